@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgworkbench.analysis import sql_review
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Space, settled
@@ -26,6 +25,7 @@ from pgworkbench.engine.scopes import Knob, choose_scopes
 from pgworkbench.engine.site import SPARE_CONNECTIONS, Site
 from pgworkbench.engine.workspace import chosen_space
 from pgworkbench.measure.offers import Offer
+from pgworkbench.sql import review as sql_review
 
 _WAL_KEPT = 1024**3
 _POOLED = Finding(

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from pgworkbench.analysis import sql_review
-from pgworkbench.analysis.sql_text import Statement, statements, tokens
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.experiment import Space
 from pgworkbench.domain.load import Load, Script
@@ -17,6 +15,8 @@ from pgworkbench.measure.pgbench import Raw
 from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_ANALYZE, read_plan
 from pgworkbench.measure.scripts import Command, concrete, pgbench_numbering, rolled_back
 from pgworkbench.measure.session import PgSession
+from pgworkbench.sql import review as sql_review
+from pgworkbench.sql.splitter import Statement, statements, tokens
 
 _OTHERS = Sql("""
     SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace

@@ -8,7 +8,6 @@ from pgworkbench.analysis.charting import bar_chart
 from pgworkbench.analysis.estimates import first_server, spelt, value
 from pgworkbench.analysis.plan_charts import workload_plan_charts
 from pgworkbench.analysis.published import with_published
-from pgworkbench.analysis.sql_text import statements as split
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import Guide
@@ -30,6 +29,7 @@ from pgworkbench.domain.runs import Run
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import my_data, write_cost
+from pgworkbench.sql.splitter import statements as split
 
 REMEDIES = {
     "none": Sql(""),

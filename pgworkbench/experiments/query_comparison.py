@@ -7,8 +7,6 @@ from pgworkbench.analysis.charting import bar_chart, interval_chart
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import note, value
 from pgworkbench.analysis.load_report import load_charts, load_tables
-from pgworkbench.analysis.sql_text import statements as split
-from pgworkbench.analysis.sql_text import tokens
 from pgworkbench.analysis.wording import best, change, conclude
 from pgworkbench.domain import controls
 from pgworkbench.domain.experiment import Cost, Experiment, Readings, Shown, Topic
@@ -21,6 +19,8 @@ from pgworkbench.domain.runs import SERVER, Axis, Run
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workloads import Variant
 from pgworkbench.experiments import workload, write_cost
+from pgworkbench.sql.splitter import statements as split
+from pgworkbench.sql.splitter import tokens
 
 LOOKUP = "\\set last random(0, 999)\nSELECT count(*) FROM pgbench_accounts WHERE aid % 1000 = :last"
 INDEX = Script("with an index, setup", "CREATE INDEX ON pgbench_accounts ((aid % 1000))")

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pgworkbench.analysis import sql_review
 from pgworkbench.domain import controls, pgbench_tables
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Cost, Shown, Space
@@ -18,6 +17,7 @@ from pgworkbench.domain.runs import Axis
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workloads import Scripts, Settings, SqlText, Variants
 from pgworkbench.experiments import my_data
+from pgworkbench.sql import review as sql_review
 
 _PROTOCOLS: dict[str, Protocol] = {
     "simple": "simple",

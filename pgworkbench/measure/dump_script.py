@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
-from pgworkbench.analysis.sql_text import statements
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.sql import literal
 from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.splitter import statements
 
 _COPY = re.compile(rb"COPY .+ FROM stdin;\r?\n")
 _ENCODING = re.compile(rb"SET client_encoding = '(\w+)';")

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from pgworkbench.analysis.sql_review import controls_transaction
-from pgworkbench.analysis.sql_text import Statement, Token, placeholders, rewrite, statements
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.load import Binding, Script
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.measure.session import PgSession, set_local
+from pgworkbench.sql.review import controls_transaction
+from pgworkbench.sql.splitter import Statement, Token, placeholders, rewrite, statements
 
 # They travel inside each statement, so more of them would add to the time that we measure.
 MAX_VALUES = 100

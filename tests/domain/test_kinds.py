@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgworkbench.analysis.sql_text import statements
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.kinds import ByteSize, Count, Flag, ListOf, Number, Seconds
 from pgworkbench.domain.sql import Sql, render
 from pgworkbench.domain.ticks import ticks
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workloads import Scripts, Settings, Variants
+from pgworkbench.sql.splitter import statements
 
 KINDS = [
     Count(),

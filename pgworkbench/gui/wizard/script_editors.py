@@ -8,13 +8,13 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QTabWidget
 
-from pgworkbench.analysis.sql_text import placeholders
 from pgworkbench.domain.load import BUILTINS, Binding, Script
 from pgworkbench.domain.workloads import Variant
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.wizard.editors import Editor, Picker, SqlTextEditor
+from pgworkbench.sql.splitter import placeholders
 
 _SOURCES = {
     "range": ("A range", "1 to 100000"),

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from itertools import pairwise
 
-from pgworkbench.analysis.sql_text import Statement, placeholders, statements, tokens
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.load import Script
+from pgworkbench.sql.splitter import Statement, placeholders, statements, tokens
 
 _PGBENCH_COMMANDS = {"set", "sleep", "if", "elif", "else", "endif", "gset", "aset"}
 _PGBENCH_COMMANDS |= {"startpipeline", "syncpipeline", "endpipeline"}
