@@ -13,6 +13,7 @@ from pgworkbench.workbench.bench import Workbench
 # The list of fixture plugins.
 pytest_plugins = [
     "tests.support.postgres",
+    "tests.support.german",
     "tests.support.monitored",
     "tests.support.qt",
     "tests.support.pgbouncer",

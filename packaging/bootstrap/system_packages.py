@@ -63,13 +63,14 @@ TESTS = {
     **BUILD,
     "git": _program("git"),
     "chromium": _program("chromium"),
+    "locales": Path("/usr/share/i18n/locales/de_DE").exists,  # For a server that speaks German.
     "openssh-client": _program("ssh"),
     "openssh-server": _program("sshd"),
     "openssl": _program("openssl"),
     "osm2pgsql": _program("osm2pgsql"),
     "pgbouncer": _program("pgbouncer"),
     "poppler-utils": _program("pdftotext"),
-    "postgresql": _postgres_with_jit,  # conda-forge's builds have no JIT.
+    "postgresql": _postgres_with_jit,  # conda-forge's builds have no JIT and no translations.
     "xauth": _program("xauth"),
     "xvfb": _program("xvfb-run"),
 }
