@@ -7,10 +7,11 @@ from difflib import get_close_matches
 class WorkbenchError(Exception):
     """Something failed for a reason that can be told to the user without a traceback."""
 
-    def __init__(self, message: str, hint: str = "") -> None:
+    def __init__(self, message: str, hint: str = "", *, sqlstate: str = "") -> None:
         super().__init__(f"{message} {hint}".strip())
         self.message = message
         self.hint = hint
+        self.sqlstate = sqlstate
 
 
 class InputError(WorkbenchError):
@@ -31,8 +32,7 @@ class QueryError(WorkbenchError):
     def __init__(
         self, message: str, hint: str = "", *, sqlstate: str = "", position: int | None = None
     ) -> None:
-        super().__init__(message, hint)
-        self.sqlstate = sqlstate
+        super().__init__(message, hint, sqlstate=sqlstate)
         self.position = position
 
 
