@@ -8,21 +8,19 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
-
-import psycopg
+from typing import Self
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded
 from pgworkbench.domain.servers import PasswordSource, Profile
 from pgworkbench.servers import defaults, tunnel
 from pgworkbench.servers.client_tools import hand_over
-from pgworkbench.servers.conninfo import describe, format_conninfo, is_socket_folder, split_hosts
+from pgworkbench.servers.conninfo import describe, is_socket_folder, split_hosts
 from pgworkbench.servers.failures import Unreachable, explain
+from pgworkbench.servers.login import Connection as Connection
+from pgworkbench.servers.login import LoginFailed, log_in
 from pgworkbench.servers.password_command import PasswordCommand
 from pgworkbench.system.folders import private_folder
 from pgworkbench.system.stop import Stop
-
-Connection = psycopg.Connection[tuple[Any, ...]]
 
 _DROPPED_HINT = "Check the network, and try again."
 # With keepalives a dead link shows within a minute, rather than after two hours.
@@ -107,7 +105,7 @@ class Endpoint:
         password: str | None = None,
         stop: Stop | None = None,
     ) -> Connection:
-        """A new connection in autocommit. Every failure is an InputError."""
+        """A new connection in autocommit. Every failure is an InputError, with any SQLSTATE."""
         stop = stop or Stop()
         stop.check()
         self._ready(stop)
@@ -192,7 +190,8 @@ class Endpoint:
                     failures[index] = error
         errors = list(failures.values())
         telling = next((e for e in errors if not isinstance(e, Unreachable)), errors[0])
-        raise type(telling)(" ".join(dict.fromkeys(e.message for e in errors)), telling.hint)
+        message = " ".join(dict.fromkeys(e.message for e in errors))
+        raise type(telling)(message, telling.hint, sqlstate=telling.sqlstate)
 
     def _connect_to(self, index: int, session: dict[str, str], stop: Stop) -> Connection:
         # A token that was fresh by our clock gets one second chance.
@@ -201,7 +200,7 @@ class Endpoint:
             try:
                 connection = _connect(options | self._route(index), stop)
                 break
-            except psycopg.Error as error:
+            except LoginFailed as error:
                 failure = explain(error, self.profile.name, options)
             if isinstance(failure, Unreachable):
                 self._address = {}
@@ -210,7 +209,8 @@ class Endpoint:
                 raise failure
             self._command.expire()
             if last_try:
-                raise InputError(failure.message, "Check what the password command prints.")
+                hint = "Check what the password command prints."
+                raise InputError(failure.message, hint, sqlstate=failure.sqlstate)
         self._chosen = index
         self._address = {"host": connection.info.host, "hostaddr": connection.info.hostaddr}
         return connection
@@ -266,10 +266,9 @@ def _connect(options: Mapping[str, str], stop: Stop) -> Connection:
 
     def work() -> None:
         try:
-            text = format_conninfo({"gssencmode": "prefer", **options})
-            outcome.set_result(psycopg.connect(text, autocommit=True, prepare_threshold=None))
+            outcome.set_result(log_in({"gssencmode": "prefer", **options}))
         except UnicodeError:
-            outcome.set_exception(psycopg.OperationalError("failed to resolve host"))
+            outcome.set_exception(LoginFailed("failed to resolve host"))
         except Exception as error:
             outcome.set_exception(error)
         over.set()

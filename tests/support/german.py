@@ -25,16 +25,25 @@ class _SandboxWithLocales(Sandbox):
 
 
 @pytest.fixture(scope="session")
-def german(builds):
-    """Like `postgres`, but of the system's own build: conda-forge's have no translations."""
+def german_locales():
+    """A folder for LOCPATH that has LOCALE. Few machines do, and only root could add it."""
     with private_folder(owner=server_account()) as locales:
-        # Few machines have this locale, and only root could add it to the system's.
         argv = ["localedef", "--inputfile=de_DE", "--charmap=UTF-8", locales / LOCALE]
         done = run(argv, cwd=locales, account=server_account())
         assert done.status == 0, done.stderr
-        build = _translated(builds)
-        with _SandboxWithLocales(build, locales, settings=_SETTINGS, tcp=True) as sandbox:
-            yield sandbox
+        yield locales
+
+
+@pytest.fixture(scope="session")
+def german(builds, german_locales):
+    """Like `postgres`, but of the system's own build: conda-forge's have no translations."""
+    with german_sandbox(builds, german_locales) as sandbox:
+        yield sandbox
+
+
+def german_sandbox(builds, locales):
+    """Another such server, for a test that reconfigures it."""
+    return _SandboxWithLocales(_translated(builds), locales, settings=_SETTINGS, tcp=True)
 
 
 def _translated(builds):
