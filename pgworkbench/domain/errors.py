@@ -1,17 +1,58 @@
 """The errors that a user can meet. Each names its cause and, in `hint`, the way out."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 
-class WorkbenchError(Exception):
-    """Something failed for a reason that can be told to the user without a traceback."""
+@dataclass(frozen=True)
+class Place:
+    """A line of the user's SQL, counted from 1 within the script of that name."""
 
-    def __init__(self, message: str, hint: str = "", *, sqlstate: str = "") -> None:
-        super().__init__(f"{message} {hint}".strip())
-        self.message = message
+    script: str
+    line: int
+    # The file that the script came from, and the line of that file on which it begins.
+    file: str = ""
+    first_line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file or self.script}, line {self.first_line + self.line - 1}"
+
+
+class WorkbenchError(Exception):
+    """Something failed for a reason that can be told to the user without a traceback.
+
+    `message` and `hint` are our own words. `detail` holds a server's, which can quote the user's
+    rows: every view shows it, and nothing stores it. So show `str(error)` or `explanation`, and
+    store `storable`. With a `cause`, the error takes over its SQLSTATE, place and detail.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        hint: str = "",
+        *,
+        sqlstate: str = "",
+        place: Place | None = None,
+        detail: str = "",
+        cause: "WorkbenchError | None" = None,
+    ) -> None:
+        self.message = f"{place}: {message}" if place else message
         self.hint = hint
-        self.sqlstate = sqlstate
+        self.sqlstate: str = sqlstate or (cause.sqlstate if cause else "")
+        self.place: Place | None = place or (cause.place if cause else None)
+        self.detail: str = detail or (cause.detail if cause else "")
+        super().__init__(f"{self.explanation} {hint}".strip())
+
+    @property
+    def explanation(self) -> str:
+        """The message with its detail, for the screen."""
+        return f"{self.message} {self.detail}".strip()
+
+    @property
+    def storable(self) -> str:
+        """The message with its hint, for the library and exports."""
+        return f"{self.message} {self.hint}".strip()
 
 
 class InputError(WorkbenchError):
@@ -21,8 +62,8 @@ class InputError(WorkbenchError):
 class PasswordNeeded(InputError):
     """A server wants a password that we do not have; a view may ask for it and try again."""
 
-    def __init__(self, server: str, message: str, hint: str = "") -> None:
-        super().__init__(message, hint)
+    def __init__(self, server: str, message: str, hint: str = "", *, sqlstate: str = "") -> None:
+        super().__init__(message, hint, sqlstate=sqlstate)
         self.server = server
 
 
@@ -30,17 +71,23 @@ class QueryError(WorkbenchError):
     """A server refused a statement. `position` counts characters from 1."""
 
     def __init__(
-        self, message: str, hint: str = "", *, sqlstate: str = "", position: int | None = None
+        self,
+        message: str,
+        hint: str = "",
+        *,
+        sqlstate: str = "",
+        detail: str = "",
+        position: int | None = None,
     ) -> None:
-        super().__init__(message, hint, sqlstate=sqlstate)
+        super().__init__(message, hint, sqlstate=sqlstate, detail=detail)
         self.position = position
 
 
 class InvalidTrial(WorkbenchError):
     """The current trial cannot be trusted: it enters no metric, and the run goes on."""
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, code: str, message: str, *, cause: WorkbenchError | None = None) -> None:
+        super().__init__(message, cause=cause)
         self.code = code
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pgworkbench.domain.errors import Place
 from pgworkbench.domain.histogram import Histogram
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
@@ -33,9 +34,9 @@ class Script(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     file: str = ""
     line: int = 1
 
-    def place(self, line: int) -> str:
-        """A line of the SQL, counted from 1, as its author knows it."""
-        return f"{self.file or self.name}, line {self.line + line - 1}"
+    def place(self, line: int) -> Place:
+        """A line of the SQL, counted from 1."""
+        return Place(self.name, line, self.file, self.line)
 
 
 def builtin(name: str) -> Script:

@@ -1,0 +1,29 @@
+"""The SQLSTATEs that we act on. An error is judged by its code, since its words are translated."""
+
+import re
+
+ACTIVE_SQL_TRANSACTION = "25001"
+READ_ONLY_SQL_TRANSACTION = "25006"
+INVALID_TRANSACTION_TERMINATION = "2D000"
+INVALID_CATALOG_NAME = "3D000"
+INSUFFICIENT_PRIVILEGE = "42501"
+OBJECT_IN_USE = "55006"
+QUERY_CANCELED = "57014"
+# The statement works only outside a transaction block, as VACUUM does.
+NEEDS_OWN_TRANSACTION = (ACTIVE_SQL_TRANSACTION, INVALID_TRANSACTION_TERMINATION)
+
+
+def is_out_of_resources(sqlstate: str) -> bool:
+    """Whether the server ran out of disk, memory or the like, which is no fault of the SQL."""
+    return sqlstate.startswith("53")
+
+
+def describe(sqlstate: str) -> str:
+    """The name of a condition, with its code: `undefined table (42P01)`."""
+    from psycopg import errors
+
+    try:
+        words = re.findall(r"[A-Z][a-z]+", errors.lookup(sqlstate).__name__)
+    except KeyError:
+        return f"SQLSTATE {sqlstate}"
+    return f"{' '.join(words).lower()} ({sqlstate})"
