@@ -3,7 +3,7 @@ import re
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules
+from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules
 
 root = Path(SPECPATH).parent
 version = re.search(r'"(\d[^"]*)"', (root / "pgworkbench" / "__init__.py").read_text())[1]
@@ -12,6 +12,8 @@ migrations = root / "pgworkbench" / "library" / "migrations"
 analysis = Analysis(
     [str(root / "pgworkbench" / "__main__.py")],
     pathex=[str(root)],
+    # PostgreSQL's parser, which postgast loads from its own folder.
+    binaries=collect_dynamic_libs("postgast"),
     datas=[
         (str(root / "resources"), "pgworkbench/_resources"),
         (str(root / "docs"), "pgworkbench/_resources/docs"),

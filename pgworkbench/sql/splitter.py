@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|--[^\n]*)
@@ -94,6 +94,14 @@ def statements(text: str) -> list[Statement]:
             pending.append(token)
     close()
     return found
+
+
+def pieces(command: Statement) -> list[Statement]:
+    """The statements of one of pgbench's commands, which joins them with `\\;`."""
+    if all(token.text != "\\;" for token in command.tokens):
+        return [command]
+    apart = rewrite(command.text, lambda token: ";" if token.text == "\\;" else None)
+    return [replace(each, line=command.line + each.line - 1) for each in statements(apart)]
 
 
 def placeholders(text: str) -> list[str]:

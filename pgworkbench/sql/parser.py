@@ -1,0 +1,117 @@
+"""PostgreSQL's own parser. No other module knows the library that holds it.
+
+Trees come as JSON, since protobuf refuses one that is a mere sixty levels deep. The library's
+parser of PL/pgSQL is not used: it knows none of the user's types, and some input ends the process.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pgworkbench.sql.splitter import tokens
+
+# A longer chain such as 1 + 1 + … would overflow the stack of the C code that writes the tree.
+_LONGEST_CHAIN = 10_000
+# A field of a fixed type does not name its kind, so these are known by a key that only they have.
+_UNNAMED_KINDS = {"relname": "RangeVar", "typemod": "TypeName", "objname": "ObjectWithArgs"}
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node of a parse tree. Its kinds and fields are those of PostgreSQL's parsenodes.h."""
+
+    kind: str
+    fields: dict[str, Any]
+
+    def __getitem__(self, field: str) -> Any:
+        """A plain value. One that is false, zero or empty is None."""
+        return self.fields.get(field)
+
+    def child(self, field: str) -> "Node":
+        """A node of no kind, where the field is empty."""
+        return _node(self.fields.get(field, {}))
+
+    def children(self, field: str) -> list["Node"]:
+        return [_node(item) for item in self.fields.get(field, ())]
+
+    def names(self, field: str) -> list[str]:
+        """The parts of a name such as `shop.orders`."""
+        return [part["sval"] or "" for part in self.children(field) if part.kind == "String"]
+
+    def option(self, name: str, field: str = "options") -> "Node | None":
+        """The argument of an option, as in LANGUAGE sql."""
+        found = (each for each in self.children(field) if each["defname"] == name)
+        return next((each.child("arg") for each in found), None)
+
+    @property
+    def constant(self) -> str | None:
+        """The text of a literal, with or without a cast. A boolean is `true` or `false`."""
+        if self.kind == "TypeCast":
+            return self.child("arg").constant
+        literal = self.fields if self.kind == "A_Const" else {_FIELDS.get(self.kind): self.fields}
+        if "boolval" in literal:
+            return "true" if literal["boolval"].get("boolval") else "false"
+        for field, empty in (("sval", ""), ("ival", 0), ("fval", 0)):
+            if field in literal:
+                return str(literal[field].get(field, empty))
+        return None
+
+    def walk(self) -> Iterator["Node"]:
+        """This node, and all below it."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            for value in node.fields.values():
+                if isinstance(value, dict):
+                    waiting.append(_node(value))
+                elif isinstance(value, list):
+                    waiting += [_node(item) for item in value if isinstance(item, dict)]
+
+
+_FIELDS = {"String": "sval", "Integer": "ival", "Float": "fval", "Boolean": "boolval"}
+
+
+def parse(text: str) -> Node | None:
+    """The tree of exactly one statement; None for any other text.
+
+    The parser is that of PostgreSQL 18, so an older server may accept what it does not.
+    """
+    from postgast.native import lib
+
+    if "\0" in text or _is_too_deep(text):
+        return None
+    result = lib.pg_query_parse(text.encode(errors="replace"))
+    try:
+        found = [] if result.error else json.loads(result.parse_tree)["stmts"]
+    except (RecursionError, ValueError):
+        return None
+    finally:
+        lib.pg_query_free_parse_result(result)
+    return _node(found[0]["stmt"]) if len(found) == 1 else None
+
+
+def _node(raw: dict[str, Any]) -> Node:
+    for key, value in raw.items():
+        if key[0].isupper() and len(raw) == 1:
+            return Node(key, value)
+        if key in _UNNAMED_KINDS:
+            return Node(_UNNAMED_KINDS[key], raw)
+    return Node("", raw)
+
+
+def _is_too_deep(text: str) -> bool:
+    """A tree is no deeper than the operators and words in the parentheses around a point."""
+    if len(text) < _LONGEST_CHAIN:
+        return False
+    depth, outer = 0, []
+    for token in tokens(text):
+        if token.text == "(":
+            outer.append(depth)
+        elif token.text == ")":
+            depth = outer.pop() if outer else depth
+        elif token.kind in ("word", "other") and token.text != "," and not token.text.isdigit():
+            depth += 1
+        if depth > _LONGEST_CHAIN:
+            return True
+    return False

@@ -1,0 +1,48 @@
+"""SQL that needs a superuser: what is harmless in a sandbox, and what must be confirmed first."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pgworkbench.domain.errors import Place
+from pgworkbench.domain.load import Script
+from pgworkbench.sql.effects import Reach, effects_defined_by
+from pgworkbench.sql.extensions import is_self_contained
+from pgworkbench.sql.parser import Node
+from pgworkbench.sql.statements import sql_in
+
+_HARMLESS_ROLE_OPTIONS = {"canlogin", "inherit", "password", "connectionlimit", "validUntil"}
+_HARMLESS_ROLE_OPTIONS |= {"bypassrls"}
+
+
+def powers_asked(script: Script) -> Iterator[tuple[Place, str]]:
+    """Where it plainly starts a program, touches a file or reaches another server.
+
+    This only lets us ask beforehand. It is the server that refuses unconfirmed SQL these powers.
+    """
+    for statement in sql_in(script.sql):
+        for effect in effects_defined_by(statement.text):
+            if effect.reach in (Reach.OUTSIDE, Reach.READS_FILES):
+                yield script.place(statement.line), effect.what
+
+
+def is_harmless(tree: Node) -> bool:
+    """Whether a superuser may run it on behalf of unconfirmed SQL, which gains no power by it."""
+    match tree.kind:
+        case "CreateExtensionStmt":
+            older = tree.option("new_version")
+            return is_self_contained(tree["extname"]) and older is None
+        case "CreateRoleStmt":
+            return all(
+                option["defname"] in _HARMLESS_ROLE_OPTIONS
+                or option.child("arg").constant in ("false", "0")
+                for option in tree.children("options")
+            )
+    return tree.kind == "CheckPointStmt"
+
+
+def is_harmless_setting(name: str, kind: str, context: str, values: Sequence[str]) -> bool:
+    """Whether unconfirmed input may set it. Only text can name a program, a library or a file."""
+    if kind != "string" or context == "user":
+        return True
+    installed = all(re.fullmatch(r'[\w\s,"]*', value) for value in values)
+    return name.endswith("_preload_libraries") and installed

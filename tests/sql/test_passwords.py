@@ -1,0 +1,68 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgworkbench.domain.sql import literal
+from pgworkbench.sql.parser import parse
+from pgworkbench.sql.passwords import HIDDEN, has_lost_password, without_passwords
+
+SECRET = "Tapir-91"
+WITH_A_PASSWORD = [
+    "CREATE ROLE app LOGIN PASSWORD '{}'",
+    "alter user app with encrypted password\n  E'{}' valid until 'infinity'",
+    "CREATE ROLE app PASSWORD $x${}$x$",
+    "CREATE ROLE app PASSWORD 'it''s {}'",
+    "CREATE USER MAPPING FOR app SERVER s OPTIONS (user 'app', password '{}')",
+    "ALTER USER MAPPING FOR app SERVER s OPTIONS (SET \"password\" '{}')",
+    "CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (aws_secret_access_key '{}')",
+    "SELECT dblink_connect('host=db user=app password={} dbname=shop')",
+    "SELECT dblink_connect('host=db password = ''a {} b'' dbname=shop')",
+    "SELECT dblink_connect(E'host=db password=\\'a {}\\'')",
+    "CREATE SUBSCRIPTION s CONNECTION 'postgresql://app:{}@db/shop' PUBLICATION p",
+    "SELECT dblink_connect('postgres://db/shop?user=app&password={}&sslmode=require')",
+    "COPY t FROM PROGRAM 'PGPASSWORD={} psql -c \"COPY t TO STDOUT\"'",
+    "DO $$ BEGIN CREATE ROLE app PASSWORD '{}'; END $$",
+    "DO $$ BEGIN PERFORM dblink_exec('password={}', 'SELECT 1'); END $$",
+    "DO $$ BEGIN EXECUTE 'CREATE ROLE app PASSWORD ''{}'''; END $$",
+    "DO $$ BEGIN EXECUTE format('CREATE ROLE %I PASSWORD %L', r, '{}'); END $$",
+    "SELECT dblink_connect('host=db password=' || '{}')",
+    "SELECT 1 -- psql postgresql://app:{}@db/shop",
+    "/* ALTER ROLE app PASSWORD '{}'; */ SELECT 1",
+]
+WITHOUT = [
+    "CREATE TABLE account (name text, password text DEFAULT '')",
+    "SELECT * FROM account WHERE password = crypt($1, password) AND name = 'password'",
+    "SELECT jsonb_build_object('password', 'none'), body ->> 'password' = 'x' FROM t",
+    "INSERT INTO page VALUES ('https://example.org:8443/a@b'), ('Forgot your password?')",
+    "CREATE ROLE app PASSWORD NULL",
+    "DO $$ BEGIN UPDATE account SET password = md5(name); END $$",
+    "CREATE FUNCTION f(p text) RETURNS int LANGUAGE sql AS 'SELECT 1 FROM t WHERE password = p'",
+    f"SELECT '{HIDDEN}' AS card",
+]
+
+
+@pytest.mark.parametrize("template", WITH_A_PASSWORD)
+def test_a_password_is_hidden_and_the_rest_is_still_sql(template):
+    sql = template.format(SECRET)
+    hidden = without_passwords(sql)
+    assert SECRET not in hidden
+    assert parse(hidden).kind == parse(sql).kind
+    assert without_passwords(hidden) == hidden
+    assert (has_lost_password(hidden), has_lost_password(sql)) == (True, False)
+
+
+@pytest.mark.parametrize("sql", WITHOUT)
+def test_sql_that_only_speaks_of_passwords_stays_as_it_is(sql):
+    assert without_passwords(sql) == sql
+    assert not has_lost_password(sql)
+
+
+@given(st.text(st.characters(exclude_categories=("Cs", "Cc"))))
+def test_any_password_of_a_role_is_hidden_whole(rest):
+    sql = f"CREATE ROLE app PASSWORD {literal(SECRET + rest)} LOGIN"
+    assert without_passwords(sql) == f"CREATE ROLE app PASSWORD '{HIDDEN}' LOGIN"
+
+
+@given(st.lists(st.sampled_from(["password", "=", "'", "$$", " ", "\\", "--", "://", "@", "E"])))
+def test_broken_sql_is_taken_too(parts):
+    assert isinstance(without_passwords("".join(parts)), str)
