@@ -19,6 +19,7 @@ from pgworkbench.servers.failures import Unreachable, explain
 from pgworkbench.servers.login import Connection as Connection
 from pgworkbench.servers.login import LoginFailed, log_in
 from pgworkbench.servers.password_command import PasswordCommand
+from pgworkbench.servers.protections import demanded
 from pgworkbench.system.folders import private_folder
 from pgworkbench.system.stop import Stop
 
@@ -82,6 +83,11 @@ class Endpoint:
             self._closed = True
             self._tunnel = self._folder = None
             self._stack.close()
+
+    @property
+    def protections(self) -> dict[str, str]:
+        """The keywords that a client program must honour, from wherever libpq takes them."""
+        return demanded(defaults.resolve(self.profile.options))
 
     def trouble(self) -> str:
         """Why the tunnel has dropped, or an empty string."""

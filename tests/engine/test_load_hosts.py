@@ -169,6 +169,19 @@ def test_over_tls_the_password_is_sent(bench, plain_database, beats, certificate
     assert (done.returncode, beats() > 0) == (0, True), done.stderr
 
 
+def test_a_host_that_would_ignore_a_protection_makes_no_load(
+    bench, builds, plain_database, beats, tmp_path
+):
+    strict = Database(plain_database.options | {"require_auth": "scram-sha-256"}, MARKER_PASSWORD)
+    old = builds.get("15", source="conda-forge").tool("pgbench")
+    with ExitStack() as stack:
+        cluster = Dask(stack, tmp_path, env={"PGWORKBENCH_PGBENCH": str(old)})
+        cluster.let_in()
+        with pytest.raises(InputError, match="too old for require_auth"):
+            run_experiment(bench, "setting-sweep", strict, load_from=cluster.address, **INSERTS)
+    assert beats() == 0
+
+
 def test_a_host_that_cannot_be_reached_is_bad_input(bench, database, sshd):
     for address in ("ssh://keyless", "-oProxyCommand=true", f"tcp://127.0.0.1:{free_port()}"):
         with pytest.raises(InputError, match=r"load host|SSH destination|cannot be reached"):

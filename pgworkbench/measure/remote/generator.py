@@ -17,6 +17,8 @@ from pgworkbench.measure.pgbench_log import LatencyLog
 from pgworkbench.measure.pgbench_output import Summary, Tick, parse_summaries
 from pgworkbench.measure.remote.hosts import Host, Shell
 from pgworkbench.measure.remote.script import Transcript, host_script
+from pgworkbench.servers import protections
+from pgworkbench.servers.client_tools import without_files
 from pgworkbench.system.stop import Stop
 
 _PING = Invocation(Load((Script("ping"),), transactions=30, latencies=True), ("SELECT;\n",), None)
@@ -39,20 +41,23 @@ class _Part:
 
 
 class RemotePgbench:
-    """Making one tries every host: it must have pgbench, and reach the server."""
+    """Making one tries every host: it must have pgbench, and reach the server as safely as we."""
 
     def __init__(self, hosts: Sequence[Host], route: Route, stop: Stop) -> None:
         self._hosts, self._lost = hosts, ""
         self._round_trips = {}
         for host in hosts:
+            _check_protections(host, route, stop)
+        for host in hosts:
             (part,) = _run_together([(host, _PING)], route, lambda _: None, stop)
             if part.transcript.status != 0:
-                own = " Over tcp:// no password is sent: it needs a password file of its own."
+                hint = "It needs pgbench, and must reach the server at the same address as we do."
+                if not host.encrypted:
+                    hint += " Over tcp:// no password is sent: it needs a password file of its own."
                 raise InputError(
                     f"The load host {host.name} cannot run pgbench on this server: "
                     f"{part.complaint}.",
-                    "It needs pgbench, and must reach the server at the same address as we do."
-                    + own * (not host.encrypted),
+                    hint,
                 )
             self._round_trips[host.name] = part.transcript.log.histogram().quantile_ms(0.5)
 
@@ -131,18 +136,37 @@ def _merged(summaries: Sequence[Summary]) -> Summary:
     )
 
 
+def _check_protections(host: Host, route: Route, stop: Stop) -> None:
+    """Refuse a host whose libpq is too old for the connection, before it gets any password.
+
+    Its pgbench is asked, since the version of a program says little about that of its libpq.
+    """
+    if demanded := without_files(route.endpoint.protections):
+        script = host_script([protections.rehearsal(demanded)], {}, {}, clients=1)
+        (part,) = _run_scripts([(host, script)], lambda _: None, stop)
+        program = f"The pgbench of the load host {host.name}"
+        protections.refuse_too_old(program, "\n".join(part.lines), demanded)
+
+
 def _run_together(
     shares: Sequence[tuple[Host, Invocation]],
     route: Route,
     on_tick: Callable[[Tick], None],
     stop: Stop,
 ) -> list[_Part]:
-    start = threading.Barrier(len(shares))
+    scripts = [(host, _script(host, invocation, route, stop)) for host, invocation in shares]
+    return _run_scripts(scripts, on_tick, stop)
+
+
+def _run_scripts(
+    scripts: Sequence[tuple[Host, str]], on_tick: Callable[[Tick], None], stop: Stop
+) -> list[_Part]:
+    start = threading.Barrier(len(scripts))
     with ExitStack() as stack:
-        pool = stack.enter_context(ThreadPoolExecutor(len(shares)))
+        pool = stack.enter_context(ThreadPoolExecutor(len(scripts)))
         futures = []
-        for host, invocation in shares:
-            script, shell = _script(host, invocation, route, stop), host.shell()
+        for host, script in scripts:
+            shell = host.shell()
             stack.callback(shell.close)
             stack.enter_context(stop.interrupting(shell.close))
             shell.send(script)

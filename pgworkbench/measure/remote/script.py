@@ -11,12 +11,24 @@ from dataclasses import dataclass, field
 from pgworkbench.measure.machine_counters import parse_machine
 from pgworkbench.measure.pgbench_log import LatencyLog
 
+# Each is asked for its version: by name, the folder 9.6 would come after 17. Of equals the first
+# is taken, so the program itself goes before Debian's wrapper on PATH.
+_NEWEST_PGBENCH = r"""newest_pgbench() {
+    IFS=:
+    for place in /usr/lib/postgresql/*/bin /usr/pgsql-*/bin $PATH; do
+        said=$("$place/pgbench" --version </dev/null 2>/dev/null) || continue
+        printf '%s\t%s\n' "${said#*PostgreSQL) }" "$place/pgbench"
+    done | awk -F '\t' '
+        { split($1, number, "."); rank = 1000 * number[1] + number[2] }
+        rank > best { best = rank; newest = $2 }
+        END { print newest }'
+}"""
 _SCRIPT = """{{
 umask 077; folder=$(mktemp -d) && cd "$folder" || exit
 trap 'cd /; rm -rf "$folder"' EXIT; trap exit HUP PIPE TERM
 {files}
-pgbench=$(ls -d /usr/lib/postgresql/*/bin/pgbench /usr/pgsql-*/bin/pgbench 2>/dev/null | tail -n 1)
-pgbench=${{PGWORKBENCH_PGBENCH:-${{pgbench:-$(command -v pgbench)}}}}
+{newest_pgbench}
+pgbench=${{PGWORKBENCH_PGBENCH:-$(newest_pgbench)}}
 [ -n "$pgbench" ] || {{ echo "pgbench is not installed there"; exit; }}
 threads=$(getconf _NPROCESSORS_ONLN); [ "$threads" -lt {clients} ] || threads={clients}
 ulimit -n {open_files} 2>/dev/null
@@ -40,6 +52,7 @@ def host_script(
     return _SCRIPT.format(
         files="\n".join(f"printf %s {shlex.quote(text)} >{name}" for name, text in files.items()),
         variables=" ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()),
+        newest_pgbench=_NEWEST_PGBENCH,
         arguments=" ".join(words),
         clients=clients,
         open_files=max(clients + 100, 1024),
