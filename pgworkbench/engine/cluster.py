@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from pgworkbench.domain.cluster import Layout, Member, Writes
-from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.series import PRIVATE_SERIES, RSS_SERIES, SIZE_SERIES, TPS_SERIES
 from pgworkbench.domain.servers import Profile
 from pgworkbench.measure import writer
@@ -22,6 +22,7 @@ from pgworkbench.sandboxes.patroni.yard import Yard
 from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.folders import private_folder
+from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
     from pgworkbench.engine.trial import TrialContext
@@ -34,11 +35,24 @@ _LONGEST_SECOND = 1.3
 _START_SECONDS = 12
 
 
+def require_tls(sandbox: Endpoint, stop: Stop) -> None:
+    """Refuse a build without TLS, by which a cluster's clients tell a member from a stranger."""
+    with closing(PgSession(sandbox.connect(stop=stop), stop)) as session:
+        # The one sign that every version gives.
+        ((ciphers,),) = session.query("SELECT current_setting('ssl_ciphers')")
+    if ciphers == "none":
+        raise InputError(
+            "This PostgreSQL was built without TLS, which closes a cluster to other users.",
+            "Choose a version by its number, or build it with OpenSSL.",
+        )
+
+
 class LocalCluster:
     def __init__(self, trial: "TrialContext", layout: Layout) -> None:
         site, venue, sandbox = trial.site, trial.site.venue, trial.site.sandbox
         assert sandbox, "The experiment must declare the need `sandbox`."
         self._trial, self._stop = trial, site.stop
+        require_tls(site.endpoint, site.stop)
         programs = cluster_programs(venue.resources.builds, venue.progress, site.stop)
         self._step("Starting etcd and Patroni", _START_SECONDS)
         folder = trial.stack.enter_context(private_folder(sandbox.data.parents[1], sandbox.account))
@@ -109,7 +123,8 @@ class LocalCluster:
 
     @property
     def _options(self) -> dict[str, str]:
-        return {"host": LOOPBACK, "user": SUPERUSER, "dbname": "postgres", "connect_timeout": "2"}
+        options = {"host": LOOPBACK, "user": SUPERUSER, "dbname": "postgres"}
+        return options | {"connect_timeout": "2"} | self._databases.tls
 
     def _connect(self, name: str) -> closing[PgSession]:
         options = self._options | {"port": str(self._databases.ports[name])}

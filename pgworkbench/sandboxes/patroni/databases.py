@@ -7,7 +7,7 @@ from pgworkbench.domain.cluster import Layout
 from pgworkbench.sandboxes.cluster import LOOPBACK, SUPERUSER
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.sandboxes.patroni.etcd import Etcd
-from pgworkbench.sandboxes.patroni.yard import Yard, ask
+from pgworkbench.sandboxes.patroni.yard import Yard
 
 _LOOP_WAIT = 2
 _FIRST = "db1"
@@ -19,24 +19,25 @@ class Databases:
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("db")}
         self.ports = {name: yard.port() for name in self.sites}
         self._rest = {name: yard.port() for name in self.sites}
+        # libpq's keywords for every client, so that only a member is ever sent the password.
+        self.tls = {"sslmode": "verify-ca", "sslrootcert": yard.certificate}
 
     def start(self) -> None:
         yard, (first, *others) = self._yard, self.sites
         self._launch(first)
-        yard.wait_for("Patroni", [first], lambda: ask(self._rest[first], "/primary")[0] == 200)
+        yard.wait_for("Patroni", [first], lambda: yard.ask(self._rest[first], "/primary")[0] == 200)
         for name in others:
             self._launch(name)
         yard.wait_for("Replication", [*others, first], lambda: self._replicating(len(others)))
 
     def switch_over(self) -> None:
         """Patroni answers only once it is done, and nobody waits for that."""
-        login, port = f"{SUPERUSER}:{self._yard.password}", self._rest[_FIRST]
-        request = (port, "/switchover", {"leader": _FIRST})
-        patient = {"login": login, "patience": 60}
-        threading.Thread(target=ask, args=request, kwargs=patient, daemon=True).start()
+        request = (self._rest[_FIRST], "/switchover", {"leader": _FIRST})
+        patient = {"patience": 60}
+        threading.Thread(target=self._yard.ask, args=request, kwargs=patient, daemon=True).start()
 
     def _replicating(self, count: int) -> bool:
-        members = ask(self._rest[_FIRST], "/cluster", patience=2)[1].get("members", [])
+        members = self._yard.ask(self._rest[_FIRST], "/cluster", patience=2)[1].get("members", [])
         roles = [member["role"] for member in members if member["state"] == "streaming"]
         return len(roles) == count and ("sync_standby" in roles or not self._layout.synchronous)
 
@@ -52,17 +53,27 @@ class Databases:
 
     def _configuration(self, name: str) -> dict[str, object]:
         yard, layout = self._yard, self._layout
-        login = {"username": SUPERUSER, "password": yard.password}
+        login = {"password": yard.password, **self.tls}
+        identity = {"certfile": yard.certificate, "keyfile": yard.key}
         return {
             "scope": "pgworkbench",
             "name": name,
-            "restapi": {**self._addresses(name, self._rest[name]), "authentication": login},
+            "restapi": {
+                **self._addresses(name, self._rest[name]),
+                **identity,
+                "cafile": yard.certificate,
+                "verify_client": "required",
+            },
+            # How one Patroni asks another.
+            "ctl": {**identity, "cacert": yard.certificate},
             "etcd3": {
                 "hosts": self._etcd.hosts_for(self.sites[name]),
                 # Or else Patroni would learn etcd's own addresses, and go round a cut link.
                 "use_proxies": True,
-                "username": "root",
-                "password": yard.password,
+                "protocol": "https",
+                "cacert": yard.certificate,
+                "cert": yard.certificate,
+                "key": yard.key,
             },
             "bootstrap": {
                 "dcs": {
@@ -79,12 +90,20 @@ class Databases:
                 "bin_dir": str(self._build.bin),
                 "pgpass": str(yard.folder / f"{name}.pgpass"),
                 "authentication": {
-                    "superuser": login,
-                    "replication": {"username": "replicator", "password": yard.password},
+                    "superuser": {"username": SUPERUSER, **login},
+                    "replication": {"username": "replicator", **login},
                 },
                 "basebackup": [{"checkpoint": "fast"}, "no-sync"],
-                "parameters": {"unix_socket_directories": "", "shared_buffers": "32MB"},
-                "pg_hba": [f"host {kind} all {LOOPBACK}/32 md5" for kind in ("all", "replication")],
+                "parameters": {
+                    "unix_socket_directories": "",
+                    "shared_buffers": "32MB",
+                    "ssl": "on",
+                    "ssl_cert_file": yard.certificate,
+                    "ssl_key_file": yard.key,
+                },
+                "pg_hba": [
+                    f"hostssl {kind} all {LOOPBACK}/32 md5" for kind in ("all", "replication")
+                ],
             },
             "watchdog": {"mode": "off"},
         }

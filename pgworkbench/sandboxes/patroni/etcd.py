@@ -1,17 +1,18 @@
-"""The etcd of a cluster."""
+"""The etcd of a cluster. Its members talk through sockets; only Patroni needs a port."""
 
 from functools import partial
 
 from pgworkbench.domain.cluster import Layout
-from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.sandboxes.cluster import LOOPBACK
-from pgworkbench.sandboxes.patroni.yard import Yard, ask
+from pgworkbench.sandboxes.patroni.yard import Yard
 
 _DISCOVERY = "/v2/keys/discovery/pgworkbench"
+# etcd wants the name of a socket to look like host:port. These stand in for the port.
+_CLIENT, _PEER, _RELAY = 1, 2, 3
 
 
-def _url(port: int) -> str:
-    return f"http://{LOOPBACK}:{port}"
+def _url(socket: str) -> str:
+    return f"unix://{socket}"
 
 
 class Etcd:
@@ -19,36 +20,30 @@ class Etcd:
         self._yard, self._layout = yard, layout
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("etcd")}
         self._clients = {name: yard.port() for name in self.sites}
-        self._peers = {name: yard.port() for name in self.sites}
-        self._advertised = dict(self._peers)
-        for name in self.sites if layout.link else ():
-            self._advertised[name] = yard.relay(self._peers[name], partial(self._from_afar, name))
+        way_in = _RELAY if layout.link else _PEER
+        self._advertised = {name: f"{name}:{way_in}" for name in self.sites}
+        if layout.link:
+            for name, socket in self._advertised.items():
+                yard.relay_socket(socket, f"{name}:{_PEER}", partial(self._from_afar, name))
 
     def start(self) -> None:
         yard, names = self._yard, list(self.sites)
-        members = ",".join(f"{name}={_url(port)}" for name, port in self._advertised.items())
+        members = ",".join(f"{name}={_url(socket)}" for name, socket in self._advertised.items())
         bootstrap = self._discovery() if self._layout.discovery else f"--initial-cluster={members}"
+        tls = [f"--cert-file={yard.certificate}", f"--key-file={yard.key}"]
+        tls += [f"--trusted-ca-file={yard.certificate}", "--client-cert-auth"]
         for name in names:
-            self._launch(
-                name, self._clients[name], self._peers[name], self._advertised[name], bootstrap
-            )
+            client_url = f"https://{LOOPBACK}:{self._clients[name]}"
+            self._launch(name, client_url, self._advertised[name], bootstrap, *tls)
         yard.wait_for("etcd", names, lambda: all(self.state(name) == "healthy" for name in names))
-        yard.kill(["discovery"] * self._layout.discovery)
-        # Whoever may write to etcd can make Patroni run a command, so other local users may not.
-        for path, body in (
-            ("user/add", {"name": "root", "password": yard.password}),
-            ("role/add", {"name": "root"}),
-            ("user/grant", {"user": "root", "role": "root"}),
-            ("enable", {}),
-        ):
-            if ask(self._clients[names[0]], f"/v3/auth/{path}", body, patience=5)[0] != 200:
-                raise WorkbenchError("etcd did not take its password.", "Run the experiment again.")
+        if self._layout.discovery:
+            yard.kill(["discovery"])
 
     def state(self, name: str) -> str:
         if not self._yard.is_running(name):
             return "down"
         # Unlike /health, this answers at once where there is no quorum.
-        status = ask(self._clients[name], "/v3/maintenance/status", {})[1]
+        status = self._yard.ask(self._clients[name], "/v3/maintenance/status", {})[1]
         return "healthy" if status.get("leader") else "no quorum"
 
     def hosts_for(self, site: str) -> list[str]:
@@ -66,35 +61,34 @@ class Etcd:
         return {site, self.sites[name]} == set(self._layout.link or ())
 
     def _from_afar(self, receiver: str, request: bytes) -> bool:
-        """All come from loopback, but each member gives its own address in a header."""
+        """A socket does not tell who calls, but each member gives its own address in a header."""
         far = (
-            port
-            for name, port in self._advertised.items()
+            socket
+            for name, socket in self._advertised.items()
             if self._apart(self.sites[receiver], name)
         )
-        return any(f"x-peerurls: {_url(port)}\r".encode() in request.lower() for port in far)
+        return any(f"x-peerurls: {_url(socket)}\r".encode() in request.lower() for socket in far)
 
     def _discovery(self) -> str:
-        yard, client, peer = self._yard, self._yard.port(), self._yard.port()
-        self._launch(
-            "discovery",
-            client,
-            peer,
-            peer,
-            f"--initial-cluster=discovery={_url(peer)}",
-            "--enable-v2",
-        )
+        """Start a discovery service, and return the argument that leads a member to it."""
+        yard, client, peer = self._yard, f"discovery:{_CLIENT}", f"discovery:{_PEER}"
+        alone = f"--initial-cluster=discovery={_url(peer)}"
+        self._launch("discovery", _url(client), peer, alone, "--enable-v2")
         size = f"{_DISCOVERY}/_config/size?value={len(self.sites)}"
         yard.wait_for(
-            "Discovery", ["discovery"], lambda: ask(client, size, {}, method="PUT")[0] in (200, 201)
+            "Discovery",
+            ["discovery"],
+            lambda: yard.ask(yard.sockets / client, size, {}, method="PUT")[0] in (200, 201),
         )
         return f"--discovery={_url(client)}{_DISCOVERY}"
 
-    def _launch(self, name: str, client: int, peer: int, advertised: int, *more: str) -> None:
-        arguments = [f"--name={name}", f"--data-dir={self._yard.folder / name}", "--bcrypt-cost=4"]
-        arguments += [f"--{kind}-client-urls={_url(client)}" for kind in ("listen", "advertise")]
-        arguments += [
-            f"--listen-peer-urls={_url(peer)}",
+    def _launch(self, name: str, client_url: str, advertised: str, *more: str) -> None:
+        arguments = [
+            f"--name={name}",
+            f"--data-dir={self._yard.folder / name}",
+            f"--listen-client-urls={client_url}",
+            f"--advertise-client-urls={client_url}",
+            f"--listen-peer-urls={_url(f'{name}:{_PEER}')}",
             f"--initial-advertise-peer-urls={_url(advertised)}",
         ]
         self._yard.start(name, "etcd", [*arguments, *more])

@@ -4,19 +4,40 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from pgworkbench.sandboxes.cluster import LOOPBACK
 
+# A port on loopback, or a Unix socket.
+Address = int | Path
+
+
+def dial(address: Address) -> socket.socket:
+    if isinstance(address, int):
+        return socket.create_connection((LOOPBACK, address))
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(address))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
 
 class Relay:
-    """`crosses` tells from a connection's bytes whether it goes over the link."""
+    """Passes on to `target` what `listener` accepts.
+
+    `crosses` tells from a connection's bytes whether it goes over the link.
+    """
 
     def __init__(
-        self, target: int, cut: threading.Event, crosses: Callable[[bytes], bool] = lambda _: True
+        self,
+        listener: socket.socket,
+        target: Address,
+        cut: threading.Event,
+        crosses: Callable[[bytes], bool] = lambda _: True,
     ) -> None:
-        self._target, self._cut, self._crosses = target, cut, crosses
-        self._listener = socket.create_server((LOOPBACK, 0))
-        self.port: int = self._listener.getsockname()[1]
+        self._listener, self._target, self._cut, self._crosses = listener, target, cut, crosses
         self._open = {self._listener}
         threading.Thread(target=self._accept, name="relay", daemon=True).start()
 
@@ -30,7 +51,7 @@ class Relay:
                 near = self._listener.accept()[0]
                 self._open.add(near)
                 try:
-                    far = socket.create_connection((LOOPBACK, self._target))
+                    far = dial(self._target)
                 except OSError:
                     self._drop(near)
                     continue
@@ -45,7 +66,8 @@ class Relay:
         self, source: socket.socket, sink: socket.socket, crossing: threading.Event, asks: bool
     ) -> None:
         with suppress(OSError):
-            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if sink.family == socket.AF_INET:
+                sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
                 if asks and not crossing.is_set() and self._crosses(data):
                     crossing.set()
