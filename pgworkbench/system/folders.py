@@ -1,11 +1,16 @@
 """Temporary folders that are closed to other users and never outlive the app."""
 
+import errno
 import os
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from pgworkbench.system import reaper
 from pgworkbench.system.accounts import can_reach
@@ -25,6 +30,7 @@ def disk_temp_folder() -> Path:
 def private_folder(parent: Path | None = None, owner: Account | None = None) -> Iterator[Path]:
     if owner and parent is None and not can_reach(Path(tempfile.gettempdir())):
         parent = disk_temp_folder()
+    reaper.start()  # It takes a moment, in which a kill would leave the folder.
     folder = Path(tempfile.mkdtemp(prefix="pgwb-", dir=parent))
     reaper.watch_folder(folder)
     try:
@@ -37,14 +43,38 @@ def private_folder(parent: Path | None = None, owner: Account | None = None) -> 
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` only if the block succeeds."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` only if the block succeeds.
+
+    A symbolic link is followed. The file keeps its mode and owner; a `private` one gets mode 0600.
+    """
     try:
+        old = path.stat()
+    except FileNotFoundError:
+        old = None
+    if old and not stat.S_ISREG(old.st_mode):
+        raise OSError(errno.EINVAL, "It is not a regular file", str(path))
+    target = Path(os.path.realpath(path))
+    # Nobody else can read a draft in there, and the reaper removes it if we are killed.
+    with private_folder(target.parent) as folder:
+        draft = folder / "draft"
         yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        if private:
+            with suppress(PermissionError):  # FAT has no modes.
+                draft.chmod(0o600)
+        elif old:
+            _give_rights(draft, old)
+        draft.replace(target)
+
+
+def _give_rights(path: Path, model: os.stat_result) -> None:
+    """Give `path` the model's group, owner and mode, as far as we and its file system can."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(path, -1, model.st_gid)
+            os.chown(path, model.st_uid, -1)
+    with suppress(PermissionError):
+        path.chmod(model.st_mode & 0o777)
 
 
 @contextmanager
@@ -64,6 +94,14 @@ def locked(path: Path, stop: Stop, waiting: Callable[[], None] | None = None) ->
         yield
     finally:
         lock.release()
+
+
+def working_folder(pid: int) -> Path | None:
+    """A process's current folder; None if it has ended, or we may not look."""
+    with suppress(psutil.Error):
+        if folder := psutil.Process(pid).cwd():
+            return Path(folder)
+    return None
 
 
 def disk_bytes(*folders: Path) -> int:
