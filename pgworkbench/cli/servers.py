@@ -12,6 +12,7 @@ from pgworkbench.cli.output import Commands, print_json, print_rows, print_text,
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.servers import Label, PasswordSource, Profile
 from pgworkbench.domain.units import plural
+from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.servers import conninfo
 from pgworkbench.workbench.bench import Workbench
 
@@ -74,7 +75,11 @@ def _list(args: argparse.Namespace, bench: Workbench) -> int:
 
 def _add(args: argparse.Namespace, bench: Workbench) -> int:
     profile, password = _changed(Profile(name=args.name.strip(), options={}), args)
+    if not args.label:
+        profile = replace(profile, label=guess_label(profile.options, profile.name))
     _tell_all(bench.servers.add(profile, password))
+    if not args.label and profile.label is not Label.DEVELOPMENT:
+        tell(f"Labelled {profile.label} by its name or address; `--label` overrules that.")
     return _saved(profile.name, args, bench)
 
 

@@ -1,20 +1,16 @@
 """What a connection file holds, gathered entry by entry."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label, Profile
+from pgworkbench.domain.servers import Profile
+from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.servers import conninfo
 from pgworkbench.servers.ssh import check_destination
 
 MAX_SERVERS = 2000
-_LABEL_WORDS = {
-    Label.TEST: r"test(ing)?|stag(e|ing)|qa|uat|(pre|non)[ _-]?prod(uction)?",
-    Label.PRODUCTION: r"prod(uction)?|prd|live",
-}
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class Listing:
     def add(
         self, values: Mapping[str, str], *, name: str = "", group: str = "", tunnel: str = ""
     ) -> None:
-        """`values` go by libpq's keywords. The label is taken from `group`, else from `name`."""
+        """`values` go by libpq's keywords. `group` only bears on the label."""
         if len(self.servers) >= MAX_SERVERS:
             raise InputError(f"The limit is {MAX_SERVERS:,} servers in a file.", "Split it.")
         options, password, notices = conninfo.clean(values)
@@ -68,7 +64,7 @@ class Listing:
         profile = Profile(
             name=" ".join(name.split()) or conninfo.describe(options),
             options=options,
-            label=_label(group) or _label(name) or Label.DEVELOPMENT,
+            label=guess_label(options, name, group),
             ssh_tunnel=tunnel,
         )
         self.servers.append(Found(profile, password))
@@ -78,10 +74,3 @@ def significant_lines(text: str) -> list[tuple[int, str]]:
     """The lines that are neither blank nor comments, with their numbers."""
     lines = enumerate(text.split("\n"), 1)
     return [(n, line) for n, line in lines if line.strip() and not line.lstrip().startswith("#")]
-
-
-def _label(text: str) -> Label | None:
-    for label, words in _LABEL_WORDS.items():
-        if re.search(rf"(?<![a-z])({words})(?![a-z])", text.lower()):
-            return label
-    return None

@@ -54,10 +54,22 @@ class Variable:
 Group = dict[str, Variable]
 
 
+@dataclass(frozen=True)
+class _Server:
+    line: int
+    # What its variables call it, such as PROD_DATABASE_URL.
+    called: str
+    values: dict[str, str] = field(repr=False)
+
+
 def read(found: Sequence[Variable], listing: Listing) -> None:
     found = [variable for variable in found if variable.value]
     groups = _groups([v for v in found if not _is_string(v.value)], listing)
-    servers = [(v.line, _from_string(v, groups, listing)) for v in found if _is_string(v.value)]
+    servers = [
+        _Server(v.line, v.name, _from_string(v, groups, listing))
+        for v in found
+        if _is_string(v.value)
+    ]
     families: dict[Prefix, list[Prefix]] = defaultdict(list)
     for prefix in groups:
         families[_family(prefix)].append(prefix)
@@ -69,14 +81,14 @@ def read(found: Sequence[Variable], listing: Listing) -> None:
             whole = _completed(prefix, groups, families[_family(prefix)])
             if _is_postgres(prefix, whole):
                 line = min(variable.line for variable in group.values())
-                servers.append((line, _from_group(whole, listing)))
+                servers.append(_Server(line, " ".join(prefix), _from_group(whole, listing)))
     for variable in found:
         if _OTHERS.search(variable.value.partition("://")[0]) and "://" in variable.value:
             with listing.at(variable.line):
                 listing.notice("Skipped the URL of another kind of database.")
-    for line, values in _merged(servers):
-        with listing.at(line):
-            listing.add(values)
+    for server in _merged(servers):
+        with listing.at(server.line):
+            listing.add(server.values, group=server.called)
 
 
 def _is_string(value: str) -> bool:
@@ -195,15 +207,15 @@ def _host_and_port(endpoint: str) -> tuple[str, str]:
     return (parts[1] or parts[2], parts[3]) if parts else (endpoint, "")
 
 
-def _merged(servers: list[tuple[int, dict[str, str]]]) -> list[tuple[int, dict[str, str]]]:
+def _merged(servers: list[_Server]) -> list[_Server]:
     """A URL and separate values often describe one server twice."""
-    merged: dict[tuple[str, ...], tuple[int, dict[str, str]]] = {}
-    for line, values in sorted(servers, key=lambda server: server[0]):
-        given = {key: value for key, value in values.items() if value}
+    merged: dict[tuple[str, ...], _Server] = {}
+    for server in sorted(servers, key=lambda server: server.line):
+        given = {key: value for key, value in server.values.items() if value}
         place = tuple(
             given.get(key, "") for key in ("host", "hostaddr", "service", "dbname", "user")
         )
         key = (*place, given.get("port", "5432"))
-        first_line, first = merged.get(key, (line, {}))
-        merged[key] = first_line, given | first
+        first = merged.get(key, _Server(server.line, "", {}))
+        merged[key] = _Server(first.line, f"{first.called} {server.called}", given | first.values)
     return list(merged.values())

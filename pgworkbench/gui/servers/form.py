@@ -1,5 +1,6 @@
 """The fields that describe one server."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QTabWidget, QWidget
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.servers import Label, PasswordSource, Profile
+from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.gui.kit.controls import Segmented, icon_button
 from pgworkbench.gui.kit.dialogs import choose_file
 from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row
@@ -80,6 +82,12 @@ class ServerForm(QTabWidget):
         self._add_tab("TLS", *self._tls())
         self._add_tab("SSH and more", *self._more())
         self.source.currentIndexChanged.connect(self._follow_source)
+        # A new server's label follows its name and address, until the user chooses one.
+        self._guess: Label | None = None if profile else self.label.value
+        for choice in self.label.buttons.values():
+            choice.clicked.connect(self._stop_guessing)
+        for key in ("name", "host", "dbname", "other"):
+            self.fields[key].textChanged.connect(self._follow_names)
         if profile:
             self._show(profile)
         self._follow_source()
@@ -130,6 +138,16 @@ class ServerForm(QTabWidget):
         _select(self.source, profile.password_source)
         self.set_connection(profile.options, None)
         self.fields["password"].setPlaceholderText("Unchanged")
+
+    def _follow_names(self) -> None:
+        if self.label.value is self._guess:
+            text = {key: line.text() for key, line in self.fields.items()}
+            service = re.search(r"\bservice\s*=\s*(\S+)", text["other"])
+            self._guess = guess_label(text, text["name"], service[1] if service else "")
+            self.label.set_value(self._guess)
+
+    def _stop_guessing(self) -> None:
+        self._guess = None
 
     def _follow_source(self) -> None:
         source = PasswordSource(self.source.currentData())
