@@ -14,8 +14,9 @@ import msgspec
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.sandboxes import cluster
 from pgworkbench.sandboxes.installed import Build
+from pgworkbench.sandboxes.ownership import KeptCluster, claim, note_of, own_folder
 from pgworkbench.system import reaper
-from pgworkbench.system.accounts import hand_over, make_reachable_folder, reachable
+from pgworkbench.system.accounts import can_reach, hand_over, make_reachable_folder, reachable
 from pgworkbench.system.folders import locked, replacing
 from pgworkbench.system.host import QUIT, end_orphans, end_tree, free_port
 from pgworkbench.system.stop import Stop
@@ -30,6 +31,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     version: str
     bin: str
     source: str
+    # As at its creation. `KeptSandboxes.cluster` knows where it is now.
     folder: str
     port: int
     settings: dict[str, str]
@@ -46,7 +48,14 @@ class KeptSandboxes:
         self._folder = folder
 
     def records(self) -> list[Record]:
-        found = (self.find(path.stem) for path in sorted(self._folder.glob("*.json")))
+        try:
+            files = sorted(self._folder.glob("*.json"))
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the sandboxes in {self._folder}: {error.strerror}.",
+                "Run as their owner, or set PGWORKBENCH_HOME to a folder of your own.",
+            ) from error
+        found = (self.find(path.stem) for path in files)
         return [record for record in found if record]
 
     def find(self, name: str) -> Record | None:
@@ -101,6 +110,7 @@ class KeptSandboxes:
             try:
                 reaper.watch_folder(folder)
                 hand_over(folder)
+                claim(folder, self._folder)
                 self._save_password(name, cluster.new_password())
                 self.cluster(record).initialise(stop, durable=True)
                 self._save(record)
@@ -116,13 +126,16 @@ class KeptSandboxes:
             record = msgspec.structs.replace(
                 self.get(name), version=build.version, bin=str(build.bin), source=build.source
             )
+            self._check_own(record)
             if not self.cluster(record).postmaster():
                 self._save(record)
                 self._start(record, stop)
 
     def shut_down(self, name: str, stop: Stop) -> None:
         with self._changing(stop):
-            server = self.cluster(self.get(name))
+            record = self.get(name)
+            self._check_own(record)
+            server = self.cluster(record)
             if pid := server.postmaster():
                 server.ask_to_stop(pid)
                 while server.postmaster():
@@ -133,15 +146,28 @@ class KeptSandboxes:
         with self._changing(Stop()):
             self._remove(self.get(name))
 
-    def cluster(self, record: Record) -> cluster.Cluster:
+    def cluster(self, record: Record) -> KeptCluster:
+        """Never another home's: a copied record that lacks its data gets an absent folder."""
         try:
             password = self.password_file(record.name).read_text().strip().rpartition(":")[2]
         except OSError:
             password = ""
-        return cluster.Cluster(record.build, Path(record.folder), password)
+        folder = self._own_folder(record) or self._folder / Path(record.folder).name
+        return KeptCluster(record.build, folder, password)
 
     def password_file(self, name: str) -> Path:
         return self._file(name, "pgpass")
+
+    def _own_folder(self, record: Record) -> Path | None:
+        return own_folder(self._file(record.name, "json"), Path(record.folder))
+
+    def _check_own(self, record: Record) -> None:
+        if self._own_folder(record) is None:
+            raise InputError(
+                f'The sandbox "{record.name}" belongs to the home that this one was copied from.',
+                "Use it from there; removing it here leaves it alone. To take it over, write "
+                f"{self._folder} into the file {note_of(Path(record.folder))}.",
+            )
 
     def _start(self, record: Record, stop: Stop) -> None:
         server = self.cluster(record)
@@ -150,6 +176,12 @@ class KeptSandboxes:
                 f'The data of sandbox "{record.name}" is gone from {server.data}.',
                 "Remove the sandbox, and create it again.",
             )
+        if not can_reach(server.folder):
+            raise InputError(
+                f"The account that runs PostgreSQL cannot enter {server.folder}.",
+                "Move the home folder to a place that it can enter, such as /srv.",
+            )
+        server.drop_copied_lock()
         try:
             server.configure(record.settings, record.port, None)
             child = server.launch(stop, kept=True)
@@ -168,6 +200,7 @@ class KeptSandboxes:
         end_orphans("postgres", server.data)
         shutil.rmtree(server.folder, ignore_errors=True)
         reaper.forget_folder(server.folder)
+        note_of(server.folder).unlink(missing_ok=True)
         for kind in ("pgpass", "json"):
             self._file(record.name, kind).unlink(missing_ok=True)
         with suppress(OSError):
@@ -178,8 +211,7 @@ class KeptSandboxes:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)))
 
     def _save_password(self, name: str, password: str) -> None:
-        with replacing(self.password_file(name)) as draft:
-            draft.touch(mode=0o600)
+        with replacing(self.password_file(name), private=True) as draft:
             draft.write_text(f"{cluster.LOOPBACK}:*:*:{cluster.SUPERUSER}:{password}\n")
 
     def _file(self, name: str, kind: str) -> Path:
