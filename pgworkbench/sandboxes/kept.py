@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -86,9 +86,10 @@ class KeptSandboxes:
                 f'There is already a sandbox named "{name}".', "Choose another name, or remove it."
             )
 
-    def free_name(self, stem: str) -> str:
+    def free_name(self, stem: str, taken: Container[str]) -> str:
+        """One that no sandbox has, and that is not `taken`."""
         names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-        return next(name for name in names if not self._file(name, "json").exists())
+        return next(n for n in names if n not in taken and not self._file(n, "json").exists())
 
     def create(self, name: str, build: Build, settings: Mapping[str, str], stop: Stop) -> None:
         """Create and start one. If either fails, nothing stays."""

@@ -100,13 +100,13 @@ class Workbench:
     def servers(self) -> Servers:
         from pgworkbench.workbench.servers import Servers
 
-        return Servers(self.library.profiles)
+        return Servers(self.library.profiles, lambda: self.sandboxes.names())
 
     @_area
     def sandboxes(self) -> Sandboxes:
         from pgworkbench.workbench.sandboxes import Sandboxes
 
-        return Sandboxes(self.home, self.builds)
+        return Sandboxes(self.home, self.builds, lambda: [p.name for p in self.servers.all()])
 
     @_area
     def catalogue(self) -> Catalogue:

@@ -141,11 +141,17 @@ class Experiments:
     def _endpoint(self, server: str) -> Endpoint:
         """A saved server, a connection string, or a kept sandbox that is running."""
         servers, sandboxes = self._bench.servers, self._bench.sandboxes
-        if all(profile.name != server for profile in servers.all()) and server in sandboxes.names():
-            if not (kept := sandboxes.connection(server)):
-                raise InputError(f"The sandbox {server} is stopped.", "Start it first.")
-            return servers.endpoint(Profile(name=server, options=kept[0]), kept[1])
-        return servers.endpoint(server)
+        if server not in sandboxes.names():
+            return servers.endpoint(server)
+        if any(profile.name == server for profile in servers.all()):
+            raise InputError(
+                f'"{server}" names both a saved server and a kept sandbox.',
+                f"Rename the server with `pgworkbench servers edit {server} --rename NAME`, "
+                "or remove the sandbox.",
+            )
+        if not (kept := sandboxes.connection(server)):
+            raise InputError(f"The sandbox {server} is stopped.", "Start it first.")
+        return servers.endpoint(Profile(name=server, options=kept[0]), kept[1])
 
     def _named(self, wanted: Sequence[Target]) -> tuple[dict[str, Target], tuple[Target, ...]]:
         """The targets by their level of `server`, and as they may be stored."""

@@ -1,7 +1,7 @@
 """Use cases: keep sandboxes, and look after the builds that they are made from."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -58,9 +58,12 @@ def parse_settings(lines: Iterable[str]) -> dict[str, str]:
 
 
 class Sandboxes:
-    def __init__(self, home: Path, builds: Builds) -> None:
+    """`server_names` gives those of the saved servers, which `--server` must tell from ours."""
+
+    def __init__(self, home: Path, builds: Builds, server_names: Callable[[], list[str]]) -> None:
         self._kept = KeptSandboxes(home / "sandboxes")
         self._builds = builds
+        self._server_names = server_names
 
     def kept(self) -> list[KeptSandbox]:
         return [self._describe(record) for record in self._kept.records()]
@@ -68,6 +71,7 @@ class Sandboxes:
     def check_name(self, name: str) -> None:
         """Raise if a new sandbox cannot have this name."""
         self._kept.check_new(name)
+        self._check_no_server(name)
 
     def names(self) -> list[str]:
         return [record.name for record in self._kept.records()]
@@ -86,12 +90,18 @@ class Sandboxes:
     ) -> KeptSandbox:
         """Create a sandbox and start it, after downloading its build if need be."""
         if name is not None:
-            self._kept.check_new(name)
+            self.check_name(name)
         check_settings(settings or {})
         build = self._builds.get(version, progress=progress, stop=stop)
-        name = name or self._kept.free_name(f"pg{build.major}")
+        name = name or self._kept.free_name(f"pg{build.major}", self._taken())
         progress(f"Creating {name} on PostgreSQL {build.version}", None)
         self._kept.create(name, build, settings or {}, stop or Stop())
+        try:
+            # A server may have been saved meanwhile. From now on, the record keeps the name.
+            self._check_no_server(name)
+        except InputError:
+            self._kept.remove(name)
+            raise
         return self.get(name)
 
     def start(
@@ -157,6 +167,16 @@ class Sandboxes:
 
     def download_bytes(self) -> int:
         return self._builds.disk_bytes()
+
+    def _taken(self) -> set[str]:
+        return {name.lower() for name in self._server_names()}
+
+    def _check_no_server(self, name: str) -> None:
+        if name.lower() in self._taken():
+            raise InputError(
+                f'A saved server is already named "{name}".',
+                "Choose another name for the sandbox, or rename that server.",
+            )
 
     def _removable(self, version: str) -> list[Build]:
         builds = [b for b in self._builds.downloaded() if versions.matches(version, b.version)]

@@ -1,7 +1,7 @@
 """The saved servers: keeping, importing, testing and reaching them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,10 +42,14 @@ class Preview:
 
 
 class Servers:
-    """Methods that save return notices for the user, such as that a password could not be kept."""
+    """The saved servers. None gets the name of a kept sandbox, since `--server` takes both.
 
-    def __init__(self, store: Profiles) -> None:
+    Methods that save return notices for the user, such as that a password could not be kept.
+    """
+
+    def __init__(self, store: Profiles, sandbox_names: Callable[[], list[str]]) -> None:
         self._store = store
+        self._sandbox_names = sandbox_names
         self._secrets = Secrets()
         # A PasswordNeeded names its server, and an unsaved one is found by that name here.
         self._reached: dict[str, Profile] = {}
@@ -76,12 +80,15 @@ class Servers:
     def add(self, profile: Profile, password: str | None = None) -> list[str]:
         """A password goes to the keyring, unless the profile says to ask each time."""
         profile = checked(profile)
+        self._check_no_sandbox(profile.name)
         self._store.save(profile)
         return self._keep(profile, password)
 
     def edit(self, name: str, profile: Profile, password: str | None = None) -> list[str]:
         """Replace or rename a server. Given no password, it keeps the one that it has."""
         old, profile = self.get(name), checked(profile)
+        if profile.name != old.name:
+            self._check_no_sandbox(profile.name)
         moved = identity.login(old) != identity.login(profile)
         profile = replace(profile, system_id="" if moved else old.system_id)
         kept = profile.password_source is old.password_source
@@ -102,6 +109,18 @@ class Servers:
         profile = self.get(name)
         self._store.remove(profile.name)
         self._secrets.forget(profile)
+
+    def make_way_for_sandboxes(self) -> list[str]:
+        """Rename the servers that have a kept sandbox's name, as those of a backup may."""
+        notices, sandboxes = [], self._sandboxes()
+        for profile in self.all():
+            if profile.name.lower() in sandboxes:
+                name = _free_name(profile.name, {p.name for p in self.all()}, sandboxes)
+                notices.append(
+                    f'The server "{profile.name}" is now "{name}", since a sandbox has its name.'
+                )
+                notices += self.edit(profile.name, replace(profile, name=name))
+        return notices
 
     def preview(self, path: Path) -> Preview:
         """What importing the file would do. Nothing is saved, and no server is reached."""
@@ -171,6 +190,17 @@ class Servers:
         twin = identity.same_server(profile, production, system_id) if production else None
         return twin.name if twin else None
 
+    def _sandboxes(self) -> set[str]:
+        """Their names, which ignore letter case, in lower case."""
+        return {name.lower() for name in self._sandbox_names()}
+
+    def _check_no_sandbox(self, name: str) -> None:
+        if name.lower() in self._sandboxes():
+            raise InputError(
+                f'A kept sandbox is already named "{name}".',
+                "Choose another name for the server, or remove that sandbox.",
+            )
+
     def _test(self, endpoint: Endpoint, stop: Stop | None) -> Report:
         with endpoint.open(stop):
             found = probe(endpoint, stop)
@@ -197,7 +227,8 @@ class Servers:
 
     def _judged(self, found: Sequence[tuple[Profile, str | None]]) -> list[Candidate]:
         saved = self.all()
-        taken = {profile.name for profile in saved}
+        taken, sandboxes = {profile.name for profile in saved}, self._sandboxes()
+        labels = {profile.name: profile.label for profile in saved}
         # A saved server stays known after its TLS settings were edited; within one file,
         # entries that differ in any option are there for a reason.
         known: dict[object, str] = {identity.login(profile): profile.name for profile in saved}
@@ -205,11 +236,18 @@ class Servers:
         for profile, password in found:
             exactly = (profile.ssh_tunnel, frozenset(profile.options.items()))
             twin = known.get(identity.login(profile)) or known.get(exactly)
-            profile = checked(replace(profile, name=twin or free_name(profile.name, taken)))
+            name = twin or _free_name(profile.name, taken, sandboxes)
+            label = labels.setdefault(name, profile.label)
+            profile = checked(replace(profile, name=name, label=label))
             taken.add(profile.name)
             known[exactly] = profile.name
             candidates.append(Candidate(profile, password, known=bool(twin)))
         return candidates
+
+
+def _free_name(wanted: str, taken: set[str], sandboxes: set[str]) -> str:
+    # No sandbox's name has a space, so only `wanted` itself can clash, and not `wanted (2)`.
+    return free_name(wanted, taken | {wanted} if wanted.lower() in sandboxes else taken)
 
 
 def _is_filed(profile: Profile, password: str) -> bool:
