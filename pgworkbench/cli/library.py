@@ -72,13 +72,18 @@ def _back_up(args: argparse.Namespace, bench: Workbench) -> int:
     if args.file.is_file():
         tell(f"{args.file} exists.")
         confirm("Replace it?", yes=args.yes)
-    bench.library.back_up(args.file)
+    bench.backups.save(args.file)
     tell(f"Saved the library as {args.file}. It names your servers, but holds no password.")
     return 0
 
 
 def _restore_backup(args: argparse.Namespace, bench: Workbench) -> int:
     confirm(f"Replace all runs and saved servers by those in {args.file}?", yes=args.yes)
-    saved = bench.library.restore(args.file)
-    tell(f"Restored. What the library held before is in {saved}.")
+    restored = bench.backups.restore(args.file)
+    if restored.kept:
+        tell(f"Restored. What the library held before is in {restored.kept}.")
+    else:
+        tell("Restored.")
+    for notice in restored.notices:
+        tell(notice)
     return 0

@@ -1,25 +1,35 @@
-"""The SQLite file: opening it safely, transactions, migrations and copies."""
+"""The open SQLite file: its connections, transactions and migrations."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError, DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
-from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.library import files
+from pgworkbench.library.failures import explain, explained
 from pgworkbench.library.schema import REVISION
-from pgworkbench.system.folders import replacing
-
-_BUSY_SECONDS = 30
+from pgworkbench.system.file_systems import is_on_network
 
 
 def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+@contextmanager
+def guarded(path: Path) -> Iterator[None]:
+    """Keep others from opening the library at `path`, while it is created, migrated or replaced."""
+    with explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(path.with_suffix(".lock")):
+            yield
 
 
 class Database:
@@ -28,65 +38,48 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         url = URL.create("sqlite", database=str(path))
-        self._engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+        options = {"timeout": files.BUSY_SECONDS}
+        self._engine = create_engine(url, connect_args=options, max_overflow=-1)
         event.listen(self._engine, "connect", _configure)
+        event.listen(self._engine, "checkout", self._follow_file)
         event.listen(self._engine, "begin", _begin)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with FileLock(path.with_suffix(".lock")):
-                self._migrate()
-        except OSError as error:
-            raise InputError(
-                f"Cannot open the library in {path.parent}: {error.strerror}.",
-                "Set PGWORKBENCH_HOME to a folder that you can write to.",
-            ) from error
+        with guarded(path):
+            found = files.revision_of(path)
+            _choose_journal(path)
+            if found != REVISION:
+                self._migrate(found)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._explained(), self._engine.begin() as connection:
+        with self._transaction(self._engine) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         # Taking the lock first makes a second writer wait, where a later upgrade would fail.
         engine = self._engine.execution_options(begin="BEGIN IMMEDIATE")
-        with self._explained(), engine.begin() as connection:
+        with self._transaction(engine) as connection:
             yield connection
-
-    def copy_to(self, path: Path) -> None:
-        """A plain file copy of an open WAL database can come out empty."""
-        if path.resolve() == self.path.resolve():
-            raise InputError(f"{path} is the library itself.", "Choose another name.")
-        try:
-            with replacing(path) as draft:
-                _copy(self.path, draft)
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(f"Cannot write {path}: {error}.", "Check its folder.") from error
-
-    def replace_with(self, path: Path) -> Path:
-        """Take over a backup's content, after saving ours; return where that was saved."""
-        if not path.is_file() or _revision(path) is None:
-            raise InputError(f"{path} is not a library.", "Choose a backup made by pgworkbench.")
-        saved = self._keep_copy("before-restore")
-        with self._explained(), FileLock(self.path.with_suffix(".lock")):
-            _copy(path, self.path)
-            self._migrate()
-        return saved
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _migrate(self) -> None:
-        found = _revision(self.path, whole=False) if self.path.exists() else None
-        if found == REVISION:
-            return
+    @contextmanager
+    def _transaction(self, engine: Engine) -> Iterator[Connection]:
+        try:
+            with engine.begin() as connection:
+                yield connection
+        except (DBAPIError, sqlite3.Error) as error:
+            # Not an InputError, which promises that nothing was changed: a run may be under way.
+            told = explain(error, self.path)
+            raise WorkbenchError(told.message, told.hint) from error
+
+    def _migrate(self, found: str | None) -> None:
         from alembic import command
         from alembic.config import Config
 
         if found:
-            self._keep_copy(f"format-{found}")
-        with self._explained(), closing(sqlite3.connect(self.path)) as plain:
-            plain.execute("PRAGMA journal_mode = WAL")
+            files.back_up(self.path, files.spare_name(self.path, f"format-{found}"))
         config = Config()
         location = str(Path(__file__).with_name("migrations"))
         config.set_main_option("script_location", location.replace("%", "%%"))
@@ -94,55 +87,20 @@ class Database:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
-    def _keep_copy(self, tag: str) -> Path:
-        names = (self.path.with_suffix(f".{tag}-{number}.backup") for number in range(1, 10_000))
-        path = next(name for name in names if not name.exists())
-        self.copy_to(path)
-        return path
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            name = getattr(cause, "sqlite_errorname", "")
-            hint = (
-                "Free some space on that disk; what was saved before is intact."
-                if name.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-                else "If this goes on, restore a backup of it."
-            )
-            raise WorkbenchError(f"Cannot use the library {self.path}: {cause}.", hint) from error
+    def _follow_file(self, _: Any, entry: ConnectionPoolEntry, __: Any) -> None:
+        """Connect anew once a restore, by any process, has put another file in the place."""
+        with suppress(OSError):
+            inode = self.path.stat().st_ino
+            if entry.info.setdefault("inode", inode) != inode:
+                raise DisconnectionError
 
 
-def _revision(path: Path, *, whole: bool = True) -> str | None:
-    """A file's format, or None if it is empty. A damaged, foreign or newer one is refused."""
-    untouched = "It was left as it is."
-    try:
-        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as connection:
-            if whole and connection.execute("PRAGMA quick_check").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
-            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                return None
-            (found,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
-    except sqlite3.Error as error:
-        raise InputError(
-            f"{path} is damaged, or is not a library ({error}). {untouched}",
-            "Restore a backup in its place, or move it away to start an empty library.",
-        ) from error
-    if str(found) > REVISION:
-        raise InputError(
-            f"{path} was written by a newer pgworkbench. {untouched}", "Update the app to open it."
-        )
-    return str(found)
-
-
-def _copy(source: Path, target: Path) -> None:
-    with (
-        closing(sqlite3.connect(source, timeout=_BUSY_SECONDS)) as reader,
-        closing(sqlite3.connect(target, timeout=_BUSY_SECONDS)) as writer,
-    ):
-        reader.backup(writer)
+def _choose_journal(path: Path) -> None:
+    """WAL lets the window read while a run writes, but needs memory that machines cannot share."""
+    mode = "DELETE" if is_on_network(path) else "WAL"
+    # A library that is read-only, or in use, stays as it is until a later start.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=0)) as plain:
+        plain.execute(f"PRAGMA journal_mode = {mode}")
 
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:

@@ -30,15 +30,22 @@ class Owners:
             lock.release()
 
     def is_alive(self, uid: str) -> bool:
-        lock = self._lock(uid)
-        if not Path(lock.lock_file).exists():
-            return False
-        try:
-            with lock.acquire(blocking=False):
-                return False
-        except Timeout:
-            return True
+        return _is_held(self._lock(uid))
+
+    def any_alive(self) -> bool:
+        """Whether any run is queued, running or being cleaned up. It needs no library."""
+        return any(_is_held(FileLock(path)) for path in self._folder.glob("*.lock"))
 
     def _lock(self, uid: str) -> FileLock:
         # A uid can come from a bundle, so it is not trusted as a file name.
         return FileLock(self._folder / f"{uid.encode().hex()[:200]}.lock", thread_local=False)
+
+
+def _is_held(lock: FileLock) -> bool:
+    if not Path(lock.lock_file).exists():
+        return False
+    try:
+        with lock.acquire(blocking=False):
+            return False
+    except Timeout:
+        return True

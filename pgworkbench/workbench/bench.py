@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from pgworkbench.workbench.preferences import Preferences, read_preferences, wri
 if TYPE_CHECKING:
     from pgworkbench.library.library import Library
     from pgworkbench.sandboxes.builds import Builds
+    from pgworkbench.workbench.backups import Backups
     from pgworkbench.workbench.catalogue import Catalogue
     from pgworkbench.workbench.cleanup import Cleanup
     from pgworkbench.workbench.comparisons import Comparisons
@@ -57,7 +59,8 @@ class Workbench:
     @property
     def is_new(self) -> bool:
         """Whether nothing has ever been run from this home. The library is not opened for it."""
-        return not (self.home / QUEUE_FOLDER).exists()
+        # Path.exists raises in a home that we may not enter.
+        return not os.access(self.home / QUEUE_FOLDER, os.F_OK)
 
     def save_preferences(self, preferences: Preferences) -> None:
         write_preferences(self.home, preferences)
@@ -83,6 +86,12 @@ class Workbench:
         from pgworkbench.library.library import Library
 
         return Library(self.home)
+
+    @_area
+    def backups(self) -> Backups:
+        from pgworkbench.workbench.backups import Backups
+
+        return Backups(self)
 
     @_area
     def runs(self) -> Runs:

@@ -2,14 +2,19 @@
 
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.context import AppContext
-from pgworkbench.gui.kit.dialogs import choose_file, choose_save_file, confirm
+from pgworkbench.gui.kit.dialogs import Dialog, choose_file, choose_save_file, confirm
 from pgworkbench.gui.kit.feedback import Toast
+from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks import background
+
+if TYPE_CHECKING:
+    from pgworkbench.workbench.backups import Restored
 
 _FILTERS = "Library backups (*.sqlite *.backup);;All files (*)"
 
@@ -18,7 +23,7 @@ def back_up(context: AppContext, parent: QWidget) -> None:
     def save(path: Path) -> None:
         background(
             parent,
-            lambda: context.bench.library.back_up(path),
+            lambda: context.bench.backups.save(path),
             lambda _: Toast(parent, f"Saved the library as {path.name}."),
         )
 
@@ -34,13 +39,21 @@ def restore_backup(context: AppContext, parent: QWidget) -> None:
         confirm(parent, "Restore this backup?", text, "Restore", lambda: restore(path), danger=True)
 
     def restore(path: Path) -> None:
-        background(parent, lambda: context.bench.library.restore(path), restored)
+        background(parent, lambda: context.bench.backups.restore(path), restored)
 
-    def restored(earlier: Path) -> None:
+    def restored(outcome: "Restored") -> None:
         context.library_changed.emit()
         context.servers_changed.emit()
-        undo = ("Undo", lambda: restore(earlier))
-        Toast(parent, f"Restored. The earlier library is kept as {earlier.name}.", undo)
+        if kept := outcome.kept:
+            undo = ("Undo", lambda: restore(kept)) if outcome.can_undo else None
+            Toast(parent, f"Restored. The earlier library is kept as {kept.name}.", undo)
+        else:
+            Toast(parent, "Restored.")
+        if outcome.notices:
+            notices = (label(notice, selectable=True) for notice in outcome.notices)
+            dialog = Dialog(parent, "The backup is restored", *notices, action="Close")
+            dialog.cancel.hide()
+            dialog.open()
 
     choose_file(parent, "Restore a backup", _FILTERS, ask)
 

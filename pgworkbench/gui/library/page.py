@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QMimeData, Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
-from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.source import Source
 from pgworkbench.gui.context import AppContext
@@ -24,7 +24,10 @@ from pgworkbench.gui.library.filters import Filters
 from pgworkbench.gui.library.importing import Import, sources_in
 from pgworkbench.gui.library.run_table import RunTable
 from pgworkbench.gui.tasks import Latest
+from pgworkbench.library.failures import BadContent
 from pgworkbench.library.search import Query
+from pgworkbench.library.versions import Arrival, Standing
+from pgworkbench.workbench.imports import notice_of
 
 _SUBTITLE = "Every run is kept here. Drop or paste pgbench output, pidstat, CSV or a bundle."
 _WELCOME = (
@@ -137,7 +140,7 @@ class LibraryPage(QWidget):
         self.filters.changed.connect(self._search)
         self.filters.search.returnPressed.connect(self._enter_list)
         self.table.loaded.connect(self._loaded)
-        self.table.failed.connect(self.banner.show_error)
+        self.table.failed.connect(self._load_failed)
         self.table.selection_changed.connect(self._show_selection)
         self.details.labels.failed.connect(self.banner.show_error)
         keys = QKeySequence.StandardKey
@@ -168,6 +171,10 @@ class LibraryPage(QWidget):
             self._facets.run(
                 lambda: bench.catalogue.facets(), self.filters.offer, self.banner.show_error
             )
+
+    def _load_failed(self, error: WorkbenchError) -> None:
+        restore = ("Restore a backup…", lambda: backups.restore_backup(self._context, self))
+        self.banner.show_error(error, restore if isinstance(error, BadContent) else None)
 
     def _show_selection(self) -> None:
         self.run_actions.update(deleted=self._showing_deleted)
