@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_text
+from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_text, tell
 from pgworkbench.workbench.bench import Workbench
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
@@ -33,6 +33,7 @@ def _import(args: argparse.Namespace, bench: Workbench) -> int:
     from pgworkbench.formats.imports.csv_columns import CsvChoice
     from pgworkbench.formats.imports.source import TEXT_LIMIT, Source
     from pgworkbench.formats.run_json import run_document
+    from pgworkbench.workbench.imports import notice_of
 
     sources = [
         Source.of_text(sys.stdin.buffer.read(TEXT_LIMIT + 1).decode(errors="replace"))
@@ -47,8 +48,11 @@ def _import(args: argparse.Namespace, bench: Workbench) -> int:
         separator=_SEPARATORS.get(args.separator, ""),
         decimal=_DECIMALS.get(args.decimal, ""),
     )
-    ids = bench.imports.add(sources, dict.fromkeys(sources, choice), join_threads=args.join_threads)
-    runs = [bench.runs.get(run_id) for run_id in ids]
+    choices = dict.fromkeys(sources, choice)
+    arrivals = bench.imports.add(sources, choices, join_threads=args.join_threads)
+    for notice in filter(None, map(notice_of, arrivals)):
+        tell(notice)
+    runs = [bench.runs.get(arrival.run_id) for arrival in arrivals]
     if args.json:
         print_json([run_document(run) for run in runs])
         return 0

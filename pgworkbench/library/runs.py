@@ -1,6 +1,8 @@
 """Storing and loading runs."""
 
+import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,8 +19,10 @@ from pgworkbench.library.headers import timestamp, to_columns, to_header
 from pgworkbench.library.owners import Owners
 from pgworkbench.library.schema import detail, run, trial
 from pgworkbench.library.search import Query, search
+from pgworkbench.library.versions import Arrival, Standing, standing_of, with_own_edits
 
 _MAX_ID = 2**63 - 1
+_BRANCHES = uuid.uuid5(uuid.NAMESPACE_URL, "pgworkbench:branch")
 
 
 class RunStore:
@@ -27,9 +31,13 @@ class RunStore:
         self._owners = owners
 
     def add(self, *runs: Run) -> list[int]:
-        """Store all of the runs or none. One whose uid is here already keeps its id and content."""
+        """As `receive`, giving only the ids."""
+        return [arrival.run_id for arrival in self.receive(*runs)]
+
+    def receive(self, *runs: Run) -> list[Arrival]:
+        """Store all of the runs or none. Of two versions of a run, the newer one is kept."""
         with self._database.writing() as connection:
-            return [_insert(connection, new) for new in runs]
+            return [self._receive(connection, new) for new in runs]
 
     def append(self, run_id: int, batch: Batch) -> None:
         with self._database.writing() as connection:
@@ -49,6 +57,11 @@ class RunStore:
     def reopen(self, run_id: int, trials: Sequence[TrialRecord]) -> None:
         """Mark a run as running again, with its trials judged anew. Hold its lock first."""
         with self._database.writing() as connection:
+            stored = connection.scalars(select(trial.c.number).where(trial.c.run_id == run_id))
+            if set(stored) - {each.index for each in trials}:
+                raise InputError(
+                    f"Run {run_id} has gained trials since it was opened.", "Open it again."
+                )
             connection.execute(delete(trial).where(trial.c.run_id == run_id))
             contents.append(connection, run_id, Batch(trials=trials))
             _update_header(connection, run_id, status=Status.RUNNING, finished=None, conclusion="")
@@ -73,19 +86,7 @@ class RunStore:
         """Without `samples`, the series, marks and log stay empty and the call is cheap."""
         self._notice_deaths()
         with self._database.reading() as connection:
-            header = _header(connection, run_id)
-            more = connection.execute(select(detail).where(detail.c.run_id == run_id)).one()
-            return Run(
-                header=header,
-                spec=msgspec.json.decode(more.spec, type=RunSpec),
-                trials=contents.read_trials(connection, run_id),
-                series=contents.read_series(connection, run_id) if samples else (),
-                marks=contents.read_marks(connection, run_id) if samples else (),
-                log=contents.read_log(connection, run_id) if samples else (),
-                unavailable=msgspec.json.decode(more.unavailable),
-                outcome=msgspec.json.decode(more.outcome or "{}", type=Outcome),
-                chart_edits=msgspec.json.decode(more.chart_edits),
-            )
+            return _load(connection, _header(connection, run_id), samples=samples)
 
     def edit(
         self,
@@ -120,6 +121,32 @@ class RunStore:
             old = delete(run).where(run.c.deleted < timestamp(deleted_before))
             return connection.execute(old).rowcount
 
+    def _receive(self, connection: Connection, new: Run) -> Arrival:
+        uid = new.header.uid
+        known = connection.scalar(select(run.c.id).where(run.c.uid == uid))
+        if known is None:
+            return Arrival(_insert(connection, new), Standing.NEW)
+        stored = _load(connection, _header(connection, known, deleted_too=True))
+        standing = standing_of(new, stored)
+        if standing in (Standing.NEWER, Standing.DIVERGED) and self._owners.is_alive(uid):
+            raise InputError(
+                f"Run {known} is in progress, and this is another version of it.",
+                "Import it when the run has ended.",
+            )
+        if standing is Standing.DIVERGED:
+            # Always the same other uid, so that the next import of this branch finds it again.
+            branch = msgspec.structs.replace(new.header, uid=uuid.uuid5(_BRANCHES, uid).hex)
+            arrival = self._receive(connection, replace(new, header=branch))
+            if arrival.standing is Standing.NEW:
+                return Arrival(arrival.run_id, Standing.DIVERGED, beside=known)
+            return arrival
+        if standing is Standing.NEWER:
+            connection.execute(delete(run).where(run.c.id == known))
+            _insert(connection, with_own_edits(new, stored), known)
+        else:
+            _update_header(connection, known, deleted=None)
+        return Arrival(known, standing)
+
     def _notice_deaths(self) -> None:
         running = run.c.status == Status.RUNNING
         with self._database.reading() as connection:
@@ -139,11 +166,24 @@ def server_fields(spec: RunSpec) -> dict[str, Any]:
     }
 
 
-def _insert(connection: Connection, new: Run) -> int:
-    if known := connection.scalar(select(run.c.id).where(run.c.uid == new.header.uid)):
-        _update_header(connection, known, deleted=None)
-        return int(known)
-    fields = to_columns(**msgspec.structs.asdict(new.header) | {"id": None})
+def _load(connection: Connection, header: RunHeader, *, samples: bool = True) -> Run:
+    run_id = header.id
+    more = connection.execute(select(detail).where(detail.c.run_id == run_id)).one()
+    return Run(
+        header=header,
+        spec=msgspec.json.decode(more.spec, type=RunSpec),
+        trials=contents.read_trials(connection, run_id),
+        series=contents.read_series(connection, run_id) if samples else (),
+        marks=contents.read_marks(connection, run_id) if samples else (),
+        log=contents.read_log(connection, run_id) if samples else (),
+        unavailable=msgspec.json.decode(more.unavailable),
+        outcome=msgspec.json.decode(more.outcome or "{}", type=Outcome),
+        chart_edits=msgspec.json.decode(more.chart_edits),
+    )
+
+
+def _insert(connection: Connection, new: Run, wanted_id: int | None = None) -> int:
+    fields = to_columns(**msgspec.structs.asdict(new.header) | {"id": wanted_id})
     run_id = connection.execute(insert(run).values(fields)).lastrowid
     connection.execute(
         insert(detail).values(

@@ -14,9 +14,20 @@ from pgworkbench.formats.bundle import is_bundle, read_bundle
 from pgworkbench.formats.imports.csv_columns import CsvChoice, completed
 from pgworkbench.formats.imports.detect import Kind, by_invocation, kind_of, read_run, table_of
 from pgworkbench.formats.imports.source import Source
+from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.runs import Runs
 
 _PREVIEW_ROWS = 50
+_NOTICES = {
+    Standing.NEW: "",
+    Standing.SAME: "Run {run} is in the library already.",
+    Standing.NEWER: "Run {run} was updated to the bundle's newer version.",
+    Standing.OLDER: "Run {run} stays as it is: the bundle holds an older version of it.",
+    Standing.DIVERGED: (
+        "Run {beside} and the bundle each have measurements that the other lacks, so both are "
+        "kept. The bundle's version is run {run}."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -38,11 +49,11 @@ class Imports:
         choices: Mapping[Source, CsvChoice] | None = None,
         *,
         join_threads: bool = False,
-    ) -> list[int]:
+    ) -> list[Arrival]:
         """One run for each source, or none at all if any is bad. A known bundle keeps its id."""
         groups = by_invocation(sources) if join_threads else [[source] for source in sources]
         runs = [self.read(group, (choices or {}).get(group[0])) for group in groups]
-        return self._runs.store.add(*runs)
+        return self._runs.store.receive(*runs)
 
     def read(self, sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
         """The run that an import would store."""
@@ -68,6 +79,11 @@ class Imports:
         table = table_of(source, separator)
         rows = tuple(tuple(row) for _, row in table.rows[:_PREVIEW_ROWS])
         return TablePreview(table.columns, rows, completed(CsvChoice(separator=separator), table))
+
+
+def notice_of(arrival: Arrival) -> str:
+    """What happened to a run that the library had in some version; empty for a new one."""
+    return _NOTICES[arrival.standing].format(run=arrival.run_id, beside=arrival.beside)
 
 
 def _is_bundle(source: Source) -> bool:

@@ -25,7 +25,7 @@ def sources_in(data: QMimeData) -> list[Source]:
 
 
 class Import(QObject):
-    """`ended` carries the new runs' ids: none after an error, or if the user cancelled."""
+    """`ended` carries each run's Arrival: none after an error, or if the user cancelled."""
 
     ended = Signal(object)
 

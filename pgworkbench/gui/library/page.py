@@ -34,6 +34,8 @@ _WELCOME = (
     "Run an experiment, or bring results that you already have: drop pgbench output or logs, "
     "pidstat, CSV or a .pgwb bundle here, or paste them."
 )
+_LEFT_OUT = (Standing.SAME, Standing.OLDER)
+_NOTICES_SHOWN = 6
 
 
 class LibraryPage(QWidget):
@@ -45,6 +47,7 @@ class LibraryPage(QWidget):
         self.table = RunTable(context.bench)
         self.run_actions = RunActions(context, self.table)
         self.filters, self.banner, self.bin_banner = Filters(), Banner(), Banner()
+        self.import_banner = Banner()
         self.details = Details(context, self.run_actions.named)
         self._spinner, self._imports = Spinner(), 0
         self.import_button = button("Import", icon="import", on_click=self.choose_files)
@@ -68,7 +71,7 @@ class LibraryPage(QWidget):
         self._body = QStackedWidget()
         for each in (self._list, self.welcome, self.no_match, self.no_deleted):
             self._body.addWidget(each)
-        above = (self.header, self.banner, self.bin_banner, self.filters)
+        above = (self.header, self.banner, self.import_banner, self.bin_banner, self.filters)
         self.setLayout(column(*above, (self._body, 1), margins=PAGE_MARGINS))
         self._spinner.hide()
         self.purge.hide()
@@ -186,18 +189,26 @@ class LibraryPage(QWidget):
 
     def _import(self, sources: Sequence[Source]) -> None:
         if sources:
+            self.import_banner.hide()
             self._imports += 1
             self._spinner.show()
             Import(self, self._context.bench, sources).ended.connect(self._imported)
 
-    def _imported(self, run_ids: list[int]) -> None:
+    def _imported(self, arrivals: list[Arrival]) -> None:
         self._imports -= 1
         self._spinner.setVisible(self._imports > 0)
-        if not run_ids:
+        if not arrivals:
             return
+        run_ids = list(dict.fromkeys(arrival.run_id for arrival in arrivals))
         self._context.open_page("library")
         self.show_deleted(False)
         self.refresh(select=run_ids)
         self._context.library_changed.emit()
         offer = ("Open", lambda: self._context.open_run(run_ids[0])) if len(run_ids) == 1 else None
-        Toast(self, f"Imported {plural(len(run_ids), 'run')}.", offer)
+        if taken := {a.run_id for a in arrivals if a.standing not in _LEFT_OUT}:
+            Toast(self, f"Imported {plural(len(taken), 'run')}.", offer)
+        if notices := list(filter(None, map(notice_of, arrivals))):
+            if len(notices) > _NOTICES_SHOWN:
+                notices[_NOTICES_SHOWN:] = [f"And {len(notices) - _NOTICES_SHOWN:,} more."]
+            dismiss = ("Dismiss", self.import_banner.hide)
+            self.import_banner.show_message("info", "\n".join(notices), "", dismiss)
