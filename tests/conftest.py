@@ -12,6 +12,7 @@ from pgworkbench.workbench.bench import Workbench
 
 # The list of fixture plugins.
 pytest_plugins = [
+    "pytester",
     "tests.support.postgres",
     "tests.support.german",
     "tests.support.monitored",
@@ -20,6 +21,7 @@ pytest_plugins = [
     "tests.support.servers",
     "tests.support.sshd",
     "tests.support.standby",
+    "tests.support.threads",
     "tests.support.tls",
 ]
 

@@ -50,9 +50,7 @@ def main(arguments: list[str]) -> int:
 def _steps(arguments: list[str], caches: Path) -> dict[str, list[str]]:
     chosen = ["-m", "not slow"] if "--fast" in arguments else []
     chosen += [argument for argument in arguments if argument != "--fast"]
-    # Many tests judge real measurements, whose verdicts are wrong now and then by design. One that
-    # passes only on a later try is listed at the end.
-    chosen = ["--dist=loadgroup", "--reruns=2", "-rfER", *chosen]
+    chosen = ["--dist=loadgroup", *chosen]
     return {
         "lint": ["ruff", "check"],
         "format": ["ruff", "format", "--check"],

@@ -1,6 +1,7 @@
 """The open SQLite file: its connections, transactions and migrations."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,9 @@ from pgworkbench.library import files
 from pgworkbench.library.failures import explain, explained
 from pgworkbench.library.schema import REVISION
 from pgworkbench.system.file_systems import is_on_network
+
+# Alembic keeps the migration under way in globals, which two libraries would share.
+_MIGRATING = threading.Lock()
 
 
 def to_json(value: object) -> str:
@@ -83,7 +87,7 @@ class Database:
         config = Config()
         location = str(Path(__file__).with_name("migrations"))
         config.set_main_option("script_location", location.replace("%", "%%"))
-        with self.writing() as connection:
+        with _MIGRATING, self.writing() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 

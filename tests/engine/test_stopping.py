@@ -18,9 +18,9 @@ from tests.support.experiments import (
     plan_of,
     run_experiment,
     traces,
-    wait_for_step,
     warning_codes,
 )
+from tests.support.gate import during_trial
 from tests.support.machine import all_gone, family, wait_for
 from tests.support.postgres import superuser
 from tests.support.servers import save_server
@@ -58,9 +58,8 @@ def test_stop_ends_a_statement_that_would_never_end(bench, database, where):
 
 def test_stop_keeps_the_finished_trials_and_the_run_resumes_at_its_round(bench, database):
     target = Target("server", save_server(bench, database))
-    job = bench.experiments.start(plan_of(bench, "setting-sweep", target, **PAIR))
-    wait_for_step(job, "Trial 4")
-    job.stop()
+    with during_trial(bench, plan_of(bench, "setting-sweep", target, **PAIR), 4) as job:
+        job.stop()
     stopped = bench.runs.get(job.wait().run_id)
     assert (stopped.header.status, len(stopped.trials)) == ("cancelled", 3)
     assert resumed(bench, stopped.header.id).trials[:2] == stopped.trials[:2]
@@ -122,9 +121,8 @@ def test_a_server_that_dies_fails_the_run_stays_on_the_list_and_can_be_resumed(b
     with Sandbox(builds.get("17"), tcp=True) as sandbox:
         server = superuser(sandbox)
         before, target = traces(server), Target("server", save_server(bench, server))
-        job = bench.experiments.start(plan_of(bench, "setting-sweep", target, **PAIR))
-        wait_for_step(job, "Trial 3")
-        sandbox.shut_down(immediate=True)
+        with during_trial(bench, plan_of(bench, "setting-sweep", target, **PAIR), 3) as job:
+            sandbox.shut_down(immediate=True)
         run = bench.runs.get(job.wait().run_id)
         assert (run.header.status, len(run.trials)) == ("failed", 2)
         assert "cleanup-pending" in warning_codes(run)
@@ -137,9 +135,8 @@ def test_a_server_that_dies_fails_the_run_stays_on_the_list_and_can_be_resumed(b
 def test_a_dropped_tunnel_is_named_and_the_run_resumes(bench, database, sshd):
     before = traces(database)
     target = Target("server", save_server(bench, database, ssh_tunnel=sshd.destination))
-    job = bench.experiments.start(plan_of(bench, "setting-sweep", target, **PAIR))
-    wait_for_step(job, "Trial 3")
-    sshd.drop()
+    with during_trial(bench, plan_of(bench, "setting-sweep", target, **PAIR), 3) as job:
+        sshd.drop()
     finished = job.wait()
     assert (finished.status, "tunnel" in str(finished.error)) == ("failed", True)
     resumed(bench, finished.run_id)
@@ -169,22 +166,19 @@ def test_a_library_that_cannot_grow_ends_the_run_clearly(bench, cli, database):
 
 def test_a_sandbox_whose_disk_is_full_ends_the_run_clearly(bench, monkeypatch):
     """The guard is told that the disk is full, since only root could make it so."""
-    job = bench.experiments.start(plan_of(bench, "setting-sweep", **PAIR))
-    wait_for_step(job, "Trial 3")
     with monkeypatch.context() as patch:
-        patch.setattr("pgworkbench.engine.probes._DISK_RESERVE", 2**60)
+        with during_trial(bench, plan_of(bench, "setting-sweep", **PAIR), 3) as job:
+            patch.setattr("pgworkbench.engine.probes._DISK_RESERVE", 2**60)
         finished = job.wait()
     assert (finished.status, "is almost full" in str(finished.error)) == ("failed", True)
     resumed(bench, finished.run_id)
 
 
 def test_runs_on_one_machine_take_turns(bench, database):
-    first = bench.experiments.start(
-        plan_of(bench, "setting-sweep", database, **PAIR | {"rounds": 1})
-    )
-    wait_for_step(first, "Trial 1")
-    second = bench.experiments.start(plan_of(bench, "unique-bloat", attempts=20))
-    steps = [event.step for event in second.events() if isinstance(event, Progress)]
-    assert any(step.startswith("Queued behind 1 run") for step in steps)
+    plan = plan_of(bench, "setting-sweep", database, **PAIR | {"rounds": 1})
+    with during_trial(bench, plan) as first:
+        second = bench.experiments.start(plan_of(bench, "unique-bloat", attempts=20))
+        steps = (event.step for event in second.events() if isinstance(event, Progress))
+        assert any(step.startswith("Queued behind 1 run") for step in steps)
     earlier, later = (bench.runs.get(job.wait().run_id).header for job in (first, second))
     assert earlier.finished <= later.started

@@ -12,6 +12,11 @@ from tests.support.experiments import BRIEF, plan_of, run_experiment, wait_for_s
 
 INSERTS = BRIEF | {"setup": "CREATE TABLE t (n int)", "scripts": "INSERT INTO t VALUES (1)"}
 SWEEP = INSERTS | {"synchronous_commit": "on,off"}
+# Each subtransaction takes a transaction id, so one call passes the 500 that the check allows,
+# however slow the machine is.
+MANY_IDS = """DO $$ BEGIN FOR i IN 0..500 LOOP
+    BEGIN INSERT INTO t VALUES (1); EXCEPTION WHEN division_by_zero THEN NULL; END;
+END LOOP; END $$"""
 
 
 @contextmanager
@@ -95,9 +100,10 @@ def test_a_setting_overridden_at_role_level_makes_the_trial_invalid(bench, datab
 
 
 def test_an_old_snapshot(bench, plain_database):
+    values = INSERTS | {"scripts": MANY_IDS, "settings": {}}
     with plain_database.connect() as holder:
         holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        run = run_experiment(bench, "setting-sweep", plain_database, **INSERTS, settings={})
+        run = run_experiment(bench, "setting-sweep", plain_database, **values)
     assert "old-snapshot" in warning_codes(run)
 
 

@@ -3,7 +3,6 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.events import Sample
 from pgworkbench.domain.request import Request, Size
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.sandboxes.server import Sandbox
@@ -11,6 +10,7 @@ from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.workbench.descriptions import usual_seconds
 from pgworkbench.workbench.preferences import Preferences
 from tests.support.experiments import plan_of, run_experiment, tiny, traces
+from tests.support.gate import during_trial
 from tests.support.postgres import superuser
 
 pytestmark = pytest.mark.slow
@@ -27,6 +27,14 @@ MORE_RIGHTS = {
 
 def small(name):
     return tiny(name) | ({"tablespace": "pg_default"} if name == "index-tablespace" else {})
+
+
+def assert_cancelled(bench, job):
+    """In its first trial, which therefore is not kept."""
+    finished = job.wait()
+    assert (finished.status, finished.error) == ("cancelled", None)
+    run = bench.runs.get(finished.run_id)
+    assert (run.header.status, run.trials) == ("cancelled", ())
 
 
 @pytest.mark.parametrize("name", ON_A_SERVER)
@@ -46,10 +54,9 @@ def test_a_plain_role_runs_it_or_is_told_the_grant(bench, plain_database, postgr
 @pytest.mark.parametrize("name", ON_A_SERVER)
 def test_stopped_halfway_it_leaves_nothing(bench, database, name):
     before = traces(database)
-    job = bench.experiments.start(plan_of(bench, name, database, **small(name)))
-    next(event for event in job.events() if isinstance(event, Sample))
-    job.stop()
-    assert job.wait().status in ("cancelled", "completed")
+    with during_trial(bench, plan_of(bench, name, database, **small(name))) as job:
+        job.stop()
+    assert_cancelled(bench, job)
     assert traces(database) == before
     assert bench.cleanup.pending() == []
 
@@ -62,7 +69,7 @@ def test_it_runs_on_every_version(bench, builds, version):
         for name in ON_A_SERVER:
             values = small(name) | ({"pg_dump": "18"} if name == "large-object-dump" else {})
             run = run_experiment(bench, name, server, **values)
-            assert [trial.invalid for trial in run.trials if trial.invalid] == [], name
+            assert {trial.invalid for trial in run.trials} == {None}, name
             assert traces(server) == before, name
 
 
@@ -70,8 +77,11 @@ def test_it_runs_on_every_version(bench, builds, version):
 def test_each_size_has_a_plan_and_quick_is_estimated_within_a_minute(bench, experiment):
     plans = [bench.experiments.plan(Request(experiment.id, size=size)) for size in Size]
     quick, standard, full = (plan.estimate().seconds for plan in plans)
-    assert quick <= standard <= full
-    assert (usual_seconds(experiment, Size.QUICK) or 0) < 60
+    assert 0 < quick <= standard <= full
+    assert quick < 60
+    # Nobody knows how many steps a search will take, so its card promises no time.
+    promised = None if experiment.id == "version-bisect" else quick
+    assert usual_seconds(experiment, Size.QUICK) == promised
 
 
 @pytest.mark.parametrize(
@@ -83,8 +93,8 @@ def test_stopped_halfway_in_its_sandboxes_it_leaves_no_file(bench, name):
         folder.chmod(0o755)
         bench.save_preferences(Preferences(sandbox_folder=str(folder)))
         values = tiny(name) | ({"folder": str(folder)} if name == "index-tablespace" else {})
-        job = bench.experiments.start(plan_of(bench, name, **values))
-        next(event for event in job.events() if isinstance(event, Sample))
-        assert list(folder.iterdir())
-        job.stop()
-        assert (job.wait().error, list(folder.iterdir())) == (None, [])
+        with during_trial(bench, plan_of(bench, name, **values)) as job:
+            assert list(folder.iterdir())
+            job.stop()
+        assert_cancelled(bench, job)
+        assert list(folder.iterdir()) == []

@@ -12,7 +12,7 @@ from tests.support.experiments import (
 TINY = {"placement": "default,fast", **BRIEF}
 
 
-def test_a_folder_on_the_same_disk_is_no_faster_and_is_left_empty(bench):
+def test_a_folder_on_the_same_disk_is_warned_of_and_is_left_empty(bench):
     with private_folder(disk_temp_folder()) as folder:
         folder.chmod(0o755)
         run = run_experiment(
@@ -20,6 +20,12 @@ def test_a_folder_on_the_same_disk_is_no_faster_and_is_left_empty(bench):
         )
         assert list(folder.iterdir()) == []
     assert {"same-device", "fits-in-memory"} <= warning_codes(run)
+
+
+@pytest.mark.flaky(reruns=2, reason="a measured rate")
+def test_the_updates_come_at_their_fixed_rate(bench, database):
+    values = TINY | {"placement": "all-fast", "tablespace": "pg_default"}
+    run = run_experiment(bench, "index-tablespace", database, **values)
     assert figures(run, "tps")["all-fast"] == pytest.approx(600, rel=0.25)
 
 

@@ -3,6 +3,7 @@ from statistics import stdev
 
 import pytest
 
+from pgworkbench.analysis.statistics import rounds_to_detect
 from tests.support.experiments import BRIEF, run_experiment
 
 TINY = {"scripts": "SELECT 1", **BRIEF}
@@ -15,6 +16,8 @@ def test_the_spread_is_that_of_paired_rounds(bench, database):
     assert noise["spread"] == pytest.approx(
         stdev(math.log(tps[n, 1] / tps[n, 0]) for n in range(3))
     )
-    needed = [noise["rounds_needed"][percent] or math.inf for percent in ("10", "5", "1")]
-    assert needed == sorted(needed)
+    assert noise["rounds_needed"] == {
+        str(percent): rounds_to_detect(math.log1p(percent / 100), noise["spread"])
+        for percent in (1, 5, 10)
+    }
     assert [case["arm"] for case in run.spec.cases] == ["a", "b"]

@@ -4,20 +4,31 @@ from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.domain.errors import InputError
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment, warning_codes
 
-TINY = {"variants": ["SELECT 1", "SELECT 2 - 1"], **BRIEF}
+TINY = {"variants": ["SELECT count(*) FROM pg_am", "SELECT count(oid) FROM pg_am"], **BRIEF}
 SETUP = "CREATE TABLE t AS SELECT n FROM generate_series(1, 50000) n"
 INDEX = {"name": "indexed", "setup": "CREATE INDEX by_n ON t (n)"}
+UNDOS = [{}, {"undo": "DROP INDEX by_n"}]
 
 
-@pytest.mark.parametrize("undo", [{}, {"undo": "DROP INDEX by_n"}])
-def test_an_index_shows_its_gain_and_its_price(bench, plain_database, undo):
-    values = BRIEF | {"rounds": 2, "setup": SETUP, "scripts": "SELECT * FROM t WHERE n = 7"}
+def with_and_without_index(bench, database, undo, rounds):
+    values = BRIEF | {"rounds": rounds, "setup": SETUP, "scripts": "SELECT * FROM t WHERE n = 7"}
     variants = [{"name": "plain"}, INDEX | undo]
-    run = run_experiment(bench, "query-comparison", plain_database, variants=variants, **values)
+    return run_experiment(bench, "query-comparison", database, variants=variants, **values)
+
+
+@pytest.mark.flaky(reruns=2, reason="a ratio of measured latencies")
+@pytest.mark.parametrize("undo", UNDOS)
+def test_an_index_is_faster(bench, plain_database, undo):
+    run = with_and_without_index(bench, plain_database, undo, rounds=1)
+    assert deciding(run)[0].ratio < 0.3
+
+
+@pytest.mark.parametrize("undo", UNDOS)
+def test_an_index_shows_the_buffers_that_it_saves_and_its_price(bench, plain_database, undo):
+    run = with_and_without_index(bench, plain_database, undo, rounds=2)
     sizes, buffers = figures(run, "index_bytes"), figures(run, "buffers")
     assert sizes["plain"] == 0 < sizes["indexed"]
     assert buffers["indexed"] < 10 < 200 < buffers["plain"]
-    assert deciding(run)[0].ratio < 0.3
     assert min(figures(run, "insert_ms").values()) > 0
     assert "different-rows" not in warning_codes(run)
 

@@ -3,32 +3,74 @@ import pytest
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.domain.charts import LineChart, MatrixChart
 from pgworkbench.domain.errors import InputError
+from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment
+from tests.support.postgres import superuser
+from tests.support.sample_runs import sample_run
 
 TINY = {"scripts": "SELECT 1", "settings": "jit=on,off", **BRIEF}
 # It takes as many milliseconds as the setting says, so the right answer is known.
 SLEEPER = "SELECT pg_sleep(current_setting('geqo_threshold')::int / 1000.0)"
 SORT = "SELECT count(*) FROM (SELECT md5(n::text) FROM generate_series(1, 20000) n ORDER BY 1) s"
+MIX = [
+    {"name": "fast", "sql": "SELECT $1::int", "weight": 9, "bindings": {"1": {"range": [1, 9]}}},
+    {"name": "slow", "sql": "SELECT pg_sleep(0.01)"},
+]
+BASELINE = [1000, 1010, 990, 1005, 995, 1000]
 
 
-def test_a_real_gain_is_found_with_the_sql_to_apply_and_revert_it(bench, database):
-    values = BRIEF | {"rounds": 3, "scripts": SLEEPER, "geqo_threshold": "60,15"}
-    run = run_experiment(bench, "setting-sweep", database, **values)
+def judged(bench, candidate):
+    """The verdict and the advice, had the candidate had this TPS in each of six rounds."""
+    run = sample_run({"on": BASELINE, "off": candidate})
+    plan = plan_of(bench, "setting-sweep", synchronous_commit="on,off")
     (comparison,) = deciding(run)
+    return comparison.verdict, plan.experiment.report(run, plan.values).advice
+
+
+@pytest.mark.flaky(reruns=2, reason="a verdict and a ratio of measured rates")
+def test_a_real_gain_is_found(bench, database):
+    values = BRIEF | {"rounds": 3, "scripts": SLEEPER, "geqo_threshold": "60,15"}
+    (comparison,) = deciding(run_experiment(bench, "setting-sweep", database, **values))
     assert comparison.verdict == "better"
     assert comparison.ratio == pytest.approx(3.8, rel=0.2)
-    apply, revert = run.outcome.advice
-    assert "ALTER SYSTEM SET geqo_threshold = '15';" in apply.sql
-    assert "ALTER SYSTEM RESET geqo_threshold;" in revert.sql
 
 
-def test_no_winner_gives_no_advice_and_sizes_make_a_curve(bench, database):
+def test_a_winner_comes_with_the_sql_to_apply_and_revert_it(bench):
+    verdict, (apply, revert) = judged(bench, [1480, 1530, 1500, 1490, 1520, 1510])
+    assert verdict == "better"
+    assert "ALTER SYSTEM SET synchronous_commit = 'off';" in apply.sql
+    assert "a crash can lose" in apply.sql
+    assert "ALTER SYSTEM RESET synchronous_commit;" in revert.sql
+
+
+@pytest.mark.parametrize(
+    ("verdict", "candidate"),
+    [
+        ("equivalent", BASELINE),
+        ("equivalent", [1010, 1021, 999, 1016, 1004, 1010]),  # Ahead in each round, by only 1%.
+        ("inconclusive", [1600, 700, 1500, 800, 1400, 1100]),  # Ahead on average.
+        ("worse", [700, 720, 690, 710, 680, 700]),
+    ],
+)
+def test_no_winner_gives_no_advice(bench, verdict, candidate):
+    assert judged(bench, candidate) == (verdict, ())
+
+
+def test_a_really_slower_value_gives_no_advice(bench, database):
+    """Noise may leave the verdict open, but cannot make a winner of twenty times the sleep."""
+    values = BRIEF | {"rounds": 2, "scripts": SLEEPER, "geqo_threshold": "10,200"}
+    run = run_experiment(bench, "setting-sweep", database, **values)
+    (comparison,) = deciding(run)
+    assert comparison.low is not None, "With no interval, nothing could have won."
+    assert run.outcome.advice == ()
+
+
+def test_sizes_make_a_curve(bench, database):
     values = BRIEF | {"scripts": SORT, "work_mem": "64kB,1MB,64MB"}
     run = run_experiment(bench, "setting-sweep", database, **values)
     temp = figures(run, "temp_bytes")
     assert temp["work_mem 64kB"] > 500_000
     assert temp["work_mem 64MB"] == 0
-    assert run.outcome.advice == ()
     assert isinstance(curve := run.outcome.charts[0], LineChart)
     assert curve.series[0].x == (2**16, 2**20, 2**26)
 
@@ -42,26 +84,25 @@ def test_two_settings_make_a_heat_map_and_plans_show_what_they_changed(bench, da
     assert all(column.marked for column in plans.columns)
 
 
-def test_each_script_has_its_own_latency_and_share(bench, database):
-    scripts = [
-        {
-            "name": "fast",
-            "sql": "SELECT $1::int",
-            "weight": 9,
-            "bindings": {"1": {"range": [1, 9]}},
-        },
-        {"name": "slow", "sql": "SELECT pg_sleep(0.01)"},
-    ]
-    run = run_experiment(bench, "setting-sweep", database, scripts=scripts, settings={}, **BRIEF)
+def test_each_script_has_its_share(bench, database):
+    run = run_experiment(bench, "setting-sweep", database, scripts=MIX, settings={}, **BRIEF)
     (trial,) = run.trials
-    assert trial.parts["p50_ms"]["slow"] > 10 > trial.parts["p50_ms"]["fast"]
     assert 4 < trial.histograms["fast"].total / trial.histograms["slow"].total < 20
 
 
-def test_wal_is_counted_for_each_transaction(bench, database):
-    values = {"setup": "CREATE TABLE t (body text)", "settings": {}}
+@pytest.mark.flaky(reruns=2, reason="a bound on a measured latency")
+def test_each_script_has_its_own_latency(bench, database):
+    run = run_experiment(bench, "setting-sweep", database, scripts=MIX, settings={}, **BRIEF)
+    medians = run.trials[0].parts["p50_ms"]
+    assert medians["slow"] > 10 > medians["fast"]
+
+
+def test_wal_is_counted_for_each_transaction(bench, builds):
+    values = BRIEF | {"setup": "CREATE TABLE t (body text)", "settings": {}}
     insert = "INSERT INTO t VALUES (repeat('x', 1000))"
-    run = run_experiment(bench, "setting-sweep", database, scripts=insert, **values, **BRIEF)
+    # WAL is counted for the whole server, so nothing else may write any.
+    with Sandbox(builds.get("17"), settings={"fsync": "off", "autovacuum": "off"}) as quiet:
+        run = run_experiment(bench, "setting-sweep", superuser(quiet), scripts=insert, **values)
     assert 1050 < run.trials[0].values["wal_bytes"] < 1250
 
 

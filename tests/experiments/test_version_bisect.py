@@ -39,6 +39,7 @@ def test_a_plan_is_traced_backwards_too(search):
 
 
 @pytest.mark.slow
+@pytest.mark.flaky(reruns=2, reason="each step is a verdict on measured rates")
 def test_a_slowdown_is_traced_in_paired_rounds(search):
     run = search(
         "", f"SELECT pg_sleep(0.01 + 0.04 * {FROM_15_7}::int)", good="15.5", bad="15.7", rounds=3

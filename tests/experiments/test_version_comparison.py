@@ -12,6 +12,7 @@ def table(run, title):
 
 
 @pytest.mark.slow
+@pytest.mark.flaky(reruns=2, reason="a verdict on measured times")
 def test_one_bad_statement_is_ranked_first(bench):
     scripts = [
         {"name": "steady", "sql": "SELECT pg_sleep(0.002), now()"},
@@ -22,6 +23,11 @@ def test_one_bad_statement_is_ranked_first(bench):
     worst, *others = table(run, "Statements").rows
     assert ("current_setting" in worst[0], worst[-1], len(others)) == (True, "worse", 1)
     assert "The worst regression is" in run.outcome.conclusion
+
+
+@pytest.mark.slow
+def test_a_default_that_changed_between_the_versions_is_named(bench):
+    run = run_experiment(bench, "version-comparison", "12", "18", scripts="SELECT 1", **BRIEF)
     assert ("data_checksums", "off", "on") in table(run, "Settings that differ").rows
     assert "hidden-difference" in warning_codes(run)
     assert {server.build for server in run.spec.servers} == {"conda-forge"}

@@ -17,6 +17,8 @@ from pgworkbench.gui.wizard.statement_picker import StatementPicker
 from pgworkbench.system.paths import resource
 from pgworkbench.workbench.bench import Workbench
 from tests.support.experiments import BRIEF, figures, tiny
+from tests.support.gate import Gate
+from tests.support.ink import inked
 from tests.support.servers import save_server
 
 
@@ -55,18 +57,30 @@ def user(qtbot, window, wait):
     return User()
 
 
+@pytest.fixture
+def hold(bench, monkeypatch):
+    """`with hold(3):` keeps the run that the window starts from getting past its third trial."""
+
+    def gate_at(trial):
+        gate, start = Gate(trial), bench.experiments.start
+        monkeypatch.setattr(
+            bench.experiments, "start", lambda plan, *more: start(gate.fitted_to(plan), *more)
+        )
+        return gate
+
+    return gate_at
+
+
 def texts(widget):
     return " ".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
 
 
-def test_from_the_gallery_to_an_exported_chart(qtbot, window, user, wait, dialog, home, tmp_path):
+def test_from_the_gallery_to_an_exported_chart(qtbot, user, hold, wait, dialog, home, tmp_path):
     wizard = user.pick("unique-bloat")
     user.type(wizard.parameters.fields["attempts"].editor.field, "6k")
-    live = user.run()
-    qtbot.waitUntil(
-        lambda: all(live.charts.points(name) for name in ("tps", "rss", "table_size")),
-        timeout=60_000,
-    )
+    with hold(1):
+        live = user.run()
+        wait(lambda: all(live.charts.points(name) for name in ("tps", "rss", "table_size")))
     result = user.result()
     assert "12,000 dead tuples" in result.answer.text()
 
@@ -98,7 +112,7 @@ def test_every_experiment_through_its_wizard(bench, user, tmp_path, name):
     result = user.result()
     assert result.run.header.status == "completed", result.answer.text()
     assert len(result.charts) == len(result.run.outcome.charts) > 0
-    assert all(not view.grab().isNull() for view in result.charts)
+    assert [view.chart.name for view in result.charts if not any(inked(view))] == []
     (file,) = bench.exports.export(result.run.header.id, tmp_path / "chart.svg")
     assert "<svg" in file.read_text()
 
@@ -123,7 +137,8 @@ def test_a_wrong_value_is_named_as_you_type_and_holds_next_back(user, wait):
     wizard.parameters.sizes.buttons[Size.FULL].click()
     wait(lambda: wizard.preflight.plan)
     assert field.editor.field.text() == "10000"
-    assert "about" in texts(wizard.parameters)
+    # New labels are shown in a later turn of the event loop.
+    wait(lambda: "about" in texts(wizard.parameters))
 
 
 def test_a_saved_server_takes_the_place_of_the_suggestion_and_shows_its_fix(
@@ -210,11 +225,12 @@ def test_statements_are_picked_bound_and_swept_over_offered_values(bench, user, 
     assert min(figures(user.result().run, "tps").values()) > 0
 
 
-def test_stop_then_resume_then_run_again(qtbot, window, user, wait, dialog):
+def test_stop_then_resume_then_run_again(window, user, hold, wait, dialog):
     user.open("noise-check", scripts="SELECT 1", **BRIEF | {"rounds": 2})
-    live = user.run()
-    qtbot.waitUntil(lambda: "Trial 3" in live.header.subtitle.text(), timeout=60_000)
-    live.stop.click()
+    with hold(3):
+        live = user.run()
+        wait(lambda: "Trial 3" in live.header.subtitle.text())
+        live.stop.click()
     stopped = user.result()
     assert (stopped.run.header.status, len(stopped.run.trials)) == ("cancelled", 2)
     stopped.resume.click()

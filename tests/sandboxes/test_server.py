@@ -38,6 +38,7 @@ def test_each_version_starts_alike(builds, version):
         assert ask(sandbox, "SELECT max(datcollate::text) FROM pg_database") == "C"
         assert ask(sandbox, "SELECT ('2020-06-01 12:00Z' AT TIME ZONE 'Asia/Tokyo')::text")
         processes, segments = family(sandbox.pid), held_by([sandbox.pid])
+        assert any(map(segment_exists, segments))
     assert all_gone(processes)
     assert not sandbox.data.parent.exists()
     assert not any(map(segment_exists, segments))
@@ -175,6 +176,7 @@ def test_it_does_not_outlive_an_app_that_is_killed(builds):
         pid, data = process.stdout.readline().split()
         processes, segments = family(process.pid), held_by([int(pid)])
         assert len(processes) > 4
+        assert any(map(segment_exists, segments))
     wait_for(lambda: all_gone(processes))
     assert not Path(data).parent.exists()
     assert not any(map(segment_exists, segments))

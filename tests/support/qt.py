@@ -1,4 +1,8 @@
-"""A pytest plugin: Qt tests need no display, have the theme, and collect as the app does."""
+"""A pytest plugin for Qt tests.
+
+They need no display, have the theme, and collect garbage as the app does. One that leaves a widget
+behind fails.
+"""
 
 import gc
 import os
@@ -18,23 +22,40 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def _themed_qt(request):
+def _qt(request, no_thread_left):
+    """It asks for `no_thread_left`, so that threads are counted once the widgets are gone."""
     if not _uses_qt(request):
         yield
         return
-    request.getfixturevalue("qapp")
-    from PySide6.QtCore import QCoreApplication, QEvent
-
+    app = request.getfixturevalue("qapp")
     from pgworkbench.gui.kit.collector import Collector
     from pgworkbench.gui.kit.theme import theme
 
     theme().apply("light")
     collector = Collector()
+    before = app.topLevelWidgets()
     yield
-    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    _carry_out_deletions()
     # Before automatic collection is back, and a later test's thread finds these widgets.
     gc.collect()
     collector.stop()
+    _fail_for([widget for widget in app.topLevelWidgets() if widget not in before])
+
+
+def _fail_for(leftovers):
+    """They are deleted, so that they take no focus or event from a later test."""
+    names = [f'{type(widget).__name__} "{widget.windowTitle()}"' for widget in leftovers]
+    for widget in leftovers:
+        widget.deleteLater()
+    _carry_out_deletions()
+    if names:
+        pytest.fail(f"The test left widgets behind: {', '.join(sorted(names))}.", pytrace=False)
+
+
+def _carry_out_deletions():
+    from PySide6.QtCore import QCoreApplication, QEvent
+
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 def _uses_qt(test):

@@ -70,7 +70,7 @@ def test_markdown_has_its_images_beside_it(bench, run_id, tmp_path):
     report, *images = bench.exports.export(run_id, tmp_path / "my post.md", scale=0.2)
     links = re.findall(r"^!\[.+\]\((.+)\)$", report.read_text(), re.MULTILINE)
     assert [link.replace("%20", " ") for link in links] == [image.name for image in images]
-    assert len(images) == len(bench.exports.album(run_id).charts)
+    assert len(images) == len(bench.exports.album(run_id).charts) > 0
     assert all(image.read_bytes().startswith(b"\x89PNG") for image in images)
 
 

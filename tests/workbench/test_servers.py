@@ -24,7 +24,9 @@ def test_a_password_goes_to_the_keyring_and_follows_its_server(
     servers, restarted, plain_database, memory_keyring, home
 ):
     assert servers.add(Profile(name="a", options=plain_database.options), MARKER_PASSWORD) == []
-    assert not any(MARKER_PASSWORD.encode() in f.read_bytes() for f in home.glob("library*"))
+    stored = b"".join(file.read_bytes() for file in home.glob("library*"))
+    assert plain_database.options["dbname"].encode() in stored
+    assert MARKER_PASSWORD.encode() not in stored
     servers.edit("a", replace(servers.get("a"), name="b"))
     copy = servers.duplicate("b")
     servers.remove("b")

@@ -67,7 +67,9 @@ class MainWindow(QMainWindow):
     def runs(self) -> "RunsPage":
         from pgworkbench.gui.runs.page import RunsPage
 
-        return RunsPage(self.context)
+        # It is built ahead of being shown, and must go with the window even if it never is.
+        self._pages.addWidget(page := RunsPage(self.context))
+        return page
 
     @cached_property
     def library(self) -> "LibraryPage":

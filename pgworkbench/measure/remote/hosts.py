@@ -121,11 +121,19 @@ def _workers(address: str, stack: ExitStack) -> list[Host]:
     except ImportError:
         hint = "Install it with: pipx install 'pgworkbench[cluster]'"
         raise InputError("Load from a Dask cluster needs the extra `cluster`.", hint) from None
+
+    class TidyClient(Client):  # type: ignore[misc]
+        """Dask's own leaves its thread running if it cannot connect, even when it is closed."""
+
+        def start(self, **options: object) -> None:
+            stack.callback(self._loop_runner.stop)
+            super().start(**options)
+
     cloudpickle.register_pickle_by_value(worker_shell)
     secure = address.startswith("tls://")
     try:
         security = Security(require_encryption=True) if secure else None
-        client = Client(address, timeout=_PATIENCE, security=security, set_as_default=False)
+        client = TidyClient(address, timeout=_PATIENCE, security=security, set_as_default=False)
         stack.callback(client.close)
         workers = sorted(client.nthreads())
     except (OSError, RuntimeError, TypeError, ValueError) as error:

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import pytest
 
@@ -106,11 +107,15 @@ def test_a_log_that_spans_years_is_refused_at_once():
         read(f"0 1 5 0 {EPOCH} 0\n0 2 5 0 {2 * EPOCH} 0\n")
 
 
-@pytest.mark.slow
-def test_real_logs_agree_with_what_pgbench_printed(postgres, database, tmp_path):
+@pytest.fixture
+def napping(postgres, database, tmp_path):
+    """Run the real pgbench with two threads and a log, and with these further options."""
     (script := tmp_path / "nap.sql").write_text("SELECT pg_sleep(0.002);")
-    common = ("-n", "-c", 2, "-j", 2, "-f", script, "-l")
-    printed = pgbench(postgres, database, *common, "-t", 200, "-r", f"--log-prefix={tmp_path}/all")
+    return partial(pgbench, postgres, database, "-n", "-c", 2, "-j", 2, "-f", script, "-l")
+
+
+def test_real_logs_agree_with_what_pgbench_printed(napping, tmp_path):
+    printed = napping("-t", 200, "-r", f"--log-prefix={tmp_path}/all")
     sources = [Source.of_file(path) for path in sorted(tmp_path.glob("all.*"), reverse=True)]
     (threads,) = by_invocation(sources)
     whole = read_run(threads)
@@ -118,10 +123,19 @@ def test_real_logs_agree_with_what_pgbench_printed(postgres, database, tmp_path)
     assert [codes(read_run([source])) for source in sources] == [["partial-log"]] * 2
     assert read(printed).trials[0].values["tps"] == float(re.search(r"tps = (\S+)", printed)[1])
 
-    options = ("-T", 4, "-P", 1, "--aggregate-interval=1", f"--log-prefix={tmp_path}/sum")
-    summed = read(pgbench(postgres, database, *common, *options))
+
+def test_real_progress_lines_become_a_series(napping, tmp_path):
+    printed = napping("-T", 3, "-P", 1, f"--log-prefix={tmp_path}/all")
+    rates = re.findall(r"^progress: \S+ s, (\S+) tps", printed, re.MULTILINE)
+    assert read(printed).series[0].y.tolist() == list(map(float, rates)) != []
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2, reason="a ratio of rates that were measured over different seconds")
+def test_a_real_aggregated_log_agrees_with_what_pgbench_printed(napping, tmp_path):
+    printed = napping("-T", 4, "--aggregate-interval=1", f"--log-prefix={tmp_path}/sum")
     log = read_run([Source.of_file(path) for path in sorted(tmp_path.glob("sum.*"))])
+    logged, summed = log.trials[0].values, read(printed).trials[0].values
     # pgbench leaves its last interval out of the log, so the two agree only roughly.
-    for name, value in log.trials[0].values.items():
-        assert 1 / 5 < value / summed.trials[0].values[name] < 5
-    assert len(summed.series[0].x) > 0
+    for name in ("tps", "latency_ms"):
+        assert 1 / 5 < logged[name] / summed[name] < 5

@@ -63,8 +63,9 @@ def test_every_icon_draws_and_follows_the_theme(qapp):
     assert all(each.pixmap(24).toImage() != was for each, was in zip(icons, light, strict=True))
 
 
-def test_text_is_never_html(qapp):
+def test_text_is_never_html(qtbot):
     banner = Banner()
+    qtbot.addWidget(banner)
     banner.show_error(InputError(HOSTILE, HOSTILE))
     for each in (label(HOSTILE), ElidedLabel(HOSTILE), Badge(HOSTILE), banner.message, banner.hint):
         assert (each.text(), each.textFormat()) == (HOSTILE, Qt.TextFormat.PlainText)

@@ -95,15 +95,16 @@ def test_labels_go_to_the_run_that_they_were_typed_for(open_page, bench, qtbot, 
     assert labels.title.text() == "Two"
 
 
-def test_a_click_on_the_star(open_page, qtbot, wait):
+def test_a_click_on_the_star(open_page, bench, qtbot, wait):
     page = open_page(run("One"))
     place = page.table.visualRect(page.table.model().index(0, STAR)).center()
     for starred in (True, False):
         qtbot.mouseClick(page.table.viewport(), Qt.MouseButton.LeftButton, pos=place)
         wait(lambda starred=starred: page.table.headers[0].starred is starred)
+        assert bench.runs.get(1).header.starred is starred
 
 
-def test_the_keyboard_alone(open_page, qtbot, wait):
+def test_the_keyboard_alone(open_page, bench, qtbot, wait):
     page = open_page(run("One"))
     qtbot.keyClick(page.import_button, Qt.Key.Key_F, CTRL)
     qtbot.keyClick(page.focusWidget(), Qt.Key.Key_Return)
@@ -113,6 +114,7 @@ def test_the_keyboard_alone(open_page, qtbot, wait):
     wait(page.welcome.isVisible)
     qtbot.keyClick(page.focusWidget() or page, Qt.Key.Key_Z, CTRL)
     wait(lambda: titles(page) == ["One"])
+    assert [(header.title, header.starred) for header in bench.runs.list()] == [("One", True)]
 
 
 def test_open_and_run_again(open_page, context, qtbot):

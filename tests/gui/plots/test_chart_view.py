@@ -20,6 +20,7 @@ from pgworkbench.domain.units import Unit
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.plots.chart_view import ChartView
 from pgworkbench.gui.plots.ruler import Clock, Ruler
+from tests.support.ink import inked
 from tests.support.sample_charts import CROWDED, EVERYDAY
 
 RATE, SIZE = Scale("Transactions per second", Unit.PER_SECOND), Scale("Size", Unit.BYTES)
@@ -91,6 +92,15 @@ CHARTS = {
     "one point": lines(Line(name="a", x=(0,), y=(0,), style="steps"), x=Scale("x", log=2)),
     "no intervals": IntervalChart(name="i", title="", rows=(), x_label="", margin=0),
 }
+# The charts that have no data, and what pointing at each of them says.
+EMPTY_NOTES = {
+    "no bars": [],
+    "no values": ["pglz", "a: not available"],
+    "no lines": [],
+    "no intervals": [],
+}
+WITH_DATA = [*(CHARTS[name] for name in CHARTS if name not in EMPTY_NOTES), *EVERYDAY, *CROWDED]
+PLOTTED = [chart for chart in WITH_DATA if not isinstance(chart, PlanChart)]
 
 
 @pytest.fixture
@@ -113,13 +123,29 @@ def colour_at(plot, x, y):
     return plot.grab().toImage().pixelColor(int(plot.px(x)), int(plot.py(y)))
 
 
-@pytest.mark.parametrize("chart", [*CHARTS.values(), *EVERYDAY, *CROWDED], ids=lambda c: c.name)
-def test_every_chart_is_drawn_and_can_be_pointed_at(show, chart):
+@pytest.mark.parametrize("chart", WITH_DATA, ids=lambda chart: chart.name)
+def test_all_of_every_chart_is_drawn_within_its_width(show, chart):
     view = show(chart)
-    if not isinstance(chart, PlanChart):
-        view.drawing.pointer = view.drawing.area.center()
-    assert view.grab().size() == view.size()
+    assert set(inked(view)) == {True}
     assert view.width() == 760
+
+
+@pytest.mark.parametrize("chart", PLOTTED, ids=lambda chart: chart.name)
+def test_pointing_at_a_chart_brings_up_a_note(show, chart):
+    plot = show(chart).drawing
+    before = plot.grab().toImage()
+    plot.pointer = plot.area.center()
+    assert plot.describe(plot.pointer)
+    assert plot.grab().toImage() != before
+
+
+@pytest.mark.parametrize(("name", "note"), EMPTY_NOTES.items())
+def test_a_chart_with_no_data_can_be_drawn_and_pointed_at(show, name, note):
+    plot = show(CHARTS[name]).drawing
+    before = plot.grab().toImage()
+    plot.pointer = plot.area.center() - QPointF(9, 0)
+    assert plot.describe(plot.pointer) == note
+    assert (plot.grab().toImage() != before) == bool(note)
 
 
 def test_a_bar_reaches_from_zero_to_its_value_in_the_colour_of_the_theme(show):

@@ -170,7 +170,7 @@ def test_copy_and_export_all(qtbot, studio, choose, tmp_path):
     studio.export_all.click()
     choose(tmp_path)
     files = list(tmp_path.glob("setting-sweep-1-*.svg"))
-    assert len(files) == studio.charts.count()
+    assert len(files) == studio.charts.count() > 1
     assert all('viewBox="0 0 540 540"' in file.read_text() for file in files)
 
 
