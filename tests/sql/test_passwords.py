@@ -4,7 +4,12 @@ from hypothesis import strategies as st
 
 from pgworkbench.domain.sql import literal
 from pgworkbench.sql.parser import parse
-from pgworkbench.sql.passwords import HIDDEN, has_lost_password, without_passwords
+from pgworkbench.sql.passwords import (
+    HIDDEN,
+    has_lost_password,
+    without_any_passwords,
+    without_passwords,
+)
 
 SECRET = "Tapir-91"
 WITH_A_PASSWORD = [
@@ -12,6 +17,11 @@ WITH_A_PASSWORD = [
     "alter user app with encrypted password\n  E'{}' valid until 'infinity'",
     "CREATE ROLE app PASSWORD $x${}$x$",
     "CREATE ROLE app PASSWORD 'it''s {}'",
+    "CREATE ROLE app PASSWORD U&'{}'",
+    "CREATE ROLE app PASSWORD 'first half'\n  '{}'",
+    "SELECT dblink_connect('host=db password=a&b;c\\d{} dbname=shop')",
+    "SELECT 1 -- ALTER ROLE app PASSWORD E'it''s {}'",
+    "SELECT 1 -- ALTER ROLE app PASSWORD $${}$$",
     "CREATE USER MAPPING FOR app SERVER s OPTIONS (user 'app', password '{}')",
     "ALTER USER MAPPING FOR app SERVER s OPTIONS (SET \"password\" '{}')",
     "CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (aws_secret_access_key '{}')",
@@ -47,13 +57,13 @@ def test_a_password_is_hidden_and_the_rest_is_still_sql(template):
     hidden = without_passwords(sql)
     assert SECRET not in hidden
     assert parse(hidden).kind == parse(sql).kind
-    assert without_passwords(hidden) == hidden
+    assert without_passwords(hidden) == without_any_passwords(sql) == hidden
     assert (has_lost_password(hidden), has_lost_password(sql)) == (True, False)
 
 
 @pytest.mark.parametrize("sql", WITHOUT)
 def test_sql_that_only_speaks_of_passwords_stays_as_it_is(sql):
-    assert without_passwords(sql) == sql
+    assert without_passwords(sql) == without_any_passwords(sql) == sql
     assert not has_lost_password(sql)
 
 
@@ -65,4 +75,44 @@ def test_any_password_of_a_role_is_hidden_whole(rest):
 
 @given(st.lists(st.sampled_from(["password", "=", "'", "$$", " ", "\\", "--", "://", "@", "E"])))
 def test_broken_sql_is_taken_too(parts):
-    assert isinstance(without_passwords("".join(parts)), str)
+    sql = f"CREATE ROLE app PASSWORD '{SECRET}' {''.join(parts)}"
+    assert SECRET not in without_passwords(sql) + without_any_passwords(sql)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "host=db password={} dbname=shop",
+        "host = db password = {}",
+        "password = {} host=db",
+        "host=db password=a;b--{}",
+        "It can't reach postgresql://app:a;{}@db/shop.",
+        "Ann's set-up failed: CREATE ROLE app PASSWORD '{}'",
+        "It failed: \"EXECUTE 'ALTER ROLE app PASSWORD ''{}'''\"",
+        "CREATE ROLE app PASSWORD '{}",
+        "Function Call: dblink('host=db password={}'::text, 'SELECT 1'::text)",
+        "\\set id 1\nALTER ROLE app PASSWORD '{}' \\; SELECT :id",
+    ],
+)
+def test_a_password_is_hidden_in_text_that_is_not_all_sql(template):
+    hidden = without_any_passwords(template.format(SECRET))
+    assert SECRET not in hidden
+    assert without_any_passwords(hidden) == hidden
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\\set p random(1, 9)\nSELECT 1 FROM account WHERE password=:p \\gset",
+        "Filter: (password = crypt($1, password))",
+        "UPDATE account SET name = ?, password = ?, age = ? WHERE password=?",
+        'It did not accept the password for the user "app". Check the user\'s name.',
+    ],
+)
+def test_other_text_that_only_speaks_of_passwords_stays_as_it_is(text):
+    assert without_any_passwords(text) == text
+
+
+def test_strings_nested_without_end_are_hidden_whole():
+    sql = "".join(f"$t{n}$ " for n in range(2000)) + f"password={SECRET}"
+    assert SECRET not in without_passwords(sql)
