@@ -11,6 +11,7 @@ from pathlib import Path
 from pgworkbench.domain.errors import InputError
 from pgworkbench.library.failures import RESTORE, BadContent, code_of, explained
 from pgworkbench.library.schema import REVISION, metadata
+from pgworkbench.library.scrubbing import scrub
 from pgworkbench.system.folders import replacing
 
 BUSY_SECONDS = 30
@@ -61,7 +62,10 @@ def check_whole(path: Path) -> None:
 
 
 def back_up(library: Path, path: Path) -> None:
-    """Copy a library, which may be in use, to one private file that is known to restore."""
+    """Copy a library, which may be in use, to one private file that is known to restore.
+
+    The copy is redacted, whatever the library holds.
+    """
     own = [Path(f"{library}{suffix}") for suffix in ("", "-shm", *LOG_SUFFIXES)]
     if any(same_place(path, each) for each in (*own, library.with_suffix(".lock"))):
         raise InputError(f"{path} is part of the library itself.", "Choose another name.")
@@ -70,6 +74,8 @@ def back_up(library: Path, path: Path) -> None:
             copy(library, draft)
             make_standalone(draft)
             check_whole(draft)
+            with connected(draft) as connection:
+                scrub(connection)
     except BadContent as error:
         raise _not_backed_up(library, error.fault) from error
     except sqlite3.Error as error:

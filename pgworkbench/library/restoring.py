@@ -18,6 +18,7 @@ from pgworkbench.library.database import Database, guarded
 from pgworkbench.library.failures import BadContent, code_of
 from pgworkbench.library.library import LIBRARY_FILE, RUNNING_FOLDER
 from pgworkbench.library.owners import Owners
+from pgworkbench.library.scrubbing import scrub
 from pgworkbench.system.folders import private_folder, replacing
 
 # A row of the undo journal: its owner, server and step.
@@ -86,6 +87,8 @@ def _stage(backup: Path, staged: Path) -> None:
     except BadContent as error:
         raise InputError(f"{backup} {error.fault}.", choose) from error
     Database(staged).close()  # Opening it brings it to today's format.
+    with files.connected(staged) as connection:
+        scrub(connection)
 
 
 def _read_journal(library: Path) -> tuple[list[_Row], bool]:

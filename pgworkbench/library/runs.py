@@ -17,6 +17,7 @@ from pgworkbench.library.contents import Batch
 from pgworkbench.library.database import Database, to_json
 from pgworkbench.library.headers import timestamp, to_columns, to_header
 from pgworkbench.library.owners import Owners
+from pgworkbench.library.redaction import redacted, redacted_header
 from pgworkbench.library.schema import detail, run, trial
 from pgworkbench.library.search import Query, search
 from pgworkbench.library.versions import Arrival, Standing, standing_of, with_own_edits
@@ -26,6 +27,8 @@ _BRANCHES = uuid.uuid5(uuid.NAMESPACE_URL, "pgworkbench:branch")
 
 
 class RunStore:
+    """The runs of a library. Each is redacted when it is added, and whenever it is read."""
+
     def __init__(self, database: Database, owners: Owners) -> None:
         self._database = database
         self._owners = owners
@@ -36,8 +39,9 @@ class RunStore:
 
     def receive(self, *runs: Run) -> list[Arrival]:
         """Store all of the runs or none. Of two versions of a run, the newer one is kept."""
+        arriving = [redacted(new) for new in runs]
         with self._database.writing() as connection:
-            return [self._receive(connection, new) for new in runs]
+            return [self._receive(connection, new) for new in arriving]
 
     def append(self, run_id: int, batch: Batch) -> None:
         with self._database.writing() as connection:
@@ -80,13 +84,14 @@ class RunStore:
     def search(self, query: Query) -> list[RunHeader]:
         self._notice_deaths()
         with self._database.reading() as connection:
-            return search(connection, query)
+            return [redacted_header(header) for header in search(connection, query)]
 
     def load(self, run_id: int, *, samples: bool = True) -> Run:
         """Without `samples`, the series, marks and log stay empty and the call is cheap."""
         self._notice_deaths()
         with self._database.reading() as connection:
-            return _load(connection, _header(connection, run_id), samples=samples)
+            stored = _load(connection, _header(connection, run_id), samples=samples)
+        return redacted(stored)
 
     def edit(
         self,

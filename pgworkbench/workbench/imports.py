@@ -14,6 +14,7 @@ from pgworkbench.formats.bundle import is_bundle, read_bundle
 from pgworkbench.formats.imports.csv_columns import CsvChoice, completed
 from pgworkbench.formats.imports.detect import Kind, by_invocation, kind_of, read_run, table_of
 from pgworkbench.formats.imports.source import Source
+from pgworkbench.library.redaction import redacted
 from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.runs import Runs
 
@@ -58,7 +59,7 @@ class Imports:
     def read(self, sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
         """The run that an import would store."""
         if sources[0].path and _is_bundle(sources[0]):
-            return read_bundle(sources[0].path)
+            return redacted(read_bundle(sources[0].path))
         run = read_run(sources, choice)
         outcome = plain_outcome(run)
         # An import asked no question, so its figures say more than an open verdict does.
