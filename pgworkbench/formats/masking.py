@@ -7,15 +7,21 @@ replaced only where the text says that it is a host or a role.
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
+from functools import cache
 from typing import Any, TypeVar, cast
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import msgspec
 
-from pgworkbench.domain.runs import SERVER, Run
+from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.runs import Run
 from pgworkbench.domain.servers import ServerInfo
+from pgworkbench.formats.masked_sql import SqlMask
+from pgworkbench.formats.private_names import private_names, role_columns
+from pgworkbench.sql.embedded import rewrite_texts, texts_in
+from pgworkbench.sql.passwords import without_any_passwords
 
 _T = TypeVar("_T")
 # No host under .invalid exists, so a masked command can reach nobody's server by accident.
@@ -29,11 +35,11 @@ _ORDINARY = frozenset(
         """
         /tmp admin all analytics api app application backend backup batch bench benchmark best
         cache client clients data database dba default demo dev event fast first guest host index
-        load local log main master memory metrics monitor monitoring name new old one owner perf
-        pgbench pgworkbench plain port postgres postgresql primary prod production public query
-        read reader replica replication report reporting role root run sandbox second server
-        service session size slow sql stage staging standby stats system table test testing the
-        time tps two user users value web work worker write writer
+        limits load local log main master memory metrics monitor monitoring name new old one owner
+        parameters perf pgbench pgworkbench plain port postgres postgresql primary prod production
+        public query read reader replica replication report reporting role root run sandbox second
+        server service session size slow sql stage staging standby stats system table test testing
+        the time tps trials two user users value version web work worker workload write writer
         """,
     )
 )
@@ -42,30 +48,24 @@ _BEFORE_HOST = re.compile(
         ["'\\\[]*(?:[^\s,'"]*,)*$""",
     re.VERBOSE | re.IGNORECASE,
 )
+# In a connection string, a command or a message. What SQL makes of a name is for the parser to say.
 _BEFORE_ROLE = re.compile(
-    r"""(?:\buser(?:name)?\s*=\s*|(?:^|\s)-U\s*|\b(?i:role|authorization|owner\ to)\s+
-        |\buser\ (?=["'])|\bGRANT\b[^;]*\bTO\s+)["'\\]*$""",
-    re.VERBOSE,
+    r"""(?:\buser(?:name)?\s*=\s*|(?:^|\s)-U\s*|\b(?:[Rr]ole|user)\ (?=["']))["'\\]*$"""
 )
-_PAIR = r"""\b(host|hostaddr|user|port|dbname|password|ssl\w+|\w+_name)=('[^']*'|[^\s'"]+)"""
-_CONNINFO = re.compile(rf"{_PAIR}(?:\s+{_PAIR})+")
-_PASSWORD = re.compile(r"""password=('[^']*'|[^\s'"]+)""")
-_URI = re.compile(r"""postgres(?:ql)?://(?:([^\s:@/'"]*)(?::[^\s@/]*)?@)?([^\s/?'"]*)""")
-# How libpq and the server name an address in their errors.
-_LOAD_HOST = re.compile(r"(?:ssh|tcp|tls)://(?!\w+://)(?:([\w.+-]+)@)?(\[[\w:]+\]|[\w.-]*\w)")
-_IN_ERROR = re.compile(r"""(?:server at "[^"]*" \(|(?:server at|for host) ")([\w.:-]+)""")
 
 
 class Mask:
     """The replacements for some runs. Applied to what is already masked, it changes nothing."""
 
     def __init__(self, runs: Sequence[Run] = ()) -> None:
-        text = "\n".join(string for run in runs for string in _strings(run))
+        texts = texts_in(tuple(runs))
         servers = [server for run in runs for server in run.spec.servers]
-        hosts, roles = _identities(runs, servers, text)
-        taken = set(re.findall(_ALIAS, text))
-        self._hosts, self._roles = _aliases(hosts, _HOST, taken), _aliases(roles, _ROLE, taken)
-        self._ordinary = _ORDINARY | {word for run in runs for word in _vocabulary(run)}
+        private = private_names(runs, texts)
+        taken = set(re.findall(_ALIAS, "\n".join(texts)))
+        self._hosts = _aliases(private.hosts, _HOST, taken)
+        self._roles = _aliases(private.roles, _ROLE, taken)
+        self._ordinary = _ORDINARY | private.words
+        self._in_sql = SqlMask(self._ambiguous(self._hosts), self._ambiguous(self._roles))
         self._names: dict[str, str] = {}
         self._pattern = self._compile()
         # A server that is named after its address gets a new name altogether.
@@ -77,18 +77,20 @@ class Mask:
         self._pattern = self._compile()
 
     def text(self, text: str) -> str:
-        if "password=" in text:
-            # A setting such as primary_conninfo may hold one.
-            text = _CONNINFO.sub(lambda found: _PASSWORD.sub("password=hidden", found[0]), text)
-        return self._pattern.sub(self._replace, text)
+        return self.apply(text)
 
     def apply(self, value: _T) -> _T:
         """A copy of a run, a chart or any other plain data, with every text in it masked."""
+        value = rewrite_texts(value, cache(self._in_plain_text))
         return cast(_T, self._walk(value) if self._hosts or self._roles else value)
+
+    def _in_plain_text(self, text: str) -> str:
+        """What has to be read with the quotes of a command or a file taken off."""
+        return self._in_sql.text(without_any_passwords(text))
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
-            return value if isinstance(value, Enum) else self.text(value)
+            return value if isinstance(value, Enum) else self._pattern.sub(self._replace, value)
         if isinstance(value, tuple | list):
             numeric = bool(value) and isinstance(value[0], float) and str not in map(type, value)
             return value if numeric else type(value)(map(self._walk, value))
@@ -103,9 +105,23 @@ class Mask:
                 "host": ",".join(hosts),
                 "role": self._roles.get(value.role.lower(), value.role),
             }
+        if isinstance(value, Table) and (columns := role_columns(value)):
+            fields["rows"] = tuple(
+                tuple(
+                    self._roles.get(cell.lower(), cell) if index in columns else cell
+                    for index, cell in enumerate(row)
+                )
+                for row in fields["rows"]
+            )
         if isinstance(value, msgspec.Struct):
             return msgspec.structs.replace(value, **fields)
         return dataclasses.replace(value, **fields)
+
+    def _ambiguous(self, aliases: Mapping[str, str]) -> dict[str, str]:
+        return {name: alias for name, alias in aliases.items() if self._is_ambiguous(name)}
+
+    def _is_ambiguous(self, word: str) -> bool:
+        return word in self._ordinary or len(word) < 3 or word.isdigit()
 
     def _compile(self) -> re.Pattern[str]:
         words = sorted({*self._names, *self._hosts, *self._roles}, key=len, reverse=True)
@@ -120,36 +136,13 @@ class Mask:
             return self._roles[word]
         if word in self._hosts and (re.match(r":\d", after) or _BEFORE_HOST.search(before)):
             return self._hosts[word]
-        if word in self._ordinary or len(word) < 3 or word.isdigit():
+        if self._is_ambiguous(word):
             return found[0]
         return self._names.get(word) or self._hosts.get(word) or self._roles.get(word) or found[0]
 
 
 def masked(run: Run) -> Run:
     return Mask([run]).apply(run)
-
-
-def _identities(
-    runs: Sequence[Run], servers: Sequence[ServerInfo], text: str
-) -> tuple[list[str], list[str]]:
-    """The hosts and roles that the runs record, and those in any connection string in `text`."""
-    hosts, roles = [server.host for server in servers], [server.role for server in servers]
-    hosts += [server.settings.get("listen_addresses", "") for server in servers]
-    targets = [target.name for run in runs for target in run.spec.targets]
-    for conninfo in [*targets, *(found[0] for found in _CONNINFO.finditer(text))]:
-        for key, given in re.findall(_PAIR, conninfo):
-            if key in ("host", "hostaddr", "user"):
-                (roles if key == "user" else hosts).append(unquote(given.strip("'").split("&")[0]))
-    for role, places in _URI.findall(text):
-        roles.append(unquote(role))
-        hosts += [re.sub(r":\d*$", "", unquote(place)).strip("[]") for place in places.split(",")]
-    hosts += _IN_ERROR.findall(text)
-    load_hosts = [f"ssh://{run.spec.parameters.get('load_from') or ''}" for run in runs]
-    for role, host in _LOAD_HOST.findall(" ".join([*load_hosts, text])):
-        roles.append(role)
-        hosts.append(host.strip("[]"))
-    single = (host.strip() for listed in hosts for host in listed.split(","))
-    return [host for host in single if host != "*"], roles
 
 
 def _aliases(
@@ -165,29 +158,6 @@ def _aliases(
     return aliases
 
 
-def _vocabulary(run: Run) -> set[str]:
-    """Words that mean something else in this run: its factors, its metrics and its tables."""
-    spec = run.spec
-    own = [axis for axis in spec.axes if axis.name != SERVER]
-    words = " ".join([spec.experiment, *_strings((own, spec.metrics, spec.series))])
-    sql = " ".join([spec.experiment_file, *_strings(spec.parameters)])
-    tables = re.findall(r'\b(?:from|join|into|update|table|schema)\s+"?(\w+)', sql, re.IGNORECASE)
-    return {word.lower() for word in (*re.findall(r"\w+", words), *tables)}
-
-
 def _fields(value: Any) -> list[str]:
     names = getattr(value, "__struct_fields__", None) or getattr(value, "__dataclass_fields__", ())
     return [name for name in names if name not in _CODES]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-        return
-    if isinstance(value, Mapping):
-        value = [*value, *value.values()]
-    elif not isinstance(value, tuple | list):
-        value = [getattr(value, name) for name in _fields(value)]
-    for item in value:
-        if not isinstance(item, float | int | None):
-            yield from _strings(item)

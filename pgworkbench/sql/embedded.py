@@ -30,6 +30,13 @@ def rewrite_texts(value: _T, change: Change) -> _T:
     return cast(_T, _rewritten(value, change))
 
 
+def texts_in(value: object) -> list[str]:
+    """Each different text that `rewrite_texts` would pass on, in order."""
+    found: dict[str, str] = {}
+    _rewritten(value, lambda text: found.setdefault(text, text))
+    return list(found)
+
+
 def in_command(command: str, change: Change) -> str:
     """A shell command, with each word changed. Of a `--set name=value`, only the value is."""
     try:

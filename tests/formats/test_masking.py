@@ -1,3 +1,6 @@
+import json
+import shlex
+import tomllib
 from dataclasses import replace
 
 import pytest
@@ -5,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace as changed
 
+from pgworkbench.domain.request import Request
 from pgworkbench.domain.runs import LogLine
 from pgworkbench.formats.consistency import contradictions
+from pgworkbench.formats.experiment_file import write_experiment
 from pgworkbench.formats.masking import Mask, masked
+from pgworkbench.sql.passwords import has_lost_password
 from tests.support.private_runs import HOST, ROLE, private_run
 from tests.support.sample_runs import sample_run
 
@@ -95,3 +101,98 @@ def test_masking_twice_changes_nothing_and_leaves_a_sound_run(host, role):
     once = masked(private_run(host, role))
     assert words(masked(once)) == words(once)
     assert list(contradictions(once)) == []
+
+
+def run_of(sql):
+    """It has the SQL as a set-up and as a workload, in each form in which a run keeps those."""
+    given = {"setup": sql, "scripts": [{"name": "mine", "sql": sql}]}
+    sets = ["--set", f"setup={sql}", "--set", f"scripts={json.dumps(given['scripts'])}"]
+    run = sample_run(parameters=given)
+    spec = changed(
+        run.spec,
+        parameters=given,
+        command=shlex.join(["pgworkbench", "run", "setting-sweep", *sets]),
+        experiment_file=write_experiment(Request("setting-sweep", given)),
+    )
+    return replace(run, spec=spec, log=(LogLine(0, "sql", sql),))
+
+
+def copies_of_sql(run):
+    *_, setup, _, scripts = shlex.split(run.spec.command)
+    file = tomllib.loads(run.spec.experiment_file)
+    return {
+        run.header.parameters["setup"],
+        run.spec.parameters["scripts"][0]["sql"],
+        setup.removeprefix("setup="),
+        json.loads(scripts.removeprefix("scripts="))[0]["sql"],
+        file["setup"]["sql"],
+        file["workload"]["scripts"][0]["sql"],
+        run.log[0].text,
+    }
+
+
+NAMING = [
+    "CREATE SERVER far FOREIGN DATA WRAPPER w OPTIONS (host '{host}', dbname 'shop')",
+    "ALTER SERVER far OPTIONS (SET hostaddr '{host}')",
+    "CREATE USER MAPPING FOR {role} SERVER far",
+    "CREATE USER MAPPING FOR PUBLIC SERVER far OPTIONS (\"user\" '{role}')",
+    "SELECT dblink_connect('host={host}')",
+    "SELECT dblink_connect('host = ''{host}'' user = {role}')",
+    "SELECT dblink_connect('postgresql:///shop?host={host}&user={role}')",
+    "SELECT dblink_exec('far', 'DROP ROLE {role}')",
+    "CREATE SUBSCRIPTION s CONNECTION 'host = {host}' PUBLICATION p",
+    "CREATE ROLE {role};\nCREATE TABLE t (app int, db int)",
+    "grant select on app, db to public, {role} with grant option",
+    'GRANT pg_monitor, "{role}" TO CURRENT_USER',
+    "REVOKE ALL ON t FROM {role}",
+    "ALTER TABLE app OWNER TO {role}",
+    "ALTER ROLE {role} RENAME TO {role}",
+    "COMMENT ON ROLE {role} IS 'Ours'",
+    "CREATE POLICY p ON t TO {role} USING (current_user <> '{role}')",
+    "CREATE SCHEMA app AUTHORIZATION {role}",
+    "\\set n 1\nSELECT :n AS app \\; SET LOCAL ROLE {role};",
+    "SELECT set_config('role', '{role}', true), '{role}'::regrole",
+    "SELECT has_table_privilege('{role}', 'app', 'SELECT'), pg_has_role('{role}', 'USAGE')",
+    """DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = '{role}') THEN
+    CREATE ROLE {role}; EXECUTE 'GRANT ALL ON app TO {role}'; END IF; END $$""",
+    "DO $$ BEGIN EXECUTE format('GRANT ALL ON %I TO %I', 'app', '{role}'); END $$",
+    "CREATE ROLE {role}; -- GRANT ALL ON app TO {role}",
+]
+
+
+@pytest.mark.parametrize("template", NAMING)
+@pytest.mark.parametrize(("host", "role"), [("pay.corp.example", "clerk"), ("db", "app")])
+def test_what_sql_names_as_a_host_or_a_role_goes_and_nothing_else(template, host, role):
+    run = masked(run_of(template.format(host=host, role=role)))
+    assert copies_of_sql(run) == {template.format(host="host-1.invalid", role="role_1")}
+    assert words(masked(run)) == words(run)
+
+
+@pytest.mark.parametrize("role", ["login", "scripts", "workload"])
+def test_a_role_may_be_named_like_a_word_of_sql_or_of_the_run(role):
+    run = masked(run_of(f"CREATE ROLE {role} LOGIN"))
+    assert copies_of_sql(run) == {"CREATE ROLE role_1 LOGIN"}
+
+
+def test_a_role_goes_from_the_sql_in_a_hint():
+    hint = 'It\'s limited. Ask for: GRANT SELECT ON app TO {0}; or ALTER ROLE "{0}" CREATEDB.'
+    run = masked(private_run(role="app", notes=hint.format("app")))
+    assert run.header.notes == hint.format("role_1")
+
+
+def test_a_masked_run_still_knows_that_it_lost_a_password():
+    run = masked(run_of("SELECT dblink_connect('host=pay.corp.example password=********')"))
+    assert has_lost_password(run.spec.parameters["setup"])
+
+
+def test_masked_sql_still_runs(database):
+    sql = """CREATE EXTENSION postgres_fdw; CREATE ROLE billing; CREATE TABLE billing (id int);
+        CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host 'pay.invalid');
+        CREATE USER MAPPING FOR billing SERVER far OPTIONS (user 'app');
+        ALTER TABLE billing OWNER TO billing"""
+    read = """SELECT usename, umoptions, srvoptions, tableowner
+        FROM pg_user_mappings, pg_foreign_server, pg_tables WHERE tablename = 'billing'"""
+    with database.connect() as connection, connection.transaction(force_rollback=True):
+        connection.execute(masked(run_of(sql)).spec.parameters["setup"])
+        found = connection.execute(read).fetchall()
+    assert found == [("role_1", ["user=role_2"], ["host=host-1.invalid"], "role_1")]
