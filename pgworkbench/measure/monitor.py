@@ -111,8 +111,10 @@ class Observer:
             )
         except InputError as error:
             self._standing[POOLER] = InputError(
-                f"A pooler stands in between, but its console cannot be read. {error.message}",
-                f'If it is PgBouncer, add "{self.identity.role}" to its stats_users.',
+                "A pooler stands in between, but its console cannot be read.",
+                f'If it is PgBouncer, add the role "{self.identity.role}" to its stats_users.',
+                sqlstate=error.sqlstate,
+                detail=error.explanation,
             )
         else:
             self._console = console
@@ -125,8 +127,11 @@ class Observer:
                 yield
         except psycopg.Error as error:
             self._stop.check()
-            message = f'The connection to "{self._name}" failed: {first_line(error)}'
-            raise InputError(message, "Check that the server is running.") from None
+            raise InputError(
+                f'The connection to "{self._name}" failed.',
+                "Check that the server is running.",
+                detail=first_line(error),
+            ) from None
 
     @contextmanager
     def _part(self, look: Look, name: str) -> Iterator[None]:

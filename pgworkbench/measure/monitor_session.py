@@ -62,7 +62,9 @@ def rows(connection: Connection, query: str, *values: object) -> list[Row]:
     except psycopg.Error as error:
         if connection.closed:
             raise
-        raise QueryError(first_line(error), sqlstate=error.sqlstate or "") from None
+        sqlstate = error.sqlstate or ""
+        message = f"The server refused a query (SQLSTATE {sqlstate or 'unknown'})."
+        raise QueryError(message, sqlstate=sqlstate, detail=first_line(error)) from None
 
 
 def identify(connection: Connection) -> Identity:

@@ -1,6 +1,5 @@
 """The current database's statements, from pg_stat_statements. Its counters are never reset."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,8 +9,16 @@ from numpy.typing import NDArray
 
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.series import Floats
+from pgworkbench.measure.monitor_origins import SCRATCH_PREFIX, Origins
 from pgworkbench.measure.monitor_session import SIGNATURE, Row, rows
 from pgworkbench.servers.endpoint import Connection
+from pgworkbench.sql.literals import without_values
+from pgworkbench.sql.parser import Node, parse
+from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.routines import UNREADABLE
+from pgworkbench.sql.splitter import rewrite
+from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
+from pgworkbench.sql.subjects import is_about_nothing, is_about_the_server
 
 _PRELOAD = "Add pg_stat_statements to shared_preload_libraries, which takes a restart."
 _EXTENSION = """
@@ -19,21 +26,14 @@ SELECT quote_ident(nspname) AS schema, current_setting('block_size')::int AS blo
        to_regclass(quote_ident(nspname) || '.pg_stat_statements_info') IS NOT NULL AS has_info
 FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'pg_stat_statements'
 """
-_HERE = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
+# By the database's oid, since entries outlive a dropped database, also one of the same name.
+_THEIRS = f"""
+dbid = (SELECT oid FROM pg_database
+        WHERE datname = current_database() AND NOT starts_with(datname, '{SCRATCH_PREFIX}'))
+AND userid NOT IN (SELECT oid FROM pg_roles WHERE starts_with(rolname, '{SCRATCH_PREFIX}'))
+"""
 _BLOCKS = [f"{of}_blks_{how}" for of in ("shared", "local", "temp") for how in ("read", "written")]
-_PREAMBLE = r"(?>(?:\s|\(|--[^\n]*+|/\*.*?\*/)*)"
-_QUERY = re.compile(
-    _PREAMBLE + r"(select|insert|update|delete|merge|with|values|table)\b", re.I | re.S
-)
-_CATALOG = re.compile(
-    r"\b(from|join)\s+(pg_(?!sleep)|information_schema\.)|current_setting\(|^select\W*$"
-    r"|\b(pg_(backend_pid|is_in_recovery|jit_available|read_file)|has_\w+_privilege)\(",
-    re.I,
-)
-_CONTROL = re.compile(
-    _PREAMBLE + r"(begin|start|commit|end|rollback|savepoint|release|set|reset|show|deallocate)\b",
-    re.I | re.S,
-)
+_NOT_WORK = SESSION_COMMANDS | {"ConstraintsSetStmt"}
 
 
 class Order(StrEnum):
@@ -61,12 +61,12 @@ class Statement:
     @property
     def runnable(self) -> bool:
         """A query or a change of rows, as opposed to DDL and the like."""
-        return bool(_QUERY.match(self.text))
+        return _tree(self.text).kind in QUERIES
 
     @property
     def about_the_server(self) -> bool:
         """As monitoring asks, our own checks among it: no part of anybody's workload."""
-        return bool(_CATALOG.search(self.text))
+        return is_about_the_server(_tree(self.text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,8 @@ def read_counters(connection: Connection) -> Counters:
     extension = _extension(connection)
     schema, reset = extension["schema"], ""
     try:
-        found = rows(connection, f"SELECT * FROM {schema}.pg_stat_statements(false) WHERE {_HERE}")
+        query = f"SELECT * FROM {schema}.pg_stat_statements(false) WHERE {_THEIRS}"
+        found = rows(connection, query)
         if extension["has_info"]:
             query = f"SELECT stats_reset::text FROM {schema}.pg_stat_statements_info"
             reset = rows(connection, query)[0]["stats_reset"]
@@ -126,15 +127,26 @@ def read_counters(connection: Connection) -> Counters:
 
 
 def read_texts(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
-    """The text is empty for what is not worth listing: our own queries, BEGIN, SET and the like."""
-    wanted = set(ids)
-    if not wanted:
-        return {}
-    schema = _extension(connection)["schema"]
-    listed = ",".join(str(int(each)) for each in wanted)
-    query = f"""SELECT queryid, query FROM {schema}.pg_stat_statements(true)
-                WHERE {_HERE} AND queryid = ANY ('{{{listed}}}'::bigint[])"""
-    return {row["queryid"]: _shown(row["query"] or "") for row in rows(connection, query)}
+    """Each statement's text, without values, which the server keeps for many commands.
+
+    It is empty for what is not worth listing: our own work, catalog queries, BEGIN and the like.
+    """
+    texts = _read_entries(connection, ids)
+    trees = {key: _tree(text) for key, text in texts.items()}
+    work = {key: tree for key, tree in trees.items() if _is_work(texts[key], tree)}
+    origins = Origins(connection, work.values())
+    theirs = {key for key, tree in work.items() if not origins.is_ours(tree)}
+    return {
+        key: without_passwords(without_values(text)).strip() if key in theirs else ""
+        for key, text in texts.items()
+    }
+
+
+def repeatable(connection: Connection, statements: Iterable[Statement]) -> list[Statement]:
+    """Those that could be a workload: queries whose tables are still there."""
+    trees = {each: _tree(each.text) for each in statements}
+    origins = Origins(connection, trees.values())
+    return [each for each, tree in trees.items() if origins.can_run_again(tree)]
 
 
 def summed(usages: Iterable[Usage], texts: Mapping[int, str]) -> list[Statement]:
@@ -164,8 +176,25 @@ def _extension(connection: Connection) -> Row:
     )
 
 
-def _shown(text: str) -> str:
-    if SIGNATURE in text or _CONTROL.match(text):
-        return ""
-    # Other commands keep their literals, and one may be a password, as in ALTER ROLE.
-    return text.strip() if _QUERY.match(text) else re.sub(r"(?s)('|\$\w*\$).*", "…", text).strip()
+def _read_entries(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
+    if not (listed := ",".join(str(int(each)) for each in set(ids))):
+        return {}
+    schema = _extension(connection)["schema"]
+    query = f"""SELECT queryid, query FROM {schema}.pg_stat_statements(true)
+                WHERE {_THEIRS} AND queryid = ANY ('{{{listed}}}'::bigint[])"""
+    return {row["queryid"]: row["query"] or "" for row in rows(connection, query)}
+
+
+def _tree(text: str) -> Node:
+    """From 17 the server puts `$1` also where the grammar takes none, as in SAVEPOINT $1."""
+
+    def filled(stand_in: str) -> str:
+        return rewrite(text, lambda token: stand_in if token.kind == "placeholder" else None)
+
+    return parse(text) or parse(filled("x")) or parse(filled("'x'")) or UNREADABLE
+
+
+def _is_work(text: str, tree: Node) -> bool:
+    if SIGNATURE in text or tree.kind in _NOT_WORK:
+        return False
+    return not is_about_the_server(tree) and not is_about_nothing(tree)

@@ -3,10 +3,13 @@
 import math
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from pgworkbench.domain.load import StatementTimes
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.statements import QUERIES, tree_of
+from pgworkbench.sql.subjects import is_about_the_server
 
 _SCHEMA = """
     SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
@@ -20,9 +23,8 @@ _TOTALS = Sql("""
     WHERE datname = coalesce({database}, current_database())
       AND pg_get_userbyid(userid) = current_user AND j ->> 'toplevel' IS DISTINCT FROM 'false'
 """)
-_WORK = re.compile(r"\W*(select|with|insert|update|delete|merge)\b", re.IGNORECASE)
-# Our sampler's queries, and the one with which pgbench finds its scale.
-_OURS = re.compile(r"\bpg_[a-z_]+\b(?<!pg_sleep)|^select count\(\*\) from pgbench_branches$", re.I)
+# pgbench sends exactly this, to find its scale.
+_SCALE_QUERY = "select count(*) from pgbench_branches"
 _CONSTANT = re.compile(r"\$\d+|'(?:[^']|'')*'|(?<![\w.])-?\d+(?:\.\d+)?\b")
 _LONGEST = 160
 
@@ -39,7 +41,7 @@ def read_totals(session: PgSession, database: str | None) -> Totals:
     ]
     rows = defaultdict(list)
     for query, calls, mean, deviation in found:
-        if _WORK.match(query or "") and not _OURS.search(query):
+        if query and _is_work(query):
             # Versions number their placeholders differently.
             text = " ".join(_CONSTANT.sub("?", query).rstrip("; \n").split())[:_LONGEST]
             rows[text].append((calls, calls * mean, calls * (deviation**2 + mean**2)))
@@ -55,3 +57,10 @@ def times_between(before: Totals, after: Totals) -> dict[str, StatementTimes]:
             mean = total / calls
             found[text] = StatementTimes(mean, math.sqrt(max(squares / calls - mean**2, 0)))
     return found
+
+
+@lru_cache(maxsize=8192)
+def _is_work(query: str) -> bool:
+    """Not our sampler's queries. Every entry is judged before and after each trial."""
+    tree = tree_of(query)
+    return tree.kind in QUERIES and not (is_about_the_server(tree) or query == _SCALE_QUERY)

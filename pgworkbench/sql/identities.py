@@ -39,7 +39,8 @@ def named_in(statement: str) -> Named | None:
     """None if the parser refuses it. Routines count too, and the SQL that dblink sends."""
     if (tree := tree_of(statement)) is UNREADABLE:
         return None
-    hosts, roles, objects = [], [], []
+    roles: list[str | None] = []
+    hosts, objects = [], []
     for node in _nodes(tree, depth=0):
         roles += _roles(node)
         objects += [node["relname"], node["schemaname"]]

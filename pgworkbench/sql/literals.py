@@ -9,6 +9,7 @@ from pgworkbench.sql.splitter import Token, placeholders, tokens
 from pgworkbench.sql.statements import QUERIES
 
 LEFT_OUT = "…"
+_ANY_LITERAL = re.compile(r"'|\$\D|(?<![\w$])\d")
 _NUMBER = re.compile(r"\.?\d(?:[eE][+-]\d|[\w.])*")
 _STRING_PREFIX = re.compile(r"(?:[bxn]|u&)(?=')", re.IGNORECASE)
 
@@ -23,6 +24,8 @@ def without_values(sql: str) -> str:
     if tree is None:
         first = next(_literals(sql, set()), None)
         return sql if first is None else sql[: first[0]] + LEFT_OUT
+    if tree.kind in QUERIES and not _ANY_LITERAL.search(sql):
+        return sql  # As are most of the thousands that a server has counted.
     # The parser counts bytes.
     data = sql.encode(errors="replace")
     shape = {len(data[:at].decode()) for at in _locations(_of_the_shape(tree))}

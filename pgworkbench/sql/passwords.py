@@ -10,8 +10,10 @@ from pgworkbench.sql.statements import tree_of
 
 HIDDEN = "********"
 _SECRET = r"(?:\w*(?:password|passwd|passphrase|secret|token)|pwd|\w*(?:secret|access|api)_?key)"
-_SIGNS = ("passw", "passphrase", "secret", "token", "pwd", "://")
-_SIGNS += ("accesskey", "access_key", "apikey", "api_key")
+_SIGNS = (
+    *("passw", "passphrase", "secret", "token", "pwd", "://"),
+    *("accesskey", "access_key", "apikey", "api_key"),
+)
 _SECRET_NAME = re.compile(_SECRET, re.IGNORECASE)
 # As in a connection string. Inside SQL's strings, its own quotes come doubled or escaped.
 _KEYWORD = re.compile(

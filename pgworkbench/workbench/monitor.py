@@ -18,6 +18,7 @@ from pgworkbench.measure.monitor_statements import (
     ranked,
     read_counters,
     read_texts,
+    repeatable,
     summed,
 )
 from pgworkbench.servers.endpoint import Endpoint
@@ -124,9 +125,10 @@ class Monitor:
             ):
                 totals = read_counters(connection).since(None)
                 found = summed([totals], read_texts(connection, totals.ids.tolist()))
+                return ranked(repeatable(connection, found), order, limit)
         except psycopg.Error as error:
-            message = f"The statements could not be read: {first_line(error)}"
-            raise InputError(message, "Check the server, and try again.") from None
-        return ranked(
-            (each for each in found if each.runnable and not each.about_the_server), order, limit
-        )
+            raise InputError(
+                "The statements could not be read.",
+                "Check the server, and try again.",
+                detail=first_line(error),
+            ) from None

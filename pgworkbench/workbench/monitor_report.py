@@ -20,6 +20,7 @@ from pgworkbench.measure.monitor import ACTIVITY, SIZE
 from pgworkbench.measure.monitor_history import Findings
 from pgworkbench.measure.monitor_session import Identity
 from pgworkbench.measure.monitor_statements import Order, Statement, ranked
+from pgworkbench.sql.literals import without_comments
 
 EXPERIMENT = "monitor"
 _LISTED, _CHARTED = 25, 10
@@ -73,7 +74,7 @@ class Report:
     def unavailable(self) -> dict[str, str]:
         problems = self.findings.problems
         parts = {TPS_SERIES.name: ACTIVITY, SIZE: SIZE}
-        return {name: str(problems[part]) for name, part in parts.items() if part in problems}
+        return {name: problems[part].storable for name, part in parts.items() if part in problems}
 
     @property
     def blind_spot(self) -> WorkbenchError | None:
@@ -196,9 +197,8 @@ class Report:
             self.pools_table(),
             self.traffic_table(),
         )
-        problems = dict.fromkeys(
-            map(str, filter(None, [self.blind_spot, *findings.problems.values()]))
-        )
+        errors = filter(None, [self.blind_spot, *findings.problems.values()])
+        problems = dict.fromkeys(error.storable for error in errors)
         outcome = Outcome(
             conclusion=header.conclusion,
             charts=(*timeline_charts(run)[:1], *self._bar_charts()),
@@ -223,7 +223,10 @@ class Report:
         return text
 
     def _bar_charts(self) -> list[BarChart]:
-        statements = [(" ".join(s.text.split())[:70], s.total_ms) for s in self.top()]
+        statements = [
+            (" ".join(without_comments(each.text).split())[:70], each.total_ms)
+            for each in self.top()
+        ]
         relations = [(each.name, float(each.size)) for each in self.findings.relations]
         return [
             BarChart(

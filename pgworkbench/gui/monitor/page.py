@@ -126,7 +126,7 @@ class MonitorPage(QWidget):
 
     def _refused(self, error: WorkbenchError) -> None:
         self.stop()
-        self.banner.show_error(error)
+        self.banner.show_message("bad", error.explanation, error.hint)
         if isinstance(error, PasswordNeeded):
             ask_password(self, self._context, error, self.start)
 
@@ -141,7 +141,7 @@ class MonitorPage(QWidget):
                 self._refused(report.trouble)
         elif report.trouble:
             hint = "The Monitor keeps trying, and goes on when the server is back."
-            self.banner.show_message("warn", report.trouble.message, hint)
+            self.banner.show_message("warn", report.trouble.explanation, hint)
             self._state.set("reconnecting", "warn")
         else:
             self.banner.hide()

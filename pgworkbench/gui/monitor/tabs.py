@@ -45,7 +45,7 @@ class Tab(QWidget):
 
     def _explain(self, problem: WorkbenchError | None, limit: WorkbenchError | None = None) -> None:
         if told := problem or limit:
-            self.banner.show_message("warn" if problem else "info", told.message, told.hint)
+            self.banner.show_message("warn" if problem else "info", told.explanation, told.hint)
         else:
             self.banner.hide()
 

@@ -78,7 +78,7 @@ class StatementPicker(Dialog):
         self._selected()
 
     def _failed(self, error: WorkbenchError) -> None:
-        self.banner.show_error(error)
+        self.banner.show_message("bad", error.explanation, error.hint)
         if isinstance(error, PasswordNeeded):
             ask_password(self, self._context, error, self._load)
 

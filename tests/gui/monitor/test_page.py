@@ -106,6 +106,14 @@ def test_a_tile_opens_the_wizards_of_its_table(qtbot, context, dashboard):
     ]
 
 
+def test_a_tab_shows_what_the_server_said(qtbot, dashboard, shop):
+    with shop.connect() as connection:
+        connection.execute("ALTER FUNCTION pg_stat_statements(boolean) RENAME TO hidden")
+    tab = dashboard.statements
+    dashboard.setCurrentWidget(tab)
+    qtbot.waitUntil(lambda: "does not exist" in tab.banner.message.text(), timeout=PATIENCE)
+
+
 def test_it_asks_for_a_password(qtbot, page, start, shop):
     start(Database(shop.options, None))
     qtbot.waitUntil(lambda: page.findChild(Dialog) is not None, timeout=PATIENCE)
