@@ -22,6 +22,10 @@ _JSON_STRING = r'"(?>(?:[^"\\\n]+|\\.)*)"'
 _TOML_TEXT = re.compile(
     r"'''(?s:.*?)'{3,5}" r'|"""(?s:\\.|[^\\])*?"{3,5}' rf"|{_JSON_STRING}|'[^'\n]*'|#.*"
 )
+# shlex.split takes seconds over a set-up of a megabyte.
+_SHELL_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\."""
+_SHELL_PART = re.compile(_SHELL_QUOTED, re.DOTALL)
+_SHELL_WORD = re.compile(rf"""(?:{_SHELL_QUOTED}|[^\s'"\\]+)+""", re.DOTALL)
 _UNFIT_FOR_A_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -39,11 +43,10 @@ def texts_in(value: object) -> list[str]:
 
 def in_command(command: str, change: Change) -> str:
     """A shell command, with each word changed. Of a `--set name=value`, only the value is."""
-    try:
-        words = shlex.split(command)
-    except ValueError:
+    if _SHELL_WORD.sub("", command).strip():
         # The log cuts a long command short, perhaps inside a quote.
         return change(command.replace("'\"'\"'", "'"))
+    words = [_SHELL_PART.sub(_unquoted, word) for word in _SHELL_WORD.findall(command)]
     changed = []
     for before, word in zip(["", *words], words, strict=False):
         name, equals, value = word.partition("=") if before == "--set" else ("", "", word)
@@ -114,6 +117,14 @@ def _in_text(text: str, change: Change) -> str:
     return re.sub(_JSON_STRING, rewritten, text)
 
 
+def _unquoted(part: re.Match[str]) -> str:
+    if part[0][0] == "\\":
+        return part[0][1:]
+    inside = part[0][1:-1]
+    return inside if part[0][0] == "'" else re.sub(r'\\(["\\$`])', r"\1", inside)
+
+
 def _quoted(text: str) -> str:
     """A string that both JSON and TOML read."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    quoted = json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return quoted.encode(errors="backslashreplace").decode()

@@ -11,9 +11,10 @@ from pgworkbench.sql.statements import tree_of
 HIDDEN = "********"
 _SECRET = r"(?:\w*(?:password|passwd|passphrase|secret|token)|pwd|\w*(?:secret|access|api)_?key)"
 _SIGNS = (
-    *("passw", "passphrase", "secret", "token", "pwd", "://"),
+    *("passw", "passphrase", "secret", "token", "pwd"),
     *("accesskey", "access_key", "apikey", "api_key"),
 )
+_URI_SIGN = re.compile(r"://[^\s/]*@")
 _SECRET_NAME = re.compile(_SECRET, re.IGNORECASE)
 # As in a connection string. Inside SQL's strings, its own quotes come doubled or escaped.
 _KEYWORD = re.compile(
@@ -73,7 +74,7 @@ def without_any_passwords(text: str) -> str:
 def may_hold_password(text: str) -> bool:
     """A quick test: false only for text that none of the functions here would change."""
     lower = text.lower()
-    return any(sign in lower for sign in _SIGNS)
+    return any(sign in lower for sign in _SIGNS) or bool(_URI_SIGN.search(text))
 
 
 def password_literals(sql: str) -> set[str]:

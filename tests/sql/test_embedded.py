@@ -29,3 +29,8 @@ def test_sql_in_toml_is_changed_and_quoted_again(sql):
     document = in_toml(kept + tomlkit.dumps({"sql": [sql, sql]}), change)
     assert document.startswith(kept)
     assert tomllib.loads(document)["sql"] == [change(sql)] * 2
+
+
+def test_a_command_that_was_cut_short_is_changed_as_plain_text():
+    command = shlex.join(["psql", "-c", "SELECT 'SQL' AS a"])[:-3]
+    assert in_command(command, str.lower) == "psql -c 'select 'sql' as"
