@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, product, repeat
 
 from pgworkbench.sql.effects import object_type, settings_made
+from pgworkbench.sql.literals import LEFT_OUT
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.routines import UNREADABLE, body_of
 from pgworkbench.sql.splitter import tokens
@@ -23,6 +25,7 @@ _OWN_ROLE = ("SVFOP_CURRENT_ROLE", "SVFOP_CURRENT_USER", "SVFOP_SESSION_USER", "
 _SEND_SQL = ("dblink", "dblink_exec", "dblink_open", "dblink_send_query")
 _MARKER = "pgwb_marker"
 _DEEPEST = 5
+_MOST_GUESSES = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Named:
 @lru_cache(maxsize=1024)
 def named_in(statement: str) -> Named | None:
     """None if the parser refuses it. Routines count too, and the SQL that dblink sends."""
-    if (tree := tree_of(statement)) is UNREADABLE:
+    if (tree := _tree(statement)) is UNREADABLE:
         return None
     roles: list[str | None] = []
     hosts, objects = [], []
@@ -62,6 +65,17 @@ def named_at(statement: str, start: int, end: int) -> Named | None:
     name = statement[start:end]
     kinds = (named.hosts, named.roles, named.objects)
     return Named(*(tuple(name for each in kind if _is_marked(each)) for kind in kinds))
+
+
+def _tree(statement: str) -> Node:
+    """Also of a statement whose values were left out. Each was a string or a number."""
+    first, *rest = statement.split(LEFT_OUT)
+    for guess in product(("''", "1"), repeat=min(len(rest), _MOST_GUESSES)):
+        values = chain(guess, repeat("''"))
+        tree = tree_of(first + "".join(next(values) + part for part in rest))
+        if tree is not UNREADABLE:
+            return tree
+    return tree_of(statement) if rest else UNREADABLE
 
 
 def _is_marked(name: str) -> bool:

@@ -145,6 +145,7 @@ NAMING = [
     "grant select on app, db to public, {role} with grant option",
     'GRANT pg_monitor, "{role}" TO CURRENT_USER',
     "REVOKE ALL ON t FROM {role}",
+    "CREATE ROLE {role} CONNECTION LIMIT … PASSWORD …",
     "ALTER TABLE app OWNER TO {role}",
     "ALTER ROLE {role} RENAME TO {role}",
     "COMMENT ON ROLE {role} IS 'Ours'",
