@@ -66,7 +66,7 @@ def main(argv: Sequence[str], window: Handler | None = None) -> int:
         with Workbench() as bench:
             return _with_passwords(handler, args, bench)
     except WorkbenchError as error:
-        tell(f"pgworkbench: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
+        tell(f"pgworkbench: {error.explanation}" + (f"\n{error.hint}" if error.hint else ""))
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except (Cancelled, KeyboardInterrupt):
         tell("Stopped.")

@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
@@ -39,7 +39,9 @@ def print_text(text: str = "") -> None:
 
 
 def tell(text: str) -> None:
-    print(_CONTROL.sub("", text), file=sys.stderr)
+    # After a hang-up there is no terminal to write to, and the run must still clean up.
+    with suppress(OSError):
+        print(_CONTROL.sub("", text), file=sys.stderr)
 
 
 def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -23,8 +23,9 @@ from pgworkbench.cli.output import (
 )
 from pgworkbench.cli.runs import print_run
 from pgworkbench.domain.errors import Cancelled, InputError
-from pgworkbench.domain.request import Size
+from pgworkbench.domain.request import Request, Size
 from pgworkbench.domain.servers import Target
+from pgworkbench.system.stop import stop_signals
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
@@ -68,7 +69,9 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sandbox", type=lambda name: Target("sandbox", name), metavar="VERSION", **targets
     )
-    parser.add_argument("--yes", action="store_true", help="confirm the review step")
+    parser.add_argument(
+        "--yes", action="store_true", help="confirm the review step, and allow what a file asks for"
+    )
     parser.add_argument(
         "--confirm", action="append", default=[], metavar="NAME", help="a production server's name"
     )
@@ -81,37 +84,48 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace, bench: Workbench) -> int:
-    request = bench.experiments.request(args.subject)
+    request = bench.experiments.request(args.subject, trusted=args.yes, to_look=args.dry_run)
     given = args.values | ({"load_from": args.load_from} if args.load_from else {})
-    source = request.source
-    if source:
-        # An error in a value from here must not point at the file's line.
-        lines = {k: n for k, n in source.lines.items() if not set(k.split(".")) & set(given)}
-        source = replace(source, lines=lines)
     request = replace(
-        request,
-        values={**request.values, **given},
-        targets=tuple(args.targets) or request.targets,
+        request.with_own(given, tuple(args.targets)),
         size=Size(args.size) if args.size else request.size,
         title=args.title or request.title,
-        source=source,
     )
-    plan = bench.experiments.plan(request)
     if args.dry_run:
-        return _dry_run(args, bench, plan)
+        return _dry_run(args, bench, request)
+    plan = _allowed(lambda trusted: bench.experiments.plan(replace(request, trusted=trusted)), args)
     confirmed = _reviewed(args, bench, plan)
     return _follow(args, bench, bench.experiments.start(plan, confirmed))
 
 
 def _resume(args: argparse.Namespace, bench: Workbench) -> int:
-    plan, run = bench.experiments.plan_resume(args.run, args.targets)
+    def plan_of(trusted: bool) -> "Plan":
+        return bench.experiments.plan_resume(args.run, args.targets, trusted=trusted)[0]
+
+    plan = _allowed(plan_of, args)
     confirmed = _reviewed(args, bench, plan)
-    return _follow(args, bench, bench.experiments.resume(plan, run, confirmed))
+    return _follow(args, bench, bench.experiments.resume(plan, bench.runs.get(args.run), confirmed))
 
 
-def _dry_run(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> int:
+def _allowed(plan_of: Callable[[bool], "Plan"], args: argparse.Namespace) -> "Plan":
+    """The plan, once the user has allowed what it asks for. `plan_of` is told if they have."""
+    from pgworkbench.workbench.review_text import asks_text
+
+    plan = plan_of(args.yes)
+    if not plan.asks:
+        return plan
+    tell(asks_text(plan))
+    confirm("Allow it?", yes=False)
+    return plan_of(True)
+
+
+def _dry_run(args: argparse.Namespace, bench: Workbench, request: Request) -> int:
     from pgworkbench.workbench.review_text import review_document, review_text
 
+    # Whatever --yes says, a dry run reaches nothing that only a file names.
+    plan = bench.experiments.plan(replace(request, trusted=False))
+    if args.yes and not plan.asks:
+        plan = bench.experiments.plan(request)
     review = bench.experiments.review(plan)
     if review.blocker:
         raise review.blocker
@@ -146,10 +160,11 @@ def _reviewed(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> list[
 
 def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
     from pgworkbench.analysis.comparisons import deciding
-    from pgworkbench.domain.events import Paused, Progress
+    from pgworkbench.domain.events import Paused, Problem, Progress
     from pgworkbench.domain.runs import Status
     from pgworkbench.domain.units import format_wait
 
+    told: set[str] = set()
     with _stopping_on_signals(job), progress_bar() as show:
         for event in job.events():
             if isinstance(event, Progress):
@@ -157,6 +172,9 @@ def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
                 show(event.step + (f" · {format_wait(left)} left" if left else ""), event.fraction)
             elif isinstance(event, Paused) and event.text:
                 tell(f"\n{event.text}")
+            elif isinstance(event, Problem) and event.error.detail and str(event.error) not in told:
+                told.add(str(event.error))
+                tell(f"\n{event.error}")
     finished = job.wait()
     if finished.run_id is None:
         raise finished.error or Cancelled()
@@ -176,9 +194,8 @@ def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
 
 @contextmanager
 def _stopping_on_signals(job: "Job") -> Iterator[None]:
-    """Ctrl+C is Stop. Whatever else ends the block, the run is not left going on unseen."""
-    names = ("SIGINT", "SIGTERM") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names]
+    """Ctrl+C and a hang-up are Stop. However the block ends, no run goes on unseen."""
+    numbers = stop_signals() if threading.current_thread() is threading.main_thread() else []
     # On a thread, since the handler may have interrupted a holder of Stop's lock.
     before = [
         signal.signal(n, lambda *_: threading.Thread(target=job.stop).start()) for n in numbers

@@ -93,10 +93,10 @@ MAX_DISK = Param(
 )
 MAX_MEMORY = Param(
     "max_memory",
-    "Limit on a backend's memory",
+    "Limit on a process's memory",
     ByteSize(minimum=1024**2),
     default=2 * 1024**3,
-    help="The run stops when one of its backends has more private memory.",
+    help="The run stops when one of its backends, or pgbench, has more private memory.",
     advanced=True,
 )
 MAX_LAG = Param(
@@ -108,8 +108,24 @@ MAX_LAG = Param(
     advanced=True,
     applies=lambda values: not values.sandboxes_only,
 )
+POOLER = Param(
+    "pooler",
+    "Pooler",
+    Choice(
+        ("detect", "none"),
+        {
+            "detect": "find out whether one stands in between",
+            "none": "there is none, though a proxy may look like one",
+        },
+    ),
+    default="detect",
+    advanced=True,
+    applies=lambda values: not values.sandboxes_only or bool(values.by_name.get("from_server")),
+)
 
 LIMITS = (MAX_DISK, MAX_MEMORY, MAX_LAG)
+# Every experiment has these.
+COMMON = (*LIMITS, POOLER)
 
 
 def rounds(default: int = 6, quick: int = 3, full: int = 10) -> tuple[Param[Any], ...]:

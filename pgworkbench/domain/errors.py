@@ -42,7 +42,10 @@ class WorkbenchError(Exception):
         self.sqlstate: str = sqlstate or (cause.sqlstate if cause else "")
         self.place: Place | None = place or (cause.place if cause else None)
         self.detail: str = detail or (cause.detail if cause else "")
-        super().__init__(f"{self.explanation} {hint}".strip())
+        super().__init__(message)
+
+    def __str__(self) -> str:
+        return f"{self.explanation} {self.hint}".strip()
 
     @property
     def explanation(self) -> str:
@@ -65,6 +68,10 @@ class PasswordNeeded(InputError):
     def __init__(self, server: str, message: str, hint: str = "", *, sqlstate: str = "") -> None:
         super().__init__(message, hint, sqlstate=sqlstate)
         self.server = server
+
+
+class TrustNeeded(InputError):
+    """A file or a stored run asks for something that only the user can allow."""
 
 
 class QueryError(WorkbenchError):
@@ -93,6 +100,12 @@ class InvalidTrial(WorkbenchError):
 
 class Cancelled(BaseException):
     """The user pressed Stop. Not an Exception, so that no handler swallows it by accident."""
+
+
+def sentence(text: str) -> str:
+    """Another program's words, with a capital letter and a full stop."""
+    tidy = " ".join(text.split())
+    return f"{tidy[:1].upper()}{tidy[1:]}" + ("" if tidy.endswith((".", "?", "!")) else ".")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -55,6 +55,13 @@ class Paused:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """An error that the run goes on after. Only this event has its detail: the library has not."""
+
+    error: WorkbenchError
+
+
+@dataclass(frozen=True)
 class Finished:
     """Always the last event. With no `run_id`, the run never began and nothing was changed."""
 
@@ -73,5 +80,6 @@ Event = (
     | TrialRecord
     | Board
     | Paused
+    | Problem
     | Finished
 )

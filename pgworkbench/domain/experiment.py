@@ -10,24 +10,22 @@ from enum import StrEnum
 from typing import Any, Literal, Protocol, TypeVar
 
 from pgworkbench.domain.cluster import Layout
-from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.instruments import Case, Trial
-from pgworkbench.domain.load import Load, Script
+from pgworkbench.domain.data_steps import DataStep
+from pgworkbench.domain.instruments import Trial
+from pgworkbench.domain.load import Load
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.needs import Need
 from pgworkbench.domain.outcome import Outcome
 from pgworkbench.domain.params import Cell, Param, Values
 from pgworkbench.domain.runs import Axis, Run
-from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.series import SeriesKind
-from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.tools import Command
 
 T = TypeVar("T")
 A = TypeVar("A")
 Readings = Mapping[Metric, float | None]
 # What the review step can show. A Script is SQL of the user's, which pre-flight also reads.
-Shown = Sql | str | Script | Load | Command | Fill | TableSample | Layout
+Shown = DataStep | Load | Command | Layout
 
 
 class Topic(StrEnum):
@@ -126,7 +124,9 @@ class Experiment:
 
     needs: Sequence[Need] | Callable[[Cell], Sequence[Need]] = ()
     cost: Callable[[Cell], Cost]
-    # For the review step: what `prepare` and `measure` will run.
+    # What makes a case's data. The engine runs these steps, and the review shows them.
+    data: Iterable[DataStep] | Callable[[Cell], Iterable[DataStep]] = ()
+    # For the review step: what `measure` will run.
     statements: Iterable[Shown] | Callable[[Cell], Iterable[Shown]]
     sandboxes: Sequence[str] | Callable[[Values], Sequence[str]] = ("17",)
     least_servers: int = 1
@@ -137,12 +137,10 @@ class Experiment:
     sandbox_packages: tuple[str, ...] = ()
 
     space: Space | Callable[[Values], Space] = Space.SCHEMA
-    # Factors that leave the data alone: their cases share one `prepare`.
+    # Factors that leave the data alone: their cases share one dataset.
     shared: Sequence[str] | Callable[[Values], Sequence[str]] = ()
     # Whether a trial changes the data, which is then put back before the next one.
     writes: bool | Callable[[Cell], bool] = False
-    # Whether the user's own rows are involved: then no server message that may quote them is kept.
-    private: bool | Callable[[Values], bool] = False
     # Applied at the narrowest scope that works, and read back, before each trial.
     settings: Callable[[Cell], Mapping[str, str]] | None = None
     # Its own curves, and live series that it names differently.
@@ -150,7 +148,6 @@ class Experiment:
     # Whether the live size is that of the system catalogs, and not of its own tables.
     in_catalogs: bool = False
 
-    prepare: Callable[[Case], None]
     measure: Callable[[Trial], Readings]
     # Called once every case has a valid trial, with the comparisons in `run.outcome`. What it
     # leaves empty stays as any run would have it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Fill:
-    """List it among an experiment's `statements`, and give it to `Case.fill`.
+    """The data step that fills a scratch database from a dump or from another database.
 
     With neither a dump nor a server, it is a clone of the database that the case's server names.
     """
@@ -17,5 +17,6 @@ class Fill:
         source = self.dump or f"a pg_dump of {self.server or 'the database'}, which is only read"
         return (
             f"Restore {source}.\n"
-            "Owners, rights, tablespaces, user mappings and replication are left out."
+            "Owners, rights, tablespaces, user mappings and replication are left out,\n"
+            "and so is whatever would reach other servers, programs or files."
         )

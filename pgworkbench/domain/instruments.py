@@ -1,4 +1,4 @@
-"""What an experiment's `prepare` and `measure` are handed. The engine implements it.
+"""What an experiment's `measure` is handed. The engine implements it.
 
 Every call returns at Stop by raising, and everything that a call creates goes when the run ends.
 """
@@ -8,14 +8,14 @@ from typing import Any, Protocol, TypeVar, overload
 
 from pgworkbench.domain.admin import Admin
 from pgworkbench.domain.cluster import Cluster, Layout
-from pgworkbench.domain.filling import Fill
+from pgworkbench.domain.data_steps import DataStep
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.load import Load, LoadResult, Script
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Table
 from pgworkbench.domain.params import Cell, Factor, Param
-from pgworkbench.domain.readings import Attempt, Memory, QueryPlan, RelationSize
+from pgworkbench.domain.readings import Attempt, Memory, QueryPlan, RelationSize, SettingOrigin
 from pgworkbench.domain.runs import Level
-from pgworkbench.domain.samples import Copied, TableSample
 from pgworkbench.domain.series import SeriesKind
 from pgworkbench.domain.servers import Capabilities
 from pgworkbench.domain.sql import Sql, Verbatim
@@ -59,8 +59,8 @@ class Session(Protocol):
     def close(self) -> None: ...
 
 
-class Case(Protocol):
-    """One combination of levels, on its server."""
+class Trial(Protocol):
+    """One measurement of a case, on its server."""
 
     @overload
     def __getitem__(self, param: Factor[L]) -> L: ...
@@ -84,42 +84,20 @@ class Case(Protocol):
         """One more session. It closes with the trial at the latest."""
 
     def progress(self, fraction: float) -> None:
-        """How far this preparation or trial has come."""
+        """How far this trial has come."""
 
     def extension(self, name: str, /) -> Verbatim | None:
         """The schema of an extension, created for the run if need be; None if it cannot be."""
 
-    def pgbench_tables(self, scale: int, *, unlogged: bool = False) -> None:
-        """Create, fill, index and vacuum pgbench's four tables."""
-
-    def run_script(self, script: Script) -> None:
-        """Run the user's own SQL, statement by statement, kept inside the scratch space."""
+    def run(self, steps: Iterable[DataStep]) -> None:
+        """Run data steps within the trial. List the same ones among its `statements`."""
 
     def tables(self) -> list[str]:
         """The scratch tables, as SQL spells them."""
 
-    def settle(self) -> None:
-        """Vacuum and analyze every scratch table, so that autovacuum need not during a trial."""
-
-    def reset_with(self, script: Script) -> None:
-        """On existing data that is written to: SQL that puts it back between trials."""
-
-    def try_out(self, scripts: Sequence[Script]) -> None:
-        """Run the user's workload once and roll it back. Learn whether it writes."""
-
-    def fill(self, source: Fill) -> None:
-        """Fill the scratch database from a dump or from another database."""
-
-    def copy_sample(self, sample: TableSample) -> Copied:
-        """Copy some of the user's table, under its own name. Call it before `db` is used."""
-
     @property
     def admin(self) -> Admin:
         """Roles, tablespaces, caches and restarts."""
-
-
-class Trial(Case, Protocol):
-    """One measurement of a case."""
 
     def pgbench(self, load: Load) -> LoadResult:
         """Warm up, then measure. If pgbench aborts, the trial is invalid."""
@@ -132,6 +110,9 @@ class Trial(Case, Protocol):
 
     def digest(self, script: Script) -> str | None:
         """A checksum of the rows of the script's last query, in any order; None without one."""
+
+    def setting_origins(self) -> dict[str, SettingOrigin]:
+        """Each setting that the run gives a value, as the server had it before."""
 
     def sample(self, done: int = 0) -> None:
         """Sample the live series now, after a step that did `done` more transactions."""
@@ -156,6 +137,9 @@ class Trial(Case, Protocol):
         """Keep a finding that is no number, for the report. It must be plain data or a Struct."""
 
     def warn(self, code: str, message: str) -> None: ...
+
+    def tell(self, error: WorkbenchError) -> None:
+        """Show the user an error that is a finding, with the detail that no note may keep."""
 
     def mark(self, label: str) -> None:
         """Mark this moment on the live charts."""

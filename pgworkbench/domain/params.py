@@ -49,8 +49,10 @@ class Factor(Param[tuple[L, ...]]):
 class ValueProblem(InputError):
     """A parameter's value is wrong. The wizard shows it at that field."""
 
-    def __init__(self, name: str, message: str, hint: str = "") -> None:
-        super().__init__(message, hint)
+    def __init__(
+        self, name: str, message: str, hint: str = "", *, cause: InputError | None = None
+    ) -> None:
+        super().__init__(message, hint, cause=cause)
         self.name = name
 
 

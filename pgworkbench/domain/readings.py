@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from pgworkbench.domain.errors import QueryError
+
 
 @dataclass(frozen=True)
 class RelationSize:
@@ -31,12 +33,24 @@ class Attempt:
     rows: list[tuple[Any, ...]]
     columns: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
-    sqlstate: str = ""
-    error: str = ""
+    error: QueryError | None = None
 
     @property
     def ok(self) -> bool:
-        return not self.sqlstate
+        return self.error is None
+
+    @property
+    def sqlstate(self) -> str:
+        return self.error.sqlstate if self.error else ""
+
+
+class SettingOrigin(Struct, frozen=True):
+    """A setting's value for the run's role, with its `source` and `context` from pg_settings."""
+
+    shown: str
+    source: str
+    context: str
+    may_alter_system: bool
 
 
 class PlanNode(Struct, frozen=True):

@@ -8,6 +8,7 @@ INVALID_TRANSACTION_TERMINATION = "2D000"
 INVALID_CATALOG_NAME = "3D000"
 INSUFFICIENT_PRIVILEGE = "42501"
 OBJECT_IN_USE = "55006"
+LOCK_NOT_AVAILABLE = "55P03"
 QUERY_CANCELED = "57014"
 # The statement works only outside a transaction block, as VACUUM does.
 NEEDS_OWN_TRANSACTION = (ACTIVE_SQL_TRANSACTION, INVALID_TRANSACTION_TERMINATION)
@@ -16,6 +17,11 @@ NEEDS_OWN_TRANSACTION = (ACTIVE_SQL_TRANSACTION, INVALID_TRANSACTION_TERMINATION
 def is_out_of_resources(sqlstate: str) -> bool:
     """Whether the server ran out of disk, memory or the like, which is no fault of the SQL."""
     return sqlstate.startswith("53")
+
+
+def refused(sqlstate: str) -> str:
+    """All that may be stored of a refusal, to stand after its place."""
+    return f"the server refused this: {describe(sqlstate)}." if sqlstate else "this failed."
 
 
 def describe(sqlstate: str) -> str:

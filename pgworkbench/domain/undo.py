@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pgworkbench.domain.load import Script
 from pgworkbench.domain.servers import Profile
 
 ObjectKind = Literal["backends", "schema", "database", "role", "tablespace"]
@@ -48,7 +49,24 @@ class RestoreByHand(Struct, frozen=True, tag="by-hand"):
         return f"see that you have put the setting {self.name} back to {self.previous}"
 
 
-Step = Remove | RestoreSetting | RestoreByHand
+class RunReset(Struct, frozen=True, tag="reset"):
+    """The user's own SQL that puts their tables back, after a trial that wrote to them."""
+
+    sql: str
+    database: str
+    # Where the SQL came from, for errors.
+    file: str = ""
+    line: int = 1
+
+    @property
+    def script(self) -> Script:
+        return Script("reset", self.sql, file=self.file, line=self.line)
+
+    def __str__(self) -> str:
+        return f"run your reset in the database {self.database}"
+
+
+Step = Remove | RestoreSetting | RestoreByHand | RunReset
 
 
 class Entry(Struct, frozen=True):

@@ -63,7 +63,8 @@ class Scripts(Kind[tuple[Script, ...]]):
 
     def text(self, value: tuple[Script, ...]) -> str:
         short = value and (value[0].builtin or value[0].sql)
-        simple = isinstance(short, str) and self.dump(self.parse(short)) == self.dump(value)
+        plain = isinstance(short, str) and not _looks_like_json(short)
+        simple = plain and self.dump(self.parse(short)) == self.dump(value)
         return str(short) if simple else msgspec.json.encode(self.dump(value)).decode()
 
     def describe(self) -> str:
@@ -160,8 +161,12 @@ def _json(text: str) -> object:
         raise InputError(f"is broken JSON: {error}.") from None
 
 
+def _looks_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("[", "{"))
+
+
 def _listed(raw: object) -> Sequence[object]:
-    if isinstance(raw, str) and raw.lstrip().startswith(("[", "{")):
+    if isinstance(raw, str) and _looks_like_json(raw):
         raw = _json(raw)
     return raw if isinstance(raw, list | tuple) else [raw] if raw != "" else []
 

@@ -11,7 +11,7 @@ from pgworkbench.domain.admin import Footprint
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.engine.preflight import data_folder
+from pgworkbench.engine.room import data_folder
 from pgworkbench.measure import procfs
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system import processes

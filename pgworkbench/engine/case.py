@@ -1,18 +1,15 @@
-"""What `prepare` is handed: `domain.instruments.Case`, on a real server."""
+"""One case on its server: its sessions, and its data steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import Any, Self
 
-from pgworkbench.domain import pgbench_tables
-from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.params import Cell, Param
-from pgworkbench.domain.samples import Copied, TableSample
 from pgworkbench.domain.sql import Sql, Verbatim, name
-from pgworkbench.engine import filling, samples, user_sql
 from pgworkbench.engine.admin import CaseAdmin
+from pgworkbench.engine.data_steps import run_steps
 from pgworkbench.engine.loads import Loader
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.workspace import Workspace
@@ -39,7 +36,7 @@ class CaseContext:
         self.server, self.sandbox = self.site.can, self.site.sandbox is not None
         self.stack = ExitStack()
         self.sessions: list[PgSession] = []
-        self.settings = {**settings, **workspace.settings}
+        self.settings = {**workspace.settings, **settings}
         self.loader = Loader(station, workspace, self.settings, self.aside)
 
     def __enter__(self) -> Self:
@@ -65,6 +62,10 @@ class CaseContext:
         """A session like the workload's, for the engine's own questions. The caller closes it."""
         return self.site.connect("aside", self.workspace.dbname, self.settings, self._options)
 
+    def in_own_database(self) -> PgSession:
+        """Where the user's tables are. The caller closes it."""
+        return self.site.connect("admin", options=self._options)
+
     @contextmanager
     def disconnected(self) -> Iterator[None]:
         """For the time that the experiment has its sandbox down."""
@@ -87,46 +88,13 @@ class CaseContext:
                 found = [(schema,)] if session.attempt(create).ok else []
         return name(found[0][0]) if found else None
 
-    def pgbench_tables(self, scale: int, *, unlogged: bool = False) -> None:
-        for statement in pgbench_tables.statements(scale, unlogged):
-            self.db.execute(statement)
-        for table in pgbench_tables.TABLES:
-            self.db.vacuum(table, "FREEZE, ANALYZE")
-        self.workspace.scale = scale
-
-    def run_script(self, script: Script) -> None:
-        with closing(self.connect()) as session:
-            user_sql.run_script(script, session, self.workspace)
+    def run(self, steps: Iterable[DataStep]) -> None:
+        run_steps(self, steps)
 
     def tables(self) -> list[str]:
         if not (self.workspace.dbname or self.workspace.schema):
             return []
         return [table for (table,) in self.db.query(_TABLES, **self.workspace.tables)]
-
-    def settle(self) -> None:
-        for table in self.tables():
-            self.db.vacuum(table, "ANALYZE")
-
-    def try_out(self, scripts: Sequence[Script]) -> None:
-        if any(script.builtin or "pgbench_" in script.sql for script in scripts):
-            # As pgbench does for its built-in scripts; here the tables may be the user's.
-            with closing(self.aside()) as session:
-                branches = session.attempt("SELECT count(*) FROM pgbench_branches").rows
-            self.workspace.scale = max(branches[0][0], 1) if branches else 1
-        user_sql.try_out(scripts, self.loader, self.workspace)
-
-    def reset_with(self, script: Script) -> None:
-        def reset() -> None:
-            with CaseContext(self.station, self.workspace, self.cell, {}) as case:
-                case.run_script(script)
-
-        self.workspace.reset = reset
-
-    def fill(self, source: Fill) -> None:
-        filling.fill(self, source)
-
-    def copy_sample(self, sample: TableSample) -> Copied:
-        return samples.copy(self, sample)
 
     @cached_property
     def admin(self) -> CaseAdmin:
@@ -142,7 +110,7 @@ class CaseContext:
             self.recorder.log("sql", text, repeats=(levels, kind))
 
         bound = {**self.cell.values.by_name, **self.cell.levels}
-        return SessionOptions(bound, private=self.site.venue.plan.private, log=log)
+        return SessionOptions(bound, log=log)
 
     def _extension_schema(self, session: PgSession) -> str:
         """One for the whole run, since a database can hold an extension only once."""

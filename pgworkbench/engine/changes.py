@@ -3,28 +3,44 @@
 import secrets
 from contextlib import suppress
 
+import msgspec
+
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.sql import literal, name
+from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.undo import ObjectKind, Remove, Step
 from pgworkbench.engine import undo
 from pgworkbench.library.journal import Journal
 from pgworkbench.measure.session import PgSession
 from pgworkbench.servers.endpoint import Endpoint
 
+_ONLY_FOR_US = (
+    "REVOKE CONNECT ON {database} FROM PUBLIC; GRANT CONNECT ON {database} TO SESSION_USER; "
+    "ALTER {database} ALLOW_CONNECTIONS true"
+)
+# Those that ALTER DEFAULT PRIVILEGES has given.
+_DEFAULT_GRANTS = Sql("""
+    SELECT DISTINCT format('REVOKE ALL ON SCHEMA %I FROM %s', nspname,
+                           CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM pg_namespace, aclexplode(nspacl) WHERE nspname = {schema} AND grantee <> nspowner
+""")
+
 
 class Changes:
-    """A sandbox has no `journal`: it is thrown away whole."""
+    """What a run owes one server. A sandbox has no `journal`: it is thrown away whole."""
 
-    def __init__(self, endpoint: Endpoint, uid: str, journal: Journal | None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, uid: str, journal: Journal | None, system_id: str
+    ) -> None:
+        # With the id, a later run knows the server by whatever route it comes.
+        self._profile = msgspec.structs.replace(endpoint.profile, system_id=system_id)
         self._endpoint, self._uid, self._journal = endpoint, uid, journal
         self._mark = f"pgworkbench scratch object of run {uid}"
         self._owed: dict[Step, int | None] = {}
 
     def owe(self, step: Step) -> None:
         if step not in self._owed:
-            profile = self._endpoint.profile
             self._owed[step] = (
-                self._journal.add(self._uid, profile, step) if self._journal else None
+                self._journal.add(self._uid, self._profile, step) if self._journal else None
             )
 
     def own_sessions(self, application_name: str) -> None:
@@ -39,9 +55,18 @@ class Changes:
         what = f"{kind.upper()} {name(step.name).text}"
         create = f"CREATE {what} {options}".strip()
         mark = f"COMMENT ON {what} IS {literal(self._mark)}"
-        apart = kind in ("database", "tablespace")
-        for statement in [create, mark] if apart else [f"{create}; {mark}"]:
-            session.execute(statement)
+        if kind == "database":
+            # Closed until only we may enter: a copy has the user's rows without their rights.
+            session.execute(f"{create} ALLOW_CONNECTIONS false")
+            session.execute(f"{mark}; {_ONLY_FOR_US.format(database=what)}")
+        elif kind == "tablespace":
+            session.execute(create)
+            session.execute(mark)
+        else:
+            session.execute(f"{create}; {mark}")
+        if kind == "schema":
+            for (revoke,) in session.query(_DEFAULT_GRANTS, schema=step.name):
+                session.execute(revoke)
         return step
 
     def undo(self, step: Step) -> None:
@@ -51,7 +76,7 @@ class Changes:
             with suppress(WorkbenchError):
                 self._journal.done(entry)
 
-    def undo_all(self) -> list[str]:
+    def undo_all(self) -> list[WorkbenchError]:
         """Say what could not be undone; that stays in the journal."""
         if self._journal is None or not self._owed:
             return []
@@ -61,11 +86,12 @@ class Changes:
             self._endpoint.reopen()
             self._endpoint.connect().close()
         except WorkbenchError as error:
-            return [f"Could not {', '.join(map(str, steps))}: {error.message}"]
+            what = ", ".join(map(str, steps))
+            return [WorkbenchError(f"Could not {what}: {error.message}", cause=error)]
         left = []
         for step in steps:
             try:
                 self.undo(step)
             except WorkbenchError as error:
-                left.append(f"Could not {step}: {error}")
+                left.append(WorkbenchError(f"Could not {step}: {error.storable}", cause=error))
         return left

@@ -8,17 +8,26 @@ import gzip
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from pgworkbench.domain.errors import InputError, WorkbenchError
-from pgworkbench.domain.experiment import settled
+from pgworkbench.domain.errors import InputError, WorkbenchError, sentence
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.needs import Finding, Severity
-from pgworkbench.domain.units import Unit, format_value, plural
+from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.units import plural
+from pgworkbench.engine.estimate import EMPTY_DATABASE
+from pgworkbench.engine.poolers import capabilities
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.sources import source_endpoint, source_session
 from pgworkbench.measure.dump_script import extensions_in, restore
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.sql_guard import SqlGuard
+from pgworkbench.measure.surroundings import read_surroundings
+from pgworkbench.servers.protections import oldest_libpq, refuse_too_old
+from pgworkbench.sql.statements import SESSION_COMMANDS, tree_of
 from pgworkbench.system import processes
 
 if TYPE_CHECKING:
@@ -26,57 +35,109 @@ if TYPE_CHECKING:
 
 _SOURCE = """
     SELECT pg_database_size(current_database()), current_setting('server_version_num')::int / 10000,
-           ARRAY(SELECT extname::text FROM pg_extension)
+           ARRAY(SELECT extname::text FROM pg_extension),
+           (SELECT count(*) FROM pg_class WHERE relkind IN ('r', 'p') AND oid >= 16384),
+           current_setting('max_locks_per_transaction')::int
+               * (current_setting('max_connections')::int
+                  + current_setting('max_prepared_transactions')::int)
 """
 _NEWEST_ARCHIVE = 17
 _NO_DUMP = "Give a file or folder that pg_dump made."
+# Tables and indexes, for each byte of a dump.
+_GROWTH_OF_TEXT, _GROWTH_OF_COMPRESSED = 1.7, 7
+# Each statement would take an entry of pg_stat_statements. This way all of them take two.
+_UNTRACKED = Sql("""
+    SELECT set_config('pgworkbench.statement', {statement}, true);
+    DO $$ BEGIN EXECUTE current_setting('pgworkbench.statement'); END $$
+""")
 
 
-def check(site: Site, source: Fill) -> Iterator[Finding]:
-    if source.dump:
-        with _script(site, _dump_path(source), whole=False) as lines:
-            extensions = extensions_in(lines)
+@dataclass(frozen=True)
+class Source:
+    """What pre-flight learns of a dump or a database. `bytes` is about what its copy will take."""
+
+    bytes: float
+    findings: list[Finding]
+
+
+def examine(site: Site, fill: Fill) -> Source:
+    """Raise InputError unless it can be copied without harm."""
+    if fill.dump:
+        path = _dump_path(fill)
+        with _script(site, path, whole=False) as lines:
+            extensions, size = extensions_in(lines), _restored_bytes(path)
     else:
-        with source_session(site, source.server) as session:
-            ((size, _, extensions),) = session.query(_SOURCE)
-        yield from _room(site, size)
-    if missing := sorted(set(extensions) - site.can.available_extensions):
-        yield Finding(
-            Severity.LACKS,
-            f"It lacks extensions that the data has: {', '.join(missing)}. Whatever needs them "
-            "will be left out.",
-            "Use a server or a folder of binaries that has them, if the workload needs them.",
-            "missing-extension",
-        )
+        _refuse_pooler(site, fill.server)
+        with source_session(site, fill.server) as session:
+            ((whole, _, extensions, tables, locks),) = session.query(_SOURCE)
+        if tables > locks / 2:
+            raise InputError(
+                f"pg_dump would lock all {tables:,} tables at once, and the server has room for "
+                f"about {locks:,} locks: your own sessions could run out.",
+                "Raise max_locks_per_transaction, or give a dump or one table.",
+            )
+        size = max(whole - EMPTY_DATABASE, 0)
+    missing = sorted(set(extensions) - site.can.available_extensions)
+    lacking = Finding(
+        Severity.LACKS,
+        f"It lacks extensions that the data has: {', '.join(missing)}. Whatever needs them "
+        "will be left out.",
+        "Use a server or a folder of binaries that has them, if the workload needs them.",
+        "missing-extension",
+    )
+    return Source(size, [lacking] if missing else [])
 
 
 def fill(case: "CaseContext", source: Fill) -> None:
     site = case.site
     path = _dump_path(source) if source.dump else _dumped(site, source.server)
     with _script(site, path) as lines, closing(case.aside()) as session:
-        restored = restore(lines, session)
+        send = partial(_send_untracked, session) if site.statements_are_tracked else session.query
+        guard = SqlGuard(session, case.workspace.bounds, follows_calls=False)
+        restored = restore(lines, guard, site.on_behalf(session, send))
+    first = next(iter(restored.failures), None)
     if not restored.done:
-        why = next(iter(restored.failures), "it holds no table.")
-        raise InputError(
-            f"Nothing could be restored from {source.dump or 'the source'}: {why}", _NO_DUMP
+        why = first.message if first else "it holds no table."
+        message = f"Nothing could be restored from {source.dump or 'the source'}: {why}"
+        raise InputError(message, _NO_DUMP, cause=first)
+    if first:
+        count = plural(len(restored.failures), "statement")
+        message = f"{count} of the dump failed, first {first.storable}"
+        case.station.warn("restore-incomplete", message, first)
+    if cut_off := list(dict.fromkeys(restored.cut_off)):
+        named = "; ".join(cut_off[:10]) + (
+            f"; and {len(cut_off) - 10:,} more" if cut_off[10:] else ""
         )
-    if failures := restored.failures:
-        count = plural(len(failures), "statement")
-        case.station.warn("restore-incomplete", f"{count} of the dump failed, first {failures[0]}")
+        message = f"Left out of the copy, as it would reach other servers or files: {named}."
+        case.station.warn("copy-cut-off", message)
 
 
-def _room(site: Site, size: int) -> Iterator[Finding]:
-    plan = site.venue.plan
-    cells = plan.cells(site.name)
-    copies = len({plan.dataset(cell.levels) for cell in cells})
-    copies += any(settled(plan.experiment.writes, cell) for cell in cells)
-    needed = format_value(copies * size, Unit.BYTES)
-    fits = copies * size <= plan.disk_limit()
-    yield Finding(
-        Severity.NOTE if fits else Severity.BLOCKS,
-        f"The copied data takes up to {needed}. The estimate leaves out that, and its time.",
-        "" if fits else "That is past the limit on disk growth: raise max_disk if there is room.",
-    )
+def _send_untracked(session: PgSession, statement: str) -> None:
+    if tree_of(statement).kind in SESSION_COMMANDS:
+        session.query(statement)
+    else:
+        session.query(_UNTRACKED, statement=statement)
+
+
+def _refuse_pooler(site: Site, server: str) -> None:
+    with source_endpoint(site, server) as endpoint:
+        if capabilities(endpoint, site.venue.plan.values, site.stop).pooler:
+            raise InputError(
+                f"{endpoint.profile.name} is reached through a pooler, such as PgBouncer. "
+                "pg_dump's settings would stay on its backends, and break your application.",
+                "Connect to the server's own port, or give a dump or one table.",
+            )
+
+
+def _restored_bytes(path: Path) -> float:
+    if path.is_dir():
+        sizes = ((file.stat().st_size, file.suffix != ".dat") for file in path.iterdir())
+        return sum(
+            n * (_GROWTH_OF_COMPRESSED if packed else _GROWTH_OF_TEXT) for n, packed in sizes
+        )
+    with path.open("rb") as file:
+        packed = file.read(5).startswith((b"PGDMP", b"\x1f\x8b"))
+    return path.stat().st_size * (_GROWTH_OF_COMPRESSED if packed else _GROWTH_OF_TEXT)
 
 
 def _dump_path(source: Fill) -> Path:
@@ -91,19 +152,24 @@ def _dumped(site: Site, server: str) -> Path:
     venue, key = site.venue, ("dump", server or site.name)
     if key not in venue.fetched:
         with source_session(site, server) as session:
-            major = session.query(_SOURCE)[0][1]
+            major, around = session.query(_SOURCE)[0][1], read_surroundings(session)
+        quiet = dict.fromkeys(around.timeouts, "0")
+        quiet |= {"pg_stat_statements.track": "none"} if around.may_hide_statements else {}
         path = venue.spool_folder() / "source.dump"
-        argv = [str(_tool(site, "pg_dump", major)), "-Fc", "-Z1", "--lock-wait-timeout=2000"]
         with source_endpoint(site, server) as endpoint:
+            program = _tool(site, "pg_dump", max(major, oldest_libpq(endpoint.protections)))
+            argv = [str(program), "-Fc", "-Z1", "--lock-wait-timeout=2000"]
             name = f"{site.application_name} source"
-            database, env = endpoint.client(application_name=name, stop=site.stop)
+            database, env = endpoint.client(application_name=name, settings=quiet, stop=site.stop)
             done = processes.run(
                 [*argv, f"--file={path}", f"--dbname={database}"], env=env, stop=site.stop
             )
+            refuse_too_old("pg_dump", done.stderr, endpoint.protections)
         if done.status:
             raise InputError(
-                f"pg_dump could not read {server or site.name}: {_complaint(done.stderr)}",
+                f"pg_dump could not read {server or site.name}.",
                 "Use a role that may read every table, or give a dump.",
+                detail=sentence(_complaint(done.stderr)),
             )
         venue.fetched[key] = path
     return cast(Path, venue.fetched[key])

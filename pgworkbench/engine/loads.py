@@ -7,25 +7,35 @@ from dataclasses import replace
 
 import msgspec
 
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
 from pgworkbench.domain.evidence import LoadSeen
 from pgworkbench.domain.load import Load, LoadResult, Script, ScriptResult
+from pgworkbench.engine.guest import CONFIRM_HINT
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.workspace import Workspace
 from pgworkbench.measure.pgbench import Invocation, Raw, Route
+from pgworkbench.measure.pgbench_failure import Failure, first_failure
 from pgworkbench.measure.pgbench_output import Summary
-from pgworkbench.measure.scripts import Command, compile_script, script_text
-from pgworkbench.measure.session import WITHHELD, PgSession
-
-# pgbench prints no SQLSTATE, so the messages that cannot quote a row are known by their words.
-_HARMLESS = re.compile(
-    r"syntax error|(relation|column|function|operator|type|schema) .*does not exist|permission den"
-    r"|deadlock|canceling|terminating|read-only|could not serialize|violates|backend died|ambiguous"
-    r"|inside a transaction block|transaction termination|too many|connection|undefined variable"
+from pgworkbench.measure.scripts import (
+    Command,
+    compile_script,
+    pgbench_numbering,
+    rolled_back,
+    script_text,
+    telling_sqlstate,
+    told_sqlstate,
 )
+from pgworkbench.measure.session import PgSession, Prefix
+from pgworkbench.servers.protections import refuse_too_old
+from pgworkbench.sql.rules import check_starts_no_shell
+
+_REPLAY_SECONDS = 1
 
 
 class Loader:
+    """pgbench for one case. `connect` opens a session like the workload's."""
+
     def __init__(
         self,
         station: Station,
@@ -33,56 +43,66 @@ class Loader:
         settings: Mapping[str, str],
         connect: Callable[[], PgSession],
     ) -> None:
-        self._station, self._workspace, self._connect = station, workspace, connect
+        self._station, self._workspace, self.connect = station, workspace, connect
         self._site, self._settings = station.site, settings
 
+    def spelt_out(self, script: Script) -> Script:
+        """A built-in script as pgbench itself shows it."""
+        if not script.builtin:
+            return script
+        return msgspec.structs.replace(script, sql=self._site.pgbench.builtin_text(script.builtin))
+
     def commands(self, script: Script) -> list[Command]:
-        """A built-in script is spelt out as pgbench itself shows it."""
         key, compiled = repr(script), self._workspace.compiled
         if key not in compiled:
-            if script.builtin:
-                text = self._site.pgbench.builtin_text(script.builtin)
-                script = msgspec.structs.replace(script, sql=text)
-            with closing(self._connect()) as session:
-                compiled[key] = compile_script(script, session, self._station.sampled)
+            check_starts_no_shell(script)
+            with closing(self.connect()) as session:
+                sampled = self._station.sampled
+                compiled[key] = compile_script(self.spelt_out(script), session, sampled)
         return compiled[key]
 
     def invocation(
         self, load: Load, seconds: int | None, seed: int, commands: Sequence[list[Command]] = ()
     ) -> tuple[Invocation, Route]:
         """`commands` take the place of the scripts' own."""
-        site, workspace = self._site, self._workspace
-        startup, local = site.split(
-            {**self._settings, **({"role": load.role} if load.role else {})}
-        )
-        if site.can.pooler:
+        site, workspace, pooled = self._site, self._workspace, self._site.can.pooler
+        settings = {**self._settings, **({"role": load.role} if load.role else {})}
+        startup, prefix = site.split(settings, tracked=load.statements)
+        if pooled:
             # Prepared statements belong to a session, and compound commands need this protocol.
             load = replace(load, protocol="simple")
         spelt = commands or [
-            [] if script.builtin and not local else self.commands(script) for script in load.scripts
+            [] if script.builtin and not pooled else self.commands(script)
+            for script in load.scripts
         ]
-        texts = tuple(script_text(each, local) if each else "" for each in spelt)
-        route = Route(site.endpoint, workspace.dbname, site.application_name, startup)
+        texts = tuple(script_text(each, prefix) if each else "" for each in spelt)
+        route = Route(site.worker, workspace.dbname, site.application_name, startup)
         return Invocation(load, texts, seconds, seed, workspace.scale), route
 
     def route(self) -> Route:
         """For a client program other than the load's pgbench."""
         site = self._site
         startup, _ = site.split(self._settings)
-        return Route(site.endpoint, self._workspace.dbname, site.application_name, startup)
+        return Route(site.worker, self._workspace.dbname, site.application_name, startup)
 
-    def complaint(self, raw: Raw) -> str:
-        """pgbench's first error, without anything that may come from the user's rows."""
-        errors = [
-            line for line in raw.lines if re.search(r"error|fatal|abort", line, re.IGNORECASE)
-        ]
-        first = next(iter(errors or raw.lines), f"it ended with status {raw.status}")
-        text = re.sub(r"^pgbench: (error: |fatal: )?|client \d+ script \d+ |\s+(?=\s)", "", first)
-        if self._site.venue.plan.private and not _HARMLESS.search(text):
-            return f"a statement failed. {WITHHELD}"
-        return text.rstrip(".") + "."
+    def run_once(self, script: Script, commands: list[Command], seconds: int | None = None) -> Raw:
+        """One client on this machine, for one transaction or else for `seconds`."""
+        load = Load((script,), transactions=None if seconds else 1)
+        invocation, route = self.invocation(load, seconds, 1, [commands])
+        return self._site.pgbench.run(invocation, route, lambda _: None, self._site.stop)
 
-    def judged(self, raw: Raw) -> Summary:
+    def failure(
+        self, script: Script, commands: list[Command], raw: Raw
+    ) -> tuple[WorkbenchError, Command | None]:
+        """Why `run_once` failed, and at which command. They are run again, so must roll back."""
+        refuse_too_old("pgbench", "\n".join(raw.lines), self._site.endpoint.protections)
+        found, numbered = first_failure(raw.lines, raw.status), pgbench_numbering(commands)
+        if found.command is None:
+            return self._unplaced(script, commands, found), None
+        failed = numbered[min(found.command, len(numbered) - 1)]
+        return self._placed(script, commands, failed, found, None), failed
+
+    def judged(self, load: Load, raw: Raw) -> Summary:
         """The summary of a whole trial; an aborted one is invalid, never a low TPS."""
         summary = raw.summary
         if summary and not summary.aborted and raw.status == 0:
@@ -93,9 +113,54 @@ class Loader:
         with self._site.admin() as session:
             session.query("SELECT")
         self._site.stop.check()
+        error = self._trial_failure(load, first_failure(raw.lines, raw.status), raw)
         if summary is None:
-            raise WorkbenchError(f"pgbench could not run: {self.complaint(raw)}")
-        raise InvalidTrial("aborted", f"pgbench aborted: {self.complaint(raw)}")
+            raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
+        raise InvalidTrial("aborted", f"pgbench aborted: {error.message}", cause=error)
+
+    def _trial_failure(self, load: Load, found: Failure, raw: Raw) -> WorkbenchError:
+        refuse_too_old("pgbench", "\n".join(raw.lines), self._site.endpoint.protections)
+        script = load.scripts[found.script or 0]
+        own = self.commands(script) if found.script is not None else []
+        if found.command is None:
+            return self._unplaced(script, own, found)
+        numbered = pgbench_numbering(own)
+        failed = numbered[min(found.command, len(numbered) - 1)]
+        commands = rolled_back(own, read_only=self._workspace.bounds.rules.read_only)
+        replayed = next((each for each in commands[1:] if each.is_same(failed)), failed)
+        return self._placed(script, commands, replayed, found, _REPLAY_SECONDS)
+
+    def _placed(
+        self,
+        script: Script,
+        commands: list[Command],
+        failed: Command,
+        found: Failure,
+        seconds: int | None,
+    ) -> WorkbenchError:
+        sqlstate = ""
+        if found.refused_by_server:
+            replay = []
+            for command in commands:
+                replay += [telling_sqlstate(command), command] if command is failed else [command]
+            sqlstate = told_sqlstate(self.run_once(script, replay, seconds))
+        no_right = sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE
+        return WorkbenchError(
+            sqlstates.refused(sqlstate),
+            CONFIRM_HINT if no_right and self._site.has_guest else "",
+            sqlstate=sqlstate,
+            place=script.place(failed.line + found.line_in_command - 1),
+            detail=found.said,
+        )
+
+    def _unplaced(self, script: Script, commands: list[Command], found: Failure) -> WorkbenchError:
+        """pgbench could not read the script, or the fault lies in none."""
+        if found.line_in_text is None:
+            return WorkbenchError(found.said)
+        texts = script_text(commands, Prefix()).splitlines()[found.line_in_text - 1 :]
+        line = next((c.line for c in commands if c.text.splitlines()[:1] == texts[:1]), 1)
+        place = script.place(line)
+        return WorkbenchError("pgbench cannot read this.", place=place, detail=found.said)
 
 
 def load_result(load: Load, raw: Raw, summary: Summary) -> LoadResult:

@@ -2,35 +2,28 @@
 
 import math
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pgworkbench.domain import controls
+from pgworkbench.domain.cluster import Layout
+from pgworkbench.domain.data_steps import DataStep, DryRun, Reset, UserSql, flattened, stand_ins
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import Cost, Experiment, Shown, Space, settled
+from pgworkbench.domain.experiment import Experiment, Shown, Space, settled
+from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.params import Cell, Factor, Values
 from pgworkbench.domain.request import Size
 from pgworkbench.domain.runs import SERVER, Axis, Level, Levels, Method
 from pgworkbench.domain.servers import Target
+from pgworkbench.domain.sql import Sql, Verbatim, render
+from pgworkbench.domain.tools import Command
+from pgworkbench.engine.estimate import Estimate, estimate_run
 
 MAX_CASES = 256
 _LEAST_DISK_LIMIT = 5 * 1024**3
-_SANDBOX_SECONDS = 1.5
-_EMPTY_DATABASE = 8e6
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """For the whole run; but `disk` is for each server."""
-
-    seconds: float
-    disk: float
-    wal: float
-    xids: float
-    connections: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,14 +41,16 @@ class Plan:
     stored_targets: tuple[Target, ...] = ()
     command: str = ""
     experiment_file: str = ""
+    # What a file or a stored run wants, and the user has not allowed. With any, nothing is reached.
+    asks: tuple[str, ...] = ()
+    # Whether it has SQL, settings or a dump that may be a stranger's, and that nobody confirmed.
+    unconfirmed: bool = False
+    # The uid of the run that it goes on with.
+    resumes: str = ""
 
     @property
     def space(self) -> Space:
         return settled(self.experiment.space, self.values)
-
-    @property
-    def private(self) -> bool:
-        return settled(self.experiment.private, self.values)
 
     def cells(self, server: str) -> list[Cell]:
         names = [axis.name for axis in self.axes[1:]]
@@ -65,37 +60,46 @@ class Plan:
         ]
 
     def dataset(self, levels: Levels) -> tuple[Level, ...]:
-        """Equal for cases that share one `prepare`."""
+        """Equal for cases that share their data."""
         shared = settled(self.experiment.shared, self.values)
         return tuple(level for name, level in levels.items() if name not in shared)
 
     def settings(self, cell: Cell) -> Mapping[str, str]:
         return self.experiment.settings(cell) if self.experiment.settings else {}
 
-    def statements(self, cell: Cell) -> Iterator[Shown]:
-        yield from settled(self.experiment.statements, cell)
+    def data(self, cell: Cell) -> Iterable[DataStep]:
+        return settled(self.experiment.data, cell)
+
+    def steps(self, cell: Cell) -> Iterator[Shown]:
+        """All that a case runs, for the review and for pre-flight. A Script is the user's SQL."""
+        names: dict[str, Verbatim] = {}
+        for declared in (*self.data(cell), *settled(self.experiment.statements, cell)):
+            is_trial_step = isinstance(declared, Load | Command | Layout)
+            for step in [declared] if is_trial_step else flattened(cast(DataStep, declared)):
+                names |= stand_ins(step)
+                if isinstance(step, UserSql):
+                    yield Script(step.title, render(step.template, names))
+                else:
+                    yield step.given(**names) if isinstance(step, Sql) else step
+
+    def all_steps(self) -> list[Shown]:
+        return [step for cell in self.cells("") for step in self.steps(cell)]
+
+    def user_scripts(self) -> list[Script]:
+        """The user's SQL, each text once."""
+        found: list[Script] = []
+        for step in self.all_steps():
+            if isinstance(step, DryRun):
+                found += step.scripts
+                bindings = [each for script in step.scripts for each in script.bindings.values()]
+                found += [Script("sampling query", binding.query) for binding in bindings]
+            elif isinstance(step, Script | Reset):
+                found.append(step.script if isinstance(step, Reset) else step)
+        return list({script.sql: script for script in found if script.sql}.values())
 
     def estimate(self) -> Estimate:
-        cells, rounds = self.cells(next(iter(self.targets))), self.method.rounds
-        costs = [self.experiment.cost(cell) for cell in cells]
-        # The largest of the cases that share a dataset stands for it.
-        ordered = sorted(zip(cells, costs, strict=True), key=lambda pair: pair[1].disk)
-        datasets: dict[object, Cost] = {self.dataset(c.levels): cost for c, cost in ordered}
-        seconds = sum(cost.prepare_seconds for cost in datasets.values())
-        seconds += rounds * sum(map(self.trial_seconds, cells))
-        copied = self.space in (Space.DATABASE, Space.DATABASE_IF_ALLOWED)
-        disk = sum(cost.disk + copied * _EMPTY_DATABASE for cost in datasets.values())
-        if copied and any(settled(self.experiment.writes, cell) for cell in cells):
-            disk += 2 * (ordered[-1][1].disk + _EMPTY_DATABASE)
-        servers = len(self.targets)
-        sandboxes = sum(target.kind == "sandbox" for target in self.targets.values())
-        return Estimate(
-            seconds=servers * seconds + sandboxes * _SANDBOX_SECONDS,
-            disk=disk,
-            wal=servers * (disk + rounds * sum(cost.wal for cost in costs)),
-            xids=servers * rounds * sum(cost.xids for cost in costs),
-            connections=max(cost.connections for cost in costs),
-        )
+        """Without asking a server. A review has a better one."""
+        return estimate_run(self, {})
 
     def trial_seconds(self, cell: Cell) -> float:
         """With the time to put the data back."""

@@ -1,14 +1,12 @@
 """Everything that can be found out before anything is changed."""
 
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from pgworkbench.domain import controls, needs
+from pgworkbench.domain import controls
+from pgworkbench.domain.data_steps import DryRun, Reset
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import Space, settled
+from pgworkbench.domain.experiment import Shown, Space, settled
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.needs import Finding, Severity
@@ -17,22 +15,23 @@ from pgworkbench.domain.runs import Levels
 from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.sql import name
 from pgworkbench.domain.tools import Command
-from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.engine import filling, samples
-from pgworkbench.engine.plan import smaller
+from pgworkbench.engine import filling, room, samples
+from pgworkbench.engine.estimate import Measured, estimate_server
+from pgworkbench.engine.leftovers import pending_cleanup
+from pgworkbench.engine.placement import Placement, choose_placement
 from pgworkbench.engine.programs import locate
 from pgworkbench.engine.scopes import Knob, choose_scopes
-from pgworkbench.engine.site import SPARE_CONNECTIONS, Site
-from pgworkbench.engine.workspace import chosen_space
+from pgworkbench.engine.site import Site
 from pgworkbench.measure.offers import Offer
-from pgworkbench.sql import review as sql_review
+from pgworkbench.measure.sql_guard import SqlGuard
 
-_WAL_KEPT = 1024**3
+_EXISTING = (Space.EXISTING, Space.EXISTING_WRITABLE)
 _POOLED = Finding(
     Severity.LACKS,
     "A pooler stands in between: its cost is in every figure, and each statement carries its "
     "own SET LOCAL.",
-    "Connect to the server's own port to measure the server alone.",
+    "Connect to the server's own port to measure the server alone. If this is that port, set "
+    "pooler=none.",
     code="pooler",
 )
 
@@ -47,11 +46,16 @@ class Readiness:
     sandbox: bool = False
     # The name that has to be typed, if it is a production server.
     production: str | None = None
-    space: Space | None = None
+    placement: Placement | None = None
+    measured: Measured = field(default_factory=Measured)
     cases: tuple[Levels, ...] = ()
     knobs: dict[str, Knob] = field(default_factory=dict)
     # For the wizard: what each of its settings could be tried at.
     offers: dict[str, Offer] = field(default_factory=dict)
+
+    @property
+    def space(self) -> Space | None:
+        return self.placement.space if self.placement else None
 
     @property
     def blocker(self) -> InputError | None:
@@ -61,30 +65,32 @@ class Readiness:
         return None
 
 
+def blocking(error: InputError) -> Finding:
+    """With the error's detail: no run is stored that something blocks."""
+    return Finding(Severity.BLOCKS, error.explanation, error.hint)
+
+
 def check_site(site: Site, *, reviewed: bool) -> Readiness:
-    """Until the run is `reviewed`, no load host is reached: a stranger's file may have named it."""
-    plan = site.venue.plan
-    cells, findings = _runnable(site)
+    """Until the run is `reviewed`, no load host is reached."""
+    plan, placement = site.venue.plan, choose_placement(site)
+    cells, unmet = _runnable(site)
+    steps = [step for cell in cells for step in plan.steps(cell)]
+    findings = [*pending_cleanup(site), *placement.findings, *unmet]
     knobs: dict[str, Knob] = {}
+    measured = Measured(placement.space, logs_copies=site.can.major >= 15)
     try:
         knobs = choose_scopes(site, cells)
-        _check_scripts(site, cells)
-        findings += _check_steps(site, cells)
+        _check_scripts(site, placement, steps)
+        measured = _check_sources(site, steps, measured, findings)
+        if placement.space in _EXISTING:
+            measured = replace(measured, spilled_bytes=room.spilled_bytes(site, cells))
     except InputError as error:
-        findings.append(Finding(Severity.BLOCKS, error.message, error.hint))
-    findings = [*_space(site), *findings, *_room(site), *_unseen_standbys(site)]
-    if site.can.pooler:
-        findings.append(_POOLED)
-    if site.ground.no_memory and all(f.message != site.ground.no_memory.message for f in findings):
-        findings.append(site.ground.no_memory)
-    if not reviewed and (address := plan.values.get(controls.LOAD_FROM, "")):
-        message = f"pgbench will run on {address}, which is tried when the run starts."
-        findings.append(Finding(Severity.NOTE, message, "Over SSH or TLS it gets the password."))
-    elif any(isinstance(step, Load) for cell in cells for step in plan.statements(cell)):
-        try:
-            _ = site.generator
-        except InputError as error:
-            findings.append(Finding(Severity.BLOCKS, error.message, error.hint))
+        findings.append(blocking(error))
+    estimate = estimate_server(plan, measured)
+    findings += room.connection_findings(site, estimate.connections)
+    findings += room.disk_findings(site, estimate)
+    findings += _shortcomings(site, findings)
+    findings += _load_findings(site, steps, reviewed=reviewed)
     return Readiness(
         server=site.name,
         findings=tuple(
@@ -93,23 +99,11 @@ def check_site(site: Site, *, reviewed: bool) -> Readiness:
         version=site.can.version,
         sandbox=site.sandbox is not None,
         production=site.production or None,
-        space=chosen_space(site),
+        placement=placement,
+        measured=measured,
         cases=tuple(cell.levels for cell in cells),
         knobs=knobs,
     )
-
-
-def data_folder(site: Site) -> Path | None:
-    """Somewhere on the server's data disk, if that is a disk of this machine."""
-    if site.sandbox:
-        return site.sandbox.data
-    if site.can.local:
-        with site.admin() as session:
-            shown = session.attempt("SHOW data_directory")
-        with suppress(OSError):
-            if shown.ok and shutil.disk_usage(shown.rows[0][0]):
-                return Path(shown.rows[0][0])
-    return None
 
 
 def _runnable(site: Site) -> tuple[list[Cell], list[Finding]]:
@@ -133,78 +127,69 @@ def _runnable(site: Site) -> tuple[list[Cell], list[Finding]]:
     ]
 
 
-def _space(site: Site) -> Iterator[Finding]:
-    space = chosen_space(site)
-    need = {Space.SCHEMA: needs.create_schema, Space.DATABASE: needs.create_database}.get(space)
-    if need and (unmet := need(site.ground)):
-        yield unmet
-
-
-def _room(site: Site) -> Iterator[Finding]:
-    plan = site.venue.plan
-    estimate, size = plan.estimate(), plan.values.size
-    wanted, free = estimate.connections + SPARE_CONNECTIONS, site.can.free_connections
-    if wanted > free and not site.can.pooler:
-        yield Finding(
-            Severity.BLOCKS,
-            f"The run needs {wanted:,} connections ({estimate.connections:,} clients and "
-            f"{SPARE_CONNECTIONS} of its own), and {free:,} are free.",
-            "Use fewer clients, or raise max_connections.",
+def _check_scripts(site: Site, placement: Placement, steps: Sequence[Shown]) -> None:
+    setups = [step.script if isinstance(step, Reset) else step for step in steps]
+    workloads = [script for step in steps if isinstance(step, DryRun) for script in step.scripts]
+    # By their text, since a script with bindings cannot be hashed.
+    own = {script.sql: script for script in setups if isinstance(script, Script)}
+    users_sql = own or any(script.sql for script in workloads)
+    if users_sql and not site.sandbox and not site.surroundings.counts_changes:
+        raise InputError(
+            "With track_counts off, the server cannot tell us what your SQL changes.",
+            "Turn track_counts on, or use a sandbox.",
         )
-    needed = format_value(estimate.disk, Unit.BYTES)
-    if estimate.disk > plan.disk_limit():
-        limit = format_value(plan.values[controls.MAX_DISK], Unit.BYTES)
-        message = f"The run needs about {needed} of disk, and max_disk allows {limit}."
-        yield Finding(Severity.BLOCKS, message, f"{smaller(size)}, or raise max_disk.")
-    if folder := data_folder(site):
-        sharing = len(plan.targets) if site.sandbox else 1
-        total = sharing * (estimate.disk + min(estimate.wal / len(plan.targets), _WAL_KEPT))
-        if total > (room := shutil.disk_usage(folder).free):
-            yield Finding(
-                Severity.BLOCKS,
-                f"The run needs about {format_value(total, Unit.BYTES)} of disk with its WAL, and "
-                f"{format_value(room, Unit.BYTES)} are free.",
-                f"{smaller(size)}, or free some space.",
-            )
-    elif estimate.disk > 1024**3:
-        message = f"The server's free disk space cannot be seen, and the run needs about {needed}."
-        yield Finding(Severity.NOTE, message, "Make sure that it has that much.")
-
-
-def _unseen_standbys(site: Site) -> Iterator[Finding]:
     with site.admin() as session:
-        hidden = session.query("SELECT FROM pg_stat_replication WHERE state IS NULL")
-    if hidden and site.venue.plan.space is not Space.EXISTING:
-        message = "This role cannot see how far the standbys lag, so max_lag cannot stop the run."
-        yield Finding(
-            Severity.LACKS, message, f"GRANT pg_read_all_stats TO {name(site.can.role).text};"
-        )
+        # Scratch space has no routine yet. Its calls are followed when the data has been made.
+        guard = SqlGuard(session, placement.bounds, follows_calls=placement.space in _EXISTING)
+        for script in own.values():
+            guard.check_setup(script)
+        for script in {repr(script): script for script in workloads}.values():
+            guard.check_workload(script)
 
 
-def _check_steps(site: Site, cells: Sequence[Cell]) -> Iterator[Finding]:
-    """The steps that are no SQL, each once."""
-    steps = [step for cell in cells for step in site.venue.plan.statements(cell)]
+def _check_sources(
+    site: Site, steps: Sequence[Shown], measured: Measured, findings: list[Finding]
+) -> Measured:
+    """The programs and the data that the steps name, each once. Add to `findings`."""
     for program in dict.fromkeys(step.program for step in steps if isinstance(step, Command)):
         locate(site, program)
     for step in dict.fromkeys(s for s in steps if isinstance(s, Fill | TableSample)):
         if isinstance(step, Fill):
-            yield from filling.check(site, step)
+            source = filling.examine(site, step)
+            findings += source.findings
+            measured = replace(measured, filled_bytes=source.bytes)
         else:
-            yield from samples.check(site, step)
+            measured = replace(measured, table_bytes=samples.table_bytes(site, step))
+    return measured
 
 
-def _check_scripts(site: Site, cells: Sequence[Cell]) -> None:
-    plan, space = site.venue.plan, chosen_space(site)
-    scripts: dict[tuple[str, str], Script] = {}
-    for step in (step for cell in cells for step in plan.statements(cell)):
-        found = step.scripts if isinstance(step, Load) else [step] * isinstance(step, Script)
-        scripts |= {(s.name, s.sql): s for s in found if isinstance(s, Script)}
+def _shortcomings(site: Site, known: Sequence[Finding]) -> list[Finding]:
+    """What the run will have to do without."""
+    found, role = [], name(site.can.role).text
     with site.admin() as session:
-        schemas = [schema for (schema,) in session.query("SELECT nspname::text FROM pg_namespace")]
-    for script in scripts.values():
-        if not site.sandbox:
-            sql_review.check_server_wide(script)
-        if space is Space.SCHEMA:
-            sql_review.check_confined(script, schemas)
-        if space is Space.EXISTING:
-            sql_review.check_read_only(script)
+        hidden = session.query("SELECT FROM pg_stat_replication WHERE state IS NULL")
+    if hidden and site.venue.plan.space is not Space.EXISTING:
+        message = "This role cannot see how far the standbys lag, so max_lag cannot stop the run."
+        found.append(Finding(Severity.LACKS, message, f"GRANT pg_read_all_stats TO {role};"))
+    if site.can.pooler:
+        found.append(_POOLED)
+    if site.statements_are_tracked:
+        grant = f"GRANT SET ON PARAMETER pg_stat_statements.track TO {role};"
+        grantable = site.can.major >= 15 and not site.can.pooler
+        message = "pg_stat_statements will count the run's statements among your own."
+        found.append(Finding(Severity.NOTE, message, grant if grantable else ""))
+    no_memory = site.ground.no_memory
+    if no_memory and all(finding.message != no_memory.message for finding in known):
+        found.append(no_memory)
+    return found
+
+
+def _load_findings(site: Site, steps: Sequence[Shown], *, reviewed: bool) -> Iterator[Finding]:
+    if not reviewed and (address := site.venue.plan.values.get(controls.LOAD_FROM, "")):
+        message = f"pgbench will run on {address}, which is tried when the run starts."
+        yield Finding(Severity.NOTE, message, "Over SSH or TLS it gets the password.")
+    elif any(isinstance(step, Load) for step in steps):
+        try:
+            _ = site.generator
+        except InputError as error:
+            yield blocking(error)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pgworkbench.domain import controls
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.experiment import Space
 from pgworkbench.domain.series import (
     INDEX_SERIES,
     PRIVATE_SERIES,
@@ -16,6 +17,7 @@ from pgworkbench.domain.series import (
 )
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.engine.site import Site
 from pgworkbench.engine.watcher import Probe, View
 from pgworkbench.engine.workspace import Workspace
 from pgworkbench.measure import sizes
@@ -23,6 +25,11 @@ from pgworkbench.measure.procfs import LocalFiles, memory_of, together
 
 _BACKENDS = Sql("SELECT pid FROM pg_stat_get_activity(NULL) WHERE application_name = {ours}")
 _DATABASE_SIZE = "SELECT pg_database_size(current_database())"
+_TEMPORARY_FILES = Sql("""
+    SELECT coalesce(sum(size), 0)::float8 FROM pg_ls_tmpdir()
+    JOIN pg_stat_get_activity(NULL) ON starts_with(name, 'pgsql_tmp' || pid || '.')
+    WHERE starts_with(application_name, {ours})
+""")
 _LAG = """
     SELECT application_name, max(pg_wal_lsn_diff(pg_current_wal_lsn(), replay_lsn))
     FROM pg_stat_replication WHERE replay_lsn IS NOT NULL GROUP BY 1
@@ -106,8 +113,6 @@ class DiskGuard(Probe):
 
     def look(self, view: View) -> None:
         budget, workspace = self._budget, view.workspace
-        if "default_transaction_read_only" in workspace.settings:
-            return
         if (
             budget.data_folder
             and (free := shutil.disk_usage(budget.data_folder).free) < _DISK_RESERVE
@@ -116,7 +121,7 @@ class DiskGuard(Probe):
                 f"Stopped: the disk of {view.site.name} is almost full, with {_bytes(free)} left.",
                 "Free some space.",
             )
-        if (start := time.monotonic()) < budget.next_weighing:
+        if workspace.space is Space.EXISTING or (start := time.monotonic()) < budget.next_weighing:
             return
         ((size,),) = view.session.query(_DATABASE_SIZE)
         # It visits every file, which in a large database takes a while.
@@ -125,6 +130,18 @@ class DiskGuard(Probe):
             budget.first_size = 0 if workspace.dbname else size
         others = sum(w.bytes for w in budget.workspaces if w is not workspace and w.dbname)
         _check_growth(view, budget, size + others - budget.first_size)
+
+
+class SpillGuard(Probe):
+    """Weighs our sessions' temporary files, which are in no database's size."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+
+    def look(self, view: View) -> None:
+        if view.site.surroundings.shows_temporary_files:
+            ((size,),) = view.session.query(_TEMPORARY_FILES, ours=view.site.application_name)
+            check_spill(view.site, self._budget, size)
 
 
 class LagGuard(Probe):
@@ -155,7 +172,17 @@ class LagGuard(Probe):
 
 def guards(budget: Budget) -> list[Probe]:
     """What watches both preparing and trials."""
-    return [MemoryProbe(), SizeProbe(budget), DiskGuard(budget), LagGuard(budget)]
+    on_disk = (SizeProbe(budget), DiskGuard(budget), SpillGuard(budget))
+    return [MemoryProbe(), *on_disk, LagGuard(budget)]
+
+
+def check_spill(site: Site, budget: Budget, size: float) -> None:
+    if size > budget.disk_limit:
+        raise WorkbenchError(
+            f"Stopped: the run wrote {_bytes(size)} of temporary files on {site.name}, past the "
+            f"limit of {_bytes(budget.disk_limit)}.",
+            "Raise max_disk if the server has the room.",
+        )
 
 
 def _check_growth(view: View, budget: Budget, grown: float) -> None:

@@ -25,7 +25,7 @@ def locate(site: Site, program: Program) -> Path:
 
 def _in_build(site: Site, program: Program) -> Path:
     venue = site.venue
-    steps = (step for cell in venue.plan.cells(site.name) for step in venue.plan.statements(cell))
+    steps = venue.plan.all_steps()
     programs = {program, *(step.program for step in steps if isinstance(step, Command))}
     # Programs that are compared come from one source, like sandboxes.
     versions = [_version(site, each) for each in programs if each.version]

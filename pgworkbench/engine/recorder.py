@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import cycle
@@ -9,13 +10,14 @@ from typing import Literal, Self
 
 import numpy as np
 
-from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.events import Event, Sample, Unavailable
+from pgworkbench.domain.errors import WorkbenchError, sentence
+from pgworkbench.domain.events import Event, Problem, Sample, Unavailable
 from pgworkbench.domain.runs import LogLine, RunSpec, TrialRecord
 from pgworkbench.domain.series import Mark, Series
 from pgworkbench.engine.pace import Pace
 from pgworkbench.library.contents import Batch
 from pgworkbench.library.runs import RunStore
+from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.system.stop import Stop
 
 Kind = Literal["info", "sql", "command", "warning", "error"]
@@ -94,9 +96,21 @@ class Recorder:
                     return
                 self._logged[repeats] += 1
                 self._texts.add((repeats, text))
-            line = LogLine(self.now() if self.run_id else 0.0, kind, text[:_LONGEST_LINE])
+            line = LogLine(self.now() if self.run_id else 0.0, kind, _storable(text))
             self._log.append(line)
         self.emit(line)
+
+    def problem(self, error: WorkbenchError) -> None:
+        """Tell of an error that the run goes on after. Its detail is shown, and not stored."""
+        self.log("warning", error.storable)
+        self.emit(Problem(error))
+
+    def unexpected(self, error: Exception) -> WorkbenchError:
+        """Log where an error of our own arose. Its words may hold anything, so they are detail."""
+        kind = type(error).__name__
+        self.log("error", "".join([*traceback.format_tb(error.__traceback__), kind]))
+        message = f"pgworkbench met an error of its own ({kind})."
+        return WorkbenchError(message, "The run's log says where.", detail=sentence(str(error)))
 
     def trial(self, record: TrialRecord) -> None:
         with self._lock:
@@ -141,3 +155,8 @@ class Recorder:
                     self.flush()
             except WorkbenchError as error:
                 self._stop.request(error)
+
+
+def _storable(text: str) -> str:
+    # Cut afterwards: half a statement would no longer show where its password is.
+    return without_passwords(text)[:_LONGEST_LINE]

@@ -1,26 +1,22 @@
 """What a run will do, for the user to read before it does."""
 
-import shlex
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pgworkbench.domain import controls
+from pgworkbench.domain.data_steps import Reset
 from pgworkbench.domain.errors import InputError, PasswordNeeded
-from pgworkbench.domain.experiment import Shown, Space, settled
-from pgworkbench.domain.load import Load, Script
+from pgworkbench.domain.experiment import Space, settled
 from pgworkbench.domain.needs import Finding, Severity
-from pgworkbench.domain.params import Cell
 from pgworkbench.domain.servers import Target
-from pgworkbench.domain.sql import Sql, render
-from pgworkbench.domain.tools import Command
-from pgworkbench.engine.plan import Estimate, Plan
-from pgworkbench.engine.preflight import Readiness, check_site
+from pgworkbench.engine.estimate import Estimate, estimate_run
+from pgworkbench.engine.plan import Plan
+from pgworkbench.engine.preflight import Readiness, blocking, check_site
+from pgworkbench.engine.review_script import script
 from pgworkbench.engine.scopes import Scope
 from pgworkbench.engine.site import Site, Venue, open_site
 from pgworkbench.engine.sources import production_sources
 from pgworkbench.measure.offers import Offer, offer
-from pgworkbench.measure.pgbench import Invocation, default_threads
 from pgworkbench.measure.settings import read_settings
+from pgworkbench.sql.passwords import without_passwords
 
 _SPACES = {
     Space.SCHEMA: "Creates scratch schemas named pgwb_…, and drops them at the end.",
@@ -28,6 +24,9 @@ _SPACES = {
     Space.EXISTING: "Reads your own tables, in read-only transactions. Creates nothing.",
     Space.EXISTING_WRITABLE: "Writes to your own tables. These writes stay.",
 }
+_AS_GUEST = (
+    "The SQL is not confirmed, so it runs as a role that can start no program and open no file."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,14 @@ class Review:
         return next(filter(None, (server.blocker for server in self.servers)), None)
 
     @property
+    def notes(self) -> list[str]:
+        """What holds on every server."""
+        scripts = self.plan.user_scripts()
+        if all(without_passwords(script.sql) == script.sql for script in scripts):
+            return []
+        return ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
+
+    @property
     def production(self) -> tuple[str, ...]:
         """The names that have to be typed."""
         return tuple(
@@ -53,9 +60,12 @@ class Review:
     def changes(self, server: Readiness) -> list[str]:
         """What will be changed and undone there, less what is server-wide."""
         if server.sandbox:
-            return ["A throwaway server on this machine, removed at the end."]
+            guest = [_AS_GUEST] if self.plan.unconfirmed else []
+            return ["A throwaway server on this machine, removed at the end.", *guest]
         narrow = [name for name, knob in server.knobs.items() if knob.scope is Scope.SESSION]
         found = [_SPACES[server.space]] if server.space else []
+        if any(isinstance(step, Reset) for step in self.plan.all_steps()):
+            found = ["Writes to your own tables, and runs your reset after each trial or a Stop."]
         return found + [f"Sets {name} {Scope.SESSION} only." for name in narrow]
 
     def server_wide(self, server: Readiness) -> list[str]:
@@ -76,51 +86,23 @@ class Review:
 
 
 def review(venue: Venue, *, start_sandboxes: bool = True) -> Review:
-    """Check every server as the run itself will. A missing password is raised, to be asked for."""
+    """Check every server as the run itself will. A missing password is raised, to be asked for.
+
+    While the plan asks for something that the user has not allowed, nothing is reached.
+    """
     plan = venue.plan
+    if plan.asks:
+        sandboxes = {name: target.kind == "sandbox" for name, target in plan.targets.items()}
+        unchecked = (Readiness(server=k, findings=(), sandbox=v) for k, v in sandboxes.items())
+        return Review(plan, plan.estimate(), tuple(unchecked), script(plan))
     servers = tuple(
         _readiness(venue, name, target)
         if start_sandboxes or target.kind == "server"
         else Readiness(server=name, findings=(), sandbox=True)
         for name, target in plan.targets.items()
     )
-    return Review(plan, plan.estimate(), servers, script(plan), tuple(production_sources(venue)))
-
-
-def script(plan: Plan) -> str:
-    """Each different statement and command once, under the first case that runs it."""
-    seen: set[str] = set()
-    sections = []
-    for cell in plan.cells(next(iter(plan.targets))):
-        texts = [text for step in plan.statements(cell) for text in _spelt(step, cell)]
-        if new := [text for text in dict.fromkeys(texts) if text not in seen]:
-            seen.update(new)
-            name = ", ".join(f"{key} = {level}" for key, level in list(cell.levels.items())[1:])
-            sections.append("\n\n".join([f"-- {' '.join(name.split())}"] * bool(name) + new))
-    return "\n\n".join(sections)
-
-
-def _spelt(step: Shown, cell: Cell) -> Iterator[str]:
-    if isinstance(step, Load):
-        yield f"-- pgbench {shlex.join(_arguments(step, cell))}"
-        scripts: Sequence[Script] = [script for script in step.scripts if script.sql]
-        yield from (text for script in scripts for text in _spelt(script, cell))
-    elif isinstance(step, Command):
-        of = f" ({step.program.version})" if step.program.version else ""
-        yield " ".join(f"-- {step.program.name}{of} {shlex.join(step.arguments)}".splitlines())
-    elif isinstance(step, Script):
-        queries = [f"-- ${n} from:\n{b.query};" for n, b in step.bindings.items() if b.query]
-        yield "\n".join([*queries, f"-- {' '.join(step.name.split())}", step.sql.strip()])
-    elif isinstance(step, Sql | str):
-        yield render(step, {**cell.values.by_name, **cell.levels}).rstrip(";") + ";"
-    else:
-        yield "\n".join(f"-- {line}" for line in str(step).splitlines())
-
-
-def _arguments(load: Load, cell: Cell) -> list[str]:
-    seconds = None if load.transactions else load.seconds or cell.values[controls.DURATION]
-    invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
-    return invocation.arguments(default_threads(cell.values.sandboxes_only))
+    estimate = estimate_run(plan, {server.server: server.measured for server in servers})
+    return Review(plan, estimate, servers, script(plan), tuple(production_sources(venue)))
 
 
 def _readiness(venue: Venue, name: str, target: Target) -> Readiness:
@@ -135,8 +117,7 @@ def _readiness(venue: Venue, name: str, target: Target) -> Readiness:
     except PasswordNeeded:
         raise
     except InputError as error:
-        finding = Finding(Severity.BLOCKS, error.message, error.hint)
-        return Readiness(server=name, findings=(finding,), sandbox=sandbox)
+        return Readiness(server=name, findings=(blocking(error),), sandbox=sandbox)
 
 
 def _offers(site: Site) -> dict[str, Offer]:

@@ -1,6 +1,5 @@
 """One run from its place in the queue to its outcome."""
 
-import traceback
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from itertools import count
@@ -61,6 +60,7 @@ class Runner:
         )
         self._indexes = count(max(used, default=-1) + 1)
         self._measuring = False
+        self._first_problem: WorkbenchError | None = None
 
     def run(self) -> Finished:
         """It never raises: whatever happens, what was measured is kept and the rest is undone."""
@@ -85,9 +85,7 @@ class Runner:
         except OSError as error:
             return Status.FAILED, WorkbenchError(f"{error.strerror or error}.", "Check the disks.")
         except Exception as error:
-            self._recorder.log("error", traceback.format_exc())
-            message = f"pgworkbench met an error of its own: {error!r}."
-            return Status.FAILED, WorkbenchError(message, "The run's log has the details.")
+            return Status.FAILED, self._recorder.unexpected(error)
         return Status.COMPLETED, None
 
     def _work(self, held: ExitStack) -> None:
@@ -177,7 +175,8 @@ class Runner:
             with TrialContext(
                 station, workspace, cell, slot, next(self._indexes), spec.method.seed
             ) as trial:
-                record = trial.run()
+                record = trial.measured()
+            self._first_problem = self._first_problem or trial.problem
             recorder.trial(record)
             workspace.end_trial()
             for name, reason in _NOTHING_TO_SAMPLE.items():
@@ -198,12 +197,13 @@ class Runner:
             self._store.discard(run_id)
             return Finished(None, status, error)
         if error:
-            self._recorder.log("error", str(error))
+            self._recorder.log("error", error.storable)
         self._recorder.describe(self._spec)
         run = self._so_far()
         if status is Status.COMPLETED and all(trial.invalid for trial in run.trials):
             why = run.trials[0].invalid.message if run.trials and run.trials[0].invalid else ""
-            status, error = Status.FAILED, WorkbenchError(f"No trial was valid. {why}".strip())
+            error = WorkbenchError(f"No trial was valid. {why}".strip(), cause=self._first_problem)
+            status = Status.FAILED
 
         def finish() -> None:
             outcome = sum_up(run, self._plan, status, error, self._stations.notices)

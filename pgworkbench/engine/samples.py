@@ -1,14 +1,13 @@
 """Copying a sample of the user's table into scratch space. No value of it is ever logged."""
 
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pgworkbench.domain.errors import InputError, QueryError
-from pgworkbench.domain.needs import Finding, Severity
 from pgworkbench.domain.samples import Copied, TableSample
-from pgworkbench.domain.sql import name
+from pgworkbench.domain.sql import Sql, name
+from pgworkbench.domain.sqlstates import LOCK_NOT_AVAILABLE
 from pgworkbench.domain.units import plural
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.sources import source_session
@@ -23,19 +22,25 @@ _PORTABLE = """
     SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
     SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off
 """
+_BYTES = Sql("""
+    WITH RECURSIVE part (oid) AS (
+        SELECT {table}::regclass::oid
+        UNION ALL SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
+    SELECT sum(pg_table_size(oid)) FROM part
+""")
 _BLOCK = 256 * 1024
 
 
-def check(site: Site, sample: TableSample) -> Iterator[Finding]:
+def table_bytes(site: Site, sample: TableSample) -> float:
+    """About what the whole table comes to. Raise InputError unless it can be sampled."""
     if site.sandbox and not sample.server:
-        yield Finding(
-            Severity.BLOCKS,
+        raise InputError(
             f"A sandbox starts empty, so it has no table {sample.table}.",
             "Name the server that has it in table_server, or run on that server.",
         )
-        return
     with source_session(site, sample.server) as session:
-        read_shape(session, sample.table)
+        shape = read_shape(session, sample.table)
+        return float(session.query(_BYTES, table=name(shape.schema, shape.name).text)[0][0])
 
 
 def copy(case: "CaseContext", sample: TableSample) -> Copied:
@@ -58,7 +63,7 @@ def copy(case: "CaseContext", sample: TableSample) -> Copied:
     if changes:
         case.station.warn("copy-differs", f"In the copy of {sample.table}, {'; '.join(changes)}.")
     columns = {column.name: column.base_type for column in shape.columns}
-    return Copied(name(shape.name).text, rows, columns)
+    return Copied(sample.table, name(shape.name), columns)
 
 
 def _fetched(site: Site, sample: TableSample) -> tuple[Shape, Path, int]:
@@ -71,8 +76,10 @@ def _fetched(site: Site, sample: TableSample) -> tuple[Shape, Path, int]:
                 shape = read_shape(session, sample.table)
                 venue.fetched[key] = shape, path, _spool(session, shape, sample, path)
         except QueryError as error:
-            message = f"{sample.table} could not be read: {error.message}"
-            raise InputError(message, error.hint or "Try again when it is not locked.") from None
+            message = f"{sample.table} could not be read. {error.message}"
+            locked = error.sqlstate == LOCK_NOT_AVAILABLE
+            hint = "Try again when it is not locked." if locked else "Check the role's rights."
+            raise InputError(message, hint, cause=error) from None
     found: tuple[Shape, Path, int] = venue.fetched[key]
     return found
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,9 +10,12 @@ from pgworkbench.domain import controls
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.params import Cell, Values
 from pgworkbench.domain.sql import Sql, name
+from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
 from pgworkbench.engine.site import Site
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.settings import Setting, read_settings
+from pgworkbench.sql.settings import is_list_of_names
+from pgworkbench.sql.superuser import is_harmless_setting
 
 _RISK_CORRUPTION = re.compile(
     r"fsync|full_page_writes|zero_damaged_pages|ignore_\w+|data_sync_retry|allow_system_table_mods"
@@ -21,10 +25,8 @@ _NEVER = re.compile(
     r"port|listen_addresses|unix_socket_\w+|\w+_file|data_directory|\w+_command|ssl\w*|search_path"
     r"|application_name|role|session_authorization|(default_)?transaction_read_only|\w+_conninfo"
 )
-# ALTER SYSTEM cannot write every earlier value of these lists back.
-_QUOTED_LISTS = re.compile(r"\w+_libraries|temp_tablespaces")
+_TRUST = "If you trust the file, say so: with --yes, or in the review step."
 _TRY = Sql("SELECT set_config({setting}, {value}, true)")
-_NO_RIGHT = "42501"
 
 
 class Scope(StrEnum):
@@ -51,8 +53,8 @@ def choose_scopes(site: Site, cells: Sequence[Cell]) -> dict[str, Knob]:
             wanted.setdefault(setting, {})[value] = None
     if not wanted:
         return {}
-    with site.admin() as session:
-        known = read_settings(session)
+    with site.admin() as admin, closing(site.connect("aside")) as session:
+        known = read_settings(admin)
         return {
             setting: _knob(site, session, _find(site, setting, known), tuple(values), plan.values)
             for setting, values in wanted.items()
@@ -78,6 +80,9 @@ def _knob(
             raise InputError(
                 "risks corrupting data, so it is for sandboxes only.", "Use a sandbox."
             )
+        harmless = is_harmless_setting(setting.name, setting.kind, setting.context, wanted)
+        if site.venue.plan.unconfirmed and not harmless:
+            raise InputError("could name a program or a file, and nobody has confirmed it.", _TRUST)
         for value in wanted:
             setting.check(value)
         narrow = _in_session(session, setting, wanted, site.can.pooler)
@@ -100,17 +105,17 @@ def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], poo
         return allowed and not pooler
     for value in wanted:
         tried = session.attempt(_TRY, setting=setting.name, value=value)
-        if tried.sqlstate == _NO_RIGHT:
+        if tried.sqlstate == INSUFFICIENT_PRIVILEGE:
             return False
-        if not tried.ok:
-            raise InputError(f'cannot be "{value}". {tried.error}')
+        if tried.error:
+            raise InputError(f'cannot be "{value}". {tried.error.detail}')
     return True
 
 
 def _server_wide(site: Site, setting: Setting, asked: str) -> Scope:
     restart = setting.context == "postmaster"
     if site.sandbox:
-        return Scope.RESTART if restart or _QUOTED_LISTS.fullmatch(setting.name) else Scope.RELOAD
+        return Scope.RESTART if restart or is_list_of_names(setting.name) else Scope.RELOAD
     if site.production:
         raise InputError(
             f"would change the whole of {site.production}, which is a production server.",
@@ -119,7 +124,13 @@ def _server_wide(site: Site, setting: Setting, asked: str) -> Scope:
     if asked == "by-hand":
         return Scope.BY_HAND
     by_hand = "set scope=by-hand to change it yourself while the run waits"
-    if not site.can.superuser or _QUOTED_LISTS.fullmatch(setting.name):
+    if not site.surroundings.allows_alter_system:
+        raise InputError(
+            "needs ALTER SYSTEM, and this server has allow_alter_system off.",
+            f"Use a sandbox, or {by_hand}.",
+        )
+    # ALTER SYSTEM cannot write every earlier value of a list back.
+    if not site.can.superuser or is_list_of_names(setting.name):
         grant = f"GRANT SET ON PARAMETER {setting.name} TO {name(site.can.role).text};"
         grantable = setting.context == "superuser" and site.can.major >= 15
         raise InputError(

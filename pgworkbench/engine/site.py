@@ -16,22 +16,25 @@ from pgworkbench.domain.needs import Finding, Ground
 from pgworkbench.domain.servers import Capabilities, Profile, ServerInfo, Target
 from pgworkbench.engine.carry_over import carry_over
 from pgworkbench.engine.changes import Changes
+from pgworkbench.engine.guest import create_guest, helped
 from pgworkbench.engine.plan import Plan
+from pgworkbench.engine.poolers import capabilities
 from pgworkbench.engine.turns import THIS_MACHINE
 from pgworkbench.library.library import Library
 from pgworkbench.measure.pgbench import Generator, LocalPgbench, Route
 from pgworkbench.measure.procfs import Procfs, find_procfs, machine_size
-from pgworkbench.measure.session import ConnectionLost, PgSession, SessionOptions
+from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
 from pgworkbench.measure.settings import changed_settings, traits
+from pgworkbench.measure.surroundings import read_surroundings
 from pgworkbench.sandboxes.builds import Builds, Progress, Source
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.probe import probe
+from pgworkbench.servers.protections import oldest_libpq
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.system.stop import Stop
 
-# The sampler, the engine's own session, and a few for the experiment's odd jobs.
-SPARE_CONNECTIONS = 3
+_TRACK, _WATCH = "pg_stat_statements.track", "client_connection_check_interval"
 _GROUND = """
     SELECT pg_size_bytes(current_setting('shared_buffers')), ARRAY(
         SELECT spcname::text FROM pg_tablespace
@@ -88,17 +91,25 @@ class Site:
         self.stack, self.stop = stack, venue.stop
         # The sessions that do the measured work bear exactly this name; our others begin with it.
         self.application_name = f"pgworkbench {venue.uid[:12]}"
-        self.can = probe(endpoint, self.stop)
+        self.can = capabilities(endpoint, venue.plan.values, self.stop)
+        self._own_settings: dict[str, str] = {}
         journal = None if sandbox else venue.resources.library.journal
-        self.changes = Changes(endpoint, venue.uid, journal)
+        self.changes = Changes(endpoint, venue.uid, journal, self.can.system_id)
         self.production = not sandbox and venue.resources.production_name(
             endpoint.profile, self.can
         )
         with self.admin() as session:
+            self.surroundings = read_surroundings(session)
+            self.info = self._describe(session)
+            # Who does the measured work.
+            self.worker = endpoint
+            if sandbox and venue.plan.unconfirmed:
+                self.worker = stack.enter_context(closing(create_guest(session, endpoint)))
+            self._own_settings = {} if sandbox else self._choose_own_settings(session)
+        with self.admin() as session:
             found = find_procfs(session, self.can, endpoint.profile.ssh_machine, stack, self.stop)
             self.procfs: Procfs | None = None if isinstance(found, Finding) else found
             cores, memory = machine_size(self.procfs, session) if self.procfs else (None, None)
-            self.info = self._describe(session)
             ((buffers, spaces),) = session.query(_GROUND)
         no_memory = found if isinstance(found, Finding) else None
         self.ground = Ground(
@@ -113,38 +124,70 @@ class Site:
         options: SessionOptions | None = None,
     ) -> PgSession:
         """`role` tells our own sessions from those that do the measured work, which have none."""
-        startup, local = self.split(settings or {})
+        startup, prefix = self.split(settings or {})
+        endpoint = self.worker if role in ("", "aside") else self.endpoint
         try:
-            connection = self.endpoint.connect(
+            connection = endpoint.connect(
                 dbname=dbname,
                 application_name=f"{self.application_name} {role}".strip(),
                 settings=startup,
                 stop=self.stop,
             )
         except InputError as error:
-            raise ConnectionLost(error.message, error.hint) from None
-        options = replace(options or SessionOptions(), local_settings=local)
+            raise ConnectionLost(error.message, error.hint, cause=error) from None
+        options = replace(options or SessionOptions(), prefix=prefix)
         return PgSession(connection, self.stop, options)
 
     def admin(self, options: SessionOptions | None = None) -> closing[PgSession]:
         """A short session in the server's own database. None is kept, so no restart breaks one."""
         return closing(self.connect("admin", options=options))
 
-    def split(self, settings: Mapping[str, str]) -> tuple[Mapping[str, str], Mapping[str, str]]:
-        """Settings for the start of a session, and for each transaction."""
-        if self.can.pooler:
-            return {}, settings
-        # Otherwise a statement runs on to its end after we have been killed.
-        watchful = self.can.major >= 14 and self._sees_clients_go
-        return {**({"client_connection_check_interval": "1s"} if watchful else {}), **settings}, {}
+    def split(
+        self, settings: Mapping[str, str], *, tracked: bool = False
+    ) -> tuple[Mapping[str, str], Prefix]:
+        """Settings for the start of a session, and for each transaction.
+
+        pg_stat_statements counts the session's statements if they are to be `tracked`.
+        """
+        merged = {**self._own_settings, **settings}
+        if tracked and _TRACK not in settings:
+            merged.pop(_TRACK, None)
+        return (
+            ({}, Prefix(self.application_name, merged)) if self.can.pooler else (merged, Prefix())
+        )
+
+    @property
+    def has_guest(self) -> bool:
+        return self.worker is not self.endpoint
+
+    @property
+    def statements_are_tracked(self) -> bool:
+        """Whether what we run takes the place of the user's entries in pg_stat_statements."""
+        hidden = self.sandbox or _TRACK in self._own_settings
+        return self.surroundings.tracks_statements and not hidden
+
+    def on_behalf(
+        self, session: PgSession, send: Callable[[str], object]
+    ) -> Callable[[str], object]:
+        """How to run the user's statements in one of the worker's sessions."""
+        if not self.has_guest:
+            return send
+        database = session.connection.info.dbname
+        return helped(
+            session, send, lambda path: self.connect("admin", database, {"search_path": path})
+        )
 
     @cached_property
     def pgbench(self) -> LocalPgbench:
         builds = self.venue.resources.builds
         binary = builds.tool(
-            "pgbench", at_least_major=14, progress=self.venue.progress, stop=self.stop
+            "pgbench",
+            at_least_major=max(14, oldest_libpq(self.endpoint.protections)),
+            progress=self.venue.progress,
+            stop=self.stop,
         )
-        return LocalPgbench(binary, beside_server=self.can.local)
+        limit = self.venue.plan.values[controls.MAX_MEMORY]
+        return LocalPgbench(binary, beside_server=self.can.local, memory_limit=limit)
 
     @cached_property
     def generator(self) -> Generator:
@@ -166,13 +209,19 @@ class Site:
             return f"Its log says: {''.join(found[0])}." if found else ""
         return self.endpoint.trouble()
 
-    @cached_property
-    def _sees_clients_go(self) -> bool:
-        """Servers on Windows refuse the setting."""
-        if self.sandbox:
-            return False
-        with closing(PgSession(self.endpoint.connect(stop=self.stop), self.stop)) as session:
-            return session.attempt("SET client_connection_check_interval = '1s'").ok
+    def _choose_own_settings(self, session: PgSession) -> dict[str, str]:
+        """What all our sessions on a user's server get, unless the run itself sets it."""
+        plan, around = self.venue.plan, self.surroundings
+        # A role's time-outs are meant for its application, and would cut a restore short.
+        found = dict.fromkeys(around.timeouts, "0")
+        if not self.can.pooler:
+            if around.may_hide_statements:
+                found[_TRACK] = "none"
+            # Otherwise a statement runs on after we have been killed. Windows refuses the setting.
+            if self.can.major >= 14 and session.attempt(f"SET {_WATCH} = '1s'").ok:
+                found[_WATCH] = "1s"
+        swept = {name for cell in plan.cells(self.name) for name in plan.settings(cell)}
+        return {name: value for name, value in found.items() if name not in swept}
 
     def _describe(self, session: PgSession) -> ServerInfo:
         profile, info = self.endpoint.profile, session.connection.info
@@ -230,7 +279,7 @@ def machine_of(venue: Venue, target: Target) -> str:
 
 def _settings_source(venue: Venue, name: str) -> str:
     """The server that a sandbox is filled from, if there is one."""
-    steps = venue.plan.statements(venue.plan.cells(name)[0])
+    steps = venue.plan.steps(venue.plan.cells(name)[0])
     return next((step.server for step in steps if isinstance(step, Fill)), "")
 
 

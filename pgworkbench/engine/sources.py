@@ -6,21 +6,22 @@ from contextlib import ExitStack, closing, contextmanager
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.samples import TableSample
 from pgworkbench.engine.site import Site, Venue
-from pgworkbench.measure.session import PgSession, SessionOptions
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.surroundings import timeouts
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.probe import probe
 
 
 def production_sources(venue: Venue) -> list[str]:
     """Copying from a production server loads it too, so its name has to be typed as well."""
-    steps = venue.plan.statements(venue.plan.cells("")[0])
+    steps = venue.plan.all_steps()
     found = []
-    for server in [step.server for step in steps if isinstance(step, Fill | TableSample)]:
+    for server in {step.server for step in steps if isinstance(step, Fill | TableSample)}:
         if server:
             with venue.resources.endpoint(server).open(venue.stop) as endpoint:
                 can = probe(endpoint, venue.stop)
                 found.append(venue.resources.production_name(endpoint.profile, can))
-    return list(filter(None, found))
+    return sorted(filter(None, found))
 
 
 @contextmanager
@@ -40,7 +41,10 @@ def source_session(site: Site, server: str) -> Iterator[PgSession]:
         endpoint = stack.enter_context(source_endpoint(site, server))
         name = f"{site.application_name} source"
         connection = endpoint.connect(application_name=name, stop=site.stop)
-        session = PgSession(connection, site.stop, SessionOptions(private=True))
+        session = PgSession(connection, site.stop)
         stack.enter_context(closing(session))
-        session.query("BEGIN READ ONLY; SET LOCAL lock_timeout = '2s'")
+        session.query("BEGIN READ ONLY")
+        for timeout in timeouts(session):
+            session.query(f"SET LOCAL {timeout} = 0")
+        session.query("SET LOCAL lock_timeout = '2s'")
         yield session

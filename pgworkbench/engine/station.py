@@ -4,11 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.outcome import Notice
 from pgworkbench.domain.runs import Level
-from pgworkbench.engine.preflight import Readiness, data_folder
+from pgworkbench.engine.placement import Placement
+from pgworkbench.engine.preflight import Readiness
 from pgworkbench.engine.probes import Budget
 from pgworkbench.engine.recorder import Recorder
+from pgworkbench.engine.room import data_folder
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.tuning import Tuning
 from pgworkbench.engine.workspace import Workspace
@@ -27,8 +30,13 @@ class Station:
     # What instruments create once for each server, such as an extension's schema or a role.
     made: dict[Hashable, Any] = field(default_factory=dict)
 
-    def warn(self, code: str, message: str) -> None:
-        self.recorder.log("warning", f"{self.site.name}: {message}")
+    @property
+    def placement(self) -> Placement:
+        assert self.readiness.placement, "It has passed its pre-flight."
+        return self.readiness.placement
+
+    def warn(self, code: str, message: str, cause: WorkbenchError | None = None) -> None:
+        self.recorder.problem(WorkbenchError(f"{self.site.name}: {message}", cause=cause))
         self.notices.append(Notice(code, f"{self.site.name}: {message}"))
 
     def __post_init__(self) -> None:

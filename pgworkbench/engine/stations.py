@@ -64,14 +64,14 @@ class Stations:
             with self._stacks.pop(name):
                 station = self.open.pop(name, None)
                 for problem in station.site.changes.undo_all() if station else ():
-                    text = f"{name}: {problem} `pgworkbench cleanup` will try again."
-                    self._recorder.log("warning", text)
+                    text = f"{name}: {problem.message} `pgworkbench cleanup` will try again."
+                    self._recorder.problem(WorkbenchError(text, cause=problem))
                     self.notices.append(Notice("cleanup-pending", text))
 
     def explain(self, error: WorkbenchError) -> WorkbenchError:
         """Add what the servers know about a lost connection."""
         more = " ".join(filter(None, (s.site.why_lost() for s in self.open.values())))
-        return WorkbenchError(f"{error.message} {more}".strip(), error.hint)
+        return WorkbenchError(f"{error.message} {more}".strip(), error.hint, cause=error)
 
     def prepare(self, spec: RunSpec, slots: Sequence[Slot]) -> None:
         """Build every dataset that the slots need, so that no trial runs before a bad one shows."""
@@ -97,6 +97,7 @@ class Stations:
         station.site.changes.own_sessions(station.site.application_name)
         workspace = Workspace(
             station.site,
+            station.placement,
             partial(self._fill, station, sharing[0]),
             writes=any(settled(plan.experiment.writes, cell) for cell in sharing),
             # A search may come back for more.
@@ -114,5 +115,8 @@ class Stations:
             Watcher(workspace, self._recorder, probes, lambda *_: None) as watcher,
         ):
             watcher.begin()
-            self._venue.plan.experiment.prepare(case)
+            steps = list(self._venue.plan.data(cell))
+            for done, step in enumerate(steps):
+                case.progress(done / len(steps))
+                case.run([step])
             watcher.step()

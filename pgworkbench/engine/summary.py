@@ -11,10 +11,11 @@ from pgworkbench.analysis.outcome import plain_outcome
 from pgworkbench.analysis.validity.report import check_run
 from pgworkbench.analysis.waits import waits_chart
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.outcome import CheckState, Notice, Outcome
+from pgworkbench.domain.outcome import Advice, CheckState, Notice, Outcome
 from pgworkbench.domain.runs import Run, Status
 from pgworkbench.domain.units import plural
 from pgworkbench.engine.plan import Plan
+from pgworkbench.sql.passwords import without_passwords
 
 _ENOUGH_ROUNDS = 6
 _BLOCKS = Notice(
@@ -39,7 +40,7 @@ def sum_up(
         lead = error.message if error else f"Stopped after {plural(len(run.trials), 'trial')}."
         measured = any(trial.invalid is None for trial in run.trials)
         conclusion = f"{lead} So far: {conclusion}" if measured else lead
-    failure = [Notice("failed", str(error))] if error else []
+    failure = [Notice("failed", error.storable)] if error else []
     warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]
     checks = check_run(run, warnings)
     warnings += [Notice(c.code, c.message) for c in checks if c.state is CheckState.WARNED]
@@ -48,6 +49,7 @@ def sum_up(
         own,
         published=str(plan.experiment.publication or ""),
         checks=checks,
+        advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in own.advice),
         conclusion=conclusion,
         comparisons=own.comparisons or outcome.comparisons,
         charts=tuple(charts.values()),

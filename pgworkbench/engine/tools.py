@@ -13,6 +13,7 @@ from pgworkbench.engine.case import CaseContext
 from pgworkbench.engine.programs import locate
 from pgworkbench.engine.watcher import Watcher
 from pgworkbench.measure.peak_memory import PeakMemory
+from pgworkbench.servers.protections import refuse_too_old
 from pgworkbench.system.processes import Child
 
 _KEPT_LINES = 2000
@@ -45,6 +46,7 @@ class TrialTools:
         stop.check()
         execution = Execution(seconds, peak.bytes, status, "".join(lines))
         if check and status != 0:
+            refuse_too_old(program.name, "".join(lines), self._site.endpoint.protections)
             raise WorkbenchError(f"{Path(program.name).name} failed: {execution.complaint}")
         return execution
 

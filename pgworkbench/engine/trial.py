@@ -21,16 +21,16 @@ from pgworkbench.domain.load import Load, LoadResult, Script
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Metric
 from pgworkbench.domain.outcome import Notice, Table
 from pgworkbench.domain.params import Cell
-from pgworkbench.domain.readings import Memory, QueryPlan
+from pgworkbench.domain.readings import Memory, QueryPlan, SettingOrigin
 from pgworkbench.domain.runs import TrialRecord
 from pgworkbench.domain.series import TPS_SERIES, Mark, MarkKind, SeriesKind
 from pgworkbench.domain.sql import Verbatim
-from pgworkbench.engine import user_sql
+from pgworkbench.engine import workload_plans
 from pgworkbench.engine.case import CaseContext
 from pgworkbench.engine.evidence import ActivityProbe, CounterProbe
 from pgworkbench.engine.loads import load_evidence, load_result
 from pgworkbench.engine.machine_probe import MachineProbe
-from pgworkbench.engine.probes import guards
+from pgworkbench.engine.probes import check_spill, guards
 from pgworkbench.engine.schedule import Slot
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.tools import TrialTools
@@ -67,8 +67,10 @@ class TrialContext(CaseContext):
         self._load_statements = 0.0
         self._step_began = time.perf_counter()
         self._counted = False
+        # Why it is invalid, with the detail that its record leaves out.
+        self.problem: WorkbenchError | None = None
 
-    def run(self) -> TrialRecord:
+    def measured(self) -> TrialRecord:
         self._start, invalid = self.recorder.now(), None
         try:
             if self._wanted:
@@ -77,7 +79,8 @@ class TrialContext(CaseContext):
             self._measure()
         except InvalidTrial as error:
             invalid = Notice(error.code, error.message)
-            self.recorder.log("warning", f"The trial is invalid. {error.message}")
+            self.problem = WorkbenchError(f"The trial is invalid. {error.message}", cause=error)
+            self.recorder.problem(self.problem)
         self.site.stop.check()
         return TrialRecord(
             index=self._index,
@@ -102,7 +105,7 @@ class TrialContext(CaseContext):
             invocation, route = self.loader.invocation(load, warmup, self._seed + 1)
             raw = self._generate(invocation, route, [])
             self.recorder.mark(Mark(MarkKind.WARMUP, "warm-up", start, self.recorder.now()))
-            self.loader.judged(raw)
+            self.loader.judged(load, raw)
         invocation, route = self.loader.invocation(load, seconds, self._seed)
         command = shlex.join(self.site.generator.command(invocation))
         self.recorder.log("command", command, repeats=(self._slot.case, self._slot.round))
@@ -115,9 +118,10 @@ class TrialContext(CaseContext):
         ticks: list[float] = []
         raw = self._generate(invocation, route, ticks)
         self.evidence["load"] = load_evidence(invocation, raw, ticks)
-        result = load_result(load, raw, self.loader.judged(raw))
+        result = load_result(load, raw, self.loader.judged(load, raw))
         usage_after, totals_after = self._spent(load)
         used = usage_after.since(usage)
+        check_spill(self.site, self.station.budget, (used.temp or 0) / result.transactions)
         statements = times_between(totals, totals_after)
         return replace(result, wal_bytes=used.wal, temp_bytes=used.temp, statements=statements)
 
@@ -133,11 +137,18 @@ class TrialContext(CaseContext):
 
     def plans(self, scripts: Sequence[Script], *, analyze: bool = False) -> dict[str, QueryPlan]:
         with closing(self.aside()) as session:
-            return user_sql.plans(scripts, self.loader, session, self.workspace.scale, analyze)
+            return workload_plans.plans(
+                scripts, self.loader, session, self.workspace.scale, analyze
+            )
 
     def digest(self, script: Script) -> str | None:
         with closing(self.aside()) as session:
-            return user_sql.digest(script, self.loader, session, self.workspace.scale)
+            return workload_plans.digest(script, self.loader, session, self.workspace.scale)
+
+    def setting_origins(self) -> dict[str, SettingOrigin]:
+        may_alter = self.server.superuser and self.site.surroundings.allows_alter_system
+        found = {key: knob.setting for key, knob in self.station.readiness.knobs.items()}
+        return {k: SettingOrigin(s.shown, s.source, s.context, may_alter) for k, s in found.items()}
 
     def sample(self, done: int = 0) -> None:
         if done:
@@ -176,6 +187,9 @@ class TrialContext(CaseContext):
 
     def warn(self, code: str, message: str) -> None:
         self._warnings.append(Notice(code, message))
+
+    def tell(self, error: WorkbenchError) -> None:
+        self.recorder.problem(WorkbenchError(f"{self.site.name}: {error.message}", cause=error))
 
     def mark(self, label: str) -> None:
         self.recorder.mark(Mark(MarkKind.EVENT, label, self.recorder.now()))

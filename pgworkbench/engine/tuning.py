@@ -83,7 +83,7 @@ class Tuning:
                     step = RestoreSetting(found.name, previous, knob.values, found.shown, restart)
                     self._site.changes.owe(step)
                 self._stored[key] = value
-                session.execute(_ALTER, setting=name(found.name), value=value)
+                session.execute_alone(_ALTER, setting=name(found.name), value=value)
                 self._recorder.log("sql", f"ALTER SYSTEM SET {key} = {value}", repeats=(key, value))
             undo.reload(session)
         return True

@@ -6,41 +6,34 @@ from contextlib import closing, contextmanager
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.sql import Sql, name
-from pgworkbench.domain.undo import Remove, RestoreByHand, RestoreSetting, Step
+from pgworkbench.domain.undo import Remove, RestoreByHand, RestoreSetting, RunReset, Step
+from pgworkbench.engine.removal import remove
 from pgworkbench.engine.restarts import restart_by_command
-from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.session import PgSession, Prefix, SessionOptions
 from pgworkbench.measure.settings import read_settings
+from pgworkbench.measure.sql_guard import Bounds, SqlGuard
+from pgworkbench.measure.surroundings import timeouts
+from pgworkbench.measure.user_script import run_script
 from pgworkbench.servers.endpoint import Endpoint
+from pgworkbench.sql.rules import Rules
 from pgworkbench.system.stop import Stop
 
 # Sessions first, as they hold locks; roles and tablespaces last, as objects depend on them.
-_ORDER = ("backends", "setting", "schema", "database", "role", "tablespace")
-_MARKS = {
-    "schema": "SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = {it}",
-    "database": (
-        "SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = {it}"
-    ),
-    "role": "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = {it}",
-    "tablespace": (
-        "SELECT shobj_description(oid, 'pg_tablespace') FROM pg_tablespace WHERE spcname = {it}"
-    ),
-}
-_END = Sql("""
-    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE pid <> pg_backend_pid() AND backend_type = 'client backend' AND {which}
-""")
-# Behind a pooler an idle backend is no longer ours, whatever name it still bears.
-_OURS = Sql("starts_with(application_name, {it}) AND (state <> 'idle' OR NOT {pooled})")
+_ORDER = ("backends", "reset", "setting", "schema", "database", "role", "tablespace")
 STORED = Sql("""
     SELECT setting FROM pg_file_settings
     WHERE lower(name) = lower({it}) AND sourcefile LIKE '%postgresql.auto.conf'
     ORDER BY seqno DESC LIMIT 1
 """)
+# As a number, since how a timestamp reads depends on DateStyle, which the reload may change.
+_LOADED = "SELECT extract(epoch FROM pg_conf_load_time())::float8"
 _PATIENCE = 10
 
 
 def rank(step: Step) -> int:
-    return _ORDER.index(step.kind if isinstance(step, Remove) else "setting")
+    if isinstance(step, Remove):
+        return _ORDER.index(step.kind)
+    return _ORDER.index("reset" if isinstance(step, RunReset) else "setting")
 
 
 def perform(step: Step, endpoint: Endpoint) -> None:
@@ -54,38 +47,13 @@ def perform(step: Step, endpoint: Endpoint) -> None:
             raise WorkbenchError(
                 f"{step.name} is still {found.shown}.", f"Set it back to {step.previous}."
             )
+    elif isinstance(step, RunReset):
+        with _session(endpoint) as session:
+            guard = SqlGuard(session, Bounds(Rules(shared_server=True)))
+            run_script(step.script, guard, session.execute)
     else:
         with _session(endpoint, step.database or None) as session:
-            _remove(step, session)
-
-
-def _remove(step: Remove, session: PgSession) -> None:
-    if step.kind == "backends":
-        pooled = session.query("SELECT pg_backend_pid()") != [(session.pid,)]
-        _end_sessions(session, _OURS, it=step.name, pooled=pooled)
-        return
-    found = session.query(Sql(_MARKS[step.kind]), it=step.name)
-    # These two cannot be created and marked in one transaction; their random names must do.
-    unmarked = found == [(None,)] and step.kind in ("database", "tablespace")
-    if found != [(step.mark,)] and not unmarked:
-        return
-    quoted = name(step.name).text
-    if step.kind == "schema":
-        session.query(f"SET LOCAL lock_timeout = '{_PATIENCE}s'; DROP SCHEMA {quoted} CASCADE")
-        return
-    if step.kind == "database":
-        _end_sessions(session, Sql("datname = {it} AND usename = session_user"), it=step.name)
-    if step.kind == "role":
-        session.attempt(f"DROP OWNED BY {quoted}")
-    session.query(f"DROP {step.kind.upper()} {quoted}")
-
-
-def _end_sessions(session: PgSession, which: Sql, **bound: object) -> None:
-    deadline = time.monotonic() + _PATIENCE
-    while session.query(_END, which=which, **bound):
-        if time.monotonic() > deadline:
-            raise WorkbenchError("A session of the run does not end.")
-        time.sleep(0.02)
+            remove(step, session)
 
 
 def _restore(step: RestoreSetting, endpoint: Endpoint) -> None:
@@ -94,7 +62,7 @@ def _restore(step: RestoreSetting, endpoint: Endpoint) -> None:
         if stored in step.ours and stored != step.previous:
             change = "RESET {setting}" if step.previous is None else "SET {setting} = {previous}"
             statement = Sql(f"ALTER SYSTEM {change}")
-            session.query(statement, setting=name(step.name), previous=step.previous)
+            session.execute_alone(statement, setting=name(step.name), previous=step.previous)
         reload(session)
         current = read_settings(session, step.name)[step.name.lower()]
     if step.restart and current.shown != step.shown:
@@ -110,16 +78,23 @@ def _restore(step: RestoreSetting, endpoint: Endpoint) -> None:
 
 def reload(session: PgSession) -> None:
     """Return once the server has read its files again: the signal alone is not waited for."""
-    before = session.query("SELECT pg_conf_load_time()")
+    before = session.query(_LOADED)
     session.query("SELECT pg_reload_conf()")
     deadline = time.monotonic() + _PATIENCE
-    while session.query("SELECT pg_conf_load_time()") == before and time.monotonic() < deadline:
+    while session.query(_LOADED) == before and time.monotonic() < deadline:
         time.sleep(0.01)
 
 
 @contextmanager
 def _session(endpoint: Endpoint, dbname: str | None = None) -> Iterator[PgSession]:
+    """One that no time-out of the role, or of the run's own settings, cuts short."""
     endpoint.reopen()
     connection = endpoint.connect(dbname=dbname, application_name="pgworkbench clean-up")
     with closing(PgSession(connection, Stop())) as session:
+        unlimited = dict.fromkeys(timeouts(session), "0")
+        if session.is_pooled():
+            yield PgSession(connection, Stop(), SessionOptions(prefix=Prefix(settings=unlimited)))
+            return
+        for setting in (*unlimited, "default_transaction_read_only"):
+            session.query(f"SET {setting} = 0")
         yield session

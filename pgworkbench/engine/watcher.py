@@ -2,7 +2,6 @@
 
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +18,8 @@ _INTERVAL = 1.0
 _FREQUENT_INTERVAL = 0.25
 # A sampler that waits for a lock would queue others behind it.
 _SETTINGS = {"lock_timeout": "100ms", "statement_timeout": "10s", "jit": "off"}
+# No function or operator that the user's SQL has made may run with the sampler's rights.
+_SETTINGS["search_path"] = "pg_catalog"
 
 
 @dataclass
@@ -147,8 +148,7 @@ class Watcher:
         except WorkbenchError as error:
             stop.request(error)
         except Exception as error:
-            self.view.recorder.log("error", traceback.format_exc())
-            stop.request(WorkbenchError(f"Sampling failed unexpectedly: {error!r}."))
+            stop.request(self.view.recorder.unexpected(error))
 
 
 def _connect(workspace: Workspace) -> PgSession:

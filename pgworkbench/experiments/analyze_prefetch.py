@@ -6,6 +6,7 @@ from pgworkbench.analysis.estimates import spelt
 from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.wording import best, change
 from pgworkbench.domain import controls, needs, pgbench_tables
+from pgworkbench.domain.data_steps import PgbenchTables
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
 from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Count, PgbenchScale
@@ -120,12 +121,12 @@ EXPERIMENT = Experiment(
         needs.version(13, "maintenance_io_concurrency"),
     ),
     cost=cost,
-    statements=lambda cell: [*pgbench_tables.statements(cell[SCALE]), ANALYZE],
+    statements=(ANALYZE,),
     sandboxes=("13", "14"),
     sandbox_settings={"autovacuum": "off"},
     shared=(CONCURRENCY.name,),
     settings=settings,
-    prepare=lambda case: case.pgbench_tables(case[SCALE]),
+    data=lambda cell: [PgbenchTables(cell[SCALE])],
     measure=measure,
     report=report,
 )

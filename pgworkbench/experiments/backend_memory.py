@@ -8,6 +8,7 @@ from pgworkbench.analysis.fitting import fit_line
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import needs
 from pgworkbench.domain.charts import Scale
+from pgworkbench.domain.data_steps import DataStep, DryRun
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import (
     Cost,
@@ -18,7 +19,7 @@ from pgworkbench.domain.experiment import (
     Space,
     Topic,
 )
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count
 from pgworkbench.domain.load import Script
 from pgworkbench.domain.metrics import Better, Metric
@@ -116,12 +117,13 @@ def iteration(cell: Cell) -> list[Sql | str]:
     return [PREPARE, DEALLOCATE] if cell[VARIANT] == "deallocate" else [PREPARE]
 
 
-def prepare(case: Case) -> None:
-    if uses_jit(case.cell.values):
-        case.db.execute(JIT_TABLE)
-    elif is_custom(case.cell.values):
-        case.run_script(case[SETUP])
-        case.try_out([case[SQL]])
+def data(cell: Cell) -> Iterator[DataStep]:
+    if uses_jit(cell.values):
+        yield JIT_TABLE
+    elif is_custom(cell.values):
+        if cell[SETUP].sql:
+            yield cell[SETUP]
+        yield DryRun((cell[SQL],))
 
 
 def measure(trial: Trial) -> Readings:
@@ -180,12 +182,10 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
+def statements(cell: Cell) -> list[Shown]:
     if is_custom(cell.values):
-        yield from (script for script in (cell[SETUP], cell[SQL]) if script.sql)
-        return
-    yield from [JIT_TABLE] * uses_jit(cell.values)
-    yield from (step.given(number=0) for step in iteration(cell) if isinstance(step, Sql))
+        return [cell[SQL]]
+    return [step.given(number=0) for step in iteration(cell) if isinstance(step, Sql)]
 
 
 def check(values: Values) -> None:
@@ -229,7 +229,7 @@ EXPERIMENT = Experiment(
     space=lambda values: Space.DATABASE_IF_ALLOWED if is_custom(values) else Space.SCHEMA,
     shared=("variant",),
     settings=settings,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

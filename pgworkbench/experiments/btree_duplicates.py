@@ -9,7 +9,7 @@ from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import needs
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Count
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.needs import Finding, Ground, Severity
@@ -53,10 +53,6 @@ PUBLICATION = Publication(
     "https://www.cybertec-postgresql.com/en/b-tree-index-improvements-in-postgresql-v12/",
 )
 PUBLISHED: dict[str, float] = {"11": 545 * 1024**2, "12": 408 * 1024**2}
-
-
-def prepare(case: Case) -> None:
-    case.db.execute(CREATE)
 
 
 def measure(trial: Trial) -> Readings:
@@ -146,14 +142,14 @@ EXPERIMENT = Experiment(
     needs=(reads_pages,),
     cost=lambda cell: Cost(0.1, 0.4 + cell[ROWS] * 5e-6, cell[ROWS] * 140),
     statements=lambda cell: [
-        CREATE,
         LOAD.given(first=1, last=cell[ROWS]),
+        "VACUUM (ANALYZE) link",
         LOOKUP,
         "REINDEX TABLE link",
     ],
     sandboxes=("11", "12", "13"),
     writes=True,
-    prepare=prepare,
+    data=(CREATE,),
     measure=measure,
     report=report,
 )

@@ -1,7 +1,6 @@
 """Does this server hold my load?"""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from pgworkbench.analysis.charting import curve_chart, groups
@@ -12,7 +11,7 @@ from pgworkbench.analysis.tables import spell_estimate
 from pgworkbench.analysis.wording import in_sentence, listing
 from pgworkbench.domain import controls
 from pgworkbench.domain.charts import Guide
-from pgworkbench.domain.experiment import Experiment, Readings, Shown, Topic
+from pgworkbench.domain.experiment import Experiment, Readings, Topic
 from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Count, Number
 from pgworkbench.domain.load import Load
@@ -126,11 +125,6 @@ def check(values: Values) -> None:
     workload.check(values)
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield from workload.data_statements(cell)
-    yield load(cell)
-
-
 EXPERIMENT = Experiment(
     id="capacity-check",
     question="Does this server hold my load?",
@@ -160,13 +154,12 @@ EXPERIMENT = Experiment(
     across=None,
     check=check,
     cost=workload.cost,
-    statements=statements,
+    statements=lambda cell: [load(cell)],
     space=workload.space,
     shared=lambda values: [RATE.name, *workload.varied_settings(values)],
     writes=workload.writes,
-    private=workload.private,
     settings=workload.settings,
-    prepare=workload.prepare,
+    data=workload.data,
     measure=measure,
     report=report,
 )

@@ -6,6 +6,7 @@ from pgworkbench.analysis.charting import bar_chart, metrics_chart, traces_chart
 from pgworkbench.analysis.estimates import cases_where, spelt, value
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain.charts import Bars, Scale
+from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.experiment import (
     Cost,
     Experiment,
@@ -14,7 +15,7 @@ from pgworkbench.domain.experiment import (
     Space,
     Topic,
 )
-from pgworkbench.domain.instruments import Case, Session, Trial
+from pgworkbench.domain.instruments import Session, Trial
 from pgworkbench.domain.kinds import Choice, Count
 from pgworkbench.domain.load import Script
 from pgworkbench.domain.metrics import Better, Metric
@@ -118,10 +119,8 @@ def first_login(trial: Trial, session: Session) -> Readings:
     return {m: new - old for m, (old,), (new,) in zip(ROWS.values(), before, after, strict=True)}
 
 
-def prepare(case: Case) -> None:
-    if case[SCHEMA] == "custom":
-        case.run_script(case[DDL])
-    case.db.execute("VACUUM")
+def data(cell: Cell) -> list[DataStep]:
+    return [cell[DDL], "VACUUM"] if cell[SCHEMA] == "custom" else ["VACUUM"]
 
 
 def measure(trial: Trial) -> Readings:
@@ -256,7 +255,7 @@ EXPERIMENT = Experiment(
     ],
     space=Space.DATABASE,
     writes=True,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

@@ -1,7 +1,5 @@
 """Where does throughput peak, and does it collapse?"""
 
-from collections.abc import Iterator
-
 from pgworkbench.analysis.charting import curve_chart, groups, interval_chart
 from pgworkbench.analysis.comparisons import compare_trials, deciding
 from pgworkbench.analysis.estimates import valid_trials, value
@@ -9,8 +7,9 @@ from pgworkbench.analysis.published import published_line
 from pgworkbench.analysis.waits import waits_chart
 from pgworkbench.analysis.wording import change, conclude
 from pgworkbench.domain import controls, pgbench_tables
-from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.data_steps import DataStep, PgbenchTables
+from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, PgbenchScale
 from pgworkbench.domain.load import Load, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, TPS
@@ -64,9 +63,8 @@ def load(cell: Cell) -> Load:
     return Load((builtin(cell[WORKLOAD]),), cell[CLIENTS])
 
 
-def prepare(case: Case) -> None:
-    if case[WORKLOAD] != "txid":
-        case.pgbench_tables(case[SCALE])
+def data(cell: Cell) -> list[DataStep]:
+    return [] if cell[WORKLOAD] == "txid" else [PgbenchTables(cell[SCALE])]
 
 
 def measure(trial: Trial) -> Readings:
@@ -146,12 +144,6 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    if cell[WORKLOAD] != "txid":
-        yield from pgbench_tables.statements(cell[SCALE])
-    yield load(cell)
-
-
 def cost(cell: Cell) -> Cost:
     seconds, workload = cell[controls.DURATION] + cell[controls.WARMUP], cell[WORKLOAD]
     scale = 0 if workload == "txid" else cell[SCALE]
@@ -183,11 +175,11 @@ EXPERIMENT = Experiment(
     across=(SERVER,),
     needs=lambda cell: [enough_cores] if cell[WORKLOAD] == "txid" else [],
     cost=cost,
-    statements=statements,
+    statements=lambda cell: [load(cell)],
     sandboxes=("15.5", "15.6"),
     shared=(CLIENTS.name,),
     writes=lambda cell: cell[WORKLOAD] == "tpcb-like",
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

@@ -1,7 +1,9 @@
 """How do I hide a column from an application?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
+from typing import Any
 
 from pgworkbench.analysis.charting import bar_chart, interval_chart, tile_chart
 from pgworkbench.analysis.comparisons import deciding
@@ -9,9 +11,14 @@ from pgworkbench.analysis.estimates import note
 from pgworkbench.analysis.wording import change, listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import Tile, Tone
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    Inspect,
+    ScratchRole,
+)
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Session, Trial
+from pgworkbench.domain.instruments import Session, Trial
 from pgworkbench.domain.kinds import Choice, Text
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import TPS
@@ -41,6 +48,7 @@ CREATE = Sql("""
     INSERT INTO customer SELECT n, 'name ' || n, {secret} FROM generate_series(1, 10000) AS n;
     ANALYZE customer
 """).given(secret=SECRET)
+APPLICATION = Sql('"application"')
 GRANT = "GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {role}"
 VIEW = (
     """ALTER TABLE {table} RENAME TO {data_name};
@@ -126,7 +134,7 @@ CUSTOMER: list[Column] = [
 
 def ddl(
     method: str,
-    role: str,
+    role: Sql,
     table: str = "customer",
     prefix: str = "",
     columns: Sequence[Column] = CUSTOMER,
@@ -146,7 +154,6 @@ def ddl(
         "data": prefix + name(f"{table}_data").text,
         "data_name": name(f"{table}_data").text,
         "function": prefix + name(f"{table}_write").text,
-        "role": name(role).text,
         "hidden": hidden,
         "mask": mask,
         "columns": ", ".join(names),
@@ -159,33 +166,35 @@ def ddl(
             f"\nALTER VIEW {view} ALTER {c[0]} SET DEFAULT {c[3]};" for c in columns if c[3]
         ),
     }
-    return Sql(DDL[method]).given(**{key: Verbatim(text) for key, text in parts.items()})
+    return Sql(DDL[method]).given(role=role, **{key: Verbatim(text) for key, text in parts.items()})
 
 
-def users_ddl(case: Case) -> str:
+def users_ddl(values: Values, rows: list[tuple[Any, ...]]) -> str:
     """The one method that keeps the value, for the user's table or else for ours."""
-    if not case[TABLE]:
-        return render(ddl("view-with-triggers", "application"), {})
-    rows = case.db.rows(SHAPE)
+    if not values[TABLE]:
+        return render(ddl("view-with-triggers", APPLICATION), {})
     columns = [row[2:] for row in rows if row[0] == rows[0][0]]
     hidden = next(
-        (c[0] for c in columns if c[0].strip('"') == case[COLUMN].strip('"') and not c[2]), None
+        (c[0] for c in columns if c[0].strip('"') == values[COLUMN].strip('"') and not c[2]), None
     )
     if not hidden or not any(in_key for _, _, in_key, _ in columns):
         raise InputError(
-            f"This server has no table {case[TABLE]} with a primary key and another column "
-            f'"{case[COLUMN]}".',
+            f"This server has no table {values[TABLE]} with a primary key and another column "
+            f'"{values[COLUMN]}".',
             "Check both names, or leave the table out to get the DDL of the example.",
         )
     return render(
-        ddl("view-with-triggers", "application", rows[0][1], f"{rows[0][0]}.", columns, hidden), {}
+        ddl("view-with-triggers", APPLICATION, rows[0][1], f"{rows[0][0]}.", columns, hidden), {}
     )
 
 
-def prepare(case: Case) -> None:
-    users_ddl(case)
-    case.db.execute(CREATE)
-    case.db.execute(ddl(case[METHOD], case.admin.role()))
+def read_shape(judge: Callable[[list[tuple[Any, ...]]], object]) -> Inspect:
+    return Inspect(SHAPE, judge, own_database=True)
+
+
+def data(cell: Cell) -> list[DataStep]:
+    check_table = read_shape(partial(users_ddl, cell.values))
+    return [check_table, CREATE, ScratchRole(), ddl(cell[METHOD], Sql("{scratch_role}"))]
 
 
 def try_probe(trial: Trial, application: Session, row: int, sql: str, expected: str | None) -> str:
@@ -206,7 +215,8 @@ def measure(trial: Trial) -> Readings:
     role = trial.admin.role()
     with closing(trial.connect({"role": role})) as application:
         trial.note("probes", {key: try_probe(trial, application, *p) for key, p in PROBES.items()})
-    trial.note("ddl", users_ddl(trial))
+    values = trial.cell.values
+    trial.run([read_shape(lambda rows: trial.note("ddl", users_ddl(values, rows)))])
     return {TPS: trial.pgbench(Load((WORK,), 2, role=role)).tps}
 
 
@@ -255,7 +265,6 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def statements(cell: Cell) -> Iterator[Shown]:
-    yield from ("CREATE ROLE pgwb_…", CREATE, ddl(cell[METHOD], "pgwb_…"))
     yield from (sql for _, sql, _ in PROBES.values())
     yield Load((WORK,), 2)
 
@@ -288,7 +297,7 @@ EXPERIMENT = Experiment(
     cost=cost,
     statements=statements,
     writes=True,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

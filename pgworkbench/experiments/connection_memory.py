@@ -6,6 +6,7 @@ from pgworkbench.analysis.charting import curve_chart, metrics_chart
 from pgworkbench.analysis.estimates import first_server, narrowed, spelt, value
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import needs, pgbench_tables
+from pgworkbench.domain.data_steps import PgbenchTables
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
 from pgworkbench.domain.instruments import Trial
@@ -154,9 +155,9 @@ EXPERIMENT = Experiment(
     series=(SeriesKind("tps", "Connections per second", Unit.PER_SECOND, "tps"),),
     needs=(needs.backend_memory,),
     cost=cost,
-    statements=lambda _: [*pgbench_tables.statements(SCALE), WORK],
+    statements=(WORK,),
     shared=(CONNECTIONS.name, STATE.name),
-    prepare=lambda case: case.pgbench_tables(SCALE),
+    data=(PgbenchTables(SCALE),),
     measure=measure,
     report=report,
 )

@@ -12,14 +12,15 @@ from pgworkbench.analysis.estimates import first_server, note, spelt, value
 from pgworkbench.analysis.plan_charts import noted_plans, workload_plan_charts
 from pgworkbench.analysis.wording import change
 from pgworkbench.domain import controls
-from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.data_steps import DataStep, Vacuum
+from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import ByteSize, Count
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Advice, Notice, Outcome, Table, Verdict
 from pgworkbench.domain.params import Cell, Factor, Param, Values
 from pgworkbench.domain.runs import Run
-from pgworkbench.domain.sql import Sql, Verbatim, name
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import my_data
 
@@ -94,16 +95,13 @@ def settings(cell: Cell) -> dict[str, str]:
     return {CACHE.name: f"{cell[CACHE] // 8192 * 8}kB", "max_parallel_workers_per_gather": "0"}
 
 
-def prepare(case: Case) -> None:
-    target, key = Verbatim("reading"), name("key")
-    if my_data.chosen(case.cell.values):
-        mine = my_data.copy(case, indexes=False)
-        target, key = Verbatim(mine.table), my_data.column(case.cell.values, mine, *SORTABLE)
+def data(cell: Cell) -> Iterator[DataStep]:
+    if my_data.chosen(cell.values):
+        yield from my_data.sample_with_column(cell.values, *SORTABLE)
+        yield INDEX.given(target=Sql("{sample}"), key=Sql("{sample_column}"))
     else:
-        case.db.execute(CREATE)
-    case.db.execute(INDEX, target=target, key=key)
-    case.db.execute(AREAS)
-    case.settle()
+        yield from (CREATE, INDEX.given(target=Sql("reading"), key=name("key")))
+    yield from (AREAS, Vacuum())
 
 
 def flip_point(trial: Trial) -> int | None:
@@ -210,17 +208,6 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield my_data.origin(cell.values, CREATE)
-    target, key = cell[my_data.TABLE] or "reading", cell[my_data.COLUMN] or "key"
-    yield from (
-        INDEX.given(target=Verbatim(target), key=name(key)),
-        AREAS,
-        f"EXPLAIN ANALYZE {QUERY}",
-        BUILD,
-    )
-
-
 def cost(cell: Cell) -> Cost:
     size = data_bytes(cell.values)
     return Cost(0.2 + size / 30e6, 0.3 + size / 25e6, 1.3 * size, size / 4, connections=2)
@@ -248,12 +235,11 @@ EXPERIMENT = Experiment(
     params=(*my_data.PARAMS, my_data.COLUMN, ROWS, CACHE, *controls.rounds()),
     metrics=(SECONDS, COST, INDEX_COST, FLIP, GIST, PRIVATE),
     cost=cost,
-    statements=statements,
+    statements=(f"EXPLAIN ANALYZE {QUERY}", BUILD),
     space=my_data.space,
     shared=(CACHE.name,),
-    private=my_data.chosen,
     settings=settings,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

@@ -11,6 +11,11 @@ from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import Guide
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    UserSql,
+    Vacuum,
+)
 from pgworkbench.domain.experiment import (
     Cost,
     Experiment,
@@ -19,9 +24,8 @@ from pgworkbench.domain.experiment import (
     Shown,
     Topic,
 )
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, Text
-from pgworkbench.domain.load import Script
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Advice, Notice, Outcome
 from pgworkbench.domain.params import Cell, Factor, Param, Values
@@ -29,7 +33,7 @@ from pgworkbench.domain.runs import Run
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import my_data, write_cost
-from pgworkbench.sql.splitter import statements as split
+from pgworkbench.sql.statements import is_one_expression
 
 REMEDIES = {
     "none": Sql(""),
@@ -70,22 +74,19 @@ PUBLISHED: dict[Metric, dict[str, float]] = {
 
 
 def on(statement: Sql, values: Values, table: str = "") -> Sql:
-    target = Verbatim(table or values[my_data.TABLE] or "item")
-    return statement.given(target=target, what=Verbatim(values[EXPRESSION]), equals=values[EQUALS])
+    """On the named table, or else on the one that the data steps make."""
+    made = Sql("{sample}" if my_data.chosen(values) else "item")
+    what, target = Verbatim(values[EXPRESSION]), Verbatim(table) if table else made
+    return statement.given(target=target, what=what, equals=values[EQUALS])
 
 
-def prepare(case: Case) -> None:
-    values = case.cell.values
-    if my_data.chosen(values):
-        my_data.copy(case, indexes=False)
-    else:
-        case.db.execute(CREATE)
-    (table,) = case.tables()
-    case.run_script(
-        Script("expression", render(on(Sql("EXPLAIN {query}"), values, table), {"query": QUERY}))
-    )
-    case.run_script(Script("expression", render(on(REMEDIES[case[REMEDY]], values, table), {})))
-    case.settle()
+def data(cell: Cell) -> Iterator[DataStep]:
+    values, remedy = cell.values, REMEDIES[cell[REMEDY]]
+    yield my_data.sample(values) if my_data.chosen(values) else CREATE
+    yield UserSql("expression", on(Sql("EXPLAIN {query}").given(query=QUERY), values))
+    if remedy.template:
+        yield UserSql("expression", on(remedy, values))
+    yield Vacuum()
 
 
 def measure(trial: Trial) -> Readings:
@@ -146,20 +147,14 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def check(values: Values) -> None:
-    if (
-        len(split(f"SELECT ({values[EXPRESSION]})")) != 1
-        or ";" in values[EXPRESSION]
-        or not values[EXPRESSION]
-    ):
+    if not is_one_expression(values[EXPRESSION]):
         raise values.problem(
             EXPRESSION.name, "expression must be one expression.", "Such as id % 10."
         )
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield my_data.origin(cell.values, CREATE)
-    yield from (on(step, cell.values) for step in (REMEDIES[cell[REMEDY]], QUERY) if step.template)
-    yield from write_cost.statements(cell[my_data.TABLE] or "item")
+def statements(cell: Cell) -> list[Shown]:
+    return [on(QUERY, cell.values), *write_cost.statements(cell[my_data.TABLE] or "item")]
 
 
 def cost(cell: Cell) -> Cost:
@@ -189,8 +184,7 @@ EXPERIMENT = Experiment(
     cost=cost,
     statements=statements,
     space=my_data.space,
-    private=my_data.chosen,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

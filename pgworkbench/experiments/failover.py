@@ -282,7 +282,6 @@ EXPERIMENT = Experiment(
         120e6 * cell[DATABASES],
     ),
     statements=lambda cell: [layout(cell.values)],
-    prepare=lambda _: None,
     measure=measure,
     report=report,
 )

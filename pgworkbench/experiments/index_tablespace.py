@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from pgworkbench.analysis.charting import bar_chart, interval_chart, metrics_chart
 from pgworkbench.analysis.published import with_published
-from pgworkbench.domain import controls, pgbench_tables
-from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain import controls
+from pgworkbench.domain.data_steps import DataStep, PgbenchTables, Tablespace
+from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Number, PathName, PgbenchScale, Text
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import LATENCY, P99, TPS, Better, Metric
@@ -48,16 +49,15 @@ RATE = Param(
 )
 DEVIATION = Metric("latency_stddev_ms", "Standard deviation", Unit.MILLISECONDS, Better.LOWER)
 
-INDEXES = Sql(
-    "CREATE INDEX ON pgbench_accounts (aid);\n" * 9 + "CREATE INDEX ON pgbench_accounts (abalance)"
-)
+INDEXED = {**{f"by_aid_{n}": "aid" for n in range(1, 10)}, "by_abalance": "abalance"}
+INDEXES = ";\n".join(f"CREATE INDEX {it} ON pgbench_accounts ({on})" for it, on in INDEXED.items())
 # The balance is indexed, so no update is HOT, and each one writes to all eleven indexes.
 UPDATE = Script(
     "update",
     "\\set aid random(1, 100000 * :scale)\n"
     "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid",
 )
-MOVE = Sql("ALTER {kind} {it} SET TABLESPACE {to}")
+MOVE = Sql("ALTER {kind} {it} SET TABLESPACE {chosen_tablespace}")
 ONE_AT_A_TIME = Sql("""
     SET lock_timeout = '2s';
     SELECT format('ALTER INDEX %s SET TABLESPACE %I;', indexrelid::regclass, {to})
@@ -77,8 +77,8 @@ def load(cell: Cell) -> Load:
     return Load((UPDATE,), 4, rate=cell[RATE], latencies=True)
 
 
-def fast(case: Case) -> str:
-    return case.admin.tablespace(case[FOLDER]) if case.sandbox else case[TABLESPACE]
+def fast(trial: Trial) -> str:
+    return trial.admin.tablespace(trial[FOLDER]) if trial.sandbox else trial[TABLESPACE]
 
 
 def has_tablespace(wanted: str) -> Need:
@@ -113,14 +113,14 @@ def exceeds_memory(scale: int) -> Need:
     return check
 
 
-def prepare(case: Case) -> None:
-    case.pgbench_tables(case[SCALE], unlogged=True)
-    case.db.execute(INDEXES)
-    if case[PLACEMENT] != "default":
-        moved = [("INDEX", index) for index in case.db.index_sizes("pgbench_accounts")]
-        moved += [("TABLE", "pgbench_accounts")] * (case[PLACEMENT] == "all-fast")
-        for kind, relation in moved:
-            case.db.execute(MOVE, kind=Sql(kind), it=name(relation), to=name(fast(case)))
+def data(cell: Cell) -> Iterator[DataStep]:
+    yield from (PgbenchTables(cell[SCALE], unlogged=True), INDEXES)
+    if cell[PLACEMENT] != "default":
+        yield Tablespace(cell[TABLESPACE], cell[FOLDER])
+        for index in ("pgbench_accounts_pkey", *INDEXED):
+            yield MOVE.given(kind=Sql("INDEX"), it=Sql(index))
+    if cell[PLACEMENT] == "all-fast":
+        yield MOVE.given(kind=Sql("TABLE"), it=Sql("pgbench_accounts"))
 
 
 def measure(trial: Trial) -> Readings:
@@ -154,15 +154,6 @@ def report(run: Run, values: Values) -> Outcome:
         charts=tuple(filter(None, charts)),
         advice=(Advice("Move a table's indexes one at a time, in psql", move),),
     )
-
-
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield from pgbench_tables.statements(cell[SCALE], unlogged=True)
-    yield INDEXES
-    kinds = {"default": (), "fast": ("INDEX",), "all-fast": ("INDEX", "TABLE")}[cell[PLACEMENT]]
-    to = name(cell[TABLESPACE] or "pgwb_…")
-    yield from (MOVE.given(kind=Sql(kind), it=Sql("…"), to=to) for kind in kinds)
-    yield load(cell)
 
 
 def cost(cell: Cell) -> Cost:
@@ -201,10 +192,10 @@ EXPERIMENT = Experiment(
     metrics=(LATENCY, DEVIATION, P99, TPS),
     needs=lambda cell: [has_tablespace(cell[TABLESPACE]), exceeds_memory(cell[SCALE])],
     cost=cost,
-    statements=statements,
+    statements=lambda cell: [load(cell)],
     # The data is not put back: a trial changes few rows, and a rebuild would fill the caches.
     writes=False,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

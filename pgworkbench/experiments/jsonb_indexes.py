@@ -1,15 +1,21 @@
 """Which index serves my JSONB queries?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pgworkbench.analysis.charting import bar_chart, tile_chart
 from pgworkbench.analysis.estimates import first_server, spelt, value
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import Tile, Tone
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    Extension,
+    Inspect,
+    Vacuum,
+)
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, Text
 from pgworkbench.domain.load import Binding, Load, Script
 from pgworkbench.domain.metrics import Better, Metric
@@ -66,9 +72,9 @@ GENERATE = Sql("""
     FROM generate_series(1, {rows}) AS n ORDER BY hashint4(n)
 """)
 FROM_MINE = Sql("""
-    CREATE TABLE pgwb_document AS SELECT {it}::jsonb AS body FROM {mine}
-    WHERE jsonb_typeof({it}::jsonb) = 'object';
-    DROP TABLE {mine}
+    CREATE TABLE pgwb_document AS SELECT {sample_column}::jsonb AS body FROM {sample}
+    WHERE jsonb_typeof({sample_column}::jsonb) = 'object';
+    DROP TABLE {sample}
 """)
 SOME = "FROM pgwb_document WHERE length(body ->> {key}) < 200 LIMIT 20"
 RAREST = (
@@ -107,18 +113,18 @@ def create(index: str, schema: Verbatim | None = None) -> Sql:
     return Sql("CREATE INDEX pgwb_index ON pgwb_document USING {using}").given(using=using)
 
 
-def prepare(case: Case) -> None:
-    if my_data.chosen(case.cell.values):
-        mine = my_data.copy(case, indexes=False)
-        column = my_data.column(case.cell.values, mine, "jsonb", "json")
-        case.db.execute(FROM_MINE, it=column, mine=Verbatim(mine.table))
-        if not case.db.rows(Sql(f"SELECT 1 {SOME}")):
-            raise InputError(
-                f'No document of the sample has the key "{case[KEY]}".', "Name another."
-            )
+def data(cell: Cell) -> Iterator[DataStep]:
+    def require_key(found: Sequence[object]) -> None:
+        if not found:
+            message = f'No document of the sample has the key "{cell[KEY]}".'
+            raise InputError(message, "Name another.")
+
+    if my_data.chosen(cell.values):
+        yield from my_data.sample_with_column(cell.values, "jsonb", "json")
+        yield from (FROM_MINE, Inspect(Sql(f"SELECT 1 {SOME}"), require_key))
     else:
-        case.db.execute(GENERATE)
-    case.settle()
+        yield GENERATE
+    yield Vacuum()
 
 
 def measure(trial: Trial) -> Readings:
@@ -174,7 +180,7 @@ def report(run: Run, values: Values) -> Outcome:
         f"-- For {listing([query for query, found in smallest.items() if found == index])}\n"
         f"CREATE INDEX CONCURRENTLY ON {table} USING "
         + render(
-            Sql(INDEXES[index][0].replace("body", "{it}")),
+            Sql(INDEXES[index][0].replace("body", "{sample_column}")),
             {"key": values[KEY], "it": Verbatim(column), "schema": Verbatim("public")},
         )
         + ";"
@@ -206,13 +212,14 @@ def check(values: Values) -> None:
 
 
 def statements(cell: Cell) -> Iterator[Shown]:
-    yield my_data.origin(cell.values, GENERATE)
     using, extension = INDEXES[cell[INDEX]]
-    yield from [f"CREATE EXTENSION {extension}"] * bool(extension) + [create(cell[INDEX])] * bool(
-        using
-    )
+    if extension:
+        yield Extension(extension)
+    if using:
+        yield create(cell[INDEX])
+    yield "ANALYZE pgwb_document"
     yield from (load(cell, script) for script in scripts(cell.values))
-    yield from write_cost.statements("pgwb_document")
+    yield from (*write_cost.statements("pgwb_document"), "DROP INDEX IF EXISTS pgwb_index")
 
 
 def cost(cell: Cell) -> Cost:
@@ -250,8 +257,7 @@ EXPERIMENT = Experiment(
     statements=statements,
     space=my_data.space,
     shared=(INDEX.name,),
-    private=my_data.chosen,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

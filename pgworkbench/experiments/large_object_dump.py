@@ -1,5 +1,7 @@
 """What does pg_dump need for many large objects?"""
 
+from collections.abc import Iterator
+
 from pgworkbench.analysis.charting import bar_chart, curve_chart
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import first_server, spelt
@@ -7,9 +9,10 @@ from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.wording import verdict_sentence
 from pgworkbench.domain import controls
 from pgworkbench.domain.charts import Chart
+from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Space, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.needs import Finding, Ground, Need, Severity
@@ -74,11 +77,10 @@ def new_enough(pg_dump: str) -> Need:
     return check
 
 
-def prepare(case: Case) -> None:
-    for done in range(0, case[OBJECTS], BATCH):
-        case.db.execute(CREATE, count=min(BATCH, case[OBJECTS] - done))
-        case.progress(done / case[OBJECTS])
-    case.db.execute("VACUUM ANALYZE pg_largeobject, pg_largeobject_metadata")
+def data(cell: Cell) -> Iterator[DataStep]:
+    for done in range(0, cell[OBJECTS], BATCH):
+        yield CREATE.given(count=min(BATCH, cell[OBJECTS] - done))
+    yield "VACUUM ANALYZE pg_largeobject, pg_largeobject_metadata"
 
 
 def measure(trial: Trial) -> Readings:
@@ -157,11 +159,11 @@ EXPERIMENT = Experiment(
     in_catalogs=True,
     needs=lambda cell: [new_enough(cell[PG_DUMP])],
     cost=cost,
-    statements=lambda cell: [CREATE.given(count=cell[OBJECTS]), command(cell)],
+    statements=lambda cell: [command(cell)],
     sandboxes=("16",),
     space=Space.DATABASE,
     shared=(PG_DUMP.name, FORMAT.name),
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

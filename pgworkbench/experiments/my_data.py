@@ -1,14 +1,14 @@
 """What the experiments "on my data" share: the choice of a table, and the copy of its sample."""
 
-from collections.abc import Iterator
-
-from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import Shown, Space
-from pgworkbench.domain.instruments import Case
+from pgworkbench.domain import samples
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    SampleColumn,
+)
+from pgworkbench.domain.experiment import Space
 from pgworkbench.domain.kinds import ByteSize, ServerName, Text
 from pgworkbench.domain.params import Param, Values
-from pgworkbench.domain.samples import Copied, TableSample
-from pgworkbench.domain.sql import Sql, Verbatim, name
+from pgworkbench.domain.samples import TableSample
 
 
 def chosen(values: Values) -> bool:
@@ -35,7 +35,7 @@ TABLE_SERVER = Param(
     applies=chosen,
 )
 SAMPLE_SIZE = Param(
-    "sample_size",
+    samples.SAMPLE_SIZE,
     "Largest sample",
     ByteSize(minimum=16 * 1024),
     default=100 * 1024**2,
@@ -55,27 +55,13 @@ COLUMN = Param(
 _BYTES_A_SECOND = 20e6
 
 
-def samples(values: Values, *, indexes: bool = True) -> Iterator[TableSample]:
-    """One for the review step, or none with generated data."""
-    if chosen(values):
-        yield TableSample(values[TABLE], values[TABLE_SERVER], values[SAMPLE_SIZE], indexes)
+def sample(values: Values, *, indexes: bool = False) -> TableSample:
+    return TableSample(values[TABLE], values[TABLE_SERVER], values[SAMPLE_SIZE], indexes)
 
 
-def copy(case: Case, *, indexes: bool = True) -> Copied:
-    return case.copy_sample(next(samples(case.cell.values, indexes=indexes)))
-
-
-def column(values: Values, copied: Copied, *types: str) -> Verbatim:
-    """The column that the user named, or else the first of the earliest of these types."""
-    fitting = [col for kind in types for col, found in copied.columns.items() if found == kind]
-    wanted = values[COLUMN].strip('"')
-    if found := [col for col in fitting if wanted in ("", col) or wanted.lower() == col]:
-        return name(found[0])
-    what = f'column "{wanted}"' if wanted else "column"
-    raise InputError(
-        f"{values[TABLE]} has no {what} of type {' or '.join(types)}.",
-        f"Choose from: {', '.join(fitting)}." if fitting else "Choose another table.",
-    )
+def sample_with_column(values: Values, *types: str) -> list[DataStep]:
+    """`{sample}` without its indexes, and its `{sample_column}` of one of these types."""
+    return [sample(values), SampleColumn(values[COLUMN], types)]
 
 
 def space(values: Values) -> Space:
@@ -89,8 +75,3 @@ def disk(values: Values) -> float:
 
 def seconds(values: Values) -> float:
     return disk(values) / _BYTES_A_SECOND
-
-
-def origin(values: Values, generate: Sql) -> Shown:
-    """For the review step: the sample, without its indexes, or else the SQL that stands in."""
-    return next(samples(values, indexes=False), generate)

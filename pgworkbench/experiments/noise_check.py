@@ -105,8 +105,7 @@ EXPERIMENT = Experiment(
     space=workload.space,
     shared=("arm",),
     writes=workload.writes,
-    private=workload.private,
-    prepare=workload.prepare,
+    data=workload.data,
     measure=measure,
     report=report,
 )

@@ -9,9 +9,9 @@ from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.tables import parts_table
 from pgworkbench.analysis.wording import conclude
 from pgworkbench.domain import controls, needs
-from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.data_steps import Extension
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Space, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, PathName
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.needs import Finding, Ground
@@ -91,12 +91,6 @@ def command(cell: Cell, *, with_files: bool = False) -> Command:
     source = str(Path(cell[EXTRACT]).expanduser().absolute()) if cell[EXTRACT] else "town.osm"
     files = {source: town(cell[BLOCKS])} if with_files and not cell[EXTRACT] else {}
     return Command(OSM2PGSQL, ("--create", *FLAGS[cell[MODE]], source), files)
-
-
-def prepare(case: Case) -> None:
-    for extension in EXTENSIONS:
-        if not case.extension(extension):
-            raise InputError(f"The extension {extension} could not be created.", "Use a sandbox.")
 
 
 def measure(trial: Trial) -> Readings:
@@ -197,12 +191,12 @@ EXPERIMENT = Experiment(
     ),
     needs=(postgis,),
     cost=cost,
-    statements=lambda cell: [*(f"CREATE EXTENSION {each}" for each in EXTENSIONS), command(cell)],
+    statements=lambda cell: [command(cell)],
     sandbox_packages=("postgis",),
     space=Space.DATABASE,
     shared=(MODE.name,),
     writes=True,
-    prepare=prepare,
+    data=tuple(map(Extension, EXTENSIONS)),
     measure=measure,
     report=report,
 )

@@ -6,6 +6,7 @@ from pgworkbench.analysis.fitting import fit_line
 from pgworkbench.analysis.published import published_line
 from pgworkbench.analysis.wording import conclude
 from pgworkbench.domain import pgbench_tables
+from pgworkbench.domain.data_steps import PgbenchTables
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Space, Topic
 from pgworkbench.domain.instruments import Trial
@@ -45,7 +46,7 @@ MIB = 1024**2
 
 def measure(trial: Trial) -> Readings:
     db = trial.db
-    trial.pgbench_tables(trial[SCALE])
+    trial.run([PgbenchTables(trial[SCALE])])
     if db.value("SELECT count(*) FROM pgbench_accounts") != 100_000 * trial[SCALE]:
         raise InvalidTrial(
             "mechanism", "The accounts table does not have pgbench's number of rows."
@@ -131,10 +132,9 @@ EXPERIMENT = Experiment(
     metrics=(DATABASE, TABLE, INDEX),
     across=None,
     cost=cost,
-    statements=lambda cell: pgbench_tables.statements(cell[SCALE]),
+    statements=lambda cell: [PgbenchTables(cell[SCALE])],
     space=Space.DATABASE_IF_ALLOWED,
     writes=True,
-    prepare=lambda _: None,
     measure=measure,
     report=report,
 )

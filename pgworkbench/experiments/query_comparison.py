@@ -9,8 +9,13 @@ from pgworkbench.analysis.estimates import note, value
 from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.wording import best, change, conclude
 from pgworkbench.domain import controls
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    DryRun,
+    Vacuum,
+)
 from pgworkbench.domain.experiment import Cost, Experiment, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Better, Metric
 from pgworkbench.domain.outcome import Advice, Notice, Outcome, Verdict
@@ -19,8 +24,7 @@ from pgworkbench.domain.runs import SERVER, Axis, Run
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workloads import Variant
 from pgworkbench.experiments import workload, write_cost
-from pgworkbench.sql.splitter import statements as split
-from pgworkbench.sql.splitter import tokens
+from pgworkbench.sql.statements import sql_in, tables_named, tree_of
 
 LOOKUP = "\\set last random(0, 999)\nSELECT count(*) FROM pgbench_accounts WHERE aid % 1000 = :last"
 INDEX = Script("with an index, setup", "CREATE INDEX ON pgbench_accounts ((aid % 1000))")
@@ -59,38 +63,43 @@ def take_turns(values: Values) -> bool:
     return all(variant.undo for variant in values[VARIANTS] if variant.setup)
 
 
-def change_data(case: Case, script: Script | None) -> None:
-    if script:
-        case.run_script(script)
-        case.settle()
+def change_data(script: Script | None) -> list[DataStep]:
+    return [script, Vacuum()] if script else []
 
 
-def prepare(case: Case) -> None:
-    values = case.cell.values
-    workload.make_data(case)
-    case.settle()
-    for variant in values[VARIANTS] if take_turns(values) else [variant_of(case.cell)]:
-        change_data(case, variant.setup)
-        case.try_out(scripts_of(variant, values))
-        change_data(case, variant.undo if take_turns(values) else None)
+def around_trial(cell: Cell) -> tuple[list[DataStep], list[DataStep]]:
+    """The steps before and after it."""
+    variant = variant_of(cell)
+    if not take_turns(cell.values):
+        return [], []
+    return change_data(variant.setup), change_data(variant.undo)
+
+
+def data(cell: Cell) -> Iterator[DataStep]:
+    values, turns = cell.values, take_turns(cell.values)
+    yield from (*workload.tables(cell), *workload.vacuum(values))
+    for variant in values[VARIANTS] if turns else [variant_of(cell)]:
+        yield from change_data(variant.setup)
+        yield DryRun(scripts_of(variant, values))
+        yield from change_data(variant.undo if turns else None)
 
 
 def measure(trial: Trial) -> Readings:
-    variant, turns = variant_of(trial.cell), take_turns(trial.cell.values)
-    change_data(trial, variant.setup if turns else None)
+    before, after = around_trial(trial.cell)
+    trial.run(before)
     try:
         return measure_variant(trial, load(trial.cell))
     finally:
-        change_data(trial, variant.undo if turns else None)
+        trial.run(after)
 
 
 def measure_variant(trial: Trial, load: Load) -> Readings:
     if any(variant.workload for variant in trial[VARIANTS]):
         trial.note("rows", trial.digest(load.scripts[0]))
     buffers = [plan.buffers or 0 for plan in trial.plans(load.scripts, analyze=True).values()]
-    ddl = " ".join(variant.setup.sql for variant in trial[VARIANTS] if variant.setup)
-    named = {token.name for token in tokens(ddl)}
-    tables = [t for t in (trial.tables() if ddl else ()) if list(tokens(t))[-1].name in named]
+    ddl = [variant.setup.sql for variant in trial[VARIANTS] if variant.setup]
+    named = {table for sql in ddl for table in tables_named(sql)}
+    tables = [t for t in (trial.tables() if ddl else ()) if tables_named(f"TABLE {t}") & named]
     sizes = [trial.db.size(table).indexes for table in tables]
     workload.run(trial, load)
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]
@@ -155,18 +164,18 @@ def check(values: Values) -> None:
         if variant.setup and workload.on_existing(values):
             message = f'"{variant.name}" has DDL, which never runs on your own tables.'
             raise values.problem("variants", message, "Run it on a clone, or on a table's sample.")
-        if variant.setup and any(
-            last.words[:1] == ["set"] for last in split(variant.setup.sql)[-1:]
-        ):
+        last = list(sql_in(variant.setup.sql))[-1:] if variant.setup else []
+        if any(tree_of(statement.text)["kind"] == "VAR_SET_VALUE" for statement in last):
             message = f'The SET of "{variant.name}" would end with its set-up, before the trial.'
             raise values.problem("variants", message, "Put it in the variant's statement.")
     workload.check(values)
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    variant = variant_of(cell)
-    yield from workload.data_statements(cell)
-    yield from filter(None, [variant.setup, load(cell), variant.undo])
+def statements(cell: Cell) -> list[Shown]:
+    before, after = around_trial(cell)
+    changes_tables = any(variant.setup for variant in cell[VARIANTS])
+    inserts = write_cost.statements("…") if changes_tables else []
+    return [*before, load(cell), *inserts, *after]
 
 
 def cost(cell: Cell) -> Cost:
@@ -210,9 +219,8 @@ EXPERIMENT = Experiment(
     space=workload.space,
     shared=lambda values: [*["variant"] * take_turns(values), *workload.varied_settings(values)],
     writes=workload.writes,
-    private=workload.private,
     settings=workload.settings,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

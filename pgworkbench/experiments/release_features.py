@@ -10,9 +10,12 @@ from pgworkbench.analysis.estimates import note
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain import needs
 from pgworkbench.domain.charts import Tile, Tone
+from pgworkbench.domain.data_steps import (
+    Vacuum,
+)
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.needs import Need
@@ -22,8 +25,10 @@ from pgworkbench.domain.readings import QueryPlan
 from pgworkbench.domain.runs import SERVER, Run
 from pgworkbench.domain.series import SeriesKind
 from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
 from pgworkbench.domain.tools import SERVERS_OWN, Command, Program
 from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.sql.statements import tree_of
 
 SUPPORTED = Metric("supported", "Supported", Unit.PLAIN, exact=True)
 CREATE = Sql("""
@@ -39,7 +44,6 @@ PARALLEL = dict.fromkeys(
 )
 PARALLEL |= {"max_parallel_workers_per_gather": "2"}
 SERIAL = {"max_parallel_workers_per_gather": "0"}
-NO_RIGHT = "42501"
 GSET = Command(
     Program("pgbench", SERVERS_OWN, database_option=""),
     ("-n", "-t", "1", "-f", "gset.sql"),
@@ -59,11 +63,11 @@ class Probe:
 
 def accepted(trial: Trial, sql: str) -> bool:
     """In a transaction that is rolled back, unless it cannot be in one."""
-    alone = sql.startswith(("VACUUM", "REINDEX"))
+    alone = tree_of(sql).kind in ("VacuumStmt", "ReindexStmt")
     tried = trial.db.attempt(sql if alone else f"BEGIN; {sql}")
     trial.db.execute("ROLLBACK")
-    if tried.sqlstate == NO_RIGHT:
-        raise InvalidTrial("no-right", f"This role may not try it: {tried.error}")
+    if tried.sqlstate == INSUFFICIENT_PRIVILEGE:
+        raise InvalidTrial("no-right", "This role may not try it.", cause=tried.error)
     return tried.ok and tried.rows != [(False,)]
 
 
@@ -263,11 +267,6 @@ FEATURE = Factor(
 ROWS_A_CHART = 15
 
 
-def prepare(case: Case) -> None:
-    case.db.execute(CREATE)
-    case.settle()
-
-
 def measure(trial: Trial) -> Readings:
     effect = PROBES[trial[FEATURE]].attempt(trial)
     trial.note("effect", effect)
@@ -338,10 +337,10 @@ EXPERIMENT = Experiment(
     series=(SeriesKind("tps", "Probes per second", Unit.PER_SECOND, "tps"),),
     needs=lambda cell: [needs.optional(need) for need in PROBES[cell[FEATURE]].needs],
     cost=lambda _: Cost(0.8, 0.08, 25e6, 1e6, connections=2),
-    statements=lambda cell: [CREATE, PROBES[cell[FEATURE]].shown],
+    statements=lambda cell: [PROBES[cell[FEATURE]].shown],
     sandboxes=("11", "12"),
     shared=(FEATURE.name,),
-    prepare=prepare,
+    data=(CREATE, Vacuum()),
     measure=measure,
     report=report,
 )

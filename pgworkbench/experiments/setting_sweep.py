@@ -1,14 +1,13 @@
 """What should this setting be?"""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
 from pgworkbench.analysis.charting import bar_chart, curve_chart, heat_map, interval_chart
 from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.analysis.estimates import note
 from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.wording import best
 from pgworkbench.domain import controls
@@ -21,32 +20,24 @@ from pgworkbench.domain.load import builtin
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Advice, Outcome
 from pgworkbench.domain.params import Values
+from pgworkbench.domain.readings import SettingOrigin
 from pgworkbench.domain.runs import SERVER, Axis, Run
-from pgworkbench.domain.sql import Sql, literal
 from pgworkbench.domain.units import BYTE_STEPS, Unit
 from pgworkbench.experiments import workload
+from pgworkbench.experiments.setting_advice import apply_and_revert
 
 SETTINGS = replace(workload.SETTINGS, default={"synchronous_commit": ("on", "off")}, advanced=False)
 SCRIPTS = replace(workload.SCRIPTS, default=(builtin("simple-update"),))
 
-CONTEXTS = Sql("SELECT lower(name), context FROM pg_settings WHERE lower(name) = ANY ({names})")
 SUFFIXES: dict[Unit, Mapping[str, float]] = {
     Unit.PLAIN: {},
     Unit.BYTES: BYTE_STEPS,
     Unit.SECONDS: SECOND_STEPS,
 }
-RISKS = {
-    "synchronous_commit": "With off, a crash can lose the last commits that were acknowledged.",
-    "fsync": "With off, a power cut can corrupt the whole cluster.",
-    "full_page_writes": "With off, a power cut can corrupt data.",
-    "work_mem": "Each sort and hash of each session may take this much.",
-}
 
 
 def measure(trial: Trial) -> Readings:
-    if varied := workload.varied_settings(trial.cell.values):
-        with closing(trial.connect()) as session:
-            trial.note("contexts", dict(session.rows(CONTEXTS, names=varied)))
+    trial.note("origins", trial.setting_origins())
     workload.run(trial, workload.load(trial.cell))
     return {}
 
@@ -77,25 +68,19 @@ def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:
     return msgspec.structs.replace(curve, x=scale)
 
 
-def advice(run: Run, names: Sequence[str]) -> Iterator[Advice]:
+def advice(run: Run, names: Sequence[str]) -> tuple[Advice, ...]:
     """Only for a candidate that was shown to be better."""
     if not names or not (winner := best(run, deciding(run))):
-        return
-    levels, contexts = run.spec.cases[winner.candidate], note(run, winner.candidate, "contexts")
+        return ()
+    levels = run.spec.cases[winner.candidate]
     server = next(info for info in run.spec.servers if info.name == levels[SERVER])
-    before = {name.lower(): value for name, value in server.settings.items()}
-    restart = "postmaster" in (contexts or {}).values()
-    last = "-- Then restart the server." if restart else "SELECT pg_reload_conf();"
-    risks = [f"-- {name}: {RISKS[name]}" for name in names if name in RISKS]
-    changes = [f"ALTER SYSTEM SET {name} = {literal(levels[name])};" for name in names]
-    reverts = [
-        f"ALTER SYSTEM SET {name} = {literal(before[name])};"
-        if name in before
-        else f"ALTER SYSTEM RESET {name};"
-        for name in names
-    ]
-    yield Advice("Apply the winner", "\n".join([*risks, *changes, last]))
-    yield Advice("Revert it", "\n".join([*reverts, last]))
+    # From its last trial: the first may be older than a resume, and than this note.
+    noted = [trial.notes for trial in run.trials if trial.case == winner.candidate]
+    origins = next((notes["origins"] for notes in reversed(noted) if "origins" in notes), None)
+    if origins is None:
+        return ()
+    known = msgspec.convert(origins, dict[str, SettingOrigin])
+    return apply_and_revert({name: levels[name] for name in names}, known, server)
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -104,7 +89,7 @@ def report(run: Run, values: Values) -> Outcome:
     return Outcome(
         charts=tuple(filter(None, charts)),
         tables=load_tables(run),
-        advice=tuple(advice(run, [axis.name for axis in axes])),
+        advice=advice(run, [axis.name for axis in axes]),
     )
 
 
@@ -138,9 +123,8 @@ EXPERIMENT = Experiment(
     space=workload.space,
     shared=workload.varied_settings,
     writes=workload.writes,
-    private=workload.private,
     settings=workload.settings,
-    prepare=workload.prepare,
+    data=workload.data,
     measure=measure,
     report=report,
 )

@@ -9,16 +9,17 @@ from pgworkbench.analysis.estimates import first_server, narrowed, spelt, value
 from pgworkbench.analysis.wording import best, conclude, listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import BarChart, Bars, Chart, Scale
+from pgworkbench.domain.data_steps import CopyRows, DataStep, SinceVersion, Vacuum
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, PathName
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Advice, Outcome
 from pgworkbench.domain.params import Cell, Factor, Param, Values
 from pgworkbench.domain.runs import Level, Run
-from pgworkbench.domain.sql import Sql, Verbatim
+from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import json_lines, my_data
 
@@ -75,14 +76,14 @@ GENERATE = Sql("""
         'received_at', timestamp '2025-01-01' + n * interval '1 second')
     FROM generate_series(1, {rows}) AS n
 """)
-FROM_MINE = Sql(
-    "INSERT INTO pgwb_source SELECT {it}::text FROM {mine} WHERE {it} IS NOT NULL; DROP "
-    "TABLE {mine}"
-)
-CREATE = Sql(
-    "CREATE TABLE pgwb_document (body jsonb {codec}); ALTER TABLE pgwb_document ALTER body "
-    "SET STORAGE {mode}"
-)
+FROM_MINE = Sql("""
+    INSERT INTO pgwb_source SELECT {sample_column}::text FROM {sample}
+    WHERE {sample_column} IS NOT NULL;
+    DROP TABLE {sample}
+""")
+CREATE = "CREATE TABLE pgwb_document (body jsonb)"
+UNCOMPRESSED = "ALTER TABLE pgwb_document ALTER body SET STORAGE EXTERNAL"
+CODEC = Sql("ALTER TABLE pgwb_document ALTER body SET COMPRESSION {codec}")
 RELOAD = Sql(
     "TRUNCATE pgwb_document; INSERT INTO pgwb_document SELECT body::jsonb FROM pgwb_source"
 )
@@ -115,27 +116,18 @@ PUBLISHED: dict[Level, float] = {"pglz": 100, "lz4": 100 * 38 / 41, "external": 
 SHARE = Metric("size_percent", "Size, with pglz as 100%", Unit.PERCENT, exact=True)
 
 
-def create(storage: str, *, has_codecs: bool = True) -> Sql:
-    codec = f"COMPRESSION {storage}" if has_codecs and storage != "external" else ""
-    return CREATE.given(
-        codec=Sql(codec), mode=Sql("EXTERNAL" if storage == "external" else "EXTENDED")
-    )
-
-
-def prepare(case: Case) -> None:
-    values = case.cell.values
-    mine = my_data.copy(case, indexes=False) if my_data.chosen(values) else None
-    case.db.execute(SOURCE)
-    if mine:
-        column = my_data.column(values, mine, "jsonb", "json")
-        case.db.execute(FROM_MINE, it=column, mine=Verbatim(mine.table))
-    elif case[FILE]:
-        case.db.copy("COPY pgwb_source FROM STDIN", zip(json_lines.documents(case[FILE])))
+def data(cell: Cell) -> Iterator[DataStep]:
+    if my_data.chosen(cell.values):
+        yield from (*my_data.sample_with_column(cell.values, "jsonb", "json"), SOURCE, FROM_MINE)
+    elif cell[FILE]:
+        yield SOURCE
+        yield CopyRows("COPY pgwb_source FROM STDIN", lambda: zip(json_lines.documents(cell[FILE])))
     else:
-        case.db.execute(GENERATE)
-    for statement in (create(case[STORAGE], has_codecs=case.server.major >= 14), RELOAD, KEYS):
-        case.db.execute(statement)
-    case.settle()
+        yield from (SOURCE, GENERATE)
+    yield CREATE
+    codec = SinceVersion(14, CODEC.given(codec=Sql(cell[STORAGE])))
+    yield UNCOMPRESSED if cell[STORAGE] == "external" else codec
+    yield from (RELOAD, KEYS, Vacuum())
 
 
 def prove_codec(trial: Trial) -> None:
@@ -223,13 +215,8 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield from my_data.samples(cell.values, indexes=False)
-    yield SOURCE
-    if my_data.generated(cell.values):
-        yield "COPY pgwb_source FROM STDIN" if cell[FILE] else GENERATE
-    yield from (create(cell[STORAGE]), RELOAD, KEYS)
-    yield from (scan(cell, script) for script in SCRIPTS)
+def statements(cell: Cell) -> list[Shown]:
+    return [RELOAD, "VACUUM (ANALYZE) pgwb_document", *(scan(cell, each) for each in SCRIPTS)]
 
 
 def file_bytes(values: Values) -> int:
@@ -290,8 +277,7 @@ EXPERIMENT = Experiment(
     statements=statements,
     space=my_data.space,
     shared=(CLIENTS.name,),
-    private=lambda values: my_data.chosen(values) or bool(values[FILE]),
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

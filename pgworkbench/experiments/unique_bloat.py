@@ -5,7 +5,7 @@ from pgworkbench.analysis.estimates import cases_where, value
 from pgworkbench.analysis.published import with_published
 from pgworkbench.analysis.tables import parts_table
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Advice, Notice, Outcome
@@ -73,11 +73,6 @@ PUBLICATION = Publication(
     "With 1,000 rows and 10,000 attempts on each unique column, the table grew to 1,269,760 "
     "bytes, 85% of it dead, and its primary key to 491,520 bytes with 21,000 entries.",
 )
-
-
-def prepare(case: Case) -> None:
-    case.db.execute(CREATE)
-    case.db.execute(LOAD)
 
 
 def measure(trial: Trial) -> Readings:
@@ -160,7 +155,7 @@ def loops(cell: Cell, *, may_commit: bool = True) -> list[Sql]:
 
 def statements(cell: Cell) -> list[Sql]:
     whole = [loop.given(first=1, last=cell[ATTEMPTS]) for loop in loops(cell)]
-    return [CREATE, LOAD, *whole, Sql("VACUUM account")]
+    return [*whole, Sql("VACUUM account")]
 
 
 def cost(cell: Cell) -> Cost:
@@ -192,7 +187,7 @@ EXPERIMENT = Experiment(
     cost=cost,
     statements=statements,
     writes=True,
-    prepare=prepare,
+    data=(CREATE, LOAD),
     measure=measure,
     report=report,
 )

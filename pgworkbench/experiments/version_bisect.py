@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 import msgspec
@@ -12,13 +13,17 @@ from pgworkbench.analysis.charting import bar_chart
 from pgworkbench.analysis.plan_charts import trial_plans, workload_plan_charts
 from pgworkbench.analysis.wording import in_sentence
 from pgworkbench.domain import controls
-from pgworkbench.domain.errors import InputError, InvalidTrial, QueryError, suggest
+from pgworkbench.domain.data_steps import (
+    DataStep,
+    Tolerated,
+)
+from pgworkbench.domain.errors import InvalidTrial, QueryError, WorkbenchError, suggest
 from pgworkbench.domain.experiment import Experiment, Lookup, Readings, Stage, Topic, settled
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Count, Text
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Outcome, Table
-from pgworkbench.domain.params import Param, Values
+from pgworkbench.domain.params import Cell, Param, Values
 from pgworkbench.domain.runs import SERVER, Run, TrialRecord
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workloads import Assignments
@@ -63,25 +68,24 @@ def plans_of(trial: TrialRecord) -> Hashable:
 
 def catching_errors(subject: Experiment) -> Experiment:
     """A refusal is the finding here, and not the end of the run."""
-    refused: dict[object, str] = {}
+    refused: dict[object, WorkbenchError] = {}
 
-    def prepare(case: Case) -> None:
-        try:
-            subject.prepare(case)
-        except (InputError, QueryError) as error:
-            refused[case.cell.levels[SERVER]] = error.message
+    def data(cell: Cell) -> list[DataStep]:
+        remember = partial(refused.__setitem__, cell.levels[SERVER])
+        return [Tolerated(list(settled(subject.data, cell)), remember)]
 
     def measure(trial: Trial) -> Readings:
-        message = refused.get(trial.cell.levels[SERVER])
+        found = refused.get(trial.cell.levels[SERVER])
         try:
-            if message is None:
+            if found is None:
                 return {**subject.measure(trial), ERROR: 0}
         except (InvalidTrial, QueryError) as error:
-            message = error.message
-        trial.note("error", message)
+            found = error
+        trial.note("error", found.message)
+        trial.tell(found)
         return {ERROR: 1}
 
-    return replace(subject, prepare=prepare, measure=measure)
+    return replace(subject, data=data, measure=measure)
 
 
 def compose(values: Values, lookup: Lookup) -> tuple[Experiment, Values]:
@@ -195,6 +199,5 @@ EXPERIMENT = Experiment(
     compose=compose,
     cost=composed_only,
     statements=(),
-    prepare=composed_only,
     measure=composed_only,
 )

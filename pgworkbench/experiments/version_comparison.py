@@ -10,8 +10,9 @@ from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.tables import parts_table
 from pgworkbench.analysis.wording import change, conclude, interval
 from pgworkbench.domain import controls, pgbench_tables
-from pgworkbench.domain.experiment import Experiment, Publication, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.data_steps import DataStep, DryRun
+from pgworkbench.domain.experiment import Experiment, Publication, Readings, Topic
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice
 from pgworkbench.domain.load import Load, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, Better, Metric
@@ -71,12 +72,11 @@ def load(cell: Cell) -> Load:
     return replace(workload.load(cell, SUITE.get(cell[WORKLOAD], ())), statements=True)
 
 
-def prepare(case: Case) -> None:
-    workload.make_data(case)
-    if ddl := EXTRA_DDL.get(case[WORKLOAD]):
-        case.db.execute(ddl)
-    case.settle()
-    case.try_out(load(case.cell).scripts)
+def data(cell: Cell) -> Iterator[DataStep]:
+    yield from workload.tables(cell)
+    if ddl := EXTRA_DDL.get(cell[WORKLOAD]):
+        yield ddl
+    yield from (*workload.vacuum(cell.values), DryRun(load(cell).scripts))
 
 
 def measure(trial: Trial) -> Readings:
@@ -163,11 +163,6 @@ def check(values: Values) -> None:
     workload.check(values, may_be_empty=True)
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield from workload.data_statements(cell)
-    yield from filter(None, [EXTRA_DDL.get(cell[WORKLOAD]), load(cell)])
-
-
 def writes(cell: Cell) -> bool:
     return cell[WORKLOAD] in ("default", "more-indexes") or workload.writes(cell)
 
@@ -207,15 +202,14 @@ EXPERIMENT = Experiment(
     check=check,
     needs=lambda cell: [regime(cell[workload.SCALE])] if cell[workload.SCALE] else [],
     cost=lambda cell: workload.cost(cell, writing=writes(cell)),
-    statements=statements,
+    statements=lambda cell: [load(cell)],
     sandboxes=("17", "18"),
     sandbox_settings={"shared_preload_libraries": "pg_stat_statements"},
     space=workload.space,
     shared=workload.varied_settings,
     writes=writes,
-    private=workload.private,
     settings=workload.settings,
-    prepare=prepare,
+    data=data,
     measure=measure,
     report=report,
 )

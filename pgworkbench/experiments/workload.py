@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from pgworkbench.domain import controls, pgbench_tables
+from pgworkbench.domain.data_steps import DataStep, DryRun, PgbenchTables, Reset, Vacuum
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Cost, Shown, Space
 from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.instruments import Case, Trial
+from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice, Count, Flag, Number, PathName, PgbenchScale, ServerName
 from pgworkbench.domain.load import Load, LoadResult, Protocol, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Better, Metric
@@ -17,7 +18,9 @@ from pgworkbench.domain.runs import Axis
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workloads import Scripts, Settings, SqlText, Variants
 from pgworkbench.experiments import my_data
-from pgworkbench.sql import review as sql_review
+from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.rules import check_workload
+from pgworkbench.sql.statements import may_write, tables_created, tables_named
 
 _PROTOCOLS: dict[str, Protocol] = {
     "simple": "simple",
@@ -36,12 +39,13 @@ def on_existing(values: Values) -> bool:
 
 def _scale(wanted: int, values: Values) -> int:
     """pgbench's tables are made when the SQL names them, and nothing else makes them."""
-    scripts = all_scripts(values)
+    scripts, setup = all_scripts(values), values[SETUP]
     # With no script at all, an experiment runs a suite of its own on them.
-    named = not scripts or any(s.builtin or "pgbench_" in s.sql.lower() for s in scripts)
-    made = "table pgbench_" in " ".join(values[SETUP].sql.lower().split())
-    named |= "pgbench_" in values[SETUP].sql.lower()
-    return wanted if named and not made and not private(values) else 0
+    built_in = not scripts or any(script.builtin for script in scripts)
+    named = {table for script in (*scripts, setup) for table in tables_named(script.sql)}
+    needed = built_in or not named.isdisjoint(pgbench_tables.TABLES)
+    made = not tables_created(setup.sql).isdisjoint(pgbench_tables.TABLES)
+    return wanted if needed and not made and not has_own_data(values) else 0
 
 
 SCRIPTS = Param(
@@ -177,10 +181,13 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
         raise values.problem(SCRIPTS.name, "The workload is empty.", "Add a script or a built-in.")
     for script in all_scripts(values):
         try:
-            sql_review.check_workload(script)
+            check_workload(script)
         except InputError as error:
             field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
-            raise ValueProblem(field.name, error.message, error.hint) from None
+            raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
+    if without_passwords(values[RESET].sql) != values[RESET].sql:
+        message = "reset holds a password, and would have to be stored until it has run."
+        raise values.problem(RESET.name, message, "Move that statement into a function.")
     for param in (SETUP, DUMP, FROM_SERVER, TABLE, SCALE, ALLOW_WRITES, RESET):
         if values.dumped(param) and param.applies and not param.applies(values):
             setting = "allow_writes off" if on_existing(values) and param is RESET else ""
@@ -202,14 +209,14 @@ def space(values: Values) -> Space:
     return Space.DATABASE if source(values) else Space.DATABASE_IF_ALLOWED
 
 
-def private(values: Values) -> bool:
+def has_own_data(values: Values) -> bool:
     return not on_scratch(values) or source(values) is not None or my_data.chosen(values)
 
 
 def writes(cell: Cell) -> bool:
     """A guess from the text, for the estimate; trying the scripts out settles it."""
     read_only = space(cell.values) is Space.EXISTING
-    return not read_only and any(map(sql_review.looks_like_writing, all_scripts(cell.values)))
+    return not read_only and any(map(may_write, all_scripts(cell.values)))
 
 
 def metrics(values: Values) -> tuple[Metric, ...]:
@@ -241,36 +248,31 @@ def load(cell: Cell, scripts: Sequence[Script] = (), rate: float | None = None) 
     )
 
 
-def data_statements(cell: Cell) -> Iterator[Shown]:
-    yield from filter(None, [source(cell.values)])
-    yield from my_data.samples(cell.values)
+def tables(cell: Cell) -> Iterator[DataStep]:
+    """The steps that make the tables, up to the user's set-up."""
+    if filling := source(cell.values):
+        yield filling
+    if my_data.chosen(cell.values):
+        yield my_data.sample(cell.values, indexes=True)
     if cell[SCALE]:
-        yield from pgbench_tables.statements(cell[SCALE])
-    yield from (script for script in (cell[SETUP], cell[RESET]) if script.sql)
+        yield PgbenchTables(cell[SCALE])
+    if cell[SETUP].sql:
+        yield cell[SETUP]
+    if cell[RESET].sql:
+        yield Reset(cell[RESET])
 
 
-def statements(cell: Cell) -> Iterator[Shown]:
-    yield from data_statements(cell)
-    yield load(cell)
+def vacuum(values: Values) -> list[DataStep]:
+    """So that autovacuum need not during a trial. The user's own tables are left alone."""
+    return [] if on_existing(values) else [Vacuum()]
 
 
-def make_data(case: Case) -> None:
-    if filling := source(case.cell.values):
-        case.fill(filling)
-    if my_data.chosen(case.cell.values):
-        my_data.copy(case)
-    if case[SCALE]:
-        case.pgbench_tables(case[SCALE])
-    if case[SETUP].sql:
-        case.run_script(case[SETUP])
-    if case[RESET].sql:
-        case.reset_with(case[RESET])
+def data(cell: Cell) -> list[DataStep]:
+    return [*tables(cell), *vacuum(cell.values), DryRun(cell[SCRIPTS])]
 
 
-def prepare(case: Case) -> None:
-    make_data(case)
-    case.settle()
-    case.try_out(case[SCRIPTS])
+def statements(cell: Cell) -> list[Shown]:
+    return [load(cell)]
 
 
 def run(trial: Trial, load: Load) -> LoadResult:
@@ -285,7 +287,8 @@ def run(trial: Trial, load: Load) -> LoadResult:
 
 def cost(cell: Cell, *, writing: bool = False) -> Cost:
     seconds = cell[controls.DURATION] + cell[controls.WARMUP]
-    written = seconds * 1000 * min(cell[CLIENTS], 8) if writing or writes(cell) else 0
+    rate = cell.levels.get(RATE.name) or cell.values.get(RATE, 0) or 1000 * min(cell[CLIENTS], 8)
+    written = seconds * float(rate) if writing or writes(cell) else 0
     return Cost(
         prepare_seconds=0.5
         + cell[SCALE] * pgbench_tables.SECONDS_PER_SCALE

@@ -3,18 +3,20 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from pgworkbench.domain.errors import InputError, suggest
+from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
 from pgworkbench.domain.kinds import PathName
-from pgworkbench.domain.request import Request, Size, Source
+from pgworkbench.domain.request import Origin, Request, Size, Source
 from pgworkbench.domain.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.text import read_text
 from pgworkbench.formats.toml_lines import Lines, Place, plain_key
+from pgworkbench.system.folders import lies_in
 
 VERSION = 1
 LARGEST_FILE = 1024**2
@@ -40,7 +42,15 @@ _TOP = ("version", "title", "experiment", "size", *_TARGETS, *_TABLES)
 _TOP += ("settings", "variants", "parameters")
 
 
-def read_experiment(path: Path) -> Request:
+class Reading(Enum):
+    """Which of the SQL files that an experiment file names may be read."""
+
+    IN_ITS_FOLDER = auto()
+    ANY_SQL_FILE = auto()
+    ANY_FILE = auto()
+
+
+def read_experiment(path: Path, reading: Reading = Reading.ANY_SQL_FILE) -> Request:
     # Text from a web page has no-break spaces in its indentation and around its equals signs.
     text = _SPACED_KEY.sub(lambda key: key[0].replace("\xa0", " "), read_text(path, LARGEST_FILE))
     try:
@@ -53,7 +63,7 @@ def read_experiment(path: Path) -> Request:
             f"{path}, line {line}: this is not valid TOML ({reason[:1].lower()}{reason[1:]}).",
             'Write text in quotes, as in duration = "5s", and a comment after #.',
         ) from None
-    return _Reader(path, Lines(text)).request(document)
+    return _Reader(path, Lines(text), reading).request(document)
 
 
 def write_experiment(request: Request) -> str:
@@ -76,8 +86,8 @@ def write_experiment(request: Request) -> str:
 
 
 class _Reader:
-    def __init__(self, path: Path, lines: Lines) -> None:
-        self._path, self._lines = path, lines
+    def __init__(self, path: Path, lines: Lines, reading: Reading) -> None:
+        self._path, self._lines, self._reading = path, lines, reading
         self._values: dict[str, object] = {}
         self._at: dict[str, int] = {}
 
@@ -93,13 +103,15 @@ class _Reader:
             elif table == "workload":
                 self._read_workload(found)
         self._read_rest(top)
+        experiment, targets = self._experiment(top), tuple(self._targets(top))
         return Request(
-            self._experiment(top),
+            experiment,
             self._values,
-            tuple(self._targets(top)),
+            targets,
             self._size(top.get("size", Size.STANDARD)),
             " ".join(str(top.get("title", "")).split()),
             Source(self._path, self._at),
+            Origin(dict(self._values), targets, self._path.parent),
         )
 
     def _check_version(self, top: Mapping[str, Any]) -> None:
@@ -168,6 +180,12 @@ class _Reader:
         if file_key not in table:
             return {}
         file = self._beside(table[file_key])
+        if not self._may_read(file):
+            line = self._lines.of(*place, file_key)
+            raise TrustNeeded(
+                f"{self._path}, line {line}: it asks to read {file}, which is outside its folder.",
+                "If you trust it, add --yes.",
+            )
         try:
             return {"sql": read_text(file), "file": str(file)}
         except InputError as error:
@@ -232,6 +250,10 @@ class _Reader:
         if name in self._values:
             raise self._error(place, f'"{name}" is given twice.', _ONE)
         self._values[name], self._at[name] = value, self._lines.of(*place)
+
+    def _may_read(self, file: Path) -> bool:
+        is_sql = self._reading is Reading.ANY_SQL_FILE and file.suffix.lower() == ".sql"
+        return is_sql or self._reading is Reading.ANY_FILE or lies_in(file, self._path.parent)
 
     def _beside(self, name: object) -> Path:
         text = str(name).replace("\\", "/").replace("\0", "")

@@ -18,6 +18,7 @@ from pgworkbench.gui.kit.icons import app_icon
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.shell.crashes import CrashReporter
 from pgworkbench.gui.shell.window import MainWindow
+from pgworkbench.system.stop import stop_signals
 from pgworkbench.workbench.bench import Workbench
 
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -38,7 +39,7 @@ def open_window(args: argparse.Namespace, bench: Workbench) -> int:
     gc.freeze()  # What was imported stays, so no later collection need look through it.
     theme().apply(getattr(args, "theme", None) or bench.preferences.theme)
     window = MainWindow(AppContext(bench), remembers=not touring)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.stop_and_close))
     if touring:
         from pgworkbench.gui.tour import take_tour

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.usage import wal_position
 
 # A plain role sees no state of another's session, but it does see whether it holds a snapshot.
 _SESSIONS = Sql("""
@@ -32,8 +33,6 @@ _TOTALS = Sql("""
     SELECT (SELECT {checkpoint} FROM {checkpointer} AS c),
            (SELECT coalesce(j ->> 'buffers_written', j ->> 'buffers_checkpoint')::bigint
             FROM {checkpointer} AS c, to_jsonb(c) AS j),
-           CASE WHEN NOT pg_is_in_recovery()
-                THEN (pg_current_wal_insert_lsn() - '0/0')::bigint END,
            coalesce(sum(xact_commit + xact_rollback) FILTER (
                WHERE datname = current_database()), 0)::bigint,
            coalesce(sum(xact_commit + xact_rollback) FILTER (
@@ -77,10 +76,10 @@ class Snapshot:
 @dataclass(frozen=True)
 class Totals:
     at: float
+    wal: int | None
     # It changes with each checkpoint.
     checkpoint: str
     checkpoint_buffers: int
-    wal: int | None
     commits_here: int
     commits_elsewhere: int
     # It changes with a restart, or a reset of the statistics.
@@ -112,4 +111,6 @@ def totals(session: PgSession, tables: Mapping[str, object]) -> Totals:
         # the count of commits.
         dated=session.connection.info.server_version >= 150_000,
     )
-    return Totals(time.monotonic(), *server, *session.query(_TABLES, **tables)[0])
+    return Totals(
+        time.monotonic(), wal_position(session), *server, *session.query(_TABLES, **tables)[0]
+    )

@@ -4,56 +4,52 @@ psql would follow a dump's \\connect and run its \\! commands, so it is not used
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
-from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InputError, Place, QueryError, WorkbenchError
 from pgworkbench.domain.sql import literal
 from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.sql_guard import SqlGuard
+from pgworkbench.sql.dumps import DumpStatement, Fate, judged
 from pgworkbench.sql.splitter import statements
+from pgworkbench.sql.statements import functions_called
 
 _COPY = re.compile(rb"COPY .+ FROM stdin;\r?\n")
 _ENCODING = re.compile(rb"SET client_encoding = '(\w+)';")
-# What belongs to the whole server, or would reach other servers from the copy.
-_LEFT_OUT = re.compile(
-    r"(create|alter|drop|comment on) (database|role|user|group|tablespace|subscription|publication"
-    r"|system|event trigger|default privileges|extension .* owner)\b|grant|revoke|security label"
-    r"|comment on|set (default_tablespace|session authorization|role)|(drop|reassign) owned"
-    r"|alter (?!.* (add|set|attach) ).* owner to |copy .* (program|to) "
-)
-# Their failure changes nothing that a workload could measure.
-_MAY_FAIL = re.compile(
-    r"set |create (extension|schema public)|drop |select pg_catalog \. pg_restore_"
-)
 _CHUNK_BYTES = 1024**2
 
 
 @dataclass
 class Restored:
     done: int = 0
-    # The first words of each statement that failed, and why it did.
-    failures: list[str] = field(default_factory=list)
+    # Each names a statement that failed, and why it did.
+    failures: list[WorkbenchError] = field(default_factory=list)
+    # What was left out because it would reach other servers, programs or files.
+    cut_off: list[str] = field(default_factory=list)
 
 
-def restore(lines: Iterable[bytes], session: PgSession) -> Restored:
+def restore(lines: Iterable[bytes], guard: SqlGuard, send: Callable[[str], object]) -> Restored:
+    """`send` runs a statement in the guard's session."""
     found, encoding, chunk = Restored(), "UTF8", bytearray()
     source = iter(lines)
     for line in source:
         if named := _ENCODING.match(line):
             encoding = named[1].decode()
-        elif _COPY.fullmatch(line):
-            _run(_text(chunk, encoding), session, found)
-            command = f"{_text(line, encoding).strip()[:-1]} (ENCODING {literal(encoding)})"
-            _copy(command, takewhile(lambda row: row.rstrip() != b"\\.", source), session, found)
+        elif _COPY.fullmatch(line) and (copy := _rows_follow(_text(line, encoding))):
+            _run(_text(chunk, encoding), guard, send, found)
+            rows = takewhile(lambda row: row.rstrip() != b"\\.", source)
+            _copy(copy, encoding, rows, guard.session, found)
             chunk.clear()
         else:
             chunk += line
             # Between two of a dump's INSERTs, and not inside a value.
             if len(chunk) > _CHUNK_BYTES and line.endswith(b");\n") and _between_rows(chunk):
-                _run(_text(chunk, encoding), session, found)
+                _run(_text(chunk, encoding), guard, send, found)
                 chunk.clear()
-    _run(_text(chunk, encoding), session, found)
+    _run(_text(chunk, encoding), guard, send, found)
     return found
 
 
@@ -76,29 +72,45 @@ def _text(raw: bytes | bytearray, encoding: str) -> str:
         return raw.decode("utf-8", "replace")
 
 
-def _run(text: str, session: PgSession, found: Restored) -> None:
-    for statement in statements(text):
-        words = " ".join(token.text.lower() for token in statement.tokens[:40])
-        if statement.meta or _LEFT_OUT.match(words):
+def _rows_follow(line: str) -> DumpStatement | None:
+    statement = judged(line.strip().removesuffix(";"))
+    return statement if statement.tree.kind == "CopyStmt" and statement.fate is Fate.RUN else None
+
+
+def _run(text: str, guard: SqlGuard, send: Callable[[str], object], found: Restored) -> None:
+    for statement in (judged(each.text) for each in statements(text) if not each.meta):
+        tree = statement.tree
+        if statement.fate is Fate.CUT_OFF:
+            found.cut_off.append(statement.title)
+        if statement.fate in (Fate.CUT_OFF, Fate.LEFT_OUT):
             continue
         try:
-            session.query(statement.text)
-            found.done += not _MAY_FAIL.match(words) and not words.startswith("select")
-        except QueryError as error:
-            if not _MAY_FAIL.match(words):
-                _failed(" ".join(statement.words[:2]).upper(), error, found)
+            # A dump may have millions of these, and the guard takes four round trips.
+            if tree.kind == "InsertStmt" and not functions_called(tree):
+                send(statement.text)
+            else:
+                guard.run(statement.text, Place(statement.title, 1), send)
+            found.done += statement.fate is Fate.RUN and tree.kind != "SelectStmt"
+        except (InputError, QueryError) as error:
+            if statement.fate is Fate.RUN:
+                _failed(statement.title, error, found)
 
 
-def _copy(command: str, rows: Iterator[bytes], session: PgSession, found: Restored) -> None:
+def _copy(
+    copy: DumpStatement, encoding: str, rows: Iterator[bytes], session: PgSession, found: Restored
+) -> None:
+    command = f"{copy.text} (ENCODING {literal(encoding)})"
     try:
         session.copy_in(command, iter(lambda: b"".join(islice(rows, 500)), b""))
     except QueryError as error:
-        _failed(command.partition(" (")[0], error, found)
+        _failed(copy.title, error, found)
         for _ in rows:
             pass
 
 
-def _failed(what: str, error: QueryError, found: Restored) -> None:
-    if error.sqlstate.startswith("53"):  # Out of disk or memory: the rest would fail too.
+def _failed(title: str, error: WorkbenchError, found: Restored) -> None:
+    if sqlstates.is_out_of_resources(error.sqlstate):  # The rest would fail too.
         raise error
-    found.failures.append(f"{what}: {error.message}")
+    refused = f"{title}: {sqlstates.refused(error.sqlstate)}"
+    message = refused if isinstance(error, QueryError) else error.message
+    found.failures.append(WorkbenchError(message, error.hint, cause=error))

@@ -1,5 +1,6 @@
 """One invocation of real pgbench, on this machine."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,8 +11,11 @@ from typing import Protocol
 
 import psutil
 
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.evidence import LoadHost
 from pgworkbench.domain.load import Load
+from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.measure.memory_limit import MemoryLimit
 from pgworkbench.measure.pgbench_log import LatencyLog
 from pgworkbench.measure.pgbench_output import Summary, Tick, parse_progress, parse_summaries
 from pgworkbench.servers.client_tools import Portable, portable
@@ -113,10 +117,12 @@ class Generator(Protocol):
 
 
 class LocalPgbench:
-    """`beside_server`: the server shares our cores, so pgbench takes only half of them."""
+    """pgbench on this machine. `beside_server`, it takes only half of the cores."""
 
-    def __init__(self, binary: Path, *, beside_server: bool) -> None:
-        self.binary = binary
+    def __init__(
+        self, binary: Path, *, beside_server: bool, memory_limit: float = math.inf
+    ) -> None:
+        self.binary, self._memory_limit = binary, memory_limit
         self._threads = default_threads(beside_server)
 
     def command(self, invocation: Invocation) -> list[str]:
@@ -134,11 +140,19 @@ class LocalPgbench:
             with (
                 processes.Child(argv, env=env | {"LC_ALL": "C"}, cwd=folder) as child,
                 stop.interrupting(child.end),
+                MemoryLimit(child, self._memory_limit) as memory,
             ):
                 cpu = _CpuMeter(child.pid)
                 lines = read_output(child.process.stdout or (), on_tick, cpu.look)
                 status = child.process.wait()
             stop.check()
+            if memory.exceeded:
+                raise WorkbenchError(
+                    f"Stopped: pgbench grew past the limit of "
+                    f"{format_value(self._memory_limit, Unit.BYTES)}. It holds the whole result of "
+                    "each client's query.",
+                    "Return fewer rows, use fewer clients, or raise max_memory.",
+                )
             # Read only now, so that parsing takes no CPU from the trial.
             log = LatencyLog.merged(_read_log(path, stop) for path in folder.glob("latency.*"))
         summary = next(parse_summaries(lines), None)

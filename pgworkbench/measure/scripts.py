@@ -8,9 +8,19 @@ from dataclasses import dataclass, replace
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.load import Binding, Script
 from pgworkbench.domain.sql import Sql, Verbatim
-from pgworkbench.measure.session import PgSession, set_local
-from pgworkbench.sql.review import controls_transaction
+from pgworkbench.measure.pgbench import Raw
+from pgworkbench.measure.session import PgSession, Prefix
+from pgworkbench.measure.user_script import refusal
+from pgworkbench.sql.parser import parse
 from pgworkbench.sql.splitter import Statement, Token, placeholders, rewrite, statements
+from pgworkbench.sql.statements import (
+    VARIABLE,
+    controls_transaction,
+    functions_called,
+    is_query,
+    sql_in,
+    tree_of,
+)
 
 # They travel inside each statement, so more of them would add to the time that we measure.
 MAX_VALUES = 100
@@ -18,7 +28,13 @@ _SAMPLE = Sql("""
     SELECT value::text FROM ({sampling}
     ) AS sample (value) WHERE value IS NOT NULL LIMIT {most}
 """)
-_VARIABLE = re.compile(r"(?<!:):([A-Za-z_]\w*)")
+# What pgbench's expressions and SQL have in common, once random() has become least().
+_ARITHMETIC = {
+    *("SelectStmt", "ResTarget", "A_Expr", "A_Const", "BoolExpr", "CaseExpr", "CaseWhen"),
+    *("MinMaxExpr", "FuncCall", "String", ""),
+}
+_PURE_FUNCTIONS = {"abs", "exp", "ln", "mod", "pi", "pow", "power", "sqrt"}
+_SQLSTATE = "sqlstate"
 _TYPES = "SELECT parameter_types::text[] FROM pg_prepared_statements WHERE name = 'pgwb_types'"
 
 
@@ -29,6 +45,16 @@ class Command:
     text: str
     line: int
     meta: str = ""
+    # Which of the user's commands it is, whatever has become of its text. None for one of ours.
+    number: int | None = None
+
+    @property
+    def stores(self) -> bool:
+        """Whether it ends the statement before it, and keeps that one's result."""
+        return self.meta in ("gset", "aset")
+
+    def is_same(self, other: "Command") -> bool:
+        return self.number is not None and self.number == other.number
 
 
 def compile_script(
@@ -48,21 +74,23 @@ def compile_script(
     for number, pool in pools.items():
         low, high = script.bindings[number].range or (1, len(pool))
         commands.append(Command(f"\\set pgwb_{number} random({low}, {high})", 1, "set"))
-    for statement in statements(script.sql):
+    for index, statement in enumerate(statements(script.sql)):
         text = _bind(script, statement, pools, session) if pools else statement.text
-        commands.append(Command(text, statement.line, statement.meta))
+        commands.append(Command(text, statement.line, statement.meta, index))
     return commands
 
 
-def script_text(commands: list[Command], local_settings: Mapping[str, str]) -> str:
-    """One command after another. `local_settings` go before each statement, in its round trip."""
-    prefix = set_local(local_settings, " \\; ")
-    lines = []
+def script_text(commands: list[Command], prefix: Prefix) -> str:
+    """One command after another. `prefix` goes before each statement, in its round trip."""
+    before, lines = prefix.text(" \\; "), []
     for command, following in zip(commands, [*commands[1:], None], strict=True):
-        stores = following is not None and following.meta in ("gset", "aset")
-        lines.append(
-            command.text if command.meta else prefix + command.text + ("" if stores else ";")
-        )
+        if command.meta:
+            lines.append(command.text)
+            continue
+        # Each piece, since one of them may end the transaction.
+        pieces = [each.text for each in sql_in(command.text)] if before else [command.text]
+        ending = "" if following and following.stores else ";"
+        lines.append(" \\; ".join(before + piece for piece in pieces) + ending)
     return "\n".join(lines) + "\n"
 
 
@@ -70,7 +98,7 @@ def rolled_back(commands: list[Command], *, read_only: bool) -> list[Command]:
     """The same commands in one transaction that cannot be committed."""
 
     def disarm(text: str) -> str:
-        kept = ("SELECT" if controls_transaction(p.words) else p.text for p in _pieces(text))
+        kept = ("SELECT" if controls_transaction(tree_of(p.text)) else p.text for p in sql_in(text))
         return " \\; ".join(kept)
 
     begin = "BEGIN READ ONLY" if read_only else "BEGIN"
@@ -78,45 +106,81 @@ def rolled_back(commands: list[Command], *, read_only: bool) -> list[Command]:
     return [Command(begin, 1), *body, Command("ROLLBACK", 1)]
 
 
+def announcing(topic: str, expression: str, line: int) -> Command:
+    """A command that gets a value into pgbench's output, which has no \\echo."""
+    return Command(f"DO $pgwb$ BEGIN {_announcement(topic, expression, line)}; END $pgwb$", line)
+
+
+def announced(topic: str, raw: Raw) -> list[tuple[int, str]]:
+    """Each value that was announced, with its line."""
+    found = (re.search(rf"pgwb-{topic} (\d+) (.*)", line) for line in raw.lines)
+    return [(int(each[1]), each[2]) for each in found if each]
+
+
+def telling_sqlstate(command: Command) -> Command:
+    """A command that tries another and takes it back. pgbench itself prints no SQLSTATE."""
+    sql = "; ".join(piece.text for piece in sql_in(command.text))
+    return Command(
+        f"DO $pgwb$ BEGIN EXECUTE $pgwb_sql${sql}\n$pgwb_sql$; RAISE SQLSTATE 'PGWB0'; "
+        "EXCEPTION WHEN SQLSTATE 'PGWB0' THEN NULL; "
+        "WHEN OTHERS OR query_canceled OR assert_failure "
+        f"THEN {_announcement(_SQLSTATE, 'SQLSTATE', command.line)}; END $pgwb$",
+        command.line,
+    )
+
+
+def told_sqlstate(raw: Raw) -> str:
+    return next((sqlstate for _, sqlstate in announced(_SQLSTATE, raw)), "")
+
+
 def pgbench_numbering(commands: list[Command]) -> list[Command]:
     """As pgbench counts them in its errors: \\gset is part of the statement before it."""
-    return [command for command in commands if command.meta not in ("gset", "aset")]
+    return [command for command in commands if not command.stores]
 
 
-def concrete(commands: list[Command], session: PgSession, scale: int) -> list[str]:
-    """The statements with each random variable at its lowest value, as far as SQL can tell it."""
+def concrete_queries(commands: list[Command], session: PgSession, scale: int) -> list[str]:
+    """The statements that have a plan, with each random variable at its lowest value."""
     variables = {"scale": str(scale), "client_id": "0"}
 
     def filled(text: str) -> str:
-        return _VARIABLE.sub(lambda match: variables.get(match[1], match[0]), text)
+        return VARIABLE.sub(lambda match: variables.get(match[1], match[0]), text)
 
     found = []
     for command in commands:
-        if command.meta == "set":
-            _, variable, expression = [*command.text.replace("\\\n", " ").split(None, 2), "", ""][
-                :3
-            ]
+        words = command.text.replace("\\\n", " ").split(None, 2)
+        if command.meta == "set" and len(words) == 3:
+            lowest = "SELECT " + re.sub(r"(?i)random\w*", "least", filled(words[2]))
             with suppress(QueryError):
-                lowest = re.sub(r"random\w*", "least", filled(expression), flags=re.IGNORECASE)
-                variables[variable] = str(session.query(f"SELECT {lowest}")[0][0])
+                if _is_arithmetic(lowest):
+                    variables[words[1]] = str(session.query(lowest)[0][0])
         elif not command.meta:
-            found += [piece.text for piece in _pieces(filled(command.text))]
+            found += [piece.text for piece in sql_in(filled(command.text)) if is_query(piece.text)]
     return found
 
 
-def _pieces(text: str) -> list[Statement]:
-    """The statements of a compound command."""
-    return statements(rewrite(text, lambda token: ";" if token.text == "\\;" else None))
+def _is_arithmetic(query: str) -> bool:
+    """No guard has read a \\set as SQL, so one that could do more is not sent to the server."""
+    tree = parse(query)
+    return (
+        tree is not None
+        and all(node.kind in _ARITHMETIC for node in tree.walk())
+        and functions_called(tree) <= _PURE_FUNCTIONS
+    )
+
+
+def _announcement(topic: str, expression: str, line: int) -> str:
+    # INFO reaches the client whatever client_min_messages is.
+    return f"RAISE INFO 'pgwb-{topic} {line} %', {expression}"
 
 
 def _sample(script: Script, number: str, binding: Binding, session: PgSession) -> list[str]:
     subject = f'The sampling query for ${number} of "{script.name}"'
-    sampling = Verbatim(binding.query.strip().rstrip(";"))
+    sampling = Verbatim(next(sql_in(binding.query)).text)
     session.query("BEGIN READ ONLY")
     try:
         rows = session.query(_SAMPLE, sampling=sampling, most=MAX_VALUES)
     except QueryError as error:
-        raise InputError(f"{subject} failed: {error.message}", error.hint) from None
+        raise InputError(f"{subject} failed. {error.message}", cause=error) from None
     finally:
         session.query("ROLLBACK")
     if not rows:
@@ -148,14 +212,14 @@ def _types(script: Script, statement: Statement, session: PgSession) -> dict[str
     # Numbered without gaps, which PREPARE would refuse.
     dense = {f"${number}": f"${index}" for index, number in enumerate(numbers, 1)}
     text = rewrite(statement.text, lambda token: dense.get(token.text))
-    text = _VARIABLE.sub("0", text)
+    text = VARIABLE.sub("0", text)
     session.query("BEGIN")
     try:
         session.query(f"PREPARE pgwb_types AS {text}")
         ((types,),) = session.query(_TYPES)
         session.query("DEALLOCATE pgwb_types")
     except QueryError as error:
-        raise InputError(f"{script.place(statement.line)}: {error.message}", error.hint) from None
+        raise refusal(error, script.place(statement.line)) from None
     finally:
         session.query("ROLLBACK")
     return dict(zip(numbers, types, strict=True))

@@ -11,20 +11,33 @@ from typing import Any
 
 import psycopg
 
-from pgworkbench.domain.errors import QueryError, WorkbenchError
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import QueryError, WorkbenchError, sentence
 from pgworkbench.domain.readings import Attempt, QueryPlan, RelationSize
 from pgworkbench.domain.sql import Sql, Verbatim, literal, name, render
 from pgworkbench.measure import plans, sizes
 from pgworkbench.servers.endpoint import Connection
+from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.system.stop import Stop
-
-# These classes of error speak of the statement, the session or the server, never of a row.
-_HARMLESS_CLASSES = ("0A", "25", "2D", "3F", "40", "42", "53", "54", "55", "57")
-WITHHELD = "Its message is withheld, since it may quote your data."
 
 
 class ConnectionLost(WorkbenchError):
     """The server went away, or ended our session."""
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """What goes before every statement behind a pooler, where only a transaction is ours."""
+
+    # In a comment. It tells our statements from those of the backend's next client.
+    application_name: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    def text(self, separator: str = "; ") -> str:
+        """Unlike set_config, SET LOCAL takes no snapshot."""
+        comment = f"/* {self.application_name} */ " if self.application_name else ""
+        sets = (f"SET LOCAL {name(k).text} = {literal(v)}" for k, v in self.settings.items())
+        return comment + "".join(statement + separator for statement in sets)
 
 
 @dataclass(frozen=True)
@@ -33,17 +46,9 @@ class SessionOptions:
 
     # Values for templates: the case's levels and parameters.
     bound: Mapping[str, object] = field(default_factory=dict)
-    # Behind a pooler no setting outlasts a transaction, so these go before every statement.
-    local_settings: Mapping[str, str] = field(default_factory=dict)
-    private: bool = False
+    prefix: Prefix = field(default_factory=Prefix)
     # Told of each statement that an experiment runs: its template, and its text.
     log: Callable[[Sql | str, str], None] | None = None
-
-
-def set_local(settings: Mapping[str, str], separator: str = "; ") -> str:
-    """SQL that gives one transaction these settings. Unlike set_config, it takes no snapshot."""
-    statements = (f"SET LOCAL {name(k).text} = {literal(v)}" for k, v in settings.items())
-    return "".join(statement + separator for statement in statements)
 
 
 class PgSession:
@@ -56,13 +61,21 @@ class PgSession:
         self.statements = 0
         self._stop = stop
         self._options = options or SessionOptions()
-        self._prefix = set_local(self._options.local_settings)
+        self._prefix = self._options.prefix.text()
         self._notices: list[str] = []
         connection.add_notice_handler(lambda n: self._notices.append(n.message_primary or ""))
 
     @property
     def pid(self) -> int:
         return self.connection.info.backend_pid
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE
+
+    def is_pooled(self) -> bool:
+        """A pooler makes up the pid that it announces, since the backend is not yet chosen."""
+        return self.query("SELECT pg_backend_pid()") != [(self.pid,)]
 
     def execute(self, statement: Sql | str, /, **bound: object) -> float:
         text = self._text(statement, bound)
@@ -80,7 +93,7 @@ class PgSession:
         try:
             cursor = self._send(self._text(statement, bound))
         except QueryError as error:
-            return Attempt([], (), self._told(), error.sqlstate, error.message)
+            return Attempt([], (), self._told(), error)
         columns = tuple(column.name for column in cursor.description or ())
         return Attempt(_fetch(cursor), columns, self._told())
 
@@ -116,11 +129,14 @@ class PgSession:
         return dict(self.query(sizes.INDEXES, relation=table))
 
     def vacuum(self, table: str, options: str = "") -> tuple[str, ...]:
-        # It cannot share a transaction with the prefix, so it is told the table's schema.
         ((schema, relation),) = self.query(sizes.QUALIFIED, relation=table)
         command = f"VACUUM ({options})" if options else "VACUUM"
-        self._send(self._text(f"{command} {name(schema, relation).text}", {}), prefixed=False)
+        self.execute_alone(f"{command} {name(schema, relation).text}")
         return self._told()
+
+    def execute_alone(self, statement: Sql | str, /, **bound: object) -> None:
+        """For what cannot share a transaction with the prefix. It must need no search path."""
+        self._send(self._text(statement, bound), prefixed=False)
 
     def query(self, statement: Sql | str, /, **bound: object) -> list[tuple[Any, ...]]:
         return _fetch(self._send(render(statement, bound)))
@@ -176,20 +192,16 @@ class PgSession:
                 line.shutdown(socket.SHUT_RDWR)
 
     def _explained(self, error: psycopg.Error, offset: int) -> WorkbenchError:
-        diagnosis, state = error.diag, error.sqlstate or ""
-        message = diagnosis.message_primary or str(error).partition(os.linesep)[0]
+        diagnosis, state = error.diag, error.sqlstate or "XX000"
+        said = diagnosis.message_primary or str(error).partition(os.linesep)[0]
         if self.connection.closed:
-            return ConnectionLost(f"The connection to the server was lost: {message.rstrip('.')}.")
-        if self._options.private and not state.startswith(_HARMLESS_CLASSES):
-            return QueryError(
-                f"The server refused a statement ({type(error).__name__}). {WITHHELD}",
-                sqlstate=state or "XX000",
-            )
+            return ConnectionLost(f"The connection to the server was lost: {said.rstrip('.')}.")
+        words = filter(None, [said, diagnosis.message_detail, diagnosis.message_hint])
         position = diagnosis.statement_position
         return QueryError(
-            f"{message[:1].upper()}{message[1:].rstrip('.')}.",
-            diagnosis.message_hint or "",
-            sqlstate=state or "XX000",
+            f"The server refused a statement: {sqlstates.describe(state)}.",
+            sqlstate=state,
+            detail=" ".join(sentence(without_passwords(part)) for part in words),
             position=int(position) - offset if position else None,
         )
 

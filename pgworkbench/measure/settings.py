@@ -12,7 +12,8 @@ from pgworkbench.measure.session import PgSession
 
 _ALL = Sql("""
     SELECT name, setting, current_setting(name), coalesce(unit, ''), vartype, context, source,
-           min_val::float8, max_val::float8, coalesce(enumvals, '{}'), pending_restart, short_desc
+           min_val::float8, max_val::float8, coalesce(enumvals, '{}'), pending_restart, short_desc,
+           boot_val
     FROM pg_settings WHERE {which}
 """)
 _CHANGED = """
@@ -54,6 +55,7 @@ class Setting:
     choices: list[str]
     pending_restart: bool
     description: str
+    built_in: str | None = None
 
     @property
     def override(self) -> str:
@@ -89,8 +91,11 @@ class Setting:
     def is_at(self, text: str) -> bool:
         """Whether the session that this was read from runs with the value."""
         if self.kind in ("integer", "real"):
-            # The server replaces -1 by a value of its choice in a few, such as wal_buffers.
-            automatic = self.number(text) == -1 and self.context == "postmaster"
+            # In a few, such as wal_buffers, the server replaces the default by its own choice.
+            asks_for_it = self.built_in in ("-1", "0") and self.number(text) == int(self.built_in)
+            automatic = (
+                asks_for_it and self.context == "postmaster" and self.name.endswith("_buffers")
+            )
             return automatic or math.isclose(self.number(text), float(self.value), rel_tol=1e-5)
         if self.kind == "bool":
             return boolean(text) == boolean(self.value)

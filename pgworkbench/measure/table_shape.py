@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError, QueryError, suggest
 from pgworkbench.domain.sql import Sql, literal, name
+from pgworkbench.domain.sqlstates import is_out_of_resources
 from pgworkbench.measure.session import PgSession
 
 _FIND = Sql("""
@@ -165,7 +166,7 @@ def _tried(session: PgSession, statement: str) -> bool:
     try:
         session.query(statement)
     except QueryError as error:
-        if error.sqlstate.startswith("53"):  # Out of disk or memory.
+        if is_out_of_resources(error.sqlstate):
             raise
         return False
     return True

@@ -33,7 +33,7 @@ def dead_tuples(session: PgSession, table: str, pgstattuple: Verbatim | None) ->
             read, pages, _, dead, *_ = numbers
             return round(dead * max(pages, read) / min(pages, read)) if read else 0
     raise WorkbenchError(
-        f"ANALYZE did not report the dead rows of {table}. {analyzed.error}",
+        f"ANALYZE did not report the dead rows of {table}.",
         "Have a superuser create the extension pgstattuple and grant pg_stat_scan_tables.",
     )
 

@@ -8,10 +8,10 @@ from pgworkbench.measure.session import PgSession
 from pgworkbench.system.stop import Stop
 
 _COUNTERS = """
-    SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() - '0/0' END,
-           temp_bytes, current_setting('server_version_num')::int < 150000
+    SELECT temp_bytes, current_setting('server_version_num')::int < 150000
     FROM pg_stat_database WHERE datname = current_database()
 """
+_WAL = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint WHERE NOT pg_is_in_recovery()"
 _LEAVING = Sql("""
     SELECT FROM pg_stat_activity WHERE application_name = {application} AND pid <> ALL ({ours})
 """)
@@ -39,15 +39,20 @@ def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: S
         stop.sleep(0.01)
 
 
+def wal_position(session: PgSession) -> int | None:
+    """Asked on its own, since a managed server may refuse it."""
+    return next((position for (position,) in session.attempt(_WAL).rows), None)
+
+
 def read_usage(session: PgSession, stop: Stop) -> Usage:
-    found = session.attempt(_COUNTERS)
+    wal, found = wal_position(session), session.attempt(_COUNTERS)
     if not found.rows:
-        return Usage(None, None)
-    wal, temp, lags = found.rows[0]
+        return Usage(wal, None)
+    temp, lags = found.rows[0]
     if temp and lags:
         stop.sleep(_STALE_SECONDS)
-        temp = session.query(_COUNTERS)[0][1]
-    return Usage(None if wal is None else int(wal), int(temp))
+        temp = session.query(_COUNTERS)[0][0]
+    return Usage(wal, int(temp))
 
 
 def _growth(before: int | None, after: int | None) -> int | None:

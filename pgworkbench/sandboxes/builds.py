@@ -34,6 +34,11 @@ class Builds:
         """Where downloads really go: root's own cache is usually closed to the server."""
         return self._prefixes.root
 
+    @property
+    def named_folders(self) -> set[str]:
+        """The folders of binaries that the user or the system has named. No program is started."""
+        return {os.path.normpath(folder) for folder in (*self._folders, *postgres_folders())}
+
     def local(self) -> list[Build]:
         """The servers on this machine that can make a sandbox, oldest first."""
         found = []

@@ -33,7 +33,8 @@ SELECT current_setting('server_version_num')::int AS version_num,
        has_database_privilege(db.oid, 'TEMPORARY') AS temporary_tables,
        'pg_read_all_stats' IN (TABLE member) AS read_all_stats,
        'pg_read_server_files' IN (TABLE member)
-           AND has_function_privilege('pg_read_file(text)', 'EXECUTE') AS read_files,
+           AND has_function_privilege('pg_read_file(text, bigint, bigint, boolean)', 'EXECUTE')
+           AS read_files,
        me.rolsuper OR 'pg_checkpoint' IN (TABLE member) AS checkpoint,
        current_setting('max_connections')::int AS max_connections,
        greatest(0, least(
@@ -110,7 +111,7 @@ def missing_rights(capabilities: Capabilities) -> list[tuple[str, str]]:
             can.read_files or can.local,
             "Read backend memory without SSH (and any other file of the server)",
             f"GRANT pg_read_server_files TO {role}; "
-            f"GRANT EXECUTE ON FUNCTION pg_read_file(text) TO {role};",
+            f"GRANT EXECUTE ON FUNCTION pg_read_file(text, bigint, bigint, boolean) TO {role};",
         ),
     ]
     return [(allows, grant) for held, allows, grant in rights if not held]

@@ -1,6 +1,6 @@
 """What a statement does beyond reading and changing rows, as far as the parser can tell.
 
-The server is asked too, inside a transaction: see `measure.footprint`. The parser sees what no
+The server is asked too, inside a transaction: see `measure.side_effects`. The parser sees what no
 rollback would take back, and sees it before it has happened.
 """
 
@@ -224,7 +224,7 @@ def _by_options(tree: Node) -> Iterator[tuple[Reach, str]]:
             yield Reach.SESSION, "a cursor WITH HOLD"
         case "TransactionStmt" if tree["kind"] in _TWO_PHASE:
             yield Reach.SERVER, "a prepared transaction"
-        case "VacuumStmt" | "ClusterStmt" | "ReindexStmt" if works_on_all_tables(tree):
+        case "VacuumStmt" | "ClusterStmt" | "ReindexStmt" if _works_on_all_tables(tree):
             yield Reach.DATABASE, f"{title_of(tree)} of every table"
 
 
@@ -236,7 +236,8 @@ def _by_calls(tree: Node) -> Iterator[tuple[Reach, str]]:
     for name, values, local in settings_made(tree):
         if not local:
             yield Reach.SESSION, f"setting {name or 'a parameter'} for the session"
-        if name in _READ_ONLY_SETTINGS and not all(boolean(value or "") for value in values):
+        turned_on = bool(values) and all(boolean(value or "") for value in values)
+        if name in _READ_ONLY_SETTINGS and not turned_on:
             yield Reach.PAST_READ_ONLY, f"turning {name} off"
     if tree.kind in ("TransactionStmt", "VariableSetStmt"):
         if tree["name"] == "SESSION CHARACTERISTICS":
@@ -246,6 +247,11 @@ def _by_calls(tree: Node) -> Iterator[tuple[Reach, str]]:
             yield Reach.PAST_READ_ONLY, "READ WRITE"
 
 
-def works_on_all_tables(tree: Node) -> bool:
+def is_vacuum_of_everything(tree: Node) -> bool:
+    """Whether it is a VACUUM or an ANALYZE that names no table."""
+    return tree.kind == "VacuumStmt" and _works_on_all_tables(tree)
+
+
+def _works_on_all_tables(tree: Node) -> bool:
     """Whether a VACUUM, ANALYZE, CLUSTER or REINDEX names no table."""
     return not (tree["rels"] or tree["relation"])

@@ -106,6 +106,13 @@ def check_workload(script: Script) -> None:
                     "Bind it to a range, a list or a sampling query.",
                     place=place,
                 )
+    for number, binding in script.bindings.items():
+        kinds = [tree_of(statement.text).kind for statement in sql_in(binding.query)]
+        if binding.query and kinds != ["SelectStmt"]:
+            raise InputError(
+                f'The sampling query for ${number} of "{script.name}" is not one SELECT.',
+                "Write one that returns a column of values.",
+            )
     check_starts_no_shell(script)
 
 

@@ -46,10 +46,6 @@ class Statement:
         found = self.tokens[0].kind == "meta" and re.match(r"\\(\w+|!)", self.text)
         return found[1].lower() if found else ""
 
-    @property
-    def words(self) -> list[str]:
-        return [token.name for token in self.tokens if token.kind == "word"]
-
     def line_at(self, position: int) -> int:
         """The line of a character, counted from 1 as in the server's errors."""
         return self.line + self.text.count("\n", 0, max(position - 1, 0))

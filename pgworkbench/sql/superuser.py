@@ -37,7 +37,7 @@ def is_harmless(tree: Node) -> bool:
                 or option.child("arg").constant in ("false", "0")
                 for option in tree.children("options")
             )
-    return tree.kind == "CheckPointStmt"
+    return tree.kind in ("CheckPointStmt", "DropRoleStmt")
 
 
 def is_harmless_setting(name: str, kind: str, context: str, values: Sequence[str]) -> bool:

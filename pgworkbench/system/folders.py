@@ -114,3 +114,11 @@ def disk_bytes(*folders: Path) -> int:
                     status = os.lstat(f"{parent}/{name}")
                     sizes[status.st_dev, status.st_ino] = status.st_size
     return sum(sizes.values())
+
+
+def lies_in(path: Path, folder: Path | None) -> bool:
+    """Also when links are followed. A path that is spelt to lie elsewhere is never touched."""
+    if folder is None:
+        return False
+    spelt, within = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100 - resolve() would look at it.
+    return spelt.is_relative_to(within) and path.resolve().is_relative_to(folder.resolve())

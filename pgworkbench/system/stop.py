@@ -1,5 +1,6 @@
 """The Stop button, as blocking code sees it."""
 
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,3 +51,10 @@ class Stop:
         finally:
             with self._lock:
                 self._interrupts.remove(interrupt)
+
+
+def stop_signals() -> list[signal.Signals]:
+    """The signals that mean Stop. Under nohup a hang-up is ignored, and stays so."""
+    others = (getattr(signal, name, None) for name in ("SIGHUP", "SIGQUIT"))
+    heeded = [each for each in others if each and signal.getsignal(each) != signal.SIG_IGN]
+    return [signal.SIGINT, signal.SIGTERM, *heeded]

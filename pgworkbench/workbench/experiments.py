@@ -3,27 +3,30 @@
 import shlex
 import uuid
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Experiment, settled
 from pgworkbench.domain.params import Values
-from pgworkbench.domain.request import Request, Size
+from pgworkbench.domain.request import Origin, Request, Size
 from pgworkbench.domain.runs import Run, Status
 from pgworkbench.domain.servers import Profile, Target
 from pgworkbench.engine.job import Job
 from pgworkbench.engine.plan import Plan, make_plan
 from pgworkbench.engine.review import Review, review
 from pgworkbench.engine.site import Resources, Venue
-from pgworkbench.experiments.catalog import find_experiment
-from pgworkbench.formats.experiment_file import read_experiment, write_experiment
+from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
+from pgworkbench.formats.experiment_file import Reading, read_experiment, write_experiment
+from pgworkbench.library.redaction import Redactor
 from pgworkbench.sandboxes.conda import quiet
 from pgworkbench.servers.conninfo import format_conninfo, looks_like_conninfo
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.system.folders import replacing
+from pgworkbench.sql.passwords import HIDDEN, has_lost_password
+from pgworkbench.system.folders import lies_in, replacing
 from pgworkbench.system.stop import Stop
+from pgworkbench.workbench import trust
 from pgworkbench.workbench.values import all_params, simplest, values_of
 
 if TYPE_CHECKING:
@@ -34,19 +37,24 @@ class Experiments:
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
 
-    def request(self, subject: str) -> Request:
-        """For a built-in experiment's id, or the path of an experiment file."""
-        if subject.lower().endswith(".toml") or Path(subject).is_file():
-            return read_experiment(Path(subject))
-        return Request(find_experiment(subject).id)
+    def request(self, subject: str, *, trusted: bool = False, to_look: bool = False) -> Request:
+        """For a built-in experiment's id, or the path of an experiment file.
+
+        Unless it is `trusted`, a file that is only opened `to_look` at stays in its own folder.
+        """
+        if not (subject.lower().endswith(".toml") or Path(subject).is_file()):
+            return Request(find_experiment(subject).id, trusted=trusted)
+        careful = Reading.IN_ITS_FOLDER if to_look else Reading.ANY_SQL_FILE
+        request = read_experiment(Path(subject), Reading.ANY_FILE if trusted else careful)
+        return replace(request, trusted=trusted)
 
     def plan(self, request: Request) -> Plan:
         """Check the values and lay out the cases. No server is reached."""
         declared = find_experiment(request.experiment)
         own = values_of(declared, request)
-        experiment, values = declared, own
+        experiment, values, lookup = declared, own, _Lookup(self, self._bench, request)
         if declared.compose:
-            experiment, values = declared.compose(own, _Lookup(self, self._bench, request.size))
+            experiment, values = declared.compose(own, lookup)
         suggested = settled(experiment.sandboxes, values)
         usual = tuple(Target("sandbox", version) for version in suggested)
         if declared.compose and request.targets not in ((), usual):
@@ -54,20 +62,33 @@ class Experiments:
                 f"{declared.id} starts the sandboxes that its search needs.",
                 "Leave out --server and --sandbox, and set good and bad.",
             )
-        targets, stored = self._named(request.targets or usual)
+        asks = [
+            *self._target_asks(request),
+            *trust.value_asks(declared, own, request),
+            *lookup.asks,
+        ]
+        asks = [] if request.trusted else asks
+        targets, stored = self._named(request.targets or usual, look_at_builds=not asks)
         stored = () if declared.compose else stored
         parameters = {p.name: own.dumped(p) for p in all_params(declared)}
         repeatable = replace(request, targets=stored, values={k: parameters[k] for k in own.given})
-        return make_plan(
+        redact = Redactor(declared.id, parameters)
+        plan = make_plan(
             experiment,
             values,
             targets,
             title=request.title,
-            parameters=parameters,
+            parameters=redact(parameters),
             stored_targets=stored,
-            command=_command(declared, repeatable, own),
-            experiment_file=write_experiment(repeatable),
+            command=redact(_command(declared, repeatable, own)),
+            experiment_file=redact(write_experiment(repeatable)),
         )
+        _check_passwords(plan)
+        if request.trusted:
+            return plan
+        has_origin = request.origin is not None or lookup.read_a_file
+        asks += trust.sql_asks(plan) if has_origin else []
+        return replace(plan, asks=tuple(asks), unconfirmed=trust.has_foreign_sql(plan, has_origin))
 
     def save(self, plan: Plan, path: Path) -> None:
         """As an experiment file. It holds no password."""
@@ -87,6 +108,8 @@ class Experiments:
 
     def start(self, plan: Plan, confirmed: Collection[str] = ()) -> Job:
         """`confirmed` holds the names of the production servers that the run may use."""
+        if plan.asks:
+            raise trust.refusal(plan.asks)
         return Job(plan, self._resources(), confirmed)
 
     def repeat(self, run: Run) -> Request:
@@ -98,14 +121,19 @@ class Experiments:
             raise InputError(message, "Start an experiment from the gallery.") from None
         values = {name: value for name, value in run.spec.parameters.items() if name in known}
         title = "" if run.header.title == run.spec.question else run.header.title
-        return Request(run.spec.experiment, values, run.spec.targets, title=title)
+        # It may have come in a bundle.
+        origin = Origin(values, run.spec.targets)
+        return Request(run.spec.experiment, values, run.spec.targets, title=title, origin=origin)
 
     def again(self, run: Run) -> Request:
         """As `repeat`, with only the values that differ from a size's presets."""
         request = self.repeat(run)
-        return simplest(find_experiment(request.experiment), request)
+        simple = simplest(find_experiment(request.experiment), request)
+        return replace(simple, origin=Origin(dict(simple.values), simple.targets))
 
-    def plan_resume(self, run_id: int, targets: Sequence[Target] = ()) -> tuple[Plan, Run]:
+    def plan_resume(
+        self, run_id: int, targets: Sequence[Target] = (), *, trusted: bool = False
+    ) -> tuple[Plan, Run]:
         """`targets` give the same servers again, for a connection string's password."""
         run = self._bench.runs.get(run_id)
         if run.header.status in (Status.COMPLETED, Status.RUNNING):
@@ -113,16 +141,18 @@ class Experiments:
                 f"Run {run_id} is {run.header.status}.",
                 "Only an interrupted, failed or cancelled run can be resumed.",
             )
-        request = self.repeat(run)
-        plan = self.plan(replace(request, targets=tuple(targets) or request.targets))
+        plan = self.plan(replace(self.repeat(run).with_own({}, tuple(targets)), trusted=trusted))
         if not set(plan.targets) <= {server.name for server in run.spec.servers}:
             names = ", ".join(server.name for server in run.spec.servers)
             raise InputError(f"Run {run_id} began on {names}.", "Resume it on the same servers.")
         # The levels are as they were: none of them counts as newly asked for.
-        return replace(plan, values=replace(plan.values, given=frozenset())), run
+        values = replace(plan.values, given=frozenset())
+        return replace(plan, values=values, resumes=run.header.uid), run
 
     def resume(self, plan: Plan, run: Run, confirmed: Collection[str] = ()) -> Job:
         """Go on from the last finished round, after undoing what the run left behind."""
+        if plan.asks:
+            raise trust.refusal(plan.asks)
         if left := self._bench.cleanup.run(owner=run.header.uid).problems:
             raise InputError(left[0], "Resume the run once that is mended.")
         return Job(plan, self._resources(), confirmed, run)
@@ -153,7 +183,17 @@ class Experiments:
             raise InputError(f"The sandbox {server} is stopped.", "Start it first.")
         return servers.endpoint(Profile(name=server, options=kept[0]), kept[1])
 
-    def _named(self, wanted: Sequence[Target]) -> tuple[dict[str, Target], tuple[Target, ...]]:
+    def _target_asks(self, request: Request) -> list[str]:
+        inherited = [target for target in request.targets if trust.is_inherited(request, target)]
+        saved = {profile.name for profile in self._bench.servers.all()} if inherited else set()
+        foreign = [t for t in inherited if t.kind == "sandbox" or t.name not in saved]
+        for target in foreign:
+            trust.check_connection(target.name if target.kind == "server" else "")
+        return list(trust.target_asks(foreign, self._bench.builds.named_folders))
+
+    def _named(
+        self, wanted: Sequence[Target], *, look_at_builds: bool
+    ) -> tuple[dict[str, Target], tuple[Target, ...]]:
         """The targets by their level of `server`, and as they may be stored."""
         named: dict[str, Target] = {}
         stored = []
@@ -164,7 +204,7 @@ class Experiments:
                 name = profile.name
                 if name != target.name and looks_like_conninfo(target.name):
                     kept = Target("server", format_conninfo(profile.options))
-            else:
+            elif look_at_builds:
                 self._bench.builds.find(target.name)
             if name in named:
                 raise InputError(
@@ -175,20 +215,44 @@ class Experiments:
         return named, tuple(stored)
 
 
-@dataclass(frozen=True)
 class _Lookup:
-    experiments: Experiments
-    bench: "Workbench"
-    size: Size
+    """Implements `domain.experiment.Lookup`, and keeps what the subject asks for."""
+
+    def __init__(self, experiments: Experiments, bench: "Workbench", outer: Request) -> None:
+        self._experiments, self._bench, self._outer = experiments, bench, outer
+        self.asks: list[str] = []
+        self.read_a_file = False
 
     def subject(self, name: str, given: Mapping[str, object]) -> tuple[Experiment, Values]:
-        request = self.experiments.request(name)
-        request = replace(request, values={**request.values, **given}, size=self.size, targets=())
+        outer = self._outer
+        is_file = name not in {experiment.id for experiment in EXPERIMENTS}
+        inherited = outer.origin and name in outer.origin.values.values()
+        folder = outer.origin.folder if outer.origin else None
+        if is_file and inherited and not (outer.trusted or lies_in(Path(name), folder)):
+            raise trust.refusal([f"read {name}"])
+        request = self._experiments.request(name, trusted=outer.trusted, to_look=bool(inherited))
+        values = {**request.values, **given}
+        self.read_a_file = request.origin is not None
+        # What the outer request hands down is its origin's too, if it has one.
+        origin = request.origin or Origin({}, ())
+        origin = replace(origin, values=values) if outer.origin else origin
+        request = replace(request, values=values, size=outer.size, targets=(), origin=origin)
         experiment = find_experiment(request.experiment)
-        return experiment, values_of(experiment, request)
+        found = values_of(experiment, request)
+        self.asks += trust.value_asks(experiment, found, request)
+        return experiment, found
 
     def releases(self) -> list[str]:
-        return self.bench.builds.available()
+        return self._bench.builds.available()
+
+
+def _check_passwords(plan: Plan) -> None:
+    for script in plan.user_scripts():
+        if has_lost_password(script.sql):
+            raise InputError(
+                f'The SQL of "{script.name}" held a password, which is never stored.',
+                f"Put it back in place of {HIDDEN}.",
+            )
 
 
 def _command(experiment: Experiment, request: Request, values: Values) -> str:

@@ -5,17 +5,19 @@ from dataclasses import asdict
 from typing import Any
 
 from pgworkbench.domain.units import Unit, format_value, format_wait, plural, significant
+from pgworkbench.engine.estimate import Estimate
 from pgworkbench.engine.plan import Plan
 from pgworkbench.engine.review import Review
 
 
-def cost_figures(plan: Plan) -> dict[str, str]:
+def cost_figures(plan: Plan, estimate: Estimate) -> dict[str, str]:
     """The estimate, by what each figure is."""
-    estimate, rounds = plan.estimate(), plan.method.rounds
+    rounds = plan.method.rounds
     cases = len(plan.targets) * len(plan.cells(""))
     return {
         "Time": f"about {format_wait(estimate.seconds)}",
         "Trials": f"{plural(cases, 'case')} × {plural(rounds, 'round')}",
+        "Clients": f"up to {estimate.connections:,} at once",
         "Disk": _about(estimate.disk, Unit.BYTES),
         "WAL": _about(estimate.wal, Unit.BYTES),
         "Transaction ids": _about(estimate.xids, Unit.COUNT),
@@ -25,7 +27,9 @@ def cost_figures(plan: Plan) -> dict[str, str]:
 def review_text(review: Review, *, with_script: bool) -> str:
     plan = review.plan
     lines = [plan.title or plan.experiment.question, ""]
-    lines += [f"{name}: {figure}" for name, figure in cost_figures(plan).items()]
+    lines += [f"{name}: {figure}" for name, figure in cost_figures(plan, review.estimate).items()]
+    lines += ["", *review.notes] if review.notes else []
+    lines += ["", asks_text(plan)] if plan.asks else []
     for server in review.servers:
         version = f" (PostgreSQL {server.version})" if server.version else ""
         lines += ["", f"{server.server}{version}{', PRODUCTION' if server.production else ''}"]
@@ -33,6 +37,11 @@ def review_text(review: Review, *, with_script: bool) -> str:
         lines += [f"  Server-wide: {text}" for text in review.server_wide(server)]
         lines += [f"  {found.message} {found.fix}".rstrip() for found in server.findings]
     return "\n".join([*lines, "", *([review.script, "", plan.command] if with_script else [])])
+
+
+def asks_text(plan: Plan) -> str:
+    lead = "This comes from a file or a stored run, so nothing is reached until you allow it to:"
+    return "\n".join([lead, *(f"  {ask}" for ask in plan.asks)])
 
 
 def review_document(review: Review) -> dict[str, Any]:
@@ -43,6 +52,7 @@ def review_document(review: Review) -> dict[str, Any]:
         "cases": [{"factors": c.levels} for name in plan.targets for c in plan.cells(name)],
         "rounds": plan.method.rounds,
         "estimate": asdict(review.estimate),
+        "asks": list(plan.asks),
         "servers": [
             {
                 "name": server.server,

@@ -12,7 +12,12 @@ from pgworkbench.domain.request import Request, Size
 
 
 def all_params(experiment: Experiment) -> tuple[Param[Any], ...]:
-    return (*experiment.params, *controls.LIMITS)
+    return (*experiment.params, *controls.COMMON)
+
+
+def plain_name(name: str) -> str:
+    """A parameter's name, however it was spelt."""
+    return name.strip().lower().replace("-", "_")
 
 
 def values_of(experiment: Experiment, request: Request) -> Values:
@@ -45,7 +50,7 @@ def examine(experiment: Experiment, request: Request) -> tuple[Values, list[Valu
     given: dict[str, object] = {}
     unknown: dict[str, object] = {}
     for name, raw in request.values.items():
-        spelt = name.strip().lower().replace("-", "_")
+        spelt = plain_name(name)
         (given if spelt in names else unknown)[spelt] = raw
     problems = []
     if unknown and (others := experiment.others):

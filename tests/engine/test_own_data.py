@@ -10,8 +10,8 @@ from pgworkbench.domain.servers import Label
 from tests.support.experiments import (
     BRIEF,
     plan_of,
-    run_experiment,
     stored_bytes,
+    sweep,
     traces,
     warning_codes,
 )
@@ -49,10 +49,6 @@ def shop(database):
 def state(database):
     with database.connect() as connection:
         return connection.execute(STATE).fetchone()
-
-
-def sweep(bench, *where, **values):
-    return run_experiment(bench, "setting-sweep", *where, **BRIEF | {"settings": {}} | values)
 
 
 def dump(builds, database, path, *options):
@@ -166,9 +162,8 @@ def test_sampled_values_and_errors_that_quote_them_stay_out_of_the_library(bench
     bindings = {"1": {"query": "SELECT code FROM shop.orders"}}
     script = {"sql": "SELECT * FROM shop.orders WHERE code = $1", "bindings": bindings}
     sweep(bench, shop, data="existing", scripts=[script])
-    with pytest.raises(InputError, match="withheld") as refusal:
+    with pytest.raises(InputError, match=SECRET):
         sweep(bench, shop, data="existing", scripts="SELECT code::int FROM shop.orders")
-    assert SECRET not in str(refusal.value)
     assert SECRET.encode() not in stored_bytes(bench)
 
 

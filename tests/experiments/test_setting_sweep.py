@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from msgspec import structs
 
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.domain.charts import LineChart, MatrixChart
@@ -22,6 +25,9 @@ BASELINE = [1000, 1010, 990, 1005, 995, 1000]
 def judged(bench, candidate):
     """The verdict and the advice, had the candidate had this TPS in each of six rounds."""
     run = sample_run({"on": BASELINE, "off": candidate})
+    origin = {"shown": "on", "source": "default", "context": "user", "may_alter_system": True}
+    notes = {"origins": {"synchronous_commit": origin}}
+    run = replace(run, trials=tuple(structs.replace(trial, notes=notes) for trial in run.trials))
     plan = plan_of(bench, "setting-sweep", synchronous_commit="on,off")
     (comparison,) = deciding(run)
     return comparison.verdict, plan.experiment.report(run, plan.values).advice

@@ -14,9 +14,15 @@ BRIEF = {"duration": 1, "warmup": 0, "rounds": 1}
 _TRACES = {
     "schemas": "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_(toast_)?temp'",
     "relations": "SELECT oid::regclass::text FROM pg_class WHERE relpersistence <> 't'",
-    "databases": "SELECT datname FROM pg_database",
-    "roles": "SELECT rolname FROM pg_roles",
-    "tablespaces": "SELECT spcname FROM pg_tablespace",
+    "databases": """
+        SELECT (datname, datdba, datistemplate, datallowconn, datconnlimit, datacl)::text
+        FROM pg_database""",
+    "roles": "SELECT pg_roles::text FROM pg_roles",
+    "memberships": "SELECT (roleid, member, admin_option)::text FROM pg_auth_members",
+    "comments": "SELECT description FROM pg_shdescription",
+    "tablespaces": "SELECT (spcname, spcacl, spcoptions)::text FROM pg_tablespace",
+    "slots": "SELECT slot_name FROM pg_replication_slots",
+    "published": "SELECT (pubname, tablename)::text FROM pg_publication_tables",
     "extensions": "SELECT extname FROM pg_extension",
     "large objects": "SELECT oid::text FROM pg_largeobject_metadata",
     "role settings": "SELECT setconfig::text FROM pg_db_role_setting",
@@ -60,6 +66,17 @@ def run_experiment(bench, subject, /, *where, expect=Status.COMPLETED, **values)
     errors = [line.text for line in run.log if line.kind == "error"]
     assert finished.status is expect, errors
     return run
+
+
+def sweep(bench, *where, **values):
+    """One brief trial of a workload, unless `values` ask for more."""
+    return run_experiment(bench, "setting-sweep", *where, **BRIEF | {"settings": {}} | values)
+
+
+def review_of(bench, *where, **values):
+    """The review of that `sweep`."""
+    plan = plan_of(bench, "setting-sweep", *where, **BRIEF | {"settings": {}} | values)
+    return bench.experiments.review(plan)
 
 
 def wait_for_step(job, words):

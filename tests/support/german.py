@@ -41,9 +41,10 @@ def german(builds, german_locales):
         yield sandbox
 
 
-def german_sandbox(builds, locales):
+def german_sandbox(builds, locales, **settings):
     """Another such server, for a test that reconfigures it."""
-    return _SandboxWithLocales(_translated(builds), locales, settings=_SETTINGS, tcp=True)
+    build = _translated(builds)
+    return _SandboxWithLocales(build, locales, settings=_SETTINGS | settings, tcp=True)
 
 
 def _translated(builds):

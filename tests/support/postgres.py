@@ -29,6 +29,24 @@ class Database:
     def connect(self, **options):
         return psycopg.connect(self.conninfo, autocommit=True, **options)
 
+    def run(self, sql):
+        """In a session of its own. Return the rows of the last statement, if it has any."""
+        with self.connect() as connection:
+            cursor = connection.execute(sql.encode())
+            while cursor.nextset():
+                pass
+            return cursor.fetchall() if cursor.description is not None else None
+
+    def value(self, sql):
+        return self.run(sql)[0][0]
+
+    def but(self, password=None, **options):
+        """Another database or role of the same server."""
+        return Database(self.options | options, password or self.password)
+
+    def as_superuser(self, sandbox):
+        return superuser(sandbox).but(dbname=self.options["dbname"])
+
 
 def superuser(sandbox):
     return Database(sandbox.options, sandbox.password)
@@ -56,12 +74,25 @@ def database(postgres):
 @pytest.fixture
 def plain_database(postgres):
     """An empty database, as a role that owns it and may do nothing else."""
-    role = f"plain_{secrets.token_hex(4)}"
-    _execute(postgres, f"CREATE ROLE {role} LOGIN PASSWORD '{MARKER_PASSWORD}'")
-    with _fresh_database(postgres, role) as options:
-        yield Database(options, MARKER_PASSWORD)
-    _execute(postgres, f"DROP OWNED BY {role}")
-    _execute(postgres, f"DROP ROLE {role}")
+    with owned_database(postgres) as database:
+        yield database
+
+
+@contextmanager
+def login_role(sandbox, options=""):
+    """The name of a role whose password is MARKER_PASSWORD. It must own nothing at the end."""
+    role = f"role_{secrets.token_hex(4)}"
+    _execute(sandbox, f"CREATE ROLE {role} LOGIN PASSWORD '{MARKER_PASSWORD}' {options}")
+    yield role
+    _execute(sandbox, f"DROP OWNED BY {role}")
+    _execute(sandbox, f"DROP ROLE {role}")
+
+
+@contextmanager
+def owned_database(sandbox, options=""):
+    """An empty database, as a new role with these options that owns it."""
+    with login_role(sandbox, options) as role, _fresh_database(sandbox, role) as place:
+        yield Database(place, MARKER_PASSWORD)
 
 
 @contextmanager
@@ -73,5 +104,4 @@ def _fresh_database(postgres, owner):
 
 
 def _execute(postgres, statement):
-    with superuser(postgres).connect() as connection:
-        connection.execute(statement)
+    superuser(postgres).run(statement)

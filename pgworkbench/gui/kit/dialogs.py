@@ -63,7 +63,7 @@ def confirm(
 def show_error(
     parent: QWidget | None, error: WorkbenchError, title: str = "That did not work"
 ) -> Dialog:
-    dialog = Dialog(parent, title, label(error.message, selectable=True), action="Close")
+    dialog = Dialog(parent, title, label(error.explanation, selectable=True), action="Close")
     if error.hint:
         dialog.body.addWidget(label(error.hint, "muted", selectable=True))
     dialog.cancel.hide()

@@ -75,7 +75,7 @@ class Banner(QFrame):
         self.show()
 
     def show_error(self, error: WorkbenchError, action: Offer | None = None) -> None:
-        self.show_message("bad", error.message, error.hint, action)
+        self.show_message("bad", error.explanation, error.hint, action)
 
     def _set(self, tone: AnyTone, message: str, hint: str, action: Offer | None) -> None:
         self._offer = action

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from pgworkbench.domain.events import Board, Event, Paused, Progress, Started
+from pgworkbench.domain.events import Board, Event, Paused, Problem, Progress, Started
 from pgworkbench.domain.runs import LogLine, RunSpec
 from pgworkbench.domain.series import LIVE_SERIES
 from pgworkbench.domain.units import format_wait
@@ -69,6 +69,8 @@ class LiveView(QWidget):
             case Paused():
                 self.banner.show_message("warn", "The run is waiting for you.", event.text)
                 self.banner.setVisible(bool(event.text))
+            case Problem():
+                self.banner.show_message("warn", event.error.explanation, event.error.hint)
             case _:
                 self.charts.feed(event)
 

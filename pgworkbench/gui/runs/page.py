@@ -1,6 +1,6 @@
 """The Runs page: a tab for each run that is going, waiting or opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -96,7 +96,8 @@ class RunsPage(QWidget):
             background(tab.view, load, partial(self._summed_up, tab))
 
     def _summed_up(self, tab: _Tab, result: Result) -> None:
-        live, tab.view = tab.view, ResultView(self._context, result)
+        details = tab.running.details if tab.running else {}
+        live, tab.view = tab.view, ResultView(self._context, replace(result, details=details))
         self._views.addWidget(tab.view)
         self._show()
         live.deleteLater()

@@ -1,7 +1,7 @@
 """A run's result: the answer first, then the chart, the tables, the warnings and the method."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -31,6 +31,7 @@ from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.workbench.bench import Workbench
 
 _LOG_LINES = 1000
+_NOT_STORED = "The server's own words can quote your data, so they are shown now and not stored."
 _UNFINISHED = (Status.CANCELLED, Status.FAILED, Status.INTERRUPTED)
 
 
@@ -40,6 +41,8 @@ class Result:
 
     run: Run
     tables: list[Table]
+    # Only of a run that has just ended: what the server said, by the message of each error.
+    details: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, bench: Workbench, run_id: int) -> "Result":
@@ -95,6 +98,8 @@ class ResultView(QWidget):
     def _build(self, result: Result) -> Iterator[QWidget | tuple[QLayout, QWidget]]:
         run, outcome = result.run, result.run.outcome
         yield Card(self.answer, row(*_badges(run), STRETCH), spacing=8, margins=18)
+        for message, detail in list(result.details.items())[:5]:
+            yield Banner("warn", f"{message} {detail}", _NOT_STORED)
         yield from (self._chart_card(chart, 400) for chart in outcome.charts[:1])
         yield from map(_table_card, result.tables[:2])
         for warning in outcome.warnings:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.events import Finished, Started
+from pgworkbench.domain.events import Finished, Problem, Started
 from pgworkbench.domain.request import Request
 from pgworkbench.domain.runs import Status
 from pgworkbench.gui.context import AppContext
@@ -30,6 +30,8 @@ class Running(QObject):
         self.run_id: int | None = None
         self.status = Status.RUNNING
         self.error: WorkbenchError | None = None
+        # What servers said of this run's errors, by the error's message. It is stored nowhere.
+        self.details: dict[str, str] = {}
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._read)
         self._timer.start()
@@ -39,6 +41,8 @@ class Running(QObject):
     def _read(self) -> None:
         for event in self.job.pending(_EVENTS_AT_ONCE):
             self.happened.emit(event)
+            if isinstance(event, Problem | Finished) and event.error and event.error.detail:
+                self.details.setdefault(event.error.message, event.error.detail)
             if isinstance(event, Started):
                 self.run_id = event.run_id
                 self._context.library_changed.emit()

@@ -27,6 +27,7 @@ class CleanupOffer(QWidget):
         self.forget = button("The server is gone", on_click=self._ask_forget)
         self.setLayout(row((self.banner, 1), self.forget, margins=(28, 14, 28, 0)))
         self.hide()
+        context.library_changed.connect(self.look)
         # Once the window is up: opening the library takes a moment.
         QTimer.singleShot(200, self, self.look)
 

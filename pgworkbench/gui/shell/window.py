@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +13,12 @@ from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.errors import TrustNeeded, WorkbenchError
 from pgworkbench.domain.request import Request
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.gallery import Gallery
-from pgworkbench.gui.kit.dialogs import confirm
+from pgworkbench.gui.kit.dialogs import confirm, show_error
 from pgworkbench.gui.kit.layout import boxed, column, row
 from pgworkbench.gui.shell.cleanup_offer import CleanupOffer
 from pgworkbench.gui.shell.menus import add_menus
@@ -112,13 +113,8 @@ class MainWindow(QMainWindow):
 
     def open_files(self, paths: Sequence[Path]) -> None:
         """An experiment file opens in its wizard; anything else is imported."""
-        bench = self.context.bench
         for path in [path for path in paths if path.suffix.lower() == ".toml"][:1]:
-            tasks.background(
-                self,
-                partial(lambda file: bench.experiments.request(file), str(path)),
-                lambda request: self.open_wizard(request, 1),
-            )
+            self._open_experiment(path)
         if results := [path for path in paths if path.suffix.lower() != ".toml"]:
             self.open_page("library")
             self.library.import_files(results)
@@ -162,6 +158,23 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(page)
         self._pages.setCurrentWidget(page)
         self.rail.select(name)
+
+    def _open_experiment(self, path: Path, *, any_file: bool = False) -> None:
+        def read() -> Request:
+            experiments = self.context.bench.experiments
+            # Leave to read a file is not yet leave for whatever else it asks.
+            return replace(
+                experiments.request(str(path), trusted=any_file, to_look=True), trusted=False
+            )
+
+        def failed(error: WorkbenchError) -> None:
+            if isinstance(error, TrustNeeded):
+                again = partial(self._open_experiment, path, any_file=True)
+                confirm(self, "Read files outside its folder?", error.message, "Read them", again)
+            else:
+                show_error(self, error)
+
+        tasks.background(self, read, lambda request: self.open_wizard(request, 1), failed)
 
     def _drop_wizard(self) -> None:
         if wizard := self.wizard:

@@ -47,6 +47,9 @@ class Draft(QObject):
     def set_title(self, title: str) -> None:
         self._update(replace(self._whole, title=title.strip()))
 
+    def set_trusted(self, trusted: bool) -> None:
+        self._update(replace(self._whole, trusted=trusted))
+
     def set_targets(self, targets: tuple[Target, ...]) -> None:
         self._update(replace(self._whole, targets=targets))
 

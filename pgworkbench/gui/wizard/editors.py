@@ -1,12 +1,12 @@
 """An editor for each kind of value. It hands back raw text or data, which the kind then judges."""
 
-import re
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.kinds import Choice, Kind, PathName, Text
 from pgworkbench.domain.load import Script
 from pgworkbench.domain.params import Param
@@ -31,8 +31,8 @@ class Editor(QWidget):
     def show_value(self, value: Any) -> None:
         raise NotImplementedError
 
-    def show_problem(self, message: str) -> None:
-        """Point at what is wrong, where the editor can; empty when nothing is."""
+    def show_problem(self, problem: WorkbenchError | None) -> None:
+        """Point at what is wrong, where the editor can; None when nothing is."""
 
     def changed(self, *_: object) -> None:
         self.edited.emit()
@@ -76,9 +76,9 @@ class LineEditor(Editor):
         self.field.setText(self._kind.text(value))
         self.field.setCursorPosition(0)
 
-    def show_problem(self, message: str) -> None:
-        if bool(self.field.property("invalid")) != bool(message):
-            restyle(self.field, invalid=bool(message))
+    def show_problem(self, problem: WorkbenchError | None) -> None:
+        if bool(self.field.property("invalid")) != bool(problem):
+            restyle(self.field, invalid=bool(problem))
 
 
 class FlagEditor(Editor):
@@ -170,9 +170,9 @@ class SqlTextEditor(Editor):
         self.editor.setPlainText(self._text)
         self._fit()
 
-    def show_problem(self, message: str) -> None:
-        if found := re.match(rf"{re.escape(self.title)}, line (\d+): ", message):
-            self.editor.mark_error(int(found[1]), message[found.end() :])
+    def show_problem(self, problem: WorkbenchError | None) -> None:
+        if problem and (place := problem.place) and place.script == self.title:
+            self.editor.mark_error(place.line, problem.explanation.removeprefix(f"{place}: "))
         elif self.editor.error:
             self.editor.clear_error()
 

@@ -20,14 +20,16 @@ class EstimateCard(QWidget):
         preflight.changed.connect(self._show)
 
     def _show(self) -> None:
-        plan, error = self._preflight.plan, self._preflight.error
+        plan, review, error = self._preflight.plan, self._preflight.review, self._preflight.error
         # While the next one is made, the last one stays, in grey.
         self.setEnabled(plan is not None or error is not None)
         if plan:
             from pgworkbench.workbench.review_text import cost_figures
 
             clear(self._figures)
-            for name, figure in cost_figures(plan).items():
+            for name, figure in cost_figures(
+                plan, review.estimate if review else plan.estimate()
+            ).items():
                 self._figures.addSpacing(9)
                 self._figures.addWidget(label(name, "caption"))
                 self._figures.addWidget(label(figure, "strong"))

@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.params import Param
+from pgworkbench.domain.params import Param, ValueProblem
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
@@ -39,8 +39,8 @@ class Field(QWidget):
         draft.changed.connect(self.refresh)
 
     @property
-    def problem(self) -> str:
-        return next((str(p) for p in self._draft.problems if p.name == self._param.name), "")
+    def problem(self) -> ValueProblem | None:
+        return next((p for p in self._draft.problems if p.name == self._param.name), None)
 
     def refresh(self) -> None:
         draft, param = self._draft, self._param
@@ -52,7 +52,7 @@ class Field(QWidget):
             self._shown = value
             self.editor.show_value(value)
         self.reset.setVisible(given)
-        text, role = (self.problem, "error") if self.problem else (param.help, "caption")
+        text, role = (str(self.problem), "error") if self.problem else (param.help, "caption")
         self.editor.show_problem(self.problem)
         self.note.setText(text)
         self.note.setHidden(not text)

@@ -12,6 +12,7 @@ from pgworkbench.gui.kit.layout import STRETCH, Item, clear, column, row
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:
     from pgworkbench.engine.preflight import Readiness
@@ -52,28 +53,34 @@ def readiness_card(
 
 
 class Findings(QWidget):
-    """`more` adds to each server's card."""
+    """A card for each server, below what a file asks for. `more` adds to each server's card."""
 
     def __init__(self, preflight: Preflight, more: More = lambda _: ()) -> None:
         super().__init__()
         self._preflight, self._more = preflight, more
         self._cards = column(spacing=10)
-        self.setLayout(self._cards)
+        self.trust = TrustCard()
+        self.trust.changed.connect(preflight.draft.set_trusted)
+        self.setLayout(column(self.trust, self._cards, spacing=10))
         self._shown: object = self
         preflight.changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
         review, error = self._preflight.review, self._preflight.error
+        trusted = self._preflight.draft.request.trusted
+        self.trust.show_plan(self._preflight.plan, error, trusted=trusted)
         if (review or error) is self._shown:
             return
         self._shown = review or error
         clear(self._cards)
         if error:
-            self._cards.addWidget(Banner("bad", error.message, error.hint))
+            self._cards.addWidget(Banner("bad", error.explanation, error.hint))
         elif review is None:
             waiting = label("Checking the servers. Nothing is changed.", "muted")
             self._cards.addWidget(Card(row(Spinner(), (waiting, 1))))
+        for note in review.notes if review else ():
+            self._cards.addWidget(Banner("neutral", note))
         for number, server in enumerate(review.servers if review else ()):
             first = number == 0 and review is not None and len(review.servers) > 1
             self._cards.addWidget(readiness_card(server, self._more(server), baseline=first))

@@ -70,9 +70,9 @@ class ParametersStep(QWidget):
         self._follow()
 
     def show_error(self, error: WorkbenchError) -> None:
-        self.banner.show_message("bad", f"The run did not start. {error.message}", error.hint)
+        self.banner.show_message("bad", f"The run did not start. {error.explanation}", error.hint)
         for field in self.fields.values():
-            field.editor.show_problem(error.message)
+            field.editor.show_problem(error)
 
     def _follow(self) -> None:
         draft = self._draft

@@ -27,7 +27,7 @@ class Preflight(QObject):
 
     def __init__(self, context: AppContext, draft: Draft, owner: QWidget) -> None:
         super().__init__(owner)
-        self._context, self._draft, self._owner = context, draft, owner
+        self._context, self.draft, self._owner = context, draft, owner
         self.plan: Plan | None = None
         self.review: Review | None = None
         self.error: WorkbenchError | None = None
@@ -60,7 +60,7 @@ class Preflight(QObject):
         self._stop, self._reviewing = Stop(), False
 
     def _make_plan(self) -> None:
-        bench, request = self._context.bench, self._draft.request
+        bench, request = self._context.bench, self.draft.request
         self._plans.run(lambda: bench.experiments.plan(request), self._planned, self._failed)
 
     def _planned(self, plan: "Plan") -> None:

@@ -33,11 +33,8 @@ class ReviewStep(QWidget):
             label("What it runs", "heading"),
             self.script,
         )
-        page = boxed(
-            column(
-                Findings(preflight, self._changes), self.names, self._details, STRETCH, spacing=10
-            )
-        )
+        self.findings = Findings(preflight, self._changes)
+        page = boxed(column(self.findings, self.names, self._details, STRETCH, spacing=10))
         self.setLayout(row((scrolled(page), 1), EstimateCard(preflight), spacing=14))
         preflight.changed.connect(self._show)
         self._show()
@@ -45,7 +42,7 @@ class ReviewStep(QWidget):
     @property
     def may_run(self) -> bool:
         review = self._preflight.review
-        return review is not None and not review.blocker and self.names.confirmed
+        return bool(review and not (review.blocker or review.plan.asks) and self.names.confirmed)
 
     def _show(self) -> None:
         review = self._preflight.review

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QTabWidget
 
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.load import BUILTINS, Binding, Script
 from pgworkbench.domain.workloads import Variant
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -121,9 +122,9 @@ class _Entry(Editor):
         frame.setLayout(column(*items, spacing=6, margins=8))
         self.setLayout(column(frame))
 
-    def show_problem(self, message: str) -> None:
+    def show_problem(self, problem: WorkbenchError | None) -> None:
         self.statement.sql.title = self.name.text()
-        self.statement.sql.show_problem(message)
+        self.statement.sql.show_problem(problem)
 
 
 class ScriptEntry(_Entry):
@@ -180,11 +181,11 @@ class VariantEntry(_Entry):
         self.steps["undo"].show_value(value.undo)
         self.tabs.setCurrentIndex(int(value.setup is not None and value.workload is None))
 
-    def show_problem(self, message: str) -> None:
-        super().show_problem(message)
+    def show_problem(self, problem: WorkbenchError | None) -> None:
+        super().show_problem(problem)
         for key, step in self.steps.items():
             step.title = f"{self.name.text()}, {key}"
-            step.show_problem(message)
+            step.show_problem(problem)
 
 
 _T = TypeVar("_T", Script, Variant)
@@ -220,9 +221,9 @@ class ListEditor(Editor, Generic[_T]):
         for item in value:
             self._append(item)
 
-    def show_problem(self, message: str) -> None:
+    def show_problem(self, problem: WorkbenchError | None) -> None:
         for entry in self.entries:
-            entry.show_problem(message)
+            entry.show_problem(problem)
 
     def _take(self, texts: Sequence[str]) -> None:
         """The user's statements take the place of a built-in script."""

@@ -1,0 +1,87 @@
+"""Running the data steps that an experiment declares."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, assert_never
+
+from pgworkbench.domain import data_steps as steps
+from pgworkbench.domain.data_steps import DataStep
+from pgworkbench.domain.errors import InputError, QueryError
+from pgworkbench.domain.filling import Fill
+from pgworkbench.domain.load import Script
+from pgworkbench.domain.samples import TableSample
+from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.engine import filling, samples
+from pgworkbench.engine.dry_run import dry_run
+from pgworkbench.measure.sql_guard import SqlGuard
+from pgworkbench.measure.user_script import check_plannable, run_script
+
+if TYPE_CHECKING:
+    from pgworkbench.engine.case import CaseContext
+
+
+def run_steps(case: "CaseContext", declared: Iterable[DataStep]) -> None:
+    for step in declared:
+        _run(case, step)
+
+
+def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case for each kind
+    workspace = case.workspace
+    names = workspace.names
+    match step:
+        case Sql() | str():
+            case.db.execute(step, **names)
+        case Script():
+            _run_users(case, step)
+        case steps.UserSql():
+            _run_users(case, Script(step.title, render(step.template, names)))
+        case Fill():
+            filling.fill(case, step)
+        case TableSample():
+            workspace.sample = samples.copy(case, step)
+            names[steps.SAMPLE] = workspace.sample.table
+        case steps.SampleColumn():
+            assert workspace.sample, "A TableSample must come first."
+            names[steps.SAMPLE_COLUMN] = workspace.sample.column(step.wanted, step.types)
+        case steps.PgbenchTables():
+            run_steps(case, step.steps)
+            workspace.scale = step.scale
+        case steps.CopyRows():
+            case.db.copy(step.statement, step.rows())
+        case steps.Extension():
+            if not case.extension(step.name):
+                message = f"The extension {step.name} could not be created."
+                raise InputError(message, "Use a sandbox.")
+        case steps.ScratchRole():
+            names[steps.SCRATCH_ROLE] = name(case.admin.role())
+        case steps.Tablespace():
+            chosen = case.admin.tablespace(step.folder) if case.sandbox else step.existing
+            names[steps.TABLESPACE] = name(chosen)
+        case steps.SinceVersion():
+            if case.server.major >= step.major:
+                _run(case, step.statement)
+        case steps.Inspect():
+            with closing(case.in_own_database() if step.own_database else case.aside()) as session:
+                step.judge(session.rows(step.query, **names))
+        case steps.Vacuum():
+            for table in step.tables or case.tables():
+                case.db.vacuum(table, step.options)
+        case steps.DryRun():
+            dry_run(step.scripts, case.loader, workspace)
+        case steps.Reset():
+            with closing(case.aside()) as session:
+                check_plannable(step.script, session)
+            workspace.reset = step.script
+        case steps.Tolerated():
+            try:
+                run_steps(case, step.steps)
+            except (InputError, QueryError) as error:
+                step.on_refusal(error)
+        case _:
+            assert_never(step)
+
+
+def _run_users(case: "CaseContext", script: Script) -> None:
+    with closing(case.connect()) as session:
+        send = case.site.on_behalf(session, session.execute)
+        run_script(script, SqlGuard(session, case.workspace.bounds), send)

@@ -1,0 +1,153 @@
+"""The guard of the user's SQL: it asks the parser beforehand, and the server before COMMIT."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InputError, Place, QueryError
+from pgworkbench.domain.load import Script
+from pgworkbench.domain.sql import Sql
+from pgworkbench.measure import side_effects
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.side_effects import SideEffects
+from pgworkbench.sql import rules as refusals
+from pgworkbench.sql.effects import Reach, is_vacuum_of_everything
+from pgworkbench.sql.rules import Rules
+from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
+
+# pg_shdepend is shared too, but only records who owns the objects of each database.
+_OF_THE_SERVER = {
+    *("pg_authid", "pg_auth_members", "pg_database", "pg_db_role_setting", "pg_tablespace"),
+    *("pg_subscription", "pg_parameter_acl", "pg_replication_origin", "pg_shdescription"),
+    "pg_shseclabel",
+}
+PUBLICATION_CATALOGS = {"pg_publication", "pg_publication_rel", "pg_publication_namespace"}
+# Dropping a schema takes none of their rows with it.
+_OF_NO_SCHEMA = PUBLICATION_CATALOGS | {
+    *("pg_largeobject", "pg_largeobject_metadata", "pg_event_trigger", "pg_default_acl"),
+    *("pg_foreign_data_wrapper", "pg_foreign_server", "pg_user_mapping"),
+}
+_DEFINITIONS = Sql("""
+    SELECT pg_get_functiondef(p.oid)
+    FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
+    WHERE proname = ANY ({names}::name[]) AND p.oid >= 16384 AND prokind IN ('f', 'p')
+      AND lanname NOT IN ('c', 'internal') AND (pg_function_is_visible(p.oid) OR NOT {confined})
+""")
+_OBJECTS_OUTSIDE = Sql("""
+    SELECT o.oid::bigint FROM (
+        SELECT oid, relnamespace FROM pg_catalog.pg_class
+        UNION ALL SELECT oid, pronamespace FROM pg_catalog.pg_proc
+        UNION ALL SELECT oid, typnamespace FROM pg_catalog.pg_type
+        UNION ALL SELECT oid, oid FROM pg_catalog.pg_namespace) AS o (oid, namespace)
+    JOIN pg_catalog.pg_namespace n ON n.oid = namespace
+    WHERE o.oid >= 16384 AND nspname <> {scratch} AND nspname !~ '^pg_'
+""")
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Where the user's SQL runs, and so what it may do."""
+
+    rules: Rules
+    scratch_schema: str = ""
+    # What the database's event triggers write at any DDL, such as an audit table.
+    written_by_triggers: frozenset[int] = frozenset()
+
+
+class SqlGuard:
+    """The guard of one session. If it `follows_calls`, it reads the routines that SQL calls."""
+
+    def __init__(self, session: PgSession, bounds: Bounds, *, follows_calls: bool = True) -> None:
+        self._follows_calls = follows_calls
+        self.session, self.rules, self._bounds = session, bounds.rules, bounds
+        self.confined = self.rules.other_schemas is not None
+
+    @property
+    def watches_objects(self) -> bool:
+        """Whether `judge` needs locks and schemas, which take longer to read."""
+        return self.confined or self.rules.read_only
+
+    def check_setup(self, script: Script) -> None:
+        """Before it runs. Its VACUUM of everything will be given the scratch tables."""
+        for statement in sql_in(script.sql):
+            if not (self.confined and is_vacuum_of_everything(tree_of(statement.text))):
+                self.check(statement.text, script.place(statement.line))
+
+    def check_workload(self, script: Script) -> None:
+        for statement in sql_in(script.sql):
+            self.check(statement.text, script.place(statement.line))
+        sampling = replace(self.rules, read_only=True) if self.rules.shared_server else self.rules
+        for number, binding in script.bindings.items():
+            place = Place(f"The sampling query for ${number} of {script.name}", 1)
+            for statement in sql_in(binding.query):
+                sampling.check_statement(statement.text, place, self._definitions)
+
+    def check(self, text: str, place: Place) -> set[Reach]:
+        """Raise InputError if the parser sees a rule broken. Return how far the statement goes."""
+        if self.rules == Rules():
+            return set()
+        return {each.reach for each in self.rules.check_statement(text, place, self._definitions)}
+
+    def run(self, text: str, place: Place, send: Callable[[str], object]) -> None:
+        """Run one statement with `send`, so that what breaks a rule is never committed."""
+        reaches, session = self.check(text, place), self.session
+        alone = not session.in_transaction
+        harmless = tree_of(text).kind in SESSION_COMMANDS
+        if not self.rules.shared_server or harmless or (alone and Reach.COMMITS in reaches):
+            send(text)
+            return
+        # Asked now, while a table that the statement drops is still there.
+        _ = self.confined and self._outside
+        if alone:
+            session.query("BEGIN")
+        try:
+            before = side_effects.read(session, with_objects=False)
+            send(text)
+            self.judge(before, side_effects.read(session, with_objects=self.confined), place)
+        except (InputError, QueryError) as error:
+            session.query("ROLLBACK")
+            if not (alone and error.sqlstate in sqlstates.NEEDS_OWN_TRANSACTION):
+                raise
+            if Reach.UNKNOWN in reaches:
+                raise refusals.unchecked_error(place) from None
+            send(text)
+        else:
+            if alone:
+                session.query("COMMIT")
+
+    def judge(self, before: SideEffects, after: SideEffects, place: Place) -> None:
+        """Raise InputError if what happened between two readings breaks a rule."""
+        changed = after.catalogs_changed_since(before)
+        if found := changed & _OF_THE_SERVER:
+            raise refusals.server_wide_error(place, f"it changes {min(found)}")
+        if self.rules.read_only:
+            if changed:
+                raise refusals.writes_error(place, f"it changes {min(changed)}")
+            if any(lock.blocks_others for lock in after.locks):
+                raise refusals.writes_error(place, "it takes a lock that others would wait for")
+            if before.read_only_by_default and not after.read_only_by_default:
+                raise refusals.writes_error(place, "it turns default_transaction_read_only off")
+        if self.confined and (what := self._trespass(changed, after)):
+            raise refusals.outside_error(place, what)
+
+    def _trespass(self, changed: set[str], after: SideEffects) -> str:
+        if found := changed & _OF_NO_SCHEMA:
+            return f"it changes {min(found)}"
+        locks = [each for each in after.locks if each.oid not in self._bounds.written_by_triggers]
+        for schema in (*after.schemas_written, *(lock.schema for lock in locks)):
+            if schema and schema != self._bounds.scratch_schema and not schema.startswith("pg_"):
+                return f"it changes something in {schema}"
+        gone = any(lock.oid in self._outside for lock in locks)
+        return "it drops or alters another object" if gone else ""
+
+    @cached_property
+    def _outside(self) -> set[int]:
+        found = self.session.query(_OBJECTS_OUTSIDE, scratch=self._bounds.scratch_schema)
+        return {oid for (oid,) in found}
+
+    def _definitions(self, names: Collection[str]) -> list[str]:
+        if not self._follows_calls:
+            return []
+        found = self.session.query(_DEFINITIONS, names=sorted(names), confined=self.confined)
+        return [definition for (definition,) in found]
