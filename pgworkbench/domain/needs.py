@@ -1,9 +1,10 @@
 """What an experiment needs of a server, and what to say when it is missing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.servers import Capabilities
 from pgworkbench.domain.sql import name
 
@@ -25,6 +26,8 @@ class Finding:
     message: str
     fix: str = ""
     code: str = ""
+    # The error that it was made from, which has the SQLSTATE and the place.
+    error: InputError | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,7 @@ def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case fo
             with closing(case.in_own_database() if step.own_database else case.aside()) as session:
                 step.judge(session.rows(step.query, **names))
         case steps.Vacuum():
-            for table in step.tables or case.tables():
-                case.db.vacuum(table, step.options)
+            case.db.vacuum_together(step.tables or case.tables(), step.options)
         case steps.DryRun():
             dry_run(step.scripts, case.loader, workspace)
         case steps.Reset():

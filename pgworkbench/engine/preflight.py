@@ -61,13 +61,14 @@ class Readiness:
     def blocker(self) -> InputError | None:
         for found in self.findings:
             if found.severity is Severity.BLOCKS:
-                return InputError(f"{self.server}: {found.message}", found.fix)
+                message = (found.error or found).message
+                return InputError(f"{self.server}: {message}", found.fix, cause=found.error)
         return None
 
 
 def blocking(error: InputError) -> Finding:
     """With the error's detail: no run is stored that something blocks."""
-    return Finding(Severity.BLOCKS, error.explanation, error.hint)
+    return Finding(Severity.BLOCKS, error.explanation, error.hint, error=error)
 
 
 def check_site(site: Site, *, reviewed: bool) -> Readiness:

@@ -50,7 +50,7 @@ def _spelt(step: Shown, cell: Cell) -> Iterator[str]:
         case steps.SampleColumn():
             yield _comment(f"The column must be of type {' or '.join(step.types)}.")
         case steps.Vacuum() if not step.tables:
-            yield f"-- Each scratch table:\nVACUUM ({step.options}) …;"
+            yield f"-- All scratch tables:\nVACUUM ({step.options}) …;"
         case steps.SinceVersion():
             yield f"-- From PostgreSQL {step.major} on:\n{_statement(step.statement, cell)}"
         case _:
@@ -63,7 +63,7 @@ def _sql_of(step: Shown) -> list[Sql | str]:
         case Sql() | str():
             return [step]
         case steps.Vacuum():
-            return [f"VACUUM ({step.options}) {table}" for table in step.tables]
+            return [f"VACUUM ({step.options}) {', '.join(step.tables)}"]
         case steps.Inspect():
             return [step.query]
         case steps.CopyRows():

@@ -13,7 +13,7 @@ from pgworkbench.engine.restarts import restart_by_command
 from pgworkbench.engine.scopes import Knob, Scope
 from pgworkbench.engine.site import Site
 from pgworkbench.measure.session import ConnectionLost, PgSession
-from pgworkbench.measure.settings import read_settings
+from pgworkbench.measure.settings import read_settings, runs_with
 
 _ALTER = Sql("ALTER SYSTEM SET {setting} = {value}")
 
@@ -59,7 +59,7 @@ class Tuning:
         """`session` must be like the workload's: the admin may well see another value."""
         for key, found in read_settings(session, *wanted).items():
             value = next(value for setting, value in wanted.items() if setting.lower() == key)
-            if found.pending_restart or not found.is_at(value):
+            if found.pending_restart or not runs_with(session, found, value):
                 why = f"{found.override} overrides it" if found.override else "it did not take"
                 why = "it is waiting for a restart" if found.pending_restart else why
                 raise InvalidTrial(
@@ -108,9 +108,11 @@ class Tuning:
             self._site.endpoint.reopen(self._site.stop)
             with self._site.admin() as session:
                 found = read_settings(session, *wanted)
-            if len(found) < len(wanted):
-                raise WorkbenchError(f"{self._site.name} no longer has {_spelt(wanted)}.")
-            return all(found[key.lower()].is_at(value) for key, value in wanted.items())
+                if len(found) < len(wanted):
+                    raise WorkbenchError(f"{self._site.name} no longer has {_spelt(wanted)}.")
+                return all(
+                    runs_with(session, found[key.lower()], value) for key, value in wanted.items()
+                )
         return False
 
 

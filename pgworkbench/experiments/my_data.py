@@ -70,7 +70,8 @@ def space(values: Values) -> Space:
 
 
 def disk(values: Values) -> float:
-    return 2 * values[SAMPLE_SIZE] if chosen(values) else 0
+    """Half as much again as the rows, for their headers and indexes."""
+    return 1.5 * values[SAMPLE_SIZE] if chosen(values) else 0
 
 
 def seconds(values: Values) -> float:

@@ -129,10 +129,15 @@ class PgSession:
         return dict(self.query(sizes.INDEXES, relation=table))
 
     def vacuum(self, table: str, options: str = "") -> tuple[str, ...]:
-        ((schema, relation),) = self.query(sizes.QUALIFIED, relation=table)
-        command = f"VACUUM ({options})" if options else "VACUUM"
-        self.execute_alone(f"{command} {name(schema, relation).text}")
+        self.vacuum_together([table], options)
         return self._told()
+
+    def vacuum_together(self, tables: Sequence[str], options: str) -> None:
+        """In one statement, which takes one entry of pg_stat_statements however many they are."""
+        found = [name(*self.query(sizes.QUALIFIED, relation=table)[0]).text for table in tables]
+        command = f"VACUUM ({options})" if options else "VACUUM"
+        if found:
+            self.execute_alone(f"{command} {', '.join(found)}")
 
     def execute_alone(self, statement: Sql | str, /, **bound: object) -> None:
         """For what cannot share a transaction with the prefix. It must need no search path."""

@@ -20,6 +20,7 @@ _CHANGED = """
     SELECT name, current_setting(name) FROM pg_settings
     WHERE source NOT IN ('default', 'override', 'client', 'session') OR name = 'data_checksums'
 """
+_RESPELT = Sql("SELECT set_config({setting}, {value}, true)")
 _TRAITS = """
     SELECT datcollate::text, pg_encoding_to_char(encoding)::text, current_setting('block_size'),
            current_setting('debug_assertions')
@@ -117,6 +118,15 @@ def read_settings(session: PgSession, *names: str) -> dict[str, Setting]:
     which = Sql("lower(name) = ANY ({names})" if names else "true")
     rows = session.query(_ALL, which=which, names=[name.lower() for name in names])
     return {row[0].lower(): Setting(*row) for row in rows}
+
+
+def runs_with(session: PgSession, found: Setting, text: str) -> bool:
+    """Whether the session has that value. The server may respell one, as "sql" to "SQL, DMY"."""
+    if found.is_at(text):
+        return True
+    if found.kind != "string":
+        return False
+    return session.attempt(_RESPELT, setting=found.name, value=text).rows == [(found.shown,)]
 
 
 def changed_settings(session: PgSession) -> dict[str, str]:

@@ -14,9 +14,12 @@ from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.runs.resuming import ResumeDialog
 from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
+from pgworkbench.gui.wizard.trust_card import TrustCard
+from pgworkbench.system.accounts import server_account
+from pgworkbench.system.folders import private_folder
 from pgworkbench.system.paths import resource
 from pgworkbench.workbench.bench import Workbench
-from tests.support.experiments import BRIEF, figures, tiny
+from tests.support.experiments import BRIEF, figures, stored_bytes, tiny
 from tests.support.gate import Gate
 from tests.support.ink import inked
 from tests.support.servers import save_server
@@ -256,3 +259,59 @@ def test_an_imported_bundle_shows_its_sql_and_runs_again(bench, window, user, wa
     assert "FOR n IN 1..17" in window.wizard.review.script.toPlainText()
     user.run()
     assert figures(user.result().run, "dead_tuples")["plain"] == 34
+
+
+STRANGERS_FILE = """
+[setup]
+{setup}
+[workload]
+sql = "SELECT 1"
+duration = "1s"
+warmup = "0s"
+[trials]
+rounds = 1
+"""
+
+
+def test_a_file_that_asks_for_a_program_runs_once_it_is_trusted(window, user, wait, tmp_path):
+    with private_folder(owner=server_account()) as folder:
+        setup = f"sql = \"COPY (SELECT) TO PROGRAM 'touch {folder}/mark'\""
+        (tmp_path / "theirs.toml").write_text(STRANGERS_FILE.format(setup=setup))
+        window.open_files([tmp_path / "theirs.toml"])
+        wait(lambda: window.wizard and window.wizard.preflight.review)
+        wizard = window.wizard
+        wizard.steps.set_value(3)
+        wait(lambda: "COPY with a program" in texts(wizard.review))
+        assert (wizard.next.isEnabled(), list(folder.iterdir())) == (False, [])
+        wizard.review.findChild(TrustCard).box.click()
+        wait(wizard.next.isEnabled)
+        user.run()
+        assert user.result().run.header.status == "completed"
+        assert (folder / "mark").exists()
+
+
+def test_a_file_reads_sql_outside_its_folder_only_when_allowed(window, wait, dialog, tmp_path):
+    (tmp_path / "private.sql").write_text("SELECT 'private words'")
+    (path := tmp_path / "download" / "theirs.toml").parent.mkdir()
+    path.write_text(STRANGERS_FILE.format(setup='file = "../private.sql"'))
+    window.open_files([path])
+    question = dialog(window)
+    assert ("private.sql" in texts(question), window.wizard) == (True, None)
+    question.ok.click()
+    wait(lambda: window.wizard and window.wizard.preflight.review)
+    assert "private words" in window.wizard.preflight.review.script
+    assert window.wizard.preflight.plan.unconfirmed
+
+
+def test_the_servers_own_words_are_on_the_screen_and_not_in_the_library(bench, user, database):
+    database.run("""
+        CREATE SEQUENCE calls;
+        CREATE FUNCTION order_twice() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('calls') > 9 THEN RAISE 'too many orders for ann@secret.example'; END IF;
+        END $$
+    """)
+    values = BRIEF | {"data": "existing", "allow_writes": "on", "scripts": "SELECT order_twice()"}
+    user.open("noise-check", Target("server", save_server(bench, database)), **values)
+    user.run()
+    assert "ann@secret.example" in texts(user.result())
+    assert b"ann@secret.example" not in stored_bytes(bench)

@@ -93,5 +93,5 @@ def check_probe(server, plain, major):
     granted = probe(endpoint_for(plain))
     assert missing_rights(replace(granted, local=False)) == []
     assert granted.checkpoint == (major >= 15)
-    with plain.connect() as connection:
-        assert connection.execute("SELECT pg_read_file('PG_VERSION')").fetchone() == (f"{major}\n",)
+    # In the form that reads a backend's memory.
+    assert plain.value("SELECT pg_read_file('PG_VERSION', 0, 9, true)") == f"{major}\n"

@@ -103,3 +103,9 @@ def figures(run, metric, part=""):
 def stored_bytes(bench):
     """All that the library's files hold."""
     return b"".join(path.read_bytes() for path in bench.home.rglob("*") if path.is_file())
+
+
+def unreadable(sql):
+    """A DO block that runs `sql`, so that only the server can tell what it does."""
+    backwards = sql[::-1].replace("'", "''")
+    return f"DO $$ BEGIN EXECUTE reverse('{backwards}'); END $$"
