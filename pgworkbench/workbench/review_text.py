@@ -60,7 +60,10 @@ def review_document(review: Review) -> dict[str, Any]:
                 "production": server.production is not None,
                 "changes": review.changes(server),
                 "server_wide": review.server_wide(server),
-                "findings": [asdict(found) for found in server.findings],
+                "findings": [
+                    {"severity": f.severity, "message": f.message, "fix": f.fix, "code": f.code}
+                    for f in server.findings
+                ],
             }
             for server in review.servers
         ],
