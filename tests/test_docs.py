@@ -10,7 +10,7 @@ from pgworkbench.cli.main import build_parser
 from tests.support import manual
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(name):
@@ -30,7 +30,8 @@ def test_links_and_pictures_lead_somewhere(page):
 def test_every_page_command_and_check_is_listed():
     readme = PAGES[0].read_text(encoding="utf-8")
     (commands,) = build_parser()._subparsers._group_actions
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
     assert [name for name in commands.choices if f"`{name}" not in text_of("command-line.md")] == []
     assert [code for code in CHECKS if f"`{code}`" not in text_of("verdicts.md")] == []
 

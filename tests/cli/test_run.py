@@ -30,6 +30,13 @@ def test_a_dry_run_shows_the_sql_and_saves_nothing(cli, database):
     assert cli("runs", "--json").json == []
 
 
+def test_a_dry_run_gives_its_findings_as_json(cli, plain_database):
+    answer = cli(*SMALL, "--server", plain_database.conninfo, "--dry-run", "--json")
+    (server,) = answer.json["servers"]
+    keys = {key for finding in server["findings"] for key in finding}
+    assert (keys, answer.json["asks"]) == ({"severity", "message", "fix", "code"}, [])
+
+
 def test_every_experiment_is_listed_and_described(cli):
     assert [each["id"] for each in cli("experiments", "--json").json] == [e.id for e in EXPERIMENTS]
     assert all(e.question in " ".join(cli("experiments", e.id).out.split()) for e in EXPERIMENTS)

@@ -6,6 +6,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.request import Request, Size
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.sandboxes.server import Sandbox
+from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.workbench.descriptions import usual_seconds
 from pgworkbench.workbench.preferences import Preferences
@@ -49,6 +50,22 @@ def test_a_plain_role_runs_it_or_is_told_the_grant(bench, plain_database, postgr
         assert run.outcome.conclusion
         assert run.outcome.charts
     assert traces(inside) == before
+
+
+def changes_in(sql):
+    """The kinds of statement that do more than read."""
+    trees = (tree_of(statement.text) for statement in sql_in(sql))
+    kinds = {node.kind for tree in trees for node in tree.walk() if node.kind.endswith("Stmt")}
+    return kinds - SESSION_COMMANDS - {"SelectStmt", "ExplainStmt"}
+
+
+@pytest.mark.parametrize("name", ON_A_SERVER)
+def test_the_review_shows_every_kind_of_change_that_the_run_makes(bench, database, name):
+    review = bench.experiments.review(plan_of(bench, name, database, **small(name)))
+    run = run_experiment(bench, name, database, **small(name))
+    logged = {kind for line in run.log if line.kind == "sql" for kind in changes_in(line.text)}
+    assert logged
+    assert logged - changes_in(review.script) == set()
 
 
 @pytest.mark.parametrize("name", ON_A_SERVER)
