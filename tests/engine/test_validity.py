@@ -137,11 +137,19 @@ def test_a_rate_that_is_not_held(bench, database):
     )
 
 
-def test_an_aborted_trial_is_invalid_and_never_a_low_tps(bench, database):
-    values = {"setup": "CREATE SEQUENCE s", "scripts": "SELECT 1 / (50 - nextval('s'))"}
+@pytest.mark.parametrize(
+    ("divisor", "stored"),
+    [
+        ("greatest(50 - nextval('s'), 0)", "the server refused this: division by zero (22012)."),
+        # pgbench prints no SQLSTATE, and this error does not recur when we ask for it.
+        ("(50 - nextval('s'))", "this failed."),
+    ],
+)
+def test_an_aborted_trial_is_invalid_and_never_a_low_tps(bench, database, divisor, stored):
+    values = {"setup": "CREATE SEQUENCE s", "scripts": f"SELECT 1 / {divisor}"}
     run = run_experiment(
         bench, "setting-sweep", database, expect=Status.FAILED, settings={}, **BRIEF | values
     )
     assert "aborted" in warning_codes(run)
-    assert "division by zero" in run.outcome.conclusion
+    assert f"workload, line 1: {stored}" in run.outcome.conclusion
     assert "tps" not in run.trials[0].values
