@@ -3,7 +3,7 @@ import re
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 root = Path(SPECPATH).parent
 version = re.search(r'"(\d[^"]*)"', (root / "pgworkbench" / "__init__.py").read_text())[1]
@@ -17,6 +17,7 @@ analysis = Analysis(
     datas=[
         (str(root / "resources"), "pgworkbench/_resources"),
         (str(root / "docs"), "pgworkbench/_resources/docs"),
+        *collect_data_files("postgast", includes=["*.desc"]),
         # Alembic reads these as files.
         *((str(file), str(file.parent.relative_to(root))) for file in migrations.rglob("*.py")),
     ],
