@@ -30,8 +30,8 @@ def test_a_dry_run_shows_the_sql_and_saves_nothing(cli, database):
     assert cli("runs", "--json").json == []
 
 
-def test_a_dry_run_gives_its_findings_as_json(cli, plain_database):
-    answer = cli(*SMALL, "--server", plain_database.conninfo, "--dry-run", "--json")
+def test_a_dry_run_gives_its_findings_as_json(cli, database):
+    answer = cli(*SMALL, "--server", database.conninfo, "--set=max_disk=1kB", "--dry-run", "--json")
     (server,) = answer.json["servers"]
     keys = {key for finding in server["findings"] for key in finding}
     assert (keys, answer.json["asks"]) == ({"severity", "message", "fix", "code"}, [])

@@ -175,9 +175,7 @@ def test_what_runs_and_their_pg_dump_sent_is_not_offered(bench, start, shop):
     run_experiment(bench, "setting-sweep", Target("server", name), data="clone", **values)
     run_experiment(bench, "client-scaling", Target("server", name), clients=[1], scale=1, **BRIEF)
     assert [each.text for each in bench.monitor.top_statements(name, 500)] == [LOOKUP]
-    # Reading the tables is load on the server, and anybody may send these.
-    others = {text.split()[0] for text in listed(start(shop)) - {LOOKUP}}
-    assert others == {"COPY", "LOCK"}
+    assert listed(start(shop)) == {LOOKUP}
 
 
 def test_only_statements_of_this_database_and_its_own_schemas_are_offered(bench, start, shop):
