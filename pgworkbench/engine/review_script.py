@@ -14,6 +14,7 @@ from pgworkbench.domain.tools import Command
 from pgworkbench.engine.plan import Plan
 from pgworkbench.measure.pgbench import Invocation, default_threads
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.splitter import terminated
 
 
 def script(plan: Plan) -> str:
@@ -83,7 +84,7 @@ def _statement(sql: Sql | str, cell: Cell) -> str:
 
 def _script(script: Script) -> str:
     queries = [f"-- ${n} from:\n{b.query};" for n, b in script.bindings.items() if b.query]
-    return "\n".join([*queries, _comment(script.name), script.sql.strip()])
+    return "\n".join([*queries, _comment(script.name), terminated(script.sql.strip())])
 
 
 def _comment(text: str) -> str:

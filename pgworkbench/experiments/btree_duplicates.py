@@ -145,6 +145,7 @@ EXPERIMENT = Experiment(
         LOAD.given(first=1, last=cell[ROWS]),
         "VACUUM (ANALYZE) link",
         LOOKUP,
+        "-- As a superuser, where it is missing:\nCREATE EXTENSION pageinspect",
         "REINDEX TABLE link",
     ],
     sandboxes=("11", "12", "13"),

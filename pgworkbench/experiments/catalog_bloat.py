@@ -109,6 +109,10 @@ def ddl(cell: Cell) -> str:
     return "\n".join(lines)
 
 
+def work(cell: Cell) -> str:
+    return "SELECT" if cell[SCHEMA] == "custom" else "INSERT INTO work0 DEFAULT VALUES"
+
+
 def first_login(trial: Trial, session: Session) -> Readings:
     """Rows are counted as they are inserted: the dead ones are pruned too soon to be counted."""
     session.execute("BEGIN")
@@ -135,9 +139,7 @@ def measure(trial: Trial) -> Readings:
         if login > 1 and not pooled:
             session = trial.connect()
             session.execute(ddl(trial.cell))
-        session.execute(
-            "SELECT" if trial[SCHEMA] == "custom" else "INSERT INTO work0 DEFAULT VALUES"
-        )
+        session.execute(work(trial.cell))
         if not pooled:
             # As leaving does; but that would go on after the connection has closed.
             session.execute("DISCARD TEMP")
@@ -251,6 +253,7 @@ EXPERIMENT = Experiment(
     cost=cost,
     statements=lambda cell: [
         cell[DDL] if cell[SCHEMA] == "custom" else ddl(cell),
+        work(cell),
         f"VACUUM {TOUCHED}",
     ],
     space=Space.DATABASE,

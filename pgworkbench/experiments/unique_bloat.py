@@ -155,7 +155,8 @@ def loops(cell: Cell, *, may_commit: bool = True) -> list[Sql]:
 
 def statements(cell: Cell) -> list[Sql]:
     whole = [loop.given(first=1, last=cell[ATTEMPTS]) for loop in loops(cell)]
-    return [*whole, Sql("VACUUM account")]
+    counter = "-- As a superuser, where it is missing, but never on production:\n"
+    return [*whole, Sql(f"{counter}CREATE EXTENSION pgstattuple"), Sql("VACUUM account")]
 
 
 def cost(cell: Cell) -> Cost:

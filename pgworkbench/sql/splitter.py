@@ -100,6 +100,15 @@ def pieces(command: Statement) -> list[Statement]:
     return [replace(each, line=command.line + each.line - 1) for each in statements(apart)]
 
 
+def terminated(text: str) -> str:
+    """The text with a semicolon after its last statement, so that more can follow."""
+    *_, last = None, *tokens(text)
+    if last is None or last.kind == "meta" or last.text == ";":
+        return text
+    end = last.start + len(last.text)
+    return f"{text[:end]};{text[end:]}"
+
+
 def placeholders(text: str) -> list[str]:
     """The numbers of `$1`, `$2` and so on, ascending."""
     return sorted({t.text[1:] for t in tokens(text) if t.kind == "placeholder"}, key=int)

@@ -30,11 +30,12 @@ def test_a_dry_run_shows_the_sql_and_saves_nothing(cli, database):
     assert cli("runs", "--json").json == []
 
 
-def test_a_dry_run_gives_its_findings_as_json(cli, database):
-    answer = cli(*SMALL, "--server", database.conninfo, "--set=max_disk=1kB", "--dry-run", "--json")
-    (server,) = answer.json["servers"]
-    keys = {key for finding in server["findings"] for key in finding}
-    assert (keys, answer.json["asks"]) == ({"severity", "message", "fix", "code"}, [])
+def test_a_dry_run_gives_its_findings_as_json(cli):
+    review = cli("run", "index-tablespace", "--size", "quick", "--dry-run", "--json").json
+    (server,) = review["servers"]
+    (finding,) = server["findings"]
+    assert set(finding) == {"severity", "message", "fix", "code"}
+    assert (finding["code"], review["asks"]) == ("fits-in-memory", [])
 
 
 def test_every_experiment_is_listed_and_described(cli):

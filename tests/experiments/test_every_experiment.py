@@ -53,19 +53,22 @@ def test_a_plain_role_runs_it_or_is_told_the_grant(bench, plain_database, postgr
 
 
 def changes_in(sql):
-    """The kinds of statement that do more than read."""
-    trees = (tree_of(statement.text) for statement in sql_in(sql))
-    kinds = {node.kind for tree in trees for node in tree.walk() if node.kind.endswith("Stmt")}
-    return kinds - SESSION_COMMANDS - {"SelectStmt", "ExplainStmt"}
+    """The kinds of statement that do more than read, or than make the scratch space."""
+    nodes = (node for statement in sql_in(sql) for node in tree_of(statement.text).walk())
+    kinds = {node.kind for node in nodes if node["objtype"] != "OBJECT_DATABASE"}
+    reads = SESSION_COMMANDS | {"SelectStmt", "ExplainStmt"}
+    # The review says these in words, since they differ from server to server.
+    space = {"CreatedbStmt", "AlterDatabaseStmt", "CreateSchemaStmt", "CommentStmt"}
+    return {kind for kind in kinds if kind.endswith("Stmt")} - reads - space
 
 
 @pytest.mark.parametrize("name", ON_A_SERVER)
 def test_the_review_shows_every_kind_of_change_that_the_run_makes(bench, database, name):
     review = bench.experiments.review(plan_of(bench, name, database, **small(name)))
     run = run_experiment(bench, name, database, **small(name))
-    logged = {kind for line in run.log if line.kind == "sql" for kind in changes_in(line.text)}
+    logged = [line.text for line in run.log if line.kind == "sql"]
     assert logged
-    assert logged - changes_in(review.script) == set()
+    assert set().union(*map(changes_in, logged)) - changes_in(review.script) == set()
 
 
 @pytest.mark.parametrize("name", ON_A_SERVER)

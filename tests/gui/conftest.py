@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QApplication, QDialog
 
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
@@ -19,6 +19,8 @@ def wait(qtbot):
 
     def until(condition=lambda: True):
         qtbot.waitUntil(lambda: tasks.idle() and bool(condition()), timeout=PATIENCE_MS)
+        # A layout shows the widgets that it was given only on the next turn of the event loop.
+        QApplication.sendPostedEvents()
 
     return until
 

@@ -18,7 +18,12 @@ from tests.support.postgres import MARKER_PASSWORD
 
 @pytest.fixture
 def settle(qtbot):
-    return lambda: qtbot.waitUntil(tasks.idle, timeout=60_000)
+    def settle():
+        qtbot.waitUntil(tasks.idle, timeout=60_000)
+        # A layout shows the widgets that it was given only on the next turn of the event loop.
+        QApplication.sendPostedEvents()
+
+    return settle
 
 
 @pytest.fixture
