@@ -32,7 +32,7 @@ def test_on_my_data(bench, plain_database):
         "brin": 750,
         "statistics": 750,
     }
-    with pytest.raises(InputError, match="withheld"):
+    with pytest.raises(InputError, match=rf"expression, line 1: .*\(22P02\).*{SECRET}"):
         run_experiment(
             bench, "expression-estimates", plain_database, **values | {"expression": "kind::int"}
         )
