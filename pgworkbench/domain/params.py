@@ -1,7 +1,7 @@
 """Parameters, their values in one run, and their values in one case."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Generic, TypeVar, overload
 
 from pgworkbench.domain.errors import InputError
@@ -63,6 +63,7 @@ class Values:
     by_name: Mapping[str, Any]
     size: Size = Size.STANDARD
     sandboxes_only: bool = True
+    any_sandbox: bool = True
     # The names that the user set; the others follow `size`.
     given: frozenset[str] = frozenset()
     source: Source | None = field(default=None, compare=False)
@@ -108,7 +109,7 @@ def resolve(
 ) -> tuple[Values, list[ValueProblem]]:
     """Parse what was given and fill in the rest. A wrong value is reported, and its preset used."""
     found: dict[str, Any] = {}
-    values = Values(found, blank.size, blank.sandboxes_only, frozenset(given), blank.source)
+    values = replace(blank, by_name=found, given=frozenset(given))
     problems = []
     for param in params:
         found[param.name] = param.preset(values)

@@ -43,6 +43,7 @@ _SOURCE = """
 """
 _NEWEST_ARCHIVE = 17
 _NO_DUMP = "Give a file or folder that pg_dump made."
+_NO_TABLES = "Check that the server's connection names the database that has your tables."
 # Tables and indexes, for each byte of a dump.
 _GROWTH_OF_TEXT, _GROWTH_OF_COMPRESSED = 1.7, 7
 # Each statement would take an entry of pg_stat_statements. This way all of them take two.
@@ -99,7 +100,7 @@ def fill(case: "CaseContext", source: Fill) -> None:
     if not restored.done:
         why = first.message if first else "it holds no table."
         message = f"Nothing could be restored from {source.dump or 'the source'}: {why}"
-        raise InputError(message, _NO_DUMP, cause=first)
+        raise InputError(message, _NO_DUMP if source.dump else _NO_TABLES, cause=first)
     if first:
         count = plural(len(restored.failures), "statement")
         message = f"{count} of the dump failed, first {first.storable}"

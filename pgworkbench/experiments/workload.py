@@ -195,11 +195,11 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
             raise values.problem(param.name, message, "Leave it out, or choose other data.")
     if len(given := [p.name for p in (DUMP, FROM_SERVER, TABLE) if values[p]]) > 1:
         raise values.problem(given[0], f"Both {' and '.join(given[:2])} are given.", "Keep one.")
-    if not on_scratch(values) and values.sandboxes_only:
+    if not on_scratch(values) and values.any_sandbox:
         raise values.problem(
             DATA.name,
             f"data = {values[DATA]} needs a server of yours: a sandbox starts empty.",
-            "Choose a server, or fill scratch data from a dump or a server.",
+            "Choose only servers, or fill scratch data from a dump or a server.",
         )
 
 

@@ -45,8 +45,9 @@ def examine(experiment: Experiment, request: Request) -> tuple[Values, list[Valu
     """The values, with a preset in place of each wrong one, and what is wrong."""
     params = all_params(experiment)
     names = [param.name for param in params]
-    on_sandboxes = all(target.kind == "sandbox" for target in request.targets)
-    blank = Values({}, request.size, on_sandboxes, source=request.source)
+    # With no target, it runs in the suggested sandboxes.
+    sandboxes = [target.kind == "sandbox" for target in request.targets] or [True]
+    blank = Values({}, request.size, all(sandboxes), any(sandboxes), source=request.source)
     given: dict[str, object] = {}
     unknown: dict[str, object] = {}
     for name, raw in request.values.items():

@@ -122,6 +122,18 @@ def test_a_sandbox_takes_over_the_data_and_settings_of_a_server(bench, shop):
     assert "fsync" not in run.spec.servers[0].settings
 
 
+@pytest.mark.parametrize("data", ["clone", "existing"])
+def test_a_servers_tables_are_not_compared_with_an_empty_sandbox(bench, shop, data):
+    with pytest.raises(InputError, match="a sandbox starts empty"):
+        plan_of(bench, "setting-sweep", shop, "17", data=data, scripts="SELECT")
+
+
+def test_a_clone_of_an_empty_database_points_at_the_connection(bench, database):
+    with pytest.raises(InputError, match="holds no table") as refused:
+        sweep(bench, database, data="clone", scripts="SELECT")
+    assert "connection names the database" in refused.value.hint
+
+
 def test_writes_to_a_clone_are_put_back_and_never_reach_the_original(bench, shop):
     before = traces(shop)
     write = "INSERT INTO shop.orders DEFAULT VALUES"

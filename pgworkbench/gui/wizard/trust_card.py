@@ -45,9 +45,8 @@ class TrustCard(QWidget):
             message = "It may reach what it names, and in a sandbox its SQL runs as a superuser."
             self.banner.show_message("info", message)
         else:
-            message = (
-                "Its SQL or dump may be somebody else's. Trust it only if it needs a superuser."
-            )
-            self.banner.show_message("neutral", message)
+            message = "This run's SQL or data may be somebody else's."
+            hint = "In a sandbox it runs as a plain role. Trust it only if it needs a superuser."
+            self.banner.show_message("neutral", message, hint)
         differs = plan.unconfirmed and (in_sandbox or bool(plan.values.by_name.get("settings")))
         self.setVisible(bool(plan.asks) or trusted or differs)
