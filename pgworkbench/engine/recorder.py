@@ -6,7 +6,7 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import cycle
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from pgworkbench.engine.pace import Pace
 from pgworkbench.library.contents import Batch
 from pgworkbench.library.runs import RunStore
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.system.background import Background
 from pgworkbench.system.stop import Stop
 
 Kind = Literal["info", "sql", "command", "warning", "error"]
@@ -27,10 +28,11 @@ _REPEATS_LOGGED = 3
 _LONGEST_LINE = 20_000
 
 
-class Recorder:
+class Recorder(Background):
     """Any thread may call it. Until `attach`, nothing is saved."""
 
     def __init__(self, store: RunStore, emit: Callable[[Event], None], stop: Stop) -> None:
+        super().__init__("recorder")
         self.emit = emit
         self.pace = Pace()
         self.run_id: int | None = None
@@ -45,16 +47,6 @@ class Recorder:
         self._trials: list[TrialRecord] = []
         self._logged: Counter[object] = Counter()
         self._texts: set[object] = set()
-        self._over = threading.Event()
-        self._beat = threading.Thread(target=self._keep_time, name="recorder", daemon=True)
-
-    def __enter__(self) -> Self:
-        self._beat.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._beat.join()
 
     def attach(self, run_id: int, seconds_so_far: float) -> None:
         self._origin = time.monotonic() - seconds_so_far
@@ -145,7 +137,7 @@ class Recorder:
                     if not self._samples[key]:
                         del self._samples[key]
 
-    def _keep_time(self) -> None:
+    def _work(self) -> None:
         for saving in cycle((False, True)):
             if self._over.wait(_BEAT_SECONDS):
                 return

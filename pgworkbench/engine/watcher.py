@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from pgworkbench.domain.errors import Cancelled, QueryError, WorkbenchError
 from pgworkbench.engine.recorder import Recorder
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.workspace import Workspace
 from pgworkbench.measure.session import PgSession
+from pgworkbench.system.background import Background
 
 _INTERVAL = 1.0
 _FREQUENT_INTERVAL = 0.25
@@ -55,7 +56,7 @@ class Probe:
         return {}
 
 
-class Watcher:
+class Watcher(Background):
     def __init__(
         self,
         workspace: Workspace,
@@ -63,19 +64,13 @@ class Watcher:
         probes: Sequence[Probe],
         sample: Callable[[str, float], None],
     ) -> None:
+        super().__init__("watcher")
         self._probes = probes
         self._lock = threading.RLock()
-        self._over = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="watcher", daemon=True)
         self.view = View(workspace.site, workspace, recorder, _connect(workspace), sample)
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._thread.join()
+        super().__exit__()
         self.view.session.close()
 
     def begin(self) -> None:
@@ -133,7 +128,7 @@ class Watcher:
         if probe.frequent is frequent and not self._over.is_set():
             probe.look(self.view)
 
-    def _watch(self) -> None:
+    def _work(self) -> None:
         stop, now = self.view.site.stop, time.monotonic()
         due = {True: now + _FREQUENT_INTERVAL, False: now + _INTERVAL / 2}
         try:
