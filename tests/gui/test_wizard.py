@@ -195,6 +195,7 @@ def test_an_error_in_the_sql_leads_back_to_its_line_with_nothing_lost(window, us
     entry.statement.sql.editor.setPlainText("SELECT 1;\nSELECT nope")
     live = user.run()
     wait(live.banner.isVisible)
+    assert not live.charts.isVisible()
     live.banner.action.click()
     (entry,) = window.wizard.parameters.fields["scripts"].editor.entries
     assert entry.statement.sql.editor.toPlainText() == "SELECT 1;\nSELECT nope"

@@ -43,7 +43,8 @@ class LiveView(QWidget):
         self.log = CodeView(sql=False, max_lines=None, name="Log")
         self.log.setMaximumBlockCount(_LOG_LINES)
         self.log.setFixedHeight(150)
-        stage = row((Card(self.charts, margins=(12, 6, 10, 8)), 1), self._side, spacing=12)
+        self._card = Card(self.charts, margins=(12, 6, 10, 8))
+        stage = row((self._card, 1), self._side, spacing=12)
         parts = (self.header, self.progress, self.banner, (stage, 1), Fold("Log", self.log))
         self.setLayout(column(*parts, spacing=10, margins=(*PAGE_MARGINS[:3], 10)))
         self._side.hide()
@@ -95,6 +96,12 @@ class LiveView(QWidget):
             self.header.set_subtitle("Summing up")
             return
         self.header.set_subtitle("It did not begin, and nothing was changed.")
+        # No sample will come. The charts' room stays, so that the error keeps its size.
+        policy = self._card.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self._card.setSizePolicy(policy)
+        self._card.hide()
+        self.progress.hide()
         error, request = running.error, running.request
         if error:
             back = ("Back to the wizard", lambda: running.refused.emit(request, error))
