@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import signal
 import sys
 from importlib import import_module
 
@@ -21,7 +22,10 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    sys.exit(command_line(arguments, _window))
+    status = command_line(arguments, _window)
+    # One Ctrl+C too many would only interrupt the exit handlers, with a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.exit(status)
 
 
 def _window(args: argparse.Namespace, bench: Workbench) -> int:

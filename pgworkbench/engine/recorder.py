@@ -17,6 +17,7 @@ from pgworkbench.domain.series import Mark, Series
 from pgworkbench.engine.pace import Pace
 from pgworkbench.library.contents import Batch
 from pgworkbench.library.runs import RunStore
+from pgworkbench.sql.embedded import in_command
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.system.background import Background
 from pgworkbench.system.stop import Stop
@@ -88,7 +89,7 @@ class Recorder(Background):
                     return
                 self._logged[repeats] += 1
                 self._texts.add((repeats, text))
-            line = LogLine(self.now() if self.run_id else 0.0, kind, _storable(text))
+            line = LogLine(self.now() if self.run_id else 0.0, kind, _storable(kind, text))
             self._log.append(line)
         self.emit(line)
 
@@ -149,6 +150,7 @@ class Recorder(Background):
                 self._stop.request(error)
 
 
-def _storable(text: str) -> str:
+def _storable(kind: Kind, text: str) -> str:
+    hidden = in_command(text, without_passwords) if kind == "command" else without_passwords(text)
     # Cut afterwards: half a statement would no longer show where its password is.
-    return without_passwords(text)[:_LONGEST_LINE]
+    return hidden[:_LONGEST_LINE]

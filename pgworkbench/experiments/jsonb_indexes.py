@@ -180,7 +180,7 @@ def report(run: Run, values: Values) -> Outcome:
         f"-- For {listing([query for query, found in smallest.items() if found == index])}\n"
         f"CREATE INDEX CONCURRENTLY ON {table} USING "
         + render(
-            Sql(INDEXES[index][0].replace("body", "{sample_column}")),
+            Sql(INDEXES[index][0].replace("body", "{it}")),
             {"key": values[KEY], "it": Verbatim(column), "schema": Verbatim("public")},
         )
         + ";"

@@ -252,7 +252,7 @@ class _Reader:
         self._values[name], self._at[name] = value, self._lines.of(*place)
 
     def _may_read(self, file: Path) -> bool:
-        is_sql = self._reading is Reading.ANY_SQL_FILE and file.suffix.lower() == ".sql"
+        is_sql = self._reading is Reading.ANY_SQL_FILE and file.resolve().suffix.lower() == ".sql"
         return is_sql or self._reading is Reading.ANY_FILE or lies_in(file, self._path.parent)
 
     def _beside(self, name: object) -> Path:

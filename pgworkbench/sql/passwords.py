@@ -1,7 +1,8 @@
 """Passwords in SQL, which are run but never stored, shown in a review or exported."""
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.routines import UNREADABLE
@@ -27,6 +28,14 @@ _KEYWORD = re.compile(
 _URI = re.compile(r"""(\b[a-z][\w+.-]{0,30}://[^\s:@/'"]*:)[^\s/'"]+(?=@)""", re.IGNORECASE)
 # SQL that is built from pieces, of which a later one is the password.
 _ASKS_FOR_ONE = re.compile(r"password\s*(=\s*)?'*(%[\d$]*[Ls]|\Z)", re.IGNORECASE)
+# The tokens before a string that is given to a setting, a variable or an argument of such a name.
+_ASSIGNED = re.compile(
+    r"""(?:\b(?:set|local|session)\ \w+\ \.\ \w*(?:password|passwd|pwd)\ (?:=|to)
+         | \bset_config\ \(\ '\w+\.\w*(?:password|passwd|pwd)'\ ,
+         | (?:password|passwd|pwd)(?:\ \w+){0,3}(?:\ \([\d ]+\))?\ (?::\ ?=|=\ ?>))\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONGEST_ASSIGNMENT = 10
 _DOLLAR_QUOTE = re.compile(r"\$\w*\$")
 # SQL that is quoted in a comment or a message, where tokens cannot be told.
 _QUOTED_AFTER_NAME = re.compile(
@@ -109,13 +118,12 @@ def _in_sql(sql: str, depth: int) -> str:
 
 def _strings_rewritten(sql: str, depth: int) -> Iterator[tuple[Token, str]]:
     """Every token, with its new text."""
-    before: Token | None = None
+    before: deque[Token] = deque(maxlen=_LONGEST_ASSIGNMENT)
     awaited = False
     for token in _joined(sql):
         text = token.text
         if token.kind == "text":
-            named = before and before.kind != "text" and _SECRET_NAME.fullmatch(before.name)
-            if named or awaited:
+            if awaited or _names_a_password(before):
                 text = f"'{HIDDEN}'" if _content(text)[1].strip("' ") else text
             else:
                 text = _in_string(text, depth)
@@ -125,7 +133,15 @@ def _strings_rewritten(sql: str, depth: int) -> Iterator[tuple[Token, str]]:
         elif token.text in (";", ")"):
             awaited = False
         yield token, text
-        before = token
+        before.append(token)
+
+
+def _names_a_password(before: Sequence[Token]) -> bool:
+    """Whether these tokens say that the string after them is one."""
+    if not before or before[-1].kind == "text":
+        return False
+    words = " ".join(token.text[:100] for token in before)
+    return bool(_SECRET_NAME.fullmatch(before[-1].name) or _ASSIGNED.search(words))
 
 
 def _joined(sql: str) -> Iterator[Token]:

@@ -1,6 +1,7 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.sql.statements import sql_in
 from tests.support.experiments import (
     figures,
     run_experiment,
@@ -23,6 +24,11 @@ def test_each_index_serves_its_own_operators_for_a_plain_role(bench, plain_datab
         assert {name for name, used in figures(run, "index_used", query).items() if used} == indexes
     sizes = figures(run, "index_bytes")
     assert sizes["none"] == 0 < sizes["gin-path-ops"] < sizes["gin"]
+    (advice,) = run.outcome.advice
+    plain_database.run("CREATE TABLE my_table (body jsonb); CREATE EXTENSION pg_trgm")
+    for statement in sql_in(advice.sql):
+        plain_database.run(statement.text)
+    assert plain_database.value("SELECT count(*) FROM pg_indexes WHERE tablename = 'my_table'") > 1
 
 
 def test_on_my_data(bench, database):

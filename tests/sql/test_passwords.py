@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +12,7 @@ from pgworkbench.sql.passwords import (
     without_any_passwords,
     without_passwords,
 )
+from tests.support.experiments import plan_of
 
 SECRET = "Tapir-91"
 WITH_A_PASSWORD = [
@@ -38,6 +41,15 @@ WITH_A_PASSWORD = [
     "SELECT dblink_connect('host=db password=' || '{}')",
     "SELECT 1 -- psql postgresql://app:{}@db/shop",
     "/* ALTER ROLE app PASSWORD '{}'; */ SELECT 1",
+    "SELECT * FROM dblink('host=db password=''{}''', 'SELECT 1') AS t (n int)",
+    "SELECT format('host=db password=%s', '{}')",
+    "DO 'BEGIN EXECUTE ''ALTER ROLE app PASSWORD ''''{}''''''; END'",
+    "SET app.password = '{}'",
+    "ALTER ROLE app SET app.db_password TO '{}'",
+    "SELECT set_config('app.db_password', '{}', true)",
+    "DO $$ DECLARE v_password varchar(20) := '{}'; BEGIN END $$",
+    "DO $$ BEGIN pwd := '{}'; END $$",
+    "SELECT log_in(name => 'ann', password => '{}')",
 ]
 WITHOUT = [
     "CREATE TABLE account (name text, password text DEFAULT '')",
@@ -45,6 +57,8 @@ WITHOUT = [
     "SELECT jsonb_build_object('password', 'none'), body ->> 'password' = 'x' FROM t",
     "INSERT INTO page VALUES ('https://example.org:8443/a@b'), ('Forgot your password?')",
     "CREATE ROLE app PASSWORD NULL",
+    "SET password_encryption = 'md5'",
+    "DO $$ BEGIN password := p; name := 'ann'; END $$",
     "DO $$ BEGIN UPDATE account SET password = md5(name); END $$",
     "CREATE FUNCTION f(p text) RETURNS int LANGUAGE sql AS 'SELECT 1 FROM t WHERE password = p'",
     f"SELECT '{HIDDEN}' AS card",
@@ -59,6 +73,15 @@ def test_a_password_is_hidden_and_the_rest_is_still_sql(template):
     assert parse(hidden).kind == parse(sql).kind
     assert without_passwords(hidden) == without_any_passwords(sql) == hidden
     assert (has_lost_password(hidden), has_lost_password(sql)) == (True, False)
+
+
+@pytest.mark.parametrize("where", ["setup", "scripts"])
+@pytest.mark.parametrize("template", WITH_A_PASSWORD)
+def test_no_form_of_a_plan_that_is_stored_holds_the_password(bench, template, where):
+    sql = template.format(SECRET)
+    plan = plan_of(bench, "setting-sweep", **{where: sql if where == "setup" else [sql, "SELECT"]})
+    assert SECRET not in plan.command + plan.experiment_file + repr(plan.parameters)
+    assert any(HIDDEN in word for word in shlex.split(plan.command))
 
 
 @pytest.mark.parametrize("sql", WITHOUT)

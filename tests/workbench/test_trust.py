@@ -139,6 +139,17 @@ def test_looking_at_a_file_reads_nothing_outside_its_folder(cli, file, tmp_path)
     assert "private words" in cli("run", path, "--dry-run", "--yes").out
 
 
+def test_a_run_reads_only_sql_files_outside_the_folder(bench, file, tmp_path):
+    (tmp_path / "common.sql").write_text("SELECT 4711")
+    (tmp_path / "pgpass").write_text("*:*:*:*:private")
+    (tmp_path / "link.sql").symlink_to("pgpass")
+    request = bench.experiments.request(str(file(setup='file = "../common.sql"')))
+    assert "SELECT 4711" in bench.experiments.plan(request).command
+    for name in ("pgpass", "link.sql"):
+        with pytest.raises(InputError, match="outside"):
+            bench.experiments.request(str(file(setup=f'file = "../{name}"')))
+
+
 def test_sql_that_starts_a_program_needs_yes(cli, bench, file, mark):
     path = file(setup=touching(mark))
     assert "COPY with a program" in looked_at_in_every_way(cli, bench, path)
