@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, assert_never
 
 from pgworkbench.domain import data_steps as steps
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.filling import Fill
@@ -22,7 +23,14 @@ if TYPE_CHECKING:
 
 def run_steps(case: "CaseContext", declared: Iterable[DataStep]) -> None:
     for step in declared:
-        _run(case, step)
+        try:
+            _run(case, step)
+        except InputError as error:
+            missing = error.sqlstate in (sqlstates.UNDEFINED_FUNCTION, sqlstates.UNDEFINED_TABLE)
+            if not (missing and case.workspace.cut_off):
+                raise
+            hint = f"{case.workspace.cut_off} Do without these, or run on existing data."
+            raise InputError(error.message, hint, cause=error) from None
 
 
 def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case for each kind

@@ -69,7 +69,10 @@ class _Attempts:
 
     def _with_readings(self, commands: list[Command]) -> list[Command]:
         """After each statement but the ROLLBACK, the server says what has been done so far."""
-        reading = side_effects.expression(with_objects=self._guard.watches_objects)
+        guard = self._guard
+        reading = side_effects.expression(
+            with_objects=guard.watches_objects, with_settings=guard.rules.pooled
+        )
         found, line = [], 1
         for command, following in pairwise(commands):
             found.append(command)

@@ -110,6 +110,7 @@ def fill(case: "CaseContext", source: Fill) -> None:
             f"; and {len(cut_off) - 10:,} more" if cut_off[10:] else ""
         )
         message = f"Left out of the copy, as it would reach other servers or files: {named}."
+        case.workspace.cut_off = message
         case.station.warn("copy-cut-off", message)
 
 

@@ -89,6 +89,11 @@ def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path) ->
     session.query(_PORTABLE)
     first = f"SELECT avg(octet_length(pgwb::text)) FROM (TABLE {table} LIMIT 200) AS pgwb"
     if (width := session.query(first)[0][0]) is None:
+        if session.query(Sql("SELECT row_security_active({table})"), table=table)[0][0]:
+            raise InputError(
+                f"Row security lets this role see no row of {sample.table}.",
+                "Use a role that its policies admit, or its owner.",
+            )
         raise InputError(f"{sample.table} has no rows.", "Choose another table.")
     share = sample.cap / (float(width) * max(session.plan(f"TABLE {table}").top.rows, 1))
     # Whole pages from all over the table. The same pages again, on every run.

@@ -54,6 +54,8 @@ class Workspace:
         # The user's own way to put existing data back.
         self.reset: Script | None = None
         self.sample: Copied | None = None
+        # A sentence on what its copy lacks, since that would reach other servers or files.
+        self.cut_off = ""
         # What data steps have made, for the templates of later ones.
         self.names: dict[str, Verbatim] = {}
         # Its size when last seen.

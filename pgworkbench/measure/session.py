@@ -66,6 +66,10 @@ class PgSession:
         connection.add_notice_handler(lambda n: self._notices.append(n.message_primary or ""))
 
     @property
+    def prefix(self) -> Prefix:
+        return self._options.prefix
+
+    @property
     def pid(self) -> int:
         return self.connection.info.backend_pid
 

@@ -33,6 +33,12 @@ _SCHEMAS_WRITTEN = """
         UNION ALL SELECT oid, xmin FROM pg_catalog.pg_namespace) AS o (namespace, writer)
      JOIN pg_catalog.pg_namespace n ON n.oid = namespace
      WHERE writer = (SELECT (txid_current_if_assigned() % 4294967296)::text::xid))"""
+_ADVISORY_LOCKS = """
+    (SELECT count(*) FROM pg_catalog.pg_locks
+     WHERE pid = pg_backend_pid() AND locktype = 'advisory')"""
+_SETTINGS = """
+    (SELECT coalesce(jsonb_object_agg(lower(name), setting), '{}') FROM pg_catalog.pg_settings
+     WHERE source = 'session' AND name !~ '^transaction_(iso|read|defer)')"""
 _READ_ONLY = "current_setting('default_transaction_read_only')::bool"
 
 
@@ -51,17 +57,23 @@ class SideEffects(Struct, frozen=True):
     locks: tuple[Lock, ...] = ()
     # The schemas in which an object was made or altered.
     schemas_written: tuple[str, ...] = ()
+    advisory_locks: int = 0
+    # Those that were set in this session. The server does not tell for how long.
+    settings: dict[str, str] = {}
 
     def catalogs_changed_since(self, before: "SideEffects") -> set[str]:
         counts = self.changed_rows.items()
         return {catalog for catalog, n in counts if n > before.changed_rows.get(catalog, 0)}
 
 
-def expression(*, with_objects: bool) -> str:
+def expression(*, with_objects: bool, with_settings: bool = False) -> str:
     """SQL whose value `decode` reads. It holds nothing that pgbench would take for a variable."""
     fields = f"'changed_rows', {_CHANGED_ROWS}, 'read_only_by_default', {_READ_ONLY}"
     if with_objects:
         fields += f", 'locks', {_LOCKS}, 'schemas_written', {_SCHEMAS_WRITTEN}"
+        fields += f", 'advisory_locks', {_ADVISORY_LOCKS}"
+    if with_settings:
+        fields += f", 'settings', {_SETTINGS}"
     return f"jsonb_build_object({fields})::text"
 
 
@@ -69,5 +81,6 @@ def decode(text: str) -> SideEffects:
     return msgspec.json.decode(text, type=SideEffects)
 
 
-def read(session: PgSession, *, with_objects: bool) -> SideEffects:
-    return decode(session.query(f"SELECT {expression(with_objects=with_objects)}")[0][0])
+def read(session: PgSession, *, with_objects: bool, with_settings: bool = False) -> SideEffects:
+    reading = expression(with_objects=with_objects, with_settings=with_settings)
+    return decode(session.query(f"SELECT {reading}")[0][0])

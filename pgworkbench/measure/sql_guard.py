@@ -1,18 +1,21 @@
 """The guard of the user's SQL: it asks the parser beforehand, and the server before COMMIT."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, QueryError
 from pgworkbench.domain.load import Script
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure import side_effects
+from pgworkbench.measure.definitions import DefinitionReader
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.side_effects import SideEffects
 from pgworkbench.sql import rules as refusals
-from pgworkbench.sql.effects import Reach, is_vacuum_of_everything
+from pgworkbench.sql.effects import Definition, Reach, is_vacuum_of_everything, settings_made
+from pgworkbench.sql.mentions import Use
+from pgworkbench.sql.parser import Node
 from pgworkbench.sql.rules import Rules
 from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
 
@@ -28,12 +31,6 @@ _OF_NO_SCHEMA = PUBLICATION_CATALOGS | {
     *("pg_largeobject", "pg_largeobject_metadata", "pg_event_trigger", "pg_default_acl"),
     *("pg_foreign_data_wrapper", "pg_foreign_server", "pg_user_mapping"),
 }
-_DEFINITIONS = Sql("""
-    SELECT pg_get_functiondef(p.oid)
-    FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
-    WHERE proname = ANY ({names}::name[]) AND p.oid >= 16384 AND prokind IN ('f', 'p')
-      AND lanname NOT IN ('c', 'internal') AND (pg_function_is_visible(p.oid) OR NOT {confined})
-""")
 _OBJECTS_OUTSIDE = Sql("""
     SELECT o.oid::bigint FROM (
         SELECT oid, relnamespace FROM pg_catalog.pg_class
@@ -56,12 +53,15 @@ class Bounds:
 
 
 class SqlGuard:
-    """The guard of one session. If it `follows_calls`, it reads the routines that SQL calls."""
+    """The guard of one session. If it `follows_calls`, it also reads the SQL that is stored."""
 
     def __init__(self, session: PgSession, bounds: Bounds, *, follows_calls: bool = True) -> None:
-        self._follows_calls = follows_calls
         self.session, self.rules, self._bounds = session, bounds.rules, bounds
         self.confined = self.rules.other_schemas is not None
+        uses = self._uses_to_follow() if follows_calls else ()
+        self._reader = DefinitionReader(session, uses, fixed_path=self.confined)
+        # Those that are known to end with the transaction. None stands for any.
+        self._local_settings: set[str | None] = set(map(str.lower, session.prefix.settings))
 
     @property
     def watches_objects(self) -> bool:
@@ -102,9 +102,10 @@ class SqlGuard:
         if alone:
             session.query("BEGIN")
         try:
-            before = side_effects.read(session, with_objects=False)
+            read = partial(side_effects.read, session, with_settings=self.rules.pooled)
+            before = read(with_objects=False)
             send(text)
-            self.judge(before, side_effects.read(session, with_objects=self.confined), place)
+            self.judge(before, read(with_objects=self.confined), place)
         except (InputError, QueryError) as error:
             session.query("ROLLBACK")
             if not (alone and error.sqlstate in sqlstates.NEEDS_OWN_TRANSACTION):
@@ -124,12 +125,17 @@ class SqlGuard:
         if self.rules.read_only:
             if changed:
                 raise refusals.writes_error(place, f"it changes {min(changed)}")
-            if any(lock.blocks_others for lock in after.locks):
+            takes_advisory = after.advisory_locks > before.advisory_locks
+            if takes_advisory or any(lock.blocks_others for lock in after.locks):
                 raise refusals.writes_error(place, "it takes a lock that others would wait for")
             if before.read_only_by_default and not after.read_only_by_default:
                 raise refusals.writes_error(place, "it turns default_transaction_read_only off")
         if self.confined and (what := self._trespass(changed, after)):
             raise refusals.outside_error(place, what)
+        made = {name for name, _ in after.settings.items() - before.settings.items()}
+        if (unexplained := made - self._local_settings) and None not in self._local_settings:
+            what = f"it sets {min(unexplained)}, perhaps for the session"
+            raise refusals.inherited_error(place, what)
 
     def _trespass(self, changed: set[str], after: SideEffects) -> str:
         if found := changed & _OF_NO_SCHEMA:
@@ -146,8 +152,15 @@ class SqlGuard:
         found = self.session.query(_OBJECTS_OUTSIDE, scratch=self._bounds.scratch_schema)
         return {oid for (oid,) in found}
 
-    def _definitions(self, names: Collection[str]) -> list[str]:
-        if not self._follows_calls:
-            return []
-        found = self.session.query(_DEFINITIONS, names=sorted(names), confined=self.confined)
-        return [definition for (definition,) in found]
+    def _uses_to_follow(self) -> tuple[Use, ...]:
+        if self.confined:
+            # All else in a scratch schema was judged when it was made.
+            return ("routine",)
+        reading: tuple[Use, ...] = ("routine", "operator", "type", "read")
+        # The server refuses a write before any trigger of it fires.
+        return reading if self.rules.read_only else (*reading, "write")
+
+    def _definitions(self, trees: Sequence[Node]) -> list[Definition]:
+        made = (each for tree in trees for each in settings_made(tree))
+        self._local_settings |= {name for name, _, local in made if local}
+        return self._reader.read(trees)

@@ -5,19 +5,28 @@ rollback would take back, and sees it before it has happened.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from pgworkbench.domain.kinds import boolean
 from pgworkbench.sql.extensions import is_trusted_language, reaches_out
 from pgworkbench.sql.parser import Node, parse
-from pgworkbench.sql.routines import UNREADABLE, body_of, calls_in, language_of
+from pgworkbench.sql.routines import UNKNOWN_VALUE, UNREADABLE, body_of, calls_in, language_of
 from pgworkbench.sql.splitter import tokens
 from pgworkbench.sql.statements import CHANGES_ROWS, functions_called, new_tables, tree_of
 
-# Gives the CREATE FUNCTION of each routine that has one of these names.
-Definitions = Callable[[Collection[str]], Iterable[str]]
+
+class Definition(NamedTuple):
+    """SQL that is stored in the server, such as a routine's or a view's. `title` says whose."""
+
+    title: str
+    sql: str
+
+
+# Gives the definitions behind what these statements name.
+Definitions = Callable[[Sequence[Node]], Iterable[Definition]]
 
 
 class Reach(Enum):
@@ -90,13 +99,16 @@ _FUNCTIONS = {
     """,
     Reach.DATABASE: r"""
         lo_(creat|create|from_bytea|put|unlink|import|truncate|truncate64) | lowrite | pg_notify
-        | pg_logical_emit_message
+        | pg_logical_emit_message | pg_(try_)?advisory_(xact_)?lock(_shared)?
     """,
-    Reach.SESSION: r"pg_(try_)?advisory_lock(_shared)? | pg_advisory_unlock\w* | setseed",
+    Reach.SESSION: r"""
+        pg_(try_)?advisory_lock(_shared)? | pg_advisory_unlock\w* | setseed | dblink_connect\w*
+    """,
     Reach.PAST_READ_ONLY: r"""
         lo_(creat|create|from_bytea|put|unlink|import|truncate|truncate64) | lowrite | pg_notify
         | pg_logical_emit_message | brin_(de)?summarize_\w+ | gin_clean_pending_list
         | heap_force_\w+ | pg_truncate_visibility_map | pg_(restore|clear)_\w+_stats
+        | pg_(try_)?advisory_(xact_)?lock(_shared)?
     """,
     Reach.OUTSIDE: r"dblink\w* | lo_export | pg_file_(write|rename|unlink|sync)",
     Reach.READS_FILES: r"pg_read_(binary_)?file | pg_ls_dir | pg_stat_file | lo_import",
@@ -125,22 +137,29 @@ _ROW_SHARE_LOCK = 2
 
 
 def trees_run_by(text: str, definitions: Definitions | None = None) -> Iterator[tuple[Node, str]]:
-    """The statement, and those in the routines that it runs, each with its routine's name."""
-    tree = tree_of(text)
-    waiting = [(tree, "")]
-    if tree is UNREADABLE:
-        waiting += [(call, "") for call in calls_in(text, list(tokens(text)))]
-    followed: set[str] = set()
-    while waiting:
-        tree, routine = waiting.pop(0)
-        yield tree, routine
-        if tree.kind == "DoStmt":
-            waiting += [(each, routine or "DO") for each in body_of(tree)]
-        if definitions and (called := functions_called(tree) - followed):
-            followed |= called
-            for defined in filter(None, map(parse, definitions(called))):
-                name = f"{defined.names('funcname')[-1]}()"
-                waiting += [(each, name) for each in body_of(defined)]
+    """The statement, and those that the server runs for it, each with its routine or view."""
+    level = list(_with_blocks(tree_of(text), ""))
+    if level[0][0] is UNREADABLE:
+        level += [(call, "") for call in calls_in(text, list(tokens(text)))]
+    followed: set[Definition] = set()
+    while level:
+        yield from level
+        found = definitions([tree for tree, _ in level]) if definitions else ()
+        level = []
+        for definition in found:
+            if definition not in followed and (defined := parse(definition.sql)):
+                followed.add(definition)
+                is_routine = defined.kind == "CreateFunctionStmt"
+                for tree in body_of(defined) if is_routine else [defined]:
+                    level += _with_blocks(tree, definition.title)
+
+
+def _with_blocks(tree: Node, routine: str) -> Iterator[tuple[Node, str]]:
+    """The statement, and what stands in it if it is a DO block."""
+    yield tree, routine
+    if tree.kind == "DoStmt":
+        for each in body_of(tree):
+            yield from _with_blocks(each, routine or "DO")
 
 
 def effects_of(tree: Node, routine: str = "") -> Iterator[Effect]:
@@ -172,17 +191,18 @@ def object_type(tree: Node) -> str:
     return str(named or "").removeprefix("OBJECT_")
 
 
-def settings_made(tree: Node) -> Iterator[tuple[str | None, list[str | None], bool]]:
+def settings_made(tree: Node) -> Iterator[tuple[str | None, list[str | None], bool | None]]:
     """Each SET and set_config: the name, the values, and whether it is local. None is unknown."""
     for node in tree.walk():
         if node.kind == "VariableSetStmt" and node["kind"] != "VAR_SET_MULTI":
             # Below the top it is a function's SET clause, which ends with the call.
             local = bool(node["is_local"]) or node is not tree
             values = [argument.constant for argument in node.children("args")]
-            yield (node["name"] or "all").lower(), values, local
+            spelt = (node["name"] or "all").lower()
+            yield None if UNKNOWN_VALUE in spelt else spelt, values, local
         elif node.names("funcname")[-1:] == ["set_config"] and len(node["args"] or ()) == 3:
             name, value, local_ = (argument.constant for argument in node.children("args"))
-            yield name and name.lower(), [value], boolean(local_ or "") is True
+            yield name and name.lower(), [value], boolean(local_ or "")
 
 
 def _by_kind(tree: Node) -> Iterator[tuple[Reach, str]]:
@@ -235,7 +255,8 @@ def _by_calls(tree: Node) -> Iterator[tuple[Reach, str]]:
                 yield reach, f"{function}()"
     for name, values, local in settings_made(tree):
         if not local:
-            yield Reach.SESSION, f"setting {name or 'a parameter'} for the session"
+            how_long = ", perhaps for the session" if local is None else " for the session"
+            yield Reach.SESSION, f"setting {name or 'a parameter'}{how_long}"
         turned_on = bool(values) and all(boolean(value or "") for value in values)
         if name in _READ_ONLY_SETTINGS and not turned_on:
             yield Reach.PAST_READ_ONLY, f"turning {name} off"

@@ -15,7 +15,8 @@ UNREADABLE = Node("Unreadable", {})
 # A statement can follow these words of PL/pgSQL.
 _OPENERS = {"begin", "then", "else", "loop", "query", "in", "for"}
 _FRAME = {"begin", "end", "declare", "return", "close", "fetch", "move"}
-_UNKNOWN_VALUE = "pgwb_value"
+# Stands for a name that only the run can know.
+UNKNOWN_VALUE = "pgwb_value"
 _MOST_GUESSES = 5
 
 
@@ -114,7 +115,7 @@ def _dynamic(expression: str) -> Iterator[Node]:
     yield tree
     built = tree.children("targetList")[0].child("val")
     # Each unknown value may be a name or a number. A few of them are tried both ways.
-    for choices in product((_UNKNOWN_VALUE, "1"), repeat=_MOST_GUESSES):
+    for choices in product((UNKNOWN_VALUE, "1"), repeat=_MOST_GUESSES):
         found = [parse(each.text) for each in statements(_example(built, cycle(choices)))]
         if found and all(found):
             yield from filter(None, found)
@@ -138,11 +139,11 @@ def _example(built: Node, values: Iterator[str]) -> str:
             known = next(rest, UNREADABLE).constant if "$" not in slot[0] else None
             if slot[0].endswith("L"):
                 return "'1'"
-            return known or (_UNKNOWN_VALUE if slot[0].endswith("I") else next(values))
+            return known or (UNKNOWN_VALUE if slot[0].endswith("I") else next(values))
 
         return re.sub(r"%%|%[\d$*-]*[ILs]", fill, _example(arguments[0], values))
     if function == ["quote_ident"]:
-        return _UNKNOWN_VALUE
+        return UNKNOWN_VALUE
     return "'1'" if function in (["quote_literal"], ["quote_nullable"]) else next(values)
 
 

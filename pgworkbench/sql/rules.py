@@ -46,7 +46,7 @@ class Rules:
     def check_statement(
         self, text: str, place: Place, definitions: Definitions | None = None
     ) -> list[Effect]:
-        """Return the effects that are allowed. `definitions` lets it follow calls into routines."""
+        """Return the effects that are allowed. With `definitions` it reads stored SQL too."""
         allowed = []
         for tree, routine in trees_run_by(text, definitions):
             for effect in effects_of(tree, routine):
@@ -74,12 +74,7 @@ class Rules:
         if self.other_schemas is not None and reach is Reach.DATABASE:
             return outside_error(place, what)
         if self.pooled and reach is Reach.SESSION:
-            return InputError(
-                f"behind the pooler, other clients would inherit this ({what}).",
-                "Use SET LOCAL and what else ends with the transaction, or connect to the "
-                "server's own port.",
-                place=place,
-            )
+            return inherited_error(place, what)
         if self.change_capture and reach is Reach.NEW_TABLE:
             return InputError(
                 f"a new table would be sent on by {self.change_capture}, and could stop its "
@@ -99,6 +94,12 @@ def check_workload(script: Script) -> None:
         place = script.place(statement.line)
         if statement.meta and statement.meta not in _PGBENCH_COMMANDS:
             raise _not_for_workloads(place, statement.meta)
+        if any(_streams_rows(tree_of(each.text)) for each in sql_in(statement.text)):
+            raise InputError(
+                "pgbench cannot send or receive the rows of a COPY.",
+                "Use SELECT or INSERT in its place.",
+                place=place,
+            )
         for number in splitter.placeholders(statement.text):
             if number not in script.bindings and not _declares_placeholders(statement.text):
                 raise InputError(
@@ -146,6 +147,15 @@ def writes_error(place: Place, what: str) -> InputError:
     )
 
 
+def inherited_error(place: Place, what: str) -> InputError:
+    return InputError(
+        f"behind the pooler, other clients would inherit this ({what}).",
+        "Use SET LOCAL and what else ends with the transaction, or connect to the server's own "
+        "port.",
+        place=place,
+    )
+
+
 def unchecked_error(place: Place) -> InputError:
     return InputError(
         "this commits by itself, and runs SQL that cannot be read beforehand. So nothing could "
@@ -165,6 +175,10 @@ def _writes(tree: Node) -> Iterator[str]:
                 yield title_of(node)
             elif node["onCommit"]:
                 yield "CREATE TABLE"
+
+
+def _streams_rows(tree: Node) -> bool:
+    return tree.kind == "CopyStmt" and not tree["filename"]
 
 
 def _declares_placeholders(text: str) -> bool:

@@ -12,7 +12,7 @@ import pytest
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Space
 from pgworkbench.sandboxes.server import Sandbox
-from tests.support.experiments import review_of, run_experiment, sweep, traces
+from tests.support.experiments import review_of, run_experiment, sweep, traces, unreadable
 from tests.support.german import german_sandbox
 from tests.support.machine import all_gone, family, wait_for
 from tests.support.neighbours import Subscription, application, new_database
@@ -194,17 +194,19 @@ def test_one_table_can_be_sampled_through_the_pooler(shop, unharmed, bench):
         "LISTEN news",
         "SELECT pg_advisory_lock(1)",
         "DO $$ BEGIN SET search_path = ''; END $$",
+        # Only the server can tell what this does, or a function in C such as set_limit.
+        unreadable("SET work_mem = '1GB'"),
     ],
 )
 def test_session_state_is_refused_behind_the_pooler(shop, unharmed, bench, sql):
     with pytest.raises(InputError, match="other clients would inherit"):
-        sweep(bench, shop.pooled, data="existing", scripts=sql)
+        sweep(bench, shop.pooled, data="existing", allow_writes=True, scripts=sql)
 
 
 def test_what_ends_with_the_transaction_is_allowed_behind_the_pooler(shop, unharmed, bench):
     sql = """BEGIN; SET LOCAL work_mem = '1GB'; SELECT set_config('jit', 'off', true);
              SELECT pg_advisory_xact_lock_shared(1), 'SET x = 1'; COMMIT"""
-    sweep(bench, shop.pooled, data="existing", scripts=sql)
+    sweep(bench, shop.pooled, data="existing", allow_writes=True, scripts=sql)
 
 
 def test_a_pooler_cannot_be_talked_away(shop, unharmed, bench):

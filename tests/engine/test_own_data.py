@@ -128,6 +128,15 @@ def test_a_servers_tables_are_not_compared_with_an_empty_sandbox(bench, shop, da
         plan_of(bench, "setting-sweep", shop, "17", data=data, scripts="SELECT")
 
 
+def test_a_table_that_row_security_hides_is_not_called_empty(bench, plain_database):
+    plain_database.run("""
+        CREATE TABLE doc AS SELECT 1 AS n;
+        ALTER TABLE doc ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY
+    """)
+    with pytest.raises(InputError, match="Row security lets this role see no row of doc"):
+        sweep(bench, plain_database, table="doc", scripts="TABLE doc")
+
+
 def test_a_clone_of_an_empty_database_points_at_the_connection(bench, database):
     with pytest.raises(InputError, match="holds no table") as refused:
         sweep(bench, database, data="clone", scripts="SELECT")

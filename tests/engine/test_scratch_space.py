@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 
+from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.runs import Status
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, plan_of, review_of, sweep, traces, warning_codes
@@ -69,6 +70,10 @@ def test_nothing_in_a_copy_reaches_the_real_database(bench, database, where):
         run = sweep(bench, "17", from_server=save_server(bench, database), scripts=sql)
     (told,) = (each.message for each in run.outcome.warnings if each.code == "copy-cut-off")
     assert all(name in told for name in ("dblink", "book", "remote"))
+    with pytest.raises(InputError, match="42P01") as refusal:
+        sweep(bench, database, data="clone", scripts="TABLE remote")
+    assert told.partition(": ")[2] in refusal.value.hint
+    assert refusal.value.place.line == 1
     assert database.run("TABLE ledger") == []
     database.run(sql)
     assert database.run("TABLE ledger") == [(1,), (1,)], "The original does reach it."

@@ -37,9 +37,11 @@ def cars(database):
         "BEGIN; LOCK cars; COMMIT",
         "SELECT lock_cars()",
         "SELECT lo_from_bytea(0, 'x')",
+        "SELECT pg_try_advisory_xact_lock(id) FROM cars",
         # Only the server can tell what these do.
         "SELECT count_cars(true)",
         "SELECT run('LOCK cars')",
+        "SELECT run('SELECT pg_advisory_lock(1)')",
         "SELECT run('SELECT lo_create(0)')",
         "SELECT run('ANALYZE cars')",
         "SELECT run('SET default_transaction_read_only = off')",

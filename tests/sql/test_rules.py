@@ -4,6 +4,8 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.load import Script
+from pgworkbench.sql.effects import Definition
+from pgworkbench.sql.mentions import mentions_in
 from pgworkbench.sql.rules import Rules, check_workload
 
 SERVER = Rules(shared_server=True)
@@ -89,6 +91,7 @@ REFUSED = {
         "CREATE PUBLICATION p FOR ALL TABLES",
         "REINDEX DATABASE",
         "SELECT lo_create(0)",
+        "SELECT pg_advisory_xact_lock(1)",
         "CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'DELETE FROM shop.orders'",
         "DO $$ DECLARE n int; BEGIN INSERT INTO shop.t VALUES (1) RETURNING id INTO n; END $$",
         "DO $$ BEGIN IF EXISTS (SELECT FROM shop.orders) THEN NULL; END IF; END $$",
@@ -162,14 +165,22 @@ def test_accepted(rules, sql):
     assert rules.check(Script("mine", sql)) is None
 
 
+@pytest.mark.parametrize("sql", ["COPY (SELECT 1) TO STDOUT", "COPY t FROM STDIN"])
+def test_a_copy_that_pgbench_would_abort_at_is_refused_as_such(sql):
+    with pytest.raises(InputError, match="line 2: pgbench cannot send or receive"):
+        check_workload(Script("mine", f"SELECT 1;\n{sql}"))
+    check_workload(Script("mine", "COPY t TO '/dev/null'"))
+
+
 def test_calls_are_followed_into_routines_and_a_cycle_ends():
     routines = {
         "a": "CREATE FUNCTION a() RETURNS int LANGUAGE sql AS 'SELECT b()'",
         "b": "CREATE FUNCTION b() RETURNS int LANGUAGE plpgsql AS 'BEGIN LOCK t; RETURN a(); END'",
     }
 
-    def definitions(names):
-        return [routines[name] for name in names if name in routines]
+    def definitions(trees):
+        names = {each.name for tree in trees for each in mentions_in(tree)}
+        return [Definition(f"{name}()", routines[name]) for name in names & routines.keys()]
 
     SERVER.check(Script("mine", "SELECT a()"), definitions)
     with pytest.raises(InputError, match=r"LOCK, in b\(\)"):

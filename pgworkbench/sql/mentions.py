@@ -1,0 +1,45 @@
+"""The objects that a statement names, and behind which the catalog may hold more SQL."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from pgworkbench.sql.parser import Node
+from pgworkbench.sql.statements import CHANGES_ROWS
+
+Use = Literal["routine", "operator", "type", "read", "write"]
+
+
+class Mention(NamedTuple):
+    """`read` and `write` are uses of a relation. `schema` is empty where the SQL gives none."""
+
+    use: Use
+    schema: str
+    name: str
+
+
+def mentions_in(tree: Node) -> Iterator[Mention]:
+    for node in tree.walk():
+        if node.kind == "RangeVar":
+            yield _relation("read", node)
+        elif node.kind == "TypeName":
+            yield from _named("type", node.names("names"))
+        elif node.kind == "A_Expr":
+            yield from _named("operator", node.names("name"))
+        elif node.kind != "CreateFunctionStmt":
+            yield from _named("routine", node.names("funcname"))
+        yield from (_relation("write", target) for target in _written_by(node))
+
+
+def _written_by(node: Node) -> list[Node]:
+    if node.kind in CHANGES_ROWS or node.kind == "RefreshMatViewStmt" or node["is_from"]:
+        return [node.child("relation")]
+    return node.children("relations") if node.kind == "TruncateStmt" else []
+
+
+def _relation(use: Use, relation: Node) -> Mention:
+    return Mention(use, relation["schemaname"] or "", relation["relname"])
+
+
+def _named(use: Use, parts: Sequence[str]) -> Iterator[Mention]:
+    if parts:
+        yield Mention(use, "".join(parts[-2:-1]), parts[-1])
