@@ -12,7 +12,9 @@ from pgworkbench.sql.parser import Node
 _CONTEXT = {None, "all", "search_path", "role", "session_authorization"}
 # The third column says whether the SQL runs as another role, or with another search path.
 # A schema that is not found, such as pg_temp or a variable's stand-in, may be any.
+# The planner expects the recursion to be huge: so no JIT, and arrays to keep it to the indexes.
 _DEFINITIONS = Sql("""
+    SET LOCAL jit = off;
     WITH RECURSIVE named AS (
         SELECT use, name, n.oid AS namespace, {anywhere} OR schema <> '' AS anywhere
         FROM unnest({uses}::text[], {schemas}::name[], {names}::name[]) AS m (use, schema, name)
@@ -21,6 +23,8 @@ _DEFINITIONS = Sql("""
         SELECT use, c.oid FROM named JOIN pg_catalog.pg_class c ON relname = name
         WHERE use IN ('read', 'write') AND c.oid >= 16384
           AND coalesce(relnamespace = namespace, anywhere OR pg_table_is_visible(c.oid))
+    ), used AS (
+        SELECT oid FROM relation
     ), written AS (
         SELECT oid FROM relation WHERE use = 'write'
         UNION SELECT next.oid FROM written, LATERAL (
@@ -43,39 +47,39 @@ _DEFINITIONS = Sql("""
     )
     SELECT p.oid::regproc || '()', pg_get_functiondef(p.oid),
            prosecdef OR EXISTS (SELECT FROM unnest(proconfig) c WHERE c ~ '^(search_path|role)=')
-    FROM routine JOIN pg_catalog.pg_proc p USING (oid)
+    FROM routine JOIN pg_catalog.pg_proc p ON p.oid = routine.oid
     JOIN pg_catalog.pg_language l ON l.oid = prolang
     WHERE p.oid >= 16384 AND prokind IN ('f', 'p') AND lanname NOT IN ('c', 'internal')
     UNION ALL
     SELECT ev_class::regclass::text, pg_get_ruledef(r.oid),
            pg_get_userbyid(relowner) <> current_user
     FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_class c ON c.oid = ev_class
-    WHERE ev_class IN (TABLE written)
-       OR ev_type = '1' AND relkind = 'v' AND ev_class IN (SELECT oid FROM relation)
+    WHERE ev_class = ANY (ARRAY(TABLE written))
+       OR ev_type = '1' AND relkind = 'v' AND ev_class = ANY (ARRAY(TABLE used))
     UNION ALL
     SELECT 'a policy of ' || polrelid::regclass,
-           format('SELECT %s', concat_ws(', ', pg_get_expr(polqual, polrelid),
-               CASE WHEN polrelid IN (TABLE written) THEN pg_get_expr(polwithcheck, polrelid) END)),
+           'SELECT ' || concat_ws(', ', pg_get_expr(polqual, polrelid), CASE
+               WHEN polrelid IN (TABLE written) THEN pg_get_expr(polwithcheck, polrelid) END),
            false
     FROM pg_catalog.pg_policy JOIN pg_catalog.pg_class c ON c.oid = polrelid
     WHERE relrowsecurity AND ({anywhere} OR row_security_active(polrelid))
-      AND (polrelid IN (TABLE written)
-           OR polcmd IN ('r', '*') AND polrelid IN (SELECT oid FROM relation))
+      AND (polrelid = ANY (ARRAY(TABLE written))
+           OR polcmd IN ('r', '*') AND polrelid = ANY (ARRAY(TABLE used)))
     UNION ALL
     SELECT 'the trigger ' || tgname, pg_get_triggerdef(t.oid), false FROM pg_catalog.pg_trigger t
-    WHERE tgrelid IN (TABLE written) AND tgenabled <> 'D' AND NOT tgisinternal
+    WHERE tgrelid = ANY (ARRAY(TABLE written)) AND tgenabled <> 'D' AND NOT tgisinternal
     UNION ALL
     SELECT 'a default of ' || adrelid::regclass, 'SELECT ' || pg_get_expr(adbin, adrelid), false
-    FROM pg_catalog.pg_attrdef WHERE adrelid IN (TABLE written)
+    FROM pg_catalog.pg_attrdef WHERE adrelid = ANY (ARRAY(TABLE written))
     UNION ALL
     SELECT 'the constraint ' || conname, 'SELECT ' || pg_get_expr(conbin, conrelid), false
     FROM pg_catalog.pg_constraint
-    WHERE contype = 'c' AND (conrelid IN (TABLE written) OR contypid IN (
-        SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid IN (TABLE written)
+    WHERE contype = 'c' AND (conrelid = ANY (ARRAY(TABLE written)) OR contypid = ANY (ARRAY(
+        SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = ANY (ARRAY(TABLE written))
+          AND NOT attisdropped
         UNION SELECT t.oid FROM named JOIN pg_catalog.pg_type t ON typname = name
         WHERE use = 'type'
-          AND coalesce(typnamespace = namespace, anywhere OR pg_type_is_visible(t.oid)))
-        AND contypid <> 0)
+          AND coalesce(typnamespace = namespace, anywhere OR pg_type_is_visible(t.oid)))))
 """)
 
 

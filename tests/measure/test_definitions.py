@@ -8,9 +8,10 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.load import Script
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.sql_guard import Bounds, SqlGuard
+from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.rules import Rules
 from pgworkbench.system.stop import Stop
-from tests.support.postgres import owned_database
+from tests.support.postgres import MARKER_PASSWORD, superuser
 
 # harm() holds a call that the guard refuses, and reports that the server has got to it.
 SCHEMA = """
@@ -70,9 +71,13 @@ HARMLESS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def schema(postgres):
-    with owned_database(postgres) as database:
+@pytest.fixture(scope="module", params=["11", "18"])
+def schema(builds, request):
+    with Sandbox(builds.get(request.param), settings={"fsync": "off"}) as sandbox:
+        admin = superuser(sandbox)
+        admin.run(f"CREATE ROLE app LOGIN PASSWORD '{MARKER_PASSWORD}'")
+        admin.run("CREATE DATABASE shop OWNER app")
+        database = admin.but(MARKER_PASSWORD, user="app", dbname="shop")
         database.run(SCHEMA)
         yield database
 
