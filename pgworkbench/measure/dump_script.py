@@ -78,6 +78,9 @@ def _rows_follow(line: str) -> DumpStatement | None:
 
 
 def _run(text: str, guard: SqlGuard, send: Callable[[str], object], found: Restored) -> None:
+    if "\0" in text:
+        # libpq would send only what stands before it, which is not what was judged.
+        raise InputError("The dump is damaged: its SQL holds a zero byte.", "Make it anew.")
     for statement in (judged(each.text) for each in statements(text) if not each.meta):
         tree = statement.tree
         if statement.fate is Fate.CUT_OFF:

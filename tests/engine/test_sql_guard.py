@@ -143,6 +143,12 @@ def test_sql_made_at_run_time_stays_in_its_scratch_schema(bench, plain_database,
     assert plain_database.run("SELECT n, to_regproc('fresh') FROM own") == [(1, None)]
 
 
+def test_a_zero_byte_does_not_hide_a_statement_of_a_dump(bench, database, tmp_path):
+    (tmp_path / "dump.sql").write_text("CREATE TABLE t ();\nCOPY t TO PROGRAM 'true'\0 more;\n")
+    with pytest.raises(InputError, match="zero byte"):
+        sweep(bench, database, dump=str(tmp_path / "dump.sql"), scripts="TABLE t")
+
+
 def test_a_dump_of_a_whole_cluster_leaves_the_server_alone(bench, database, tmp_path):
     (tmp_path / "all.sql").write_text("""
         DROP DATABASE IF EXISTS postgres;
