@@ -27,6 +27,8 @@ _T = TypeVar("_T")
 # No host under .invalid exists, so a masked command can reach nobody's server by accident.
 _HOST, _ROLE, _NAME = "host-{}.invalid", "role_{}", "server-{}"
 _ALIAS = r"host-\d+\.invalid|role_\d+|server-\d+"
+# What we would number an alias with. A name such as role_20931 is somebody's own.
+_ALIAS_NUMBER = r"[1-9]\d{0,2}"
 # Fields that hold the program's own words.
 _CODES = {"kind", "style", "order", "code", "uid", "experiment", "metric", "primary", "panel"}
 _ORDINARY = frozenset(
@@ -149,9 +151,10 @@ def _aliases(
     names: Iterable[str], pattern: str, taken: set[str], *, spellings: bool = True
 ) -> dict[str, str]:
     free = (alias for n in itertools.count(1) if (alias := pattern.format(n)) not in taken)
+    ours = re.compile(_ALIAS_NUMBER.join(map(re.escape, pattern.split("{}"))))
     aliases: dict[str, str] = {}
     for name in names:
-        if name and name.lower() not in aliases and not re.fullmatch(_ALIAS, name):
+        if name and name.lower() not in aliases and not ours.fullmatch(name):
             alias = aliases[name.lower()] = next(free)
             if spellings:
                 aliases[quote(name, safe="").lower()] = alias

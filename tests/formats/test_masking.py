@@ -46,6 +46,13 @@ def test_a_role_that_is_an_ordinary_word_goes_only_where_it_is_a_role(role):
     assert run.spec.axes[1:] == before.spec.axes[1:]
 
 
+@pytest.mark.parametrize(("host", "role"), [("server-17", "role_20931"), ("server-01", "role_07")])
+def test_a_name_that_only_looks_like_an_alias_goes_too(host, role):
+    run = masked(private_run(host=host, role=role))
+    assert [name for name in (host, role) if name in words(run)] == []
+    assert words(masked(run)) == words(run)
+
+
 def test_a_table_with_the_roles_name_keeps_it():
     run = private_run(role="orders")
     sql = "SELECT * FROM orders WHERE user=5"
