@@ -23,8 +23,6 @@ _DEFINITIONS = Sql("""
         SELECT use, c.oid FROM named JOIN pg_catalog.pg_class c ON relname = name
         WHERE use IN ('read', 'write') AND c.oid >= 16384
           AND coalesce(relnamespace = namespace, anywhere OR pg_table_is_visible(c.oid))
-    ), used AS (
-        SELECT oid FROM relation
     ), written AS (
         SELECT oid FROM relation WHERE use = 'write'
         UNION SELECT next.oid FROM written, LATERAL (
@@ -55,7 +53,7 @@ _DEFINITIONS = Sql("""
            pg_get_userbyid(relowner) <> current_user
     FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_class c ON c.oid = ev_class
     WHERE ev_class = ANY (ARRAY(TABLE written))
-       OR ev_type = '1' AND relkind = 'v' AND ev_class = ANY (ARRAY(TABLE used))
+       OR ev_type = '1' AND relkind = 'v' AND ev_class = ANY (ARRAY(SELECT oid FROM relation))
     UNION ALL
     SELECT 'a policy of ' || polrelid::regclass,
            'SELECT ' || concat_ws(', ', pg_get_expr(polqual, polrelid), CASE
@@ -64,7 +62,7 @@ _DEFINITIONS = Sql("""
     FROM pg_catalog.pg_policy JOIN pg_catalog.pg_class c ON c.oid = polrelid
     WHERE relrowsecurity AND ({anywhere} OR row_security_active(polrelid))
       AND (polrelid = ANY (ARRAY(TABLE written))
-           OR polcmd IN ('r', '*') AND polrelid = ANY (ARRAY(TABLE used)))
+           OR polcmd IN ('r', '*') AND polrelid = ANY (ARRAY(SELECT oid FROM relation)))
     UNION ALL
     SELECT 'the trigger ' || tgname, pg_get_triggerdef(t.oid), false FROM pg_catalog.pg_trigger t
     WHERE tgrelid = ANY (ARRAY(TABLE written)) AND tgenabled <> 'D' AND NOT tgisinternal
@@ -92,6 +90,8 @@ class DefinitionReader:
 
     def read(self, trees: Sequence[Node]) -> list[Definition]:
         """One round trip, however many statements there are."""
+        if not self._uses:
+            return []
         settings = {name for tree in trees for name, _, _ in settings_made(tree)}
         self._context_differs |= bool(settings & _CONTEXT)
         mentions = {each for tree in trees for each in mentions_in(tree) if each.use in self._uses}

@@ -87,6 +87,11 @@ _OBJECTS = {
         ACCESS_METHOD CAST TRANSFORM
     """,
 }
+# Other sessions of the database notice these, and a read-only transaction allows them.
+_NOTICED_BY_OTHERS = r"""
+    lo_(creat|create|from_bytea|put|unlink|import|truncate|truncate64) | lowrite | pg_notify
+    | pg_logical_emit_message | pg_(try_)?advisory_(xact_)?lock(_shared)?
+"""
 # No catalog says what a function that is written in C does, so PostgreSQL's own are listed.
 _FUNCTIONS = {
     Reach.SERVER: r"""
@@ -97,18 +102,13 @@ _FUNCTIONS = {
         | pg_replication_origin_(create|drop|advance) | pg_(start|stop)_backup
         | pg_backup_(start|stop) | pg_wal_replay_(pause|resume) | pg_buffercache_evict\w*
     """,
-    Reach.DATABASE: r"""
-        lo_(creat|create|from_bytea|put|unlink|import|truncate|truncate64) | lowrite | pg_notify
-        | pg_logical_emit_message | pg_(try_)?advisory_(xact_)?lock(_shared)?
-    """,
+    Reach.DATABASE: _NOTICED_BY_OTHERS,
     Reach.SESSION: r"""
         pg_(try_)?advisory_lock(_shared)? | pg_advisory_unlock\w* | setseed | dblink_connect\w*
     """,
-    Reach.PAST_READ_ONLY: r"""
-        lo_(creat|create|from_bytea|put|unlink|import|truncate|truncate64) | lowrite | pg_notify
-        | pg_logical_emit_message | brin_(de)?summarize_\w+ | gin_clean_pending_list
+    Reach.PAST_READ_ONLY: rf"""
+        {_NOTICED_BY_OTHERS} | brin_(de)?summarize_\w+ | gin_clean_pending_list
         | heap_force_\w+ | pg_truncate_visibility_map | pg_(restore|clear)_\w+_stats
-        | pg_(try_)?advisory_(xact_)?lock(_shared)?
     """,
     Reach.OUTSIDE: r"dblink\w* | lo_export | pg_file_(write|rename|unlink|sync)",
     Reach.READS_FILES: r"pg_read_(binary_)?file | pg_ls_dir | pg_stat_file | lo_import",

@@ -23,7 +23,7 @@ from pgworkbench.library.redaction import Redactor
 from pgworkbench.sandboxes.conda import quiet
 from pgworkbench.servers.conninfo import format_conninfo, looks_like_conninfo
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.sql.embedded import in_toml
+from pgworkbench.sql.embedded import in_command, in_toml
 from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
 from pgworkbench.system.stop import Stop
@@ -81,7 +81,7 @@ class Experiments:
             title=request.title,
             parameters=redact(parameters),
             stored_targets=stored,
-            command=_command(declared, repeatable, own, redact),
+            command=in_command(_command(declared, repeatable, own), redact),
             experiment_file=in_toml(write_experiment(repeatable), redact),
         )
         _check_passwords(plan)
@@ -256,14 +256,13 @@ def _check_passwords(plan: Plan) -> None:
             )
 
 
-def _command(experiment: Experiment, request: Request, values: Values, redact: Redactor) -> str:
-    """Each text is redacted before it is quoted, since the shell's quotes would cut it up."""
+def _command(experiment: Experiment, request: Request, values: Values) -> str:
     words: list[Any] = ["pgworkbench", "run", experiment.id]
     for target in request.targets:
-        flag, name = f"--{target.kind}", redact(target.name)
-        words += [f"{flag}={name}"] if name.startswith("-") else [flag, name]
+        apart = not target.name.startswith("-")
+        words += [f"--{target.kind}", target.name] if apart else [f"--{target.kind}={target.name}"]
     words += ["--size", request.size] if request.size is not Size.STANDARD else []
     for param in all_params(experiment):
         if param.name in values.given and values[param] != param.preset(values):
-            words += ["--set", f"{param.name}={redact(param.kind.text(values[param]))}"]
+            words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
     return shlex.join(words)
