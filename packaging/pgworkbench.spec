@@ -23,6 +23,8 @@ analysis = Analysis(
     ],
     hiddenimports=[
         *collect_submodules("pgworkbench"),
+        # It imports these by name.
+        *collect_submodules("smart_open"),
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},

@@ -14,9 +14,9 @@ from pgworkbench.domain.kinds import PathName
 from pgworkbench.domain.request import Origin, Request, Size, Source
 from pgworkbench.domain.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
-from pgworkbench.formats.text import read_text
 from pgworkbench.formats.toml_lines import Lines, Place, plain_key
 from pgworkbench.system.folders import lies_in
+from pgworkbench.system.text_files import read_text
 
 VERSION = 1
 LARGEST_FILE = 1024**2

@@ -8,8 +8,8 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.connections import dbeaver, dotenv, libpq_files, pgadmin, terraform
 from pgworkbench.formats.connections.document import Document
 from pgworkbench.formats.connections.listing import Listing, significant_lines
-from pgworkbench.formats.text import read_text
 from pgworkbench.servers.conninfo import keywords
+from pgworkbench.system.text_files import read_text
 
 LIMIT = 2 * 1024**2
 _MOST_LINES = 20_000

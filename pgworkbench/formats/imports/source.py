@@ -8,7 +8,7 @@ from typing import TextIO
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.formats.text import open_text
+from pgworkbench.system.text_files import read_text
 
 # Logs are summed up as they are read; every other kind is held in memory.
 LOG_LIMIT = 64 * 1024**3
@@ -34,7 +34,7 @@ class Source:
 
     def open(self, limit: int = TEXT_LIMIT) -> TextIO:
         if self.path:
-            return open_text(self.path, limit)
+            return io.StringIO(read_text(self.path, min(limit, 1024**3)))
         if len(self.pasted) > TEXT_LIMIT:
             raise InputError(
                 f"The pasted text is longer than {format_value(TEXT_LIMIT, Unit.BYTES)}.",

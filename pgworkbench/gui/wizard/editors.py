@@ -188,7 +188,7 @@ class SqlTextEditor(Editor):
         self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
 
     def _choose_file(self) -> None:
-        from pgworkbench.formats.text import read_text
+        from pgworkbench.system.text_files import read_text
 
         choose_file(
             self,
