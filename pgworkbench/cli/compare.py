@@ -3,6 +3,7 @@
 import argparse
 
 from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_table, print_text
+from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 
@@ -17,7 +18,9 @@ def register(commands: Commands) -> None:
     trend.add_argument("experiment", metavar="ID")
     trend.add_argument("--metric", default="", metavar="NAME", help="else the deciding one")
     trend.add_argument("--server", default="", metavar="NAME")
-    trend.add_argument("--search", default="", metavar="WORDS", help="in titles, tags and notes")
+    trend.add_argument(
+        "--search", type=storable, default="", metavar="WORDS", help="in titles, tags and notes"
+    )
     add_json_flag(trend)
     trend.set_defaults(handler=_trend)
 

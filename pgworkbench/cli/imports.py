@@ -15,15 +15,30 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("import", help="read pgbench and pidstat output, CSV and .pgwb")
     parser.add_argument("files", nargs="+", metavar="FILE", help="- reads standard input")
     parser.add_argument(
-        "--join-threads", action="store_true", help="make one run of pgbench's per-thread logs"
+        "--join-threads",
+        action="store_true",
+        help="make one run of pgbench's per-thread logs, which is the default",
     )
     add_json_flag(parser)
     table = parser.add_argument_group("CSV", "A COLUMN is a heading, or a number from 1.")
     table.add_argument("--value", action="append", metavar="COLUMN", help="a measured column")
+    for flag in ("higher", "lower"):
+        table.add_argument(
+            f"--{flag}-is-better",
+            action="append",
+            dest=flag,
+            metavar="COLUMN",
+            help=f"a measured column, in which {flag} is better",
+        )
     table.add_argument(
         "--factor", action="append", metavar="COLUMN", help="one that tells cases apart, or none"
     )
     table.add_argument("--time", metavar="COLUMN", help="makes rows samples, not trials; or none")
+    table.add_argument("--repeat", action="append", metavar="COLUMN", help="numbers the repeats")
+    table.add_argument("--ignore", action="append", metavar="COLUMN", help="one to leave out")
+    table.add_argument(
+        "--fill-down", action="store_true", help="a factor's empty cell repeats the one above"
+    )
     table.add_argument("--separator", choices=_SEPARATORS)
     table.add_argument("--decimal", choices=_DECIMALS)
     parser.set_defaults(handler=_import)
@@ -31,25 +46,28 @@ def register(commands: Commands) -> None:
 
 def _import(args: argparse.Namespace, bench: Workbench) -> int:
     from pgworkbench.formats.imports.csv_columns import CsvChoice
-    from pgworkbench.formats.imports.source import TEXT_LIMIT, Source
+    from pgworkbench.formats.imports.source import Source
     from pgworkbench.formats.run_json import run_document
     from pgworkbench.workbench.imports import notice_of
 
     sources = [
-        Source.of_text(sys.stdin.buffer.read(TEXT_LIMIT + 1).decode(errors="replace"))
-        if name == "-"
-        else Source.of_file(Path(name))
+        Source.of_stream(sys.stdin.buffer) if name == "-" else Source.of_file(Path(name))
         for name in args.files
     ]
     choice = CsvChoice(
         values=tuple(args.value or ()),
+        higher=tuple(args.higher or ()),
+        lower=tuple(args.lower or ()),
+        repeats=tuple(args.repeat or ()),
+        ignored=tuple(args.ignore or ()),
+        fill_down=args.fill_down,
         factors=tuple(name for name in args.factor if name != "none") if args.factor else None,
         time="" if args.time == "none" else args.time,
         separator=_SEPARATORS.get(args.separator, ""),
         decimal=_DECIMALS.get(args.decimal, ""),
     )
     choices = dict.fromkeys(sources, choice)
-    arrivals = bench.imports.add(sources, choices, join_threads=args.join_threads)
+    arrivals = bench.imports.add(sources, choices)
     for notice in filter(None, map(notice_of, arrivals)):
         tell(notice)
     runs = [bench.runs.get(arrival.run_id) for arrival in arrivals]

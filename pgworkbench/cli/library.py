@@ -7,6 +7,7 @@ from pathlib import Path
 from pgworkbench.cli.output import Commands, add_json_flag, confirm, print_json, tell
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.units import plural
+from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 
@@ -16,9 +17,9 @@ def register(commands: Commands) -> None:
 
     edit = actions.add_parser("edit", help="change a run's title, tags, notes or star")
     edit.add_argument("run", type=int, metavar="RUN")
-    edit.add_argument("--title")
-    edit.add_argument("--tags", metavar="A,B", help="in place of those that it has")
-    edit.add_argument("--notes", metavar="TEXT")
+    edit.add_argument("--title", type=storable)
+    edit.add_argument("--tags", type=storable, metavar="A,B", help="in place of those that it has")
+    edit.add_argument("--notes", type=storable, metavar="TEXT")
     edit.add_argument("--star", action=argparse.BooleanOptionalAction)
     add_json_flag(edit)
     edit.set_defaults(handler=_edit)

@@ -26,6 +26,7 @@ from pgworkbench.domain.errors import Cancelled, InputError
 from pgworkbench.domain.request import Request, Size
 from pgworkbench.domain.servers import Target
 from pgworkbench.system.stop import stop_signals
+from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def register(commands: Commands) -> None:
     run.add_argument("subject", metavar="ID|FILE.toml")
     run.add_argument("--size", choices=[size.value for size in Size], help="default: standard")
     run.add_argument("--set", action=Assign, default={}, metavar="NAME=VALUE", dest="values")
-    run.add_argument("--title", default="", help="its name in the library")
+    run.add_argument("--title", type=storable, default="", help="its name in the library")
     run.add_argument("--load-from", metavar="ADDRESS", help="an SSH host or a Dask scheduler")
     run.add_argument("--dry-run", action="store_true", help="check, and print what would be done")
     run.set_defaults(handler=_run)

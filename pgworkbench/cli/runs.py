@@ -12,6 +12,7 @@ from pgworkbench.cli.output import (
     print_text,
     tell,
 )
+from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     runs = commands.add_parser("runs", help="list the library, newest first")
-    runs.add_argument("--search", default="", metavar="WORDS", help="in titles, tags and notes")
+    runs.add_argument(
+        "--search", type=storable, default="", metavar="WORDS", help="in titles, tags and notes"
+    )
     runs.add_argument("--experiment", default="", metavar="ID")
     runs.add_argument("--server", default="", metavar="NAME")
     runs.add_argument("--postgres", default="", metavar="VERSION", help="such as 17 or 15.6")

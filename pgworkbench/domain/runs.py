@@ -18,6 +18,7 @@ from pgworkbench.domain.units import Unit, format_value
 Level = int | float | str
 Levels = dict[str, Level]
 SERVER = "server"
+LONGEST_TITLE = 300
 
 
 class Status(StrEnum):

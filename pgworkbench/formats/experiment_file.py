@@ -12,6 +12,7 @@ import tomlkit
 from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
 from pgworkbench.domain.kinds import PathName
 from pgworkbench.domain.request import Origin, Request, Size, Source
+from pgworkbench.domain.runs import LONGEST_TITLE
 from pgworkbench.domain.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.toml_lines import Lines, Place, plain_key
@@ -109,7 +110,7 @@ class _Reader:
             self._values,
             targets,
             self._size(top.get("size", Size.STANDARD)),
-            " ".join(str(top.get("title", "")).split()),
+            self._title(top.get("title", "")),
             Source(self._path, self._at),
             Origin(dict(self._values), targets, self._path.parent),
         )
@@ -218,6 +219,12 @@ class _Reader:
                 if isinstance(name, bool) or not isinstance(name, str | int):
                     raise self._error((key,), f"{key} must be text.", 'Write "15.10", in quotes.')
                 yield Target("server" if key == "servers" else "sandbox", str(name))
+
+    def _title(self, raw: object) -> str:
+        if len(title := " ".join(str(raw).split())) > LONGEST_TITLE:
+            message = f"the title has {len(title):,} characters, and may have {LONGEST_TITLE}."
+            raise self._error(("title",), message, "Shorten it.")
+        return title
 
     def _size(self, raw: object) -> Size:
         word, sizes = str(raw).strip().lower(), [size.value for size in Size]

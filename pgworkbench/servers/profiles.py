@@ -12,6 +12,8 @@ from pgworkbench.domain.servers import PasswordSource, Profile
 from pgworkbench.servers import conninfo
 from pgworkbench.servers.ssh import check_destination
 
+# Controls, line breaks, stray bytes, and the marks that make text show in another order.
+NOT_IN_A_NAME = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_NAME = 300
 _FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")
 
@@ -19,7 +21,7 @@ _FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")
 def checked(profile: Profile) -> Profile:
     """The profile with its name trimmed and its files' paths made absolute, or an InputError."""
     name = profile.name.strip()
-    if not name or len(name) > _LONGEST_NAME or not name.isprintable():
+    if not name or len(name) > _LONGEST_NAME or NOT_IN_A_NAME.search(name):
         raise InputError(
             f"A server needs a name, of at most {_LONGEST_NAME} characters on one line."
         )

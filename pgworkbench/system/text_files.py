@@ -1,6 +1,8 @@
 """Reading files as people save them: compressed or not, in any common encoding and line ending."""
 
 import io
+import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,27 +32,41 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 def read_text(path: Path, limit: int = _DEFAULT_LIMIT) -> str:
     """The text of a file that holds at most `limit` bytes once it is unpacked."""
     with open_bytes(path) as file:
-        data = file.read(limit + 1)
+        return read_stream(file, path.name, limit)
+
+
+def read_stream(file: IO[bytes], name: str, limit: int) -> str:
+    """The text of a stream, such as standard input, that holds at most `limit` bytes."""
+    data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(
-            f"{path.name} is over {format_value(limit, Unit.BYTES)}, the limit for such a file.",
+            f"{name} is over {format_value(limit, Unit.BYTES)}, the limit for such a file.",
             "Check that it is the right file, or split it.",
         )
-    return with_newlines(decode(data, path.name))
+    return with_newlines(decode(data, name))
 
 
 def decode(data: bytes, name: str) -> str:
     """The text of bytes in UTF-8, UTF-16, UTF-32 or Windows-1252, without its BOM."""
     from charset_normalizer import from_bytes
 
-    if (found := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not fitting:
         raise InputError(f"{name} is not text in an encoding that we know.", "Save it as UTF-8.")
-    return str(found)
+    # The library's own order, by how natural the text looks, misreads one short file in 25.
+    likely = [] if b"\0" in data else ["utf_8", "cp1252"]
+    return str(max(fitting, key=lambda fit: [e in fit.could_be_from_charset for e in likely]))
 
 
 def with_newlines(text: str) -> str:
     """The text with every line ending as a newline."""
-    return io.StringIO(text, newline=None).read()
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def storable(text: str) -> str:
+    """A file's name or an argument as text that can be stored: a stray byte is taken as Latin-1."""
+    # Python keeps each byte that is not in the system's encoding as a lone surrogate.
+    return re.sub("[\ud800-\udfff]", lambda stray: chr(ord(stray[0]) & 0xFF), text)
 
 
 class _Reader(io.RawIOBase):

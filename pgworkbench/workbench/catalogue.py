@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import RunHeader
+from pgworkbench.domain.runs import LONGEST_TITLE, RunHeader
 from pgworkbench.library.search import Query
 from pgworkbench.workbench.runs import Runs
 
-LONGEST_TITLE = 300
 LONGEST_NOTES = 100_000
 
 

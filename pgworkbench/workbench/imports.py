@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from msgspec import structs
 
@@ -11,14 +12,21 @@ from pgworkbench.analysis.wording import conclude
 from pgworkbench.domain.outcome import Verdict
 from pgworkbench.domain.runs import Run
 from pgworkbench.formats.bundle import is_bundle, read_bundle
-from pgworkbench.formats.imports.csv_columns import CsvChoice, completed
-from pgworkbench.formats.imports.detect import Kind, by_invocation, kind_of, read_run, table_of
+from pgworkbench.formats.imports.csv_columns import CsvChoice, roles_of
+from pgworkbench.formats.imports.detect import (
+    FIRST_ROWS,
+    Kind,
+    by_invocation,
+    identified,
+    read_run,
+    table_of,
+)
 from pgworkbench.formats.imports.source import Source
 from pgworkbench.library.redaction import redacted
 from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.runs import Runs
 
-_PREVIEW_ROWS = 50
+_PREVIEW_CELLS = 4
 _NOTICES = {
     Standing.NEW: "",
     Standing.SAME: "Run {run} is in the library already.",
@@ -33,11 +41,11 @@ _NOTICES = {
 
 @dataclass(frozen=True)
 class TablePreview:
-    """A table's first rows, and the roles that its columns get unless the user says otherwise."""
+    """A table's columns with their first different values, and the roles that are not in doubt."""
 
-    columns: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
+    columns: Mapping[str, tuple[str, ...]]
     choice: CsvChoice
+    in_doubt: tuple[str, ...]
 
 
 class Imports:
@@ -48,11 +56,12 @@ class Imports:
         self,
         sources: Sequence[Source],
         choices: Mapping[Source, CsvChoice] | None = None,
-        *,
-        join_threads: bool = False,
     ) -> list[Arrival]:
-        """One run for each source, or none at all if any is bad. A known bundle keeps its id."""
-        groups = by_invocation(sources) if join_threads else [[source] for source in sources]
+        """One run for each source, or none at all if any is bad. A known bundle keeps its id.
+
+        The logs of one pgbench's threads give one run together.
+        """
+        groups = by_invocation(sources)
         runs = [self.read(group, (choices or {}).get(group[0])) for group in groups]
         return self._runs.store.receive(*runs)
 
@@ -73,13 +82,27 @@ class Imports:
 
     def previews(self, sources: Sequence[Source]) -> dict[Source, TablePreview]:
         """Of those sources that are tables, and so need a choice of columns."""
-        tables = (s for s in sources if not _is_bundle(s) and kind_of(s) is Kind.TABLE)
-        return {source: self.preview(source) for source in tables}
+        found = ((source, *identified(source)) for source in sources if not _is_bundle(source))
+        return {source: _preview(read) for source, kind, read in found if kind is Kind.TABLE}
 
     def preview(self, source: Source, separator: str = "") -> TablePreview:
-        table = table_of(source, separator)
-        rows = tuple(tuple(row) for _, row in table.rows[:_PREVIEW_ROWS])
-        return TablePreview(table.columns, rows, completed(CsvChoice(separator=separator), table))
+        return _preview(source.loaded(), separator)
+
+
+def _preview(source: Source, separator: str = "") -> TablePreview:
+    table, _ = table_of(source, separator, FIRST_ROWS)
+    roles = roles_of(table, CsvChoice())
+    return TablePreview(
+        {c.name: tuple(islice(dict.fromkeys(c.sample), _PREVIEW_CELLS)) for c in table.columns},
+        CsvChoice(
+            values=tuple(column.name for column in roles.values),
+            factors=tuple(column.name for column in roles.factors),
+            time=roles.time.name if roles.time else "",
+            repeats=tuple(column.name for column in roles.repeats),
+            separator=separator,
+        ),
+        tuple(column.name for column in roles.in_doubt),
+    )
 
 
 def notice_of(arrival: Arrival) -> str:

@@ -1,5 +1,8 @@
 """`import`, `compare`, `trend` and `library`."""
 
+import io
+import sys
+
 import pytest
 
 from tests.support.pgbench_samples import progress, summary, transaction_log
@@ -50,11 +53,35 @@ def test_csv_options_pick_the_columns(cli, saved):
     assert (case["factors"], case["metrics"]["speed"]["trials"]) == ({"server": "imported"}, [2])
 
 
-def test_the_logs_of_threads_are_joined_on_request(cli, saved):
+@pytest.mark.parametrize("flags", [(), ("--join-threads",)])
+def test_the_logs_of_threads_are_joined(cli, saved, flags):
     logs = [saved(name, transaction_log(1000)) for name in ("pgbench_log.77", "pgbench_log.77.1")]
-    assert len(cli("import", *logs, "--json").json) == 2
-    (run,) = cli("import", *logs, "--join-threads", "--json").json
+    (run,) = cli("import", *logs, *flags, "--json").json
     assert run["cases"][0]["metrics"]["tps"]["value"] == pytest.approx(200, rel=0.01)
+
+
+def test_the_flags_that_a_refusal_names_settle_it(cli, saved):
+    path = saved("a.csv", "config,knob,score,n\na,3,7,1\n,9,8,2\n")
+    answer = cli("import", path, "--value", "score", "--fill-down")
+    assert (answer.status, "--factor knob" in answer.err) == (2, True)
+    flags = ("--higher-is-better", "score", "--fill-down", "--ignore", "knob", "--repeat", "n")
+    (case,) = cli("import", path, *flags, "--json").json[0]["cases"]
+    assert (case["factors"]["config"], case["metrics"]["score"]["trials"]) == ("a", [7, 8])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_standard_input_is_decoded_as_a_file_is(cli, monkeypatch, encoding):
+    piped = io.BytesIO("what,tps\r\nGröße,5\r\n".encode(encoding))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    assert cli("import", "-", "--json").json[0]["cases"][0]["factors"]["what"] == "Größe"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such file name")
+def test_a_latin_1_byte_in_a_name_or_title_is_a_letter(cli, saved):
+    assert cli("import", saved("caf\udce9.csv", "tps\n7\n")).status == 0
+    assert titles(cli, "--search", "caf\udce9") == ["café.csv"]
+    cli("library", "edit", 1, "--title", "d\udce9j\udce0", "--tags", "\udce9", "--notes", "\udce9")
+    assert titles(cli) == ["déjà"]
 
 
 def test_a_bundle_imported_twice_is_there_once(cli, bench, tmp_path, monkeypatch):

@@ -1,5 +1,8 @@
 import io
+import json
 import sys
+
+import pytest
 
 from pgworkbench.domain.servers import Label, PasswordSource
 from pgworkbench.servers.conninfo import format_conninfo
@@ -35,6 +38,24 @@ def test_has_password_is_of_the_file_in_a_dry_run_and_else_of_what_was_kept(cli,
     assert (
         first.json == cli("servers", "list", "--json").json == [expected | {"has_password": False}]
     )
+
+
+@pytest.mark.parametrize("name", ["👩\u200d💻 \U0001fae8", "本番\u3000DB", "می\u200cخواهم"])
+def test_a_name_may_be_in_any_script(cli, tmp_path, name):
+    assert cli("servers", "add", name, "host=a.invalid").status == 0
+    servers = {"1": {"Name": f"{name} 2", "Host": "b.invalid"}}
+    (path := tmp_path / "servers.json").write_text(json.dumps({"Servers": servers}))
+    assert cli("servers", "import", path).status == 0
+    assert [each["name"] for each in cli("servers", "list", "--json").json] == [name, f"{name} 2"]
+
+
+@pytest.mark.parametrize("odd", ["\x1b", "\u202e", "\udce9"])
+def test_a_control_character_is_refused_in_a_name_and_left_out_of_a_files(cli, tmp_path, odd):
+    assert cli("servers", "add", f"a{odd}b", "host=a.invalid").status == 2
+    servers = {"1": {"Name": f"a{odd}b", "Host": "b.invalid"}}
+    (path := tmp_path / "servers.json").write_text(json.dumps({"Servers": servers}))
+    answer = cli("servers", "import", path, "--json")
+    assert (answer.json[0]["name"], "control characters" in answer.err) == ("ab", True)
 
 
 def test_a_broken_file_imports_nothing(cli, tmp_path):

@@ -146,3 +146,11 @@ def test_lines_are_not_misled_by_what_strings_hold(texts):
     text = write_experiment(Request("x", {"variants": variants, "rounds": 1, "zz": [[1], [2]]}))
     assert tomllib.loads(text).get("variants", []) == variants
     assert text.split("\n")[Lines(text).of("parameters", "zz") - 1].startswith("zz = ")
+
+
+def test_a_title_has_a_limit(tmp_path):
+    (path := tmp_path / "a.toml").write_text(f'experiment = "noise-check"\ntitle = "{"é" * 300}"')
+    assert read_experiment(path).title == "é" * 300
+    path.write_text(path.read_text().replace("é", "éé", 1))
+    with pytest.raises(InputError, match=r"line 2: the title has 301 characters.*300"):
+        read_experiment(path)

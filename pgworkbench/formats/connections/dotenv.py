@@ -13,6 +13,10 @@ ASSIGNMENT = re.compile(
 _SKIPPED = re.compile(
     r"[ \t]*+(?:#.*+|set [+-]\w+|@?echo off|(?:unset|export)(?: +\w+)+)?[ \t]*(?:\n|\Z)"
 )
+# Docker takes the value of such a name, DEBUG or no_proxy, from the environment.
+_BARE_NAME = re.compile(
+    r"[ \t]*+(?:[A-Z_][A-Z\d_]*+|[a-z]++_[a-z_]++)(?:[ \t]++(?:#.*+)?)?(?:\n|\Z)"
+)
 # Atomic groups, because Python before 3.11.5 (Debian 12) gets a possessive repeat of a group wrong.
 _VALUE = re.compile(
     r"""(?:[ \t]*+(?:'(?P<single>(?>(?:'\\''|[^'])*))'|"(?P<double>(?>(?:\\.|[^"\\])*))");?
@@ -28,7 +32,11 @@ def read(text: str, listing: Listing) -> None:
     found: dict[str, Variable] = {}
     position, line = 0, 1
     while position < len(text):
-        if not (statement := _SKIPPED.match(text, position)):
+        if statement := _BARE_NAME.match(text, position):
+            # It is not named, since it may be the end of a password that was wrapped.
+            with listing.at(line):
+                listing.notice("Skipped a name that has no value.")
+        elif not (statement := _SKIPPED.match(text, position)):
             assignment = ASSIGNMENT.match(text, position)
             if not assignment:
                 raise listing.broken(line, "This is not NAME=value.", "Start a comment with #.")

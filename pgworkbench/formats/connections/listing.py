@@ -1,5 +1,6 @@
 """What a connection file holds, gathered entry by entry."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.servers import Profile
 from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.servers import conninfo
+from pgworkbench.servers.profiles import NOT_IN_A_NAME
 from pgworkbench.servers.ssh import check_destination
 
 MAX_SERVERS = 2000
@@ -62,12 +64,19 @@ class Listing:
         if tunnel:
             check_destination(tunnel)
         profile = Profile(
-            name=" ".join(name.split()) or conninfo.describe(options),
+            name=self._usable(name) or conninfo.describe(options),
             options=options,
             label=guess_label(options, name, group),
             ssh_tunnel=tunnel,
         )
         self.servers.append(Found(profile, password))
+
+    def _usable(self, name: str) -> str:
+        """One odd name must not keep a whole file out."""
+        name = re.sub(r"[ \t\r\n\xa0]+", " ", name)
+        if NOT_IN_A_NAME.search(name):
+            self.notice("Left out the control characters in the server's name.")
+        return NOT_IN_A_NAME.sub("", name).strip()
 
 
 def significant_lines(text: str) -> list[tuple[int, str]]:

@@ -1,31 +1,28 @@
-"""What a table's columns mean: the user's choice, or a guess from their headings."""
+"""What a table's columns mean: what the user says, and what the table leaves no doubt about.
+
+Rows become trials of one case only if they differ in nothing but measurements and a column that
+numbers the repeats. Any other column in which they differ is in doubt, and is asked about.
+"""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.metrics import LATENCY, TPS, Better, Metric
-from pgworkbench.domain.units import Unit
+from pgworkbench.domain.series import Floats
+from pgworkbench.formats.imports import csv_headings as headings
+from pgworkbench.formats.imports import csv_times
+from pgworkbench.formats.imports.csv_cells import Column, Integers, first_rows
+from pgworkbench.formats.imports.csv_headings import identifier, with_unit
 from pgworkbench.formats.imports.csv_table import CsvTable
+from pgworkbench.formats.imports.reading import EPOCHS
 
-_TIMES = re.compile(r"(?:t|ts|time|timestamp|datetime|epoch|elapsed|seconds?)(?:_s|_sec|_seconds)?")
-_COUNTERS = re.compile(r"round|run|trial|iteration|repeat|repetition")
-_ASIDES = re.compile(r"id|no|index|date|description|(?:note|remark|comment)s?")
-_FACTORS = re.compile(r"clients?|connections|threads|jobs|scale|version|server|rows|batch_size")
-_RATES = re.compile(r"(?:^|_)(?:tps|qps|throughput|per_second|per_sec)(?:_|$)")
-_COSTS = re.compile(r"latency|duration|(?:^|_)(?:lat|p\d\d+|rss|memory|size)(?:_|$)")
-# A heading's last word: the unit, what a value is multiplied by, and the metric's last word.
-_UNITS = {
-    "ms": (Unit.MILLISECONDS, 1.0, "ms"),
-    "us": (Unit.MILLISECONDS, 0.001, "ms"),
-    **dict.fromkeys(("s", "sec", "seconds"), (Unit.SECONDS, 1.0, "s")),
-    "bytes": (Unit.BYTES, 1.0, "bytes"),
-    **dict.fromkeys(("kb", "kib"), (Unit.BYTES, 1024.0, "bytes")),
-    **dict.fromkeys(("mb", "mib"), (Unit.BYTES, 1024.0**2, "bytes")),
-    **dict.fromkeys(("gb", "gib"), (Unit.BYTES, 1024.0**3, "bytes")),
-    "percent": (Unit.PERCENT, 1.0, "percent"),
-}
-_ALIASES = {"transactions_per_second": "tps", "tps_per_second": "tps", "lat_ms": "latency_ms"}
+_NOTES = re.compile(r"(?:note|remark|comment)s?")
+# These number the rows only if they go up by one. `#` has no letters, and so is called "value".
+_ROW_NUMBERS = re.compile(r"id|no|nr|num|number|index|idx|i|row|seq|value|column_1|unnamed_0")
+_REPEAT = re.compile(r"(?:run|round|trial|iteration|rep|r)?[ _#-]*\d{1,9}(?:[.,]0*)?", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,92 +30,230 @@ class CsvChoice:
     """Columns by heading or by number from 1. Whatever is None or empty is worked out."""
 
     values: tuple[str, ...] = ()
+    # Measured columns in which more, or less, is better whatever the heading says.
+    higher: tuple[str, ...] = ()
+    lower: tuple[str, ...] = ()
+    # An empty tuple says that there are no factors: all rows are of one case.
     factors: tuple[str, ...] | None = None
     # An empty string says that there is no time column: each row is a trial.
     time: str | None = None
+    repeats: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    # A factor's empty cell has the level above it, as in a spreadsheet's merged cells.
+    fill_down: bool = False
     separator: str = ""
     decimal: str = ""
 
 
-def identifier(heading: str) -> str:
-    """`Latency (ms)` is `latency_ms`."""
-    text = heading.lower().replace("%", " percent").replace("µ", "u").replace("μ", "u")
-    text = re.sub(r"1?/s(?:ec)?\b", " per second", text)
-    return "_".join(re.findall(r"[^\W_]+", text)) or "value"
+@dataclass
+class Roles:
+    """Each column is in one of these, or is left out."""
+
+    values: list[Column] = field(default_factory=list)
+    factors: list[Column] = field(default_factory=list)
+    time: Column | None = None
+    repeats: list[Column] = field(default_factory=list)
+    in_doubt: list[Column] = field(default_factory=list)
 
 
-def metric_of(heading: str) -> tuple[Metric, float]:
-    """A column's metric, and what its values are multiplied by to be in the metric's unit."""
-    name = identifier(heading)
-    stem, _, last = name.rpartition("_")
-    unit, scale, better, label = Unit.PLAIN, 1.0, None, heading
-    if _RATES.search(name):
-        unit, better = Unit.PER_SECOND, Better.HIGHER
-    elif last in _UNITS:
-        unit, scale, last = _UNITS[last]
-        name = f"{stem}_{last}" if stem else f"value_{last}"
-        better = None if unit is Unit.PERCENT else Better.LOWER
-        # The values are converted, so the label must not keep the old unit.
-        label = re.sub(r"[\s_]*[(\[]?(?:[^\W_]+|%)[)\]]?$", "", heading) or "Value"
-    elif _COSTS.search(name):
-        better = Better.LOWER
-    name = _ALIASES.get(name, name)
-    known = {TPS.name: TPS, LATENCY.name: LATENCY}
-    return known.get(name, Metric(name, label, unit, better)), scale
+def roles_of(table: CsvTable, choice: CsvChoice) -> Roles:
+    roles, free = _chosen(table, choice)
+    cases = _Cases(len(table.lines))
+    for column in roles.factors:
+        cases.split_by(column)
+    for column in list(filter(_is_factor, free)):
+        free.remove(column)
+        # One that the user did not name, or that has gaps, counts only to keep rows apart.
+        optional = choice.factors is not None or column.has_gaps
+        if choice.factors != () and (not optional or cases.differ_in(column)):
+            roles.factors.append(column)
+            cases.split_by(column)
+    # Where each row has its repeat's number, rows are trials.
+    numbered = any(_is_counter(column) and cases.repeat(column).max() == 1 for column in free)
+    if choice.time is None:
+        roles.time = _clock(free, cases, alone=not roles.values, numbered=numbered)
+    sampled = roles.time is not None
+    open_clock = choice.time is None and not (sampled or numbered)
+    unclear = []
+    for column in (column for column in free if column is not roles.time):
+        if _numbers_repeats(column, cases, sampled=sampled):
+            roles.repeats.append(column)
+        elif _is_measured(column, cases, sampled=sampled, open_clock=open_clock):
+            roles.values += [] if choice.values else [column]
+        elif cases.differ_in(column):
+            unclear.append(column)
+    _settle(roles, unclear, choice)
+    if not choice.values:
+        roles.values.sort(key=table.columns.index)
+    return roles
 
 
-def is_known(heading: str) -> bool:
-    """Whether the heading names something that a benchmark measures."""
-    return metric_of(heading)[0].better is not None
+def heading_of(column: Column) -> str:
+    """The column's name, with the unit that its cells have."""
+    if column.is_numeric:
+        return with_unit(column.name, next(iter(column.units), ""))
+    return with_unit(column.name, "s") if csv_times.holds_intervals(column) else column.name
 
 
-def is_counter(heading: str) -> bool:
-    return bool(_COUNTERS.fullmatch(identifier(heading)))
-
-
-def completed(choice: CsvChoice, table: CsvTable) -> CsvChoice:
-    """The choice with every column as the table spells it, and guesses for what was left open."""
-    values = tuple(dict.fromkeys(_column(name, table) for name in choice.values))
-    factors = tuple(dict.fromkeys(_column(name, table) for name in choice.factors or ()))
-    time = _column(choice.time, table) if choice.time else ""
-    named = [*values, *factors, time]
-    if twice := next((name for name in named if named.count(name) > 1), None):
-        raise InputError(f'The column "{twice}" is chosen twice.', "Give each column one role.")
-    free = [name for name in table.columns if name not in named and not is_counter(name)]
-    free = [name for name in free if not _ASIDES.fullmatch(identifier(name))]
-    numeric = [name for name in free if table.is_numeric(table.columns.index(name))]
-    if choice.time is None and (values or len(numeric) > 1 or len(free) > len(numeric)):
-        time = next((name for name in free if _is_time(name, table)), "")
-    free = [name for name in free if name != time]
-    conditions = [n for n in free if n not in numeric or _FACTORS.fullmatch(identifier(n))]
-    if choice.factors is None:
-        factors = tuple(name for name in conditions if _always_filled(name, table))
-    values = values or tuple(name for name in free if name not in conditions)
-    return replace(choice, values=values, factors=factors, time=time)
-
-
-def _column(name: str, table: CsvTable) -> str:
+def find_column(name: str, table: CsvTable) -> Column:
     for same in (str.strip, identifier):
-        if found := [column for column in table.columns if same(column) == same(name)]:
-            return found[0]
+        for column in table.columns:
+            if same(name) in (same(column.name), same(heading_of(column))):
+                return column
     if name.isdecimal() and 1 <= int(name[:9]) <= len(table.columns):
         return table.columns[int(name) - 1]
-    raise InputError(f'The table has no column "{name}".', suggest(name, table.columns))
+    names = [column.name for column in table.columns]
+    raise InputError(f'The table has no column "{name}".', suggest(name, names))
 
 
-def _is_time(name: str, table: CsvTable) -> bool:
-    """A column `seconds` may also say how long each trial took; a clock mostly goes forward."""
-    if not _TIMES.fullmatch(identifier(name)):
-        return False
-    place = table.columns.index(name)
-    cells = list(dict.fromkeys(row[place] for _, row in table.rows[:200]))
-    if not table.is_numeric(place):
+def looks_set(values: Floats) -> bool:
+    """Whether all are numbers that people pick, such as 4, 25, 96 and 1000."""
+    distinct = np.unique(np.abs(values[np.isfinite(values)]))
+    return len(distinct) <= 100 and all(map(_is_round, distinct.tolist()))
+
+
+class _Cases:
+    """The rows, grouped by the factors so far. `firsts` has the first row of each one's case."""
+
+    def __init__(self, count: int) -> None:
+        self.firsts: Integers = np.zeros(count, np.int64)
+
+    def split_by(self, column: Column) -> None:
+        # Gaps are filled or refused when the levels are read.
+        keys = column.filled_down().keys()
+        self.firsts = first_rows([self.firsts, keys], len(keys))
+
+    def differ_in(self, column: Column) -> bool:
+        keys = column.keys()
+        return bool((keys != keys[self.firsts]).any())
+
+    def repeat(self, column: Column) -> Integers:
+        """How often each of the column's values occurs within a case."""
+        counts = np.bincount(first_rows([self.firsts, column.keys()], len(self.firsts)))
+        return counts[counts > 0]
+
+    def steps(self, values: Floats) -> Floats:
+        """The changes from one row of a case to its next."""
+        order = np.argsort(self.firsts, kind="stable")
+        steps: Floats = np.diff(values[order])[np.diff(self.firsts[order]) == 0]
+        return steps[np.isfinite(steps)]
+
+
+def _chosen(table: CsvTable, choice: CsvChoice) -> tuple[Roles, list[Column]]:
+    """The roles that the user gave, and the other columns that hold anything."""
+
+    def found(*names: str) -> list[Column]:
+        return list(dict.fromkeys(find_column(name, table) for name in names))
+
+    roles = Roles(found(*choice.values, *choice.higher, *choice.lower))
+    roles.factors, roles.repeats = found(*choice.factors or ()), found(*choice.repeats)
+    times = found(choice.time) if choice.time else []
+    roles.time = next(iter(times), None)
+    named = [*roles.values, *roles.factors, *times, *roles.repeats, *found(*choice.ignored)]
+    for listed in (named, [*found(*choice.higher), *found(*choice.lower)]):
+        if twice := next((column for column in listed if listed.count(column) > 1), None):
+            message = f'The column "{twice.name}" is chosen twice.'
+            raise InputError(message, "Give each column one role.")
+    return roles, [column for column in table.columns if column not in named and any(column)]
+
+
+def _is_factor(column: Column) -> bool:
+    name = column.name
+    if headings.is_setting(name):
         return True
-    times = [float(re.sub(r"\D", "", re.split(r"[.,]", cell)[0]) or 0) for cell in cells]
-    others = [column for column in table.columns if column != name]
-    return len(times) > 1 and times == sorted(times) and any(map(is_known, others))
+    if column.is_numeric or csv_times.holds_moments(column) or _NOTES.fullmatch(identifier(name)):
+        return False
+    # A result that could not be read is no factor, even where every cell says "failed".
+    unread = headings.is_quantity(name) and (not column.sample or _mostly_digits(column))
+    return not unread and not _is_counter(column)
 
 
-def _always_filled(name: str, table: CsvTable) -> bool:
-    place = table.columns.index(name)
-    return 2 * sum(bool(row[place]) for _, row in table.rows) > len(table.rows)
+def _mostly_digits(column: Column) -> bool:
+    return headings.is_result(column.name) and any(c[0].isdigit() for c in column.sample)
+
+
+def _is_counter(column: Column) -> bool:
+    numbered = column.sample and all(map(_REPEAT.fullmatch, column.sample))
+    return bool(numbered) and headings.is_counter(column.name)
+
+
+def _clock(free: Sequence[Column], cases: _Cases, *, alone: bool, numbered: bool) -> Column | None:
+    """The time axis. `alone` says that the user has named no measured column."""
+    for column in (column for column in free if headings.is_clock(column.name)):
+        if not column.sample:
+            continue
+        if not headings.may_be_duration(column.name) or (
+            csv_times.holds_moments(column) and not _is_duration(column)
+        ):
+            return column
+        others = (other for other in free if other is not column and not _is_counter(other))
+        if alone and not any(other.is_numeric for other in others):
+            continue
+        times = csv_times.seconds(column)
+        if np.isfinite(times).any() and np.nanmin(times) >= EPOCHS.start:
+            return column
+        if not numbered and _ticks(times, cases):
+            return column
+    return None
+
+
+def _ticks(times: Floats, cases: _Cases) -> bool:
+    """Whether the times go on in even steps, as a clock's do and durations do not."""
+    if not len(steps := cases.steps(times)) or not (step := float(np.median(steps))):
+        return False
+    even = np.abs(steps - step) <= abs(step) / 10
+    # A clock may start again for the next trial, or miss a sample.
+    regular = even.sum() >= 0.8 * (steps * step >= 0).sum()
+    return bool(regular and (even.sum() >= 5 or np.nanmin(times) <= 1.1 * abs(step)))
+
+
+def _numbers_repeats(column: Column, cases: _Cases, *, sampled: bool) -> bool:
+    if _is_counter(column) or (csv_times.holds_moments(column) and not _is_duration(column)):
+        return not column.has_gaps and (sampled or bool(cases.repeat(column).max() == 1))
+    if not (column.is_numeric and _ROW_NUMBERS.fullmatch(identifier(column.name))):
+        return False
+    values = column.numbers()
+    return bool((np.diff(values) == 1).all() or (cases.steps(values) == 1).all())
+
+
+def _is_duration(column: Column) -> bool:
+    return csv_times.holds_intervals(column) and column.sample[0].startswith(("0:", "00:"))
+
+
+def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bool) -> bool:
+    heading = heading_of(column)
+    if not (column.is_numeric or _is_duration(column)):
+        return _mostly_digits(column)
+    if headings.is_result(heading) or not cases.differ_in(column):
+        return True
+    if not headings.is_quantity(heading):
+        return False
+    # A time or a size may have been set as well as measured, and `seconds` may be a clock.
+    values = column.numbers() if column.is_numeric else csv_times.intervals(column)
+    if open_clock and headings.is_clock(column.name) and _keeps_rising(cases.steps(values)):
+        return False
+    return not looks_set(values) and (sampled or bool(cases.repeat(column).min() == 1))
+
+
+def _keeps_rising(steps: Floats) -> bool:
+    """Durations seldom do: not for long, and not by equal steps."""
+    if len(steps) < 5:
+        return len(steps) > 1 and bool(steps[0] >= 1 and (steps == steps[0]).all())
+    return bool((steps >= 0).mean() >= 0.9 and (steps > 0).mean() > 0.5)
+
+
+def _settle(roles: Roles, unclear: list[Column], choice: CsvChoice) -> None:
+    """Something was measured: where one column alone can be it, it is."""
+    quantities = [column for column in unclear if headings.is_quantity(heading_of(column))]
+    candidates = quantities or [column for column in unclear if column.is_numeric]
+    named = any(headings.is_quantity(heading_of(column)) for column in roles.values)
+    if len(candidates) == 1 and not (named or choice.values or choice.higher or choice.lower):
+        roles.values += candidates
+        unclear.remove(candidates[0])
+    roles.in_doubt = [] if choice.factors == () else unclear
+
+
+def _is_round(value: float) -> bool:
+    digits = f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0")
+    binary = value.is_integer() and bin(int(value)).rstrip("0") in ("0b1", "0b11")
+    return len(digits) < 2 or digits in ("15", "25", "75", "125") or binary

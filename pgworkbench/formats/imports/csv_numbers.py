@@ -1,64 +1,76 @@
-"""Numbers in a table's cells, as spreadsheets in any country write them."""
+"""Numbers in a table's cells, as spreadsheets in any country write them, with or without a unit."""
 
-import math
 import re
-from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
-from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.units import BYTE_STEPS, Unit
 
-_MISSING = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"))
+MISSING = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"))
+# Squares of larger values would overflow in the statistics.
+LARGEST = 1e100
+
+
+class Measure(NamedTuple):
+    """What a unit measures, and its size in milliseconds, bytes or whatever else that counts."""
+
+    of: str
+    size: float
+
+
+_SIZES = {name.lower(): step for name, step in BYTE_STEPS.items()}
+_SIZES |= {name.replace("b", "ib"): step for name, step in _SIZES.items() if name != "b"}
+_TIMES = {
+    1e-6: "ns nanoseconds",
+    1e-3: "us µs μs usec micros microseconds",
+    1: "ms msec millis milliseconds",
+    1e3: "s sec secs second seconds",
+    6e4: "min mins minute minutes",
+    3.6e6: "h hour hours",
+}
+# By their spelling in lower case.
+UNITS = {
+    **{name: Measure("time", size) for size, names in _TIMES.items() for name in names.split()},
+    **{name: Measure(Unit.BYTES, size) for name, size in (_SIZES | {"bytes": 1}).items()},
+    **{f"{name}/s": Measure("bytes/s", size) for name, size in _SIZES.items()},
+    **dict.fromkeys(("tps", "qps", "/s", "1/s", "ops/s", "rows/s"), Measure(Unit.PER_SECOND, 1)),
+    **dict.fromkeys(("%", "percent", "pct"), Measure(Unit.PERCENT, 1)),
+}
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+|\d+)"
-    return re.compile(rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
+    number = rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    return re.compile(rf"({number})[ \u00a0\u202f]?(\D*)", re.ASCII)
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
+
+
+def split_unit(cell: str, decimal: str) -> tuple[str, str] | None:
+    """`12.5 ms` is `("12.5", "ms")`. None if the cell is no number with this decimal mark."""
+    found = _PATTERNS[decimal].fullmatch(cell)
+    if not found or (found[2] and found[2].lower() not in UNITS):
+        return None
+    return found[1], found[2].lower()
+
+
+def marks_of(cell: str) -> list[str]:
+    """The decimal marks with which the cell is a number."""
+    return [mark for mark in _PATTERNS if split_unit(cell, mark)]
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _PATTERNS.values())
+    return any(split_unit(cell, mark) for mark in _PATTERNS)
 
 
-def to_number(cell: str, decimal: str) -> float | None:
-    if not _PATTERNS[decimal].fullmatch(cell):
-        return None
-    value = float(cell.translate(_plain(decimal)))
-    # Squares of larger values would overflow in the statistics.
-    return value if math.fabs(value) < 1e100 else None
-
-
-def decimal_mark(cells: Iterable[tuple[int, str]], separator: str, name: str) -> str:
-    """The mark that the cells, each with its line, leave no doubt about."""
-    proofs: dict[str, tuple[int, str]] = {}
-    doubt = None
-    for line, cell in cells:
-        if "." not in cell and "," not in cell:
-            continue
-        marks = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
-        if len(marks) == 1:
-            proofs.setdefault(marks[0], (line, cell))
-        # Points group thousands only where spreadsheets separate with semicolons.
-        elif marks and ("," in cell or separator == ";"):
-            doubt = doubt or (line, cell)
-    if len(proofs) > 1:
-        (line, cell), (other_line, other) = proofs.values()
-        raise InputError(
-            f'{name} mixes decimal marks: "{cell}" in line {line}, "{other}" in line {other_line}.',
-            "Write all its numbers in one way.",
-        )
-    if doubt and not proofs:
-        raise InputError(
-            f'In line {doubt[0]} of {name}, "{doubt[1]}" may be a fraction or thousands.',
-            "Choose the decimal mark: --decimal point or --decimal comma.",
-        )
-    return next(iter(proofs), ".")
+def plain(text: str, decimal: str) -> str:
+    """Numbers as Python writes them."""
+    return text.translate(_plain(decimal))
 
 
 @cache

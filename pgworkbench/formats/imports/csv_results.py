@@ -1,175 +1,212 @@
 """A table of results: each row is a trial or, with a time column, a sample."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from msgspec import structs
 
+from pgworkbench.analysis.wording import listing
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.metrics import TPS, Metric
-from pgworkbench.domain.runs import SERVER, Level, Levels
+from pgworkbench.domain.metrics import TPS, Better, Metric
+from pgworkbench.domain.outcome import Notice
+from pgworkbench.domain.runs import Levels
 from pgworkbench.domain.series import LIVE_SERIES, Floats, SeriesKind
+from pgworkbench.formats.imports import csv_times
+from pgworkbench.formats.imports.csv_cells import Column, Integers, first_rows, label_key
 from pgworkbench.formats.imports.csv_columns import (
     CsvChoice,
-    completed,
-    identifier,
-    is_counter,
-    is_known,
-    metric_of,
+    Roles,
+    find_column,
+    heading_of,
+    looks_set,
+    roles_of,
 )
-from pgworkbench.formats.imports.csv_numbers import (
-    decimal_mark,
-    is_missing,
-    to_number,
-)
+from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, is_result, metric_of
 from pgworkbench.formats.imports.csv_table import CsvTable
-from pgworkbench.formats.imports.csv_times import continuous, time_parser
-from pgworkbench.formats.imports.reading import Measurement, Reading, check_trials
+from pgworkbench.formats.imports.csv_values import CellReader
+from pgworkbench.formats.imports.reading import Measurement, Reading, check_cases, check_trials
+
+_MOST_NAMED = 8
 
 
-def read_table(table: CsvTable, wanted: CsvChoice, name: str) -> Reading:
-    choice = completed(wanted, table)
-    if not (wanted.values or any(map(is_known, choice.values))):
+def settled_roles(table: CsvTable, choice: CsvChoice) -> Roles:
+    """The columns' roles, or an InputError that says how to settle those in doubt."""
+    roles = roles_of(table, choice)
+    named = choice.values or choice.higher or choice.lower
+    if not (named or any(is_quantity(heading_of(c)) for c in (*roles.values, *roles.in_doubt))):
+        names = ", ".join(column.name for column in table.columns)
         raise InputError(
-            f"{name} is a table, but no heading says what was measured, "
-            f"as tps or latency_ms would. Its columns are: {', '.join(table.columns)[:300]}.",
+            f"{table.name} is a table, but no heading says what was measured, "
+            f"as tps or latency_ms would. Its columns are: {names[:300]}.",
             "Choose the measured columns with --value.",
         )
-    if not choice.time:
-        check_trials(len(table.rows), name)
-    places = [place for place in range(len(table.columns)) if table.is_numeric(place)]
-    # A version such as 15.6 says nothing about how the file writes numbers.
-    places = [place for place in places if table.columns[place] not in (choice.factors or ())]
-    numbers = ((line, row[place]) for line, row in table.rows for place in places)
-    cells = _Cells(table, name, choice.decimal or decimal_mark(numbers, table.separator, name))
-    metrics: dict[Metric, Floats] = {}
-    for column in choice.values:
-        metric, scale = metric_of(column)
-        if any(metric.name == other.name for other in metrics):
-            raise InputError(
-                f'Two columns of {name} both give "{metric.name}".', "Choose one with --value."
-            )
-        metrics[metric] = cells.numbers(column, to_number, "a number") * scale
-    factors = {identifier(column): column for column in choice.factors or ()}
-    by_factor = {factor: cells.levels(column) for factor, column in factors.items()}
-    levels = [
-        {factor: each[row] for factor, each in by_factor.items()} for row in range(len(table.rows))
-    ]
+    if roles.in_doubt:
+        raise _in_doubt(table, roles)
+    return roles
+
+
+def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()) -> Reading:
+    """`summaries` are the lines of totals and averages, which the table no longer holds."""
+    roles = settled_roles(table, choice)
+    cells = CellReader.of(table, roles, choice)
+    metrics = _metrics(table, roles, choice, cells)
+    factors = {identifier(column.name): cells.levels(column) for column in roles.factors}
+    cases = first_rows((codes for codes, _ in factors.values()), len(table.lines))
+    check_cases(int(np.count_nonzero(np.bincount(cases))), table.name)
+
+    def levels_of(row: int) -> Levels:
+        return {name: levels[codes[row]] for name, (codes, levels) in factors.items()}
+
+    usable = np.logical_or.reduce(
+        [np.isfinite(values) for values in metrics.values()], initial=False
+    )
+    times = cells.seconds(roles.time) if roles.time else None
+    usable &= True if times is None else np.isfinite(times)
+    if not len(rows := np.flatnonzero(usable)):
+        raise InputError(
+            f"The chosen columns of {table.name} are empty.", "Choose others with --value."
+        )
+    _check_sections(table, cases, [level for _, levels in factors.values() for level in levels])
     epoch = None
-    if choice.time:
-        times = cells.seconds(choice.time)
-        measurements = _sampled(table, levels, times, metrics)
-        epoch = float(times[0]) if np.isfinite(times[0]) and _dated(table, choice.time) else None
+    if roles.time and times is not None:
+        trials = _sampled(table, rows, times, first_rows(_keys(cases, roles), len(cases)))
+        measurements = [_trial(levels_of(each[0]), each, times, metrics) for each in trials]
+        epoch = float(times[rows].min()) if csv_times.is_dated(roles.time) else None
     else:
-        measurements = [_row(row, each, metrics) for row, each in enumerate(levels)]
-    if not (measurements := [found for found in measurements if found.values]):
-        raise InputError(f"The chosen columns of {name} are empty.", "Choose others with --value.")
+        check_trials(len(rows), table.name)
+        measurements = [_row(levels_of(row), row, metrics) for row in rows.tolist()]
     return Reading(
         kind="csv",
         description="table",
-        metrics=sorted(metrics, key=lambda metric: (metric != TPS, metric.better is None)),
+        metrics=sorted(metrics, key=lambda metric: _rank(metric, metrics[metric])),
         measurements=measurements,
-        factors=factors,
+        factors={identifier(column.name): column.name for column in roles.factors},
         epoch=epoch,
+        warnings=list(_left_out(table, roles, choice, summaries, table.lines[~usable])),
     )
 
 
-@dataclass(frozen=True)
-class _Cells:
-    table: CsvTable
-    name: str
-    decimal: str
+def _in_doubt(table: CsvTable, roles: Roles) -> InputError:
+    def flags(flag: str, columns: Iterable[Column]) -> str:
+        return " ".join(f"--{flag} {shlex.quote(column.name)}" for column in columns)
 
-    def numbers(
-        self, column: str, parse: Callable[[str, str], float | None], expected: str
-    ) -> Floats:
-        """A column's values, with NaN for those that are missing."""
-        place = self.table.columns.index(column)
-        values = np.full(len(self.table.rows), np.nan)
-        for index, (line, row) in enumerate(self.table.rows):
-            if (value := parse(row[place], self.decimal)) is not None:
-                values[index] = value
-            elif not is_missing(row[place]):
-                raise InputError(
-                    f'Line {line} of {self.name} has "{row[place][:40]}" in the column '
-                    f'"{column}", where {expected} should be.',
-                    "Correct the cell, with any unit in the heading, or choose other columns.",
-                )
-        return values
+    column, *others = roles.in_doubt
+    shown = ", ".join(cell[:20] for cell in list(dict.fromkeys(column.sample))[:3])
+    also = listing([f'"{other.name}"' for other in others[:_MOST_NAMED]])
+    ways = [f"{flags('factor', [column])} if it tells cases apart"]
+    if column.is_numeric:
+        ways.append(f"{flags('value', [*roles.values, column])} if it was measured")
+    if not roles.time and (column.is_numeric or csv_times.holds_moments(column)):
+        ways.append(f"{flags('time', [column])} if it is a clock")
+    return InputError(
+        f'Rows of {table.name} differ in the column "{column.name}" ({shown}), and the table '
+        f"does not say what it means.{f' The same goes for {also}.' if also else ''}",
+        f"Say what it means: {', '.join(ways)}, or else {flags('ignore', [column])}.",
+    )
 
-    def seconds(self, column: str) -> Floats:
-        place = self.table.columns.index(column)
-        texts = [row[place] for _, row in self.table.rows if not is_missing(row[place])]
-        times = self.numbers(column, time_parser(texts, self.name), "seconds, a time or a date")
-        return continuous(times, texts)
 
-    def levels(self, column: str) -> Sequence[Level]:
-        place = self.table.columns.index(column)
-        texts = [row[place] for _, row in self.table.rows]
-        if not all(texts):
+def _metrics(
+    table: CsvTable, roles: Roles, choice: CsvChoice, cells: CellReader
+) -> dict[Metric, Floats]:
+    asked = {find_column(name, table): Better.HIGHER for name in choice.higher}
+    asked |= {find_column(name, table): Better.LOWER for name in choice.lower}
+    metrics: dict[Metric, Floats] = {}
+    for column in roles.values:
+        metric, scale = metric_of(heading_of(column))
+        if any(metric.name == other.name for other in metrics):
             raise InputError(
-                f"Line {self.table.rows[texts.index('')][0]} of {self.name} has nothing in the "
-                f'column "{column}", so its case is unknown.',
-                "Fill in the cell, or choose other columns with --factor.",
+                f'Two columns of {table.name} both give "{metric.name}".',
+                "Choose one with --value.",
             )
-        numbers = {text: to_number(text, self.decimal) for text in set(texts)}
-        # As numbers, the versions 15.1 and 15.10 would be one.
-        if identifier(column) in (SERVER, "version") or None in numbers.values():
-            spelt = {text.casefold(): text for text in reversed(texts)}
-            return [spelt[text.casefold()] for text in texts]
-        exact = {text: int(n) if n.is_integer() else n for text, n in numbers.items() if n}
-        return [exact.get(text, 0) for text in texts]
+        metric = structs.replace(metric, better=asked.get(column, metric.better))
+        metrics[metric] = cells.numbers(column) * scale
+    return metrics
 
 
-def _dated(table: CsvTable, column: str) -> bool:
-    """01/02/2026 serves for intervals, but is not recorded as a date."""
-    return "/" not in table.rows[0][1][table.columns.index(column)][:3]
+def _rank(metric: Metric, values: Floats) -> tuple[bool, ...]:
+    """The first decides the answer, so a size that may be a machine's comes after the results."""
+    may_be_set = not is_result(metric.name) and looks_set(values)
+    return metric != TPS, metric.better is None, may_be_set
 
 
-def _row(row: int, levels: Levels, metrics: dict[Metric, Floats]) -> Measurement:
+def _check_sections(table: CsvTable, cases: Integers, levels: Sequence[object]) -> None:
+    """Text between the rows of one case may be the title of another."""
+    known = {label_key(str(level)) for level in levels}
+    titles = [line for line, text in table.notes.items() if label_key(text) not in known]
+    sections = np.searchsorted(sorted(titles), table.lines)
+    if (apart := sections != sections[cases]).any():
+        line = sorted(titles)[sections[apart.argmax()] - 1]
+        raise InputError(
+            f'In line {line} of {table.name}, "{table.notes[line][:40]}" stands between rows '
+            "that would be trials of one case.",
+            "If it tells cases apart, give it a column. If not, remove the line.",
+        )
+
+
+def _left_out(
+    table: CsvTable, roles: Roles, choice: CsvChoice, summaries: Sequence[int], empty: Integers
+) -> Iterator[Notice]:
+    for code, lines, what in (
+        ("incomplete", empty, "rows with no value or no time"),
+        ("left-out", summaries, "totals or averages of other rows"),
+        ("left-out", sorted(table.notes), "titles, notes or rows with only a name"),
+    ):
+        if len(lines):
+            named = _some([str(line) for line in lines[: _MOST_NAMED + 1]], len(lines))
+            yield Notice(code, f"Left out as {what}: line{'s' if len(lines) > 1 else ''} {named}.")
+    used = [*roles.values, *roles.factors, roles.time, *roles.repeats]
+    used += [find_column(name, table) for name in choice.ignored]
+    unused = [f'"{c.name}"' for c in table.columns if c not in used and any(c)]
+    if unused and not choice.values:
+        yield Notice("left-out", f"Columns that were left out: {_some(unused, len(unused))}.")
+
+
+def _some(names: Sequence[str], count: int) -> str:
+    more = [f"{count - _MOST_NAMED:,} more"] if count > _MOST_NAMED else []
+    return listing([*names[:_MOST_NAMED], *more])
+
+
+def _row(levels: Levels, row: int, metrics: dict[Metric, Floats]) -> Measurement:
     values = {metric.name: float(y[row]) for metric, y in metrics.items() if np.isfinite(y[row])}
     return Measurement(levels=levels, values=values)
 
 
-def _sampled(
-    table: CsvTable, levels: Sequence[Levels], times: Floats, metrics: dict[Metric, Floats]
-) -> list[Measurement]:
+def _keys(cases: Integers, roles: Roles) -> Iterator[Integers]:
+    """What tells the trials of samples apart. A column that numbers each row does not."""
+    yield cases
+    for column in roles.repeats:
+        if 2 * len(np.unique(keys := column.keys())) <= len(keys):
+            yield keys
+
+
+def _sampled(table: CsvTable, rows: Integers, times: Floats, groups: Integers) -> list[Integers]:
     """The samples of one case are one trial, until its round changes or its clock starts again."""
-    rounds = [
-        place
-        for place, column in enumerate(table.columns)
-        if is_counter(column) and 2 * len({row[place] for _, row in table.rows}) <= len(times)
-    ]
-    order = np.flatnonzero(np.isfinite(times))
-    # A query's result often has the newest sample first.
-    if len(order) > 1 and (np.diff(times[order]) <= 0).all():
-        order = order[::-1]
-    trials: list[list[int]] = []
-    running: dict[tuple[object, ...], list[int]] = {}
-    for index in order.tolist():
-        key = (*levels[index].values(), *(table.rows[index][1][place] for place in rounds))
-        rows = running.get(key)
-        if not rows or times[index] < times[rows[-1]]:
-            rows = running[key] = []
-            trials.append(rows)
-        rows.append(index)
-    return [_trial(levels[rows[0]], rows, times, metrics) for rows in trials]
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    edges = np.flatnonzero(np.diff(groups[rows])) + 1
+    check_trials(len(edges) + 1, table.name)
+    trials: list[Integers] = []
+    for group in np.split(rows, edges):
+        # A query's result often has the newest sample first.
+        falling = np.diff(times[group]) < 0
+        if falling.any() and not (np.diff(times[group]) > 0).any():
+            trials.append(group[::-1])
+        else:
+            check_trials(len(trials) + int(falling.sum()) + 1, table.name)
+            trials += np.split(group, np.flatnonzero(falling) + 1)
+    return sorted(trials, key=np.min)
 
 
 def _trial(
-    levels: Levels, rows: list[int], times: Floats, metrics: dict[Metric, Floats]
+    levels: Levels, rows: Integers, times: Floats, metrics: dict[Metric, Floats]
 ) -> Measurement:
     x = times[rows] - times[rows[0]]
-    samples = {metric: y[rows] for metric, y in metrics.items() if np.isfinite(y[rows]).any()}
-    return Measurement(
-        levels=levels,
-        values={metric.name: float(np.nanmean(y)) for metric, y in samples.items()},
-        seconds=float(x[-1]),
-        curves={
-            _series_kind(metric): (x[np.isfinite(y)], y[np.isfinite(y)])
-            for metric, y in samples.items()
-        },
-    )
+    values, curves = {}, {}
+    for metric, column in metrics.items():
+        if (known := np.isfinite(y := column[rows])).any():
+            curves[_series_kind(metric)] = curve = (x, y) if known.all() else (x[known], y[known])
+            values[metric.name] = float(curve[1].mean())
+    return Measurement(levels=levels, values=values, seconds=float(x[-1]), curves=curves)
 
 
 def _series_kind(metric: Metric) -> SeriesKind:

@@ -1,172 +1,287 @@
 """Finds the table in a CSV file: its separator, its header and its rows."""
 
 import csv
-import io
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, pairwise, zip_longest
+
+import numpy as np
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.formats.imports.csv_numbers import is_missing, is_number
+from pgworkbench.formats.imports.csv_cells import Column, Integers, Mask, label
+from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, with_unit
+from pgworkbench.formats.imports.csv_numbers import UNITS, is_missing, is_number
+from pgworkbench.formats.imports.csv_times import is_interval, is_moment
 
 # The rarer first, since they win a tie.
 _SEPARATORS = "\t;|,"
 MOST_COLUMNS = 100
 _SAMPLE_ROWS = 200
-# Comments, Excel's `sep=`, and the rules and footer of psql's and Markdown's tables.
-_FURNITURE = re.compile(r"#\s.*|sep=.?|[-+=: ]*---[-+=: ]*|\(\d+ rows?\)")
-_SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|average|avg|mean):?", re.IGNORECASE)
-_UNITS = r"[mµμu]?s|sec|seconds|[kmg]i?b|bytes|%|1?/s|tps"
-_UNIT = re.compile(rf"[(\[].*[)\]]|[-–]|{_UNITS}", re.IGNORECASE)
-_QUANTITY = re.compile(rf"[-+\d.,]+ ?({_UNITS})", re.IGNORECASE)
+_BLOCK_CELLS = 20_000
+_BLOCK_CHARACTERS = 256 * 1024
+# Excel's `sep=`, and the rules and footer of psql's and Markdown's tables.
+_FURNITURE = re.compile(r"sep=.?|[-+=: \u2500-\u257f]*|\(\d+ [^\W\d]+\)|```\w*")
+_COMMENT = re.compile(r"(?:#|--|//)\s")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_EMPHASIS = re.compile(r"(?m)^(\*\*|`)(.+)\1$")
 
+# A row's first line, and its cells.
 Row = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CsvTable:
-    """Each row comes with its line number, and has a cell for every column."""
+    """`lines` has each row's line number. `notes` are the other lines with text, by number."""
 
+    name: str
     separator: str
-    columns: tuple[str, ...]
-    rows: Sequence[Row]
+    columns: tuple[Column, ...]
+    lines: Integers
+    notes: dict[int, str]
+    # False if rows beyond those asked for were left unread.
+    whole: bool = True
 
-    def is_numeric(self, column: int) -> bool:
-        cells = [row[column] for _, row in self.rows[:_SAMPLE_ROWS] if not is_missing(row[column])]
-        return 2 * sum(map(is_number, cells)) > len(cells)
+    def only(self, kept: Mask) -> "CsvTable":
+        columns = tuple(column.only(kept) for column in self.columns)
+        return replace(self, columns=columns, lines=self.lines[kept])
 
 
-def find_table(text: str, name: str, separator: str = "") -> CsvTable | None:
-    """None if the text is no table with numbers in it."""
+@dataclass
+class _Body:
+    """The rows below the header, gathered into blocks of columns."""
+
+    name: str
+    separator: str
+    width: int
+    blocks: list[list[str]] = field(default_factory=list)
+    lines: "array[int]" = field(default_factory=lambda: array("q"))
+    notes: dict[int, str] = field(default_factory=dict)
+
+    def take(self, rows: Iterator[Row], headers: Sequence[list[str]], numeric: int) -> int:
+        """Take the next block of rows, and say how many there were."""
+        width, lines, kept, count = self.width, self.lines, [], 0
+        for line, row in islice(rows, _BLOCK_CELLS // width):
+            count += 1
+            # Nearly every row is like the others, and needs no closer look.
+            if len(row) != width or not row[numeric][:1].isdigit():
+                if not self._holds_data(line, row, headers):
+                    continue
+                row = (row + [""] * width)[:width]
+            lines.append(line)
+            kept.append(row)
+        if kept:
+            self.blocks.append([self._packed(cells) for cells in zip(*kept, strict=True)])
+        return count
+
+    def _holds_data(self, line: int, cells: list[str], headers: Sequence[list[str]]) -> bool:
+        row = [cell.strip() for cell in cells]
+        if _is_furniture(row) or row in headers:
+            return False
+        filled = [cell for cell in row if cell]
+        lone = len(filled) == 1 and self.width > 1 and not _is_value(filled[0])
+        if lone or _COMMENT.match(filled[0]):
+            self.notes[line] = label(filled[0])
+            return False
+        if any(row[self.width :]):
+            raise InputError(
+                f"In line {line} of {self.name} there are {len(row)} cells, "
+                f"and the table has {self.width} columns.",
+                "Put quotes around cells that hold the separator, or name it with --separator.",
+            )
+        return True
+
+    def _packed(self, cells: Sequence[str]) -> str:
+        block = "\n".join(map(str.strip, cells))
+        if block.count("\n") >= len(cells):
+            block = "\n".join(" ".join(cell.split()) for cell in cells)
+        emphasised = self.separator == "|" and ("**" in block or "`" in block)
+        return _EMPHASIS.sub(r"\2", block) if emphasised else block
+
+
+def find_table(
+    text: str, name: str, separator: str = "", most_rows: int | None = None
+) -> CsvTable | None:
+    """None if the text is no table with numbers in it. Reading ends soon after `most_rows`."""
     if "\0" in text:
         return None
-    try:
-        separator = separator or max(_SEPARATORS, key=lambda each: _fit(text, each))
-        rows = list(_rows(text, separator))
-    except csv.Error:
+    separator = separator or max(_SEPARATORS, key=lambda each: _fit(text, each))
+    sample = _sample(text, name, separator)
+    data = [row for _, row in sample if any(map(_is_figure, row))]
+    if not data:
         return None
-    start = _first_data_row(rows)
-    if start is None:
-        return None
-    body = rows[start:]
-    width = _usual_width(body)
-    if width > MOST_COLUMNS:
-        raise InputError(
-            f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS}.",
-            "Keep the columns that you need.",
-        )
-    titles = [row for _, row in rows[:start] if 2 * _filled(row) > _filled(body[0][1])]
-    header = heading = titles[-1] if titles else []
-    if len(titles) > 1 and all(_UNIT.fullmatch(cell) for cell in filter(None, header)):
-        heading = titles[-2]
-        header = [_with_unit(*cells) for cells in zip_longest(heading, header, fillvalue="")]
+    numeric = _numeric_places(data)
+    top = _header_rows(sample, numeric, _usual_width(data))
+    headers = [row for _, row in top]
+    width = len(headers[0]) if top else _usual_width(data)
     # A single column is a table only under a heading; else every list of numbers would be one.
-    if width == 1 and not header:
+    if width == 1 and not top:
         return None
-    # Footnotes, totals and a repeated header are not measurements.
-    while len(body) > 1 and _is_footer(body[-1][1], width):
-        body.pop()
-    body = [(line, row) for line, row in body if row != heading]
-    width = max(len(header), 1) if header else width
-    _check_widths(body, width, name)
-    padded = [(line, (row + [""] * width)[:width]) for line, row in body]
-    header = (header + [""] * width)[:width]
-    used = [i for i in range(width) if header[i] or any(row[i] for _, row in padded)]
-    if len(used) < width:
-        padded = [(line, [row[i] for i in used]) for line, row in padded]
-    header = [_with_unit(header[i], _take_unit(padded, place)) for place, i in enumerate(used)]
-    return CsvTable(separator, _names(header), padded)
-
-
-def _take_unit(rows: Sequence[Row], column: int) -> str:
-    """Remove from a column's cells the unit that all of them end in, and return it."""
-    filled = [row for _, row in rows if not is_missing(row[column])]
-    found = _QUANTITY.fullmatch(filled[0][column]) if filled else None
-    # 4MB and 64MB, as PostgreSQL spells a setting, are levels and stay as they are.
-    if not found or re.fullmatch(r"\d+[a-zA-Z]+", found[0]):
-        return ""
-    numbers = [row[column].removesuffix(found[1]).strip() for row in filled]
-    if not all(row[column].endswith(found[1]) for row in filled) or not all(
-        map(is_number, numbers)
+    end = top[-1][0] if top else 0
+    body = _Body(name, separator, width)
+    body.notes |= {n: "" for n, _ in sample if top and n < top[0][0]}
+    rows = _rows(text, name, separator, after=end)
+    while (most_rows is None or len(body.lines) <= most_rows) and body.take(
+        rows, headers, min(numeric[-1], width - 1)
     ):
-        return ""
-    for row, number in zip(filled, numbers, strict=True):
-        row[column] = number
-    return found[1]
+        pass
+    if not body.lines:
+        return None
+    columns = _columns(headers, body)
+    lines = np.frombuffer(body.lines, np.int64)
+    return CsvTable(name, separator, columns, lines, body.notes, whole=next(rows, None) is None)
 
 
-def _with_unit(heading: str, unit: str) -> str:
-    unit = unit.strip("()[]-–")
-    said = re.split(r"[\s_(\[]", heading.lower().rstrip(")]"))[-1] == unit.lower()
-    return heading if said or not unit else f"{heading} ({unit})"
+def _lines(text: str, separator: str) -> Iterator[list[str]]:
+    """The text's lines in blocks, with bars in place of psql's Unicode lines."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+        block = text[start:end].removesuffix("\n")
+        if separator == "|":
+            block = block.replace("│", "|").replace("║", "|").replace("┃", "|")
+        yield [f"{line}\n" for line in block.split("\n")]
+        start = end
+    # Only a quote that is never closed takes this line into its row.
+    yield ["\n"]
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        row = [cell.strip() for cell in cells]
-        first = next(filter(None, row), "")
-        if first and not (_FURNITURE.fullmatch(first) and not any(map(is_number, row))):
-            yield reader.line_num, row
+def _rows(text: str, name: str, separator: str, after: int = 0) -> Iterator[Row]:
+    lines = islice(chain.from_iterable(_lines(text, separator)), after, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = after + 1
+    try:
+        for row in reader:
+            following = after + reader.line_num + 1
+            if following > line + 1 and _swallows_rows(row, separator):
+                break
+            if row:
+                yield line, row
+            line = following
+        else:
+            return
+    except csv.Error:  # A cell is longer than the module allows.
+        pass
+    raise InputError(
+        f"In line {line} of {name} a quote is not closed, or a cell is far too long.",
+        "Close the quote, or remove it.",
+    )
+
+
+def _swallows_rows(row: Sequence[str], separator: str) -> bool:
+    """Whether a cell of several lines holds the table's own rows, or runs to the file's end."""
+    for cell in row:
+        lines = [line for line in cell.split("\n") if line.strip()]
+        pieces = [piece.strip('" ') for line in lines for piece in line.split(separator)]
+        as_wide = len(pieces) - len(lines) >= (len(row) - 1) * (len(lines) - 1)
+        if len(lines) > 1 and as_wide and any(map(is_number, pieces)):
+            return True
+    return row[-1].endswith("\n\n")
+
+
+def _sample(text: str, name: str, separator: str) -> list[Row]:
+    rows = ((line, [cell.strip() for cell in row]) for line, row in _rows(text, name, separator))
+    sample: list[Row] = []
+    for line, row in rows:
+        if len(row) > 10 * MOST_COLUMNS:
+            raise _too_wide(name, len(row))
+        if not _is_furniture(row):
+            sample.append((line, row))
+        if len(sample) == _SAMPLE_ROWS:
+            break
+    return sample
+
+
+def _is_furniture(row: Sequence[str]) -> bool:
+    return all(_FURNITURE.fullmatch(cell) for cell in row)
+
+
+def _is_figure(cell: str) -> bool:
+    return is_number(cell) or is_interval(cell)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell) or is_moment(cell)
 
 
 def _fit(text: str, separator: str) -> tuple[int, bool]:
-    """How many of the first rows it splits alike."""
+    """How many of the first rows it splits alike, and whether those hold numbers."""
+    start = text[: 4 * _BLOCK_CHARACTERS]
+    # A stray quote is reported later, and must not hide the separator.
+    start = re.sub(r'"[^"\n]*"|"', lambda found: found[0] if found[0] != '"' else "", start)
     try:
-        rows = list(islice(_rows(text[: 1024**2], separator), _SAMPLE_ROWS))
-    except csv.Error:
-        return -1, False
+        rows = [row for _, row in _sample(start, "", separator)]
+    except InputError:
+        return start.count(separator), False
     if not rows:
         return 0, False
     width = _usual_width(rows)
-    alike = [row for _, row in rows if len(row) == width]
+    alike = [row for row in rows if len(row) == width]
+    numbers = any(_is_figure(cell) for row in alike for cell in row)
     if width == 1:
         # One column of numbers with decimal commas must not be split at them.
-        return (len(alike) if is_number(alike[-1][0]) and separator == "\t" else 0), False
-    return len(alike), any(is_number(cell) for row in alike for cell in row)
+        above = [row[0] for row, below in pairwise(alike) if is_number(below[0])]
+        single = numbers and separator == "\t" and not (above and re.search(r",\D", above[0]))
+        return (len(alike) if single else 0), False
+    return len(alike), numbers
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row) for _, row in rows[:_SAMPLE_ROWS])
+def _usual_width(rows: Sequence[list[str]]) -> int:
+    widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(map(bool, row))
+def _numeric_places(data: Sequence[list[str]]) -> list[int]:
+    counts = Counter(place for row in data for place, cell in enumerate(row) if _is_figure(cell))
+    return sorted(place for place, count in counts.items() if 2 * count >= max(counts.values()))
 
 
-def _first_data_row(rows: Sequence[Row]) -> int | None:
-    """The first row with a number that follows the header; rows like `Scale,100` may precede it."""
-    sample = [row for _, row in rows[:_SAMPLE_ROWS]]
-    numeric = [index for index, row in enumerate(sample) if any(map(is_number, row))]
-    if not numeric:
-        return None
-    usual = Counter(_filled(sample[index]) for index in reversed(numeric)).most_common(1)[0][0]
-    header = next(
-        (i for i in range(numeric[-1]) if i not in numeric and _filled(sample[i]) >= usual), None
+def _header_rows(sample: Sequence[Row], numeric: Sequence[int], width: int) -> list[Row]:
+    """The header, and any row of units below it. Titles may precede it; it may be absent."""
+    last = max(index for index, (_, row) in enumerate(sample) if any(map(_is_figure, row)))
+    ranks = {}
+    for index, (line, row) in enumerate(sample[:last]):
+        words = {i: cell for i, cell in enumerate(row) if not _is_value(cell)}
+        over_numbers = [words[place] for place in numeric if place in words]
+        if over_numbers and not any(map(is_number, row)) and 2 * len(row) > width:
+            named = any(map(is_quantity, over_numbers))
+            adjoins = sample[index + 1][0] == line + 1
+            plain = not _COMMENT.match(row[0])
+            ranks[index] = (len(over_numbers), plain, not _are_units(row), named, adjoins)
+    if not ranks:
+        return []
+    index = max(ranks, key=ranks.__getitem__)
+    return list(sample[index : index + (2 if _are_units(sample[index + 1][1]) else 1)])
+
+
+def _are_units(row: Sequence[str]) -> bool:
+    filled = [cell for cell in row if not is_missing(cell)]
+    return bool(filled) and all(c.lower() in UNITS or _BRACKETED.fullmatch(c) for c in filled)
+
+
+def _columns(headers: Sequence[list[str]], body: _Body) -> tuple[Column, ...]:
+    titles, units = [*headers, [], []][:2]
+    columns: dict[str, Column] = {}
+    for blocks, title, unit in zip_longest(
+        zip(*body.blocks, strict=True), titles, units[: body.width], fillvalue=""
+    ):
+        if not (title or any(block.strip("\n") for block in blocks)):
+            continue
+        place = len(columns) + 1
+        name = label(_EMPHASIS.sub(r"\2", title)) or f"column {place}"
+        name = with_unit(name, "" if is_missing(unit) else unit.strip("()[]"))
+        while identifier(name) in columns:
+            name = f"{name} {place}"
+        columns[identifier(name)] = Column(name, blocks)
+    if len(columns) > MOST_COLUMNS:
+        raise _too_wide(body.name, len(columns))
+    return tuple(columns.values())
+
+
+def _too_wide(name: str, width: int) -> InputError:
+    return InputError(
+        f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS}.",
+        "Keep the columns that you need.",
     )
-    return next(index for index in numeric if header is None or index > header)
-
-
-def _is_footer(row: Sequence[str], width: int) -> bool:
-    note = width > 1 and _filled(row) == 1 and not any(map(is_number, row))
-    return note or bool(_SUMMARY.fullmatch(next(filter(None, row))))
-
-
-def _check_widths(body: Sequence[Row], width: int, name: str) -> None:
-    for line, row in body:
-        if any(row[width:]):
-            raise InputError(
-                f"Line {line} of {name} has {len(row)} cells, and the table has {width} columns.",
-                "Put quotes around cells that hold the separator, or name it with --separator.",
-            )
-
-
-def _names(header: Sequence[str]) -> tuple[str, ...]:
-    names: list[str] = []
-    for place, title in enumerate(header, 1):
-        name = " ".join(title.split()) or f"column {place}"
-        names.append(f"{name} {place}" if name.lower() in map(str.lower, names) else name)
-    return tuple(names)

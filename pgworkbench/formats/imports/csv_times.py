@@ -1,78 +1,145 @@
-"""A table's time column: seconds, times of day, or dates as any spreadsheet writes them."""
+"""Times in a table: seconds, times of day, or dates as any spreadsheet writes them."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.series import Floats
-from pgworkbench.formats.imports.csv_numbers import to_number
+from pgworkbench.formats.imports.csv_cells import Column
+from pgworkbench.formats.imports.csv_headings import unit_of
+from pgworkbench.formats.imports.csv_numbers import UNITS
+from pgworkbench.formats.imports.reading import EPOCHS
 
 _DAY = 86_400
-_CLOCK = re.compile(r"(\d{1,4}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
-_DATE = re.compile(r"(\d\d?)[-./ ](\d\d?|[A-Za-z]{3,9})[-./ ](\d{4}|\d\d)(?:,? (.+))?")
-_MONTHS = "janfebmaraprmayjunjulaugsepoctnovdec"
+_CLOCK = re.compile(r"(\d{1,4}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s?([ap])m\b)?", re.IGNORECASE)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# dateutil would also make a date of 15.6, or of the word "may".
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)\3(?:\d\d){1,2}\b"
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?[-./ ]+{_MONTH}|{_MONTH}\.? +\d\d?)\b.*\d\d",
+    re.IGNORECASE,
+)
 # Spreadsheets count days from 1899; these are the years 2000 to 2100, and the epoch.
 _SERIALS, _SERIAL_EPOCH = (36_526, 73_050), 25_569
 
 
-def time_parser(cells: Sequence[str], name: str) -> Callable[[str, str], float | None]:
-    """A function from a cell and the decimal mark to seconds, with the day where these have it."""
-    dates = {found.groups()[:3]: cell for cell in cells if (found := _DATE.fullmatch(cell))}
-    fits = [
-        day_first
-        for day_first in (True, False)
-        if all(_seconds(cell, ".", day_first=day_first) is not None for cell in dates.values())
-    ]
-    # Within one day the order changes no interval, and dates with points begin with the day.
-    if len(fits) > 1 and len(dates) > 1 and "." not in (cell := next(iter(dates.values())))[:6]:
+def is_moment(cell: str) -> bool:
+    """Whether the cell is written as a date, a time of day or an interval."""
+    return bool(_CLOCK.fullmatch(cell) or _DATE.match(cell))
+
+
+def holds_moments(column: Column) -> bool:
+    return 2 * sum(map(is_moment, column.sample)) > len(column.sample)
+
+
+def is_interval(cell: str) -> bool:
+    """Whether the cell is like psql's 00:00:01.25."""
+    return bool((clock := _CLOCK.fullmatch(cell)) and clock[3] and not clock[4])
+
+
+def holds_intervals(column: Column) -> bool:
+    return bool(column.sample) and all(map(is_interval, column.sample))
+
+
+def intervals(column: Column, unit: str = "s") -> Floats:
+    found: Floats = np.fromiter(map(_of_day, column), float)
+    return found * 1000 / UNITS[unit].size
+
+
+def is_dated(column: Column) -> bool:
+    """01/02/2026 serves for intervals, but is not recorded as a date."""
+    date = _DATE.match(column.sample[0])
+    return not (date and date["one"]) or _day_first([date[0]]) is not None
+
+
+def seconds(column: Column, decimal: str = "") -> Floats:
+    """A time column in seconds, from the epoch if it has dates. NaN is a cell with no time."""
+    if column.is_numeric:
+        unit = unit_of(column.name) or next(iter(column.units), "s")
+        return _of_numbers(column.numbers(decimal, unit), UNITS[unit].size / 1000)
+    if column.sample and _CLOCK.fullmatch(column.sample[0]):
+        times = intervals(column)
+        # Times of day go on past midnight.
+        if (known := times[np.isfinite(times)]).max() < _DAY:
+            times[np.isfinite(times)] = np.unwrap(known, period=_DAY)
+        return times
+    day_first = _order(column)
+    return np.fromiter((_of_date(cell, day_first) for cell in column), float)
+
+
+def _of_numbers(numbers: Floats, scale: float) -> Floats:
+    if not len(known := numbers[np.isfinite(numbers)]):
+        return numbers
+    low, high = known.min(), known.max()
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if EPOCHS.start <= low / per_second <= high / per_second < EPOCHS.stop:
+            return numbers / per_second
+    # As seconds, a spreadsheet's days would be less than a twentieth of one apart.
+    if _SERIALS[0] < low < high < _SERIALS[1] and np.median(np.diff(np.unique(known))) < 0.05:
+        return np.round((numbers - _SERIAL_EPOCH) * _DAY, 3)
+    return numbers * scale
+
+
+def _order(column: Column) -> bool:
+    """Whether the dates begin with the day."""
+    first = _DATE.match(column.sample[0]) if column.sample else None
+    if not (first and first["one"]):
+        return False
+    dates = list(dict.fromkeys(date[0] for date in map(_DATE.match, column) if date))
+    # Within one day the order changes no interval.
+    if (day_first := _day_first(dates)) is None and len(dates) > 1:
         raise InputError(
-            f'In {name}, "{cell}" may begin with the day or the month.',
+            f'In the column "{column.name}", "{first[0]}" may begin with the day or the month.',
             "Write dates as 2026-03-01.",
         )
-    return partial(_seconds, day_first=fits[0] if fits else True)
+    return bool(day_first)
 
 
-def continuous(times: Floats, cells: Sequence[str]) -> Floats:
-    """Times of day go on past midnight, and a spreadsheet's days become seconds."""
-    known = np.isfinite(times)
-    if known.sum() < 2:
-        return times
-    values = times[known]
-    if _CLOCK.fullmatch(cells[0]):
-        times[known] = np.unwrap(values, period=_DAY) if values.max() < _DAY else values
-    elif _SERIALS[0] < values.min() <= values.max() < _SERIALS[1] and _are_days(values):
-        times[known] = np.round((values - _SERIAL_EPOCH) * _DAY, 3)
-    return times
+def _day_first(dates: Iterable[str]) -> bool | None:
+    for date in filter(None, map(_DATE.match, dates)):
+        if date["one"] and (date["mark"] == "." or int(date["one"]) > 12):
+            return True
+        if date["one"] and int(date["two"]) > 12:
+            return False
+    return None
 
 
-def _are_days(values: Floats) -> bool:
-    """As seconds, the samples would be less than a twentieth of one apart."""
-    return bool(np.median(np.diff(np.unique(values)).tolist() or [1]) < 0.05)
-
-
-def _seconds(cell: str, decimal: str, *, day_first: bool) -> float | None:
-    if (number := to_number(cell, decimal)) is not None:
-        return number
+def _of_date(cell: str, day_first: bool) -> float:
     try:
-        if date := _DATE.fullmatch(cell):
-            day, month = (date[1], date[2]) if day_first else (date[2], date[1])
-            place = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) // 3 + 1
-            year = int(date[3]) + (2000 if len(date[3]) == 2 else 0)
-            clock = _of_day(date[4] or "0:00")
-            return None if clock is None else datetime(year, place, int(day)).timestamp() + clock
-        if (clock := _of_day(cell)) is not None:
-            return clock
-        return datetime.fromisoformat(cell.replace("/", "-").removesuffix(" UTC")).timestamp()
+        return datetime.fromisoformat(cell).timestamp()
     except (ValueError, OverflowError, OSError):
-        return None
+        pass
+    # dateutil is too slow for each of a million cells, so it reads only the day.
+    if not (clock := _CLOCK.search(cell)):
+        return _midnight(cell, day_first)
+    day = f"{cell[: clock.start()]}00:00:00{cell[clock.end() :]}"
+    return _midnight(day, day_first) + _clock_seconds(clock)
 
 
-def _of_day(text: str) -> float | None:
-    if not (clock := _CLOCK.fullmatch(text)):
-        return None
-    hours = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
-    return 3600 * hours + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
+@lru_cache(maxsize=1024)
+def _midnight(day: str, day_first: bool) -> float:
+    from dateutil import parser
+
+    if not _DATE.match(day):
+        return math.nan
+    try:
+        # A zone's name without an offset is taken for local time.
+        found = parser.parse(day, dayfirst=day_first, tzinfos=lambda _, offset: offset)
+        return float(found.timestamp())
+    except (ValueError, OverflowError, OSError):
+        return math.nan
+
+
+def _of_day(cell: str) -> float:
+    return _clock_seconds(clock) if (clock := _CLOCK.fullmatch(cell)) else math.nan
+
+
+def _clock_seconds(clock: re.Match[str]) -> float:
+    hours, minutes, rest, half = clock.groups()
+    hour = int(hours) % 12 + (12 if half in "pP" else 0) if half else int(hours)
+    return 3600 * hour + 60 * int(minutes) + float((rest or "0").replace(",", "."))

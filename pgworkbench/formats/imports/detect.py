@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.runs import Run
 from pgworkbench.formats.imports import pgbench, pgbench_logs, pidstat
 from pgworkbench.formats.imports.csv_columns import CsvChoice
-from pgworkbench.formats.imports.csv_results import read_table
+from pgworkbench.formats.imports.csv_results import read_table, settled_roles
+from pgworkbench.formats.imports.csv_summaries import summary_rows
 from pgworkbench.formats.imports.csv_table import CsvTable, find_table
-from pgworkbench.formats.imports.reading import Reading, as_run
+from pgworkbench.formats.imports.reading import MOST_TRIALS, Reading, as_run, check_trials
 from pgworkbench.formats.imports.source import Source
 
 WHAT_WE_READ = (
     "pgworkbench reads pgbench's output, its transaction and aggregate logs, "
     "the output of pidstat -r, CSV tables of numbers, and .pgwb bundles."
 )
+# Enough of a table to tell that it has too many trials, whatever else stands between them.
+FIRST_ROWS = 2 * MOST_TRIALS
 
 
 class Kind(StrEnum):
@@ -28,18 +30,19 @@ class Kind(StrEnum):
     TABLE = "table"
 
 
-def kind_of(source: Source) -> Kind:
-    head = source.head()
-    if pgbench_logs.is_transaction_log(head):
-        return Kind.TRANSACTION_LOG
-    if pgbench_logs.is_aggregate_log(head):
-        return Kind.AGGREGATE_LOG
+def identified(source: Source) -> tuple[Kind, Source]:
+    """The source's kind, and the source with its text in memory unless it is a log to stream."""
+    if kind := _kind_of_log(source):
+        return kind, source
+    source = source.loaded()
+    if kind := _kind_of_log(source):
+        return kind, source
     # A summary may follow any amount of other output.
     if pgbench.has_summary(text := source.text()):
-        return Kind.PGBENCH
-    if pidstat.is_pidstat(head):
-        return Kind.PIDSTAT
-    return Kind.PGBENCH if pgbench.is_pgbench_output(text) else Kind.TABLE
+        return Kind.PGBENCH, source
+    if pidstat.is_pidstat(source.head()):
+        return Kind.PIDSTAT, source
+    return Kind.PGBENCH if pgbench.is_pgbench_output(text) else Kind.TABLE, source
 
 
 def read_run(sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
@@ -47,36 +50,59 @@ def read_run(sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
     return as_run(_reading(sources, choice or CsvChoice()), sources[0].name)
 
 
-def table_of(source: Source, separator: str = "") -> CsvTable:
+def table_of(
+    source: Source, separator: str = "", most_rows: int | None = None
+) -> tuple[CsvTable, list[int]]:
+    """The table without its rows of totals and averages, and the lines that those were in."""
     text = source.text()
-    if table := find_table(text, source.name, separator):
-        return table
-    problem = "holds no result that can be imported" if text.strip() else "is empty"
-    raise InputError(f"{source.name} {problem}.", WHAT_WE_READ)
+    if not (table := find_table(text, source.name, separator, most_rows)):
+        problem = "holds no result that can be imported" if text.strip() else "is empty"
+        raise InputError(f"{source.name} {problem}.", WHAT_WE_READ)
+    summaries = summary_rows(table)
+    if not summaries.any() or summaries.all():
+        return table, []
+    return table.only(~summaries), table.lines[summaries].tolist()
 
 
 def by_invocation(sources: Sequence[Source]) -> list[list[Source]]:
     """The sources one by one, but the logs of one invocation's threads together."""
-    groups: dict[int | tuple[Path, Kind], list[Source]] = {}
-    for index, source in enumerate(dict.fromkeys(sources)):
-        shared = pgbench_logs.invocation_of(source)
-        if shared and (kind := kind_of(source)) in (Kind.TRANSACTION_LOG, Kind.AGGREGATE_LOG):
-            groups.setdefault((shared, kind), []).append(source)
-        else:
-            groups[index] = [source]
-    return [sorted(group, key=lambda source: source.name) for group in groups.values()]
+    groups = {source: [source] for source in sources}
+    by_path = {source.path: source for source in sources if source.path}
+    for source in list(groups):
+        path = pgbench_logs.first_thread(source)
+        first = by_path.get(path) if path else None
+        if (
+            first in groups
+            and first
+            and (kind := _kind_of_log(source))
+            and kind is _kind_of_log(first)
+        ):
+            groups[first] += groups.pop(source)
+    return list(groups.values())
+
+
+def _kind_of_log(source: Source) -> Kind | None:
+    head = source.head()
+    if pgbench_logs.is_transaction_log(head):
+        return Kind.TRANSACTION_LOG
+    return Kind.AGGREGATE_LOG if pgbench_logs.is_aggregate_log(head) else None
 
 
 def _reading(sources: Sequence[Source], choice: CsvChoice) -> Reading:
-    source = sources[0]
-    match kind_of(source):
+    kind, source = identified(sources[0])
+    match kind:
         case Kind.TRANSACTION_LOG:
-            return pgbench_logs.read_transaction_log(sources)
+            return pgbench_logs.read_transaction_log([source, *sources[1:]])
         case Kind.AGGREGATE_LOG:
-            return pgbench_logs.read_aggregate_log(sources)
+            return pgbench_logs.read_aggregate_log([source, *sources[1:]])
         case Kind.PGBENCH:
             return pgbench.read_pgbench_output(source.text(), source.name)
         case Kind.PIDSTAT:
             return pidstat.read_pidstat(source.text(), source.name)
-        case Kind.TABLE:
-            return read_table(table_of(source, choice.separator), choice, source.name)
+    table, summaries = table_of(source, choice.separator, FIRST_ROWS)
+    if not table.whole:
+        if not settled_roles(table, choice).time:
+            check_trials(len(table.lines), source.name)
+        table, summaries = table_of(source, choice.separator)
+    del source  # Its text is as large as the table.
+    return read_table(table, choice, summaries)

@@ -1,28 +1,32 @@
-"""pgbench's printed output: each invocation is one trial of the case with its clients."""
+"""pgbench's printed output: each invocation is one trial."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.metrics import LATENCY, TPS
 from pgworkbench.domain.outcome import Notice
+from pgworkbench.domain.runs import Levels
 from pgworkbench.domain.series import TPS_SERIES
 from pgworkbench.domain.units import plural
-from pgworkbench.formats.imports.reading import EPOCHS, Measurement, Reading
-from pgworkbench.measure.pgbench_output import Summary, parse_progress, parse_summaries
+from pgworkbench.formats.imports.pgbench_cases import LABELS, levels_of
+from pgworkbench.formats.imports.pgbench_invocations import SUMMARY, invocations
+from pgworkbench.formats.imports.reading import (
+    EPOCHS,
+    MOST_TRIALS,
+    Measurement,
+    Reading,
+    check_trials,
+)
+from pgworkbench.measure.pgbench_output import Summary, parse_progress
 
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")
-_SETTINGS = {
-    "script": "script",
-    "scale": "scale",
-    "query_mode": "query mode",
-    "server_version": "server version",
-}
 
 
 def has_summary(text: str) -> bool:
-    return "transaction type:" in text
+    return bool(SUMMARY.search(text))
 
 
 def is_pgbench_output(text: str) -> bool:
@@ -31,15 +35,19 @@ def is_pgbench_output(text: str) -> bool:
 
 def read_pgbench_output(text: str, name: str) -> Reading:
     lines = text.split("\n")
-    printed = list(parse_summaries(lines))
-    summaries = [each for each in printed if each.tps is not None and each.clients]
+    found = list(islice(invocations(lines), MOST_TRIALS + 1))
+    check_trials(len(found), name)
+    printed = [summary for summary, _ in found]
+    found = [each for each in found if each[0].tps is not None]
+    summaries = [summary for summary, _ in found]
     if not summaries:
         raise InputError(
             f"{name} is pgbench output with no result in it: it has no summary with a tps line.",
             "pgbench failed or was interrupted, or its standard output was not saved.",
         )
-    measurements = [_measurement(each, number) for number, each in enumerate(summaries, 1)]
-    warnings = [notice for found in measurements for notice in found.warnings]
+    cases = zip(summaries, levels_of(found), strict=True)
+    measurements = [_measurement(*each, number) for number, each in enumerate(cases, 1)]
+    warnings = [notice for each in measurements for notice in each.warnings]
     ticks = sum(1 for line in lines if "progress:" in line and parse_progress(line))
     if len(printed) > len(summaries) or ticks > sum(len(each.ticks) for each in summaries):
         aborted = any(each.aborted and each.tps is None for each in printed)
@@ -52,15 +60,15 @@ def read_pgbench_output(text: str, name: str) -> Reading:
         description="pgbench output",
         metrics=(TPS, LATENCY),
         measurements=measurements,
-        factors={"clients": "Clients"},
+        factors={factor: LABELS[factor] for factor in measurements[0].levels},
         parameters=_parameters(summaries),
         version=versions.pop() if len(versions) == 1 else "",
         epoch=first.ticks[0].seconds if first.ticks else None,
-        warnings=[*warnings, *_mixed(summaries)],
+        warnings=[*warnings, *_unknown_rates(measurements, summaries)],
     )
 
 
-def _measurement(summary: Summary, number: int) -> Measurement:
+def _measurement(summary: Summary, levels: Levels, number: int) -> Measurement:
     figures = {TPS.name: summary.tps, LATENCY.name: summary.latency_ms}
     x = [tick.seconds for tick in summary.ticks]
     if x and int(x[0]) in EPOCHS:
@@ -68,7 +76,7 @@ def _measurement(summary: Summary, number: int) -> Measurement:
         x = [seconds - origin for seconds in x]
     ran = summary.transactions / summary.tps if summary.tps else 0
     return Measurement(
-        levels={"clients": summary.clients or 0},
+        levels=levels,
         values={metric: value for metric, value in figures.items() if value is not None},
         seconds=max([ran, *x]),
         curves={TPS_SERIES: (x, [tick.tps for tick in summary.ticks])} if x else {},
@@ -104,22 +112,25 @@ def lost_transactions(subject: str, done: int, failed: int, skipped: int) -> Ite
 
 
 def _parameters(summaries: Sequence[Summary]) -> dict[str, Any]:
-    parameters: dict[str, Any] = {"clients": list(dict.fromkeys(s.clients for s in summaries))}
+    parameters: dict[str, Any] = {
+        "clients": list(dict.fromkeys(s.clients for s in summaries if s.clients))
+    }
     for name in ("script", "scale", "query_mode", "threads", "duration"):
         if values := [v for v in dict.fromkeys(getattr(s, name) for s in summaries) if v]:
             parameters[name] = values[0] if len(values) == 1 else values
     return parameters
 
 
-def _mixed(summaries: Sequence[Summary]) -> Iterator[Notice]:
-    differing = [
-        label
-        for name, label in _SETTINGS.items()
-        if len({getattr(summary, name) for summary in summaries}) > 1
+def _unknown_rates(
+    measurements: Sequence[Measurement], summaries: Sequence[Summary]
+) -> list[Notice]:
+    limited = [
+        tuple(found.levels.values())
+        for found, summary in zip(measurements, summaries, strict=True)
+        if summary.lag_ms is not None
     ]
-    if differing:
-        yield Notice(
-            "hidden-difference",
-            f"The invocations also differ in {' and '.join(differing)}, but are grouped by clients "
-            "alone. To keep them apart, import them as separate files and compare the runs.",
-        )
+    message = (
+        "pgbench does not print the value of -R. Invocations whose rates differ by no more than "
+        "chance are taken for one case. If it differed, import them as separate files."
+    )
+    return [Notice("hidden-difference", message)] if len(set(limited)) < len(limited) else []

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from pgworkbench.domain.outcome import Notice
 from pgworkbench.domain.series import TPS_SERIES
 from pgworkbench.formats.imports.pgbench import lost_transactions
 from pgworkbench.formats.imports.reading import Measurement, Reading
-from pgworkbench.formats.imports.source import LOG_LIMIT, Source
+from pgworkbench.formats.imports.source import Source
 from pgworkbench.measure.pgbench_log import LatencyLog
 
 _TRANSACTION = re.compile(
     r"\d+\s+\d+\s+(?:\d+|skipped|failed|serialization|deadlock)\s+\d+\s+\d{10}(?:\s+\d+){1,3}"
 )
 _AGGREGATE = re.compile(r"\d{10}(?:\s+\d{1,30}){5}(?:(?:\s+\d{1,30}){4,5}|(?:\s+\d{1,30}){9})?")
-_THREAD_FILE = re.compile(r"(.+?\.\d+)(\.\d+)?")
+# A prefix, the process id, the thread unless it is the first, and how the file is packed.
+_THREAD_FILE = re.compile(r"(.+\.\d+)\.(\d{1,3})(\.[a-z]\w+)?|(.+\.\d+)(\.[a-z]\w+)?")
 _BLOCK = 256 * 1024
 _LONGEST_SECONDS = 31 * 86_400
 _PAUSE_SECONDS = 60
@@ -36,10 +37,12 @@ def is_aggregate_log(head: Sequence[str]) -> bool:
     return _mostly(_AGGREGATE, head)
 
 
-def invocation_of(source: Source) -> Path | None:
-    """What the files of one invocation's threads share: `pgbench_log.PID`, with its folder."""
-    found = _THREAD_FILE.fullmatch(source.name)
-    return source.path.with_name(found[1]) if found and source.path else None
+def first_thread(source: Source) -> Path | None:
+    """For `pgbench_log.PID.2`, the path of `pgbench_log.PID`."""
+    found = _THREAD_FILE.fullmatch(source.path.name) if source.path else None
+    if not (found and found[1] and source.path):
+        return None
+    return source.path.with_name(found[1] + (found[3] or ""))
 
 
 def read_transaction_log(sources: Sequence[Source]) -> Reading:
@@ -53,13 +56,16 @@ def read_transaction_log(sources: Sequence[Source]) -> Reading:
     for metric in (P50, P95, P99):
         if (value := histogram.quantile_ms(metric.quantile or 0)) is not None:
             values[metric.name] = value
-    warnings = [*_missing_threads(sources), *_pauses(sorted(log.per_second), 1)]
+    partial = _missing_threads(sources)
+    warnings = [*partial, *_pauses(sorted(log.per_second), 1)]
     warnings += lost_transactions("The log", log.count(), log.failed, log.skipped)
     # The first and the last second are partial, and would draw dips that never happened.
     seconds = range(min(log.per_second) + 1, max(log.per_second))
     if _sampled(sources[0].head()):
         seconds = range(0)
         warnings.append(Notice("sampled", "The log holds only a sample, so it gives no rate."))
+    elif partial:
+        seconds = range(0)
     else:
         values[TPS.name] = log.count() / (log.ended - log.began)
     curve = np.array(seconds) + 1 - log.began, [log.per_second[second] for second in seconds]
@@ -99,6 +105,8 @@ def read_aggregate_log(sources: Sequence[Source]) -> Reading:
             if previous is not None and fields[0] > previous:
                 steps[fields[0] - previous] += 1
             previous = fields[0]
+            # Intervals are at least a second long.
+            _check_span(source, len(done) - 1)
     if done.total() <= 0:
         raise _no_result(sources[0])
     origin, step = min(done), min(steps, default=1)
@@ -109,13 +117,14 @@ def read_aggregate_log(sources: Sequence[Source]) -> Reading:
         counts[(start - origin) // step] += count
     # The first interval starts before the load does, and the last may be cut short.
     whole = sorted(counts)[1:-1]
-    rates = [counts[interval] / step for interval in whole]
+    partial = _missing_threads(sources)
+    rates = [] if partial else [counts[interval] / step for interval in whole]
     values = {LATENCY.name: microseconds / done.total() / 1000}
-    warnings = [*_missing_threads(sources), *_pauses(sorted(done), step)]
+    warnings = [*partial, *_pauses(sorted(done), step)]
     warnings += lost_transactions("The log", done.total(), failed, skipped)
     if rates:
         values[TPS.name] = sum(rates) / len(rates)
-    else:
+    elif not partial:
         warnings.append(Notice("incomplete", "A rate needs at least three intervals in the log."))
     measurement = Measurement(
         values=values,
@@ -141,7 +150,7 @@ def _mostly(pattern: re.Pattern[str], head: Sequence[str]) -> bool:
 
 def _transactions(source: Source) -> LatencyLog:
     log = LatencyLog()
-    with source.open(LOG_LIMIT) as file:
+    with source.open() as file:
         try:
             for block in _blocks(file):
                 log.feed(block.encode())
@@ -150,7 +159,7 @@ def _transactions(source: Source) -> LatencyLog:
     return log
 
 
-def _blocks(file: TextIO) -> Iterator[str]:
+def _blocks(file: IO[str]) -> Iterator[str]:
     """The log without a title above it, or a prompt or half a line at its end."""
     lines = iter(lambda: file.readline(_BLOCK), "")
     pending = next((line for line in lines if _TRANSACTION.fullmatch(line.strip())), "")
@@ -166,7 +175,7 @@ def _blocks(file: TextIO) -> Iterator[str]:
 def _intervals(source: Source) -> Iterator[list[int]]:
     begun, stray = False, None
     with source.open() as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(iter(lambda: file.readline(_BLOCK), ""), 1):
             if not _AGGREGATE.fullmatch(line.strip()):
                 stray = stray or (number if begun and line.strip() else None)
             elif stray:
@@ -189,17 +198,30 @@ def _sampled(head: Sequence[str]) -> bool:
     return sum(step > 1 for step in steps) > len(steps) / 50
 
 
-def _missing_threads(sources: Sequence[Source]) -> Iterator[Notice]:
-    if not (first := invocation_of(sources[0])):
-        return
-    given = {source.name for source in sources}
-    names = [first.name, *(f"{first.name}.{thread}" for thread in range(1, len(given) + 1))]
-    if given != set(names[:-1]) or first.with_name(names[-1]).exists():
-        yield Notice(
-            "partial-log",
-            "pgbench wrote one log for each thread, and the rate here covers only some of them. "
-            "Import all the files together, on the command line with --join-threads.",
-        )
+def _missing_threads(sources: Sequence[Source]) -> list[Notice]:
+    """`sources` begin with the first thread's log, if that is among them."""
+    path = sources[0].path
+    if not (path and (found := _THREAD_FILE.fullmatch(path.name))):
+        return []
+    stem, packed = path.name.removesuffix(found[3] or found[5] or ""), found[3] or found[5] or ""
+    threads = [path.with_name(f"{stem}.{n}{packed}") for n in range(1, len(sources) + 1)]
+    whole = {source.path for source in sources[1:]} == set(threads[:-1])
+    if whole and not threads[-1].exists() and not _is_later_thread(sources):
+        return []
+    message = (
+        "pgbench wrote one log for each thread, and these are only some of them, so they give no "
+        "rate. Import all of the files together."
+    )
+    return [Notice("partial-log", message)]
+
+
+def _is_later_thread(sources: Sequence[Source]) -> bool:
+    """The name alone leaves a doubt: `pg.17.42` may be process 42 with the prefix `pg.17`."""
+    if len(sources) > 1 or not (first := first_thread(sources[0])):
+        return False
+    # The first thread has client 0.
+    lines = filter(_TRANSACTION.fullmatch, sources[0].head())
+    return first.exists() or not any(line.split()[0] == "0" for line in lines)
 
 
 def _pauses(starts: Sequence[int], step: int) -> Iterator[Notice]:

@@ -16,6 +16,7 @@ from pgworkbench.domain.histogram import Histogram
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Notice, Outcome
 from pgworkbench.domain.runs import (
+    LONGEST_TITLE,
     SERVER,
     Axis,
     Level,
@@ -27,7 +28,7 @@ from pgworkbench.domain.runs import (
     Status,
     TrialRecord,
 )
-from pgworkbench.domain.series import Series, SeriesKind
+from pgworkbench.domain.series import Floats, Series, SeriesKind
 from pgworkbench.domain.servers import ServerInfo
 
 MOST_TRIALS = 20_000
@@ -81,17 +82,13 @@ def as_run(reading: Reading, name: str) -> Run:
     for index, found in enumerate(reading.measurements):
         key = tuple(found.levels.get(factor, _UNNAMED) for factor in factors)
         earlier = cases.setdefault(key, [])
-        if len(cases) > MOST_CASES:
-            raise InputError(
-                f"{name} holds more than {MOST_CASES} cases.",
-                "Split it, or choose fewer columns as factors with --factor.",
-            )
+        check_cases(len(cases), name)
         case = trials[earlier[0]].case if earlier else len(cases) - 1
         start = clock if found.start is None else found.start
         clock = max(clock, start + found.seconds)
         trials.append(_trial(found, index, case, len(earlier), start))
         series += [
-            Series(kind.name, case, index, np.asarray(x, float) + start, np.asarray(y, float))
+            Series(kind.name, case, index, _shifted(x, start), np.asarray(y, float))
             for kind, (x, y) in found.curves.items()
         ]
         earlier.append(index)
@@ -105,12 +102,25 @@ def as_run(reading: Reading, name: str) -> Run:
     )
 
 
+def check_cases(count: int, name: str) -> None:
+    if count > MOST_CASES:
+        raise InputError(
+            f"{name} holds more than the limit of {MOST_CASES} cases.",
+            "Split it, or leave out a column that tells no cases apart with --ignore.",
+        )
+
+
 def check_trials(count: int, name: str) -> None:
     if count > MOST_TRIALS:
         raise InputError(
-            f"{name} holds {count:,} trials, and the limit is {MOST_TRIALS:,}.",
+            f"{name} holds more than the limit of {MOST_TRIALS:,} trials.",
             "Split it. If its rows are samples over time, name the time column with --time.",
         )
+
+
+def _shifted(x: ArrayLike, start: float) -> Floats:
+    """A copy only where needed: the curves of a large table share one array."""
+    return np.asarray(x, float) + start if start else np.asarray(x, float)
 
 
 def _trial(found: Measurement, index: int, case: int, round_: int, start: float) -> TrialRecord:
@@ -136,9 +146,6 @@ def _spec(
     )
     measured = {name for found in reading.measurements for name in found.values}
     metrics = tuple(metric for metric in reading.metrics if metric.name in measured)
-    varying = [axis for axis in axes if len(axis.levels) > 1]
-    # Words name the rivals; numbers, such as clients, name the conditions that they meet in.
-    rivals = [axis for axis in varying if isinstance(axis.levels[0], str)] or varying
     parameters = dict(reading.parameters)
     if reading.epoch is not None and int(reading.epoch) in EPOCHS:
         parameters[MEASURED] = datetime.fromtimestamp(int(reading.epoch), UTC).isoformat()
@@ -154,7 +161,7 @@ def _spec(
             rounds=max(map(len, cases.values())),
             order="sequential",
             primary=metrics[0].name,
-            across=tuple(axis.name for axis in rivals[:1] if reading.compared),
+            across=_rivals(axes, list(cases)) if reading.compared else (),
         ),
         servers=tuple(
             ServerInfo(name=str(level), sandbox=False, version=reading.version)
@@ -165,6 +172,20 @@ def _spec(
     )
 
 
+def _rivals(axes: Sequence[Axis], cases: Sequence[tuple[Level, ...]]) -> tuple[str, ...]:
+    """The factor to compare across, and those that only follow it, as a description does."""
+    varying = [place for place, axis in enumerate(axes) if len(axis.levels) > 1]
+    if not varying:
+        return ()
+    # Words name the rivals; numbers, such as clients, name the conditions that they meet in.
+    lead = min(varying, key=lambda place: not all(isinstance(v, str) for v in axes[place].levels))
+    return tuple(
+        axes[place].name
+        for place in varying
+        if len({(case[lead], case[place]) for case in cases}) == len(axes[lead].levels)
+    )
+
+
 def _header(reading: Reading, spec: RunSpec, name: str) -> RunHeader:
     # Dated now, so that it heads the library like any other new run.
     now = datetime.now(UTC)
@@ -172,7 +193,7 @@ def _header(reading: Reading, spec: RunSpec, name: str) -> RunHeader:
         id=0,
         uid=uuid.uuid4().hex,
         experiment=spec.experiment,
-        title=name,
+        title=name[:LONGEST_TITLE],
         status=Status.COMPLETED,
         started=now,
         finished=now,

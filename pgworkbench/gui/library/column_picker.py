@@ -1,10 +1,12 @@
 """Asks what the columns of a table mean, and shows at once what would be imported."""
 
 import re
+from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.runs import Run
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.csv_columns import CsvChoice
@@ -14,18 +16,26 @@ from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import STRETCH, boxed, clear, column, row, scrolled
 from pgworkbench.gui.kit.text import ElidedLabel, label
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks import Latest, background
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.imports import TablePreview
 
-MEASURED, FACTOR, TIME, IGNORED = ROLES = ("Measured", "Factor", "Time", "Leave out")
+MEASURED, HIGHER, LOWER, FACTOR, REPEAT, TIME, IGNORED = ROLES = (
+    "Measured",
+    "Measured, higher is better",
+    "Measured, lower is better",
+    "Factor",
+    "Number of the repeat",
+    "Time",
+    "Leave out",
+)
 _SEPARATORS = {"": "Auto", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
 _DECIMALS = {"": "Auto", ".": "1.5", ",": "1,5"}
 _HELP = (
     "Factors, such as clients, tell cases apart. Rows are trials, or with a time column, samples."
 )
 # Hints end with the command line's option for what is a control here.
-_OPTIONS = re.compile(r"(?: with|:) --.*")
+_OPTIONS = re.compile(r"(?:,? with|:) --.*")
 
 
 class ColumnPicker(Dialog):
@@ -36,6 +46,7 @@ class ColumnPicker(Dialog):
     ) -> None:
         self.separator = Segmented(_SEPARATORS, name="Separator")
         self.decimal = Segmented(_DECIMALS, name="Decimal mark")
+        self.fill_down = QCheckBox("A factor's empty cell repeats the one above")
         self.banner = Banner()
         self.roles: dict[str, QComboBox] = {}
         self._grid = QGridLayout()
@@ -49,26 +60,35 @@ class ColumnPicker(Dialog):
             label(_HELP, "muted"),
             row(names[0], self.separator, STRETCH, names[1], self.decimal),
             (scrolled(boxed(column(self._grid, STRETCH, margins=(0, 4, 4, 0)))), 1),
+            self.fill_down,
             self.banner,
             action="Import",
         )
         self._bench, self._source, self._latest = bench, source, Latest(self)
-        self.resize(740, min(340 + 42 * len(preview.columns), 640))
+        self._reading = False
+        self.resize(740, min(400 + 42 * len(preview.columns), 680))
         self.separator.changed.connect(self._split_again)
         self.decimal.changed.connect(self._check)
+        self.fill_down.toggled.connect(self._check)
         self._show(preview)
 
     def choice(self) -> CsvChoice:
-        def having(role: str) -> tuple[str, ...]:
-            return tuple(name for name, box in self.roles.items() if box.currentText() == role)
-
+        having = self._having
         return CsvChoice(
-            values=having(MEASURED),
+            values=having(MEASURED, HIGHER, LOWER),
+            higher=having(HIGHER),
+            lower=having(LOWER),
             factors=having(FACTOR),
             time=next(iter(having(TIME)), ""),
+            repeats=having(REPEAT),
+            ignored=having(IGNORED),
+            fill_down=self.fill_down.isChecked(),
             separator=self.separator.value,
             decimal=self.decimal.value,
         )
+
+    def _having(self, *roles: str) -> tuple[str, ...]:
+        return tuple(name for name, box in self.roles.items() if box.currentText() in roles)
 
     def _show(self, preview: TablePreview) -> None:
         clear(self._grid)
@@ -76,18 +96,21 @@ class ColumnPicker(Dialog):
         for place, text in enumerate(("Column", "First values", "Meaning")):
             self._grid.addWidget(label(text, "caption"), 0, place)
         previous: QWidget = self.decimal.buttons[","]
-        for place, name in enumerate(preview.columns):
+        for place, (name, cells) in enumerate(preview.columns.items()):
             box = self.roles[name] = QComboBox()
             box.setAccessibleName(f"Meaning of {name}")
+            box.setPlaceholderText("Choose…")
             box.addItems(ROLES)
-            box.setCurrentText(_role(name, preview.choice))
+            if name not in preview.in_doubt:
+                box.setCurrentText(_role(name, preview.choice))
             box.currentTextChanged.connect(self._role_changed)
-            samples = "  ·  ".join(cells[place][:40] for cells in preview.rows[:4])
+            samples = "  ·  ".join(cell[:40] for cell in cells)
             self._grid.addWidget(ElidedLabel(name, "strong"), place + 1, 0)
             self._grid.addWidget(ElidedLabel(samples, "muted"), place + 1, 1)
             self._grid.addWidget(box, place + 1, 2)
             self.setTabOrder(previous, box)
             previous = box
+        self.setTabOrder(previous, self.fill_down)
         self._check()
 
     def _role_changed(self, role: str) -> None:
@@ -102,18 +125,35 @@ class ColumnPicker(Dialog):
         self._latest.run(lambda: bench.imports.preview(source, separator), self._show, self._refuse)
 
     def _check(self) -> None:
-        bench, source, choice = self._bench, self._source, self.choice()
         self.ok.setEnabled(False)
-        if choice.values:
-            self._latest.run(lambda: bench.imports.read([source], choice), self._tell, self._refuse)
-        else:
-            self._latest.forget()
+        if unanswered := self._having(""):
+            self.banner.show_message(
+                "warn",
+                f'What does the column "{unanswered[0]}" mean?',
+                "Rows that are otherwise alike differ in it. If it was set, it is a factor.",
+            )
+        elif not (choice := self.choice()).values:
             self.banner.show_message("info", "Mark at least one column as measured.")
+        # A large table takes much memory, so it is read for one choice at a time.
+        elif not self._reading:
+            self._reading = True
+            bench, source, answer = self._bench, self._source, partial(self._answer, choice)
+            background(self, lambda: bench.imports.read([source], choice), answer, answer)
+
+    def _answer(self, asked: CsvChoice, found: Run | WorkbenchError) -> None:
+        self._reading = False
+        if asked != self.choice():
+            self._check()
+        elif isinstance(found, WorkbenchError):
+            self._refuse(found)
+        else:
+            self._tell(found)
 
     def _tell(self, run: Run) -> None:
         found = f"{plural(len(run.trials), 'trial')} of {plural(len(run.spec.cases), 'case')}"
-        metrics = (f"{m.label} ({m.unit or 'no unit'})" for m in run.spec.metrics)
-        self.banner.show_message("good", f"This gives {found}.", ", ".join(metrics)[:200])
+        metrics = ", ".join(map(_described, run.spec.metrics))[:300]
+        details = "\n".join([metrics, *(warning.message for warning in run.outcome.warnings)])
+        self.banner.show_message("good", f"This gives {found}.", details)
         self.ok.setEnabled(True)
 
     def _refuse(self, error: WorkbenchError) -> None:
@@ -121,6 +161,15 @@ class ColumnPicker(Dialog):
 
 
 def _role(name: str, choice: CsvChoice) -> str:
-    if name in choice.values:
-        return MEASURED
-    return FACTOR if name in (choice.factors or ()) else TIME if name == choice.time else IGNORED
+    having = {
+        MEASURED: choice.values,
+        FACTOR: choice.factors or (),
+        REPEAT: choice.repeats,
+        TIME: (choice.time,),
+    }
+    return next((role for role, names in having.items() if name in names), IGNORED)
+
+
+def _described(metric: Metric) -> str:
+    direction = f"{metric.better} is better" if metric.better else "not judged"
+    return f"{metric.label} ({metric.unit or 'no unit'}, {direction})"

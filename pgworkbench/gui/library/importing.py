@@ -47,7 +47,7 @@ class Import(QObject):
         if source is None:
             background(
                 self,
-                lambda: bench.imports.add(sources, choices, join_threads=True),
+                lambda: bench.imports.add(sources, choices),
                 self.ended.emit,
                 self._failed,
             )
@@ -59,9 +59,9 @@ class Import(QObject):
 
     def _picked(self, source: Source, choice: CsvChoice) -> None:
         # Tables with the same columns are asked about once.
-        columns = self._tables[source].columns
+        columns = list(self._tables[source].columns)
         self._choices |= {
-            s: choice for s, table in self._tables.items() if table.columns == columns
+            s: choice for s, table in self._tables.items() if list(table.columns) == columns
         }
         self._ask_or_store()
 

@@ -7,12 +7,11 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.runs import RunHeader
+from pgworkbench.domain.runs import LONGEST_TITLE, RunHeader
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.layout import column
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks import background
-from pgworkbench.workbench.catalogue import LONGEST_TITLE
 
 _PAUSE_MS = 400
 

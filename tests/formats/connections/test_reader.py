@@ -289,3 +289,13 @@ def test_a_damaged_file_gives_servers_or_a_clear_error(kind, data):
     except InputError as error:
         outcome = error.message.startswith(("file, line ", "file names no"))
     assert outcome
+
+
+@pytest.mark.parametrize("bare", ["DEBUG", "  DEBUG  # on", "no_proxy"])
+@pytest.mark.parametrize("line", [1, 2, 3])
+def test_a_name_with_no_value_is_skipped_in_a_dotenv_file(bare, line):
+    lines = ["PGHOST=h.invalid", "PGUSER=cook"]
+    lines.insert(line - 1, bare)
+    listing = parse_connections("\n".join(lines), ".env")
+    assert summary(listing) == [({"host": "h.invalid", "user": "cook"}, None)]
+    assert listing.notices == [f"Line {line}: Skipped a name that has no value."]

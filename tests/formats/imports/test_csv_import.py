@@ -4,15 +4,11 @@ from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.units import Unit
-from pgworkbench.formats.imports.csv_columns import CsvChoice
 from pgworkbench.formats.imports.detect import read_run
 from pgworkbench.formats.imports.source import TEXT_LIMIT, Source
+from tests.support.imported import by_case, read
 
 CLEAN = "clients,tps,latency_ms\n1,1200.5,0.833\n8,5400,1.481\n1,1190.25,0.84\n"
-
-
-def read(text, **choice):
-    return read_run([Source.of_text(text)], CsvChoice(**choice))
 
 
 def rows(run):
@@ -45,6 +41,14 @@ def test_each_row_is_a_trial_of_its_case():
         CLEAN.replace("\n", " ms\n").replace("_ms ms", ""),
         CLEAN.replace("\n", ",fine\n").replace("ms,fine", "ms,Remarks"),
         CLEAN.replace("1200.5", "\x1b[32m1200.5\x1b[0m"),
+        CLEAN.replace(",", " | ").replace("ms\n", "ms\n-- | -- | --\n"),
+        "|" + CLEAN.replace(",", "|").replace("ms\n", "ms\n:-|-:|:-:\n").replace("\n", "|\n|"),
+        CLEAN.replace(",", " | ").replace("5400", "**5400**"),
+        CLEAN.replace(",", " │ ").replace("ms\n", "ms\n────┼────┼────\n") + "(3 Zeilen)\n",
+        "╔══╤══╗\n" + "".join(f"║ {r.replace(',', ' │ ')} ║\n" for r in CLEAN.split()) + "╚══╧══╝",
+        "".join(f"bench-1  | {line}\n" for line in CLEAN.split()),
+        CLEAN.replace("\n", "ms\n").replace("_msms", ""),
+        CLEAN.replace("\n", ',"two\nlines, 3"\n').replace('ms,"two\nlines, 3"', "ms,note"),
         CLEAN.replace("8,", "clients,tps,latency_ms\n8,"),
     ],
 )
@@ -81,7 +85,7 @@ def test_any_text_is_read_or_refused_in_words(text):
 @pytest.mark.parametrize(("cell", "point", "comma"), [("1,250", 1250, 1.25), ("1.250", 1.25, 1250)])
 def test_a_mark_that_could_be_either_is_asked_for(cell, point, comma):
     text = f"clients;tps\n4;{cell}\n"
-    with pytest.raises(InputError, match=f'line 2 .*"{cell}".*--decimal'):
+    with pytest.raises(InputError, match=f'"{cell}" in line 2 .*--decimal'):
         read(text)
     assert [read(text, decimal=mark).trials[0].values["tps"] for mark in ".,"] == [point, comma]
 
@@ -106,7 +110,14 @@ def test_units_in_headings_are_converted_and_missing_values_are_absent():
 @pytest.mark.parametrize(
     "times",
     [
-        ("10", "12", "14"),
+        ("0", "2", "4"),
+        ("1790000000", "1790000002", "1790000004"),
+        ("1790000000000", "1790000002000", "1790000004000"),
+        ("1790000000000000", "1790000002000000", "1790000004000000"),
+        ("0ms", "2000ms", "4000ms"),
+        ("00:00:00", "00:00:02", "00:00:04"),
+        tuple(f"Sun Mar  1 10:00:0{n} UTC 2026" for n in (0, 2, 4)),
+        tuple(f"2026/03/01 10:00:0{n} CET" for n in (0, 2, 4)),
         ("46082.5", "46082.50002314815", "46082.50004629630"),
         ("31.03.2026 23:59:58", "01.04.2026 00:00:00", "01.04.2026 00:00:02"),
         ("3/31/2026 11:59:58 PM", "4/1/2026 12:00:00 AM", "4/1/2026 12:00:02 AM"),
@@ -127,6 +138,45 @@ def test_levels_keep_their_units_and_ignore_letter_case():
     assert [case["work_mem"] for case, _ in rows(run)] == ["4MB", "64MB", "4MB"]
 
 
+@pytest.mark.parametrize(
+    ("heading", "cells", "metric", "values"),
+    [
+        ("latency", ("12ms", "13ms"), "latency_ms", [12, 13]),
+        ("latency", ("870 µs", "1.5 s"), "latency_ms", [0.87, 1500]),
+        ("latency (ms)", ("7", "1.5 s"), "latency_ms", [7, 1500]),
+        ("size", ("8192 bytes", "16 kB", "21 MB"), "size_bytes", [8192, 16384, 21 * 1024**2]),
+        ("pg_size_pretty", ("0 bytes", "1 GB"), "pg_size_pretty_bytes", [0, 1024**3]),
+        ("duration", ("00:00:01.25", "00:01:30"), "duration_s", [1.25, 90]),
+        ("time", ("00:00:01.25", "00:01:30"), "time_s", [1.25, 90]),
+    ],
+)
+def test_units_in_cells(heading, cells, metric, values):
+    run = read(f"what,{heading}\n" + "".join(f"a,{cell}\n" for cell in cells))
+    assert by_case(run, metric) == {"a": pytest.approx(values)}
+
+
+@pytest.mark.parametrize(
+    "other", ["Gro\u0308ße 1", "Größe\xa01", "Größe  1", "Grö\u200bße 1", "GRÖSSE\u202f1"]
+)
+def test_one_label_in_two_spellings_is_one_case(other):
+    assert by_case(read(f"what,tps\nGröße 1,5\n{other},7\n")) == {"Größe 1": [5, 7]}
+
+
+def test_headings_that_differ_only_in_signs_stay_two_factors():
+    assert list(by_case(read("a b,a-b,tps\nx,y,1\nz,y,2\n"))) == [("x", "y"), ("z", "y")]
+
+
+def test_epoch_milliseconds_give_the_date():
+    run = read("timestamp,tps\n1790000000000,5\n1790000000500,7\n")
+    assert run.series[0].x.tolist() == [0, 0.5]
+    assert run.spec.parameters["measured"].startswith("2026-09-21")
+
+
+def test_too_many_trials_are_refused_before_the_rest_is_read():
+    with pytest.raises(InputError, match="20,000 trials"):
+        read("what,tps\n" + "a,1\n" * 60_000 + "a,line,that,is,too,wide\n")
+
+
 def test_a_clock_that_starts_again_begins_a_new_trial():
     run = read("elapsed,tps\n1,10\n2,20\n1,30\n2,40\n")
     assert [trial.values["tps"] for trial in run.trials] == [15, 35]
@@ -145,11 +195,20 @@ def test_columns_are_picked_by_heading_or_number():
         ("name,age\nAnn,41\n", {}, "name, age.*--value"),
         (CLEAN, {"values": ("tsp",)}, 'Did you mean "tps"'),
         (CLEAN, {"values": ("tps",), "time": "tps"}, "chosen twice"),
-        (CLEAN + "8,fast,1\n", {}, 'Line 5 .*"fast"'),
-        (CLEAN + "8,1e999,1\n", {}, "Line 5"),
-        (CLEAN + "8,5400,5,1\n", {}, "Line 5 .* 4 cells"),
-        (CLEAN + ",5400,5\n", {}, 'Line 5 .*"clients"'),
+        (CLEAN + "8,fast,1\n", {}, 'line 5 .*"fast"'),
+        (CLEAN + "8,1e999,1\n", {}, "line 5"),
+        (CLEAN + "8,5400,5,1\n", {}, "line 5 .* 4 cells"),
+        (CLEAN + ",5400,5\n", {}, '"clients" is empty in line 5'),
         ("time,tps\n01/02/2026 10:00,1\n02/02/2026 10:00,2\n", {}, "day or the month"),
+        ("what,tps\na,failed\nb,5\n", {}, 'line 2 .*"failed"'),
+        ("what,latency\na,5 ms\nb,2 s\nc,7\n", {}, 'line 4 .*"7"'),
+        ("what,latency_ms\na,5 ms\nb,2 MB\n", {}, 'line 3 .*"2 MB"'),
+        ('what,tps,note\na,1,"ok\na,2,x\n', {}, "line 2 .*quote is not closed"),
+        ('what,tps,note\na,1,x\na,2,"ok\nb\n', {}, "line 3 .*quote is not closed"),
+        ('what,tps\n"a,1\nb,2\n"c",3\nd,4\n', {}, "line 2 .*quote is not closed"),
+        ("what\ttps\na\t1.250\nb\t1.262\n", {}, "--decimal"),
+        ("what,tps\na,1.250\nb,980\n", {}, "--decimal"),
+        ("rows;tps\n1.000;5\n10.000;7\n", {}, "--decimal"),
         ("clients;tps\n1;1.5\n2;1,5\n", {}, "mixes decimal marks"),
         ("clients,tps\n" + "".join(f"{n},1\n" for n in range(101)), {}, "100 cases"),
     ],

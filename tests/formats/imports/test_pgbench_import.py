@@ -1,3 +1,4 @@
+import gzip
 import re
 from functools import partial
 
@@ -6,15 +7,8 @@ import pytest
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.imports.detect import by_invocation, read_run
 from pgworkbench.formats.imports.source import Source
+from tests.support.imported import codes, read
 from tests.support.pgbench_samples import EPOCH, pgbench, progress, summary, transaction_log
-
-
-def read(text):
-    return read_run([Source.of_text(text)])
-
-
-def codes(run):
-    return [warning.code for warning in run.outcome.warnings]
 
 
 def test_each_invocation_is_a_trial_of_the_case_with_its_clients():
@@ -44,10 +38,10 @@ def test_a_warning_does_not_repeat_what_an_error_quotes():
     assert "payroll" not in warning.message
 
 
-def test_what_is_left_out_or_mixed_is_said():
+def test_what_is_left_out_is_said():
     interrupted = f"pgbench (17.2)\n{progress(4)}"
-    run = read(summary() + interrupted + summary(version="15.6"))
-    assert codes(run) == ["incomplete", "hidden-difference"]
+    run = read(summary() + interrupted + summary())
+    assert codes(run) == ["incomplete"]
     at_once = summary().partition("latency")[0] + "pgbench: error: Run was aborted\n"
     assert codes(read(summary() + at_once)) == ["aborted"]
 
@@ -74,6 +68,34 @@ def test_a_transaction_log_of_many_blocks():
     assert trial.values["tps"] == pytest.approx(1000, rel=1e-3)
     assert (trial.values["latency_ms"], trial.values["p99_ms"]) == pytest.approx((2, 2), rel=0.005)
     assert series.y.tolist() == [1000] * 29
+
+
+@pytest.mark.parametrize("packed", ["", ".gz"])
+@pytest.mark.parametrize(
+    ("given", "rates"),
+    [
+        (("", ".2", ".1"), [300]),
+        (("",), [0]),
+        (("", ".1"), [0]),
+        (("", ".2"), [0]),
+        ((".1",), [0]),
+    ],
+)
+def test_thread_logs_give_the_whole_rate_or_none(tmp_path, packed, given, rates):
+    log = transaction_log(300).encode()
+    paths = {thread: tmp_path / f"pg.17.6.4242{thread}{packed}" for thread in ("", ".1", ".2")}
+    for path in paths.values():
+        path.write_bytes(gzip.compress(log) if packed else log)
+    groups = by_invocation([Source.of_file(paths[thread]) for thread in given])
+    found = [read_run(group).trials[0].values.get("tps", 0) for group in groups]
+    assert found == pytest.approx(rates, rel=0.01)
+
+
+def test_logs_whose_prefix_ends_in_a_number_are_not_threads(tmp_path):
+    for name in ("pg.17.41", "pg.17.42"):
+        (tmp_path / name).write_text(transaction_log(300))
+    groups = by_invocation([Source.of_file(path) for path in tmp_path.iterdir()])
+    assert [codes(read_run(group)) for group in groups] == [[], []]
 
 
 def test_a_sampled_log_gives_latency_and_no_rate():

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.gui.library.column_picker import FACTOR, MEASURED, ColumnPicker
+from pgworkbench.gui.library.column_picker import FACTOR, HIGHER, MEASURED, ColumnPicker
 from pgworkbench.gui.library.run_table import PAGE, STAR
 from tests.support.pgbench_samples import summary
 from tests.support.sample_runs import SANDBOX, sample_run
@@ -212,6 +212,23 @@ def test_the_column_picker_settles_what_a_table_leaves_open(open_page, bench, wa
     picker.ok.click()
     wait(lambda: titles(page))
     assert [trial.values for trial in bench.runs.get(1).trials] == [{"speed": 1.5}, {"speed": 2.75}]
+
+
+def test_the_column_picker_asks_about_a_column_in_doubt(open_page, bench, wait, dialog):
+    page = open_page()
+    page.import_text("config,knob,cpu_%\na,3,17\n,3,18\n,9,19\n")
+    picker = dialog(page, ColumnPicker)
+    assert (picker.roles["knob"].currentText(), picker.ok.isEnabled()) == ("", False)
+    assert '"knob"' in picker.banner.message.text()
+    picker.roles["knob"].setCurrentText(FACTOR)
+    picker.roles["cpu_%"].setCurrentText(HIGHER)
+    wait(lambda: "empty in line 3" in picker.banner.message.text())
+    picker.fill_down.click()
+    wait(picker.ok.isEnabled)
+    assert "3 trials of 2 cases" in picker.banner.message.text()
+    picker.ok.click()
+    wait(lambda: titles(page))
+    assert bench.runs.get(1).spec.metrics[0].better == "higher"
 
 
 def test_cancelling_the_picker_imports_none_of_the_files(open_page, bench, wait, dialog, tmp_path):

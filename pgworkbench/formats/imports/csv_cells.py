@@ -1,0 +1,161 @@
+"""One column of a table, packed so that millions of cells take no more room than their file."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, chain, compress, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgworkbench.domain.series import Floats
+from pgworkbench.formats.imports.csv_numbers import (
+    LARGEST,
+    UNITS,
+    is_missing,
+    is_number,
+    marks_of,
+    plain,
+    split_unit,
+)
+
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+_SAMPLE_CELLS = 200
+_ONES = str.maketrans("23456789", "11111111")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each block holds some cells, one to a line."""
+
+    name: str
+    blocks: Sequence[str]
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(block.split("\n") for block in self.blocks)
+
+    def cell(self, row: int) -> str:
+        return next(islice(self, row, None))
+
+    def first(self, wanted: Callable[[str], object]) -> int | None:
+        """The first row with such a cell."""
+        return next((row for row, cell in enumerate(self) if wanted(cell)), None)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first cells that hold a value."""
+        return list(islice((cell for cell in self if not is_missing(cell)), _SAMPLE_CELLS))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return 2 * sum(map(is_number, self.sample)) >= len(self.sample) > 0
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return any("\n\n" in f"\n{block}\n" for block in self.blocks)
+
+    @cached_property
+    def shapes(self) -> frozenset[str]:
+        """The cells with a 1 for each digit but 0. They are few, and can be judged one by one."""
+        return frozenset(chain.from_iterable(map(_shapes, self.blocks)))
+
+    @cached_property
+    def units(self) -> list[str]:
+        """Those that follow the numbers, the smallest first."""
+        found = (split_unit(shape, mark) for shape in self.shapes for mark in ".,")
+        names = {each[1] for each in found if each and each[1]}
+        return sorted(names, key=lambda name: (UNITS[name].size, name))
+
+    @cached_property
+    def proven_marks(self) -> set[str]:
+        """The decimal marks that some cell cannot do without."""
+        return {marks[0] for marks in map(marks_of, self.shapes) if len(marks) == 1}
+
+    def first_like(self, wanted: Callable[[str], object]) -> int | None:
+        """As `first`, for a quality of a cell's shape."""
+        shapes = set(filter(wanted, self.shapes))
+        return self.first(lambda cell: cell.translate(_ONES) in shapes) if shapes else None
+
+    def numbers(self, decimal: str = "", unit: str = "") -> Floats:
+        """The values in `unit`, or else in the smallest that a cell has. NaN is no such value."""
+        decimal = decimal or max(self.proven_marks, default=".")
+        forms = {shape: self._form(shape, decimal, unit) for shape in self.shapes}
+        bare = all(form == (None, 1) for form in forms.values())
+        parts = []
+        for block in self.blocks:
+            cells = plain(block, decimal).split("\n")
+            if bare:
+                parts.append(np.array(cells, float))
+            else:
+                pairs = zip(cells, map(forms.__getitem__, _shapes(block)), strict=True)
+                found = [float(cell[: f[0]]) * f[1] if f else np.nan for cell, f in pairs]
+                parts.append(np.array(found))
+        values = np.concatenate(parts)
+        values[np.abs(values) >= LARGEST] = np.nan
+        return values
+
+    def keys(self) -> Integers:
+        """A number for each row, which is the same where the cells mean the same."""
+        if self.is_numeric:
+            return np.fromiter(map(hash, self), np.int64)
+        parts = []
+        for block in self.blocks:
+            cells = block.split("\n")
+            keys = {cell: hash(label_key(cell)) for cell in set(cells)}
+            parts.append(np.fromiter(map(keys.__getitem__, cells), np.int64))
+        return np.concatenate(parts)
+
+    def filled_down(self) -> "Column":
+        """With the cell above in each empty one."""
+        if not self.has_gaps:
+            return self
+        return self._repacked(accumulate(self, lambda above, cell: cell or above))
+
+    def only(self, kept: Mask) -> "Column":
+        return self._repacked(compress(self, kept))
+
+    def _repacked(self, cells: Iterable[str]) -> "Column":
+        rest = iter(cells)
+        blocks = iter(lambda: list(islice(rest, 10_000)), [])
+        return replace(self, blocks=["\n".join(block) for block in blocks])
+
+    def _form(self, shape: str, decimal: str, unit: str) -> tuple[int | None, float] | None:
+        """Where a cell of this shape has the end of its number, and what that is multiplied by."""
+        if not (found := split_unit(shape, decimal)):
+            return None
+        number, own = found
+        if not own:
+            # Beside 5 ms and 2 s, only the heading can say what a bare 7 is.
+            return (None, 1) if unit or len(self.units) < 2 or number == "0" else None
+        given, wanted = UNITS[own], UNITS[unit or self.units[0]]
+        end = len(plain(number, decimal))
+        return (end, given.size / wanted.size) if given.of == wanted.of else None
+
+
+def label(cell: str) -> str:
+    """The text in one Unicode form, with plain spaces and nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).split())
+
+
+def label_key(cell: str) -> str:
+    """`BTree` and `btree` are one label, but the options `-S` and `-s` are two."""
+    return _WORD.sub(lambda word: word[0].casefold(), label(cell))
+
+
+def first_rows(keys: Iterable[Integers], count: int) -> Integers:
+    """For each row, the first one that has the same of all these keys."""
+    joined = np.zeros(count, np.int64)
+    for each in keys:
+        joined *= 1_000_003
+        joined += each
+    distinct, firsts = np.unique(joined, return_index=True)
+    return firsts[np.searchsorted(distinct, joined)]
+
+
+def _shapes(block: str) -> list[str]:
+    return block.translate(_ONES).split("\n")
