@@ -90,7 +90,7 @@ class Column:
         for block in self.blocks:
             cells = plain(block, decimal).split("\n")
             if bare:
-                parts.append(np.array(cells, float))
+                parts.append(np.fromiter(map(float, cells), float, len(cells)))
             else:
                 pairs = zip(cells, map(forms.__getitem__, _shapes(block)), strict=True)
                 found = [float(cell[: f[0]]) * f[1] if f else np.nan for cell, f in pairs]
@@ -98,6 +98,9 @@ class Column:
         values = np.concatenate(parts)
         values[np.abs(values) >= LARGEST] = np.nan
         return values
+
+    def with_shapes(self) -> Iterator[tuple[str, str]]:
+        return zip(self, chain.from_iterable(map(_shapes, self.blocks)), strict=True)
 
     def keys(self) -> Integers:
         """A number for each row, which is the same where the cells mean the same."""

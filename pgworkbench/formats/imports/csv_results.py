@@ -133,7 +133,7 @@ def _rank(metric: Metric, values: Floats) -> tuple[bool, ...]:
 def _check_sections(table: CsvTable, cases: Integers, levels: Sequence[object]) -> None:
     """Text between the rows of one case may be the title of another."""
     known = {label_key(str(level)) for level in levels}
-    titles = [line for line, text in table.notes.items() if label_key(text) not in known]
+    titles = [line for line, text in table.notes.items() if text and label_key(text) not in known]
     sections = np.searchsorted(sorted(titles), table.lines)
     if (apart := sections != sections[cases]).any():
         line = sorted(titles)[sections[apart.argmax()] - 1]

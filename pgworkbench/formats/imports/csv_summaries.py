@@ -1,7 +1,7 @@
 """A spreadsheet's rows of totals and averages, which are no trials."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -10,6 +10,7 @@ from pgworkbench.domain.series import Floats
 from pgworkbench.formats.imports.csv_cells import Column, Mask
 from pgworkbench.formats.imports.csv_headings import is_counter
 from pgworkbench.formats.imports.csv_table import CsvTable
+from pgworkbench.formats.imports.csv_times import holds_moments
 
 _LABEL = re.compile(
     r"(?:(?P<sum>(?:grand |sub)?totals?|sum|summe|gesamt|somme|suma)"
@@ -42,7 +43,11 @@ def summary_rows(table: CsvTable) -> Mask:
 
 def _labels(column: Column) -> dict[int, str | None]:
     """The rows with a label such as Average, and the statistic that it names."""
-    if not any(map(_LABEL.fullmatch, column.shapes if column.is_numeric else column)):
+    if column.is_numeric or holds_moments(column):
+        distinct: Iterable[str] = column.shapes
+    else:
+        distinct = (cell for block in column.blocks for cell in set(block.split("\n")))
+    if not any(map(_LABEL.fullmatch, distinct)):
         return {}
     found = enumerate(map(_LABEL.fullmatch, column))
     return {row: label.lastgroup for row, label in found if label}

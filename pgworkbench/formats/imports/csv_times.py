@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import starmap
 
 import numpy as np
 
@@ -68,8 +70,7 @@ def seconds(column: Column, decimal: str = "") -> Floats:
         if (known := times[np.isfinite(times)]).max() < _DAY:
             times[np.isfinite(times)] = np.unwrap(known, period=_DAY)
         return times
-    day_first = _order(column)
-    return np.fromiter((_of_date(cell, day_first) for cell in column), float)
+    return _of_dates(column)
 
 
 def _of_numbers(numbers: Floats, scale: float) -> Floats:
@@ -90,7 +91,8 @@ def _order(column: Column) -> bool:
     first = _DATE.match(column.sample[0]) if column.sample else None
     if not (first and first["one"]):
         return False
-    dates = list(dict.fromkeys(date[0] for date in map(_DATE.match, column) if date))
+    starts = {cell[:10] for cell in column}
+    dates = list(dict.fromkeys(date[0] for date in map(_DATE.match, starts) if date))
     # Within one day the order changes no interval.
     if (day_first := _day_first(dates)) is None and len(dates) > 1:
         raise InputError(
@@ -109,23 +111,28 @@ def _day_first(dates: Iterable[str]) -> bool | None:
     return None
 
 
-def _of_date(cell: str, day_first: bool) -> float:
-    try:
-        return datetime.fromisoformat(cell).timestamp()
-    except (ValueError, OverflowError, OSError):
-        pass
-    # dateutil is too slow for each of a million cells, so it reads only the day.
-    if not (clock := _CLOCK.search(cell)):
-        return _midnight(cell, day_first)
-    day = f"{cell[: clock.start()]}00:00:00{cell[clock.end() :]}"
-    return _midnight(day, day_first) + _clock_seconds(clock)
+def _of_dates(column: Column) -> Floats:
+    with suppress(ValueError, OverflowError, OSError):
+        return np.fromiter((datetime.fromisoformat(cell).timestamp() for cell in column), float)
+    day_first = _order(column)
+    # dateutil is too slow for each of a million cells, so it reads each day once.
+    midnight = cache(lambda before, after: _midnight(f"{before} 00:00:00{after}", day_first))
+    of_day = lru_cache(_DAY)(_of_day)
+    spans = {shape: c.span() if (c := _CLOCK.search(shape)) else None for shape in column.shapes}
+
+    def moment(cell: str, shape: str) -> float:
+        if not (span := spans[shape]):
+            return midnight(cell, "")
+        start, end = span
+        return midnight(cell[:start].removesuffix("T"), cell[end:]) + of_day(cell[start:end])
+
+    return np.fromiter(starmap(moment, column.with_shapes()), float)
 
 
-@lru_cache(maxsize=1024)
 def _midnight(day: str, day_first: bool) -> float:
     from dateutil import parser
 
-    if not _DATE.match(day):
+    if not _DATE.match(day.replace(" 00:00:00", " ")):
         return math.nan
     try:
         # A zone's name without an offset is taken for local time.
@@ -136,10 +143,8 @@ def _midnight(day: str, day_first: bool) -> float:
 
 
 def _of_day(cell: str) -> float:
-    return _clock_seconds(clock) if (clock := _CLOCK.fullmatch(cell)) else math.nan
-
-
-def _clock_seconds(clock: re.Match[str]) -> float:
+    if not (clock := _CLOCK.fullmatch(cell)):
+        return math.nan
     hours, minutes, rest, half = clock.groups()
     hour = int(hours) % 12 + (12 if half in "pP" else 0) if half else int(hours)
     return 3600 * hour + 60 * int(minutes) + float((rest or "0").replace(",", "."))

@@ -26,7 +26,10 @@ _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d
 
 
 def has_summary(text: str) -> bool:
-    return bool(SUMMARY.search(text))
+    # The look for plain words spares a large table the slower pattern.
+    return any(
+        words in text for words in ("transaction type:", "number of clients:", "tps = ")
+    ) and bool(SUMMARY.search(text))
 
 
 def is_pgbench_output(text: str) -> bool:

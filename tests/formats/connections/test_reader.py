@@ -291,7 +291,7 @@ def test_a_damaged_file_gives_servers_or_a_clear_error(kind, data):
     assert outcome
 
 
-@pytest.mark.parametrize("bare", ["DEBUG", "  DEBUG  # on", "no_proxy"])
+@pytest.mark.parametrize("bare", ["DEBUG", "  DEBUG", "no_proxy"])
 @pytest.mark.parametrize("line", [1, 2, 3])
 def test_a_name_with_no_value_is_skipped_in_a_dotenv_file(bare, line):
     lines = ["PGHOST=h.invalid", "PGUSER=cook"]

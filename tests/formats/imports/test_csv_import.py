@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -172,9 +174,27 @@ def test_epoch_milliseconds_give_the_date():
     assert run.spec.parameters["measured"].startswith("2026-09-21")
 
 
+@given(
+    st.lists(st.sampled_from(["a", '"b"', '"c,d"', ' "e"', 'f "g"', '"h""i"', "j "]), min_size=1)
+)
+def test_quotes_are_read_as_the_csv_module_reads_them(cells):
+    lines = [f"{cell},{n}" for n, cell in enumerate(cells, 1)]
+    run = read("\n".join(["what,tps", *lines]))
+    expected = [row[0].strip() for row in csv.reader(lines, skipinitialspace=True)]
+    assert [case["what"] for case, _ in rows(run)] == expected
+
+
+def test_lines_are_counted_across_the_pieces_of_a_long_table(monkeypatch):
+    monkeypatch.setattr("pgworkbench.formats.imports.csv_rows._PIECE_CHARACTERS", 20)
+    text = '"what\nit is",tps\n' + 'a,1\n"long\nlabel",2\n\n' * 9 + "a,3\n" * 30
+    assert by_case(read(text)) == {"a": [1] * 9 + [3] * 30, "long label": [2] * 9}
+    with pytest.raises(InputError, match="line 69 "):
+        read(f"{text}a,fast\n")
+
+
 def test_too_many_trials_are_refused_before_the_rest_is_read():
     with pytest.raises(InputError, match="20,000 trials"):
-        read("what,tps\n" + "a,1\n" * 60_000 + "a,line,that,is,too,wide\n")
+        read("what,tps\n" + "a,1\n" * 90_000 + "a,line,that,is,too,wide\n")
 
 
 def test_a_clock_that_starts_again_begins_a_new_trial():
