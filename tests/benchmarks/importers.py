@@ -109,9 +109,8 @@ def _write(path, header, row, megabytes):
 
 
 def _command(path, status):
-    """The seconds and the peak megabytes of the whole command, with its address space capped."""
+    """The CPU seconds and peak megabytes of the whole command, with its address space capped."""
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
         child = subprocess.Popen(
             [sys.executable, "-m", "pgworkbench", "import", path, "--json"],
             # Each of OpenBLAS's threads reserves address space that it never uses here.
@@ -125,7 +124,7 @@ def _command(path, status):
         errors.seek(0)
         said = errors.read()
         assert (child.returncode, "limit" in said) == (status, bool(status)), said
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def _seconds(bench, path, times):

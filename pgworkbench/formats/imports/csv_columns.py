@@ -106,6 +106,13 @@ def find_column(name: str, table: CsvTable) -> Column:
     raise InputError(f'The table has no column "{name}".', suggest(name, names))
 
 
+def unnumbered_row(column: Column) -> int | None:
+    """In a column that numbers the repeats, the first row without a number."""
+    if not (column.is_numeric and headings.is_counter(column.name)):
+        return None
+    return column.first(lambda cell: not _REPEAT.fullmatch(cell))
+
+
 def looks_set(values: Floats) -> bool:
     """Whether all are numbers that people pick, such as 4, 25, 96 and 1000."""
     distinct = np.unique(np.abs(values[np.isfinite(values)]))
@@ -131,6 +138,12 @@ class _Cases:
         """How often each of the column's values occurs within a case."""
         counts = np.bincount(first_rows([self.firsts, column.keys()], len(self.firsts)))
         return counts[counts > 0]
+
+    def least(self, values: Floats) -> Floats:
+        """The least value of each case that has any."""
+        least = np.full(self.firsts.max() + 1, np.nan)
+        np.fmin.at(least, self.firsts, values)
+        return least[np.isfinite(least)]
 
     def steps(self, values: Floats) -> Floats:
         """The changes from one row of a case to its next."""
@@ -204,7 +217,8 @@ def _ticks(times: Floats, cases: _Cases) -> bool:
     even = np.abs(steps - step) <= abs(step) / 10
     # A clock may start again for the next trial, or miss a sample.
     regular = even.sum() >= 0.8 * (steps * step >= 0).sum()
-    return bool(regular and (even.sum() >= 5 or np.nanmin(times) <= 1.1 * abs(step)))
+    starts = cases.least(times)
+    return bool(regular and (even.sum() >= 5 * len(starts) or starts.max() <= 1.1 * abs(step)))
 
 
 def _numbers_repeats(column: Column, cases: _Cases, *, sampled: bool) -> bool:
@@ -232,7 +246,9 @@ def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bo
     values = column.numbers() if column.is_numeric else csv_times.intervals(column)
     if open_clock and headings.is_clock(column.name) and _keeps_rising(cases.steps(values)):
         return False
-    return not looks_set(values) and (sampled or bool(cases.repeat(column).min() == 1))
+    if sampled:
+        return not looks_set(values) or bool(cases.repeat(column).max() == 1)
+    return not looks_set(values) and bool(cases.repeat(column).min() == 1)
 
 
 def _keeps_rising(steps: Floats) -> bool:
@@ -250,10 +266,12 @@ def _settle(roles: Roles, unclear: list[Column], choice: CsvChoice) -> None:
     if len(candidates) == 1 and not (named or choice.values or choice.higher or choice.lower):
         roles.values += candidates
         unclear.remove(candidates[0])
-    roles.in_doubt = [] if choice.factors == () else unclear
+    # A repeat's number is mostly in doubt only because another column is.
+    roles.in_doubt = [] if choice.factors == () else sorted(unclear, key=_is_counter)
 
 
 def _is_round(value: float) -> bool:
     digits = f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0")
     binary = value.is_integer() and bin(int(value)).rstrip("0") in ("0b1", "0b11")
-    return len(digits) < 2 or digits in ("15", "25", "75", "125") or binary
+    minutes = len(digits) == 2 and value % 60 == 0
+    return len(digits) < 2 or digits in ("15", "25", "75", "125") or binary or minutes

@@ -37,6 +37,7 @@ _DERIVED = _words(
 )
 _LATENCIES = _words(r"latency|lat|p\d\d+")
 _COSTS = _words(rf"latency|lat|p\d\d+|duration|time|runtime|elapsed|^t$|ms|rss|memory|size|{_SIZE}")
+_COUNTS = _words(r"transactions|calls|(?<=_)(?:s|sec)$")
 _OUTCOMES = _words(
     r"rss|errors?|fail(?:ed|ures?)|aborted|deadlocks|retried|retries|rollbacks|skipped|timeouts"
     r"|std\w*|cpu|hits?|misses|speedup|iops"
@@ -125,7 +126,7 @@ def is_quantity(heading: str) -> bool:
     """Whether the heading names a result, or a time, size or rate, which may be one."""
     words = _spelt_out(heading)
     named = _RATES.search(words) or _COSTS.search(words) or _OUTCOMES.search(words)
-    return bool(named or unit_of(heading) or re.search(r"_(?:s|sec)$", words))
+    return bool(named or unit_of(heading) or _COUNTS.search(words))
 
 
 def is_counter(heading: str) -> bool:

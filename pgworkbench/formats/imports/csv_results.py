@@ -21,6 +21,7 @@ from pgworkbench.formats.imports.csv_columns import (
     heading_of,
     looks_set,
     roles_of,
+    unnumbered_row,
 )
 from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, is_result, metric_of
 from pgworkbench.formats.imports.csv_table import CsvTable
@@ -92,6 +93,13 @@ def _in_doubt(table: CsvTable, roles: Roles) -> InputError:
         return " ".join(f"--{flag} {shlex.quote(column.name)}" for column in columns)
 
     column, *others = roles.in_doubt
+    if (row := unnumbered_row(column)) is not None:
+        return InputError(
+            f'In line {table.lines[row]} of {table.name}, the column "{column.name}" has '
+            f'"{column.cell(row)[:40]}", where other rows have the number of their repeat.',
+            "Remove the row if it sums up others. If not, give it a number, or say what the "
+            f"column means: {flags('factor', [column])} or {flags('ignore', [column])}.",
+        )
     shown = ", ".join(cell[:20] for cell in list(dict.fromkeys(column.sample))[:3])
     also = listing([f'"{other.name}"' for other in others[:_MOST_NAMED]])
     ways = [f"{flags('factor', [column])} if it tells cases apart"]

@@ -124,7 +124,8 @@ def _header_rows(sample: Sequence[Row], numeric: Sequence[int], width: int) -> l
         words = [row[place] for place in numeric if place < len(row) and not is_value(row[place])]
         if words and not any(map(is_number, row)) and 2 * len(row) > width:
             named, adjoins = any(map(is_quantity, words)), sample[index + 1][0] == line + 1
-            ranks[index] = (len(words), not is_comment(row), not _are_units(row), named, adjoins)
+            units = index - 1 in ranks and _are_units(row)
+            ranks[index] = (len(words), not is_comment(row), not units, named, adjoins)
     if not ranks:
         return []
     index = max(ranks, key=ranks.__getitem__)

@@ -1,6 +1,7 @@
 """Tells what a file is from its content, and hands it to its reader."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
 
 from pgworkbench.domain.errors import InputError
@@ -101,7 +102,9 @@ def _reading(sources: Sequence[Source], choice: CsvChoice) -> Reading:
             return pidstat.read_pidstat(source.text(), source.name)
     table, summaries = table_of(source, choice.separator, FIRST_ROWS)
     if not table.whole:
-        if not settled_roles(table, choice).time:
+        if clock := settled_roles(table, choice).time:
+            choice = replace(choice, time=clock.name)
+        else:
             check_trials(len(table.lines), source.name)
         table, summaries = table_of(source, choice.separator)
     del source  # Its text is as large as the table.

@@ -12,7 +12,7 @@ from pgworkbench.domain.runs import Levels
 from pgworkbench.domain.series import TPS_SERIES
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.pgbench_cases import LABELS, levels_of
-from pgworkbench.formats.imports.pgbench_invocations import SUMMARY, invocations
+from pgworkbench.formats.imports.pgbench_invocations import invocations
 from pgworkbench.formats.imports.reading import (
     EPOCHS,
     MOST_TRIALS,
@@ -22,14 +22,12 @@ from pgworkbench.formats.imports.reading import (
 )
 from pgworkbench.measure.pgbench_output import Summary, parse_progress
 
+_RATE = re.compile(r"tps = [\d.]+ \((?:in|ex|with)")
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")
 
 
 def has_summary(text: str) -> bool:
-    # The look for plain words spares a large table the slower pattern.
-    return any(
-        words in text for words in ("transaction type:", "number of clients:", "tps = ")
-    ) and bool(SUMMARY.search(text))
+    return "transaction type:" in text or bool(_RATE.search(text))
 
 
 def is_pgbench_output(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Which of pgbench's invocations are trials of one case: those that show no difference."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -23,7 +24,7 @@ LABELS = {
     "threads": "Threads",
     "length": "Length",
     "tries": "Tries",
-    "heading": "Heading",
+    "section": "Section",
     "command": "Command",
     "invocation": "Invocation",
 }
@@ -43,11 +44,8 @@ def levels_of(found: Sequence[tuple[Summary, Printed]]) -> list[Levels]:
             marks = [case.pop(name) for case in cases]
             # Only the banner shows the version, and a copy often begins below it.
             _tell_apart(cases, name, marks if name != "version" else [None] * len(cases))
-    _tell_apart(cases, "heading", [printed.heading or _UNKNOWN for _, printed in found])
-    # A command names hosts and roles, which must not travel, so it goes by a number.
-    commands = list(dict.fromkeys(printed.command for _, printed in found if printed.command))
-    numbers = {command: f"command {place}" for place, command in enumerate(commands, 1)}
-    _tell_apart(cases, "command", [numbers.get(printed.command) for _, printed in found])
+    _tell_apart(cases, "section", _named([each.heading or "start" for _, each in found], "section"))
+    _tell_apart(cases, "command", _named([each.command for _, each in found], "command"))
     # Of a bare rate, nothing is known that another one could share.
     bare = [None if summary.clients else place for place, (summary, _) in enumerate(found, 1)]
     _tell_apart(cases, "invocation", bare)
@@ -101,6 +99,13 @@ def _rates(summaries: Sequence[Summary]) -> list[str]:
             seen.append((first := rate, error))
         rates.append(f"limited to about {significant(first)}/s")
     return rates
+
+
+def _named(texts: Sequence[str], noun: str) -> list[str]:
+    """A command names hosts and roles, which must not travel, so only plain words are kept."""
+    numbers = {text: place for place, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
+    plain = re.compile(r"(?!.*pgbench)[\w ,]*")
+    return [text if plain.fullmatch(text) else f"{noun} {numbers[text]}" for text in texts]
 
 
 def _tell_apart(cases: list[dict[str, Level]], name: str, marks: Sequence[Level | None]) -> None:

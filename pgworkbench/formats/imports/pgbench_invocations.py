@@ -8,7 +8,7 @@ from pgworkbench.formats.imports.prefixes import by_writer
 from pgworkbench.measure.pgbench_output import Summary, parse_summaries
 
 _FIRST_LINE = "transaction type:"
-SUMMARY = re.compile(rf"{_FIRST_LINE}|number of clients: \d|tps = [\d.]+ \((?:in|ex|with)")
+_KNOWN = re.compile(rf"{_FIRST_LINE}|number of clients: \d|tps = [\d.]+ \((?:in|ex|with)")
 _LINE = re.compile(
     r"(transaction type|scaling factor|partition method|partitions|query mode|duration"
     r"|(?:maximum )?number of [a-z ]+|latency (?:average|stddev)|rate limit schedule lag"
@@ -22,7 +22,11 @@ _NO_DIFFERENCE = re.compile(
     r" +(?:\d?[>|&;].*|(?:-P|--progress|--log-prefix|--random-seed|--aggregate-interval)[ =]*\S+"
     r"|(?:-l|-r|--log|--progress-timestamp|--report-\S+)(?= |$))"
 )
-_HEADING = re.compile(r"(?:#+|={2,}|-{2,}|\*{2,}) *(\w.*?)[ #=*:-]*|(\w[^:]*):")
+_HEADING = re.compile(
+    r"(?:#+|={2,}|-{2,}|\*{2,}) *(\w.*?)[ #=*:-]*|(?!statement lat|script stat)(\w[^:]*):"
+)
+# A command that changes what is measured from there on.
+_CHANGE = re.compile(r"[$#>%] .*\b(?:(?:alter|create|drop) [a-z]|export PG)", re.IGNORECASE)
 _REPEAT = re.compile(
     r"\b(?:run|round|trial|iteration|repeat|attempt|pass)[ #]*\d+(?: ?(?:/|of) ?\d+)?", re.I
 )
@@ -47,7 +51,7 @@ class Printed:
 
 
 def invocations(lines: Sequence[str]) -> Iterator[tuple[Summary, Printed]]:
-    for writer, own in by_writer(lines, SUMMARY).items():
+    for writer, own in by_writer(lines, _KNOWN).items():
         reader = _Reader(writer)
         mended = [each for line in own for each in reader.read(line.strip())]
         yield from zip(parse_summaries(mended), reader.found, strict=True)
@@ -85,10 +89,11 @@ class _Reader:
             self._open = None
         elif "pgbench" in line and (command := _COMMAND.fullmatch(line)):
             self._command, self._open = " ".join(_NO_DIFFERENCE.sub("", command[1]).split()), None
-        elif (
-            len(line) <= 80
-            and "statement latencies" not in line
-            and (heading := _HEADING.fullmatch(line))
-        ):
+        elif _CHANGE.search(line):
+            self._heading = line
+        elif len(line) <= 80 and (found := _HEADING.fullmatch(line)):
             # "Run 2" begins no new section.
-            self._heading = _REPEAT.sub("", heading[1] or heading[2]).strip(" ,:-") or self._heading
+            words = _REPEAT.sub("", found[1] or found[2]).strip(" ,:-")
+            # A single # may be root's prompt, and so stays.
+            if words:
+                self._heading = f"# {words}" if line.startswith("# ") else words

@@ -155,6 +155,20 @@ def test_cases_may_be_named_like_summaries(names):
     assert (list(by_case(run)), codes(run)) == (list(names), [])
 
 
+@pytest.mark.parametrize("label", ["Standardabweichung", ""])
+def test_a_row_that_has_no_number_among_the_repeats_is_named(label):
+    with pytest.raises(InputError, match=f'line 4 .*"{label}".*Remove the row'):
+        read(f"run,tps\n1,10\n2,12\n{label},1.4\n")
+
+
+def test_durations_that_rise_from_case_to_case_are_no_clock():
+    rows = (f"{'ab'[n // 3]},{10 + n / 10},{90 - n}\n" for n in range(6))
+    assert by_case(read(f"what,seconds,tps\n{''.join(rows)}")) == {
+        "a": [90, 89, 88],
+        "b": [87, 86, 85],
+    }
+
+
 def test_max_may_be_a_level_among_numbers():
     assert list(by_case(read("workers,tps\n1,10\n2,20\nmax,20\n"))) == ["1", "2", "max"]
 

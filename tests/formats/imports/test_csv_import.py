@@ -1,4 +1,5 @@
 import csv
+import math
 
 import pytest
 from hypothesis import given
@@ -73,14 +74,41 @@ def test_any_separator_and_marks_give_the_same_numbers(figures, separator, marks
     assert found == [cents / 100 for _, cents in figures]
 
 
-@given(st.text(',;\t\n"0123456789.-: tps', max_size=60))
-def test_any_text_is_read_or_refused_in_words(text):
+HEADINGS = [
+    "time",
+    "timestamp",
+    "seconds",
+    "run",
+    "date",
+    "tps",
+    "size_mb",
+    "latency",
+    "%",
+    "what",
+    "clients",
+    "note",
+    "id",
+]
+CELLS = ["", "0", "1", "2", "-3", "1.250", "1,5", "NA", "a", "Total", "Stdev", "4MB", "5 ms", '"']
+CELLS += ["1e999", "00:00:01", "25:61", "1790000000", "2026-01-01", "31/02/26", "1 Mar 2026", "# x"]
+
+
+@given(
+    st.lists(st.sampled_from(HEADINGS), min_size=1, max_size=4),
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4), max_size=6),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(
+        [{}, {"time": "1"}, {"values": ("1",)}, {"factors": ("2",), "fill_down": True}]
+    ),
+)
+def test_any_table_is_read_or_refused_in_words(headings, cells, separator, choice):
+    text = "\n".join(separator.join(row[: len(headings)]) for row in [headings, *cells])
     try:
-        run = read(f"time,tps\n{text}")
+        outcome = all(
+            math.isfinite(n) for t in read(text, **choice).trials for n in t.values.values()
+        )
     except InputError as error:
         outcome = error.hint
-    else:
-        outcome = run.trials
     assert outcome
 
 

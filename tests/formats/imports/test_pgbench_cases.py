@@ -49,8 +49,9 @@ def factors(run):
         (limited(100), limited(500), "rate"),
         (f"$ pgbench -h a shop\n{PLAIN}", f"$ pgbench -h b shop\n{PLAIN}", "command"),
         (f"$ pgbench shop\n{PLAIN}", f"$ PGOPTIONS='-c jit=off' pgbench shop\n{PLAIN}", "command"),
-        (f"Direct:\n\n{PLAIN}", f"Through the pooler:\n\n{PLAIN}", "heading"),
-        (f"== before, run 1 ==\n{PLAIN}", f"== after, run 2 ==\n{PLAIN}", "heading"),
+        (f"=# drop index a;\n{PLAIN}", f"$ psql -c 'CREATE INDEX a ON b (c)'\n{PLAIN}", "section"),
+        (f"Direct:\n\n{PLAIN}", f"Through the pooler:\n\n{PLAIN}", "section"),
+        (f"== before, run 1 ==\n{PLAIN}", f"== after, run 2 ==\n{PLAIN}", "section"),
     ],
     ids=lambda value: value if len(value) < 20 else "",
 )
@@ -63,6 +64,11 @@ def test_what_only_changes_the_printing_is_no_difference():
     leads = ("", "Run 2:\n$ pgbench -P 1 shop | tee 2.txt\n", "Run 3:\nme@box:~$ pgbench -r shop\n")
     run = read("".join(lead + PLAIN for lead in leads) + PLAIN.partition("\n")[2])
     assert (by_case(run), codes(run)) == ({4: [100] * 4}, [])
+
+
+@pytest.mark.parametrize("own", ["script statistics:", "statement latencies in milliseconds:"])
+def test_pgbenchs_own_headings_begin_no_section(own):
+    assert by_case(read(summary(100, after=f"{own}\n") * 2)) == {4: [100, 100]}
 
 
 def test_rates_that_differ_by_chance_are_one_case_and_that_is_said():
@@ -79,6 +85,8 @@ def test_no_part_of_a_command_is_stored():
     run = read("".join(f"$ PGPASSWORD=hunter{n} pgbench -h db{n} shop\n{PLAIN}" for n in (1, 2)))
     assert list(by_case(run)) == [(4, "command 1"), (4, "command 2")]
     assert "hunter" not in repr(run)
+    run = read(f"{PLAIN}# mysql -phunter\n{PLAIN}After the fix:\n{PLAIN}")
+    assert [case["section"] for case in run.spec.cases] == ["start", "section 2", "After the fix"]
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 13)), min_size=1, max_size=5))
