@@ -3,7 +3,7 @@
 import argparse
 
 from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_table, print_text
-from pgworkbench.system.text_files import storable
+from pgworkbench.domain.texts import storable
 from pgworkbench.workbench.bench import Workbench
 
 
@@ -15,9 +15,9 @@ def register(commands: Commands) -> None:
     compare.set_defaults(handler=_compare)
 
     trend = commands.add_parser("trend", help="follow one experiment from run to run")
-    trend.add_argument("experiment", metavar="ID")
+    trend.add_argument("experiment", type=storable, metavar="ID")
     trend.add_argument("--metric", default="", metavar="NAME", help="else the deciding one")
-    trend.add_argument("--server", default="", metavar="NAME")
+    trend.add_argument("--server", type=storable, default="", metavar="NAME")
     trend.add_argument(
         "--search", type=storable, default="", metavar="WORDS", help="in titles, tags and notes"
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pgworkbench.cli.output import Commands, add_json_flag, confirm, print_json, tell
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.texts import storable
 from pgworkbench.domain.units import plural
-from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 

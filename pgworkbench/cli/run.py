@@ -25,8 +25,8 @@ from pgworkbench.cli.runs import print_run
 from pgworkbench.domain.errors import Cancelled, InputError
 from pgworkbench.domain.request import Request, Size
 from pgworkbench.domain.servers import Target
+from pgworkbench.domain.texts import storable
 from pgworkbench.system.stop import stop_signals
-from pgworkbench.system.text_files import storable
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from pgworkbench.cli.output import (
     print_text,
     tell,
 )
-from pgworkbench.system.text_files import storable
+from pgworkbench.domain.texts import storable
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
@@ -24,9 +24,11 @@ def register(commands: Commands) -> None:
     runs.add_argument(
         "--search", type=storable, default="", metavar="WORDS", help="in titles, tags and notes"
     )
-    runs.add_argument("--experiment", default="", metavar="ID")
-    runs.add_argument("--server", default="", metavar="NAME")
-    runs.add_argument("--postgres", default="", metavar="VERSION", help="such as 17 or 15.6")
+    runs.add_argument("--experiment", type=storable, default="", metavar="ID")
+    runs.add_argument("--server", type=storable, default="", metavar="NAME")
+    runs.add_argument(
+        "--postgres", type=storable, default="", metavar="VERSION", help="such as 17 or 15.6"
+    )
     runs.add_argument("--starred", action="store_true")
     runs.add_argument("--deleted", action="store_true", help="those that can be restored")
     add_json_flag(runs)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from pgworkbench.domain.texts import storable
+
 
 @dataclass(frozen=True)
 class Place:
@@ -16,7 +18,7 @@ class Place:
     first_line: int = 1
 
     def __str__(self) -> str:
-        return f"{self.file or self.script}, line {self.first_line + self.line - 1}"
+        return f"{storable(self.file) or self.script}, line {self.first_line + self.line - 1}"
 
 
 class WorkbenchError(Exception):

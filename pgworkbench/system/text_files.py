@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,12 +60,6 @@ def decode(data: bytes, name: str) -> str:
 def with_newlines(text: str) -> str:
     """The text with every line ending as a newline."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def storable(text: str) -> str:
-    """A file's name or an argument as text that can be stored: a stray byte is taken as Latin-1."""
-    # Python keeps each byte that is not in the system's encoding as a lone surrogate.
-    return re.sub("[\ud800-\udfff]", lambda stray: chr(ord(stray[0]) & 0xFF), text)
 
 
 class _Reader(io.RawIOBase):

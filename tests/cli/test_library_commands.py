@@ -81,7 +81,7 @@ def test_a_latin_1_byte_in_a_name_or_title_is_a_letter(cli, saved):
     assert cli("import", saved("caf\udce9.csv", "tps\n7\n")).status == 0
     assert titles(cli, "--search", "caf\udce9") == ["café.csv"]
     cli("library", "edit", 1, "--title", "d\udce9j\udce0", "--tags", "\udce9", "--notes", "\udce9")
-    assert titles(cli) == ["déjà"]
+    assert (titles(cli), titles(cli, "--server", "\udce9")) == (["déjà"], [])
 
 
 def test_a_bundle_imported_twice_is_there_once(cli, bench, tmp_path, monkeypatch):

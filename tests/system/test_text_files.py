@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.system.text_files import decode, open_bytes, read_stream, read_text, storable
+from pgworkbench.system.text_files import decode, open_bytes, read_stream, read_text
 
 WORDS = ["größe", "naïve1", "€", "ÅÄÖ", "“x”", "é", "µs", "–", "btree", "12,5", "PGHOST="]
 ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"]
@@ -63,7 +63,3 @@ def test_an_error_of_the_caller_is_not_taken_for_one_of_the_file(tmp_path):
     (path := tmp_path / "file").write_bytes(b"a")
     with pytest.raises(KeyError), open_bytes(path):
         raise KeyError
-
-
-def test_a_stray_byte_in_a_name_is_latin_1():
-    assert storable(b"caf\xe9 \xf0\x9f\x90\x98".decode(errors="surrogateescape")) == "café 🐘"

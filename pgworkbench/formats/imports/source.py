@@ -9,15 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.texts import storable
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.formats.imports.prefixes import without_service_name
-from pgworkbench.system.text_files import (
-    open_bytes,
-    read_stream,
-    read_text,
-    storable,
-    with_newlines,
-)
+from pgworkbench.system.text_files import open_bytes, read_stream, read_text, with_newlines
 
 # Logs are summed up as they are read, and have no limit. Every other kind is held in memory.
 TEXT_LIMIT = 64 * 1024**2
