@@ -43,6 +43,10 @@ TABLES = {
             f"{1000 + n % 977},5;{n % 89},25 ms;{n % 9973}\n"
         ),
     ),
+    "quoted rows with gaps": (
+        "time,config,tps\n",
+        lambda n: f'{n // 2},"c, {n % 2}",{1000 + n % 977 if n % 100 else "NA"}\n',
+    ),
     "wide rows": (
         f"time,{','.join(f'latency_{n}_ms' for n in range(40))}\n",
         lambda n: f"{n}{f',{n % 89}.25' * 40}\n",

@@ -85,12 +85,14 @@ class Column:
         """The values in `unit`, or else in the smallest that a cell has. NaN is no such value."""
         decimal = decimal or max(self.proven_marks, default=".")
         forms = {shape: self._form(shape, decimal, unit) for shape in self.shapes}
-        bare = all(form == (None, 1) for form in forms.values())
+        unread = {plain(shape, decimal): "nan" for shape in forms if is_missing(shape)}
+        bare = all(form == (None, 1) or is_missing(shape) for shape, form in forms.items())
         parts = []
         for block in self.blocks:
             cells = plain(block, decimal).split("\n")
             if bare:
-                parts.append(np.fromiter(map(float, cells), float, len(cells)))
+                texts = [unread.get(cell, cell) for cell in cells] if unread else cells
+                parts.append(np.fromiter(map(float, texts), float, len(cells)))
             else:
                 pairs = zip(cells, map(forms.__getitem__, _shapes(block)), strict=True)
                 found = [float(cell[: f[0]]) * f[1] if f else np.nan for cell, f in pairs]
@@ -156,6 +158,8 @@ def first_rows(keys: Iterable[Integers], count: int) -> Integers:
     for each in keys:
         joined *= 1_000_003
         joined += each
+    if not joined.any():
+        return joined
     distinct, firsts = np.unique(joined, return_index=True)
     return firsts[np.searchsorted(distinct, joined)]
 

@@ -190,14 +190,16 @@ def _keys(cases: Integers, roles: Roles) -> Iterator[Integers]:
 
 def _sampled(table: CsvTable, rows: Integers, times: Floats, groups: Integers) -> list[Integers]:
     """The samples of one case are one trial, until its round changes or its clock starts again."""
-    rows = rows[np.argsort(groups[rows], kind="stable")]
+    if groups.any():
+        rows = rows[np.argsort(groups[rows], kind="stable")]
     edges = np.flatnonzero(np.diff(groups[rows])) + 1
     check_trials(len(edges) + 1, table.name)
     trials: list[Integers] = []
     for group in np.split(rows, edges):
         # A query's result often has the newest sample first.
-        falling = np.diff(times[group]) < 0
-        if falling.any() and not (np.diff(times[group]) > 0).any():
+        own = times[group]
+        falling = own[1:] < own[:-1]
+        if falling.any() and not (own[1:] > own[:-1]).any():
             trials.append(group[::-1])
         else:
             check_trials(len(trials) + int(falling.sum()) + 1, table.name)
@@ -208,7 +210,8 @@ def _sampled(table: CsvTable, rows: Integers, times: Floats, groups: Integers) -
 def _trial(
     levels: Levels, rows: Integers, times: Floats, metrics: dict[Metric, Floats]
 ) -> Measurement:
-    x = times[rows] - times[rows[0]]
+    x = times[rows]
+    x -= x[0]
     values, curves = {}, {}
     for metric, column in metrics.items():
         if (known := np.isfinite(y := column[rows])).any():

@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _BATCH_CELLS = 20_000
 # Excel's `sep=`, and the rules and footer of psql's and Markdown's tables.
 _FURNITURE = re.compile(r"sep=.?|[-+=: \u2500-\u257f]*|\(\d+ [^\W\d]+\)|```\w*")
 _COMMENTS = ("# ", "-- ", "// ")
+_NO_FIGURE = re.compile(r"\n(?!-?\d|(?:NA|NaN|nan|NULL)\n|\Z)")
 _EMPHASIS = re.compile(r"(?m)^(\*\*|`)(.+)\1$")
 
 # A row's first line, and its cells.
@@ -34,8 +35,8 @@ class Body:
     separator: str
     headers: Sequence[list[str]]
     width: int
-    # A column in which a row with data has a number.
-    numeric: int
+    # The columns in which a row with data has numbers.
+    numeric: Sequence[int]
     blocks: list[list[str]] = field(default_factory=list)
     lines: "array[int]" = field(default_factory=lambda: array("q"))
     notes: dict[int, str] = field(default_factory=dict)
@@ -59,26 +60,33 @@ class Body:
 
     def _take_plain(self, first: int, piece: str) -> bool:
         """Take a piece in which all rows are alike, as nearly all are, with no look at each."""
-        count, separator = piece.count("\n") + 1, self.separator
-        others = bytes(set(range(256)) - set(f'{separator}\n"'.encode()))
-        marks = f"{piece}\n".encode().translate(None, others).decode()
-        joined = piece.replace("\n", separator)
-        # Quotes may stand only around whole cells that hold no separator.
-        opening = f"{separator}{joined}".count(f'{separator}"')
-        if (
-            marks.replace('""', "") != f"{separator * (self.width - 1)}\n" * count
-            or marks.count('"') != 2 * opening
-            or len(piece) > 2 * _PIECE_CHARACTERS
-        ):
+        if len(piece) > 2 * _PIECE_CHARACTERS or any(f"\n{s}" in f"\n{piece}" for s in _COMMENTS):
             return False
-        cells = joined.replace('"', "").split(separator)
-        block = [self._packed(cells[place :: self.width]) for place in range(self.width)]
-        commented = any(f"\n{sign}" in f"\n{piece}" for sign in _COMMENTS)
-        if commented or re.search(r"\n(?!-?\d)", f"\n{block[self.numeric]}"):
+        lines = piece.split("\n")
+        if not (columns := self._split(list(filter(None, lines)))):
+            return False
+        block = list(map(self._packed, columns))
+        if all(_NO_FIGURE.search(f"\n{block[place]}\n") for place in self.numeric):
             return False
         self.blocks.append(block)
-        self.lines.frombytes(np.arange(first, first + count, dtype=np.int64).tobytes())
+        filled = np.flatnonzero(np.fromiter(map(len, lines), np.int64, len(lines)))
+        self.lines.frombytes((first + filled).astype(np.int64).tobytes())
         return True
+
+    def _split(self, lines: Sequence[str]) -> list[Sequence[str]]:
+        """The lines' cells by column, if each line is one row with all of them."""
+        separator, width = self.separator, self.width
+        joined = separator.join(lines)
+        if '"' not in joined:
+            alike = set(map(str.count, lines, repeat(separator))) == {width - 1}
+            cells = joined.split(separator)
+            return [cells[place::width] for place in range(width)] if alike else []
+        try:
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return []
+        alike = len(rows) == len(lines) and set(map(len, rows)) == {width}
+        return list(zip(*rows, strict=True)) if alike else []
 
     def _take(self, rows: Sequence[Row]) -> None:
         if rows:
@@ -88,7 +96,7 @@ class Body:
             self.lines.extend([line for line, _ in rows])
 
     def _holds_data(self, line: int, cells: list[str]) -> bool:
-        usual = len(cells) == self.width and cells[self.numeric][:1].isdigit()
+        usual = len(cells) == self.width and cells[self.numeric[-1]][:1].isdigit()
         if usual and not is_comment(cells):
             return True
         row = [cell.strip() for cell in cells]
@@ -97,7 +105,9 @@ class Body:
         filled = [cell for cell in row if cell]
         if is_comment(row) or (len(filled) == 1 and self.width > 1 and not is_value(filled[0])):
             # A row that is commented out is no title.
-            self.notes[line] = "" if usual and is_figure(row[self.numeric]) else label(filled[0])
+            self.notes[line] = (
+                "" if usual and is_figure(row[self.numeric[-1]]) else label(filled[0])
+            )
             return False
         if any(row[self.width :]):
             raise InputError(

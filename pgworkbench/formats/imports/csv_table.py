@@ -63,7 +63,8 @@ def find_table(
     # A single column is a table only under a heading; else every list of numbers would be one.
     if width == 1 and not top:
         return None
-    body = Body(name, separator, [row for _, row in top], width, min(numeric[-1], width - 1))
+    numeric = [min(place, width - 1) for place in numeric]
+    body = Body(name, separator, [row for _, row in top], width, numeric)
     body.notes |= {line: "" for line, _ in sample if top and line < top[0][0]}
     # A heading may have several lines.
     after = top[-1][0] + "".join(top[-1][1]).count("\n") if top else 0
