@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 
 import numpy as np
 
@@ -75,18 +75,16 @@ class Body:
 
     def _split(self, lines: Sequence[str]) -> list[Sequence[str]]:
         """The lines' cells by column, if each line is one row with all of them."""
-        separator, width = self.separator, self.width
-        joined = separator.join(lines)
-        if '"' not in joined:
-            alike = set(map(str.count, lines, repeat(separator))) == {width - 1}
-            cells = joined.split(separator)
-            return [cells[place::width] for place in range(width)] if alike else []
+        # As one long row, with a zero byte where each line ends: a list for each line is slow.
+        separator, step = self.separator, self.width + 1
+        joined = f"{separator}\0{separator}".join(lines) + f"{separator}\0"
+        reader = csv.reader([joined], delimiter=separator, skipinitialspace=True)
         try:
-            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+            cells = next(reader) if '"' in joined else joined.split(separator)
         except csv.Error:
             return []
-        alike = len(rows) == len(lines) and set(map(len, rows)) == {width}
-        return list(zip(*rows, strict=True)) if alike else []
+        alike = len(cells) == step * len(lines) and cells[self.width :: step] == ["\0"] * len(lines)
+        return [cells[place::step] for place in range(self.width)] if alike else []
 
     def _take(self, rows: Sequence[Row]) -> None:
         if rows:

@@ -68,17 +68,12 @@ def table_of(
 def by_invocation(sources: Sequence[Source]) -> list[list[Source]]:
     """The sources one by one, but the logs of one invocation's threads together."""
     groups = {source: [source] for source in sources}
-    by_path = {source.path: source for source in sources if source.path}
+    by_path = {source.path: source for source in sources}
     for source in list(groups):
-        path = pgbench_logs.first_thread(source)
-        first = by_path.get(path) if path else None
-        if (
-            first in groups
-            and first
-            and (kind := _kind_of_log(source))
-            and kind is _kind_of_log(first)
-        ):
-            groups[first] += groups.pop(source)
+        if (path := pgbench_logs.first_thread(source)) and (first := by_path.get(path)) in groups:
+            kind = _kind_of_log(source)
+            if first and kind and kind is _kind_of_log(first):
+                groups[first] += groups.pop(source)
     return list(groups.values())
 
 
