@@ -33,6 +33,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     restart_command: str = ""
     # The cluster that it led to when last reached, to know it again by another route.
     system_id: str = ""
+    # A server of our own making, which the shell's `PG*` variables are not meant for.
+    sandbox: bool = False
 
 
 class Target(Struct, frozen=True):

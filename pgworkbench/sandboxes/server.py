@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.servers import Profile
 from pgworkbench.sandboxes import cluster
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.system import shared_memory
@@ -73,6 +74,10 @@ class Sandbox:
     def options(self) -> dict[str, str]:
         """libpq's keywords for the superuser. They stay the same over a restart."""
         return self._cluster.options(self._port, self._sockets)
+
+    def profile(self, name: str) -> Profile:
+        """For an Endpoint, with `password`."""
+        return Profile(name=name, options=self.options, sandbox=True)
 
     @property
     def pid(self) -> int:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.servers import protections, trust
+from pgworkbench.servers import protections, shell_variables, trust
 from pgworkbench.servers.conninfo import SECRETS, format_conninfo, keywords
 from pgworkbench.system.folders import replacing
 
@@ -64,9 +64,10 @@ def _spelt(options: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """All but the secrets, as a string and as variables for what an old libpq may ignore."""
     left_out = (*_SETTLED, *SECRETS)
     given = {key: value for key, value in options.items() if value and key not in left_out}
+    given, variables = shell_variables.split(given)
     in_string = {key: given[key] for key in _OLD_KEYWORDS if key in given}
     in_string |= protections.demanded(given)
-    variables = {
+    variables |= {
         keywords()[key]: value
         for key, value in given.items()
         if key not in in_string and keywords().get(key)

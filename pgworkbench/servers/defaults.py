@@ -10,9 +10,18 @@ from contextlib import contextmanager
 from psycopg import pq
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.servers import Profile
+from pgworkbench.servers import shell_variables
 from pgworkbench.servers.conninfo import format_conninfo
 
 _IMPOSSIBLE = "none-such"
+
+
+def options_of(profile: Profile) -> dict[str, str]:
+    """All that a login to it is made from. A sandbox takes nothing from the shell."""
+    if profile.sandbox:
+        return dict(profile.options)
+    return resolve(profile.options) | shell_variables.settings()
 
 
 def resolve(options: Mapping[str, str]) -> dict[str, str]:
@@ -50,8 +59,10 @@ def filed_password(options: Mapping[str, str]) -> str:
 
 @contextmanager
 def _refused(options: Mapping[str, str], spoilt: str) -> Iterator[pq.abc.PGconn]:
-    text = format_conninfo({**options, spoilt: _IMPOSSIBLE})
-    connection = pq.PGconn.connect_start(text.encode())
+    keywords, _ = shell_variables.split(options)
+    text = format_conninfo({**keywords, spoilt: _IMPOSSIBLE})
+    with shell_variables.seen_by_libpq():
+        connection = pq.PGconn.connect_start(text.encode())
     try:
         yield connection
     finally:

@@ -12,7 +12,7 @@ from typing import Self
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded
 from pgworkbench.domain.servers import PasswordSource, Profile
-from pgworkbench.servers import defaults, tunnel
+from pgworkbench.servers import defaults, shell_variables, tunnel
 from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.conninfo import describe, is_socket_folder, split_hosts
 from pgworkbench.servers.failures import Unreachable, explain
@@ -69,7 +69,7 @@ class Endpoint:
         with self._lock:
             self._closed = False
             if not self._hosts:
-                self._options = _with_system_roots(defaults.resolve(self.profile.options))
+                self._options = _with_system_roots(defaults.options_of(self.profile))
                 self._hosts = split_hosts(self._options)
             if self.profile.ssh_tunnel and not self._tunnel:
                 opened = tunnel.Tunnel(self.profile.ssh_tunnel, self._hosts)
@@ -87,7 +87,7 @@ class Endpoint:
     @property
     def protections(self) -> dict[str, str]:
         """The keywords that a client program must honour, from wherever libpq takes them."""
-        return demanded(defaults.resolve(self.profile.options))
+        return demanded(defaults.options_of(self.profile))
 
     def trouble(self) -> str:
         """Why the tunnel has dropped, or an empty string."""
@@ -170,7 +170,7 @@ class Endpoint:
         user: str | None,
         password: str | None,
     ) -> dict[str, str]:
-        options = _DEFAULTS | self._options
+        options = _DEFAULTS | shell_variables.without_settings(self._options, settings or {})
         switches = [f"-c {_escaped(f'{name}={value}')}" for name, value in (settings or {}).items()]
         options["options"] = " ".join([options.get("options", ""), *switches]).strip()
         options |= {"application_name": application_name, "client_encoding": "UTF8"}
@@ -252,6 +252,8 @@ class Endpoint:
         if password is None and options.get("user") == self._options.get("user"):
             if self._command:
                 password = self._command.password(options, stop)
+            elif self.profile.sandbox:
+                password = self._password
             else:
                 # By the profile's own database and port: neither a scratch database nor the
                 # near end of a tunnel is in the user's password file.

@@ -53,7 +53,7 @@ def login(profile: Profile) -> tuple[str, ...]:
 
 def _places(profile: Profile) -> set[tuple[str, str]]:
     try:
-        hosts = split_hosts(defaults.resolve(profile.options))
+        hosts = split_hosts(defaults.options_of(profile))
     except InputError:  # Its service is gone.
         hosts = split_hosts(profile.options) if "host" in profile.options else []
     # Through a tunnel, "localhost" is the far machine.

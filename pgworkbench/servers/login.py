@@ -11,6 +11,7 @@ import psycopg
 from psycopg import pq
 from psycopg.conninfo import conninfo_attempts, timeout_from_conninfo
 
+from pgworkbench.servers import shell_variables
 from pgworkbench.servers.conninfo import format_conninfo
 from pgworkbench.servers.verbosity import verbose_errors
 
@@ -60,16 +61,20 @@ class LoginFailed(Exception):
 
 
 def log_in(options: Mapping[str, str]) -> Connection:
-    """A connection in autocommit, to the first of the host's addresses that accepts us."""
+    """A connection in autocommit, to the first of the host's addresses that accepts us.
+
+    It is made from the options alone: no `PG*` variable adds to them.
+    """
+    keywords, variables = shell_variables.split(options)
     try:
-        timeout = timeout_from_conninfo(dict(options))
-        attempts = conninfo_attempts(options)
+        timeout = timeout_from_conninfo(dict(keywords))
+        attempts = conninfo_attempts(keywords)
     except psycopg.Error as error:
         raise LoginFailed(str(error)) from None
     failures = []
     for attempt in attempts:
         try:
-            connection = Connection(_open(attempt, timeout))
+            connection = Connection(_open(attempt, variables, timeout))
         except LoginFailed as failure:
             failures.append(failure)
         else:
@@ -80,12 +85,15 @@ def log_in(options: Mapping[str, str]) -> Connection:
     raise max(failures, key=lambda each: each.needs_password or bool(each.refusals))
 
 
-def _open(attempt: Mapping[str, object], timeout: float) -> pq.abc.PGconn:
+def _open(
+    attempt: Mapping[str, object], variables: Mapping[str, str], timeout: float
+) -> pq.abc.PGconn:
     text = format_conninfo({key: str(value) for key, value in attempt.items()})
-    connection = pq.PGconn.connect_start(text.encode())
+    with shell_variables.seen_by_libpq(variables):
+        connection = pq.PGconn.connect_start(text.encode())
     try:
         with verbose_errors(connection):
-            _complete(connection, time.monotonic() + timeout)
+            _complete(connection, variables, time.monotonic() + timeout)
         connection.nonblocking = 1
     except BaseException:
         connection.finish()
@@ -93,7 +101,7 @@ def _open(attempt: Mapping[str, object], timeout: float) -> pq.abc.PGconn:
     return connection
 
 
-def _complete(connection: pq.abc.PGconn, deadline: float) -> None:
+def _complete(connection: pq.abc.PGconn, variables: Mapping[str, str], deadline: float) -> None:
     failure = LoginFailed()
     step: int = pq.PollingStatus.WRITING
     while step in _AWAITED and connection.status != pq.ConnStatus.BAD:
@@ -101,7 +109,8 @@ def _complete(connection: pq.abc.PGconn, deadline: float) -> None:
             selector.register(connection.socket, _AWAITED[step])
             if not selector.select(deadline - time.monotonic()):
                 raise LoginFailed("connection timeout expired")
-        step = connection.connect_poll()
+        with shell_variables.seen_by_libpq(variables):
+            step = connection.connect_poll()
         # Noted as we go, since libpq forgets them when it tries again without TLS.
         failure.used_password |= connection.used_password
         failure.used_tls |= connection.ssl_in_use
