@@ -4,13 +4,15 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import psutil
 
+from pgworkbench.measure import cgroups
 from pgworkbench.measure.procfs import LocalFiles, Procfs, kilobyte_fields
 from pgworkbench.measure.session import PgSession
 
-_FILES = ("/proc/stat", "/proc/meminfo", "/proc/vmstat", "/sys/fs/cgroup/cpu.stat")
+_FILES = ("/proc/stat", "/proc/meminfo", "/proc/vmstat")
 _PAGE = 4096
 
 
@@ -39,16 +41,17 @@ class MachineCounters:
 def read_machine(procfs: Procfs, session: PgSession) -> MachineCounters | None:
     if isinstance(procfs, LocalFiles) and not psutil.LINUX:
         return _without_procfs()
-    return parse_machine(*procfs.read(session, _FILES))
+    return parse_machine(*procfs.read(session, [*_FILES, *_throttling_files(procfs, session)]))
 
 
-def parse_machine(stat: str, meminfo: str, vmstat: str, cgroup: str) -> MachineCounters | None:
+def parse_machine(stat: str, meminfo: str, vmstat: str, *cgroup: str) -> MachineCounters | None:
+    """`cgroup` holds the texts of `cgroups.throttling_files`."""
     # user, nice, system, idle, iowait, irq, softirq, steal; guests are counted in user already.
     if not (first := re.match(r"cpu((?: +\d+){8})", stat)):
         return None
     ticks = [int(word) for word in first[1].split()]
     memory = kilobyte_fields(meminfo)
-    events = {key: int(n) for key, n in re.findall(r"^(\w+) (\d+)$", f"{vmstat}\n{cgroup}", re.M)}
+    events = {key: int(n) for key, n in re.findall(r"^(\w+) (\d+)$", vmstat, re.M)}
     disks = [1024 * events[key] if key in events else None for key in ("pgpgin", "pgpgout")]
     known = {"MemTotal", "MemAvailable"} <= set(memory)
     return MachineCounters(
@@ -60,7 +63,7 @@ def parse_machine(stat: str, meminfo: str, vmstat: str, cgroup: str) -> MachineC
         read_bytes=disks[0],
         written_bytes=disks[1],
         swapped_bytes=_PAGE * (events.get("pswpin", 0) + events.get("pswpout", 0)),
-        throttled_seconds=events.get("throttled_usec", 0) / 1e6,
+        throttled_seconds=cgroups.throttled_seconds(cgroup),
     )
 
 
@@ -69,6 +72,15 @@ def on_battery() -> bool:
         battery = psutil.sensors_battery()
         return battery is not None and battery.power_plugged is False
     return False
+
+
+@lru_cache(maxsize=8)
+def _throttling_files(procfs: Procfs, session: PgSession) -> list[str]:
+    """Of the session's backend. Looked up once, so that two readings count the same groups."""
+    paths = [f"/proc/{session.pid}/cgroup", "/proc/self/mountinfo"]
+    files = cgroups.throttling_files(*procfs.read(session, paths))
+    # Through the server, one file that is closed to it would take all other counters with it.
+    return files if files and any(procfs.read(session, files)) else []
 
 
 def _without_procfs() -> MachineCounters:
