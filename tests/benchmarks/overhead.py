@@ -1,4 +1,7 @@
-"""TPS under the app with its window open, beside bare pgbench with the same options.
+"""TPS under the app with its window open, beside bare pgbench with the same script and clients.
+
+The first figure is what a workload of the user's gets: the app has pgbench log every latency, which
+the bare one does not. A look-up by key is the worst case for that.
 
 Runs one after the other cannot resolve 3%, so both run at once, with their server, on one core. The
 app's own CPU would slow both alike there, so it runs on another, and its share of the machine is
@@ -8,8 +11,10 @@ then taken off its side.
 import os
 import re
 import statistics
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -22,43 +27,45 @@ from tests.benchmarks.figure import Figure
 from tests.benchmarks.shown import open_window, spin_until, start_run
 from tests.support.postgres import superuser
 
-SECONDS, ROUNDS, CLIENTS = 12, 4, 2
+SECONDS, ROUNDS, CLIENTS = 12, 6, 2
+# The same as pgbench's select-only at scale 1.
+SCRIPT = "\\set aid random(1, 100000)\nSELECT abalance FROM pgbench_accounts WHERE aid = :aid;\n"
 LOADS = {
-    "TPS under the app, against bare pgbench": (
-        "client-scaling",
-        {"workload": "select-only"},
-        0.97,
-    ),
-    "The same with latency logging": (
+    "TPS of your own workload under the app, against bare pgbench": (
         "setting-sweep",
-        {"scripts": "select-only", "settings": {}},
+        {"scripts": SCRIPT, "data": "existing", "settings": {}},
         0.95,
+    ),
+    "The same for a built-in load that logs no latencies": (
+        "client-scaling",
+        {"workload": "select-only", "scale": 1},
+        0.97,
     ),
 }
 
 
 def measure():
-    with open_window() as window, Sandbox(window.context.bench.builds.get("17")) as sandbox:
+    with (
+        open_window() as window,
+        Sandbox(window.context.bench.builds.get("17")) as sandbox,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        script = Path(folder) / "script.sql"
+        script.write_text(SCRIPT)
         server = superuser(sandbox)
         with server.connect() as connection:
             for statement in (*pgbench_tables.statements(1), "VACUUM (FREEZE, ANALYZE)"):
                 connection.execute(statement)
-        return [_figure(window, sandbox, name, *load) for name, load in LOADS.items()]
+        return [_figure(window, sandbox, script, name, *load) for name, load in LOADS.items()]
 
 
-def _figure(window, sandbox, name, experiment, values, goal):
+def _figure(window, sandbox, script, name, experiment, values, goal):
     server, bench = superuser(sandbox), window.context.bench
-    values = values | {
-        "clients": CLIENTS,
-        "scale": 1,
-        "duration": SECONDS,
-        "warmup": 0,
-        "rounds": ROUNDS,
-    }
+    values = values | {"clients": CLIENTS, "duration": SECONDS, "warmup": 0, "rounds": ROUNDS}
     argv = [
         bench.builds.tool("pgbench"),
         "-n",
-        "-S",
+        f"--file={script}",
         f"-c{CLIENTS}",
         f"-T{SECONDS}",
         server.conninfo,
@@ -101,11 +108,12 @@ def _figure(window, sandbox, name, experiment, values, goal):
         with child:
             theirs.append(float(re.search(r"tps = ([\d.]+)", child.process.stdout.read())[1]))
     mine = [trial.values["tps"] for trial in bench.runs.get(running.run_id).trials]
-    ratio = statistics.geometric_mean(a / b for a, b in zip(mine, theirs, strict=True))
+    ratios = [a / b for a, b in zip(mine, theirs, strict=True)]
+    ratio = statistics.geometric_mean(ratios)
     cores = len(os.sched_getaffinity(0))
     detail = (
         f"{statistics.mean(mine):,.0f} against {statistics.mean(theirs):,.0f} TPS side by side "
-        f"({ratio:.3f}), less the {share:.1%} of one core in {cores} that the app and its "
-        "display used"
+        f"({ratio:.3f}; rounds from {min(ratios):.3f} to {max(ratios):.3f}), less the {share:.1%} "
+        f"of one core in {cores} that the app and its display used"
     )
     return Figure(name, ratio * (1 - share / cores), detail, at_least=goal)
