@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import psutil
 
@@ -14,6 +14,8 @@ from pgworkbench.measure.session import PgSession
 
 _FILES = ("/proc/stat", "/proc/meminfo", "/proc/vmstat")
 _PAGE = 4096
+# Looked up once for each session, so that two readings count the same groups.
+_cgroup_files: WeakKeyDictionary[PgSession, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ class MachineCounters:
 def read_machine(procfs: Procfs, session: PgSession) -> MachineCounters | None:
     if isinstance(procfs, LocalFiles) and not psutil.LINUX:
         return _without_procfs()
-    return parse_machine(*procfs.read(session, [*_FILES, *_throttling_files(procfs, session)]))
+    if session not in _cgroup_files:
+        _cgroup_files[session] = _throttling_files(procfs, session)
+    return parse_machine(*procfs.read(session, [*_FILES, *_cgroup_files[session]]))
 
 
 def parse_machine(stat: str, meminfo: str, vmstat: str, *cgroup: str) -> MachineCounters | None:
@@ -74,9 +78,8 @@ def on_battery() -> bool:
     return False
 
 
-@lru_cache(maxsize=8)
 def _throttling_files(procfs: Procfs, session: PgSession) -> list[str]:
-    """Of the session's backend. Looked up once, so that two readings count the same groups."""
+    """Of the session's backend."""
     paths = [f"/proc/{session.pid}/cgroup", "/proc/self/mountinfo"]
     files = cgroups.throttling_files(*procfs.read(session, paths))
     # Through the server, one file that is closed to it would take all other counters with it.
