@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from msgspec import structs
+
 from pgworkbench.analysis.charting import bar_chart, interval_chart
-from pgworkbench.analysis.estimates import note, value
+from pgworkbench.analysis.estimates import note, parts, value
 from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.tables import parts_table
 from pgworkbench.analysis.wording import change, conclude, interval
@@ -14,6 +16,7 @@ from pgworkbench.domain.data_steps import DataStep, DryRun
 from pgworkbench.domain.experiment import Experiment, Publication, Readings, Topic
 from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice
+from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.load import Load, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, Better, Metric
 from pgworkbench.domain.needs import Finding, Ground, Need, Severity
@@ -66,6 +69,7 @@ ALL_SETTINGS = """
        OR name = 'data_checksums'
 """
 MOST_RANKED = 12
+LABEL_TAIL = 100
 
 
 def load(cell: Cell) -> Load:
@@ -112,16 +116,33 @@ def ranked(run: Run) -> list[Comparison]:
     return sorted(found, key=lambda c: (c.verdict is not Verdict.WORSE, -(c.ratio or 0)))
 
 
+def labels(run: Run) -> dict[str, str]:
+    """A short name for each statement. It is matched and stored whole, and may be pages long."""
+    statements = parts(run, MEAN)
+    return dict(zip(statements, told_apart(statements, LABEL_TAIL), strict=True))
+
+
+def statement_tables(run: Run) -> tuple[Table, Table]:
+    short = labels(run)
+    each = parts_table(run, "Each statement, from pg_stat_statements", "Statement", MEAN, DEVIATION)
+    rows = tuple((case, short[text], *figures) for case, text, *figures in each.rows)
+    cut = tuple((label, text) for text, label in short.items() if label != text)
+    in_full = Table("The long statements in full", ("Statement", "In full"), cut)
+    return structs.replace(each, rows=rows), in_full
+
+
 def ranking(run: Run, comparisons: Sequence[Comparison]) -> Table:
-    rows = []
+    rows, short = [], labels(run)
     for c in comparisons:
         times = (
             value(run, i, run.spec.metric(c.metric), c.part) for i in (c.baseline, c.candidate)
         )
         figures = (*(format_value(t, MEAN.unit) for t in times), format_change(c.ratio or 1))
-        rows.append((c.part, run.spec.case_name(c.candidate), *figures, interval(c), c.verdict))
+        label = short.get(c.part, c.part)
+        rows.append((label, run.spec.case_name(c.candidate), *figures, interval(c), c.verdict))
     columns = ("Statement", "Candidate", "Before", "After", "Change", "95% interval", "Verdict")
-    return Table("Statements, regressions first", columns, tuple(rows))
+    by_script = "Scripts, regressions first: pg_stat_statements could not be read"
+    return Table("Statements, regressions first" if short else by_script, columns, tuple(rows))
 
 
 def settings_diff(run: Run) -> Table:
@@ -133,22 +154,27 @@ def settings_diff(run: Run) -> Table:
 
 
 def report(run: Run, values: Values) -> Outcome:
-    conclusion, statements = conclude(run), ranked(run)
-    if statements and (worst := statements[0]).verdict is Verdict.WORSE:
+    conclusion, statements, short = conclude(run), ranked(run), labels(run)
+    top = [structs.replace(c, part=short.get(c.part, c.part)) for c in statements[:MOST_RANKED]]
+    if top and (worst := top[0]).verdict is Verdict.WORSE:
         conclusion += f' The worst regression is "{worst.part}" (time {change(worst)}).'
     along = WORKLOAD.name if len(values[WORKLOAD]) > 1 else SERVER
     charts = [
         interval_chart(run),
         bar_chart(run, workload.metrics(values)[0], along=along),
-        interval_chart(run, statements[:MOST_RANKED], "statements"),
+        interval_chart(run, top, "statements"),
         *load_charts(run),
     ]
-    each = parts_table(run, "Each statement, from pg_stat_statements", "Statement", MEAN, DEVIATION)
     after = "ANALYZE; -- Or, sooner and in stages: vacuumdb --all --analyze-in-stages"
     return Outcome(
         conclusion=conclusion,
         charts=tuple(filter(None, charts)),
-        tables=(ranking(run, statements), each, settings_diff(run), *load_tables(run)),
+        tables=(
+            ranking(run, statements),
+            *statement_tables(run),
+            settings_diff(run),
+            *load_tables(run),
+        ),
         advice=(Advice("Straight after the upgrade, give the planner its statistics", after),),
     )
 

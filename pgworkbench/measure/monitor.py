@@ -8,9 +8,12 @@ from functools import partial
 
 import psycopg
 
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError
 from pgworkbench.domain.series import TPS_SERIES, SeriesKind
 from pgworkbench.measure import monitor_activity as activity
+from pgworkbench.measure import stat_statements
+from pgworkbench.measure.monitor_locks import catalog_in_the_way
 from pgworkbench.measure.monitor_pooler import (
     CONSOLE,
     POOLER_KINDS,
@@ -19,17 +22,32 @@ from pgworkbench.measure.monitor_pooler import (
     Traffic,
     read_pooler,
 )
-from pgworkbench.measure.monitor_session import Identity, first_line, identify, reading
-from pgworkbench.measure.monitor_statements import Counters, Usage, read_counters, read_texts
+from pgworkbench.measure.monitor_session import (
+    Identity,
+    first_line,
+    identify,
+    reading,
+    unless_locked,
+)
+from pgworkbench.measure.monitor_sizes import Sizes
+from pgworkbench.measure.monitor_statements import (
+    Usage,
+    read_counters,
+    read_texts,
+    texts_in_sessions,
+    usage_of,
+)
 from pgworkbench.measure.monitor_storage import Catalog, Relation, read_catalogs, read_relations
+from pgworkbench.measure.stat_statements import Counters, StatStatements
 from pgworkbench.servers.endpoint import Connection, Endpoint
 from pgworkbench.system.stop import Stop
 
 APPLICATION = "pgworkbench monitor"
 # The parts of a look, each of which can fail by itself.
-ACTIVITY, SIZE, STATEMENTS = "activity", activity.DATABASE_SIZE.name, "statements"
+ACTIVITY, TRANSACTIONS, SIZE = "activity", TPS_SERIES.name, activity.DATABASE_SIZE.name
+STATEMENTS, TEXTS = "statements", "texts"
 TABLES, CATALOG, POOLER = "tables", "catalog", "pooler"
-# The dearer parts are read only at every so many looks.
+# The dearer parts are read only at every so many looks; sizes more often while a lock hides some.
 _STATEMENTS_EVERY, _STORAGE_EVERY = 5, 30
 
 
@@ -48,6 +66,12 @@ class Look:
     traffic: list[Traffic] | None = None
     problems: dict[str, WorkbenchError | None] = field(default_factory=dict)
 
+    @property
+    def storage_is_locked(self) -> bool:
+        problems = (self.problems.get(part) for part in (TABLES, CATALOG))
+        listed: list[Relation | Catalog] = [*(self.relations or ()), *(self.catalogs or ())]
+        return any(map(_is_lock, problems)) or not all(each.size.exact for each in listed)
+
 
 class Observer:
     """Holds the connections. Once `look` has raised, close it and make another."""
@@ -56,7 +80,10 @@ class Observer:
         self._name, self._stop = endpoint.profile.name, stop
         self._looks = 0
         self._transactions: activity.Transactions | None = None
+        self._reader: StatStatements | None = None
         self._counters: Counters | None = None
+        self._relation_sizes, self._catalog_sizes = Sizes(), Sizes()
+        self._storage_every = _STORAGE_EVERY
         self._pooler: Pooler | None = None
         self._texts: set[int] = set()
         self._server: Connection | None = None
@@ -70,7 +97,7 @@ class Observer:
             else:
                 self._server = first
                 with self._guarded(), reading(first):
-                    self.identity: Identity = identify(first)
+                    self.identity: Identity = _identified(first)
                 if self.identity.pooled:
                     self._open_console(endpoint, stack)
             self._connections = stack.pop_all()
@@ -145,30 +172,44 @@ class Observer:
 
     def _read_server(self, server: Connection, look: Look) -> None:
         with self._part(look, ACTIVITY):
+            look.values, look.waits = activity.read_sessions(server)
+        with self._part(look, TRANSACTIONS):
             earlier, self._transactions = self._transactions, None
             now = self._transactions = activity.read_transactions(server)
             # A look is one transaction. The first interval also holds our logging in.
             rate = now.rate_since(earlier, ours=1) if earlier and self._looks > 1 else None
-            look.values, look.waits = activity.read_sessions(server)
             look.values |= {} if rate is None else {TPS_SERIES.name: rate}
         if self._looks % _STATEMENTS_EVERY == 0:
             with self._part(look, SIZE):
                 look.values[SIZE] = activity.read_size(server)
             with self._part(look, STATEMENTS):
                 self._read_statements(server, look)
-        if self._looks % _STORAGE_EVERY == 0:
+        if self._looks % self._storage_every == 0:
             with self._part(look, TABLES):
-                look.relations = read_relations(server)
+                look.relations = read_relations(server, self._relation_sizes)
             with self._part(look, CATALOG):
-                look.catalogs = read_catalogs(server)
+                look.catalogs = read_catalogs(server, self._catalog_sizes)
+            self._storage_every = _STATEMENTS_EVERY if look.storage_is_locked else _STORAGE_EVERY
+        if locked := [part for part, problem in look.problems.items() if _is_lock(problem)]:
+            look.problems |= dict.fromkeys(locked, catalog_in_the_way(server))
 
     def _read_statements(self, server: Connection, look: Look) -> None:
-        now = read_counters(server)
+        # The extension may come, go or move, but a lock on its catalog says none of that.
+        with unless_locked():
+            self._reader = stat_statements.find(server)
+        if (reader := self._reader) is None:
+            raise catalog_in_the_way(server)
+        earlier = self._counters
+        now = self._counters = read_counters(server, reader)
         totals = now.since(None)
-        ids = set(totals.ids.tolist())
-        look.texts = read_texts(server, ids - self._texts)
-        look.totals, look.usage = totals, now.since(self._counters) if self._counters else None
-        self._counters, self._texts = now, (self._texts & ids) | set(look.texts)
+        look.totals = usage_of(totals)
+        look.usage = usage_of(now.since(earlier)) if earlier else None
+        new = totals.keys() - self._texts
+        with self._part(look, TEXTS):
+            look.texts = read_texts(server, reader, new)
+        if look.problems[TEXTS]:
+            look.texts = texts_in_sessions(server, reader, new)
+        self._texts = (self._texts & totals.keys()) | set(look.texts)
 
     def _read_console(self, console: Connection, look: Look) -> None:
         earlier, self._pooler = self._pooler, read_pooler(console)
@@ -178,6 +219,20 @@ class Observer:
             look.traffic = self._pooler.traffic_since(earlier)
             if not self._server:
                 look.values[TPS_SERIES.name] = sum(t.transactions_per_second for t in look.traffic)
+
+
+def _identified(server: Connection) -> Identity:
+    with unless_locked():
+        return identify(server)
+    raise InputError(
+        "The server can answer no query while another session locks one of its central catalogs.",
+        "Try again when that session's transaction has ended.",
+        sqlstate=sqlstates.LOCK_NOT_AVAILABLE,
+    )
+
+
+def _is_lock(problem: WorkbenchError | None) -> bool:
+    return problem is not None and problem.sqlstate == sqlstates.LOCK_NOT_AVAILABLE
 
 
 def _cancel(connection: Connection | None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.series import TPS_SERIES, SeriesKind
 from pgworkbench.domain.units import Unit
-from pgworkbench.measure.monitor_session import rows
+from pgworkbench.measure.monitor_session import THIS_DATABASE, rows
 from pgworkbench.servers.endpoint import Connection
 
 CONNECTIONS = SeriesKind("connections", "Connections", Unit.COUNT, "connections")
@@ -13,18 +13,18 @@ DATABASE_SIZE = SeriesKind("database_size", "Database size", Unit.BYTES, "databa
 NO_WAIT = "CPU (no wait)"
 _WAIT_CLASSES = {"Lock": "wait_lock", "IO": "wait_io", "LWLock": "wait_lwlock"}
 
+# These call the functions behind the statistics views, which also read pg_authid and pg_rewrite.
 _TRANSACTIONS = """
-SELECT datid, xact_commit + xact_rollback AS count,
-       extract(epoch FROM clock_timestamp())::float8 AS at,
-       concat(pg_postmaster_start_time(), stats_reset) AS epoch
-FROM pg_stat_database WHERE datid <> 0
+SELECT oid AS datid, pg_stat_get_db_xact_commit(oid) + pg_stat_get_db_xact_rollback(oid) AS count,
+       date_part('epoch', clock_timestamp()) AS at,
+       concat(pg_postmaster_start_time(), pg_stat_get_db_stat_reset_time(oid)) AS epoch
+FROM pg_database
 """
-# Of another role's session, a plain role sees only that it exists.
+# Of another role's session, a plain role sees only that it exists. The query has no table, operator
+# or aggregate, so that it needs few catalogs: it matters most when one of them is locked.
 _SESSIONS = """
-SELECT state, wait_event_type, wait_event, count(*) AS sessions FROM pg_stat_activity
-WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid()
-  AND coalesce(backend_type, 'client backend') = 'client backend'
-GROUP BY 1, 2, 3
+SELECT pid, pg_backend_pid() AS our_pid, backend_type, state, wait_event_type, wait_event
+FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL AND usesysid IS NOT NULL
 """
 
 
@@ -71,17 +71,19 @@ def read_sessions(connection: Connection) -> tuple[dict[str, float], Counter[str
     names = (CONNECTIONS.name, "idle_in_transaction", "active", *_WAIT_CLASSES.values())
     values, waits = dict.fromkeys(names, 0.0), Counter[str]()
     for row in rows(connection, _SESSIONS):
-        count, state, kind = row["sessions"], row["state"] or "", row["wait_event_type"]
-        values[CONNECTIONS.name] += count
+        if row["pid"] == row["our_pid"] or row["backend_type"] not in (None, "client backend"):
+            continue
+        state, kind = row["state"] or "", row["wait_event_type"]
+        values[CONNECTIONS.name] += 1
         if state.startswith("idle in transaction"):
-            values["idle_in_transaction"] += count
+            values["idle_in_transaction"] += 1
         elif state == "active":
-            values["active"] += count
-            waits[f"{kind}: {row['wait_event']}" if kind else NO_WAIT] += count
+            values["active"] += 1
+            waits[f"{kind}: {row['wait_event']}" if kind else NO_WAIT] += 1
             if kind in _WAIT_CLASSES:
-                values[_WAIT_CLASSES[kind]] += count
+                values[_WAIT_CLASSES[kind]] += 1
     return values, waits
 
 
 def read_size(connection: Connection) -> float:
-    return float(rows(connection, "SELECT pg_database_size(current_database()) AS b")[0]["b"])
+    return float(rows(connection, f"SELECT pg_database_size({THIS_DATABASE}) AS b")[0]["b"])

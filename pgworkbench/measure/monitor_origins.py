@@ -34,8 +34,10 @@ class Origins:
     def __init__(self, connection: Connection, trees: Iterable[Node]) -> None:
         names = {name for tree in trees for _, name in relations_of(tree)}
         self._relations: dict[str, list[_Relation]] = {name: [] for name in names}
-        for row in rows(connection, _RELATIONS, sorted(names)) if names else ():
-            self._relations[row["name"]].append(_Relation(**row))
+        # The server may refuse the character that stands for bytes that were no text.
+        asked = sorted(name for name in names if "\N{REPLACEMENT CHARACTER}" not in name)
+        for row in rows(connection, _RELATIONS, asked) if asked else ():
+            self._relations.setdefault(row["name"], []).append(_Relation(**row))
 
     def is_ours(self, tree: Node) -> bool:
         """Whether a run sent it, or the pg_dump of a clone."""

@@ -3,11 +3,9 @@
 import time
 from dataclasses import dataclass
 
-from psycopg.rows import dict_row
-
 from pgworkbench.domain.series import SeriesKind
 from pgworkbench.domain.units import Unit
-from pgworkbench.measure.monitor_session import Row
+from pgworkbench.measure.monitor_session import Row, lenient_cursor
 from pgworkbench.servers.endpoint import Connection
 
 CONSOLE = "pgbouncer"
@@ -92,5 +90,5 @@ def read_pooler(console: Connection) -> Pooler:
 
 
 def _show(console: Connection, command: bytes) -> list[Row]:
-    found = console.cursor(row_factory=dict_row).execute(command).fetchall()
+    found = lenient_cursor(console).execute(command).fetchall()
     return [row for row in found if row["database"] != CONSOLE]

@@ -1,6 +1,7 @@
-"""The current database's statements, from pg_stat_statements. Its counters are never reset."""
+"""The statements that are a database's own work, as the Monitor and the wizard list them."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.series import Floats
 from pgworkbench.measure.monitor_origins import SCRATCH_PREFIX, Origins
-from pgworkbench.measure.monitor_session import SIGNATURE, Row, rows
+from pgworkbench.measure.monitor_session import SIGNATURE, rows
+from pgworkbench.measure.stat_statements import Counters, Figures, StatStatements
 from pgworkbench.servers.endpoint import Connection
 from pgworkbench.sql.literals import without_values
 from pgworkbench.sql.parser import Node, parse
@@ -20,19 +23,13 @@ from pgworkbench.sql.splitter import rewrite
 from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
 from pgworkbench.sql.subjects import is_about_nothing, is_about_the_server
 
-_PRELOAD = "Add pg_stat_statements to shared_preload_libraries, which takes a restart."
-_EXTENSION = """
-SELECT quote_ident(nspname) AS schema, current_setting('block_size')::int AS block,
-       to_regclass(quote_ident(nspname) || '.pg_stat_statements_info') IS NOT NULL AS has_info
-FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'pg_stat_statements'
+NO_TEXT = "(its text cannot be read)"
+# The server cuts a session's text at a whole character, so up to four bytes short of its limit.
+_IN_SESSIONS = """
+SELECT query_id, query FROM pg_stat_get_activity(NULL)
+WHERE datid = %s::oid AND query_id IS NOT NULL
+  AND octet_length(query) + 4 < pg_size_bytes(current_setting('track_activity_query_size'))
 """
-# By the database's oid, since entries outlive a dropped database, also one of the same name.
-_THEIRS = f"""
-dbid = (SELECT oid FROM pg_database
-        WHERE datname = current_database() AND NOT starts_with(datname, '{SCRATCH_PREFIX}'))
-AND userid NOT IN (SELECT oid FROM pg_roles WHERE starts_with(rolname, '{SCRATCH_PREFIX}'))
-"""
-_BLOCKS = [f"{of}_blks_{how}" for of in ("shared", "local", "temp") for how in ("read", "written")]
 _NOT_WORK = SESSION_COMMANDS | {"ConstraintsSetStmt"}
 
 
@@ -45,7 +42,7 @@ class Order(StrEnum):
 
 @dataclass(frozen=True)
 class Statement:
-    """`io_bytes` were read or written outside shared buffers, temporary files included."""
+    """One query id, with its `Figures`. `text` is empty where the server does not give it out."""
 
     queryid: int
     text: str
@@ -61,104 +58,71 @@ class Statement:
     @property
     def runnable(self) -> bool:
         """A query or a change of rows, as opposed to DDL and the like."""
-        return _tree(self.text).kind in QUERIES
-
-    @property
-    def about_the_server(self) -> bool:
-        """As monitoring asks, our own checks among it: no part of anybody's workload."""
-        return is_about_the_server(_tree(self.text))
+        return tree_of_entry(self.text).kind in QUERIES
 
 
 @dataclass(frozen=True, eq=False)
 class Usage:
-    """For each query id, a row of calls, milliseconds, rows and bytes."""
+    """For each query id, a row of calls, milliseconds, rows and bytes. An hour of them is kept."""
 
     ids: NDArray[np.int64]
     figures: Floats
 
 
-@dataclass(frozen=True)
-class Counters:
-    """Totals by role and query id, of the entries that this role may read."""
-
-    entries: dict[tuple[int, int], tuple[float, ...]]
-    reset: str = ""
-
-    def since(self, earlier: "Counters | None") -> Usage:
-        """An entry that is new, was evicted or was reset counts from zero."""
-        known = earlier.entries if earlier and earlier.reset == self.reset else {}
-        ids, figures = [], []
-        for key, now in self.entries.items():
-            before = known.get(key, (0, 0, 0, 0))
-            change = tuple(new - old for new, old in zip(now, before, strict=True))
-            change = now if min(change) < 0 else change
-            if change[0]:
-                ids.append(key[1])
-                figures.append(change)
-        return Usage(np.array(ids, dtype=np.int64), np.array(figures, np.float64).reshape(-1, 4))
+def usage_of(done: Mapping[int, Figures]) -> Usage:
+    figures = [(each.calls, each.total_ms, each.rows, each.io_bytes) for each in done.values()]
+    return Usage(np.array(list(done), np.int64), np.array(figures, np.float64).reshape(-1, 4))
 
 
-def read_counters(connection: Connection) -> Counters:
-    """Without the texts, which the server would have to read from a file."""
-    extension = _extension(connection)
-    schema, reset = extension["schema"], ""
-    try:
-        query = f"SELECT * FROM {schema}.pg_stat_statements(false) WHERE {_THEIRS}"
-        found = rows(connection, query)
-        if extension["has_info"]:
-            query = f"SELECT stats_reset::text FROM {schema}.pg_stat_statements_info"
-            reset = rows(connection, query)[0]["stats_reset"]
-    except QueryError as error:
-        if error.sqlstate == "55000":
-            raise QueryError("pg_stat_statements is installed but not loaded.", _PRELOAD) from None
-        raise
-    entries: dict[tuple[int, int], tuple[float, ...]] = {
-        (row["userid"], row["queryid"]): (
-            row["calls"],
-            row["total_exec_time" if "total_exec_time" in row else "total_time"],
-            row["rows"],
-            extension["block"] * sum(row[column] for column in _BLOCKS),
-        )
-        # A statement inside a function is already counted in its caller.
-        for row in found
-        if row["queryid"] is not None and row.get("toplevel", True)
-    }
-    return Counters(entries, reset)
+def read_counters(connection: Connection, reader: StatStatements) -> Counters:
+    """Without those of a run's own roles and databases."""
+    in_scratch = connection.info.dbname.startswith(SCRATCH_PREFIX)
+    return reader.counters(
+        connection, lambda role: not in_scratch and not role.startswith(SCRATCH_PREFIX)
+    )
 
 
-def read_texts(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
+def read_texts(
+    connection: Connection, reader: StatStatements, ids: Iterable[int]
+) -> dict[int, str]:
     """Each statement's text, without values, which the server keeps for many commands.
 
     It is empty for what is not worth listing: our own work, catalog queries, BEGIN and the like.
     """
-    texts = _read_entries(connection, ids)
-    trees = {key: _tree(text) for key, text in texts.items()}
-    work = {key: tree for key, tree in trees.items() if _is_work(texts[key], tree)}
-    origins = Origins(connection, work.values())
-    theirs = {key for key, tree in work.items() if not origins.is_ours(tree)}
-    return {
-        key: without_passwords(without_values(text)).strip() if key in theirs else ""
-        for key, text in texts.items()
-    }
+    return _listed(connection, reader.texts(connection, ids))
+
+
+def texts_in_sessions(
+    connection: Connection, reader: StatStatements, ids: set[int]
+) -> dict[int, str]:
+    """As `read_texts`, for when that fails: those that a session runs now, or ran last."""
+    if connection.info.server_version >= 140_000:
+        with suppress(QueryError):
+            found = rows(connection, _IN_SESSIONS, reader.database)
+            # A session shows all the statements that were sent together, and the id of one.
+            texts = {r["query_id"]: r["query"] for r in found if r["query_id"] in ids}
+            return _listed(connection, {key: text for key, text in texts.items() if parse(text)})
+    return {}
 
 
 def repeatable(connection: Connection, statements: Iterable[Statement]) -> list[Statement]:
     """Those that could be a workload: queries whose tables are still there."""
-    trees = {each: _tree(each.text) for each in statements}
+    trees = {each: tree_of_entry(each.text) for each in statements}
     origins = Origins(connection, trees.values())
     return [each for each, tree in trees.items() if origins.can_run_again(tree)]
 
 
 def summed(usages: Iterable[Usage], texts: Mapping[int, str]) -> list[Statement]:
+    """One that `texts` lacks is listed without a text; one whose text is empty is left out."""
     if not (parts := list(usages)):
         return []
     ids, places = np.unique(np.concatenate([part.ids for part in parts]), return_inverse=True)
     figures = np.concatenate([part.figures for part in parts])
     sums = (np.bincount(places, column, len(ids)).tolist() for column in figures.T)
     return [
-        Statement(queryid, texts[queryid], int(calls), total, int(count), int(moved))
+        Statement(queryid, texts.get(queryid, ""), int(calls), total, int(count), int(moved))
         for queryid, calls, total, count, moved in zip(ids.tolist(), *sums, strict=True)
-        if texts.get(queryid)
+        if texts.get(queryid) != ""
     ]
 
 
@@ -166,32 +130,29 @@ def ranked(statements: Iterable[Statement], order: Order, limit: int) -> list[St
     return sorted(statements, key=lambda each: (-getattr(each, order), -each.total_ms))[:limit]
 
 
-def _extension(connection: Connection) -> Row:
-    if found := rows(connection, _EXTENSION):
-        return found[0]
-    raise QueryError(
-        "pg_stat_statements is not installed in this database.",
-        "Have an administrator run CREATE EXTENSION pg_stat_statements. It must also be in "
-        "shared_preload_libraries.",
-    )
+def labels(texts: Iterable[str], tail: int | None = None) -> list[str]:
+    """For a list of statements, in which those that begin alike must show where they differ."""
+    return told_apart([text or NO_TEXT for text in texts], tail)
 
 
-def _read_entries(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
-    if not (listed := ",".join(str(int(each)) for each in set(ids))):
-        return {}
-    schema = _extension(connection)["schema"]
-    query = f"""SELECT queryid, query FROM {schema}.pg_stat_statements(true)
-                WHERE {_THEIRS} AND queryid = ANY ('{{{listed}}}'::bigint[])"""
-    return {row["queryid"]: row["query"] or "" for row in rows(connection, query)}
-
-
-def _tree(text: str) -> Node:
+def tree_of_entry(text: str) -> Node:
     """From 17 the server puts `$1` also where the grammar takes none, as in SAVEPOINT $1."""
 
     def filled(stand_in: str) -> str:
         return rewrite(text, lambda token: stand_in if token.kind == "placeholder" else None)
 
     return parse(text) or parse(filled("x")) or parse(filled("'x'")) or UNREADABLE
+
+
+def _listed(connection: Connection, texts: Mapping[int, str]) -> dict[int, str]:
+    trees = {key: tree_of_entry(text) for key, text in texts.items()}
+    work = {key: tree for key, tree in trees.items() if _is_work(texts[key], tree)}
+    origins = Origins(connection, work.values())
+    theirs = {key for key, tree in work.items() if not origins.is_ours(tree)}
+    return {
+        key: without_passwords(without_values(text)).strip() if key in theirs else ""
+        for key, text in texts.items()
+    }
 
 
 def _is_work(text: str, tree: Node) -> bool:

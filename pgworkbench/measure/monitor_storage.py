@@ -3,52 +3,54 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgworkbench.measure.monitor_session import rows
+from pgworkbench.measure.monitor_locks import locked_relations
+from pgworkbench.measure.monitor_session import Row, rows, unless_locked
+from pgworkbench.measure.monitor_sizes import Size, Sizes, total
 from pgworkbench.servers.endpoint import Connection
 
-# The size functions wait for a table that is locked for DDL, so such a table, and its indexes, get
-# the planner's figure. The same figure picks which are measured when there are thousands.
+# The planner's figure picks which are measured when there are thousands.
 _RELATIONS = """
-WITH locked AS (
-    SELECT relation FROM pg_locks
-    WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-), candidate AS (
-    SELECT c.oid, c.relname, c.relkind, n.nspname, t.oid AS owner, t.relname AS owner_name,
-           (c.relpages::bigint + coalesce(toast.relpages, 0))
-               * current_setting('block_size')::int AS estimate,
-           c.oid IN (TABLE locked) OR t.oid IN (TABLE locked) AS estimated
+WITH candidate AS (
+    SELECT c.oid, c.relname, c.relkind, c.reltoastrelid, n.nspname,
+           t.oid AS owner, t.relname AS owner_name
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
     LEFT JOIN pg_index i ON i.indexrelid = c.oid
     JOIN pg_class t ON t.oid = coalesce(i.indrelid, c.oid)
     WHERE c.relkind IN ('r', 'm', 'i') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-    ORDER BY estimate DESC LIMIT 2000
-), measured AS (
-    SELECT *, CASE WHEN estimated THEN estimate ELSE pg_table_size(oid) END AS size
-    FROM candidate ORDER BY size DESC NULLS LAST, oid LIMIT %s
+    ORDER BY c.relpages::bigint + coalesce(toast.relpages, 0) DESC, c.oid LIMIT 2000
+), toast_index AS (
+    SELECT indrelid, array_agg(indexrelid) AS oids FROM pg_index
+    WHERE indrelid IN (SELECT reltoastrelid FROM candidate) GROUP BY indrelid
 )
 SELECT quote_ident(nspname) || '.' || quote_ident(relname) AS name,
        quote_ident(nspname) || '.' || quote_ident(owner_name) AS "table",
-       relkind = 'i' AS is_index, size, estimated,
-       EXISTS (SELECT FROM pg_attribute WHERE attrelid = owner AND atttypid = 'jsonb'::regtype
-               AND NOT attisdropped) AS has_jsonb
-FROM measured WHERE size > 0 ORDER BY size DESC, oid
+       relkind = 'i' AS is_index, owner,
+       array_remove(ARRAY[oid, reltoastrelid], 0::oid) || toast_index.oids AS parts
+FROM candidate LEFT JOIN toast_index ON indrelid = reltoastrelid ORDER BY oid
 """
-# The catalogs that temporary tables and other DDL churn.
+_WITH_JSONB = """
+SELECT DISTINCT attrelid FROM pg_attribute
+WHERE attrelid = ANY (%s::oid[]) AND atttypid = 'jsonb'::regtype AND NOT attisdropped
+"""
+# The catalogs that temporary tables and other DDL churn. The query reads no table, since none can
+# be planned while pg_statistic, for one, is locked.
 _CATALOGS = """
-SELECT relname::text AS name, pg_total_relation_size(oid) AS size,
-       CASE WHEN reltuples >= 0 THEN reltuples::bigint END AS live,
-       CASE WHEN NOT pg_is_in_recovery() THEN pg_stat_get_dead_tuples(oid) END AS dead,
+SELECT name, oid, CASE WHEN NOT pg_is_in_recovery() THEN pg_stat_get_dead_tuples(oid) END AS dead,
        greatest(pg_stat_get_last_vacuum_time(oid),
                 pg_stat_get_last_autovacuum_time(oid)) AS vacuumed
-FROM pg_class
-WHERE relnamespace = 'pg_catalog'::regnamespace
-  AND relname IN ('pg_attribute', 'pg_class', 'pg_attrdef', 'pg_type', 'pg_depend', 'pg_index',
-                  'pg_constraint', 'pg_statistic', 'pg_shdepend', 'pg_largeobject')
-ORDER BY size DESC, name
+FROM (SELECT name, name::regclass::oid AS oid FROM unnest(ARRAY[
+          'pg_attribute', 'pg_class', 'pg_attrdef', 'pg_type', 'pg_depend', 'pg_index',
+          'pg_constraint', 'pg_statistic', 'pg_shdepend', 'pg_largeobject']) AS name) AS catalog
 """
+_CATALOG_PARTS = """
+SELECT oid, CASE WHEN reltuples >= 0 THEN reltuples::bigint END AS live,
+       array_remove(ARRAY[oid, reltoastrelid], 0::oid)
+       || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid IN (c.oid, reltoastrelid)) AS parts
+FROM pg_class c WHERE oid = ANY (%s::oid[])
+"""
+_WHOLE = "SELECT pg_total_relation_size(%s::oid) AS size"
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,7 @@ class Relation:
     name: str
     table: str
     is_index: bool
-    size: int
-    estimated: bool
+    size: Size
     has_jsonb: bool
 
 
@@ -68,15 +69,52 @@ class Catalog:
     """`live` is as of the last vacuum or analyze. A standby does not know `dead`."""
 
     name: str
-    size: int
+    size: Size
     live: int | None
     dead: int | None
     vacuumed: datetime | None
 
 
-def read_relations(connection: Connection, limit: int = 60) -> list[Relation]:
-    return [Relation(**row) for row in rows(connection, _RELATIONS, limit)]
+def read_relations(connection: Connection, sizes: Sizes, limit: int = 60) -> list[Relation]:
+    """The biggest first. Those that a lock hides may be among them, so they follow."""
+    found = rows(connection, _RELATIONS)
+    measured = sizes.measure(connection, {oid for row in found for oid in row["parts"]})
+    for row in found:
+        row["size"] = total(measured[oid] for oid in row["parts"])
+    found.sort(key=lambda row: -row["size"].bytes)
+    listed = [row for row in found[:limit] if row["size"].bytes or row["size"].partial]
+    listed += [row for row in found[limit:] if row["size"].partial][:limit]
+    owners = [row["owner"] for row in listed]
+    with_jsonb = {row["attrelid"] for row in rows(connection, _WITH_JSONB, owners)}
+    return [
+        Relation(
+            row["name"], row["table"], row["is_index"], row["size"], row["owner"] in with_jsonb
+        )
+        for row in listed
+    ]
 
 
-def read_catalogs(connection: Connection) -> list[Catalog]:
-    return [Catalog(**row) for row in rows(connection, _CATALOGS)]
+def read_catalogs(connection: Connection, sizes: Sizes) -> list[Catalog]:
+    found = rows(connection, _CATALOGS)
+    described: dict[int, Row] = {}
+    with unless_locked():
+        oids = [row["oid"] for row in found]
+        described = {row["oid"]: row for row in rows(connection, _CATALOG_PARTS, oids)}
+    parts = {oid for row in described.values() for oid in row["parts"]}
+    measured = sizes.measure(connection, parts) if parts else {}
+    catalogs = []
+    for row in found:
+        if known := described.get(row["oid"]):
+            size, live = total(measured[oid] for oid in known["parts"]), known["live"]
+        else:
+            size, live = _whole_size(connection, row["oid"]), None
+        catalogs.append(Catalog(row["name"], size, live, row["dead"], row["vacuumed"]))
+    return sorted(catalogs, key=lambda each: (-each.size.bytes, each.name))
+
+
+def _whole_size(connection: Connection, oid: int) -> Size:
+    """For when a lock hides which parts a catalog has."""
+    with unless_locked():
+        if oid not in locked_relations(connection):
+            return Size(rows(connection, _WHOLE, oid)[0]["size"])
+    return Size(partial=True)

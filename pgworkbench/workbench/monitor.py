@@ -9,6 +9,7 @@ import psycopg
 
 from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, WorkbenchError
 from pgworkbench.library.library import Library
+from pgworkbench.measure import stat_statements
 from pgworkbench.measure.monitor import APPLICATION, Observer
 from pgworkbench.measure.monitor_history import KEPT_SECONDS, History
 from pgworkbench.measure.monitor_session import first_line, reading
@@ -20,6 +21,7 @@ from pgworkbench.measure.monitor_statements import (
     read_texts,
     repeatable,
     summed,
+    usage_of,
 )
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.stop import Stop
@@ -123,8 +125,9 @@ class Monitor:
                 endpoint.connect(application_name=APPLICATION) as connection,
                 reading(connection),
             ):
-                totals = read_counters(connection).since(None)
-                found = summed([totals], read_texts(connection, totals.ids.tolist()))
+                reader = stat_statements.find(connection)
+                totals = read_counters(connection, reader).since(None)
+                found = summed([usage_of(totals)], read_texts(connection, reader, totals))
                 return ranked(repeatable(connection, found), order, limit)
         except psycopg.Error as error:
             raise InputError(

@@ -16,14 +16,16 @@ from pgworkbench.domain.runs import SERVER, Axis, Run, RunHeader, RunSpec, Statu
 from pgworkbench.domain.series import TPS_SERIES, SeriesKind
 from pgworkbench.domain.servers import Profile, ServerInfo, Target
 from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.measure.monitor import ACTIVITY, SIZE
+from pgworkbench.measure.monitor import SIZE, TEXTS, TRANSACTIONS
 from pgworkbench.measure.monitor_history import Findings
 from pgworkbench.measure.monitor_session import Identity
-from pgworkbench.measure.monitor_statements import Order, Statement, ranked
+from pgworkbench.measure.monitor_statements import Order, Statement, labels, ranked
+from pgworkbench.measure.monitor_storage import Catalog, Relation
 from pgworkbench.sql.literals import without_comments
 
 EXPERIMENT = "monitor"
-_LISTED, _CHARTED = 25, 10
+_LISTED, _CHARTED, _NAMED = 25, 10, 3
+_STATEMENT_COLUMNS = ("Statement", "Total time", "Share", "Calls", "Mean time", "I/O")
 _COUNT, _BYTES, _MS = Unit.COUNT, Unit.BYTES, Unit.MILLISECONDS
 
 
@@ -73,8 +75,7 @@ class Report:
     @property
     def unavailable(self) -> dict[str, str]:
         problems = self.findings.problems
-        parts = {TPS_SERIES.name: ACTIVITY, SIZE: SIZE}
-        return {name: problems[part].storable for name, part in parts.items() if part in problems}
+        return {part: problems[part].storable for part in (TRANSACTIONS, SIZE) if part in problems}
 
     @property
     def blind_spot(self) -> WorkbenchError | None:
@@ -83,24 +84,25 @@ class Report:
         message = "This role sees the waits and statements of its own sessions only."
         return WorkbenchError(message, f"To see all: {self.subject.identity.grant}")
 
+    @property
+    def missing_texts(self) -> WorkbenchError | None:
+        if (cause := self.findings.problems.get(TEXTS)) is None:
+            return None
+        if all(each.text for each in self.findings.statements):
+            return None
+        message = f"{cause.message} A row without a text may also be a BEGIN, or monitoring."
+        return WorkbenchError(message, cause.hint, cause=cause)
+
     def top(self, order: Order = Order.TOTAL) -> list[Statement]:
         return ranked(self.findings.statements, order, _LISTED)
 
     def statements_table(self, statements: Sequence[Statement]) -> Table:
-        whole = sum(each.total_ms for each in self.findings.statements)
+        names = labels(each.text for each in statements)
         rows = tuple(
-            (
-                each.text,
-                format_value(each.total_ms, _MS),
-                _share(each.total_ms, whole),
-                format_value(each.calls, _COUNT),
-                format_value(each.mean_ms, _MS),
-                format_value(each.io_bytes, _BYTES),
-            )
-            for each in statements
+            (name, *self._figures(each), str(each.queryid))
+            for name, each in zip(names, statements, strict=True)
         )
-        columns = ("Statement", "Total time", "Share", "Calls", "Mean time", "I/O")
-        return Table("Top statements", columns, rows)
+        return Table("Top statements", (*_STATEMENT_COLUMNS, "Query id"), rows)
 
     def waits_table(self) -> Table:
         waits = self.findings.waits
@@ -115,7 +117,7 @@ class Report:
             (
                 each.name,
                 "index" if each.is_index else "table",
-                ("≈ " if each.estimated else "") + format_value(each.size, _BYTES),
+                str(each.size),
             )
             for each in self.findings.relations
         )
@@ -125,7 +127,7 @@ class Report:
         rows = tuple(
             (
                 each.name,
-                format_value(each.size, _BYTES),
+                str(each.size),
                 format_value(each.live, _COUNT),
                 format_value(each.dead, _COUNT),
                 _dead_share(each.dead, each.live),
@@ -190,15 +192,19 @@ class Report:
             unavailable=self.unavailable,
         )
         tables = (
-            self.statements_table(self.top()),
+            self._stored_statements(),
             self.waits_table(),
             self.relations_table(),
             self.catalogs_table(),
             self.pools_table(),
             self.traffic_table(),
         )
-        errors = filter(None, [self.blind_spot, *findings.problems.values()])
-        problems = dict.fromkeys(error.storable for error in errors)
+        errors = [
+            self.blind_spot,
+            *(findings.problems | {TEXTS: self.missing_texts}).values(),
+            locked_sizes([*findings.relations, *findings.catalogs]),
+        ]
+        problems = dict.fromkeys(error.storable for error in errors if error)
         outcome = Outcome(
             conclusion=header.conclusion,
             charts=(*timeline_charts(run)[:1], *self._bar_charts()),
@@ -206,6 +212,27 @@ class Report:
             warnings=tuple(Notice("not-available", text) for text in problems),
         )
         return replace(run, outcome=outcome)
+
+    def _figures(self, statement: Statement) -> tuple[str, ...]:
+        whole = sum(each.total_ms for each in self.findings.statements)
+        return (
+            format_value(statement.total_ms, _MS),
+            _share(statement.total_ms, whole),
+            format_value(statement.calls, _COUNT),
+            format_value(statement.mean_ms, _MS),
+            format_value(statement.io_bytes, _BYTES),
+        )
+
+    def _stored_statements(self) -> Table:
+        """Without comments, and without query ids: a command's is a hash of its values too."""
+        top = self.top()
+        texts = [" ".join(without_comments(each.text).split()) for each in top]
+        names = labels(texts)
+        rows = [(name, *self._figures(each)) for name, each in zip(names, top, strict=True)]
+        if all(text in ("", name) for text, name in zip(texts, names, strict=True)):
+            return Table("Top statements", _STATEMENT_COLUMNS, tuple(rows))
+        in_full = tuple((*row, text) for row, text in zip(rows, texts, strict=True))
+        return Table("Top statements", (*_STATEMENT_COLUMNS, "In full"), in_full)
 
     def _conclusion(self, seconds: float) -> str:
         span = format_value(seconds, Unit.SECONDS)
@@ -223,11 +250,14 @@ class Report:
         return text
 
     def _bar_charts(self) -> list[BarChart]:
-        statements = [
-            (" ".join(without_comments(each.text).split())[:70], each.total_ms)
-            for each in self.top()
+        top = self.top()[:_CHARTED]
+        names = labels((without_comments(each.text) for each in top), tail=50)
+        statements = [(name, each.total_ms) for name, each in zip(names, top, strict=True)]
+        relations = [
+            (each.name, float(each.size.bytes))
+            for each in self.findings.relations
+            if not each.size.partial
         ]
-        relations = [(each.name, float(each.size)) for each in self.findings.relations]
         return [
             BarChart(
                 name=name,
@@ -242,6 +272,17 @@ class Report:
             )
             if bars
         ]
+
+
+def locked_sizes(listed: Sequence[Relation | Catalog]) -> WorkbenchError | None:
+    """Says which sizes a lock kept from being measured, if any."""
+    if not (names := [each.name for each in listed if not each.size.exact]):
+        return None
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return WorkbenchError(
+        f"Another session's lock hides the size of {', '.join(names[:_NAMED])}{more}.",
+        "≈ marks the last size measured, or the planner's; > marks that of the parts not locked.",
+    )
 
 
 def _share(part: float, whole: float) -> str:

@@ -26,6 +26,19 @@ def test_one_bad_statement_is_ranked_first(bench):
 
 
 @pytest.mark.slow
+def test_long_statements_are_matched_whole_across_versions(bench):
+    start = "SELECT " + ", ".join(f"n AS a_long_column_{n}" for n in range(12))
+    start += " FROM generate_series(1, 2) n WHERE"
+    scripts = f"{start} n IN (1, 2, 3);\n{start} n > 1;"
+    values = BRIEF | {"rounds": 2, "scripts": scripts}
+    run = run_experiment(bench, "version-comparison", "12", "18", **values)
+    labels = ["SELECT n … n > ?", "SELECT n … n IN (?, …)"]
+    assert sorted(row[0] for row in table(run, "Statements").rows) == labels
+    whole = dict(table(run, "The long statements").rows)
+    assert [whole[label].rpartition(" WHERE ")[2] for label in labels] == ["n > ?", "n IN (?, …)"]
+
+
+@pytest.mark.slow
 def test_a_default_that_changed_between_the_versions_is_named(bench):
     run = run_experiment(bench, "version-comparison", "12", "18", scripts="SELECT 1", **BRIEF)
     assert ("data_checksums", "off", "on") in table(run, "Settings that differ").rows

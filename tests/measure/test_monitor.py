@@ -1,43 +1,32 @@
 import threading
 from collections import Counter
-from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
 from pgworkbench.domain.errors import QueryError
-from pgworkbench.measure.monitor import Look, Observer
+from pgworkbench.measure.monitor import Look
 from pgworkbench.measure.monitor_activity import Transactions, read_sessions, read_transactions
 from pgworkbench.measure.monitor_history import History
 from pgworkbench.measure.monitor_session import reading, rows
-from pgworkbench.measure.monitor_statements import Counters, Order, ranked
-from pgworkbench.measure.monitor_storage import read_catalogs, read_relations
+from pgworkbench.measure.monitor_sizes import Size, Sizes
+from pgworkbench.measure.monitor_statements import Order, ranked
+from pgworkbench.measure.monitor_storage import read_catalogs
+from pgworkbench.measure.stat_statements import Counters, Entry, Figures
 from pgworkbench.sandboxes.server import Sandbox
-from pgworkbench.system.stop import Stop
-from tests.support.monitored import LOOKUP, PRELOADED, SHOP, eventually, look_up
+from tests.support.monitored import (
+    LOOKUP,
+    PRELOADED,
+    SHOP,
+    calls,
+    eventually,
+    look_up,
+    observing,
+    record,
+)
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import MARKER_PASSWORD, Database, superuser
-from tests.support.servers import endpoint_for
-
-
-@contextmanager
-def observing(database):
-    with endpoint_for(database) as endpoint, closing(Observer(endpoint, Stop())) as observer:
-        yield observer
-
-
-def record(database, work=lambda: None, window=60):
-    """Two readings of the statements, with `work` between them."""
-    history = History()
-    with observing(database) as observer:
-        history.add(0, observer.look())
-        work()
-        for at in range(1, 6):
-            history.add(at, observer.look())
-    return history.findings(window)
-
-
-def calls(findings):
-    return {each.text: each.calls for each in findings.statements}
 
 
 def read(database, reader):
@@ -60,16 +49,26 @@ def test_every_part_is_read_by_a_superuser_and_by_a_plain_role(builds, version):
                     look_up(theirs, 7)
                     look_up(own, 3)
 
+                size = admin.value("""SELECT pg_table_size('"<b>Event"')""")
                 for database, seen in ((admin, 10), (plain, 3)):
                     findings = record(database, work)
                     assert findings.problems == {}
                     assert calls(findings) == {LOOKUP: seen}
                     assert findings.relations[0].name == 'public."<b>Event"'
+                    assert findings.relations[0].size == Size(size)
                     assert "pg_attribute" in [each.name for each in findings.catalogs]
                     series = {each.name: each.y for each in findings.series}
                     assert series["connections"].min() >= 2
                     assert series["database_size"][0] > 2**20
                     assert len(series["tps"])
+            with theirs.transaction():
+                theirs.execute('LOCK "<b>Event", pg_largeobject')
+                by_admin, by_plain = record(admin), record(plain)
+            assert by_admin.problems == by_plain.problems == {}
+            assert by_admin.relations[0].size == Size(size)
+            assert [each.name for each in by_plain.relations if not each.size.exact] == [
+                'public."<b>Event"'
+            ]
 
 
 def test_a_window_holds_only_its_own_calls_and_the_totals_are_left_alone(shop):
@@ -92,9 +91,12 @@ def test_a_reset_by_somebody_else_counts_from_zero(shop):
 
 
 def test_an_evicted_entry_counts_from_zero():
-    before = Counters({(1, 7): (100, 9, 0, 0), (1, 8): (4, 1, 0, 0)})
-    usage = Counters({(1, 7): (3, 1, 0, 0), (1, 8): (4, 1, 0, 0)}).since(before)
-    assert (usage.ids.tolist(), usage.figures[:, 0].tolist()) == ([7], [3])
+    idle, began = Entry(Figures(4, 1)), datetime.now(UTC)
+    before = Counters({(1, 7): Entry(Figures(100, 9)), (1, 8): idle, (1, 9): idle})
+    now = Counters(
+        {(1, 7): Entry(Figures(3, 1)), (1, 8): idle, (1, 9): Entry(Figures(6, 2), began)}
+    )
+    assert now.since(before) == {7: Figures(3, 1), 9: Figures(6, 2)}
 
 
 def test_statements_rank_by_each_measure(shop):
@@ -139,32 +141,24 @@ def test_the_session_cannot_write_and_keeps_no_setting(shop):
         assert connection.execute("SHOW statement_timeout").fetchone() == ("0",)
 
 
-def test_a_locked_table_is_estimated_and_its_waiter_is_seen(shop):
+def test_a_locked_tables_waiter_is_seen(shop):
     with shop.connect() as holder, shop.connect() as waiter:
-        holder.execute("ANALYZE")
         with holder.transaction():
             holder.execute('LOCK "<b>Event"')
             thread = threading.Thread(target=look_up, args=(waiter, 1))
             thread.start()
             eventually(lambda: read(shop, read_sessions)[1]["Lock: relation"])
             values, _ = read(shop, read_sessions)
-            relations = read(shop, read_relations)
         thread.join()
     assert (values["wait_lock"], values["idle_in_transaction"]) == (1, 1)
-    assert [(r.name, r.is_index, r.estimated, r.has_jsonb) for r in relations] == [
-        ('public."<b>Event"', False, True, True),
-        ('public."<b>Event_pkey"', True, True, True),
-        ("public.tag", False, False, False),
-    ]
 
 
 def test_temporary_tables_show_as_dead_catalog_rows(shop):
     with shop.connect() as connection:
         for _ in range(20):
             connection.execute("CREATE TEMP TABLE t (a int, b int) ON COMMIT DROP")
-    assert eventually(
-        lambda: [c for c in read(shop, read_catalogs) if c.name == "pg_attribute" and c.dead]
-    )
+    catalogs = partial(read, shop, lambda connection: read_catalogs(connection, Sizes()))
+    assert eventually(lambda: [c for c in catalogs() if c.name == "pg_attribute" and c.dead])
 
 
 def test_the_rate_adds_up_to_the_transactions_that_were_made(shop):

@@ -2,11 +2,16 @@
 
 import secrets
 import time
+from contextlib import closing, contextmanager
 
 import pytest
 
+from pgworkbench.measure.monitor import Observer
+from pgworkbench.measure.monitor_history import History
 from pgworkbench.sandboxes.server import Sandbox
+from pgworkbench.system.stop import Stop
 from tests.support.postgres import Database, superuser
+from tests.support.servers import endpoint_for
 
 PRELOADED = {"shared_preload_libraries": "pg_stat_statements", "fsync": "off", "autovacuum": "off"}
 SHOP = """
@@ -16,11 +21,34 @@ INSERT INTO "<b>Event" SELECT n, jsonb_build_object('n', n) FROM generate_series
 CREATE TABLE tag AS SELECT 1 AS id;
 """
 LOOKUP = 'SELECT body FROM "<b>Event" WHERE id = $1'
+# What an ORM sends: more than 160 characters before anything that tells two statements apart.
+ORM = "SELECT " + ", ".join(f"tag.id AS tag_column_{n}" for n in range(12)) + " FROM tag WHERE "
 
 
 def look_up(connection, times):
     for n in range(times):
         connection.execute(LOOKUP.replace("$1", str(n)), prepare=False)
+
+
+@contextmanager
+def observing(database):
+    with endpoint_for(database) as endpoint, closing(Observer(endpoint, Stop())) as observer:
+        yield observer
+
+
+def record(database, work=lambda: None, window=60):
+    """Two readings of the statements, with `work` between them."""
+    history = History()
+    with observing(database) as observer:
+        history.add(0, observer.look())
+        work()
+        for at in range(1, 6):
+            history.add(at, observer.look())
+    return history.findings(window)
+
+
+def calls(findings):
+    return {each.text: each.calls for each in findings.statements}
 
 
 def eventually(read, seconds=60):

@@ -8,7 +8,7 @@ from pgworkbench.domain.errors import PasswordNeeded
 from pgworkbench.domain.servers import Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, run_experiment, stored_bytes
-from tests.support.monitored import LOOKUP, PRELOADED, SHOP, eventually, look_up
+from tests.support.monitored import LOOKUP, ORM, PRELOADED, SHOP, eventually, look_up
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import MARKER_PASSWORD, Database, superuser
 from tests.support.servers import save_server
@@ -43,6 +43,25 @@ def test_a_recording_is_saved_with_its_series_charts_and_tables(bench, start, sh
     assert [chart.name for chart in run.outcome.charts] == ["tps", "statements", "relations"]
     assert (run.outcome.tables[0].rows[0][0], run.outcome.tables[0].rows[0][3]) == (LOOKUP, "30")
     assert cli("export", run.header.id, "--out", tmp_path / "tps.svg").status == 0
+
+
+def test_statements_that_begin_alike_are_told_apart_also_when_saved(bench, start, shop):
+    recording = start(shop)
+    shop.run(f"{ORM}id = 1; {ORM}pg_sleep(0.05) IS NOT NULL /* for Zebra */")
+    eventually(lambda: len(recording.report().top()) == 2)
+    report = recording.report()
+    shown = report.statements_table(sorted(report.top(), key=lambda each: each.text)).rows
+    assert [row[0] for row in shown] == [
+        "SELECT tag.id … WHERE id = $1",
+        "SELECT tag.id … WHERE pg_sleep($1) IS NOT NULL /* for Zebra */",
+    ]
+    outcome = bench.runs.get(bench.monitor.save(recording)).outcome
+    expected = {shown[0][0]: "id = $1", shown[1][0][:-16]: "pg_sleep($1) IS NOT NULL"}
+    assert {row[0]: row[-1].removeprefix(ORM) for row in outcome.tables[0].rows} == expected
+    assert set(next(c for c in outcome.charts if c.name == "statements").categories) == set(
+        expected
+    )
+    assert shown[0][-1].encode() not in stored_bytes(bench)
 
 
 def test_stop_leaves_no_session_and_no_thread(start, shop):
@@ -154,9 +173,9 @@ def test_a_masked_recording_names_none_of_pgbouncers_users(bench, start, monitor
 def test_a_servers_own_words_are_shown_but_not_stored(bench, start, shop):
     with shop.connect() as connection:
         connection.execute(
-            """ALTER EXTENSION pg_stat_statements DROP VIEW pg_stat_statements_info;
-            DROP VIEW pg_stat_statements_info;
-            CREATE VIEW pg_stat_statements_info AS SELECT 'Zebra'::text::int AS stats_reset"""
+            """CREATE OR REPLACE FUNCTION pg_stat_statements_info(
+                OUT dealloc bigint, OUT stats_reset timestamptz
+            ) AS $$ SELECT 'Zebra'::text::bigint, now() $$ LANGUAGE sql"""
         )
     recording = start(shop)
     assert "Zebra" in recording.report().findings.problems["statements"].explanation

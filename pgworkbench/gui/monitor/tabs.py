@@ -19,8 +19,17 @@ from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.monitor.treemap import Treemap
 from pgworkbench.gui.plots.live_charts import LiveCharts
-from pgworkbench.measure.monitor import ACTIVITY, CATALOG, POOLER, SIZE, STATEMENTS, TABLES
+from pgworkbench.measure.monitor import (
+    ACTIVITY,
+    CATALOG,
+    POOLER,
+    SIZE,
+    STATEMENTS,
+    TABLES,
+    TRANSACTIONS,
+)
 from pgworkbench.measure.monitor_statements import Order
+from pgworkbench.workbench.monitor_report import locked_sizes
 
 if TYPE_CHECKING:
     from pgworkbench.measure.monitor_statements import Statement
@@ -60,8 +69,8 @@ class ActivityTab(Tab):
 
     def show_report(self, report: Report) -> None:
         findings = report.findings
-        problem = findings.problems.get(ACTIVITY) or findings.problems.get(SIZE)
-        self._explain(problem, report.blind_spot)
+        problems = (findings.problems.get(part) for part in (ACTIVITY, TRANSACTIONS, SIZE))
+        self._explain(next(filter(None, problems), None), report.blind_spot)
         self.charts.show_series(report.spec, findings.series, findings.marks, report.unavailable)
 
 
@@ -88,7 +97,7 @@ class StatementsTab(Tab):
     def show_report(self, report: Report) -> None:
         self._report, chosen = report, self._chosen.queryid if self._chosen else None
         problem = report.findings.problems.get(STATEMENTS)
-        self._explain(problem, report.blind_spot)
+        self._explain(problem or report.missing_texts, report.blind_spot)
         self._listed = report.top(Order(self.order.value))
         place = next((at for at, each in enumerate(self._listed) if each.queryid == chosen), 0)
         _fill(self.table, report.statements_table(self._listed), place)
@@ -163,7 +172,7 @@ class TablesTab(Tab):
         self.table.selectionModel().selectionChanged.connect(self._choose)
 
     def show_report(self, report: Report) -> None:
-        self._explain(report.findings.problems.get(TABLES))
+        self._explain(report.findings.problems.get(TABLES), locked_sizes(report.findings.relations))
         self._listed, chosen = report.findings.relations, self._chosen.name if self._chosen else ""
         place = next((at for at, each in enumerate(self._listed) if each.name == chosen), 0)
         _fill(self.table, report.relations_table(), place)
@@ -199,7 +208,7 @@ class CatalogTab(Tab):
         self._lay_out(row((note, 1), self.measure, spacing=24), (self.table, 1))
 
     def show_report(self, report: Report) -> None:
-        self._explain(report.findings.problems.get(CATALOG))
+        self._explain(report.findings.problems.get(CATALOG), locked_sizes(report.findings.catalogs))
         _fill(self.table, report.catalogs_table(), self.table.selected_row())
 
     def _open(self) -> None:

@@ -7,7 +7,6 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme, translucent
 
@@ -57,11 +56,13 @@ class Treemap(QWidget):
         self.setAccessibleName("Treemap of the biggest tables and indexes")
 
     def set_relations(self, relations: "Sequence[Relation]", selected: int | None) -> None:
-        self._relations, self._selected = relations, selected
+        """Largest first. Those whose size a lock hides come last, and get no tile."""
+        self._relations = [each for each in relations if each.size.bytes]
+        self._selected = selected
         self.update()
 
     def tiles(self) -> list[QRectF]:
-        return squarified([each.size for each in self._relations], QRectF(self.rect()))
+        return squarified([each.size.bytes for each in self._relations], QRectF(self.rect()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         tables = list(dict.fromkeys(each.table for each in self._relations))
@@ -92,8 +93,7 @@ class Treemap(QWidget):
 
 
 def _size(relation: "Relation") -> str:
-    size = ("≈ " if relation.estimated else "") + format_value(relation.size, Unit.BYTES)
-    return f"{size}, index" if relation.is_index else size
+    return f"{relation.size}, index" if relation.is_index else str(relation.size)
 
 
 def _write(painter: QPainter, box: QRectF, relation: "Relation") -> None:

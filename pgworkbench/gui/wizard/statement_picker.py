@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
+from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.outcome import Table
 from pgworkbench.domain.servers import Profile
 from pgworkbench.domain.units import Unit, format_value
@@ -36,6 +37,7 @@ class StatementPicker(Dialog):
     ) -> None:
         super().__init__(parent, "Statements from pg_stat_statements", action="Add them")
         self._context, self._wanted, self._loads = context, server, Latest(self)
+        self._texts: list[str] = []
         self.server, self.banner, self.table = Picker("Server"), Banner(), DataTable(max_rows=None)
         self.server.setMinimumWidth(220)
         self.body.addLayout(row(self.server, (label(_HOW, "muted"), 1), spacing=12))
@@ -64,13 +66,14 @@ class StatementPicker(Dialog):
         )
 
     def _show(self, found: "list[Statement]") -> None:
+        self._texts = [s.text for s in found]
         rows = tuple(
             (
-                s.text,
+                name,
                 f"{s.calls:,}",
                 *(format_value(t, Unit.MILLISECONDS) for t in (s.total_ms, s.mean_ms)),
             )
-            for s in found
+            for name, s in zip(told_apart(self._texts), found, strict=True)
         )
         self.table.set_table(Table("Statements", ("Statement", "Calls", "Total", "Mean"), rows))
         self.banner.show_message("info", "It has counted no statement that could be run again.")
@@ -87,4 +90,4 @@ class StatementPicker(Dialog):
 
     def _chosen(self) -> list[str]:
         rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())
-        return [self.table.table.rows[index][0] for index in rows]
+        return [self._texts[index] for index in rows]

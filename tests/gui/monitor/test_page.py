@@ -10,8 +10,9 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.monitor.page import MonitorPage
 from pgworkbench.gui.monitor.treemap import squarified
-from tests.support.monitored import LOOKUP, look_up
-from tests.support.postgres import Database
+from pgworkbench.gui.wizard.statement_picker import StatementPicker
+from tests.support.monitored import LOOKUP, ORM, look_up
+from tests.support.postgres import MARKER_PASSWORD, Database
 from tests.support.servers import save_server
 
 PATIENCE = 60_000
@@ -112,6 +113,34 @@ def test_a_tab_shows_what_the_server_said(qtbot, dashboard, shop):
     tab = dashboard.statements
     dashboard.setCurrentWidget(tab)
     qtbot.waitUntil(lambda: "does not exist" in tab.banner.message.text(), timeout=PATIENCE)
+
+
+def test_a_locked_table_is_listed_and_named(qtbot, page, start, shop):
+    role = shop.options["dbname"]
+    shop.run(f"CREATE ROLE {role} LOGIN PASSWORD '{MARKER_PASSWORD}'")
+    with shop.connect() as holder, holder.transaction():
+        holder.execute("LOCK tag")
+        start(shop.but(MARKER_PASSWORD, user=role))
+        qtbot.waitUntil(lambda: page.dashboard is not None, timeout=PATIENCE)
+        tab = page.dashboard.tables
+        page.dashboard.setCurrentWidget(tab)
+        qtbot.waitUntil(lambda: "public.tag" in tab.banner.message.text(), timeout=PATIENCE)
+        assert tab.table.table.rows[-1] == ("public.tag", "table", "locked")
+        assert len(tab.treemap.tiles()) == 2
+    qtbot.waitUntil(tab.banner.isHidden, timeout=PATIENCE)
+    assert tab.table.table.rows[-1] == ("public.tag", "table", "8 kB")
+
+
+def test_the_picker_shows_where_statements_differ_and_gives_them_whole(qtbot, context, page, shop):
+    shop.run(f"SELECT pg_stat_statements_reset(); {ORM}id = 1; {ORM}id > 1")
+    taken = []
+    picker = StatementPicker(page, context, save_server(context.bench, shop), taken.extend)
+    qtbot.waitUntil(lambda: bool(picker.table.table.rows), timeout=PATIENCE)
+    shown = {row[0] for row in picker.table.table.rows}
+    assert shown == {"SELECT tag.id … id = $1", "SELECT tag.id … id > $1"}
+    picker.table.selectAll()
+    picker.ok.click()
+    assert sorted(taken) == [f"{ORM}id = $1", f"{ORM}id > $1"]
 
 
 def test_it_asks_for_a_password(qtbot, page, start, shop):
