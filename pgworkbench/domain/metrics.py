@@ -39,3 +39,5 @@ LATENCY = Metric("latency_ms", "Mean latency", Unit.MILLISECONDS, Better.LOWER)
 P50 = Metric("p50_ms", "Median latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.5)
 P95 = Metric("p95_ms", "p95 latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.95)
 P99 = Metric("p99_ms", "p99 latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.99)
+# Inserted, updated or deleted. It is never judged: it says whether two cases did the same work.
+ROWS_WRITTEN = Metric("rows_written", "Rows written per transaction", Unit.COUNT)

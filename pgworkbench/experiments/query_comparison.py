@@ -17,7 +17,7 @@ from pgworkbench.domain.data_steps import (
 from pgworkbench.domain.experiment import Cost, Experiment, Readings, Shown, Topic
 from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.load import Load, Script
-from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Better, Metric
+from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, ROWS_WRITTEN, TPS, Better, Metric
 from pgworkbench.domain.outcome import Advice, Notice, Outcome, Verdict
 from pgworkbench.domain.params import Cell, Values
 from pgworkbench.domain.runs import SERVER, Axis, Run
@@ -207,7 +207,7 @@ EXPERIMENT = Experiment(
         workload.SETTINGS,
         controls.SCOPE,
     ),
-    metrics=(*METRICS, workload.WAL, workload.TEMP),
+    metrics=(*METRICS, workload.WAL, workload.TEMP, ROWS_WRITTEN),
     axes=lambda values: [
         Axis("variant", "Variant", tuple(variant.name for variant in values[VARIANTS])),
         *workload.setting_axes(values),
