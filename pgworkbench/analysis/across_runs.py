@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from pgworkbench.analysis.caveats import with_caveats
 from pgworkbench.analysis.charting import bar_chart, interval_chart
-from pgworkbench.analysis.comparisons import compare_trials
+from pgworkbench.analysis.comparisons import worse_scripts
 from pgworkbench.analysis.differences import differences_table
-from pgworkbench.analysis.estimates import valid_trials
+from pgworkbench.analysis.fairness import attempts
 from pgworkbench.analysis.matching import case_labels, like_cases
+from pgworkbench.analysis.outcome import caveat_warnings, judged, with_failures_placed
 from pgworkbench.analysis.overlays import overlays
-from pgworkbench.analysis.tables import results_table, spell_verdict
+from pgworkbench.analysis.tables import metric_cell, results_table, verdict_cell
 from pgworkbench.analysis.wording import conclude, interval, listing
 from pgworkbench.domain.charts import BarChart, Chart, LineChart
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.metrics import Metric
-from pgworkbench.domain.outcome import Comparison, Notice, Outcome, Table
+from pgworkbench.domain.outcome import Notice, Outcome, Table
 from pgworkbench.domain.runs import Axis, Method, Run, RunSpec, Status
 from pgworkbench.domain.units import format_change
 
@@ -54,7 +56,7 @@ def compare_runs(runs: Sequence[Run]) -> RunComparison:
         (place, case)
         for place, run in enumerate(runs)
         for case in range(len(run.spec.cases))
-        if valid_trials(run, case)
+        if attempts(run, case)
     ]
     pooled = _pool(runs, names, origins, metrics)
     pairs = [
@@ -63,16 +65,18 @@ def compare_runs(runs: Sequence[Run]) -> RunComparison:
         for before, after in like_cases(runs[0].spec, run.spec)
         if (0, before) in origins and (place, after) in origins
     ]
-    pooled = replace(pooled, outcome=Outcome(comparisons=_judge(pooled, pairs)))
+    pooled = judged(pooled, pairs, same_data=False)
+    caveats = pooled.outcome.caveats
     titled = dict(zip(names, _titled(runs), strict=True))
     differences = differences_table(runs, list(titled.values()))
     charts = (*_result_charts(pooled), *overlays(runs, origins, pooled.spec))
     outcome = Outcome(
-        conclusion=_conclude(pooled, pairs),
+        conclusion=with_caveats(caveats, _conclude(pooled, pairs)),
+        caveats=caveats,
         comparisons=pooled.outcome.comparisons,
         charts=tuple(_renamed(chart, titled) for chart in charts),
         tables=tuple(t for t in (_ratios(pooled), results_table(pooled), differences) if t.rows),
-        warnings=(UNPAIRED, *_warnings(runs)),
+        warnings=(UNPAIRED, *caveat_warnings(caveats), *_warnings(runs)),
     )
     return RunComparison(tuple(runs), replace(pooled, outcome=outcome), tuple(origins), differences)
 
@@ -168,28 +172,11 @@ def _pool(
             },
         )
         for index, (place, case) in enumerate(origins)
-        for trial in valid_trials(runs[place], case)
+        for trial in attempts(with_failures_placed(runs[place]), case)
     )
     return Run(
         header=structs.replace(runs[0].header, title=spec.question), spec=spec, trials=trials
     )
-
-
-def _judge(pooled: Run, pairs: Sequence[tuple[int, int]]) -> tuple[Comparison, ...]:
-    trials = [valid_trials(pooled, case) for case in range(len(pooled.spec.cases))]
-    found = (
-        compare_trials(
-            metric,
-            (before, trials[before]),
-            (after, trials[after]),
-            paired=False,
-            margin=pooled.spec.method.margin,
-            comparisons=len(pairs),
-        )
-        for metric in pooled.spec.metrics
-        for before, after in pairs
-    )
-    return tuple(filter(None, found))
 
 
 def _conclude(pooled: Run, pairs: Sequence[tuple[int, int]]) -> str:
@@ -202,17 +189,18 @@ def _conclude(pooled: Run, pairs: Sequence[tuple[int, int]]) -> str:
 
 def _ratios(pooled: Run) -> Table:
     spec = pooled.spec
+    wholes = [c for c in pooled.outcome.comparisons if not c.part]
     rows = tuple(
         (
             spec.case_name(c.candidate),
             spec.case_name(c.baseline),
-            spec.metric(c.metric).label,
+            metric_cell(pooled, c),
             "from zero" if c.ratio is None else f"{c.ratio:.3f}×",
             "–" if c.ratio is None else format_change(c.ratio),
             interval(c) or ("exact" if spec.metric(c.metric).exact else "too few trials"),
-            spell_verdict(c),
+            verdict_cell(c),
         )
-        for c in pooled.outcome.comparisons
+        for c in (*wholes, *worse_scripts(pooled))
     )
     columns = ("Candidate", "Baseline", "Metric", "Ratio", "Change", "95% interval", "Verdict")
     return Table("Ratios, unpaired", columns, rows)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import estimate, parts
 from pgworkbench.analysis.timeline import joined
-from pgworkbench.analysis.wording import baseline_name, in_sentence
+from pgworkbench.analysis.wording import baseline_name, in_sentence, spell_verdict
 from pgworkbench.domain.charts import (
     BarChart,
     Bars,
@@ -198,7 +198,7 @@ def interval_chart(
         case = run.spec.case_name(c.candidate)
         label = c.part + f" ({case})" * several if c.part else case
         if c.ratio:
-            rows.append(Interval(label, c.ratio, c.low, c.high, c.verdict, c.verdict.tone))
+            rows.append(Interval(label, c.ratio, c.low, c.high, spell_verdict(c), c.verdict.tone))
     if not rows:
         return None
     metric = run.spec.metric(chosen[0].metric)

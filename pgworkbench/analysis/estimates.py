@@ -47,6 +47,11 @@ def valid_trials(run: Run, case: int) -> list[TrialRecord]:
     return [trial for trial in run.trials if trial.case == case and trial.invalid is None]
 
 
+def was_aborted(trial: TrialRecord) -> bool:
+    """Whether it is an imported invocation that aborted, whose figures decide nothing."""
+    return any(warning.code == "aborted" for warning in trial.warnings)
+
+
 def reading(trial: TrialRecord, metric: Metric, part: str = "") -> float | None:
     return trial.parts.get(metric.name, {}).get(part) if part else trial.values.get(metric.name)
 
@@ -54,6 +59,7 @@ def reading(trial: TrialRecord, metric: Metric, part: str = "") -> float | None:
 def estimate(run: Run, case: int, metric: Metric, part: str = "") -> Estimate | None:
     """The mean of the trials, or for a percentile that of their merged histograms."""
     trials = valid_trials(run, case)
+    trials = [trial for trial in trials if not was_aborted(trial)] or trials
     values = tuple(v for trial in trials if (v := reading(trial, metric, part)) is not None)
     histograms = [trial.histograms[part] for trial in trials if part in trial.histograms]
     if metric.quantile is not None and histograms:
@@ -66,6 +72,15 @@ def estimate(run: Run, case: int, metric: Metric, part: str = "") -> Estimate | 
         return Estimate(mean, None, None, values)
     floor = 0.0 if min(values) >= 0 else -math.inf
     return Estimate(mean, max(mean - half, floor), mean + half, values)
+
+
+def figure(trials: Sequence[TrialRecord], metric: Metric, part: str = "") -> float | None:
+    """The value that `estimate` gives for these trials, without the cost of its interval."""
+    histograms = [trial.histograms[part] for trial in trials if part in trial.histograms]
+    if metric.quantile is not None and histograms:
+        return merged(histograms).quantile_ms(metric.quantile)
+    values = [v for trial in trials if (v := reading(trial, metric, part)) is not None]
+    return fmean(values) if values else None
 
 
 def value(run: Run, case: int, metric: Metric, part: str = "") -> float | None:

@@ -7,9 +7,9 @@ interval, rather than a made-up one.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean, stdev, variance
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist, fmean, stdev, variance
 
 from pgworkbench.analysis.student import t_quantile
 from pgworkbench.domain.metrics import Better
@@ -17,17 +17,24 @@ from pgworkbench.domain.outcome import Verdict
 
 ALPHA = 0.05
 MAX_ROUNDS = 1000
-_Z_80_PERCENT_POWER = 0.8416
+_POWER = 0.8
+_NORMAL = NormalDist()
+# Twenty equally likely values of a standard normal variable.
+_NORMAL_POINTS = [_NORMAL.inv_cdf((step + 0.5) / 20) for step in range(20)]
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """`spread` is the standard deviation of one round's log ratio."""
+    """A ratio with its 95% interval.
+
+    `spread` is the standard deviation of one round's log ratio, with `degrees` of freedom.
+    """
 
     value: float
     low: float | None = None
     high: float | None = None
     spread: float | None = None
+    degrees: int = 0
 
 
 def half_width(values: Sequence[float], comparisons: int = 1) -> float | None:
@@ -42,7 +49,9 @@ def paired_ratio(pairs: Sequence[tuple[float, float]], comparisons: int = 1) -> 
     """Candidate over baseline, from positive (baseline, candidate) values of the same rounds."""
     logs = [math.log(candidate / baseline) for baseline, candidate in pairs]
     half = half_width(logs, comparisons)
-    return _ratio(fmean(logs), half, stdev(logs)) if half is not None else Ratio(math.exp(logs[0]))
+    if half is None:
+        return Ratio(math.exp(logs[0]))
+    return _ratio(fmean(logs), half, stdev(logs), len(logs) - 1)
 
 
 def unpaired_ratio(
@@ -57,7 +66,21 @@ def unpaired_ratio(
     weight = sum(error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
     degrees = max(math.floor(sum(errors) ** 2 / weight + 1e-9), 1) if weight else 1
     half = t_quantile(1 - ALPHA / comparisons, degrees) * math.sqrt(sum(errors))
-    return _ratio(mean, half, math.sqrt(sum(map(variance, sides))))
+    return _ratio(mean, half, math.sqrt(sum(map(variance, sides))), degrees)
+
+
+def moved_to(ratio: Ratio, quotient: float) -> Ratio:
+    """The ratio as the `quotient` of the two figures that are shown, so that they agree with it.
+
+    Those are means or pooled percentiles, while the interval lies around a geometric mean. It
+    grows to keep its reach around both, so a verdict never rests on the choice of mean.
+    """
+    if ratio.low is None or ratio.high is None:
+        return Ratio(quotient)
+    shift = quotient / ratio.value
+    return replace(
+        ratio, value=quotient, low=ratio.low * min(shift, 1), high=ratio.high * max(shift, 1)
+    )
 
 
 def verdict(low: float | None, high: float | None, better: Better, margin: float) -> Verdict:
@@ -75,8 +98,39 @@ def rounds_to_detect(change: float, spread: float, comparisons: int = 1) -> int 
 
     def enough(rounds: int) -> bool:
         t = t_quantile(1 - ALPHA / comparisons, rounds - 1)
-        return (t + _Z_80_PERCENT_POWER) * spread / math.sqrt(rounds) <= change
+        return (t + _NORMAL.inv_cdf(_POWER)) * spread / math.sqrt(rounds) <= change
 
+    return _fewest_rounds(enough)
+
+
+def rounds_to_settle(ratio: Ratio, margin: float, comparisons: int = 1) -> int | None:
+    """The rounds that give equal cases a verdict four times in five; None past MAX_ROUNDS.
+
+    Both ends of the interval must fit inside the margin. The true spread may be larger than the
+    one that a few rounds showed, so the chance is averaged over what it could be.
+    """
+    if ratio.spread is None:
+        return None
+    level = 1 - ALPHA / comparisons
+    precisions = [each / (ratio.spread or 1e-12) for each in _spread_shares(ratio.degrees)]
+
+    def enough(rounds: int) -> bool:
+        t = t_quantile(level, rounds - 1)
+        room = (math.log1p(margin) * math.sqrt(rounds) * each - t for each in precisions)
+        equivalent = fmean(max(2 * _NORMAL.cdf(each) - 1, 0) for each in room)
+        # A false difference is a verdict too.
+        return equivalent + ALPHA / comparisons >= _POWER
+
+    return _fewest_rounds(enough)
+
+
+def _spread_shares(degrees: int) -> list[float]:
+    """Equally likely values of a measured spread over the true one (Wilson and Hilferty)."""
+    scatter = 2 / (9 * degrees)
+    return [max(1 - scatter + z * math.sqrt(scatter), 0) ** 1.5 for z in _NORMAL_POINTS]
+
+
+def _fewest_rounds(enough: Callable[[int], bool]) -> int | None:
     if not enough(MAX_ROUNDS):
         return None
     low, high = 1, MAX_ROUNDS
@@ -86,18 +140,10 @@ def rounds_to_detect(change: float, spread: float, comparisons: int = 1) -> int 
     return high
 
 
-def rounds_to_settle(ratio: Ratio, margin: float, comparisons: int = 1) -> int | None:
-    """The rounds after which the interval would probably exclude 1, or fit inside the margin."""
-    if ratio.spread is None:
-        return None
-    change = abs(math.log(ratio.value))
-    return rounds_to_detect(max(change, math.log1p(margin) - change), ratio.spread, comparisons)
-
-
-def _ratio(mean: float, half: float, spread: float) -> Ratio:
+def _ratio(mean: float, half: float, spread: float, degrees: int) -> Ratio:
     # Two wild trials can give a width that exp() cannot hold.
     half = min(half, 50)
-    return Ratio(math.exp(mean), math.exp(mean - half), math.exp(mean + half), spread)
+    return Ratio(math.exp(mean), math.exp(mean - half), math.exp(mean + half), spread, degrees)
 
 
 def short_of_rate(delivered: float, rate: float, seconds: float) -> bool:

@@ -1,9 +1,11 @@
 """A run's figures as tables, for the window, the terminal and reports alike."""
 
+from pgworkbench.analysis.comparisons import deciding, worse_scripts
 from pgworkbench.analysis.estimates import estimate, parts
-from pgworkbench.analysis.wording import baseline_name, interval
+from pgworkbench.analysis.statistics import MAX_ROUNDS
+from pgworkbench.analysis.wording import baseline_name, interval, spell_verdict
 from pgworkbench.domain.metrics import Estimate, Metric
-from pgworkbench.domain.outcome import Comparison, Table
+from pgworkbench.domain.outcome import Comparison, Table, Verdict
 from pgworkbench.domain.runs import Run
 from pgworkbench.domain.units import NOT_AVAILABLE, Unit, format_change, format_value, significant
 
@@ -55,13 +57,12 @@ def comparisons_table(run: Run) -> Table:
         (
             run.spec.case_name(c.candidate),
             baseline_name(run, c),
-            run.spec.metric(c.metric).label,
+            metric_cell(run, c),
             "from zero" if c.ratio is None else format_change(c.ratio),
             interval(c) or ("exact" if run.spec.metric(c.metric).exact else "too few rounds"),
-            spell_verdict(c),
+            verdict_cell(c),
         )
-        for c in run.outcome.comparisons
-        if c.metric == run.spec.method.primary and not c.part
+        for c in (*deciding(run), *worse_scripts(run))
     )
     columns = ("Candidate", "Baseline", "Metric", "Change", "95% interval", "Verdict")
     return Table("Comparisons", columns, rows)
@@ -111,9 +112,21 @@ def spell_estimate(found: Estimate | None, unit: Unit) -> str:
     return f"{text} ({format_value(found.low, unit)} to {format_value(found.high, unit)})"
 
 
-def spell_verdict(comparison: Comparison) -> str:
-    needed = comparison.rounds_needed
-    return f"{comparison.verdict} (needs about {needed} rounds)" if needed else comparison.verdict
+def metric_cell(run: Run, comparison: Comparison) -> str:
+    label = run.spec.metric(comparison.metric).label
+    return f"{label}: {comparison.part}" if comparison.part else label
+
+
+def verdict_cell(comparison: Comparison) -> str:
+    """The verdict, with the rounds that an open one needs."""
+    if comparison.verdict is not Verdict.INCONCLUSIVE or comparison.withheld or not comparison.low:
+        return spell_verdict(comparison)
+    most, fewest = comparison.rounds_needed, comparison.rounds_if_real
+    if fewest:
+        rounds = f"about {fewest} to {most or f'over {MAX_ROUNDS:,}'}"
+    else:
+        rounds = f"about {most}" if most else f"over {MAX_ROUNDS:,}"
+    return f"{comparison.verdict} (needs {rounds} rounds)"
 
 
 def _brief(given: object) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pgworkbench.analysis.across_runs import measured_metrics
 from pgworkbench.analysis.differences import differences_table
-from pgworkbench.analysis.estimates import estimate
+from pgworkbench.analysis.estimates import estimate, was_aborted
 from pgworkbench.analysis.matching import case_labels
 from pgworkbench.analysis.overlays import MOST_LINES
 from pgworkbench.analysis.tables import spell_estimate
@@ -71,7 +71,7 @@ def follow(runs: Sequence[Run], name: str = "") -> Trend:
 
 
 def _without_aborted(run: Run) -> Run:
-    whole = (t for t in run.trials if all(warning.code != "aborted" for warning in t.warnings))
+    whole = (t for t in run.trials if not was_aborted(t))
     return replace(run, trials=tuple(whole))
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.analysis.estimates import value
+from pgworkbench.analysis.comparisons import deciding, size_of_change
+from pgworkbench.analysis.estimates import spelt, value
 from pgworkbench.analysis.statistics import MAX_ROUNDS
-from pgworkbench.domain.metrics import Better, Metric
+from pgworkbench.analysis.winners import Winner, find_winner
+from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Comparison, Verdict
 from pgworkbench.domain.runs import Run
 from pgworkbench.domain.units import format_change, format_value, plural, significant
@@ -20,6 +21,17 @@ def in_sentence(metric: Metric) -> str:
 def listing(items: Sequence[str]) -> str:
     """`a, b and c`."""
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def quoted(name: str) -> str:
+    """A name of several words is set off from the sentence around it."""
+    return f'"{name}"' if " " in name else name
+
+
+def spell_verdict(comparison: Comparison) -> str:
+    """`inconclusive (unequal work)` for one that is withheld; else the verdict alone."""
+    why = comparison.withheld.replace("-", " ")
+    return f"{comparison.verdict} ({why})" if why else comparison.verdict
 
 
 def change(comparison: Comparison) -> str:
@@ -44,7 +56,9 @@ def baseline_name(run: Run, comparison: Comparison) -> str:
 
 def verdict_sentence(run: Run, comparison: Comparison) -> str:
     names = (run.spec.case_name(comparison.candidate), baseline_name(run, comparison))
-    candidate, baseline = (f'"{name}"' if " " in name else name for name in names)
+    candidate, baseline = map(quoted, names)
+    if comparison.withheld:
+        return f"{candidate} gets no verdict against {baseline}."
     figures = f"({in_sentence(run.spec.metric(comparison.metric))} {change(comparison)})"
     match comparison.verdict:
         case Verdict.BETTER | Verdict.WORSE:
@@ -59,19 +73,35 @@ def to_settle(comparisons: Sequence[Comparison]) -> str:
     """What it would take to decide inconclusive comparisons."""
     if any(comparison.low is None for comparison in comparisons):
         return "One round gives no interval: run six or more."
-    needed = [comparison.rounds_needed for comparison in comparisons]
-    if None in needed:
-        return f"Even {MAX_ROUNDS:,} rounds would not settle it: use longer trials."
-    return f"A new run of about {max(filter(None, needed))} rounds should settle it."
+    needed = [c.rounds_needed for c in comparisons if c.rounds_needed]
+    if_real = comparisons[0].rounds_if_real if len(comparisons) == 1 else None
+    as_seen = "if the difference is as large as it looks"
+    if len(needed) == len(comparisons):
+        fewer = f", or of about {if_real} {as_seen}" if if_real else ""
+        return f"A new run of about {max(needed)} rounds should settle it{fewer}."
+    too_many = f"would take over {MAX_ROUNDS:,} rounds: use longer trials."
+    if needed:
+        some = f"A new run of about {max(needed)} rounds should settle {len(needed)} of them"
+        return f"{some}; to be sure of the rest {too_many}"
+    if if_real:
+        return f"About {if_real} rounds should show it, {as_seen}; to rule one out {too_many}"
+    return f"To be sure of a verdict {too_many}"
 
 
-def best(run: Run, comparisons: Sequence[Comparison]) -> Comparison | None:
-    """Of the candidates that beat their baseline, the one with the largest gain."""
-    winners = [c for c in comparisons if c.verdict is Verdict.BETTER]
-    if not winners:
-        return None
-    sign = 1 if run.spec.metric(winners[0].metric).better is Better.HIGHER else -1
-    return max(winners, key=lambda c: sign * c.ratio if c.ratio is not None else float("inf"))
+def tie_sentence(run: Run, winner: Winner) -> str:
+    """Who ties with the winner, and why it was chosen; empty without a tie."""
+    if not winner.tied:
+        return ""
+    case = winner.comparison.candidate
+    chosen, *others = (quoted(run.spec.case_name(each)) for each in (case, *winner.tied))
+    others = others if len(others) <= 3 else [*others[:2], f"{len(others) - 2} more"]
+    tie = f"It is a tie between {listing([chosen, *others])}, which this run cannot tell apart"
+    if cost := winner.cheaper_in:
+        figures = f"{spelt(run, case, cost)} against {spelt(run, winner.rival, cost)}"
+        return f"{tie}; it goes to {chosen}, which costs less ({in_sentence(cost)}: {figures})."
+    if winner.nearest:
+        return f"{tie}; it goes to {chosen}, which is nearest to the baseline."
+    return f"{tie}, and none of them is cheaper."
 
 
 def conclude(run: Run) -> str:
@@ -81,19 +111,22 @@ def conclude(run: Run) -> str:
         return _describe(run)
     if len(comparisons) == 1:
         return verdict_sentence(run, comparisons[0])
-    by_verdict = {v: [c for c in comparisons if c.verdict is v] for v in Verdict}
-    tally = listing([f"{len(found)} {v}" for v, found in by_verdict.items() if found])
-    summary = f"Of {len(comparisons)} comparisons with the baseline: {tally}."
-    worst = max(by_verdict[Verdict.WORSE], key=_size, default=None)
-    if leads := [c for c in (best(run, comparisons), worst) if c]:
-        return " ".join([*(verdict_sentence(run, lead) for lead in leads), summary])
-    open_ones = by_verdict[Verdict.INCONCLUSIVE]
-    return f"No difference was shown. {summary} {to_settle(open_ones) if open_ones else ''}".strip()
-
-
-def _size(comparison: Comparison) -> float:
-    ratio = comparison.ratio
-    return max(ratio, 1 / ratio) if ratio else float("inf")
+    judged = [c for c in comparisons if not c.withheld]
+    by_verdict = {v: [c for c in judged if c.verdict is v] for v in Verdict}
+    counts = [f"{len(found)} {v}" for v, found in by_verdict.items() if found]
+    if withheld := len(comparisons) - len(judged):
+        counts.append(f"{withheld} with no verdict")
+    sentences = []
+    if winner := find_winner(run, comparisons):
+        sentences += [tie_sentence(run, winner), verdict_sentence(run, winner.comparison)]
+    if worse := by_verdict[Verdict.WORSE]:
+        sentences.append(verdict_sentence(run, max(worse, key=size_of_change)))
+    if not (winner or worse or withheld):
+        sentences.append("No difference was shown.")
+    sentences.append(f"Of {len(comparisons)} comparisons with the baseline: {listing(counts)}.")
+    if not (winner or worse) and (open_ones := by_verdict[Verdict.INCONCLUSIVE]):
+        sentences.append(to_settle(open_ones))
+    return " ".join(filter(None, sentences))
 
 
 def _describe(run: Run) -> str:

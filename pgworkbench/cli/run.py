@@ -78,7 +78,8 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on",
         choices=("worse", "inconclusive"),
-        help="exit with 1 on that verdict; inconclusive includes worse",
+        help="exit with 1 on that verdict, a worse script, a new error or different rows; "
+        "inconclusive includes worse",
     )
     add_json_flag(parser)
 
@@ -159,8 +160,9 @@ def _reviewed(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> list[
 
 
 def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
-    from pgworkbench.analysis.comparisons import deciding
+    from pgworkbench.analysis.gate import objection
     from pgworkbench.domain.events import Paused, Problem, Progress
+    from pgworkbench.domain.outcome import Verdict
     from pgworkbench.domain.runs import Status
     from pgworkbench.domain.units import format_wait
 
@@ -185,9 +187,8 @@ def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
     print_run(run, as_json=args.json)
     if finished.status is not Status.COMPLETED:
         return CANCELLED if finished.status is Status.CANCELLED else FAILED
-    failing = {"worse", args.fail_on} if args.fail_on else set()
-    if found := [c for c in deciding(run) if c.verdict in failing]:
-        tell(f"pgworkbench: {run.spec.case_name(found[0].candidate)} is {found[0].verdict}.")
+    if args.fail_on and (why := objection(run, Verdict(args.fail_on))):
+        tell(f"pgworkbench: {why}.")
         return FAILED
     return 0
 

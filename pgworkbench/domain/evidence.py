@@ -39,6 +39,14 @@ class LoadSeen(Struct, frozen=True, kw_only=True):
     hosts: tuple[LoadHost, ...] = ()
 
 
+class Hold(Struct, frozen=True):
+    """A transaction that stayed the oldest for `seconds`, while `transactions` others began."""
+
+    seconds: float
+    transactions: int
+    ours: bool
+
+
 class Activity(Struct, frozen=True, kw_only=True):
     """From looks at pg_stat_activity. Each count is of looks."""
 
@@ -49,6 +57,8 @@ class Activity(Struct, frozen=True, kw_only=True):
     autovacuum: int
     # By how many transactions a foreign snapshot aged while it stayed the oldest.
     held_back: int
+    # The longest hold that was seen at all, also of the workload's own sessions.
+    longest_hold: Hold | None = None
 
 
 class Counters(Struct, frozen=True, kw_only=True):
@@ -61,6 +71,8 @@ class Counters(Struct, frozen=True, kw_only=True):
     foreign_commits: int
     autovacuums: int
     reset: bool
+    # By how many the dead rows of the run's tables grew.
+    dead_tuples: int = 0
 
 
 class Start(Struct, frozen=True):

@@ -23,6 +23,8 @@ class Metric(Struct, frozen=True):
     exact: bool = False
     # A latency percentile: its value comes from the trials' merged histograms.
     quantile: float | None = None
+    # What a gain is paid with, such as space. A tie goes to the candidate that has less of it.
+    cost: bool = False
 
 
 class Estimate(Struct, frozen=True):
@@ -39,5 +41,7 @@ LATENCY = Metric("latency_ms", "Mean latency", Unit.MILLISECONDS, Better.LOWER)
 P50 = Metric("p50_ms", "Median latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.5)
 P95 = Metric("p95_ms", "p95 latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.95)
 P99 = Metric("p99_ms", "p99 latency", Unit.MILLISECONDS, Better.LOWER, quantile=0.99)
+# Only by statement, from pg_stat_statements.
+STATEMENT_TIME = Metric("statement_ms", "Mean time", Unit.MILLISECONDS, Better.LOWER)
 # Inserted, updated or deleted. It is never judged: it says whether two cases did the same work.
 ROWS_WRITTEN = Metric("rows_written", "Rows written per transaction", Unit.COUNT)

@@ -7,6 +7,16 @@ from msgspec import Struct
 
 from pgworkbench.domain.charts import Chart, Tone
 
+# The codes of caveats.
+INVALID_TRIALS = "invalid-trials"
+FAILED_TRANSACTIONS = "failed-transactions"
+NO_ROWS = "no-rows"
+DIFFERENT_ROWS = "different-rows"
+UNEQUAL_WORK = "unequal-work"
+SCRIPT_WORSE = "script-worse"
+# The code of a trial that is invalid only because a resume measured its round again.
+RESUMED = "resumed"
+
 
 class Verdict(StrEnum):
     BETTER = "better"
@@ -35,6 +45,10 @@ class Comparison(Struct, frozen=True, kw_only=True):
     paired: bool = True
     # For an inconclusive verdict: the rounds of a new run that would probably settle it.
     rounds_needed: int | None = None
+    # The fewer rounds that would do, if the difference is as large as it looks.
+    rounds_if_real: int | None = None
+    # The code of the caveat that makes it inconclusive, whatever its interval.
+    withheld: str = ""
 
 
 class Notice(Struct, frozen=True):
@@ -42,6 +56,21 @@ class Notice(Struct, frozen=True):
 
     code: str
     message: str
+
+
+class Caveat(Struct, frozen=True):
+    """Something that must be known before the answer, such as failed transactions."""
+
+    code: str
+    # Its part of the answer's first sentence.
+    clause: str
+    # No advice is given for these.
+    cases: tuple[int, ...]
+    # Whether a candidate has it and its baseline does not, so that `--fail-on worse` fails.
+    regression: bool = False
+    # Sentences to follow the first, and the message of a warning with the same code.
+    detail: str = ""
+    warning: str = ""
 
 
 class CheckState(StrEnum):
@@ -76,6 +105,7 @@ class Advice(Struct, frozen=True):
 
 class Outcome(Struct, frozen=True, kw_only=True):
     conclusion: str = ""
+    caveats: tuple[Caveat, ...] = ()
     # What somebody else found, with their name.
     published: str = ""
     comparisons: tuple[Comparison, ...] = ()

@@ -45,12 +45,22 @@ class Attempt:
 
 
 class SettingOrigin(Struct, frozen=True):
-    """A setting's value for the run's role, with its `source` and `context` from pg_settings."""
+    """A setting's value for the run's role, and where that role may change it.
+
+    `source` and `context` are those of pg_settings.
+    """
 
     shown: str
     source: str
     context: str
     may_alter_system: bool
+    # Whether today's value is one from ALTER SYSTEM; None where the role is not told.
+    from_alter_system: bool | None = None
+    may_reload: bool = True
+    # Whether the role has a superuser's right to set it in a session, by being one or by a grant.
+    granted: bool = False
+    owns_database: bool = False
+    superuser: bool = False
 
 
 class PlanNode(Struct, frozen=True):

@@ -55,6 +55,10 @@ def format_value(value: float | None, unit: Unit, *, short: bool = False) -> str
 
 def format_change(ratio: float) -> str:
     """A ratio as a signed percentage: 1.034 is `+3.4%`."""
+    if 0 < ratio < 0.01:
+        # Rounded as usual, it would read as −100%.
+        decimals = min(-math.floor(math.log10(100 * ratio)), 6)
+        return f"−{100 - max(round(100 * ratio, decimals), 1e-6):.{decimals}f}%"
     percent = round((ratio - 1) * 100, 1)
     return f"{'−' if percent < 0 else '+'}{significant(abs(percent), 2)}%"
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pgworkbench.domain.evidence import FOREIGN_COMMITS_A_SECOND, Activity, Counters, Start
+from pgworkbench.domain.evidence import FOREIGN_COMMITS_A_SECOND, Activity, Counters, Hold, Start
 from pgworkbench.domain.series import Mark, MarkKind
 from pgworkbench.engine.watcher import Probe, View
 from pgworkbench.measure import activity
@@ -31,6 +31,24 @@ class Spans:
             self._since = None
 
 
+class Holds:
+    """Follows the oldest transaction from look to look, and keeps the longest hold."""
+
+    def __init__(self) -> None:
+        self.longest: Hold | None = None
+        self._first: activity.Snapshot | None = None
+        self._since = 0.0
+
+    def note(self, now: activity.Snapshot | None) -> None:
+        first = self._first
+        if not (first and now and (first.xmin, first.began) == (now.xmin, now.began)):
+            self._first, self._since = now, time.monotonic()
+            return
+        hold = Hold(time.monotonic() - self._since, now.age - first.age, now.ours)
+        if hold.transactions > (self.longest.transactions if self.longest else 0):
+            self.longest = hold
+
+
 class ActivityProbe(Probe):
     frequent = True
 
@@ -40,10 +58,12 @@ class ActivityProbe(Probe):
         self._waits: Counter[str] = Counter()
         self._looks = 0
         self._oldest: activity.Snapshot | None = None
+        self._holds = Holds()
 
     def begin(self, view: View) -> None:
         self._looks = self._foreign.count = self._vacuum.count = 0
         self._waits.clear()
+        self._holds = Holds()
         self._oldest = activity.oldest_snapshot(view.session, view.site.application_name)
 
     def look(self, view: View) -> None:
@@ -52,6 +72,7 @@ class ActivityProbe(Probe):
         self._waits.update(seen.waits)
         self._foreign.note(view, seen.foreign)
         self._vacuum.note(view, seen.autovacuum)
+        self._holds.note(activity.oldest_snapshot(view.session, view.site.application_name))
 
     def end(self, view: View) -> Mapping[str, Any]:
         if not self._looks:
@@ -59,12 +80,16 @@ class ActivityProbe(Probe):
         for spans in (self._foreign, self._vacuum):
             spans.note(view, False)
         then, now = self._oldest, activity.oldest_snapshot(view.session, view.site.application_name)
+        held_back = 0
+        if then and now and then.xmin == now.xmin and not now.ours:
+            held_back = now.age - then.age
         found = Activity(
             looks=self._looks,
             waits=dict(self._waits),
             foreign=self._foreign.count,
             autovacuum=self._vacuum.count,
-            held_back=now.age - then.age if then and now and then.xmin == now.xmin else 0,
+            held_back=held_back,
+            longest_hold=self._holds.longest,
         )
         return {"activity": found}
 
@@ -116,5 +141,6 @@ class CounterProbe(Probe):
             foreign_commits=max(foreign, 0),
             autovacuums=max(last.autovacuums - first.autovacuums, 0),
             reset=last.epoch != first.epoch or last.commits_here < first.commits_here,
+            dead_tuples=max(last.dead_tuples - first.dead_tuples, 0),
         )
         return {"counters": found, "start": self._start}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from itertools import count
 
+from pgworkbench.analysis.caveats import why_no_answer
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
 from pgworkbench.domain.events import Event, Finished, Started
 from pgworkbench.domain.params import Cell
@@ -200,10 +201,8 @@ class Runner:
             self._recorder.log("error", error.storable)
         self._recorder.describe(self._spec)
         run = self._so_far()
-        if status is Status.COMPLETED and all(trial.invalid for trial in run.trials):
-            why = run.trials[0].invalid.message if run.trials and run.trials[0].invalid else ""
-            error = WorkbenchError(f"No trial was valid. {why}".strip(), cause=self._first_problem)
-            status = Status.FAILED
+        if status is Status.COMPLETED and (why := why_no_answer(run)):
+            status, error = Status.FAILED, WorkbenchError(why, cause=self._first_problem)
 
         def finish() -> None:
             outcome = sum_up(run, self._plan, status, error, self._stations.notices)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from pgworkbench.domain.outcome import Notice
+from pgworkbench.domain.outcome import RESUMED, Notice
 from pgworkbench.domain.runs import Method, TrialRecord
 
-_SUPERSEDED = Notice("resumed", "Its round was cut short, and was measured again after resuming.")
+_SUPERSEDED = Notice(RESUMED, "Its round was cut short, and was measured again after resuming.")
 
 
 @dataclass(frozen=True)

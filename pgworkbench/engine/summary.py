@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import msgspec
 
+from pgworkbench.analysis.caveats import why_no_answer, with_caveats
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import valid_trials
 from pgworkbench.analysis.outcome import plain_outcome
 from pgworkbench.analysis.validity.report import check_run
 from pgworkbench.analysis.waits import waits_chart
+from pgworkbench.analysis.winners import may_advise
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.outcome import Advice, CheckState, Notice, Outcome
 from pgworkbench.domain.runs import Run, Status
@@ -35,11 +37,13 @@ def sum_up(
     own = Outcome()
     if status is Status.COMPLETED and whole and plan.experiment.report:
         own = plan.experiment.report(run, plan.values)
-    conclusion = own.conclusion or outcome.conclusion
+    conclusion = outcome.conclusion
+    if own.conclusion:
+        conclusion = with_caveats(outcome.caveats, own.conclusion)
     if status is not Status.COMPLETED:
         lead = error.message if error else f"Stopped after {plural(len(run.trials), 'trial')}."
-        measured = any(trial.invalid is None for trial in run.trials)
-        conclusion = f"{lead} So far: {conclusion}" if measured else lead
+        conclusion = lead if why_no_answer(run) else f"{lead} So far: {conclusion}"
+    advice = own.advice if may_advise(run) else ()
     failure = [Notice("failed", error.storable)] if error else []
     warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]
     checks = check_run(run, warnings)
@@ -49,8 +53,9 @@ def sum_up(
         own,
         published=str(plan.experiment.publication or ""),
         checks=checks,
-        advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in own.advice),
+        advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in advice),
         conclusion=conclusion,
+        caveats=outcome.caveats,
         comparisons=own.comparisons or outcome.comparisons,
         charts=tuple(charts.values()),
         warnings=tuple(dict.fromkeys(warnings)),

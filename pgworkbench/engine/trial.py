@@ -40,6 +40,7 @@ from pgworkbench.measure import tuples
 from pgworkbench.measure.pgbench import Invocation, Raw, Route
 from pgworkbench.measure.pgbench_output import Tick
 from pgworkbench.measure.procfs import memory_of
+from pgworkbench.measure.settings import setting_origin
 from pgworkbench.measure.statement_times import Totals, read_totals, times_between
 from pgworkbench.measure.usage import Usage, read_usage, wait_for_exit
 
@@ -146,9 +147,9 @@ class TrialContext(CaseContext):
             return workload_plans.digest(script, self.loader, session, self.workspace.scale)
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
-        may_alter = self.server.superuser and self.site.surroundings.allows_alter_system
-        found = {key: knob.setting for key, knob in self.station.readiness.knobs.items()}
-        return {k: SettingOrigin(s.shown, s.source, s.context, may_alter) for k, s in found.items()}
+        knobs, allowed = self.station.readiness.knobs, self.site.surroundings.allows_alter_system
+        with self.site.admin() as session:
+            return {key: setting_origin(session, k.setting, allowed) for key, k in knobs.items()}
 
     def sample(self, done: int = 0) -> None:
         if done:

@@ -4,7 +4,8 @@ from pgworkbench.analysis.charting import bar_chart, groups, interval_chart
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import spelt
 from pgworkbench.analysis.published import with_published
-from pgworkbench.analysis.wording import best, change
+from pgworkbench.analysis.winners import best, find_winner
+from pgworkbench.analysis.wording import change, tie_sentence
 from pgworkbench.domain import controls, needs, pgbench_tables
 from pgworkbench.domain.data_steps import PgbenchTables
 from pgworkbench.domain.experiment import Cost, Experiment, Publication, Readings, Topic
@@ -71,14 +72,18 @@ def measure(trial: Trial) -> Readings:
 def report(run: Run, values: Values) -> Outcome:
     findings = []
     for server, cases in groups(run, run.spec.axis(CONCURRENCY.name)):
-        winner = best(run, [c for c in deciding(run) if c.candidate in cases])
+        found = find_winner(run, [c for c in deciding(run) if c.candidate in cases])
+        if not found:
+            findings.append(f"On {server}, no value was shown to beat {values[CONCURRENCY][0]}.")
+            continue
+        gain = found.comparison
         findings.append(
-            f"On {server}, ANALYZE fell from {spelt(run, winner.baseline, SECONDS)} to "
-            f"{spelt(run, winner.candidate, SECONDS)} at "
-            f"{run.spec.cases[winner.candidate][CONCURRENCY.name]} ({change(winner)})."
-            if winner
-            else f"On {server}, no value was shown to beat {values[CONCURRENCY][0]}."
+            f"On {server}, ANALYZE fell from {spelt(run, gain.baseline, SECONDS)} to "
+            f"{spelt(run, gain.candidate, SECONDS)} at "
+            f"{run.spec.cases[gain.candidate][CONCURRENCY.name]} ({change(gain)})."
         )
+        if found.tied:
+            findings.append(tie_sentence(run, found))
     theirs = {v: dict(zip(map(str, LEVELS), times, strict=True)) for v, times in PUBLISHED.items()}
     ours = bar_chart(run, SECONDS, along=CONCURRENCY.name, title="ANALYZE on a cold cache")
     charts = with_published(ours, theirs, PUBLICATION, alike=values[SCALE] == 1000, at="scale 1000")

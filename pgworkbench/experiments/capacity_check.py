@@ -16,7 +16,7 @@ from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Count, Number
 from pgworkbench.domain.load import Load
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Metric
-from pgworkbench.domain.outcome import Outcome, Table
+from pgworkbench.domain.outcome import FAILED_TRANSACTIONS, INVALID_TRIALS, Outcome, Table
 from pgworkbench.domain.params import Cell, Factor, Param, Values
 from pgworkbench.domain.runs import Run
 from pgworkbench.domain.units import format_value
@@ -46,6 +46,7 @@ TARGETS = {
     for metric in (P99, P95, P50)
 }
 MET, MISSED, OPEN = "met", "missed", "inconclusive"
+FAILURES = (FAILED_TRANSACTIONS, INVALID_TRIALS)
 
 
 def targets(values: Values) -> dict[Metric, float]:
@@ -62,7 +63,9 @@ def measure(trial: Trial) -> Readings:
 
 
 def judge(run: Run, case: int, values: Values) -> str:
-    """Met or missed only if the whole interval says so."""
+    """Met or missed only if the whole interval says so. A rate with failures is missed."""
+    if any(case in c.cases for c in run.outcome.caveats if c.code in FAILURES):
+        return MISSED
     rate, delivered = float(run.spec.cases[case][RATE.name]), estimate(run, case, TPS)
     duration = values[controls.DURATION]
     if delivered and short_of_rate(delivered.value, rate, duration * len(delivered.trials)):

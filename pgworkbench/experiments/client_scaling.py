@@ -1,8 +1,8 @@
 """Where does throughput peak, and does it collapse?"""
 
 from pgworkbench.analysis.charting import curve_chart, groups, interval_chart
-from pgworkbench.analysis.comparisons import compare_trials, deciding
-from pgworkbench.analysis.estimates import valid_trials, value
+from pgworkbench.analysis.comparisons import compare_pair, deciding
+from pgworkbench.analysis.estimates import value
 from pgworkbench.analysis.published import published_line
 from pgworkbench.analysis.waits import waits_chart
 from pgworkbench.analysis.wording import change, conclude
@@ -14,7 +14,7 @@ from pgworkbench.domain.kinds import Choice, Count, PgbenchScale
 from pgworkbench.domain.load import Load, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, TPS
 from pgworkbench.domain.needs import Finding, Ground, Severity
-from pgworkbench.domain.outcome import Advice, Outcome, Verdict
+from pgworkbench.domain.outcome import Advice, Comparison, Outcome, Verdict
 from pgworkbench.domain.params import Cell, Factor, Param, Values
 from pgworkbench.domain.runs import SERVER, Run
 from pgworkbench.domain.units import format_value, plural
@@ -91,17 +91,17 @@ def shape(run: Run, name: str, cases: list[int]) -> str:
         max(cases, key=clients.__getitem__),
     )
     rate = f"{format_value(value(run, peak, TPS), TPS.unit)} with {plural(clients[peak], 'client')}"
+
+    def against_peak(case: int) -> Comparison | None:
+        # The peak was picked after a look, so every level that could have been picked is counted.
+        return compare_pair(run, TPS, (peak, case), len(cases) - 1)
+
+    fewer = filter(None, (against_peak(case) for case in cases if clients[case] < clients[peak]))
+    if tied := [clients[c.candidate] for c in fewer if c.low and c.verdict is not Verdict.WORSE]:
+        rate += f" (a tie with {min(tied):,})"
     if peak == last:
         return f"{name} did most at the far end, {rate}"
-    # The peak was picked after a look, so every level that could have been picked is counted.
-    fall = compare_trials(
-        TPS,
-        (peak, valid_trials(run, peak)),
-        (last, valid_trials(run, last)),
-        paired=run.spec.method.order == "interleaved",
-        margin=run.spec.method.margin,
-        comparisons=len(cases) - 1,
-    )
+    fall = against_peak(last)
     if fall and fall.verdict is Verdict.WORSE:
         return f"{name} peaked at {rate} and fell by {clients[last]:,} clients ({change(fall)})"
     return f"{name} did most, {rate}, with no proven fall at {clients[last]:,}"

@@ -5,22 +5,26 @@ from dataclasses import replace
 
 from pgworkbench.analysis.charting import bar_chart, interval_chart
 from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.analysis.estimates import note, value
+from pgworkbench.analysis.estimates import value
 from pgworkbench.analysis.load_report import load_charts, load_tables
-from pgworkbench.analysis.wording import best, change, conclude
+from pgworkbench.analysis.per_row import ROW_TIME, per_row
+from pgworkbench.analysis.winners import best
+from pgworkbench.analysis.wording import change, conclude, listing, quoted
 from pgworkbench.domain import controls
+from pgworkbench.domain.charts import Chart
 from pgworkbench.domain.data_steps import (
     DataStep,
     DryRun,
     Vacuum,
 )
 from pgworkbench.domain.experiment import Cost, Experiment, Readings, Shown, Topic
-from pgworkbench.domain.instruments import Trial
+from pgworkbench.domain.instruments import Session, Trial
 from pgworkbench.domain.load import Load, Script
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, ROWS_WRITTEN, TPS, Better, Metric
-from pgworkbench.domain.outcome import Advice, Notice, Outcome, Verdict
+from pgworkbench.domain.outcome import UNEQUAL_WORK, Advice, Outcome, Verdict
 from pgworkbench.domain.params import Cell, Values
-from pgworkbench.domain.runs import SERVER, Axis, Run
+from pgworkbench.domain.runs import Axis, Run
+from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workloads import Variant
 from pgworkbench.experiments import workload, write_cost
@@ -42,8 +46,16 @@ SCRIPTS = replace(
 CLIENTS = replace(workload.CLIENTS, default=1, quick=1)
 
 BUFFERS = Metric("buffers", "Buffers for one run", Unit.COUNT, Better.LOWER, exact=True)
-INDEXES = Metric("index_bytes", "Size of the indexes", Unit.BYTES, Better.LOWER, exact=True)
-METRICS = (LATENCY, TPS, P50, P95, P99, BUFFERS, INDEXES, write_cost.INSERT)
+INDEXES = Metric(
+    "index_bytes", "Index size before the load", Unit.BYTES, Better.LOWER, exact=True, cost=True
+)
+# In a timed load the faster variant writes more, so its indexes end larger. Hence by the row, and
+# never judged: more updates still leave more bloat.
+INDEXES_PER_ROW = Metric(
+    "index_bytes_per_row", "Index size per row after the load", Unit.BYTES, cost=True
+)
+METRICS = (LATENCY, TPS, P50, P95, P99, BUFFERS, INDEXES, INDEXES_PER_ROW, write_cost.INSERT)
+COUNT = Sql("SELECT count(*) FROM {table}")
 
 
 def variant_of(cell: Cell) -> Variant:
@@ -102,41 +114,56 @@ def measure_variant(trial: Trial, load: Load) -> Readings:
     tables = [t for t in (trial.tables() if ddl else ()) if tables_named(f"TABLE {t}") & named]
     sizes = [trial.db.size(table).indexes for table in tables]
     workload.run(trial, load)
+    grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.cell) else None
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]
     return {
         BUFFERS: sum(buffers) if buffers else None,
         INDEXES: sum(sizes) if sizes else None,
+        INDEXES_PER_ROW: grown,
         write_cost.INSERT: sum(inserts) if inserts else None,
     }
 
 
-def different_rows(run: Run) -> Iterator[Notice]:
-    first: dict[object, tuple[int, str]] = {}
-    for case, levels in enumerate(run.spec.cases):
-        if rows := note(run, case, "rows"):
-            baseline, expected = first.setdefault(levels[SERVER], (case, rows))
-            if rows != expected:
-                ours, theirs = run.spec.case_name(case), run.spec.case_name(baseline)
-                message = f"{ours} returns other rows ({rows}) than {theirs} ({expected})."
-                yield Notice("different-rows", f"{message} They may not be the same question.")
+def index_bytes_per_row(db: Session, tables: list[str]) -> float | None:
+    rows = sum(db.value(COUNT, table=Verbatim(table)) for table in tables)
+    return sum(db.size(table).indexes for table in tables) / rows if rows else None
 
 
 def price(run: Run, baseline: int, candidate: int) -> str:
     """What the winner costs in space and in writes."""
-    before, after = (value(run, case, INDEXES) or 0 for case in (baseline, candidate))
-    clauses = [f"takes {format_value(after - before, Unit.BYTES)} more of indexes"] * (
-        after > before
-    )
+
+    def more(metric: Metric) -> float:
+        return (value(run, candidate, metric) or 0) - (value(run, baseline, metric) or 0)
+
+    clauses = []
+    if more(INDEXES) > 0:
+        size = format_value(more(INDEXES), Unit.BYTES)
+        clauses.append(f"takes {size} more of indexes before the load")
+    if more(INDEXES_PER_ROW) >= 1:
+        size = format_value(more(INDEXES_PER_ROW), Unit.BYTES)
+        clauses.append(f"has {size} more of indexes per row after the load")
     clauses += [
         f"slows inserts (time {change(c)})"
         for c in run.outcome.comparisons
         if (c.metric, c.candidate, c.verdict) == (write_cost.INSERT.name, candidate, Verdict.WORSE)
     ]
-    return f" It {' and '.join(clauses)}." if clauses else ""
+    name = quoted(run.spec.case_name(candidate))
+    return f" The price: {name} {listing(clauses)}." if clauses else ""
+
+
+def charts(run: Run) -> Iterator[Chart | None]:
+    if any(caveat.code == UNEQUAL_WORK for caveat in run.outcome.caveats):
+        yield bar_chart(per_row(run), ROW_TIME, along="variant")
+    yield bar_chart(run, LATENCY, along="variant")
+    yield interval_chart(run)
+    for metric in (BUFFERS, INDEXES, INDEXES_PER_ROW, write_cost.INSERT):
+        if value(run, 0, metric) is not None:
+            yield bar_chart(run, metric, along="variant")
+    yield from load_charts(run)
 
 
 def report(run: Run, values: Values) -> Outcome:
-    conclusion, advice, warnings = conclude(run), [], tuple(different_rows(run))
+    conclusion, advice = conclude(run), []
     if winner := best(run, deciding(run)):
         variant = variant_of(Cell(values, run.spec.cases[winner.candidate]))
         conclusion += price(run, winner.baseline, winner.candidate)
@@ -146,14 +173,11 @@ def report(run: Run, values: Values) -> Outcome:
             f"The statement of {variant.name}": variant.workload,
         }
         advice = [Advice(title, step.sql) for title, step in steps.items() if step and step.sql]
-    shown = [m for m in (BUFFERS, INDEXES, write_cost.INSERT) if value(run, 0, m) is not None]
-    first, *more = (bar_chart(run, metric, along="variant") for metric in (LATENCY, *shown))
     return Outcome(
-        conclusion=conclusion + " The statements return different rows." * bool(warnings),
-        charts=tuple(filter(None, [first, interval_chart(run), *more, *load_charts(run)])),
+        conclusion=conclusion,
+        charts=tuple(filter(None, charts(run))),
         tables=load_tables(run),
         advice=tuple(advice),
-        warnings=warnings,
     )
 
 
@@ -175,7 +199,8 @@ def statements(cell: Cell) -> list[Shown]:
     before, after = around_trial(cell)
     changes_tables = any(variant.setup for variant in cell[VARIANTS])
     inserts = write_cost.statements("…") if changes_tables else []
-    return [*before, load(cell), *inserts, *after]
+    counts = [COUNT.given(table=Verbatim("…"))] if changes_tables and workload.writes(cell) else []
+    return [*before, load(cell), *counts, *inserts, *after]
 
 
 def cost(cell: Cell) -> Cost:

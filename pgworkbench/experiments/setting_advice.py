@@ -1,9 +1,11 @@
 """The SQL that applies a setting's winning value, and the SQL that takes it back.
 
-Both act at the level where the value is set today, since a lower one would have no effect.
+Both act where the value is set today, since a wider level would have no effect. Where the role may
+not do that, they act at the widest narrower level that it may change.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from pgworkbench.domain.outcome import Advice
 from pgworkbench.domain.readings import SettingOrigin
@@ -23,6 +25,21 @@ _IN_A_SANDBOX = (
     "-- This was measured in a sandbox. If your server had a value of its own from ALTER SYSTEM,\n"
     "-- set that again."
 )
+_NARROWER = (
+    "-- This is for the whole server. For less, or without the right, write ALTER DATABASE name\n"
+    "-- or ALTER ROLE name in place of ALTER SYSTEM."
+)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A level at which a setting is stored. It has no `command` if the role cannot reach it."""
+
+    command: str
+    # Whom it holds for; or with no command, what to do instead.
+    reach: str
+    # Whether today's value is stored there.
+    in_use: bool
 
 
 def apply_and_revert(
@@ -32,44 +49,57 @@ def apply_and_revert(
     changes, reverts, endings = [], [], []
     for setting, value in winner.items():
         origin = origins[setting]
-        command, set_there = _level(origin, server)
-        changes.append(_assignment(command, setting, str(value)))
-        reverts.append(_assignment(command, setting, origin.shown if set_there else None))
-        endings.append(_ending(command, origin))
+        place = _place(origin, server)
+        changes.append(_assignment(place, setting, str(value)))
+        reverts.append(_assignment(place, setting, origin.shown if place.in_use else None))
+        endings.append(_ending(place, origin))
     last = [ending for ending in dict.fromkeys(endings) if ending]
+    if server.sandbox:
+        reverts.insert(0, _IN_A_SANDBOX)
+        if all(origins[setting].context == "user" for setting in winner):
+            changes.insert(0, _NARROWER)
     return (
         Advice("Apply the winner", "\n".join([*risks, *changes, *last])),
-        Advice(
-            "Revert it", "\n".join([*([_IN_A_SANDBOX] if server.sandbox else []), *reverts, *last])
-        ),
+        Advice("Revert it", "\n".join([*reverts, *last])),
     )
 
 
-def _level(origin: SettingOrigin, server: ServerInfo) -> tuple[str, bool]:
-    """The command that decides the value, and whether today's comes from there. No SQL may."""
+def _place(origin: SettingOrigin, server: ServerInfo) -> _Place:
     if server.sandbox:
-        return _SYSTEM, False
+        return _Place(_SYSTEM, "", in_use=False)
     role, database = name(server.role).text, name(server.database).text
-    narrower = {
-        "database user": f"ALTER ROLE {role} IN DATABASE {database}",
-        "user": f"ALTER ROLE {role}",
-        "database": f"ALTER DATABASE {database}",
-        "global": "ALTER ROLE ALL",
+    # By pg_settings' name for each, from the one that overrides all others to the weakest.
+    levels = {
+        "database user": (
+            f"ALTER ROLE {role} IN DATABASE {database}",
+            "this role in this database",
+        ),
+        "user": (f"ALTER ROLE {role}", "this role"),
+        "database": (f"ALTER DATABASE {database}", "this database"),
+        "global": ("ALTER ROLE ALL", "all roles"),
     }
-    if origin.source in narrower:
-        return narrower[origin.source], True
-    if origin.may_alter_system and origin.source != "command line":
-        return _SYSTEM, origin.source == "configuration file"
-    if origin.context in ("user", "superuser"):
-        return narrower["database"], False
-    return "", True
+    places = {key: _Place(*level, in_use=key == origin.source) for key, level in levels.items()}
+    may_set = origin.context == "user" or (origin.context == "superuser" and origin.granted)
+    rights = {"database": origin.owns_database, "global": origin.superuser}
+    if may_set and origin.source in places and rights.get(origin.source, True):
+        return places[origin.source]
+    overridden = origin.source in places or origin.source == "command line"
+    # ALTER SYSTEM with no reload does nothing yet, so a level that works at once goes first.
+    if origin.may_alter_system and not overridden and (origin.may_reload or not may_set):
+        from_file = origin.source == "configuration file"
+        return _Place(_SYSTEM, "", in_use=from_file and origin.from_alter_system is not False)
+    if may_set:
+        return places["database" if origin.owns_database else "database user"]
+    if origin.source in places:
+        return _Place("", f"Ask a superuser for {places[origin.source].command} SET", in_use=True)
+    return _Place("", "In the server's configuration, or in your provider's console:", in_use=True)
 
 
-def _assignment(command: str, setting: str, value: str | None) -> str:
+def _assignment(place: _Place, setting: str, value: str | None) -> str:
     """With no value, the setting is taken out of that level."""
+    command = place.command
     if not command:
-        where = "In the server's configuration, or in your provider's console"
-        return f"-- {where}: {setting} = {' '.join(repr(value).split())}"
+        return _comment(f"{place.reach} {setting} = {value!r}")
     if value is None:
         return f"{command} RESET {setting};"
     if spelt := value_sql(setting, value):
@@ -80,9 +110,16 @@ def _assignment(command: str, setting: str, value: str | None) -> str:
     )
 
 
-def _ending(command: str, origin: SettingOrigin) -> str:
+def _ending(place: _Place, origin: SettingOrigin) -> str:
     if origin.context == "postmaster":
         return "-- Then restart the server."
-    if command == _SYSTEM:
+    if place.command != _SYSTEM:
+        return f"-- It holds for new sessions of {place.reach}." if place.command else ""
+    if origin.may_reload:
         return "SELECT pg_reload_conf();"
-    return "-- It holds for new sessions." if command else ""
+    return "-- Then have the server reloaded: this role may not call pg_reload_conf()."
+
+
+def _comment(text: str) -> str:
+    """A line break in a name or a value would end the comment."""
+    return f"-- {' '.join(text.split())}"

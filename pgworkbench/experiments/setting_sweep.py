@@ -1,56 +1,37 @@
 """What should this setting be?"""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
 
 from pgworkbench.analysis.charting import bar_chart, curve_chart, heat_map, interval_chart
 from pgworkbench.analysis.comparisons import deciding
+from pgworkbench.analysis.levels import positions
 from pgworkbench.analysis.load_report import load_charts, load_tables
-from pgworkbench.analysis.wording import best
+from pgworkbench.analysis.winners import best
 from pgworkbench.domain import controls
 from pgworkbench.domain.charts import Chart, Scale
-from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Experiment, Readings, Topic
 from pgworkbench.domain.instruments import Trial
-from pgworkbench.domain.kinds import SECOND_STEPS, quantity
 from pgworkbench.domain.load import builtin
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Advice, Outcome
 from pgworkbench.domain.params import Values
 from pgworkbench.domain.readings import SettingOrigin
 from pgworkbench.domain.runs import SERVER, Axis, Run
-from pgworkbench.domain.units import BYTE_STEPS, Unit
+from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import workload
 from pgworkbench.experiments.setting_advice import apply_and_revert
 
 SETTINGS = replace(workload.SETTINGS, default={"synchronous_commit": ("on", "off")}, advanced=False)
 SCRIPTS = replace(workload.SCRIPTS, default=(builtin("simple-update"),))
 
-SUFFIXES: dict[Unit, Mapping[str, float]] = {
-    Unit.PLAIN: {},
-    Unit.BYTES: BYTE_STEPS,
-    Unit.SECONDS: SECOND_STEPS,
-}
-
 
 def measure(trial: Trial) -> Readings:
     trial.note("origins", trial.setting_origins())
     workload.run(trial, workload.load(trial.cell))
     return {}
-
-
-def positions(axis: Axis) -> tuple[list[float], Unit] | None:
-    """The levels as numbers, if all of them are sizes, all times, or all bare."""
-    texts = list(map(str, axis.levels))
-    for unit, steps in SUFFIXES.items():
-        # A bare number beside 64MB is in the setting's own unit, which we do not know here.
-        if not steps or all(text == "0" or text[-1:].isalpha() for text in texts):
-            with suppress(InputError):
-                return [quantity(text, steps, "") for text in texts], unit
-    return None
 
 
 def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:

@@ -6,7 +6,8 @@ from pathlib import Path
 from pgworkbench.analysis.charting import bar_chart, interval_chart, metrics_chart, parts_chart
 from pgworkbench.analysis.comparisons import deciding
 from pgworkbench.analysis.estimates import first_server, narrowed, spelt, value
-from pgworkbench.analysis.wording import best, conclude, listing
+from pgworkbench.analysis.winners import best
+from pgworkbench.analysis.wording import conclude, listing
 from pgworkbench.domain import controls, needs
 from pgworkbench.domain.charts import BarChart, Bars, Chart, Scale
 from pgworkbench.domain.data_steps import CopyRows, DataStep, SinceVersion, Vacuum
@@ -53,7 +54,7 @@ CLIENTS = Factor(
 SCANS = Param("scans", "Scans for each key", Count(), default=4, full=1, advanced=True)
 
 SCAN = Metric("scan_ms", "Time for one scan", Unit.MILLISECONDS, Better.LOWER)
-TOTAL = Metric("total_bytes", "Table with TOAST", Unit.BYTES, Better.LOWER, exact=True)
+TOTAL = Metric("total_bytes", "Table with TOAST", Unit.BYTES, Better.LOWER, exact=True, cost=True)
 TOAST = Metric("toast_bytes", "TOAST alone", Unit.BYTES, Better.LOWER, exact=True)
 LOAD = Metric("load_seconds", "Time to load", Unit.SECONDS, Better.LOWER)
 

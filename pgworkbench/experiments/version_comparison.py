@@ -10,7 +10,7 @@ from pgworkbench.analysis.charting import bar_chart, interval_chart
 from pgworkbench.analysis.estimates import note, parts, value
 from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.tables import parts_table
-from pgworkbench.analysis.wording import change, conclude, interval
+from pgworkbench.analysis.wording import interval
 from pgworkbench.domain import controls, pgbench_tables
 from pgworkbench.domain.data_steps import DataStep, DryRun
 from pgworkbench.domain.experiment import Experiment, Publication, Readings, Topic
@@ -18,7 +18,7 @@ from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice
 from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.load import Load, Script, builtin
-from pgworkbench.domain.metrics import LATENCY, Better, Metric
+from pgworkbench.domain.metrics import LATENCY, STATEMENT_TIME, Better, Metric
 from pgworkbench.domain.needs import Finding, Ground, Need, Severity
 from pgworkbench.domain.outcome import Advice, Comparison, Outcome, Table, Verdict
 from pgworkbench.domain.params import Cell, Factor, Values
@@ -60,7 +60,7 @@ WORKLOAD = Factor(
     quick=lambda values: (OWN,) if values[SCRIPTS] else ("default", "select-only"),
     applies=lambda values: not values[SCRIPTS],
 )
-MEAN = Metric("statement_ms", "Mean time", Unit.MILLISECONDS, Better.LOWER)
+MEAN = STATEMENT_TIME
 DEVIATION = Metric("statement_stddev_ms", "Standard deviation", Unit.MILLISECONDS, Better.LOWER)
 
 ALL_SETTINGS = """
@@ -154,10 +154,8 @@ def settings_diff(run: Run) -> Table:
 
 
 def report(run: Run, values: Values) -> Outcome:
-    conclusion, statements, short = conclude(run), ranked(run), labels(run)
+    statements, short = ranked(run), labels(run)
     top = [structs.replace(c, part=short.get(c.part, c.part)) for c in statements[:MOST_RANKED]]
-    if top and (worst := top[0]).verdict is Verdict.WORSE:
-        conclusion += f' The worst regression is "{worst.part}" (time {change(worst)}).'
     along = WORKLOAD.name if len(values[WORKLOAD]) > 1 else SERVER
     charts = [
         interval_chart(run),
@@ -167,7 +165,6 @@ def report(run: Run, values: Values) -> Outcome:
     ]
     after = "ANALYZE; -- Or, sooner and in stages: vacuumdb --all --analyze-in-stages"
     return Outcome(
-        conclusion=conclusion,
         charts=tuple(filter(None, charts)),
         tables=(
             ranking(run, statements),

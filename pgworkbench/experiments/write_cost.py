@@ -5,7 +5,9 @@ from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.units import Unit
 
-INSERT = Metric("insert_ms", "Time to insert 1,000 rows", Unit.MILLISECONDS, Better.LOWER)
+INSERT = Metric(
+    "insert_ms", "Time to insert 1,000 rows", Unit.MILLISECONDS, Better.LOWER, cost=True
+)
 MOST_ROWS = 20_000
 
 _TWIN = Sql("CREATE TABLE pgwb_twin (LIKE {table} INCLUDING INDEXES INCLUDING STORAGE)")

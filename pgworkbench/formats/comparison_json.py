@@ -4,12 +4,18 @@ import msgspec
 
 from pgworkbench.analysis.across_runs import RunComparison
 from pgworkbench.analysis.trend import Trend
-from pgworkbench.formats.run_json import Document, header_document, run_document
+from pgworkbench.formats.run_json import (
+    Document,
+    caveat_document,
+    header_document,
+    ratio_document,
+    run_document,
+)
 
 
 def comparison_document(comparison: RunComparison) -> Document:
     """Cases and comparisons have the shape that they have in a run, with the factor `run`."""
-    runs, pooled = comparison.runs, run_document(comparison.pooled)
+    runs, outcome, pooled = comparison.runs, comparison.outcome, run_document(comparison.pooled)
     factors = [
         {**runs[place].spec.cases[case], "run": runs[place].header.id}
         for place, case in comparison.origins
@@ -17,17 +23,14 @@ def comparison_document(comparison: RunComparison) -> Document:
     return {
         "runs": [header_document(run.header) for run in runs],
         "paired": False,
-        "conclusion": comparison.outcome.conclusion,
+        "conclusion": outcome.conclusion,
         "cases": [
             {"factors": levels, "metrics": case["metrics"]}
             for levels, case in zip(factors, pooled["cases"], strict=True)
         ],
-        "comparisons": [
-            document | {"baseline": factors[c.baseline], "candidate": factors[c.candidate]}
-            for c, document in zip(
-                comparison.outcome.comparisons, pooled["comparisons"], strict=True
-            )
-        ],
+        "caveats": [caveat_document(caveat, factors) for caveat in outcome.caveats],
+        "comparisons": [ratio_document(c, factors) for c in outcome.comparisons if not c.part],
+        "part_comparisons": [ratio_document(c, factors) for c in outcome.comparisons if c.part],
         "differences": [
             {"kind": kind.lower(), "name": name, "values": values}
             for kind, name, *values in comparison.differences.rows

@@ -1,5 +1,6 @@
 """A run as the JSON that scripts depend on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -7,8 +8,8 @@ import msgspec
 from pgworkbench.analysis.estimates import estimate, parts
 from pgworkbench.analysis.timeline import all_charts
 from pgworkbench.domain.metrics import Estimate, Metric
-from pgworkbench.domain.outcome import Comparison
-from pgworkbench.domain.runs import Run, RunHeader
+from pgworkbench.domain.outcome import Caveat, Comparison
+from pgworkbench.domain.runs import Levels, Run, RunHeader
 from pgworkbench.domain.units import Unit
 
 Document = dict[str, Any]
@@ -30,8 +31,9 @@ def run_document(run: Run) -> Document:
     return {
         **header_document(run.header),
         "cases": [_case(run, index) for index in range(len(spec.cases))],
-        "comparisons": [_comparison(run, c) for c in comparisons if not c.part],
-        "part_comparisons": [_comparison(run, c) | {"part": c.part} for c in comparisons if c.part],
+        "caveats": [caveat_document(caveat, spec.cases) for caveat in outcome.caveats],
+        "comparisons": [ratio_document(c, spec.cases) for c in comparisons if not c.part],
+        "part_comparisons": [ratio_document(c, spec.cases) for c in comparisons if c.part],
         "warnings": msgspec.to_builtins(outcome.warnings),
         "checks": msgspec.to_builtins(outcome.checks),
         "advice": msgspec.to_builtins(outcome.advice),
@@ -90,15 +92,28 @@ def _estimate(found: Estimate | None, metric: Metric) -> Document:
     }
 
 
-def _comparison(run: Run, comparison: Comparison) -> Document:
-    return {
+def ratio_document(comparison: Comparison, cases: Sequence[Levels]) -> Document:
+    """One comparison. `cases` has the factors of each case."""
+    document = {
         "metric": comparison.metric,
-        "baseline": run.spec.cases[comparison.baseline],
-        "candidate": run.spec.cases[comparison.candidate],
+        "baseline": cases[comparison.baseline],
+        "candidate": cases[comparison.candidate],
         "ratio": comparison.ratio,
         "low": comparison.low,
         "high": comparison.high,
         "verdict": comparison.verdict.value,
         "paired": comparison.paired,
         "rounds_needed": comparison.rounds_needed,
+        "rounds_if_real": comparison.rounds_if_real,
+        "withheld": comparison.withheld or None,
+    }
+    return document | {"part": comparison.part} if comparison.part else document
+
+
+def caveat_document(caveat: Caveat, cases: Sequence[Levels]) -> Document:
+    return {
+        "code": caveat.code,
+        "message": caveat.clause,
+        "cases": [levels for case, levels in enumerate(cases) if case in caveat.cases],
+        "regression": caveat.regression,
     }

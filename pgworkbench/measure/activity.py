@@ -20,14 +20,18 @@ _SESSIONS = Sql("""
     FROM pg_stat_get_activity(NULL)
 """)
 # A session of another database holds back nothing in ours, unless it feeds a standby.
+# Every snapshot is as old as the oldest writer, so among equals the writer is the cause.
 _OLDEST = Sql("""
-    SELECT xmin::text, age(xmin) FROM (
-        SELECT unnest(ARRAY[backend_xmin, backend_xid]) AS xmin FROM pg_stat_activity
+    SELECT xmin::text, age(xmin), ours, began FROM (
+        SELECT xmin, application_name = {ours} AS ours, xmin = backend_xid AS writes,
+               extract(epoch FROM xact_start)::float8 AS began
+        FROM pg_stat_activity, unnest(ARRAY[backend_xmin, backend_xid]) AS xmin
         WHERE coalesce(datname = current_database(), true) AND usesysid IS NOT NULL
-          AND NOT starts_with(application_name, {ours})
-        UNION ALL SELECT xmin FROM pg_replication_slots
-        UNION ALL SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()
-    ) AS holders WHERE xmin IS NOT NULL ORDER BY 2 DESC LIMIT 1
+          AND (application_name = {ours} OR NOT starts_with(application_name, {ours}))
+        UNION ALL SELECT xmin, false, false, NULL FROM pg_replication_slots
+        UNION ALL SELECT transaction, false, true, NULL FROM pg_prepared_xacts
+        WHERE database = current_database()
+    ) AS holders WHERE xmin IS NOT NULL ORDER BY 2 DESC, writes IS TRUE DESC, ours, began LIMIT 1
 """)
 _TOTALS = Sql("""
     SELECT (SELECT {checkpoint} FROM {checkpointer} AS c),
@@ -71,6 +75,9 @@ class Look:
 class Snapshot:
     xmin: str
     age: int
+    ours: bool
+    # When its transaction began, where the role may see that.
+    began: float | None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.kinds import SECOND_STEPS, boolean, quantity
+from pgworkbench.domain.readings import SettingOrigin
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import BYTE_STEPS
 from pgworkbench.measure.session import PgSession
@@ -13,7 +14,7 @@ from pgworkbench.measure.session import PgSession
 _ALL = Sql("""
     SELECT name, setting, current_setting(name), coalesce(unit, ''), vartype, context, source,
            min_val::float8, max_val::float8, coalesce(enumvals, '{}'), pending_restart, short_desc,
-           boot_val
+           boot_val, sourcefile
     FROM pg_settings WHERE {which}
 """)
 _CHANGED = """
@@ -26,6 +27,16 @@ _TRAITS = """
            current_setting('debug_assertions')
     FROM pg_database WHERE datname = current_database()
 """
+_RIGHTS = """
+    SELECT current_setting('is_superuser')::bool, pg_has_role(datdba, 'USAGE'),
+           has_function_privilege('pg_reload_conf()', 'EXECUTE'),
+           to_regclass('pg_catalog.pg_parameter_acl') IS NOT NULL
+    FROM pg_database WHERE datname = current_database()
+"""
+_GRANTS = Sql("""
+    SELECT has_parameter_privilege({setting}, 'SET'),
+           has_parameter_privilege({setting}, 'ALTER SYSTEM')
+""")
 # Commands and connection strings can hold passwords; paths and addresses say nothing of speed.
 _NOT_KEPT = re.compile(
     r"conninfo|command|passw|secret|token|key|_file$|director|^port$|listen_|^ssl|cluster_name"
@@ -57,6 +68,8 @@ class Setting:
     pending_restart: bool
     description: str
     built_in: str | None = None
+    # None unless the value is from a file, and the role may know which.
+    file: str | None = None
 
     @property
     def override(self) -> str:
@@ -127,6 +140,25 @@ def runs_with(session: PgSession, found: Setting, text: str) -> bool:
     if found.kind != "string":
         return False
     return session.attempt(_RESPELT, setting=found.name, value=text).rows == [(found.shown,)]
+
+
+def setting_origin(session: PgSession, found: Setting, allows_alter_system: bool) -> SettingOrigin:
+    """`session` is the run's role in the user's own database; `found` is from before the run."""
+    ((superuser, owner, reloads, has_grants),) = session.query(_RIGHTS)
+    may_set = may_alter = superuser
+    if has_grants:
+        ((may_set, may_alter),) = session.query(_GRANTS, setting=found.name)
+    return SettingOrigin(
+        shown=found.shown,
+        source=found.source,
+        context=found.context,
+        may_alter_system=may_alter and allows_alter_system,
+        from_alter_system=found.file.endswith("postgresql.auto.conf") if found.file else None,
+        may_reload=reloads,
+        granted=may_set,
+        owns_database=owner,
+        superuser=superuser,
+    )
 
 
 def changed_settings(session: PgSession) -> dict[str, str]:

@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.analysis.outcome import plain_outcome
-from pgworkbench.analysis.wording import conclude
-from pgworkbench.domain.outcome import Verdict
+from pgworkbench.analysis.outcome import imported_outcome
 from pgworkbench.domain.runs import Run
 from pgworkbench.formats.bundle import is_bundle, read_bundle
 from pgworkbench.formats.imports.csv_columns import CsvChoice, completed
@@ -61,13 +58,7 @@ class Imports:
         if sources[0].path and _is_bundle(sources[0]):
             return redacted(read_bundle(sources[0].path))
         run = read_run(sources, choice)
-        outcome = plain_outcome(run)
-        # An import asked no question, so its figures say more than an open verdict does.
-        decided = any(
-            c.verdict is not Verdict.INCONCLUSIVE for c in deciding(replace(run, outcome=outcome))
-        )
-        conclusion = outcome.conclusion if decided else conclude(run)
-        outcome = structs.replace(outcome, conclusion=conclusion, warnings=run.outcome.warnings)
+        outcome = imported_outcome(run)
         header = structs.replace(run.header, conclusion=outcome.conclusion)
         return replace(run, header=header, outcome=outcome)
 

@@ -22,7 +22,7 @@ def test_one_bad_statement_is_ranked_first(bench):
     run = run_experiment(bench, "version-comparison", "12", "18", **values)
     worst, *others = table(run, "Statements").rows
     assert ("current_setting" in worst[0], worst[-1], len(others)) == (True, "worse", 1)
-    assert "The worst regression is" in run.outcome.conclusion
+    assert run.outcome.conclusion.startswith('The script "regressed" got worse with 18')
 
 
 @pytest.mark.slow

@@ -14,12 +14,14 @@ from pgworkbench.analysis.validity.seen import (
     warned,
 )
 from pgworkbench.domain.evidence import Evidence, LoadHost, LoadSeen
+from pgworkbench.domain.metrics import LATENCY
 from pgworkbench.domain.runs import SERVER, TrialRecord
 from pgworkbench.domain.units import Unit, format_change, format_value
 
 _BUSY = 0.85
 _LEAST_TICKS = 4
 _CLOCK_MS = 500
+_LEAST_RUNS = 10
 
 
 def not_steady(seen: Seen) -> Ending:
@@ -43,6 +45,26 @@ def not_steady(seen: Seen) -> Ending:
                 f"Within the trials of {name}, TPS moved by {format_change(usual)}. {fix}"
             )
     return passed("TPS showed no trend within the trials.")
+
+
+def short_trials(seen: Seen) -> Ending:
+    def slowest(trial: TrialRecord, load: LoadSeen) -> float:
+        """The seconds of the slowest script, without any wait in a fixed rate's queue."""
+        times = [load.latency_ms or 0, *trial.parts.get(LATENCY.name, {}).values()]
+        return (max(times) - (load.lag_ms or 0)) / 1000
+
+    timed = [(slowest(t, load), load.seconds, t) for t, _, load in seen.loads if load.seconds]
+    if not timed:
+        return passed("This run has no timed load.")
+    took, seconds, trial = max(timed, key=lambda each: each[0] / each[1])
+    if took * _LEAST_RUNS > seconds:
+        return warned(
+            f"A transaction of {seen.run.spec.case_name(trial.case)} takes "
+            f"{format_value(took, Unit.SECONDS)}, so a trial of {seconds} s holds too few: its "
+            f"start and its end sway the figures. Make duration {math.ceil(took * _LEAST_RUNS)} s "
+            "or more."
+        )
+    return passed(f"Each trial had room for {_LEAST_RUNS} or more runs of its slowest script.")
 
 
 def client_bound(seen: Seen) -> Ending:

@@ -11,6 +11,7 @@ CHECKS: dict[str, tuple[str, Callable[[Seen], Ending | None]]] = {
     "checkpoint": ("Checkpoints", server.checkpoint),
     "burst": ("Length of write tests", server.burst),
     "not-steady": ("Steady state", load.not_steady),
+    "short-trials": ("Length of the trials", load.short_trials),
     "cache-warm": ("Cold cache", setup.cache_warm),
     "autovacuum": ("Autovacuum", server.autovacuum),
     "data-drift": ("Same data", server.data_drift),

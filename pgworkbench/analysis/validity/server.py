@@ -11,7 +11,7 @@ from pgworkbench.analysis.validity.seen import (
     unknown,
     warned,
 )
-from pgworkbench.domain.evidence import FOREIGN_COMMITS_A_SECOND, Evidence
+from pgworkbench.domain.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
 from pgworkbench.domain.units import Unit, format_value, format_wait
 
 _HEAVY_WAL_A_SECOND = 256 * 1024
@@ -19,6 +19,7 @@ _ABOUT_CHECKPOINTS = re.compile(
     r"checkpoint_|wal_size|full_page|wal_compr|bgwriter_|shared_buffers"
 )
 _HELD_TRANSACTIONS = 500
+_MANY_DEAD_ROWS = 500
 _NO_COUNTERS = unknown("The server's counters could not be read.")
 
 
@@ -95,6 +96,16 @@ def old_snapshot(seen: Seen) -> Ending:
             f"An open transaction or a replication slot held clean-up back during "
             f"{seen.share(hit)}, so dead rows piled up. End it, and run again."
         )
+    for trial, e, _ in seen.loads:
+        hold = e.activity.longest_hold if e.activity else None
+        dead = e.counters.dead_tuples if e.counters else 0
+        if hold and _is_long(hold) and dead > _MANY_DEAD_ROWS:
+            whose = "A transaction of the workload itself" if hold.ours else "An open transaction"
+            return warned(
+                f"{whose} held clean-up back for at least {hold.seconds:.1f} s in a trial of "
+                f"{seen.run.spec.case_name(trial.case)}, which left {dead:,} dead rows. The "
+                "figures include that bloat."
+            )
     return passed("Nothing held clean-up back while the run wrote.")
 
 
@@ -132,6 +143,7 @@ def noisy_machine(seen: Seen) -> Ending:
         "lost over 3% of its CPU to other tenants": [t for t, m in found if (m.steal or 0) > 0.03],
         "was throttled by a CPU limit": [t for t, m in found if (m.throttled or 0) > 0.03],
         "was swapping": [t for t, m in found if (m.swapped_bytes or 0) > 4 * 1024**2],
+        "had its CPU filled by other work": [t for t, e, x in seen.loads if _is_crowded(e, x)],
         "ran on its battery": [t for t, m in found if m.on_battery],
     }.items():
         if hit:
@@ -143,3 +155,20 @@ def noisy_machine(seen: Seen) -> Ending:
         return unknown("The counters of the server's machine cannot be read.")
     message = f"The time of one small query varied {max(swings):.1f}-fold between trials."
     return warned(message) if max(swings) > 2 else passed(message)
+
+
+def _is_long(hold: Hold) -> bool:
+    """Whether it outlasted both a hiccup of the machine and many of its neighbours."""
+    return hold.seconds >= 0.7 and hold.transactions >= 20
+
+
+def _is_crowded(e: Evidence, load: LoadSeen) -> bool:
+    """Whether the machine was saturated, and by clearly more than our load can have used."""
+    machine, activity = e.machine, e.activity
+    if not (machine and machine.cores and machine.busy and machine.busy > 0.9 and activity):
+        return False
+    # A transaction in flight keeps one core busy, in pgbench or in its backend, unless it has
+    # parallel workers; those show among our sessions.
+    in_flight = min((load.tps or 0) * (load.latency_ms or 0) / 1000, load.clients)
+    ours = max(in_flight, activity.waits.get("CPU", 0) / max(activity.looks, 1))
+    return machine.busy - ours / machine.cores > 0.3

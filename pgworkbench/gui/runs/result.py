@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from pgworkbench.analysis import tables
 from pgworkbench.domain.charts import Chart
-from pgworkbench.domain.outcome import CheckState, Table
+from pgworkbench.domain.outcome import SCRIPT_WORSE, CheckState, Table
 from pgworkbench.domain.runs import Run, Status
 from pgworkbench.domain.units import plural
 from pgworkbench.experiments.catalog import EXPERIMENTS
@@ -32,6 +32,7 @@ from pgworkbench.workbench.bench import Workbench
 
 _LOG_LINES = 1000
 _NOT_STORED = "The server's own words can quote your data, so they are shown now and not stored."
+_CAVEATS = {SCRIPT_WORSE: "a script got worse"}
 _UNFINISHED = (Status.CANCELLED, Status.FAILED, Status.INTERRUPTED)
 
 
@@ -138,12 +139,15 @@ def _badges(run: Run) -> Iterator[Badge]:
     status, warnings = run.header.status, run.outcome.warnings
     if status is not Status.COMPLETED:
         yield Badge(status.value, "bad" if status is Status.FAILED else "warn")
+    for caveat in run.outcome.caveats:
+        yield Badge(_CAVEATS.get(caveat.code, caveat.code.replace("-", " ")), "bad")
     valid = sum(trial.invalid is None for trial in run.trials)
     if valid:
-        yield Badge(plural(valid, "trial"))
+        yield Badge(plural(valid, "trial" if valid == len(run.trials) else "valid trial"))
     if checks := run.outcome.checks:
         passed = sum(check.state is CheckState.PASSED for check in checks)
-        yield Badge(f"{passed} of {len(checks)} checks passed", "neutral" if warnings else "good")
+        clean = not (warnings or run.outcome.caveats)
+        yield Badge(f"{passed} of {len(checks)} checks passed", "good" if clean else "neutral")
     if warnings:
         yield Badge(f"{plural(len(warnings), 'warning')} below", "warn")
 

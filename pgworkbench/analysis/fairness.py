@@ -1,0 +1,93 @@
+"""Whether a case finished its work, and whether two cases did the same work."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import msgspec
+
+from pgworkbench.analysis.estimates import was_aborted
+from pgworkbench.analysis.statistics import unpaired_ratio
+from pgworkbench.domain.metrics import ROWS_WRITTEN
+from pgworkbench.domain.outcome import FAILED_TRANSACTIONS, RESUMED
+from pgworkbench.domain.runs import Run, TrialRecord
+
+# Rows are counted a little before and after the transactions that wrote them.
+_SAME_ROWS = 1.05
+# A gap that counts even where the trials are too few for a narrow interval.
+_PLAINLY_OTHER_ROWS = 1.5
+
+
+class _Transactions(msgspec.Struct):
+    transactions: int = 0
+    failed: int = 0
+
+
+def attempts(run: Run, case: int | None = None) -> list[TrialRecord]:
+    """The trials of a case, or of all, valid or not. One that a resume replaced is left out."""
+    return [
+        trial
+        for trial in run.trials
+        if case in (None, trial.case) and not (trial.invalid and trial.invalid.code == RESUMED)
+    ]
+
+
+def spoilt(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
+    """Those that are invalid, or were imported from an invocation that aborted."""
+    return [trial for trial in trials if trial.invalid or was_aborted(trial)]
+
+
+def has_failed_transactions(trials: Sequence[TrialRecord]) -> bool:
+    warned = any(w.code == FAILED_TRANSACTIONS for trial in trials for w in trial.warnings)
+    return warned or failed_share(trials) > 0
+
+
+def failed_share(trials: Sequence[TrialRecord]) -> float:
+    """The share of their transactions that failed. Imported trials have no count, and give 0."""
+    counts = [_transactions(trial) for trial in trials]
+    failed = sum(each.failed for each in counts)
+    return failed / max(failed + sum(each.transactions for each in counts), 1)
+
+
+def fails_more(trials: Sequence[TrialRecord], others: Sequence[TrialRecord], by: float) -> bool:
+    """Whether their share of failed transactions exceeds the others' by over `by`, or may."""
+    if share := failed_share(trials):
+        return share > failed_share(others) + by
+    return has_failed_transactions(trials) and not has_failed_transactions(others)
+
+
+def writes_unequal_rows(before: Sequence[TrialRecord], after: Sequence[TrialRecord]) -> bool:
+    """Whether the rows written per transaction differ by more than chance."""
+    sides = [
+        [t.values[ROWS_WRITTEN.name] for t in side if ROWS_WRITTEN.name in t.values]
+        for side in (before, after)
+    ]
+    if not all(sides):
+        return False
+    fewer, more = sorted(sides, key=fmean)
+    if min(more) > _PLAINLY_OTHER_ROWS * max(fewer):
+        return True
+    return min(fewer + more) > 0 and (unpaired_ratio(fewer, more).low or 0) > _SAME_ROWS
+
+
+def different_digests(
+    before: Sequence[TrialRecord], after: Sequence[TrialRecord]
+) -> tuple[str, str] | None:
+    """A digest of each side's rows, if they differ.
+
+    Where both sides differ from themselves, as with now() or random(), nothing can be told.
+    """
+    expected, found = (
+        list(dict.fromkeys(trial.notes["rows"] for trial in side if trial.notes.get("rows")))
+        for side in (before, after)
+    )
+    if len(expected) > 1 and len(found) > 1:
+        return None
+    return next(((one, other) for one in expected for other in found if one != other), None)
+
+
+def _transactions(trial: TrialRecord) -> _Transactions:
+    try:
+        return msgspec.convert(trial.evidence.get("load", {}), _Transactions)
+    except msgspec.ValidationError:
+        # Evidence in somebody's bundle can be anything.
+        return _Transactions()
