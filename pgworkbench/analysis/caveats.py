@@ -22,7 +22,7 @@ from pgworkbench.domain.outcome import (
     Caveat,
 )
 from pgworkbench.domain.runs import Run
-from pgworkbench.domain.units import plural, significant
+from pgworkbench.domain.units import significant
 
 _MOST_NAMED = 3
 # For a case to count in a run where most trials were invalid.
@@ -73,7 +73,7 @@ def _invalid_trials(run: Run, pairs: Sequence[Pair]) -> Caveat | None:
     cases = tuple(sorted(set(hit)))
     if len(cases) == 1:
         trials = fairness.attempts(run, cases[0])
-    clause = f"{len(spoilt)} of {plural(len(trials), 'trial')}"
+    clause = f"{len(spoilt)} of {len(trials)} trials" if len(trials) > 1 else "the only trial"
     clause += _of(run, cases[0]) if len(cases) == 1 else ""
     clause += " was invalid" if len(spoilt) == 1 else " were invalid"
     if len(cases) > 1:

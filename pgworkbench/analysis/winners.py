@@ -1,10 +1,10 @@
 """Which candidate won. Among those that cannot be told apart, the cheapest does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgworkbench.analysis.comparisons import compare_pair, deciding
-from pgworkbench.analysis.estimates import value
+from pgworkbench.analysis.estimates import estimate
 from pgworkbench.analysis.levels import distance
 from pgworkbench.domain.metrics import Better, Metric
 from pgworkbench.domain.outcome import Comparison, Verdict
@@ -15,13 +15,21 @@ _SAME_COST = 1.1
 
 
 @dataclass(frozen=True)
+class Saving:
+    """A cost in which `case` is lower than `rival`."""
+
+    metric: Metric
+    case: int
+    rival: int
+
+
+@dataclass(frozen=True)
 class Winner:
     comparison: Comparison
     # The other cases that tie with it.
     tied: tuple[int, ...] = ()
-    # What broke the tie: the cost in which it beat `rival`, or else being nearest to the baseline.
-    cheaper_in: Metric | None = None
-    rival: int = 0
+    # What broke the tie: a saving, or else being nearest to the baseline.
+    saving: Saving | None = None
     nearest: bool = False
 
 
@@ -40,7 +48,7 @@ def find_winner(run: Run, comparisons: Sequence[Comparison]) -> Winner | None:
         found = compare_pair(run, metric, (leader.candidate, rival.candidate), len(rivals))
         return found is None or found.verdict is Verdict.WORSE
 
-    return _cheapest(run, [leader, *(rival for rival in rivals if not is_beaten(rival))])
+    return _break_tie(run, [leader, *(rival for rival in rivals if not is_beaten(rival))])
 
 
 def best(run: Run, comparisons: Sequence[Comparison]) -> Comparison | None:
@@ -60,16 +68,36 @@ def _is_clear(run: Run, comparison: Comparison) -> bool:
     return all(sides.isdisjoint(caveat.cases) for caveat in run.outcome.caveats)
 
 
-def _cheapest(run: Run, tied: Sequence[Comparison]) -> Winner:
-    """By each cost in turn, then by nearness to the baseline, then as they come."""
-    left, cheaper_in, rival = list(tied), None, 0
-    for metric in (metric for metric in run.spec.metrics if metric.cost):
-        costs = {c.candidate: value(run, c.candidate, metric) for c in left}
-        known = {case: cost for case, cost in costs.items() if cost is not None}
-        dear = [case for case, cost in known.items() if cost > _SAME_COST * min(known.values())]
-        if dear and len(known) == len(costs):
-            left, cheaper_in, rival = [c for c in left if c.candidate not in dear], metric, dear[0]
+def cheaper_side(run: Run, comparison: Comparison) -> Saving | None:
+    """Which of its two cases costs less, if one does."""
+    return _cheaper(run, [comparison.baseline, comparison.candidate])[1]
+
+
+def _break_tie(run: Run, tied: Sequence[Comparison]) -> Winner:
+    """By their costs, then by nearness to the baseline, then as they come."""
+    cheap, saving = _cheaper(run, [c.candidate for c in tied])
+    left = [c for c in tied if c.candidate in cheap]
     distances = [distance(run.spec, c.baseline, c.candidate) for c in left]
     chosen = left[distances.index(min(distances))]
-    others = tuple(c.candidate for c in tied if c is not chosen)
-    return Winner(chosen, others, cheaper_in, rival, nearest=min(distances) < max(distances))
+    return Winner(
+        chosen,
+        tuple(c.candidate for c in tied if c is not chosen),
+        replace(saving, case=chosen.candidate) if saving else None,
+        nearest=min(distances) < max(distances),
+    )
+
+
+def _cheaper(run: Run, cases: Sequence[int]) -> tuple[list[int], Saving | None]:
+    """The cases that are left when each cost in turn puts out the dearer, and the first saving."""
+    left, saving = list(cases), None
+    for metric in (metric for metric in run.spec.metrics if metric.cost):
+        costs = {case: found for case in left if (found := estimate(run, case, metric))}
+        if len(costs) < len(left):
+            continue
+        limit = _SAME_COST * min(cost.value for cost in costs.values())
+        # A cost that is timed must be higher with its whole interval.
+        dear = [case for case, c in costs.items() if (c.value if c.low is None else c.low) > limit]
+        left = [case for case in left if case not in dear]
+        if dear and not saving:
+            saving = Saving(metric, left[0], dear[0])
+    return left, saving

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pgworkbench.analysis.comparisons import deciding, size_of_change
 from pgworkbench.analysis.estimates import spelt, value
 from pgworkbench.analysis.statistics import MAX_ROUNDS
-from pgworkbench.analysis.winners import Winner, find_winner
+from pgworkbench.analysis.winners import Saving, Winner, cheaper_side, find_winner
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Comparison, Verdict
 from pgworkbench.domain.runs import Run
@@ -96,9 +96,8 @@ def tie_sentence(run: Run, winner: Winner) -> str:
     chosen, *others = (quoted(run.spec.case_name(each)) for each in (case, *winner.tied))
     others = others if len(others) <= 3 else [*others[:2], f"{len(others) - 2} more"]
     tie = f"It is a tie between {listing([chosen, *others])}, which this run cannot tell apart"
-    if cost := winner.cheaper_in:
-        figures = f"{spelt(run, case, cost)} against {spelt(run, winner.rival, cost)}"
-        return f"{tie}; it goes to {chosen}, which costs less ({in_sentence(cost)}: {figures})."
+    if winner.saving:
+        return f"{tie}; it goes to {chosen}, which {_costs_less(run, winner.saving)}."
     if winner.nearest:
         return f"{tie}; it goes to {chosen}, which is nearest to the baseline."
     return f"{tie}, and none of them is cheaper."
@@ -110,7 +109,7 @@ def conclude(run: Run) -> str:
     if not comparisons:
         return _describe(run)
     if len(comparisons) == 1:
-        return verdict_sentence(run, comparisons[0])
+        return f"{verdict_sentence(run, comparisons[0])} {_cheaper(run, comparisons)}".strip()
     judged = [c for c in comparisons if not c.withheld]
     by_verdict = {v: [c for c in judged if c.verdict is v] for v in Verdict}
     counts = [f"{len(found)} {v}" for v, found in by_verdict.items() if found]
@@ -126,7 +125,25 @@ def conclude(run: Run) -> str:
     sentences.append(f"Of {len(comparisons)} comparisons with the baseline: {listing(counts)}.")
     if not (winner or worse) and (open_ones := by_verdict[Verdict.INCONCLUSIVE]):
         sentences.append(to_settle(open_ones))
+    if not winner:
+        sentences.append(_cheaper(run, comparisons))
     return " ".join(filter(None, sentences))
+
+
+def _cheaper(run: Run, comparisons: Sequence[Comparison]) -> str:
+    """The cheaper side of the first tie with the baseline that has one."""
+    for c in comparisons:
+        tied = c.verdict is Verdict.EQUIVALENT or (c.verdict is Verdict.INCONCLUSIVE and c.low)
+        if tied and not run.outcome.caveats and (saving := cheaper_side(run, c)):
+            tie = "The tie" if c.verdict is Verdict.EQUIVALENT else "Until then it is a tie, which"
+            name = quoted(run.spec.case_name(saving.case))
+            return f"{tie} goes to {name}: it {_costs_less(run, saving)}."
+    return ""
+
+
+def _costs_less(run: Run, saving: Saving) -> str:
+    less, more = (spelt(run, case, saving.metric) for case in (saving.case, saving.rival))
+    return f"costs less ({in_sentence(saving.metric)}: {less} against {more})"
 
 
 def _describe(run: Run) -> str:

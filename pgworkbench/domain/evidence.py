@@ -40,7 +40,7 @@ class LoadSeen(Struct, frozen=True, kw_only=True):
 
 
 class Hold(Struct, frozen=True):
-    """A transaction that stayed the oldest for `seconds`, while `transactions` others began."""
+    """A transaction that stayed the oldest for at least `seconds`, with `transactions` since."""
 
     seconds: float
     transactions: int

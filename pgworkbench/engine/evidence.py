@@ -44,8 +44,9 @@ class Holds:
         if not (first and now and (first.xmin, first.began) == (now.xmin, now.began)):
             self._first, self._since = now, time.monotonic()
             return
-        hold = Hold(time.monotonic() - self._since, now.age - first.age, now.ours)
-        if hold.transactions > (self.longest.transactions if self.longest else 0):
+        hold = Hold(time.monotonic() - self._since, now.age, now.ours)
+        kept = self.longest
+        if not kept or hold.seconds * hold.transactions > kept.seconds * kept.transactions:
             self.longest = hold
 
 

@@ -106,13 +106,14 @@ def measure(trial: Trial) -> Readings:
 
 
 def measure_variant(trial: Trial, load: Load) -> Readings:
-    if any(variant.workload for variant in trial[VARIANTS]):
-        trial.note("rows", trial.digest(load.scripts[0]))
-    buffers = [plan.buffers or 0 for plan in trial.plans(load.scripts, analyze=True).values()]
     ddl = [variant.setup.sql for variant in trial[VARIANTS] if variant.setup]
     named = {table for sql in ddl for table in tables_named(sql)}
     tables = [t for t in (trial.tables() if ddl else ()) if tables_named(f"TABLE {t}") & named]
+    # First, since even a write that is rolled back makes an index grow.
     sizes = [trial.db.size(table).indexes for table in tables]
+    if any(variant.workload for variant in trial[VARIANTS]):
+        trial.note("rows", trial.digest(load.scripts[0]))
+    buffers = [plan.buffers or 0 for plan in trial.plans(load.scripts, analyze=True).values()]
     workload.run(trial, load)
     grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.cell) else None
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]

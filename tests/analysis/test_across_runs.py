@@ -40,7 +40,9 @@ def test_the_interval_is_welchs_even_when_the_rounds_line_up(before, after):
     mean = np.log(after).mean() - np.log(before).mean()
     error = np.sqrt(sum(np.log(side).var(ddof=1) / len(side) for side in (before, after)))
     half = min(stats.t.ppf(0.975, int(welch.df + 1e-9)) * error, 50)
-    assert (comparison.low, comparison.high) == pytest.approx(np.exp([mean - half, mean + half]))
+    assert comparison.ratio == pytest.approx(np.mean(after) / np.mean(before))
+    low, high = sorted([mean, np.log(comparison.ratio)])
+    assert (comparison.low, comparison.high) == pytest.approx(np.exp([low - half, high + half]))
     assert not comparison.paired
     assert "unpaired" in found.outcome.conclusion
     assert found.outcome.warnings[0].code == "unpaired"

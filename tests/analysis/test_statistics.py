@@ -7,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pgworkbench.analysis.statistics import paired_ratio, rounds_to_detect, unpaired_ratio, verdict
+from pgworkbench.analysis.statistics import (
+    paired_ratio,
+    rounds_to_detect,
+    rounds_to_settle,
+    unpaired_ratio,
+    verdict,
+)
 from pgworkbench.analysis.student import t_quantile
 from pgworkbench.domain.metrics import Better
 from pgworkbench.domain.runs import Method
@@ -59,6 +65,19 @@ def test_the_rounds_that_are_promised_find_the_change_four_times_in_five():
         for _ in range(500)
     ]
     assert 0.75 < sum(found) / 500 < 0.88
+
+
+@pytest.mark.parametrize("spread", [0.04, 0.08])
+def test_the_rounds_that_are_advised_settle_four_equal_pairs_in_five(spread):
+    dice = random.Random(1)
+
+    def run(rounds):
+        ratio = paired_ratio([(1, math.exp(dice.gauss(0, spread))) for _ in range(rounds)])
+        return ratio, verdict(ratio.low, ratio.high, Better.HIGHER, 0.03) != "inconclusive"
+
+    open_ones = [ratio for ratio, settled in (run(6) for _ in range(300)) if not settled]
+    again = [run(rounds_to_settle(ratio, 0.03))[1] for ratio in open_ones]
+    assert 0.76 < sum(again) / len(again) < 0.89
 
 
 @given(st.integers(1, 10**9), st.integers(2, 6), st.integers(2, 8))

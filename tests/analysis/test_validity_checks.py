@@ -8,6 +8,7 @@ from pgworkbench.domain.evidence import (
     Activity,
     Counters,
     Evidence,
+    Hold,
     LoadHost,
     LoadSeen,
     MachineSeen,
@@ -33,6 +34,16 @@ CLEAN = Evidence(
     machine=MachineSeen(cores=8, busy=0.5, steal=0.0),
 )
 WRITING = replace(COUNTERS, wal_bytes=10**8, cycle_seconds=30)
+BLOATING = replace(COUNTERS, dead_tuples=50_000)
+ONE_CLIENT = replace(LOAD, clients=1, latency_ms=1)
+SATURATED = MachineSeen(cores=2, busy=0.99)
+
+
+def activity(**changes):
+    return replace(CLEAN.activity, **changes)
+
+
+ONE_BACKEND, PARALLEL = activity(waits={"CPU": 20}), activity(waits={"CPU": 60})
 
 
 def warned(first, notes=({}, {})):
@@ -70,6 +81,20 @@ def warned(first, notes=({}, {})):
         ({"load": replace(LOAD, hosts=(LoadHost("w", clock_offset_ms=-900),))}, {"load-hosts"}),
         ({"machine": MachineSeen(busy=0.5, steal=0.2)}, {"noisy-machine"}),
         ({"machine": MachineSeen(busy=0.5, on_battery=True)}, {"noisy-machine"}),
+        ({"machine": SATURATED}, set()),
+        ({"machine": SATURATED, "load": ONE_CLIENT, "activity": ONE_BACKEND}, {"noisy-machine"}),
+        ({"machine": SATURATED, "load": ONE_CLIENT, "activity": PARALLEL}, set()),
+        ({"load": replace(LOAD, seconds=2, latency_ms=1200)}, {"short-trials"}),
+        ({"load": replace(LOAD, seconds=60, latency_ms=1200)}, set()),
+        ({"load": replace(LOAD, seconds=None, latency_ms=1200)}, set()),
+        ({"load": replace(LOAD, rate=1000, latency_ms=1200, lag_ms=1190)}, set()),
+        (
+            {"activity": activity(longest_hold=Hold(3, 900, True)), "counters": BLOATING},
+            {"old-snapshot"},
+        ),
+        ({"activity": activity(longest_hold=Hold(3, 900, True))}, set()),
+        ({"activity": activity(longest_hold=Hold(0.3, 900, True)), "counters": BLOATING}, set()),
+        ({"activity": activity(longest_hold=Hold(3, 4, True)), "counters": BLOATING}, set()),
         ({"pooler": True}, {"pooler"}),
     ],
 )

@@ -97,6 +97,7 @@ def test_a_setting_overridden_at_role_level_makes_the_trial_invalid(bench, datab
     assert check.state == "warned"
     assert "ALTER ROLE … IN DATABASE … SET overrides it" in check.message
     assert run.outcome.comparisons == ()
+    assert run.outcome.conclusion.startswith('The only trial of "work_mem 9MB" was invalid.')
 
 
 def test_an_old_snapshot(bench, plain_database):
@@ -105,6 +106,22 @@ def test_an_old_snapshot(bench, plain_database):
         holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         run = run_experiment(bench, "setting-sweep", plain_database, **values)
     assert "old-snapshot" in warning_codes(run)
+
+
+def test_an_old_snapshot_of_the_workload_itself(bench, plain_database):
+    script = """
+        \\if :client_id = 0
+        BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(2); COMMIT;
+        \\else
+        UPDATE t SET n = n + 1;
+        \\endif
+    """
+    values = {"setup": "CREATE TABLE t AS SELECT generate_series(1, 100) n", "scripts": script}
+    run = run_experiment(
+        bench, "setting-sweep", plain_database, settings={}, **BRIEF | values | {"duration": 2}
+    )
+    (check,) = (check for check in run.outcome.checks if check.code == "old-snapshot")
+    assert check.message.startswith("A transaction of the workload itself held clean-up back")
 
 
 def test_a_reset_of_the_statistics(bench, database):
@@ -153,3 +170,20 @@ def test_an_aborted_trial_is_invalid_and_never_a_low_tps(bench, database, diviso
     assert "aborted" in warning_codes(run)
     assert f"workload, line 1: {stored}" in run.outcome.conclusion
     assert "tps" not in run.trials[0].values
+
+
+def test_a_run_with_mostly_invalid_trials_fails_and_gives_no_figure(bench, database):
+    database.run("CREATE SEQUENCE s")
+    # Only the dry run and the first trial find the sequence low enough.
+    script = "SELECT 1 / (nextval('s') < 3)::int, pg_sleep(1)"
+    values = {"data": "existing", "allow_writes": "on", "scripts": script, "clients": 1}
+    run = run_experiment(
+        bench,
+        "setting-sweep",
+        database,
+        expect=Status.FAILED,
+        settings={},
+        **BRIEF | values | {"rounds": 3},
+    )
+    assert run.outcome.conclusion.startswith("2 of 3 trials were invalid, which leaves too few")
+    assert "per second" not in run.outcome.conclusion

@@ -31,6 +31,41 @@ def test_an_index_shows_the_buffers_that_it_saves_and_its_price(bench, plain_dat
     assert buffers["indexed"] < 10 < 200 < buffers["plain"]
     assert min(figures(run, "insert_ms").values()) > 0
     assert "different-rows" not in warning_codes(run)
+    assert figures(run, "index_bytes_per_row") == {"plain": None, "indexed": None}
+
+
+def test_an_index_that_grows_under_the_load_is_shown_by_the_row(bench, database):
+    values = {
+        "setup": "CREATE TABLE t (n bigserial)",
+        "scripts": "INSERT INTO t SELECT FROM generate_series(1, 1000)",
+        "variants": [{"name": "plain"}, INDEX],
+    }
+    run = run_experiment(bench, "query-comparison", database, **values, **BRIEF)
+    assert figures(run, "index_bytes")["indexed"] < 50_000
+    assert "before the load" in run.spec.metric("index_bytes").label
+    # An entry of 20 bytes, in pages that are filled to 90%.
+    assert figures(run, "index_bytes_per_row") == {"plain": 0, "indexed": pytest.approx(23, abs=3)}
+
+
+def test_a_variant_that_fails_is_named_first_and_fails_the_gate(cli, database, tmp_path):
+    work = "UPDATE t SET n = n + 1; SELECT pg_sleep(0.005); COMMIT;"
+    (file := tmp_path / "isolation.toml").write_text(f"""
+        setup.sql = "CREATE TABLE t AS SELECT 1 AS n"
+        workload = {{clients = 4, duration = 1, warmup = 0}}
+        trials.rounds = 1
+        variants = [
+            {{name = "waits", sql = "BEGIN; {work}"}},
+            {{name = "fails", sql = "BEGIN ISOLATION LEVEL REPEATABLE READ; {work}"}},
+        ]
+    """)
+    answer = cli(
+        "run", file, "--server", database.conninfo, "--yes", "--fail-on", "worse", "--json"
+    )
+    run = answer.json
+    assert (answer.status, run["status"], run["advice"]) == (1, "completed", [])
+    assert "% of the transactions of fails failed." in run["conclusion"][:50]
+    assert run["caveats"][0]["cases"] == [run["cases"][1]["factors"]]
+    assert run["comparisons"][0]["withheld"] == "failed-transactions"
 
 
 @pytest.mark.parametrize(("second", "warned"), [("n <= 9 ORDER BY n DESC", False), ("n < 9", True)])

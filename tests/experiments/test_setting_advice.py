@@ -1,20 +1,55 @@
 """The advised SQL, run on a real server: it applies the winner, and then takes it back."""
 
+from contextlib import closing
+
 import pytest
 
 from pgworkbench.domain.readings import SettingOrigin
+from pgworkbench.domain.servers import ServerInfo
 from pgworkbench.experiments.setting_advice import apply_and_revert
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.settings import read_settings, setting_origin
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.statements import sql_in
+from pgworkbench.system.stop import Stop
 from tests.support.experiments import sweep, traces
-from tests.support.postgres import owned_database, superuser
+from tests.support.postgres import MARKER_PASSWORD, login_role, owned_database, superuser
+
+OF_ROLE, OF_DATABASE = "ALTER ROLE {user}", "ALTER DATABASE {dbname}"
+OF_BOTH, OF_SYSTEM = "ALTER ROLE {user} IN DATABASE {dbname}", "ALTER SYSTEM"
+OWNER = "ALTER DATABASE {dbname} OWNER TO {user};"
+SUPERUSER = "ALTER ROLE {user} SUPERUSER;"
+MAY_SET = "GRANT SET ON PARAMETER {setting} TO {user};"
+MAY_ALTER = "GRANT ALTER SYSTEM ON PARAMETER {setting} TO {user};"
+MAY_RELOAD = "GRANT EXECUTE ON FUNCTION pg_reload_conf() TO {user};"
+SET_TODAY = " SET {setting} = '7s';"
+# One that anybody may set, one for superusers, and one for the server alone.
+ANYBODYS, SUPERUSERS, SERVERS = "lock_timeout", "deadlock_timeout", "bgwriter_delay"
 
 
-def advice(bench, where, setting, value):
+@pytest.fixture(scope="module")
+def server(builds):
+    """Its own, since advice for the whole server would reach other tests."""
+    with Sandbox(builds.get("17"), settings={"fsync": "off"}, tcp=True) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def visitor(server):
+    """A database, as a plain role that does not own it."""
+    with login_role(server) as role, owned_database(server) as database:
+        yield database.but(user=role, password=MARKER_PASSWORD)
+
+
+def advice(database, setting, value):
     """As if the value had won there."""
-    run = sweep(bench, where, scripts="SELECT 1", **{setting: value})
-    origin = SettingOrigin(**run.trials[0].notes["origins"][setting])
-    return apply_and_revert({setting: value}, {setting: origin}, run.spec.servers[0])
+    with closing(PgSession(database.connect(), Stop())) as session:
+        origin = setting_origin(session, read_settings(session, setting)[setting], True)
+    options = database.options
+    info = ServerInfo(
+        name="db", sandbox=False, version="17", role=options["user"], database=options["dbname"]
+    )
+    return apply_and_revert({setting: value}, {setting: origin}, info)
 
 
 def follow(database, advised):
@@ -22,20 +57,67 @@ def follow(database, advised):
         database.run(statement.text)
 
 
+def comes_to_show(database, setting, value):
+    """A reload takes a moment."""
+    return any(database.value(f"SHOW {setting}") == value for _ in range(200))
+
+
 @pytest.mark.parametrize(
-    "level",
-    ["ROLE CURRENT_USER", "DATABASE {dbname}", "ROLE CURRENT_USER IN DATABASE {dbname}", None],
+    ("setting", "given", "command"),
+    [
+        (ANYBODYS, "", OF_BOTH),
+        (ANYBODYS, OF_ROLE + SET_TODAY, OF_ROLE),
+        (ANYBODYS, OF_BOTH + SET_TODAY, OF_BOTH),
+        (ANYBODYS, OF_DATABASE + SET_TODAY, OF_BOTH),
+        (ANYBODYS, MAY_ALTER, OF_BOTH),
+        (ANYBODYS, OWNER, OF_DATABASE),
+        (ANYBODYS, OWNER + OF_DATABASE + SET_TODAY, OF_DATABASE),
+        (ANYBODYS, SUPERUSER, OF_SYSTEM),
+        (ANYBODYS, SUPERUSER + OF_ROLE + SET_TODAY, OF_ROLE),
+        (SUPERUSERS, MAY_SET, OF_BOTH),
+        (SUPERUSERS, OWNER + MAY_SET, OF_DATABASE),
+        (SERVERS, MAY_ALTER + MAY_RELOAD, OF_SYSTEM),
+        # From postgresql.conf, so the revert must leave nothing in postgresql.auto.conf.
+        ("log_timezone", SUPERUSER, OF_SYSTEM),
+    ],
 )
-def test_a_role_that_is_no_superuser_can_follow_it(bench, postgres, level):
-    with owned_database(postgres) as own:
-        if level:
-            own.run(f"ALTER {level.format(**own.options)} SET work_mem = '1GB'")
-        before = traces(superuser(postgres)), own.value("SHOW work_mem")
-        apply, revert = advice(bench, own, "work_mem", "9MB")
-        follow(own, apply)
-        assert own.value("SHOW work_mem") == "9MB"
-        follow(own, revert)
-        assert (traces(superuser(postgres)), own.value("SHOW work_mem")) == before
+def test_a_role_can_follow_it_with_the_rights_that_it_has(server, visitor, setting, given, command):
+    admin, names = visitor.as_superuser(server), visitor.options | {"setting": setting}
+    admin.run(given.format(**names))
+    value = "Asia/Tokyo" if setting == "log_timezone" else "9s"
+    before, shown = traces(admin), visitor.value(f"SHOW {setting}")
+    apply, revert = advice(visitor, setting, value)
+    assert apply.sql.replace('"', "").startswith(f"{command.format(**names)} SET")
+    follow(visitor, apply)
+    assert comes_to_show(visitor, setting, value)
+    follow(visitor, revert)
+    assert comes_to_show(visitor, setting, shown)
+    assert traces(admin) == before
+
+
+@pytest.mark.parametrize(
+    ("setting", "given", "words"),
+    [
+        (SUPERUSERS, OWNER, "provider's console"),
+        (SUPERUSERS, OF_ROLE + SET_TODAY, "Ask a superuser for ALTER ROLE"),
+        (SERVERS, OWNER + MAY_SET, "provider's console"),
+    ],
+)
+def test_a_role_without_the_right_gets_no_sql_that_would_fail(
+    server, visitor, setting, given, words
+):
+    visitor.as_superuser(server).run(given.format(**visitor.options, setting=setting))
+    for advised in advice(visitor, setting, "9s"):
+        assert (list(sql_in(advised.sql)), words in advised.sql) == ([], True)
+
+
+def test_a_run_notes_the_rights_in_the_users_own_database(bench, plain_database):
+    run = sweep(bench, plain_database, scripts="SELECT 1", work_mem="9MB")
+    origin = SettingOrigin(**run.trials[0].notes["origins"]["work_mem"])
+    apply, _ = apply_and_revert({"work_mem": "9MB"}, {"work_mem": origin}, run.spec.servers[0])
+    follow(plain_database, apply)
+    assert "ALTER DATABASE" in apply.sql
+    assert plain_database.value("SHOW work_mem") == "9MB"
 
 
 @pytest.mark.parametrize("libraries", ["auto_explain,pg_stat_statements", ""])
