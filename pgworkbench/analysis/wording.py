@@ -7,7 +7,7 @@ from pgworkbench.analysis.estimates import spelt, value
 from pgworkbench.analysis.statistics import MAX_ROUNDS
 from pgworkbench.analysis.winners import Saving, Winner, cheaper_side, find_winner
 from pgworkbench.domain.metrics import Metric
-from pgworkbench.domain.outcome import Comparison, Verdict
+from pgworkbench.domain.outcome import UNEQUAL_WORK, Comparison, Verdict
 from pgworkbench.domain.runs import Run
 from pgworkbench.domain.units import format_change, format_value, plural, significant
 
@@ -57,6 +57,8 @@ def baseline_name(run: Run, comparison: Comparison) -> str:
 def verdict_sentence(run: Run, comparison: Comparison) -> str:
     names = (run.spec.case_name(comparison.candidate), baseline_name(run, comparison))
     candidate, baseline = map(quoted, names)
+    if comparison.withheld == UNEQUAL_WORK:
+        return f"Whole transactions of {candidate} and {baseline} cannot be compared."
     if comparison.withheld:
         return f"{candidate} gets no verdict against {baseline}."
     figures = f"({in_sentence(run.spec.metric(comparison.metric))} {change(comparison)})"

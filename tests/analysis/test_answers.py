@@ -220,6 +220,12 @@ def test_an_experiment_with_its_own_conclusion_gets_the_same_first_sentence(benc
     assert failing.outcome.conclusion.startswith("2% of the transactions failed. 17 was not shown")
 
 
+def test_a_peak_that_fewer_clients_match_is_called_a_tie(bench):
+    plan = plan_of(bench, "client-scaling", "17", clients="1,4,16", rounds=6)
+    run = summed_up(plan, [trials(ms) for ms in (4, 1.01, 1)])
+    assert "with 16 clients (a tie with 4)" in run.outcome.conclusion
+
+
 def test_runs_are_compared_with_the_same_care(race):
     def with_id(run, number):
         return replace(run, header=structs.replace(run.header, id=number))
