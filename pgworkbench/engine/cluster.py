@@ -128,7 +128,7 @@ class LocalCluster:
 
     def _connect(self, name: str) -> closing[PgSession]:
         options = self._options | {"port": str(self._databases.ports[name])}
-        endpoint = Endpoint(Profile(name=name, options=options), self._yard.password)
+        endpoint = Endpoint(Profile(name=name, options=options, sandbox=True), self._yard.password)
         return closing(PgSession(endpoint.connect(stop=self._stop), self._stop))
 
     def _on_each(self, ask: Callable[[PgSession], _T]) -> Iterator[tuple[str, _T]]:

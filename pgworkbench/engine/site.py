@@ -24,7 +24,7 @@ from pgworkbench.library.library import Library
 from pgworkbench.measure.pgbench import Generator, LocalPgbench, Route
 from pgworkbench.measure.procfs import Procfs, find_procfs, machine_size
 from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
-from pgworkbench.measure.settings import changed_settings, traits
+from pgworkbench.measure.settings import changed_settings, client_settings, traits
 from pgworkbench.measure.surroundings import read_surroundings
 from pgworkbench.sandboxes.builds import Builds, Progress, Source
 from pgworkbench.sandboxes.server import Sandbox
@@ -237,7 +237,7 @@ class Site:
             label=None if self.sandbox else profile.label,
             build=self.sandbox.build.source if self.sandbox else "",
             round_trip_ms=self.can.round_trip_ms,
-            settings=changed_settings(session),
+            settings=changed_settings(session) | client_settings(session),
             traits=traits(session),
         )
 
@@ -249,7 +249,7 @@ def open_site(venue: Venue, name: str, target: Target) -> Iterator[Site]:
         sandbox = None
         if target.kind == "sandbox":
             sandbox = stack.enter_context(_sandbox(venue, target.name))
-            endpoint = Endpoint(Profile(name=name, options=sandbox.options), sandbox.password)
+            endpoint = Endpoint(sandbox.profile(name), sandbox.password)
         else:
             endpoint = venue.resources.endpoint(target.name)
         stack.enter_context(closing(endpoint)).open(venue.stop)

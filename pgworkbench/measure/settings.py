@@ -21,6 +21,12 @@ _CHANGED = """
     SELECT name, current_setting(name) FROM pg_settings
     WHERE source NOT IN ('default', 'override', 'client', 'session') OR name = 'data_checksums'
 """
+# A pooler applies a client's with SET.
+_OF_THE_CLIENT = """
+    SELECT name, current_setting(name) FROM pg_settings
+    WHERE source IN ('client', 'session')
+      AND name !~ '^(client_encoding|transaction_(isolation|read_only|deferrable))$'
+"""
 _RESPELT = Sql("SELECT set_config({setting}, {value}, true)")
 _TRAITS = """
     SELECT datcollate::text, pg_encoding_to_char(encoding)::text, current_setting('block_size'),
@@ -164,6 +170,11 @@ def setting_origin(session: PgSession, found: Setting, allows_alter_system: bool
 def changed_settings(session: PgSession) -> dict[str, str]:
     """What differs from the defaults, less whatever could name a secret or a place."""
     return {name: value for name, value in session.query(_CHANGED) if not _NOT_KEPT.search(name)}
+
+
+def client_settings(session: PgSession) -> dict[str, str]:
+    """What the connection's options and the shell's variables set, in a session with no others."""
+    return {key: value for key, value in session.query(_OF_THE_CLIENT) if not _NOT_KEPT.search(key)}
 
 
 def traits(session: PgSession) -> dict[str, str]:

@@ -182,7 +182,7 @@ class Experiments:
             )
         if not (kept := sandboxes.connection(server)):
             raise InputError(f"The sandbox {server} is stopped.", "Start it first.")
-        return servers.endpoint(Profile(name=server, options=kept[0]), kept[1])
+        return servers.endpoint(Profile(name=server, options=kept[0], sandbox=True), kept[1])
 
     def _target_asks(self, request: Request) -> list[str]:
         inherited = [target for target in request.targets if trust.is_inherited(request, target)]
