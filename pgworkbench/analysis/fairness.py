@@ -1,6 +1,7 @@
 """Whether a case finished its work, and whether two cases did the same work."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import fmean
 
 import msgspec
@@ -76,13 +77,17 @@ def different_digests(
 
     Where both sides differ from themselves, as with now() or random(), nothing can be told.
     """
-    expected, found = (
-        list(dict.fromkeys(trial.notes["rows"] for trial in side if trial.notes.get("rows")))
-        for side in (before, after)
-    )
-    if len(expected) > 1 and len(found) > 1:
-        return None
-    return next(((one, other) for one in expected for other in found if one != other), None)
+    for expected, found in zip(_digests(before), _digests(after), strict=False):
+        pairs = [(one, other) for one in expected for other in found if one != other]
+        if pairs and not (len(expected) > 1 and len(found) > 1):
+            return pairs[0]
+    return None
+
+
+def _digests(trials: Sequence[TrialRecord]) -> list[list[str]]:
+    """For each draw of values, the digests that the trials found. A note has one on each line."""
+    noted = [str(trial.notes.get("rows") or "").split("\n") for trial in trials]
+    return [list(dict.fromkeys(filter(None, draw))) for draw in zip_longest(*noted)]
 
 
 def _transactions(trial: TrialRecord) -> _Transactions:

@@ -56,9 +56,13 @@ def workload_plan_charts(run: Run) -> list[PlanChart]:
     by_statement: dict[str, dict[str, QueryPlan]] = {}
     # Alternative statements have different names, and are held against each other by position.
     alike = len({tuple(plans) for plans in by_case.values()}) == 1
-    for case, plans in by_case.items():
+    for index, (case, plans) in enumerate(by_case.items()):
+        others = _plans(note(run, index, "other_plans"))
         for number, (statement, plan) in enumerate(plans.items(), 1):
-            by_statement.setdefault(statement if alike else f"statement {number}", {})[case] = plan
+            columns = by_statement.setdefault(statement if alike else f"statement {number}", {})
+            columns[case] = plan
+            if statement in others:
+                columns[f"{case}, for some values"] = others[statement]
     differing = [
         s for s, plans in by_statement.items() if len({p.shape for p in plans.values()}) > 1
     ]

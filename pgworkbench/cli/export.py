@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="its extension chooses the format: .png .svg .pdf .csv .json .md .html .pgwb",
+        help="its extension chooses the format: .png .svg .pdf .csv .json .md .html .pgwb .toml",
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--chart", metavar="NAME", help="the main chart unless named")

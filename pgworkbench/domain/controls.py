@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from pgworkbench.domain.kinds import ByteSize, Choice, Count, Number, Seconds, Text
+from pgworkbench.domain.kinds import ByteSize, Choice, Count, Number, PathName, Seconds, Text
 from pgworkbench.domain.params import Param
 
 ROUNDS = Param(
@@ -81,6 +81,22 @@ LOAD_FROM = Param(
     Text("ssh://loadhost or tls://scheduler:8786"),
     default="",
     help="An SSH host, or the scheduler of a Dask cluster. Empty for this machine.",
+    advanced=True,
+)
+LOCALE = Param(
+    "locale",
+    "Locale",
+    Text("en_US.UTF-8, or icu:de-DE"),
+    default="",
+    help="Of the scratch database. Empty for its source's, or else the server's: C in a sandbox.",
+    advanced=True,
+)
+SCRIPT_FOLDER = Param(
+    "script_folder",
+    "Folder of its files",
+    PathName(folder=True, is_only_read=True),
+    default="",
+    help="Where the set-up's \\copy and \\ir find their files. Nothing outside it is read.",
     advanced=True,
 )
 MAX_DISK = Param(

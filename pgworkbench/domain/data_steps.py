@@ -11,7 +11,7 @@ from typing import Any
 from pgworkbench.domain import pgbench_tables
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.load import Protocol, Script
 from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.sql import Sql, Verbatim, name
 
@@ -27,6 +27,20 @@ class Vacuum:
 
     options: str = "ANALYZE"
     tables: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Analyze:
+    """ANALYZE of every scratch table, and VACUUM so that autovacuum need not come in a trial.
+
+    The first of a dataset's that `keeps_dead_rows` keeps them for good.
+    """
+
+    keeps_dead_rows: bool
+
+    def __str__(self) -> str:
+        but = " that has no dead rows and allows autovacuum" if self.keeps_dead_rows else ""
+        return f"ANALYZE every scratch table, and VACUUM each{but}."
 
 
 @dataclass(frozen=True)
@@ -52,9 +66,10 @@ class UserSql:
 
 @dataclass(frozen=True)
 class DryRun:
-    """One run of each script, rolled back. It finds errors, and whether the workload writes."""
+    """One run of each script that leaves nothing. It finds errors, and whether any writes."""
 
     scripts: tuple[Script, ...]
+    protocol: Protocol = "simple"
 
 
 @dataclass(frozen=True)
@@ -142,6 +157,7 @@ DataStep = (
     | SinceVersion
     | Inspect
     | Vacuum
+    | Analyze
     | DryRun
     | Reset
     | Tolerated

@@ -12,11 +12,13 @@ class Fill:
 
     dump: str = ""
     server: str = ""
+    # Which of a dump's databases, if it has several.
+    database: str = ""
 
     def __str__(self) -> str:
         source = self.dump or f"a pg_dump of {self.server or 'the database'}, which is only read"
         return (
-            f"Restore {source}.\n"
+            f"Restore {source}, with its database's locale and settings.\n"
             "Owners, rights, tablespaces, user mappings and replication are left out,\n"
             "and so is whatever would reach other servers, programs or files."
         )

@@ -10,11 +10,18 @@ from pgworkbench.domain.admin import Admin
 from pgworkbench.domain.cluster import Cluster, Layout
 from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.load import Load, LoadResult, Script
+from pgworkbench.domain.load import Load, LoadResult
 from pgworkbench.domain.metrics import Metric
 from pgworkbench.domain.outcome import Table
 from pgworkbench.domain.params import Cell, Factor, Param
-from pgworkbench.domain.readings import Attempt, Memory, QueryPlan, RelationSize, SettingOrigin
+from pgworkbench.domain.readings import (
+    Attempt,
+    Memory,
+    QueryPlan,
+    RelationSize,
+    ScriptWork,
+    SettingOrigin,
+)
 from pgworkbench.domain.runs import Level
 from pgworkbench.domain.series import SeriesKind
 from pgworkbench.domain.servers import Capabilities
@@ -105,11 +112,14 @@ class Trial(Protocol):
     def record_load(self, result: LoadResult) -> None:
         """Record TPS, latency and its percentiles, overall and for each script."""
 
-    def plans(self, scripts: Sequence[Script], *, analyze: bool = False) -> dict[str, QueryPlan]:
-        """The plan of each statement of a workload that has one. Nothing is committed."""
+    def plans(self, load: Load) -> dict[str, list[QueryPlan]]:
+        """The plans of each statement that has any, the usual one first. Nothing is committed."""
 
-    def digest(self, script: Script) -> str | None:
-        """A checksum of the rows of the script's last query, in any order; None without one."""
+    def work(self, load: Load) -> list[ScriptWork]:
+        """For each script: its buffers and rows, found once for the case by running it."""
+
+    def digests(self, load: Load) -> list[str]:
+        """Checksums of the rows of its first script's last query, for several of its values."""
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         """Each setting that the run gives a value, as the server had it before."""

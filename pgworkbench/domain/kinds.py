@@ -213,6 +213,8 @@ class Text(Kind[str]):
 @dataclass(frozen=True)
 class PathName(Text):
     folder: bool = False
+    # For a folder. Any other may be written to.
+    is_only_read: bool = False
 
     def describe(self) -> str:
         return "the path of a folder" if self.folder else "the path of a file"

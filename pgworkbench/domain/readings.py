@@ -63,6 +63,17 @@ class SettingOrigin(Struct, frozen=True):
     superuser: bool = False
 
 
+@dataclass(frozen=True)
+class ScriptWork:
+    """What one run of a script does, as the mean of `runs` with different values."""
+
+    buffers: float | None
+    rows_written: float
+    # Of the queries that returned, counted or changed no row in any of them.
+    lines_without_rows: tuple[int, ...]
+    runs: int
+
+
 class PlanNode(Struct, frozen=True):
     """`label` names the operation, its table and its index. Conditions are left out on purpose:
     they can quote the user's data."""

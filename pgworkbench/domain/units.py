@@ -1,6 +1,7 @@
 """Units, and numbers written as people write them."""
 
 import math
+from collections.abc import Sequence
 from enum import StrEnum
 
 
@@ -92,3 +93,9 @@ def _seconds(value: float) -> str:
         if abs(value) >= 2 * step:
             return f"{significant(value / step)} {suffix}"
     return f"{significant(value)} s"
+
+
+def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return separator.join([*names[:most], *more])

@@ -11,6 +11,7 @@ from msgspec import Struct
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.kinds import Kind, ListOf, Text
 from pgworkbench.domain.load import BUILTINS, Script
+from pgworkbench.domain.setting_traits import values_in
 
 MAX_SCRIPTS = 128  # pgbench's own limit
 MAX_LISTED_VALUES = 1000
@@ -123,8 +124,9 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         for name, values in raw.items():
             if not re.fullmatch(r"[A-Za-z_][\w.]*", name := str(name).strip(), re.ASCII):
                 raise InputError(f'cannot hold "{name[:40]}": that is no name of a setting.')
+            listed = values_in(name.lower(), values) if isinstance(values, str) else values
             try:
-                found[name.lower()] = ListOf(_SettingValue()).parse(values)
+                found[name.lower()] = ListOf(_SettingValue()).parse(listed)
             except InputError as error:
                 raise InputError(f"{name} {error.message}", error.hint) from None
         return found
@@ -133,9 +135,12 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         return {name: list(values) for name, values in value.items()}
 
     def text(self, value: dict[str, tuple[str, ...]]) -> str:
-        if any(re.search("[,;]|^$", item) for values in value.values() for item in values):
-            return msgspec.json.encode(value).decode()
-        return ";".join(f"{name}={','.join(values)}" for name, values in value.items())
+        short = ";".join(f"{name}={','.join(values)}" for name, values in value.items())
+        is_plain = all(
+            values_in(name, ",".join(values)) == list(values) and ";" not in "".join(values)
+            for name, values in value.items()
+        )
+        return short if is_plain else msgspec.json.encode(value).decode()
 
     def describe(self) -> str:
         return "settings such as work_mem=4MB,64MB;jit=on,off (or --set work_mem=4MB,64MB)"

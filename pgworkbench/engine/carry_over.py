@@ -19,7 +19,14 @@ _CARRIED = re.compile(
     r"|max_parallel_\w+|min_parallel_\w+|max_worker_processes|max_locks_per_transaction|temp_buffers"
     r"|shared_buffers|autovacuum\w*|vacuum_\w+|bgwriter_\w+|checkpoint_\w+|m(in|ax)_wal_size"
     r"|wal_(buffers|compression)|synchronous_commit|commit_\w+|default_toast_compression"
+    r"|constraint_exclusion|cursor_tuple_fraction|recursive_worktable_factor|gin_\w+_limit"
+    r"|parallel_leader_participation|wal_log_hints"
 )
+
+
+def has_checksums(source: Endpoint, stop: Stop) -> bool:
+    with source.open(stop), closing(PgSession(source.connect(stop=stop), stop)) as session:
+        return session.query("SHOW data_checksums") == [("on",)]
 
 
 def carry_over(source: Endpoint, own: Endpoint, sandbox: Sandbox, share: int, stop: Stop) -> None:

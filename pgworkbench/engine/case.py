@@ -36,8 +36,9 @@ class CaseContext:
         self.server, self.sandbox = self.site.can, self.site.sandbox is not None
         self.stack = ExitStack()
         self.sessions: list[PgSession] = []
-        self.settings = {**workspace.settings, **settings}
-        self.loader = Loader(station, workspace, self.settings, self.aside)
+        # The run's own, which go on top of the workspace's.
+        self.own_settings = dict(settings)
+        self.loader = Loader(station, workspace, lambda: self.settings, self.aside)
 
     def __enter__(self) -> Self:
         return self
@@ -47,6 +48,10 @@ class CaseContext:
 
     def __getitem__(self, param: Param[Any]) -> Any:
         return self.cell[param]
+
+    @property
+    def settings(self) -> Mapping[str, str]:
+        return {**self.workspace.settings, **self.own_settings}
 
     @cached_property
     def db(self) -> PgSession:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
-from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.errors import QueryError, WorkbenchError
 from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.undo import ObjectKind, Remove, Step
 from pgworkbench.engine import undo
@@ -57,7 +57,11 @@ class Changes:
         mark = f"COMMENT ON {what} IS {literal(self._mark)}"
         if kind == "database":
             # Closed until only we may enter: a copy has the user's rows without their rights.
-            session.execute(f"{create} ALLOW_CONNECTIONS false")
+            try:
+                session.execute(f"{create} ALLOW_CONNECTIONS false")
+            except QueryError:
+                self._forget(step)
+                raise
             session.execute(f"{mark}; {_ONLY_FOR_US.format(database=what)}")
         elif kind == "tablespace":
             session.execute(create)
@@ -71,6 +75,9 @@ class Changes:
 
     def undo(self, step: Step) -> None:
         undo.perform(step, self._endpoint)
+        self._forget(step)
+
+    def _forget(self, step: Step) -> None:
         if (entry := self._owed.pop(step)) is not None and self._journal:
             # With the library's disk full, the entry stays, and is harmless.
             with suppress(WorkbenchError):

@@ -5,15 +5,17 @@ from contextlib import closing
 from typing import TYPE_CHECKING, assert_never
 
 from pgworkbench.domain import data_steps as steps
-from pgworkbench.domain import sqlstates
 from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.load import Script
 from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.domain.units import plural
 from pgworkbench.engine import filling, samples
+from pgworkbench.engine.analyzing import analyze_and_vacuum
 from pgworkbench.engine.dry_run import dry_run
+from pgworkbench.engine.likeness import inherit_from_script
 from pgworkbench.measure.sql_guard import SqlGuard
 from pgworkbench.measure.user_script import check_plannable, run_script
 
@@ -26,11 +28,15 @@ def run_steps(case: "CaseContext", declared: Iterable[DataStep]) -> None:
         try:
             _run(case, step)
         except InputError as error:
-            missing = error.sqlstate in (sqlstates.UNDEFINED_FUNCTION, sqlstates.UNDEFINED_TABLE)
-            if not (missing and case.workspace.cut_off):
+            if not case.workspace.lacks or isinstance(step, Fill):
                 raise
-            hint = f"{case.workspace.cut_off} Do without these, or run on existing data."
-            raise InputError(error.message, hint, cause=error) from None
+            # What the copy lacks is the likelier cause, so it is what the user should mend.
+            first, *_ = lacks = case.workspace.lacks
+            raise InputError(
+                f"{error.message} {' '.join(each.storable for each in lacks)}",
+                detail=" ".join(filter(None, [error.detail, first.detail])),
+                cause=error,
+            ) from None
 
 
 def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case for each kind
@@ -73,8 +79,11 @@ def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case fo
                 step.judge(session.rows(step.query, **names))
         case steps.Vacuum():
             case.db.vacuum_together(step.tables or case.tables(), step.options)
+        case steps.Analyze():
+            analyze_and_vacuum(case, step)
         case steps.DryRun():
-            dry_run(step.scripts, case.loader, workspace)
+            if not workspace.is_tried:
+                dry_run(step, case.loader, workspace)
         case steps.Reset():
             with closing(case.aside()) as session:
                 check_plannable(step.script, session)
@@ -91,4 +100,13 @@ def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case fo
 def _run_users(case: "CaseContext", script: Script) -> None:
     with closing(case.connect()) as session:
         send = case.site.on_behalf(session, session.execute)
-        run_script(script, SqlGuard(session, case.workspace.bounds), send)
+        if not case.server.pooler:
+            # So that random() gives every copy of the data the same rows.
+            session.query("SELECT setseed(0.5)")
+        guard, folder = SqlGuard(session, case.workspace.bounds), case.site.venue.plan.script_folder
+        ran = run_script(script, guard, send, folder)
+    inherit_from_script(case, ran.settings)
+    for first in ran.failures[:1]:
+        count = plural(len(ran.failures), "statement")
+        message = f"{count} of {script.name} failed, first {first.storable}"
+        case.station.warn("restore-incomplete", message, first)

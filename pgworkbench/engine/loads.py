@@ -1,8 +1,8 @@
 """Running a load on a workspace, and judging what pgbench says of it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import msgspec
@@ -10,27 +10,24 @@ import msgspec
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
 from pgworkbench.domain.evidence import LoadSeen
-from pgworkbench.domain.load import Load, LoadResult, Script, ScriptResult
+from pgworkbench.domain.load import Load, LoadResult, Protocol, Script, ScriptResult
 from pgworkbench.engine.guest import CONFIRM_HINT
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.workspace import Workspace
 from pgworkbench.measure.pgbench import Invocation, Raw, Route
 from pgworkbench.measure.pgbench_failure import Failure, first_failure
 from pgworkbench.measure.pgbench_output import Summary
+from pgworkbench.measure.rehearsal import Rehearsal, first_refusal
 from pgworkbench.measure.scripts import (
     Command,
     compile_script,
     pgbench_numbering,
-    rolled_back,
     script_text,
-    telling_sqlstate,
-    told_sqlstate,
+    with_prefix,
 )
 from pgworkbench.measure.session import PgSession, Prefix
 from pgworkbench.servers.protections import refuse_too_old
 from pgworkbench.sql.rules import check_starts_no_shell
-
-_REPLAY_SECONDS = 1
 
 
 class Loader:
@@ -40,7 +37,7 @@ class Loader:
         self,
         station: Station,
         workspace: Workspace,
-        settings: Mapping[str, str],
+        settings: Callable[[], Mapping[str, str]],
         connect: Callable[[], PgSession],
     ) -> None:
         self._station, self._workspace, self.connect = station, workspace, connect
@@ -52,55 +49,54 @@ class Loader:
             return script
         return msgspec.structs.replace(script, sql=self._site.pgbench.builtin_text(script.builtin))
 
-    def commands(self, script: Script) -> list[Command]:
-        key, compiled = repr(script), self._workspace.compiled
+    def commands(self, script: Script, protocol: Protocol) -> list[Command]:
+        key, compiled = repr((script, protocol)), self._workspace.compiled
         if key not in compiled:
             check_starts_no_shell(script)
             with closing(self.connect()) as session:
-                sampled = self._station.sampled
-                compiled[key] = compile_script(self.spelt_out(script), session, sampled)
+                spelt, sampled = self.spelt_out(script), self._station.sampled
+                compiled[key] = compile_script(spelt, protocol, session, sampled)
         return compiled[key]
+
+    @contextmanager
+    def rehearsal(self, script: Script, protocol: Protocol) -> Iterator[Rehearsal]:
+        commands = self.commands(script, protocol)
+        with closing(self.connect()) as session:
+            yield Rehearsal(commands, session, protocol, self._workspace.scale)
 
     def invocation(
         self, load: Load, seconds: int | None, seed: int, commands: Sequence[list[Command]] = ()
     ) -> tuple[Invocation, Route]:
         """`commands` take the place of the scripts' own."""
-        site, workspace, pooled = self._site, self._workspace, self._site.can.pooler
-        settings = {**self._settings, **({"role": load.role} if load.role else {})}
-        startup, prefix = site.split(settings, tracked=load.statements)
-        if pooled:
-            # Prepared statements belong to a session, and compound commands need this protocol.
-            load = replace(load, protocol="simple")
+        site, workspace = self._site, self._workspace
         spelt = commands or [
-            [] if script.builtin and not pooled else self.commands(script)
+            [] if script.builtin and not site.can.pooler else self.commands(script, load.protocol)
             for script in load.scripts
         ]
-        texts = tuple(script_text(each, prefix) if each else "" for each in spelt)
+        texts = tuple(script_text(self._as_sent(load, each)) if each else "" for each in spelt)
+        startup = dict(self._split(load)[0])
+        if workspace.locale.encoding == "SQL_ASCII":
+            # Its rows may be in any encoding, and the server would refuse them as UTF-8.
+            startup["client_encoding"] = "SQL_ASCII"
         route = Route(site.worker, workspace.dbname, site.application_name, startup)
         return Invocation(load, texts, seconds, seed, workspace.scale), route
 
     def route(self) -> Route:
         """For a client program other than the load's pgbench."""
         site = self._site
-        startup, _ = site.split(self._settings)
+        startup, _ = site.split(self._settings())
         return Route(site.worker, self._workspace.dbname, site.application_name, startup)
 
-    def run_once(self, script: Script, commands: list[Command], seconds: int | None = None) -> Raw:
-        """One client on this machine, for one transaction or else for `seconds`."""
-        load = Load((script,), transactions=None if seconds else 1)
-        invocation, route = self.invocation(load, seconds, 1, [commands])
+    def run_once(self, load: Load, commands: list[Command]) -> Raw:
+        """One client on this machine runs these commands in place of the load's one script."""
+        invocation, route = self.invocation(replace(load, transactions=1), None, 1, [commands])
         return self._site.pgbench.run(invocation, route, lambda _: None, self._site.stop)
 
     def failure(
-        self, script: Script, commands: list[Command], raw: Raw
+        self, load: Load, commands: list[Command], raw: Raw
     ) -> tuple[WorkbenchError, Command | None]:
-        """Why `run_once` failed, and at which command. They are run again, so must roll back."""
-        refuse_too_old("pgbench", "\n".join(raw.lines), self._site.endpoint.protections)
-        found, numbered = first_failure(raw.lines, raw.status), pgbench_numbering(commands)
-        if found.command is None:
-            return self._unplaced(script, commands, found), None
-        failed = numbered[min(found.command, len(numbered) - 1)]
-        return self._placed(script, commands, failed, found, None), failed
+        """Why `run_once` failed, and at which command."""
+        return self._failure(load, load.scripts[0], commands, raw)
 
     def judged(self, load: Load, raw: Raw) -> Summary:
         """The summary of a whole trial; an aborted one is invalid, never a low TPS."""
@@ -113,51 +109,49 @@ class Loader:
         with self._site.admin() as session:
             session.query("SELECT")
         self._site.stop.check()
-        error = self._trial_failure(load, first_failure(raw.lines, raw.status), raw)
+        script = load.scripts[first_failure(raw.lines, raw.status).script or 0]
+        error, _ = self._failure(load, script, self.commands(script, load.protocol), raw)
         if summary is None:
             raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
         raise InvalidTrial("aborted", f"pgbench aborted: {error.message}", cause=error)
 
-    def _trial_failure(self, load: Load, found: Failure, raw: Raw) -> WorkbenchError:
-        refuse_too_old("pgbench", "\n".join(raw.lines), self._site.endpoint.protections)
-        script = load.scripts[found.script or 0]
-        own = self.commands(script) if found.script is not None else []
-        if found.command is None:
-            return self._unplaced(script, own, found)
-        numbered = pgbench_numbering(own)
-        failed = numbered[min(found.command, len(numbered) - 1)]
-        commands = rolled_back(own, read_only=self._workspace.bounds.rules.read_only)
-        replayed = next((each for each in commands[1:] if each.is_same(failed)), failed)
-        return self._placed(script, commands, replayed, found, _REPLAY_SECONDS)
+    def _split(self, load: Load) -> tuple[Mapping[str, str], Prefix]:
+        settings = {**self._settings(), **({"role": load.role} if load.role else {})}
+        return self._site.split(settings, tracked=load.statements)
 
-    def _placed(
-        self,
-        script: Script,
-        commands: list[Command],
-        failed: Command,
-        found: Failure,
-        seconds: int | None,
-    ) -> WorkbenchError:
-        sqlstate = ""
-        if found.refused_by_server:
-            replay = []
-            for command in commands:
-                replay += [telling_sqlstate(command), command] if command is failed else [command]
-            sqlstate = told_sqlstate(self.run_once(script, replay, seconds))
+    def _as_sent(self, load: Load, commands: list[Command]) -> list[Command]:
+        return with_prefix(commands, self._split(load)[1], load.protocol)
+
+    def _failure(
+        self, load: Load, script: Script, commands: list[Command], raw: Raw
+    ) -> tuple[WorkbenchError, Command | None]:
+        refuse_too_old("pgbench", "\n".join(raw.lines), self._site.endpoint.protections)
+        found, sent = first_failure(raw.lines, raw.status), self._as_sent(load, commands)
+        if found.command is None:
+            return self._unplaced(script, sent, found), None
+        numbered = pgbench_numbering(sent)
+        failed = numbered[min(found.command, len(numbered) - 1)]
+        failed, sqlstate = next((c for c in commands if c.is_same(failed)), failed), ""
+        if found.refused_by_server and failed.number is not None:
+            with self.rehearsal(script, load.protocol) as rehearsal:
+                read_only = self._workspace.bounds.rules.read_only
+                failed, sqlstate = first_refusal(rehearsal, failed, read_only=read_only)
         no_right = sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE
-        return WorkbenchError(
+        lines = max(found.line_in_command - 1 - failed.lines_before, 0)
+        error = WorkbenchError(
             sqlstates.refused(sqlstate),
             CONFIRM_HINT if no_right and self._site.has_guest else "",
             sqlstate=sqlstate,
-            place=script.place(failed.line + found.line_in_command - 1),
+            place=script.place(failed.line + lines),
             detail=found.said,
         )
+        return error, failed
 
     def _unplaced(self, script: Script, commands: list[Command], found: Failure) -> WorkbenchError:
         """pgbench could not read the script, or the fault lies in none."""
         if found.line_in_text is None:
             return WorkbenchError(found.said)
-        texts = script_text(commands, Prefix()).splitlines()[found.line_in_text - 1 :]
+        texts = script_text(commands).splitlines()[found.line_in_text - 1 :]
         line = next((c.line for c in commands if c.text.splitlines()[:1] == texts[:1]), 1)
         place = script.place(line)
         return WorkbenchError("pgbench cannot read this.", place=place, detail=found.said)

@@ -1,18 +1,24 @@
 """Where on a server a run's data can live without harm, and what SQL may do there."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgworkbench.domain import needs, sqlstates
+from pgworkbench.domain.data_steps import DryRun
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Space
+from pgworkbench.domain.load import Script
 from pgworkbench.domain.needs import Finding, Severity
+from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.sql import name
 from pgworkbench.engine.site import Site
 from pgworkbench.measure.event_triggers import rehearse_ddl
+from pgworkbench.measure.extensions import Extensions, read_extensions
 from pgworkbench.measure.sql_guard import Bounds
 from pgworkbench.sql.rules import Rules
 
+# The steps that may need the database's extensions.
+_OF_THE_USER = (Script, DryRun, TableSample)
 _OTHER_SCHEMAS = """
     SELECT nspname::text FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$'
 """
@@ -64,6 +70,8 @@ def _in_schema(site: Site, no_database: Finding | None) -> Placement:
     finding = needs.create_schema(site.ground)
     with site.admin() as session:
         schemas = frozenset(schema for (schema,) in session.query(_OTHER_SCHEMAS))
+        has_users_sql = any(isinstance(s, _OF_THE_USER) for s in site.venue.plan.all_steps())
+        extensions = read_extensions(session) if has_users_sql else Extensions()
         if around.captures_all:
             message = (
                 f"Any new table in this database is sent on by {around.captures_all[0]}, and a "
@@ -79,8 +87,8 @@ def _in_schema(site: Site, no_database: Finding | None) -> Placement:
                 )
             except InputError as error:
                 finding = Finding(Severity.BLOCKS, error.explanation, way_out)
-    rules = Rules(shared_server=not site.sandbox, pooled=site.can.pooler, other_schemas=schemas)
-    bounds = Bounds(rules, written_by_triggers=written)
+    rules = replace(_rules(site), other_schemas=schemas, shared_objects=extensions.objects)
+    bounds = Bounds(rules, written_by_triggers=written, extension_schemas=extensions.schemas)
     return Placement(Space.SCHEMA, bounds, (finding,) if finding else ())
 
 

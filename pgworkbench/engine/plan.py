@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal, cast
 
 from pgworkbench.domain import controls
@@ -51,6 +52,12 @@ class Plan:
     @property
     def space(self) -> Space:
         return settled(self.experiment.space, self.values)
+
+    @property
+    def script_folder(self) -> Path | None:
+        """The only place where the user's set-up may read files."""
+        folder = self.values.get(controls.SCRIPT_FOLDER, "")
+        return Path(folder).expanduser().absolute() if folder else None
 
     def cells(self, server: str) -> list[Cell]:
         names = [axis.name for axis in self.axes[1:]]

@@ -19,11 +19,14 @@ from pgworkbench.engine import filling, room, samples
 from pgworkbench.engine.estimate import Measured, estimate_server
 from pgworkbench.engine.leftovers import pending_cleanup
 from pgworkbench.engine.placement import Placement, choose_placement
+from pgworkbench.engine.poolers import check_prepared_statements
 from pgworkbench.engine.programs import locate
 from pgworkbench.engine.scopes import Knob, choose_scopes
 from pgworkbench.engine.site import Site
 from pgworkbench.measure.offers import Offer
 from pgworkbench.measure.sql_guard import SqlGuard
+from pgworkbench.measure.user_script import check_script
+from pgworkbench.sql.transactions import stray_local_setting
 
 _EXISTING = (Space.EXISTING, Space.EXISTING_WRITABLE)
 _POOLED = Finding(
@@ -82,6 +85,8 @@ def check_site(site: Site, *, reviewed: bool) -> Readiness:
     try:
         knobs = choose_scopes(site, cells)
         _check_scripts(site, placement, steps)
+        if site.can.pooler and any(isinstance(s, Load) and s.protocol == "prepared" for s in steps):
+            check_prepared_statements(site.endpoint, site.stop)
         measured = _check_sources(site, steps, measured, findings)
         if placement.space in _EXISTING:
             measured = replace(measured, spilled_bytes=room.spilled_bytes(site, cells))
@@ -91,6 +96,7 @@ def check_site(site: Site, *, reviewed: bool) -> Readiness:
     findings += room.connection_findings(site, estimate.connections)
     findings += room.disk_findings(site, estimate)
     findings += _shortcomings(site, findings)
+    findings += _transaction_notes(steps)
     findings += _load_findings(site, steps, reviewed=reviewed)
     return Readiness(
         server=site.name,
@@ -143,7 +149,7 @@ def _check_scripts(site: Site, placement: Placement, steps: Sequence[Shown]) -> 
         # Scratch space has no routine yet. Its calls are followed when the data has been made.
         guard = SqlGuard(session, placement.bounds, follows_calls=placement.space in _EXISTING)
         for script in own.values():
-            guard.check_setup(script)
+            check_script(script, guard, site.venue.plan.script_folder)
         for script in {repr(script): script for script in workloads}.values():
             guard.check_workload(script)
 
@@ -183,6 +189,16 @@ def _shortcomings(site: Site, known: Sequence[Finding]) -> list[Finding]:
     if no_memory and all(finding.message != no_memory.message for finding in known):
         found.append(no_memory)
     return found
+
+
+def _transaction_notes(steps: Sequence[Shown]) -> Iterator[Finding]:
+    for script in (each for step in steps if isinstance(step, DryRun) for each in step.scripts):
+        if stray := stray_local_setting(script.sql):
+            yield Finding(
+                Severity.NOTE,
+                f'"{script.name}" runs between a BEGIN and a COMMIT, so that the local setting in '
+                f"its line {stray.line} holds for what follows.",
+            )
 
 
 def _load_findings(site: Site, steps: Sequence[Shown], *, reviewed: bool) -> Iterator[Finding]:

@@ -40,7 +40,7 @@ def _spelt(step: Shown, cell: Cell) -> Iterator[str]:
             yield from (_script(each) for each in step.scripts if each.sql)
         case steps.DryRun():
             names = ", ".join(each.name for each in step.scripts)
-            yield _comment(f"Once, in a transaction that is rolled back: {names}")
+            yield _comment(f"Once, leaving nothing behind: {names}")
         case Command():
             of = f" ({step.program.version})" if step.program.version else ""
             yield _comment(f"{step.program.name}{of} {shlex.join(step.arguments)}")

@@ -18,9 +18,11 @@ from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.engine.estimate import Estimate
 from pgworkbench.engine.plan import smaller
 from pgworkbench.engine.site import Site
-from pgworkbench.measure.scripts import compile_script, concrete_queries
+from pgworkbench.measure.rehearsal import Rehearsal
+from pgworkbench.measure.scripts import compile_script
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.spills import expected_spill
+from pgworkbench.sql.statements import QUERIES, tables_created
 
 # The sampler, the engine's own session, and a few for the experiment's odd jobs.
 _SPARE_CONNECTIONS = 3
@@ -95,10 +97,13 @@ def _script_spill(session: PgSession, script: Script, settings: dict[str, str]) 
     """It only plans. A statement that it cannot plan is left to the guard during the run."""
     # A sampling query would run, which nothing of the user's may do before the review.
     listed = {number: each for number, each in script.bindings.items() if not each.query}
+    # So would a CREATE TABLE, to find the types of the placeholders after it.
+    bound = msgspec.structs.replace(script, bindings={} if tables_created(script.sql) else listed)
     queries: list[str] = []
     with suppress(InputError):
-        commands = compile_script(msgspec.structs.replace(script, bindings=listed), session, {})
-        queries = concrete_queries(commands, session, scale=1)
+        commands = compile_script(bound, "simple", session, {})
+        with Rehearsal(commands, session, "simple", scale=1).drawn(0, read_only=True) as found:
+            queries += (each.text for each in found if each.tree.kind in QUERIES)
     spills = [0.0]
     for query in queries:
         session.query(_LOOK_ONLY)

@@ -1,18 +1,24 @@
 """Copying a sample of the user's table into scratch space. No value of it is ever logged."""
 
 from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.samples import Copied, TableSample
-from pgworkbench.domain.sql import Sql, name
+from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.sqlstates import LOCK_NOT_AVAILABLE
-from pgworkbench.domain.units import plural
+from pgworkbench.domain.units import plural, some_of
+from pgworkbench.engine.likeness import inherit_from_server
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.sources import source_session
+from pgworkbench.measure.database_traits import read_locale
+from pgworkbench.measure.extensions import read_extensions
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.table_shape import Shape, create_like, finish_like, read_shape
+from pgworkbench.measure.table_copy import TableCopy
+from pgworkbench.measure.table_shape import Shape, read_shape
 
 if TYPE_CHECKING:
     from pgworkbench.engine.case import CaseContext
@@ -28,7 +34,15 @@ _BYTES = Sql("""
         UNION ALL SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
     SELECT sum(pg_table_size(oid)) FROM part
 """)
-_BLOCK = 256 * 1024
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    shape: Shape
+    # A file of COPY's lines, in the source's own encoding.
+    path: Path
+    encoding: str
+    rows: int
 
 
 def table_bytes(site: Site, sample: TableSample) -> float:
@@ -45,46 +59,48 @@ def table_bytes(site: Site, sample: TableSample) -> float:
 
 def copy(case: "CaseContext", sample: TableSample) -> Copied:
     site, workspace = case.site, case.workspace
-    shape, path, rows = _fetched(site, sample)
+    # Once for the whole run, so that every case gets the same rows.
+    key = (sample.table, sample.server or site.name)
+    fetched = site.venue.once(key, partial(_fetch, site, sample))
+    shape = fetched.shape if sample.indexes else fetched.shape.rows_only()
     schema = workspace.schema or shape.schema
-    table = name(schema, shape.name).text
+    if sample.server:
+        inherit_from_server(case, sample.server, with_path=False)
     with closing(case.aside()) as session:
         if workspace.dbname:
             for statement in (f"CREATE SCHEMA IF NOT EXISTS {name(schema).text}", *shape.needs):
                 with suppress(QueryError):  # What then cannot be made is reported below.
                     session.query(statement)
-            workspace.search_path = case.settings["search_path"] = f"{name(schema).text}, public"
-        changes = list(create_like(session, shape, schema))
-        with path.open("rb") as file:
-            session.copy_in(f"COPY {table} FROM STDIN", iter(lambda: file.read(_BLOCK), b""))
-        changes += finish_like(session, shape, schema, indexes=sample.indexes)
-        session.vacuum(table, "ANALYZE")
-    case.recorder.log("info", f"Copied {plural(rows, 'row')} of {sample.table}.", repeats=sample)
-    if changes:
-        case.station.warn("copy-differs", f"In the copy of {sample.table}, {'; '.join(changes)}.")
+            path = dict.fromkeys([schema, "public", *read_extensions(session).schemas])
+            workspace.inherited["search_path"] = ", ".join(name(each).text for each in path)
+        like = TableCopy(session, shape, schema)
+        like.create()
+        with fetched.path.open("rb") as file:
+            like.load(file, fetched.encoding)
+        like.finish()
+        session.vacuum(like.table, "ANALYZE")
+    message = f"Copied {plural(fetched.rows, 'row')} of {sample.table}."
+    case.recorder.log("info", message, repeats=sample)
+    if like.lacks:
+        workspace.differs(f"{sample.table} lacks {some_of(like.lacks, 10, '; ')}")
     columns = {column.name: column.base_type for column in shape.columns}
     return Copied(sample.table, name(shape.name), columns)
 
 
-def _fetched(site: Site, sample: TableSample) -> tuple[Shape, Path, int]:
-    """Once for the whole run, so that every case gets the same rows."""
-    venue, key = site.venue, (sample.table, sample.server or site.name)
-    if key not in venue.fetched:
-        path = venue.spool_folder() / "sample"
-        try:
-            with source_session(site, sample.server) as session:
-                shape = read_shape(session, sample.table)
-                venue.fetched[key] = shape, path, _spool(session, shape, sample, path)
-        except QueryError as error:
-            message = f"{sample.table} could not be read. {error.message}"
-            locked = error.sqlstate == LOCK_NOT_AVAILABLE
-            hint = "Try again when it is not locked." if locked else "Check the role's rights."
-            raise InputError(message, hint, cause=error) from None
-    found: tuple[Shape, Path, int] = venue.fetched[key]
-    return found
+def _fetch(site: Site, sample: TableSample) -> _Fetched:
+    path = site.venue.spool_folder() / "sample"
+    try:
+        with source_session(site, sample.server) as session:
+            shape, encoding = read_shape(session, sample.table), read_locale(session).encoding
+            return _Fetched(shape, path, encoding, _spool(session, shape, sample, path, encoding))
+    except QueryError as error:
+        message = f"{sample.table} could not be read. {error.message}"
+        locked = error.sqlstate == LOCK_NOT_AVAILABLE
+        hint = "Try again when it is not locked." if locked else "Check the role's rights."
+        raise InputError(message, hint, cause=error) from None
 
 
-def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path) -> int:
+def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path, encoding: str) -> int:
     table = name(shape.schema, shape.name).text
     session.query(_PORTABLE)
     first = f"SELECT avg(octet_length(pgwb::text)) FROM (TABLE {table} LIMIT 200) AS pgwb"
@@ -106,7 +122,7 @@ def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path) ->
         session.guarded(),
         path.open("wb") as file,
         session.connection.cursor() as cursor,
-        cursor.copy(f"COPY ({query}) TO STDOUT".encode()) as stream,
+        cursor.copy(f"COPY ({query}) TO STDOUT (ENCODING {literal(encoding)})".encode()) as stream,
     ):
         for row in stream:
             if rows and written + len(row) > sample.cap:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from pgworkbench.domain import controls
-from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.params import Cell, Values
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.params import Cell
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
+from pgworkbench.engine.setting_lookup import check_can_act, find, look_up
 from pgworkbench.engine.site import Site
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.settings import Setting, read_settings
+from pgworkbench.measure.settings import Setting
 from pgworkbench.sql.settings import is_list_of_names
 from pgworkbench.sql.superuser import is_harmless_setting
 
@@ -25,6 +26,8 @@ _NEVER = re.compile(
     r"port|listen_addresses|unix_socket_\w+|\w+_file|data_directory|\w+_command|ssl\w*|search_path"
     r"|application_name|role|session_authorization|(default_)?transaction_read_only|\w+_conninfo"
 )
+# They act before a SET LOCAL can, which is all that we have behind a pooler.
+_BEFORE_A_TRANSACTION = re.compile(r"default_transaction_\w+|idle_session_timeout|temp_buffers")
 _TRUST = "If you trust the file, say so: with --yes, or in the review step."
 _TRY = Sql("SELECT set_config({setting}, {value}, true)")
 
@@ -53,26 +56,16 @@ def choose_scopes(site: Site, cells: Sequence[Cell]) -> dict[str, Knob]:
             wanted.setdefault(setting, {})[value] = None
     if not wanted:
         return {}
-    with site.admin() as admin, closing(site.connect("aside")) as session:
-        known = read_settings(admin)
-        return {
-            setting: _knob(site, session, _find(site, setting, known), tuple(values), plan.values)
-            for setting, values in wanted.items()
-        }
-
-
-def _find(site: Site, setting: str, known: Mapping[str, Setting]) -> Setting:
-    if setting.lower() in known:
-        return known[setting.lower()]
-    plan = site.venue.plan
-    names = [*known, *(param.name for param in plan.experiment.params)]
-    message = f'"{setting}" is neither a parameter nor a setting of PostgreSQL {site.can.version}.'
-    raise plan.values.problem(f"settings.{setting}", message, suggest(setting, names))
+    listed = {setting.lower(): tuple(values) for setting, values in wanted.items()}
+    known = look_up(site, listed)
+    with closing(site.connect("aside")) as session:
+        return {key: _knob(site, session, find(site, key.lower(), known), listed) for key in wanted}
 
 
 def _knob(
-    site: Site, session: PgSession, setting: Setting, wanted: tuple[str, ...], values: Values
+    site: Site, session: PgSession, setting: Setting, listed: Mapping[str, tuple[str, ...]]
 ) -> Knob:
+    values, wanted = site.venue.plan.values, listed[setting.name.lower()]
     try:
         if setting.context == "internal" or _NEVER.fullmatch(setting.name):
             raise InputError("cannot be varied by a run.")
@@ -85,6 +78,8 @@ def _knob(
             raise InputError("could name a program or a file, and nobody has confirmed it.", _TRUST)
         for value in wanted:
             setting.check(value)
+        if wanted[1:]:
+            check_can_act(site, session, setting.name.lower(), listed)
         narrow = _in_session(session, setting, wanted, site.can.pooler)
         asked = values.get(controls.SCOPE, "narrowest")
         scope = (
@@ -98,6 +93,8 @@ def _knob(
 
 def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], pooler: bool) -> bool:
     """Found by trying, which also lets the server judge the values."""
+    if pooler and _BEFORE_A_TRANSACTION.fullmatch(setting.name):
+        return False
     if setting.context not in ("user", "superuser"):
         allowed = setting.context == "backend" or (
             setting.context == "superuser-backend" and session.value("SHOW is_superuser") == "on"
@@ -115,7 +112,9 @@ def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], poo
 def _server_wide(site: Site, setting: Setting, asked: str) -> Scope:
     restart = setting.context == "postmaster"
     if site.sandbox:
-        return Scope.RESTART if restart or is_list_of_names(setting.name) else Scope.RELOAD
+        # ALTER SYSTEM knows an extension's setting only while its library is loaded.
+        in_file = is_list_of_names(setting.name) or "." in setting.name
+        return Scope.RESTART if restart or in_file else Scope.RELOAD
     if site.production:
         raise InputError(
             f"would change the whole of {site.production}, which is a production server.",

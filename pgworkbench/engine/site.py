@@ -6,15 +6,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from pgworkbench.domain import controls
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import settled
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.needs import Finding, Ground
+from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.servers import Capabilities, Profile, ServerInfo, Target
-from pgworkbench.engine.carry_over import carry_over
+from pgworkbench.engine.carry_over import carry_over, has_checksums
 from pgworkbench.engine.changes import Changes
 from pgworkbench.engine.guest import create_guest, helped
 from pgworkbench.engine.plan import Plan
@@ -34,6 +35,7 @@ from pgworkbench.servers.protections import oldest_libpq
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.system.stop import Stop
 
+T = TypeVar("T")
 _TRACK, _WATCH = "pg_stat_statements.track", "client_connection_check_interval"
 _GROUND = """
     SELECT pg_size_bytes(current_setting('shared_buffers')), ARRAY(
@@ -65,6 +67,12 @@ class Venue:
     # What is fetched once for all of the run's servers, such as a dump, and what removes it.
     fetched: dict[Hashable, Any] = field(default_factory=dict)
     stack: ExitStack = field(default_factory=ExitStack)
+
+    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
+        """What `fetch` gave when it was first asked for under this key."""
+        if key not in self.fetched:
+            self.fetched[key] = fetch()
+        return cast(T, self.fetched[key])
 
     def spool_folder(self, stack: ExitStack | None = None) -> Path:
         """Private, and on a disk: the sandboxes' own, if the user chose one."""
@@ -248,7 +256,7 @@ def open_site(venue: Venue, name: str, target: Target) -> Iterator[Site]:
     with ExitStack() as stack:
         sandbox = None
         if target.kind == "sandbox":
-            sandbox = stack.enter_context(_sandbox(venue, target.name))
+            sandbox = stack.enter_context(_sandbox(venue, target.name, _checksums(venue, name)))
             endpoint = Endpoint(sandbox.profile(name), sandbox.password)
         else:
             endpoint = venue.resources.endpoint(target.name)
@@ -280,10 +288,18 @@ def machine_of(venue: Venue, target: Target) -> str:
 def _settings_source(venue: Venue, name: str) -> str:
     """The server that a sandbox is filled from, if there is one."""
     steps = venue.plan.steps(venue.plan.cells(name)[0])
-    return next((step.server for step in steps if isinstance(step, Fill)), "")
+    return next((step.server for step in steps if isinstance(step, Fill | TableSample)), "")
 
 
-def _sandbox(venue: Venue, version: str) -> Sandbox:
+def _checksums(venue: Venue, name: str) -> bool | None:
+    """As its source has them. Sandboxes that are compared have none, though 18's default is on."""
+    if source := _settings_source(venue, name):
+        return has_checksums(venue.resources.endpoint(source), venue.stop)
+    sandboxes = sum(target.kind == "sandbox" for target in venue.plan.targets.values())
+    return False if sandboxes > 1 or venue.plan.experiment.search else None
+
+
+def _sandbox(venue: Venue, version: str, checksums: bool | None) -> Sandbox:
     plan, resources = venue.plan, venue.resources
     build = resources.builds.get(
         version,
@@ -297,4 +313,5 @@ def _sandbox(venue: Venue, version: str) -> Sandbox:
     clients = plan.estimate().connections
     settings = {"max_connections": str(clients + max(clients // 4, 20))} if clients > 80 else {}
     settings |= settled(plan.experiment.sandbox_settings, plan.values)
-    return Sandbox(build, settings=settings, parent=resources.sandbox_folder, stop=venue.stop)
+    parent = resources.sandbox_folder
+    return Sandbox(build, settings=settings, parent=parent, checksums=checksums, stop=venue.stop)

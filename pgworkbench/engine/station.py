@@ -15,6 +15,7 @@ from pgworkbench.engine.room import data_folder
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.tuning import Tuning
 from pgworkbench.engine.workspace import Workspace
+from pgworkbench.measure.bindings import Sampled
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Station:
     readiness: Readiness
     recorder: Recorder
     # The values of each sampling query, shared by all of the run's servers.
-    sampled: dict[str, list[str]]
+    sampled: Sampled
     # For the run's warnings.
     notices: list[Notice]
     workspaces: dict[tuple[Level, ...], Workspace] = field(default_factory=dict)

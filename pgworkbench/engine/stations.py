@@ -5,14 +5,19 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from pgworkbench.domain.data_steps import DataStep, DryRun
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.experiment import settled
+from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.needs import Severity
 from pgworkbench.domain.outcome import Notice
 from pgworkbench.domain.params import Cell
 from pgworkbench.domain.runs import SERVER, RunSpec
+from pgworkbench.domain.samples import TableSample
 from pgworkbench.domain.servers import Target
+from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.engine.case import CaseContext
+from pgworkbench.engine.likeness import inherit_from_server, wanted_locale
 from pgworkbench.engine.preflight import check_site
 from pgworkbench.engine.probes import guards
 from pgworkbench.engine.recorder import Recorder
@@ -21,6 +26,7 @@ from pgworkbench.engine.site import Venue, open_site
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.watcher import Watcher
 from pgworkbench.engine.workspace import Workspace
+from pgworkbench.measure.bindings import Sampled
 from pgworkbench.measure.session import SessionOptions
 
 
@@ -29,7 +35,7 @@ class Stations:
 
     def __init__(self, venue: Venue, recorder: Recorder, confirmed: Collection[str]) -> None:
         self._venue, self._recorder, self._confirmed = venue, recorder, confirmed
-        self._sampled: dict[str, list[str]] = {}
+        self._sampled: Sampled = {}
         self._stacks: dict[str, ExitStack] = {}
         self.open: dict[str, Station] = {}
         # For the run's warnings.
@@ -102,21 +108,40 @@ class Stations:
             writes=any(settled(plan.experiment.writes, cell) for cell in sharing),
             # A search may come back for more.
             trials=trials + bool(plan.experiment.search),
+            locale=wanted_locale(station.site, plan.data(sharing[0])),
             logged=SessionOptions(log=lambda _, text: self._recorder.log("sql", text, "scratch")),
         )
         station.workspaces[plan.dataset(sharing[0].levels)] = workspace
         station.budget.workspaces.append(workspace)
         workspace.build()
+        if workspace.differences:
+            message = f"The copy is not like its source: {'; '.join(workspace.differences)}."
+            station.warn("copy-differs", message)
 
     def _fill(self, station: Station, cell: Cell, workspace: Workspace) -> None:
-        probes = guards(station.budget)
+        plan, probes = self._venue.plan, guards(station.budget)
+        steps, settings = list(plan.data(cell)), plan.settings(cell)
+        in_session = station.tuning.in_session(settings)
+        shaping = {key: value for key, value in in_session.items() if shapes_data(key)}
+        if any(isinstance(step, DryRun) for step in steps) and (
+            station.site.sandbox or any(map(shapes_data, settings))
+        ):
+            station.tuning.apply(settings)
         with (
-            CaseContext(station, workspace, cell, {}) as case,
+            CaseContext(station, workspace, cell, shaping) as case,
             Watcher(workspace, self._recorder, probes, lambda *_: None) as watcher,
         ):
             watcher.begin()
-            steps = list(self._venue.plan.data(cell))
+            if workspace.dbname and not (station.site.sandbox or _is_filled(steps)):
+                inherit_from_server(case, "", with_path=False)
             for done, step in enumerate(steps):
                 case.progress(done / len(steps))
+                # The workload is tried as it will run. Its work_mem is no concern of the set-up.
+                case.own_settings = in_session if isinstance(step, DryRun) else shaping
                 case.run([step])
             watcher.step()
+
+
+def _is_filled(steps: Sequence[DataStep]) -> bool:
+    """Whether its settings come with its data."""
+    return any(isinstance(s, Fill) or (isinstance(s, TableSample) and s.server) for s in steps)

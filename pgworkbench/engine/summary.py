@@ -20,6 +20,9 @@ from pgworkbench.engine.plan import Plan
 from pgworkbench.sql.passwords import without_passwords
 
 _ENOUGH_ROUNDS = 6
+# What a copy lacks bears on every figure, so the answer names it.
+_OF_THE_COPY = ("copy-differs", "copy-cut-off", "restore-incomplete")
+_MOST_IN_THE_ANSWER = 2
 _BLOCKS = Notice(
     "blocks",
     "The cases ran in blocks and not interleaved, so drift can pass for a difference: "
@@ -43,6 +46,8 @@ def sum_up(
     if status is not Status.COMPLETED:
         lead = error.message if error else f"Stopped after {plural(len(run.trials), 'trial')}."
         conclusion = lead if why_no_answer(run) else f"{lead} So far: {conclusion}"
+    unlike = [notice.message for notice in dict.fromkeys(notices) if notice.code in _OF_THE_COPY]
+    conclusion = " ".join([conclusion, *unlike[:_MOST_IN_THE_ANSWER]])
     advice = own.advice if may_advise(run) else ()
     failure = [Notice("failed", error.storable)] if error else []
     warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]

@@ -3,10 +3,11 @@
 import math
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from random import Random
 from typing import Any
 
 import msgspec
@@ -21,22 +22,24 @@ from pgworkbench.domain.load import Load, LoadResult, Script
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Metric
 from pgworkbench.domain.outcome import Notice, Table
 from pgworkbench.domain.params import Cell
-from pgworkbench.domain.readings import Memory, QueryPlan, SettingOrigin
+from pgworkbench.domain.readings import Memory, QueryPlan, ScriptWork, SettingOrigin
 from pgworkbench.domain.runs import TrialRecord
 from pgworkbench.domain.series import TPS_SERIES, Mark, MarkKind, SeriesKind
 from pgworkbench.domain.sql import Verbatim
-from pgworkbench.engine import workload_plans
+from pgworkbench.engine.analyzing import analyze
 from pgworkbench.engine.case import CaseContext
 from pgworkbench.engine.evidence import ActivityProbe, CounterProbe
 from pgworkbench.engine.loads import load_evidence, load_result
 from pgworkbench.engine.machine_probe import MachineProbe
 from pgworkbench.engine.probes import check_spill, guards
+from pgworkbench.engine.rare_writes import watching_for_writes
 from pgworkbench.engine.schedule import Slot
 from pgworkbench.engine.station import Station
 from pgworkbench.engine.tools import TrialTools
 from pgworkbench.engine.watcher import Watcher
 from pgworkbench.engine.workspace import Workspace
-from pgworkbench.measure import tuples
+from pgworkbench.measure import examination, tuples
+from pgworkbench.measure.other_work import Marks, other_work
 from pgworkbench.measure.pgbench import Invocation, Raw, Route
 from pgworkbench.measure.pgbench_output import Tick
 from pgworkbench.measure.procfs import memory_of
@@ -53,8 +56,8 @@ class TrialContext(CaseContext):
         self._wanted = self._plan.settings(cell)
         super().__init__(station, workspace, cell, station.tuning.in_session(self._wanted))
         self._slot, self._index = slot, index
-        # The same for every case of a round, so that all of them meet the same random numbers.
-        self._seed = seed + 2 * slot.round
+        # With the same numbers, a case would find in the cache what the one before it has read.
+        self._seeds = Random(f"{seed} {slot.round} {slot.case}")
         self._values: dict[str, float] = {}
         self._parts: dict[str, dict[str, float]] = {}
         self._histograms: dict[str, Histogram] = {}
@@ -77,7 +80,10 @@ class TrialContext(CaseContext):
             if self._wanted:
                 with closing(self.aside()) as session:
                     self.station.tuning.verify(self._wanted, session)
-            self._measure()
+            if self.workspace.is_analyzed_for_each_trial:
+                analyze(self)
+            with watching_for_writes(self):
+                self._measure()
         except InvalidTrial as error:
             invalid = Notice(error.code, error.message)
             self.problem = WorkbenchError(f"The trial is invalid. {error.message}", cause=error)
@@ -103,17 +109,19 @@ class TrialContext(CaseContext):
         seconds = None if load.transactions else load.seconds or values[controls.DURATION]
         if seconds and (warmup := values.get(controls.WARMUP, 0)):
             start = self.recorder.now()
-            invocation, route = self.loader.invocation(load, warmup, self._seed + 1)
+            invocation, route = self.loader.invocation(load, warmup, self._seed())
             raw = self._generate(invocation, route, [])
             self.recorder.mark(Mark(MarkKind.WARMUP, "warm-up", start, self.recorder.now()))
             self.loader.judged(load, raw)
-        invocation, route = self.loader.invocation(load, seconds, self._seed)
+        invocation, route = self.loader.invocation(load, seconds, self._seed())
         command = shlex.join(self.site.generator.command(invocation))
         self.recorder.log("command", command, repeats=(self._slot.case, self._slot.round))
         for script in load.scripts:
             if script.sql:
                 self.recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
         usage, totals = self._spent(load)
+        with self.watcher.borrowed() as sampler:
+            marks = None if self.sandbox else Marks.read(sampler)
         if "load" not in self.evidence:
             self.watcher.begin()
         ticks: list[float] = []
@@ -124,7 +132,8 @@ class TrialContext(CaseContext):
         used = usage_after.since(usage)
         check_spill(self.site, self.station.budget, (used.temp or 0) / result.transactions)
         statements = times_between(totals, totals_after)
-        return replace(result, wal_bytes=used.wal, temp_bytes=used.temp, statements=statements)
+        own = self._own_share(used, marks)
+        return replace(result, wal_bytes=own.wal, temp_bytes=own.temp, statements=statements)
 
     def record_load(self, result: LoadResult) -> None:
         self.record(TPS, result.tps)
@@ -136,15 +145,24 @@ class TrialContext(CaseContext):
             if part:
                 self.record(LATENCY, script.latency_ms, part)
 
-    def plans(self, scripts: Sequence[Script], *, analyze: bool = False) -> dict[str, QueryPlan]:
-        with closing(self.aside()) as session:
-            return workload_plans.plans(
-                scripts, self.loader, session, self.workspace.scale, analyze
-            )
+    def plans(self, load: Load) -> dict[str, list[QueryPlan]]:
+        found: dict[str, list[QueryPlan]] = {}
+        for script in load.scripts:
+            with self.loader.rehearsal(script, load.protocol) as rehearsal:
+                found |= examination.plans(rehearsal, script.name)
+        return found
 
-    def digest(self, script: Script) -> str | None:
-        with closing(self.aside()) as session:
-            return workload_plans.digest(script, self.loader, session, self.workspace.scale)
+    def work(self, load: Load) -> list[ScriptWork]:
+        def examined(script: Script) -> ScriptWork:
+            with self.loader.rehearsal(script, load.protocol) as rehearsal:
+                return examination.work(rehearsal, writes=self.workspace.writes)
+
+        key = ("work", self._slot.case)
+        return self.site.venue.once(key, lambda: list(map(examined, load.scripts)))
+
+    def digests(self, load: Load) -> list[str]:
+        with self.loader.rehearsal(load.scripts[0], load.protocol) as rehearsal:
+            return examination.digests(rehearsal)
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         knobs, allowed = self.station.readiness.knobs, self.site.surroundings.allows_alter_system
@@ -247,6 +265,23 @@ class TrialContext(CaseContext):
             self.evidence |= self.watcher.end()
         for metric, value in readings.items():
             self.record(metric, value)
+
+    def _seed(self) -> int:
+        return self._seeds.randrange(1, 10**9)
+
+    def _own_share(self, used: Usage, marks: Marks | None) -> Usage:
+        """Where others' work may be in a total, there is no figure."""
+        if self.sandbox:
+            return used
+        with self.watcher.borrowed() as sampler:
+            ours, writes = self.site.application_name, self.workspace.writes
+            others = other_work(sampler, marks, ours, we_wrote=writes)
+        if others.may_have_written or others.may_have_spilled:
+            message = "Others used the server, so WAL or temporary files are not shown as ours."
+            self.recorder.log("info", message, repeats=message)
+        # That nobody spilled is true of us too.
+        spilled = None if others.may_have_spilled and used.temp else used.temp
+        return Usage(None if others.may_have_written else used.wal, spilled)
 
     def _most_commits(self) -> int | None:
         """Only a load's can be told: the experiment's own statements may commit in a loop."""

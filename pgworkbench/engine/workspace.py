@@ -5,9 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 
 from pgworkbench.domain import sqlstates
-from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.experiment import Space
 from pgworkbench.domain.load import Script
+from pgworkbench.domain.locales import Locale
 from pgworkbench.domain.samples import Copied
 from pgworkbench.domain.sql import Sql, Verbatim, name
 from pgworkbench.domain.undo import Remove, RunReset
@@ -21,11 +22,8 @@ from pgworkbench.measure.session import SessionOptions
 from pgworkbench.measure.sql_guard import Bounds
 from pgworkbench.measure.surroundings import STATEMENT_TIMEOUTS
 
-_LOCALE = """
-    SELECT format('ENCODING %L LC_COLLATE %L LC_CTYPE %L',
-                  pg_encoding_to_char(encoding), datcollate, datctype)
-    FROM pg_database WHERE datname = current_database()
-"""
+# How the server says that it has no such locale, provider or option.
+_NO_SUCH_LOCALE = ("42809", "22023", "0A000", "42601", "42P17")
 
 
 class Workspace:
@@ -39,23 +37,33 @@ class Workspace:
         *,
         writes: bool,
         trials: int,
+        locale: Locale,
         logged: SessionOptions,
     ) -> None:
         self.site, self.space = site, placement.space
         self._bounds = placement.bounds
         self.writes = writes
+        # Whether its workload has passed the dry run, and whether writes were committed to it.
+        self.is_tried = self.is_spoilt = False
         # pgbench's :scale.
         self.scale = 1
         # On existing data, the tables that the workload names: they are the ones sampled.
         self.mentioned: set[str] = set()
         self.compiled: dict[str, list[Command]] = {}
-        # In a scratch database, where the copy of a user's table is.
-        self.search_path = ""
+        # The settings of the database that it stands for. Never store or log their values.
+        self.inherited: dict[str, str] = {}
+        # That of its scratch database, which may be only the nearest to the one that is wanted.
+        self.locale = self._wanted_locale = locale
         # The user's own way to put existing data back.
         self.reset: Script | None = None
         self.sample: Copied | None = None
-        # A sentence on what its copy lacks, since that would reach other servers or files.
-        self.cut_off = ""
+        # What a restore left out or failed at, and each other way in which it is not its source.
+        self.lacks: list[InputError] = []
+        self.differences: list[str] = []
+        # The tables whose dead rows stay; None until it is first analyzed.
+        self.unvacuumed: set[str] | None = None
+        self.kept_from_autovacuum: list[str] = []
+        self.is_analyzed_for_each_trial = False
         # What data steps have made, for the templates of later ones.
         self.names: dict[str, Verbatim] = {}
         # Its size when last seen.
@@ -89,8 +97,7 @@ class Workspace:
                 default = "" if self.site.can.pooler else "default_"
                 found[f"{default}transaction_read_only"] = "on"
             return found
-        path = self.schema or self.search_path
-        return {"search_path": path} if path else {}
+        return self.inherited | ({"search_path": self.bounds.search_path} if self.schema else {})
 
     @property
     def tables(self) -> Mapping[str, object]:
@@ -100,13 +107,25 @@ class Workspace:
         which = sizes.CATALOG if self.site.venue.plan.experiment.in_catalogs else which
         return {"which": which, "schema": self.schema, "names": sorted(self.mentioned)}
 
+    def differs(self, how: str) -> None:
+        """Note a way in which the copy is not like its source."""
+        self.differences += [] if how in self.differences else [how]
+
     def build(self) -> None:
+        self.inherited, self.lacks, self.unvacuumed = {}, [], None
         if self.space is Space.DATABASE:
-            self._object = self._create_database("template0")
+            self._object = self._create_empty_database()
         elif self.space is Space.SCHEMA:
             with self.site.admin(self._logged) as session:
                 self._object = self.site.changes.create(session, "schema")
         self._prepare(self)
+        self.is_tried = True
+        if self.is_spoilt:
+            self._rebuild()
+
+    def found_written(self) -> None:
+        """A trial has changed data that no dry run did. From now on it is put back."""
+        self.writes = self.is_spoilt = True
 
     def begin_trial(self) -> None:
         """Every trial begins on the same data."""
@@ -115,11 +134,16 @@ class Workspace:
             self.site.changes.owe(reset)
         if not self.writes:
             return
-        if self._may_copy and (self._trials > 1 or self._template):
+        is_copied = self._may_copy and (self._trials > 1 or self._template)
+        if self.is_spoilt or (used and not is_copied):
+            self._rebuild()
+        if is_copied:
             self._copy_template()
-        elif used and self._object:
-            self._drop(self._object)
-            self.build()
+        if self.kept_from_autovacuum:
+            # What the workload writes is autovacuum's to clean up, as it would be anywhere.
+            with closing(self.site.connect("aside", self.dbname)) as session:
+                for table in self.kept_from_autovacuum:
+                    session.query(f"ALTER TABLE {table} RESET (autovacuum_enabled)")
         if self.site.sandbox:
             # So that no trial pays for writing out what came before it.
             with closing(self.site.connect("admin")) as session:
@@ -132,6 +156,12 @@ class Workspace:
         if self._template and self._object and self._object != self._template:
             self._drop(self._object)
             self._object = self._template
+
+    def _rebuild(self) -> None:
+        self.is_spoilt = False
+        if self._object:
+            self._drop(self._object)
+            self.build()
 
     def _reset_step(self) -> RunReset | None:
         if not (script := self.reset):
@@ -160,10 +190,24 @@ class Workspace:
             if error.sqlstate != sqlstates.OBJECT_IN_USE:
                 raise
 
-    def _create_database(self, template: str) -> Remove:
+    def _create_empty_database(self) -> Remove:
+        """A collation can double the time of a sort, and decides which indexes LIKE can use."""
+        wanted, site = self._wanted_locale, self.site
+        # Only some builds have ICU, and those that are compared must sort alike.
+        *nearer, last = wanted.nearest(with_icu=len(site.venue.plan.targets) == 1)
+        for self.locale in [*nearer, last]:
+            try:
+                created = self._create_database("template0", self.locale.options(site.can.major))
+                break
+            except QueryError as error:
+                if error.sqlstate not in _NO_SUCH_LOCALE or self.locale is last:
+                    raise
+        if str(self.locale).lower().replace("-", "") != str(wanted).lower().replace("-", ""):
+            self.differs(f"it sorts text by {self.locale}, since the server lacks {wanted}")
+        return created
+
+    def _create_database(self, template: str, locale: str = "") -> Remove:
         with self.site.admin(self._logged) as session:
-            # As the server's own database has them: a collation can double the time of a sort.
-            (locale,) = session.query(_LOCALE)[0] if template == "template0" else ("",)
             owner = f" OWNER {GUEST}" if self.site.has_guest else ""
             options = f"TEMPLATE {name(template).text} {locale}".strip() + owner
             return self.site.changes.create(session, "database", options)

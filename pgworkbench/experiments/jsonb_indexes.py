@@ -133,7 +133,8 @@ def measure(trial: Trial) -> Readings:
     built = db.execute(create(trial[INDEX], schema)) if using else None
     try:
         db.execute("ANALYZE pgwb_document")
-        plans, times = trial.plans(list(scripts(trial.cell.values))), []
+        every_plan = trial.plans(Load(tuple(scripts(trial.cell.values))))
+        plans, times = {name: found[0] for name, found in every_plan.items()}, []
         trial.note("plans", plans)
         for script in scripts(trial.cell.values):
             # The median: a new session's first query also fills its caches.

@@ -12,11 +12,7 @@ from pgworkbench.analysis.winners import best
 from pgworkbench.analysis.wording import change, conclude, listing, quoted
 from pgworkbench.domain import controls
 from pgworkbench.domain.charts import Chart
-from pgworkbench.domain.data_steps import (
-    DataStep,
-    DryRun,
-    Vacuum,
-)
+from pgworkbench.domain.data_steps import Analyze, DataStep
 from pgworkbench.domain.experiment import Cost, Experiment, Readings, Shown, Topic
 from pgworkbench.domain.instruments import Session, Trial
 from pgworkbench.domain.load import Load, Script
@@ -55,6 +51,13 @@ INDEXES_PER_ROW = Metric(
     "index_bytes_per_row", "Index size per row after the load", Unit.BYTES, cost=True
 )
 METRICS = (LATENCY, TPS, P50, P95, P99, BUFFERS, INDEXES, INDEXES_PER_ROW, write_cost.INSERT)
+# The tables of these names, or their partitions.
+LEAVES = Sql("""
+    WITH RECURSIVE part (oid) AS (
+        SELECT oid FROM pg_class WHERE relname = ANY ({names}::name[])
+        UNION SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
+    SELECT oid::regclass::text FROM part
+""")
 COUNT = Sql("SELECT count(*) FROM {table}")
 
 
@@ -75,8 +78,12 @@ def take_turns(values: Values) -> bool:
     return all(variant.undo for variant in values[VARIANTS] if variant.setup)
 
 
-def change_data(script: Script | None) -> list[DataStep]:
-    return [script, Vacuum()] if script else []
+def set_up(variant: Variant) -> list[DataStep]:
+    return [variant.setup, Analyze(keeps_dead_rows=True)] if variant.setup else []
+
+
+def undo(variant: Variant) -> list[DataStep]:
+    return [variant.undo, Analyze(keeps_dead_rows=False)] if variant.undo else []
 
 
 def around_trial(cell: Cell) -> tuple[list[DataStep], list[DataStep]]:
@@ -84,16 +91,16 @@ def around_trial(cell: Cell) -> tuple[list[DataStep], list[DataStep]]:
     variant = variant_of(cell)
     if not take_turns(cell.values):
         return [], []
-    return change_data(variant.setup), change_data(variant.undo)
+    return set_up(variant), undo(variant)
 
 
 def data(cell: Cell) -> Iterator[DataStep]:
     values, turns = cell.values, take_turns(cell.values)
     yield from (*workload.tables(cell), *workload.vacuum(values))
     for variant in values[VARIANTS] if turns else [variant_of(cell)]:
-        yield from change_data(variant.setup)
-        yield DryRun(scripts_of(variant, values))
-        yield from change_data(variant.undo if turns else None)
+        yield from set_up(variant)
+        yield workload.dry_run(workload.load(cell, scripts_of(variant, values)))
+        yield from undo(variant) if turns else []
 
 
 def measure(trial: Trial) -> Readings:
@@ -108,12 +115,13 @@ def measure(trial: Trial) -> Readings:
 def measure_variant(trial: Trial, load: Load) -> Readings:
     ddl = [variant.setup.sql for variant in trial[VARIANTS] if variant.setup]
     named = {table for sql in ddl for table in tables_named(sql)}
-    tables = [t for t in (trial.tables() if ddl else ()) if tables_named(f"TABLE {t}") & named]
+    leaves = {table for (table,) in trial.db.rows(LEAVES, names=sorted(named))} if ddl else ()
+    tables = [table for table in trial.tables() if table in leaves] if leaves else []
     # First, since even a write that is rolled back makes an index grow.
     sizes = [trial.db.size(table).indexes for table in tables]
     if any(variant.workload for variant in trial[VARIANTS]):
-        trial.note("rows", trial.digest(load.scripts[0]))
-    buffers = [plan.buffers or 0 for plan in trial.plans(load.scripts, analyze=True).values()]
+        trial.note("rows", "\n".join(trial.digests(load)))
+    buffers = [each.buffers for each in trial.work(load) if each.buffers is not None]
     workload.run(trial, load)
     grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.cell) else None
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]
@@ -201,7 +209,8 @@ def statements(cell: Cell) -> list[Shown]:
     changes_tables = any(variant.setup for variant in cell[VARIANTS])
     inserts = write_cost.statements("…") if changes_tables else []
     counts = [COUNT.given(table=Verbatim("…"))] if changes_tables and workload.writes(cell) else []
-    return [*before, load(cell), *counts, *inserts, *after]
+    leaves = [LEAVES.given(names=["…"])] if changes_tables else []
+    return [*before, *leaves, load(cell), *counts, *inserts, *after]
 
 
 def cost(cell: Cell) -> Cost:

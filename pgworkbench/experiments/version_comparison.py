@@ -12,7 +12,7 @@ from pgworkbench.analysis.load_report import load_charts, load_tables
 from pgworkbench.analysis.tables import parts_table
 from pgworkbench.analysis.wording import interval
 from pgworkbench.domain import controls, pgbench_tables
-from pgworkbench.domain.data_steps import DataStep, DryRun
+from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.experiment import Experiment, Publication, Readings, Topic
 from pgworkbench.domain.instruments import Trial
 from pgworkbench.domain.kinds import Choice
@@ -80,7 +80,7 @@ def data(cell: Cell) -> Iterator[DataStep]:
     yield from workload.tables(cell)
     if ddl := EXTRA_DDL.get(cell[WORKLOAD]):
         yield ddl
-    yield from (*workload.vacuum(cell.values), DryRun(load(cell).scripts))
+    yield from (*workload.vacuum(cell.values), workload.dry_run(load(cell)))
 
 
 def measure(trial: Trial) -> Readings:

@@ -2,19 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from pgworkbench.domain import controls, pgbench_tables
-from pgworkbench.domain.data_steps import DataStep, DryRun, PgbenchTables, Reset, Vacuum
+from pgworkbench.domain.data_steps import Analyze, DataStep, DryRun, PgbenchTables, Reset
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Cost, Shown, Space
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.instruments import Trial
-from pgworkbench.domain.kinds import Choice, Count, Flag, Number, PathName, PgbenchScale, ServerName
+from pgworkbench.domain.kinds import (
+    Choice,
+    Count,
+    Flag,
+    Number,
+    PathName,
+    PgbenchScale,
+    ServerName,
+    Text,
+)
 from pgworkbench.domain.load import Load, LoadResult, Protocol, Script, builtin
-from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Better, Metric
+from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, ROWS_WRITTEN, TPS, Better, Metric
+from pgworkbench.domain.outcome import NO_ROWS
 from pgworkbench.domain.params import Cell, Param, ValueProblem, Values
 from pgworkbench.domain.runs import Axis
+from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workloads import Scripts, Settings, SqlText, Variants
 from pgworkbench.experiments import my_data
@@ -44,7 +56,8 @@ def _scale(wanted: int, values: Values) -> int:
     built_in = not scripts or any(script.builtin for script in scripts)
     named = {table for script in (*scripts, setup) for table in tables_named(script.sql)}
     needed = built_in or not named.isdisjoint(pgbench_tables.TABLES)
-    made = not tables_created(setup.sql).isdisjoint(pgbench_tables.TABLES)
+    # Files that the set-up includes may make them too.
+    made = values[SCRIPT_FOLDER] or tables_created(setup.sql) & set(pgbench_tables.TABLES)
     return wanted if needed and not made and not has_own_data(values) else 0
 
 
@@ -93,6 +106,16 @@ DUMP = Param(
     help="Made by pg_dump, in any format.",
     applies=on_scratch,
 )
+DUMP_DATABASE = Param(
+    "dump_database",
+    "Database in the dump",
+    Text("shop"),
+    default="",
+    help="Needed only where the dump holds several, as pg_dumpall's may.",
+    applies=lambda values: on_scratch(values) and bool(values[DUMP]),
+)
+SCRIPT_FOLDER = replace(controls.SCRIPT_FOLDER, applies=lambda values: not on_existing(values))
+LOCALE = replace(controls.LOCALE, applies=lambda values: not on_existing(values))
 FROM_SERVER = Param(
     "from_server",
     "Fill from a server",
@@ -146,12 +169,15 @@ PROTOCOL = Param("protocol", "Protocol", Choice(tuple(_PROTOCOLS)), default="sim
 DATA_PARAMS: tuple[Param[Any], ...] = (
     DATA,
     SETUP,
+    SCRIPT_FOLDER,
     DUMP,
+    DUMP_DATABASE,
     FROM_SERVER,
     TABLE,
     my_data.TABLE_SERVER,
     my_data.SAMPLE_SIZE,
     SCALE,
+    LOCALE,
     ALLOW_WRITES,
     RESET,
 )
@@ -172,7 +198,7 @@ def source(values: Values) -> Fill | None:
     if values[DATA] == "clone":
         return Fill()
     given = values[DUMP] or values[FROM_SERVER]
-    return Fill(dump=values[DUMP], server=values[FROM_SERVER]) if given else None
+    return Fill(values[DUMP], values[FROM_SERVER], values[DUMP_DATABASE]) if given else None
 
 
 def check(values: Values, *, may_be_empty: bool = False) -> None:
@@ -188,7 +214,7 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
     if without_passwords(values[RESET].sql) != values[RESET].sql:
         message = "reset holds a password, and would have to be stored until it has run."
         raise values.problem(RESET.name, message, "Move that statement into a function.")
-    for param in (SETUP, DUMP, FROM_SERVER, TABLE, SCALE, ALLOW_WRITES, RESET):
+    for param in (SETUP, DUMP, FROM_SERVER, TABLE, SCALE, LOCALE, ALLOW_WRITES, RESET):
         if values.dumped(param) and param.applies and not param.applies(values):
             setting = "allow_writes off" if on_existing(values) and param is RESET else ""
             message = f"{param.name} has no effect with {setting or f'data = {values[DATA]}'}."
@@ -206,7 +232,7 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
 def space(values: Values) -> Space:
     if on_existing(values):
         return Space.EXISTING_WRITABLE if values[ALLOW_WRITES] else Space.EXISTING
-    return Space.DATABASE if source(values) else Space.DATABASE_IF_ALLOWED
+    return Space.DATABASE if source(values) or values[LOCALE] else Space.DATABASE_IF_ALLOWED
 
 
 def has_own_data(values: Values) -> bool:
@@ -222,7 +248,7 @@ def writes(cell: Cell) -> bool:
 def metrics(values: Values) -> tuple[Metric, ...]:
     """At a fixed rate every case has the same TPS, so latency decides."""
     first = (LATENCY, TPS) if values.get(RATE, 0) else (TPS, LATENCY)
-    return (*first, P50, P95, P99, WAL, TEMP)
+    return (*first, P50, P95, P99, WAL, TEMP, ROWS_WRITTEN)
 
 
 def setting_axes(values: Values) -> list[Axis]:
@@ -230,7 +256,9 @@ def setting_axes(values: Values) -> list[Axis]:
 
 
 def varied_settings(values: Values) -> list[str]:
-    return [axis.name for axis in setting_axes(values)]
+    """Those whose cases share their data. Under any other's values, the data is made anew."""
+    names = [axis.name for axis in setting_axes(values)]
+    return [name for name in names if on_existing(values) or not shapes_data(name)]
 
 
 def settings(cell: Cell) -> dict[str, str]:
@@ -263,12 +291,17 @@ def tables(cell: Cell) -> Iterator[DataStep]:
 
 
 def vacuum(values: Values) -> list[DataStep]:
-    """So that autovacuum need not during a trial. The user's own tables are left alone."""
-    return [] if on_existing(values) else [Vacuum()]
+    """The user's own tables are left alone, and so are the dead rows that their SQL left."""
+    ran_own_sql = bool(values[SETUP].sql or values[DUMP])
+    return [] if on_existing(values) else [Analyze(keeps_dead_rows=ran_own_sql)]
+
+
+def dry_run(load: Load) -> DryRun:
+    return DryRun(load.scripts, load.protocol)
 
 
 def data(cell: Cell) -> list[DataStep]:
-    return [*tables(cell), *vacuum(cell.values), DryRun(cell[SCRIPTS])]
+    return [*tables(cell), *vacuum(cell.values), dry_run(load(cell))]
 
 
 def statements(cell: Cell) -> list[Shown]:
@@ -276,13 +309,29 @@ def statements(cell: Cell) -> list[Shown]:
 
 
 def run(trial: Trial, load: Load) -> LoadResult:
-    """Record every one of `metrics`, and the plans."""
-    trial.note("plans", trial.plans(load.scripts))
+    """Record every one of `metrics`, the plans, and the rows."""
+    plans = trial.plans(load)
+    trial.note("plans", {statement: found[0] for statement, found in plans.items()})
+    trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
+    _record_rows(trial, load)
     result = trial.pgbench(load)
     trial.record_load(result)
     for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
         trial.record(metric, None if total is None else total / result.transactions)
     return result
+
+
+def _record_rows(trial: Trial, load: Load) -> None:
+    work, weights = trial.work(load), [script.weight for script in load.scripts]
+    if any(written := [each.rows_written for each in work]):
+        trial.record(ROWS_WRITTEN, fmean(written, weights))
+    for script, each in zip(load.scripts, work, strict=True):
+        for line in each.lines_without_rows:
+            trial.warn(
+                NO_ROWS,
+                f'The statement in line {line} of "{script.name}" found no row in any try. '
+                "Check its values against the data: an empty result is quick whatever the plan.",
+            )
 
 
 def cost(cell: Cell, *, writing: bool = False) -> Cost:

@@ -1,5 +1,6 @@
 """Experiment files: TOML with a table for each concern, and `[parameters]` for the rest."""
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
@@ -15,6 +16,7 @@ from pgworkbench.domain.request import Origin, Request, Size, Source
 from pgworkbench.domain.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.toml_lines import Lines, Place, plain_key
+from pgworkbench.measure.user_script import reads_files
 from pgworkbench.system.folders import lies_in
 from pgworkbench.system.text_files import read_text
 
@@ -22,7 +24,16 @@ VERSION = 1
 LARGEST_FILE = 1024**2
 # The keys of each table that are parameters under the same name, or under the one after a colon.
 _TABLES = {
-    "setup": ("data", "dump", "from_server", "pgbench_scale:scale", "allow_writes"),
+    "setup": (
+        "data",
+        "dump",
+        "from_server",
+        "pgbench_scale:scale",
+        "allow_writes",
+        "dump_database",
+        "script_folder",
+        "locale",
+    ),
     "workload": ("clients", "duration", "warmup", "rate", "protocol", "load_from"),
     "trials": ("rounds", "seed", "margin", "order", "scope"),
     "limits": ("max_disk", "max_memory", "max_lag"),
@@ -90,6 +101,8 @@ class _Reader:
         self._path, self._lines, self._reading = path, lines, reading
         self._values: dict[str, object] = {}
         self._at: dict[str, int] = {}
+        # Of the set-ups that read files of their own.
+        self._script_folders: list[Path] = []
 
     def request(self, document: Mapping[str, Any]) -> Request:
         self._check_version({plain_key(key): value for key, value in document.items()})
@@ -103,6 +116,8 @@ class _Reader:
             elif table == "workload":
                 self._read_workload(found)
         self._read_rest(top)
+        if self._script_folders and "script_folder" not in self._values:
+            self._values["script_folder"] = os.path.commonpath(self._script_folders)
         experiment, targets = self._experiment(top), tuple(self._targets(top))
         return Request(
             experiment,
@@ -125,7 +140,7 @@ class _Reader:
 
     def _read_setup(self, table: Mapping[str, Any]) -> None:
         for name, keys in (("setup", ("sql", "file")), ("reset", ("reset", "reset_file"))):
-            if sql := self._sql(table, ("setup",), *keys):
+            if sql := self._setup_sql(table, ("setup",), *keys):
                 self._take(name, sql, "setup", next(key for key in keys if key in table))
 
     def _read_workload(self, table: Mapping[str, Any]) -> None:
@@ -153,7 +168,7 @@ class _Reader:
         steps = {key: f"{key}_file" for key in ("setup", "undo")}
         table = self._table(raw, place, [*_SCRIPT_KEYS, *steps, *steps.values()])
         own = {key: value for key, value in table.items() if key in _SCRIPT_KEYS}
-        found = {key: self._sql(table, place, key, file) for key, file in steps.items()}
+        found = {key: self._setup_sql(table, place, key, file) for key, file in steps.items()}
         return self._script(own, place) | {key: sql for key, sql in found.items() if sql}
 
     def _script(self, table: Mapping[str, Any], place: Place) -> dict[str, object]:
@@ -167,6 +182,14 @@ class _Reader:
                 for key, each in bound.items()
             }
         return script | self._sql(table, place, "sql", "file")
+
+    def _setup_sql(
+        self, table: Mapping[str, Any], place: Place, key: str, file_key: str
+    ) -> dict[str, object]:
+        found = self._sql(table, place, key, file_key)
+        if found and reads_files(str(found["sql"])):
+            self._script_folders.append(Path(str(found["file"])).absolute().parent)
+        return found
 
     def _sql(
         self, table: Mapping[str, Any], place: Place, key: str, file_key: str

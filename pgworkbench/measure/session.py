@@ -12,12 +12,13 @@ from typing import Any
 import psycopg
 
 from pgworkbench.domain import sqlstates
-from pgworkbench.domain.errors import QueryError, WorkbenchError, sentence
+from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError, sentence
 from pgworkbench.domain.readings import Attempt, QueryPlan, RelationSize
-from pgworkbench.domain.sql import Sql, Verbatim, literal, name, render
+from pgworkbench.domain.sql import Sql, Verbatim, name, render
 from pgworkbench.measure import plans, sizes
 from pgworkbench.servers.endpoint import Connection
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.settings import assignment
 from pgworkbench.system.stop import Stop
 
 
@@ -36,8 +37,17 @@ class Prefix:
     def text(self, separator: str = "; ") -> str:
         """Unlike set_config, SET LOCAL takes no snapshot."""
         comment = f"/* {self.application_name} */ " if self.application_name else ""
-        sets = (f"SET LOCAL {name(k).text} = {literal(v)}" for k, v in self.settings.items())
+        sets = (assignment(*each, "SET LOCAL") for each in self.settings.items())
         return comment + "".join(statement + separator for statement in sets)
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """A result as the server spells it. `count` is of the rows returned, or else changed."""
+
+    columns: tuple[str, ...]
+    rows: list[tuple[str | None, ...]]
+    count: int
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,16 @@ class PgSession:
     @property
     def in_transaction(self) -> bool:
         return self.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE
+
+    @property
+    def codec(self) -> str:
+        """Python's name for the session's encoding. With surrogateescape, any bytes pass."""
+        encoding = self.connection.info.encoding
+        return "utf-8" if encoding == "ascii" else encoding
+
+    @property
+    def backslash_escapes(self) -> bool:
+        return self.connection.info.parameter_status("standard_conforming_strings") == "off"
 
     def is_pooled(self) -> bool:
         """A pooler makes up the pid that it announces, since the backend is not yet chosen."""
@@ -116,7 +136,7 @@ class PgSession:
         with self.guarded(), self.connection.transaction(), self.connection.cursor() as cursor:
             if self._prefix:
                 cursor.execute(self._prefix.encode())
-            with cursor.copy(statement.encode()) as stream:
+            with cursor.copy(self._encoded(statement)) as stream:
                 for block in blocks:
                     self._stop.check()
                     stream.write(block)
@@ -150,6 +170,34 @@ class PgSession:
     def query(self, statement: Sql | str, /, **bound: object) -> list[tuple[Any, ...]]:
         return _fetch(self._send(render(statement, bound)))
 
+    def texts(self, statement: str, most: int | None = None) -> TextRows:
+        """Unlogged, and with at most `most` of its rows."""
+        cursor = self._send(statement)
+        result, codec = cursor.pgresult, self.codec
+        assert result is not None
+
+        def text(value: bytes | None) -> str | None:
+            return None if value is None else bytes(value).decode(codec, "surrogateescape")
+
+        fields = range(result.nfields)
+        numbers = range(result.ntuples)[:most]
+        return TextRows(
+            tuple(text(result.fname(field)) or "" for field in fields),
+            [tuple(text(result.get_value(row, field)) for field in fields) for row in numbers],
+            cursor.rowcount,
+        )
+
+    def parameter_types(self, statement: str, given: Sequence[int] = ()) -> list[int]:
+        """The oids that the server gives its placeholders. In `given`, 0 leaves one open."""
+        line = self.connection.pgconn
+        with self.guarded():
+            result = line.prepare(b"", self._encoded(statement), given)
+            if result.status == psycopg.pq.ExecStatus.COMMAND_OK:
+                result = line.describe_prepared(b"")
+            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+                raise psycopg.errors.error_from_result(result, self.codec)
+        return [result.param_type(number) for number in range(result.nparams)]
+
     def close(self) -> None:
         self.connection.close()
 
@@ -178,10 +226,22 @@ class PgSession:
         prefix = self._prefix if prefixed and not failed else ""
         self._notices.clear()
         with self.guarded(len(prefix)):
-            cursor = self.connection.execute((prefix + text).encode())
+            cursor = self.connection.execute(self._encoded(prefix + text))
         while cursor.nextset():
             pass
         return cursor
+
+    def _encoded(self, text: str) -> bytes:
+        if "\0" in text:
+            # libpq would send only what stands before it, which is not what was judged.
+            raise InputError("The SQL holds a zero byte.", "Take it out.")
+        try:
+            return text.encode(self.codec, "surrogateescape")
+        except UnicodeEncodeError:
+            raise InputError(
+                f"The SQL sets an encoding ({self.codec}) that lacks some of its own characters.",
+                "Give the file as a dump, which is sent byte for byte.",
+            ) from None
 
     def _told(self) -> tuple[str, ...]:
         return tuple(self._notices)
@@ -216,4 +276,8 @@ class PgSession:
 
 
 def _fetch(cursor: psycopg.Cursor[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    return cursor.fetchall() if cursor.description is not None else []
+    rows = cursor.fetchall() if cursor.description is not None else []
+    if cursor.connection.info.encoding != "ascii":
+        return rows
+    # Under SQL_ASCII, psycopg leaves text as bytes.
+    return [tuple(v.decode(errors="replace") if type(v) is bytes else v for v in r) for r in rows]

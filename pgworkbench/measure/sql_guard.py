@@ -1,23 +1,30 @@
 """The guard of the user's SQL: it asks the parser beforehand, and the server before COMMIT."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, QueryError
 from pgworkbench.domain.load import Script
-from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure import side_effects
 from pgworkbench.measure.definitions import DefinitionReader
+from pgworkbench.measure.extensions import relations_outside
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.side_effects import SideEffects
 from pgworkbench.sql import rules as refusals
-from pgworkbench.sql.effects import Definition, Reach, is_vacuum_of_everything, settings_made
+from pgworkbench.sql.effects import (
+    Definition,
+    Reach,
+    settings_made,
+    trees_run_by,
+)
 from pgworkbench.sql.mentions import Use
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.rules import Rules
-from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
+from pgworkbench.sql.schemas import bare_relations
+from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tables_created, tree_of
 
 # pg_shdepend is shared too, but only records who owns the objects of each database.
 _OF_THE_SERVER = {
@@ -50,6 +57,12 @@ class Bounds:
     scratch_schema: str = ""
     # What the database's event triggers write at any DDL, such as an audit table.
     written_by_triggers: frozenset[int] = frozenset()
+    # Those that a scratch schema's search path takes in, for their extensions.
+    extension_schemas: tuple[str, ...] = ()
+
+    @property
+    def search_path(self) -> str:
+        return ", ".join(name(each).text for each in (self.scratch_schema, *self.extension_schemas))
 
 
 class SqlGuard:
@@ -68,15 +81,11 @@ class SqlGuard:
         """Whether `judge` needs locks and schemas, which take longer to read."""
         return self.confined or self.rules.read_only
 
-    def check_setup(self, script: Script) -> None:
-        """Before it runs. Its VACUUM of everything will be given the scratch tables."""
-        for statement in sql_in(script.sql):
-            if not (self.confined and is_vacuum_of_everything(tree_of(statement.text))):
-                self.check(statement.text, script.place(statement.line))
-
     def check_workload(self, script: Script) -> None:
         for statement in sql_in(script.sql):
-            self.check(statement.text, script.place(statement.line))
+            place = script.place(statement.line)
+            self.check(statement.text, place)
+            self._check_names(statement.text, place, tables_created(script.sql))
         sampling = replace(self.rules, read_only=True) if self.rules.shared_server else self.rules
         for number, binding in script.bindings.items():
             place = Place(f"The sampling query for ${number} of {script.name}", 1)
@@ -92,8 +101,14 @@ class SqlGuard:
     def run(self, text: str, place: Place, send: Callable[[str], object]) -> None:
         """Run one statement with `send`, so that what breaks a rule is never committed."""
         reaches, session = self.check(text, place), self.session
-        alone = not session.in_transaction
-        harmless = tree_of(text).kind in SESSION_COMMANDS
+        alone, tree = not session.in_transaction, tree_of(text)
+        harmless = tree.kind in SESSION_COMMANDS
+        if self._sees_other_schemas and tree.kind == "DropStmt" and not tree["concurrent"]:
+            # DROP … IF EXISTS must not find the user's object of that name.
+            only, whole = name(self._bounds.scratch_schema).text, self._bounds.search_path
+            text = f"SET LOCAL search_path = {only}; {text}\n; SET LOCAL search_path = {whole}"
+        else:
+            self._check_names(text, place)
         if not self.rules.shared_server or harmless or (alone and Reach.COMMITS in reaches):
             send(text)
             return
@@ -132,10 +147,23 @@ class SqlGuard:
                 raise refusals.writes_error(place, "it turns default_transaction_read_only off")
         if self.confined and (what := self._trespass(changed, after)):
             raise refusals.outside_error(place, what)
-        made = {name for name, _ in after.settings.items() - before.settings.items()}
+        made = {setting for setting, _ in after.settings.items() - before.settings.items()}
         if (unexplained := made - self._local_settings) and None not in self._local_settings:
             what = f"it sets {min(unexplained)}, perhaps for the session"
             raise refusals.inherited_error(place, what)
+
+    @property
+    def _sees_other_schemas(self) -> bool:
+        return bool(self._bounds.scratch_schema and self._bounds.extension_schemas)
+
+    def _check_names(self, text: str, place: Place, made: Collection[str] = ()) -> None:
+        """The user's own tables may lie beside an extension, and so be on the search path."""
+        if not self._sees_other_schemas:
+            return
+        trees = [tree for tree, _ in trees_run_by(text, self._definitions)]
+        names = bare_relations(trees) - set(made)
+        for found in relations_outside(self.session, names, self._bounds.scratch_schema)[:1]:
+            raise refusals.outside_error(place, found)
 
     def _trespass(self, changed: set[str], after: SideEffects) -> str:
         if found := changed & _OF_NO_SCHEMA:
@@ -162,5 +190,5 @@ class SqlGuard:
 
     def _definitions(self, trees: Sequence[Node]) -> list[Definition]:
         made = (each for tree in trees for each in settings_made(tree))
-        self._local_settings |= {name for name, _, local in made if local}
+        self._local_settings |= {setting for setting, _, local in made if local}
         return self._reader.read(trees)

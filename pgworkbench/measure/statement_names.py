@@ -9,6 +9,10 @@ from pgworkbench.sql.splitter import Token, rewrite, tokens
 
 # How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
 _SQUASHED = re.compile(r"(\$\d+) /\*, \.\.\. \*/")
+# What `measure.bindings` makes of a placeholder that is bound to a list.
+_BOUND = re.compile(
+    r"\(\(\?::[^()?]+\[\]\)\[\?\]\)|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
+)
 _LIST = "?, …"
 
 
@@ -21,7 +25,7 @@ def statement_name(query: str) -> str:
     for start, end in reversed(list(_lists_of_constants(text))):
         text = text[:start] + _LIST + text[end:]
     text = rewrite(text, lambda token: "?" if token.kind == "placeholder" else None)
-    return " ".join(text.split()).rstrip("; ")
+    return _BOUND.sub("?", " ".join(text.split())).rstrip("; ")
 
 
 def _lists_of_constants(text: str) -> Iterator[tuple[int, int]]:

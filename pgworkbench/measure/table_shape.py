@@ -1,12 +1,11 @@
-"""Reading a table's definition, and making its like in another place."""
+"""Reading a table's definition, with those of its partitions."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from pgworkbench.domain.errors import InputError, QueryError, suggest
-from pgworkbench.domain.sql import Sql, literal, name
-from pgworkbench.domain.sqlstates import is_out_of_resources
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.session import PgSession
 
 _FIND = Sql("""
@@ -18,8 +17,14 @@ _VISIBLE = """
     SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'm') AND nspname !~ '^pg_|^information_schema$' LIMIT 5000
 """
-# A domain counts as its base type. A default that calls one of the user's functions is left out,
-# since the function might write.
+# Whether it calls a function that is the user's own, which might write.
+_CALLS_OWN_FUNCTION = Sql("""
+    EXISTS (SELECT FROM pg_depend d WHERE (classid, objid) = (o.tableoid, o.oid)
+            AND refclassid = 'pg_proc'::regclass AND NOT EXISTS (
+                SELECT FROM pg_depend WHERE (classid, objid) = (d.refclassid, d.refobjid)
+                AND deptype = 'e'))
+""")
+# A domain counts as its base type. Some columns of pg_attribute came after 11.
 _COLUMNS = Sql("""
     WITH RECURSIVE typed AS (
         SELECT attnum, atttypid AS type, atttypmod AS modifier FROM pg_attribute
@@ -29,20 +34,68 @@ _COLUMNS = Sql("""
         WHERE typtype = 'd')
     SELECT attname::text, format_type(type, modifier), format_type(type, NULL), attnotnull,
            CASE WHEN attidentity <> '' THEN 'nextval(''''::regclass)'
-                WHEN coalesce(to_jsonb(a) ->> 'attgenerated', '') = '' AND NOT EXISTS (
-                    SELECT FROM pg_depend WHERE classid = 'pg_attrdef'::regclass
-                    AND objid = d.oid AND refclassid = 'pg_proc'::regclass)
-                THEN pg_get_expr(adbin, adrelid) END,
+                ELSE pg_get_expr(adbin, adrelid) END,
+           {calls_own_function},
+           CASE j ->> 'attgenerated' WHEN 's' THEN 'STORED' WHEN 'v' THEN 'VIRTUAL' END,
            CASE WHEN attcollation <> t.typcollation
-                THEN (SELECT collname::text FROM pg_collation WHERE oid = attcollation) END
+                THEN (SELECT collname::text FROM pg_collation WHERE oid = attcollation) END,
+           array_remove(ARRAY[
+               CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'STORAGE PLAIN'
+                    WHEN 'e' THEN 'STORAGE EXTERNAL' WHEN 'm' THEN 'STORAGE MAIN'
+                    WHEN 'x' THEN 'STORAGE EXTENDED' END,
+               CASE j ->> 'attcompression' WHEN 'p' THEN 'COMPRESSION pglz'
+                    WHEN 'l' THEN 'COMPRESSION lz4' END,
+               'STATISTICS ' || nullif(attstattarget, -1),
+               '(' || array_to_string(attoptions, ', ') || ')'], NULL)
     FROM typed JOIN pg_type t ON t.oid = type AND typtype <> 'd'
     JOIN pg_attribute a ON attrelid = {oid} AND a.attnum = typed.attnum
-    LEFT JOIN pg_attrdef d ON adrelid = {oid} AND adnum = a.attnum ORDER BY a.attnum
+    CROSS JOIN to_jsonb(a) AS j
+    LEFT JOIN pg_attrdef o ON adrelid = {oid} AND adnum = a.attnum ORDER BY a.attnum
+""").given(calls_own_function=_CALLS_OWN_FUNCTION)
+# Each table comes before its partitions.
+_TABLES = Sql("""
+    WITH RECURSIVE part (oid, parent, depth) AS (
+        SELECT {oid}::oid, NULL::text COLLATE "C", 0
+        UNION ALL
+        SELECT inhrelid, relname::text COLLATE "C", depth + 1
+        FROM part JOIN pg_inherits ON inhparent = part.oid
+        JOIN pg_class p ON p.oid = inhparent AND relkind = 'p')
+    SELECT c.oid, relname::text, parent,
+           CASE WHEN depth > 0 THEN pg_get_expr(relpartbound, c.oid) END,
+           pg_get_partkeydef(c.oid), relpersistence = 'u',
+           ARRAY(SELECT format('%I = %L', option_name, option_value)
+                 FROM pg_options_to_table(reloptions)
+                 UNION ALL
+                 SELECT format('toast.%I = %L', option_name, option_value)
+                 FROM pg_class t, pg_options_to_table(t.reloptions) WHERE t.oid = c.reltoastrelid)
+    FROM part JOIN pg_class c USING (oid) ORDER BY depth, c.oid
 """)
 _INDEXES = Sql("""
-    SELECT relname::text, indisunique, indisprimary, pg_get_indexdef(indexrelid)
+    SELECT indrelid, relname::text, indisunique, indrelid::regclass::text,
+           pg_get_indexdef(indexrelid), CASE WHEN NOT condeferrable THEN contype::text END,
+           pg_get_constraintdef(k.oid)
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-    WHERE indrelid = {oid} AND indisvalid ORDER BY indexrelid
+    LEFT JOIN pg_constraint k ON (conindid, conrelid) = (indexrelid, indrelid)
+        AND contype IN ('p', 'u', 'x')
+    WHERE indrelid = ANY ({oids}::oid[]) AND indisvalid ORDER BY indexrelid
+""")
+_CHECKS = Sql("""
+    SELECT conname::text, CASE WHEN NOT {calls_own_function} THEN pg_get_constraintdef(oid) END
+    FROM pg_constraint o WHERE conrelid = {oid} AND contype = 'c' ORDER BY oid
+""").given(calls_own_function=_CALLS_OWN_FUNCTION)
+_STATISTICS = Sql("""
+    SELECT stxname::text, format('CREATE STATISTICS %I.%I', nspname, stxname),
+           pg_get_statisticsobjdef(s.oid), ' FROM ' || stxrelid::regclass
+    FROM pg_statistic_ext s JOIN pg_namespace n ON n.oid = stxnamespace WHERE stxrelid = {oid}
+""")
+_NOT_COPIED = Sql("""
+    SELECT 'its foreign keys' FROM pg_constraint WHERE conrelid = {oid} AND contype = 'f'
+    UNION SELECT 'its triggers' FROM pg_trigger WHERE tgrelid = {oid} AND NOT tgisinternal
+    UNION SELECT 'its row security' FROM pg_class WHERE oid = {oid} AND relrowsecurity
+    UNION SELECT 'its tablespace' FROM pg_class WHERE oid = {oid} AND reltablespace <> 0
+    UNION SELECT 'the tables that inherit from it, whose rows it holds itself'
+    FROM pg_inherits JOIN pg_class c ON c.oid = inhparent WHERE inhparent = {oid} AND relkind = 'r'
+    ORDER BY 1
 """)
 _EXTENSIONS = Sql("""
     SELECT DISTINCT format('CREATE SCHEMA IF NOT EXISTS %1$I; '
@@ -52,7 +105,8 @@ _EXTENSIONS = Sql("""
     JOIN pg_depend e ON (e.classid, e.objid, e.deptype) = (d.refclassid, d.refobjid, 'e')
     JOIN pg_extension x ON x.oid = e.refobjid JOIN pg_namespace n ON n.oid = extnamespace
     WHERE d.classid = 'pg_class'::regclass
-      AND d.objid IN (SELECT {oid} UNION SELECT indexrelid FROM pg_index WHERE indrelid = {oid})
+      AND d.objid IN (SELECT {oid} UNION SELECT indexrelid FROM pg_index
+                      WHERE indrelid = ANY ({oids}::oid[]))
 """)
 _ENUMS = Sql("""
     SELECT format('CREATE SCHEMA IF NOT EXISTS %1$I; CREATE TYPE %1$I.%2$I AS ENUM (%3$s)',
@@ -62,7 +116,6 @@ _ENUMS = Sql("""
     WHERE EXISTS (SELECT FROM pg_attribute WHERE attrelid = {oid} AND atttypid IN (t.oid, typarray))
     GROUP BY nspname, typname
 """)
-_NEXTVAL = re.compile(r"nextval\('(?:[^']|'')*'::(?:regclass|text\)::regclass)\)|nextval\(.*\)")
 
 
 @dataclass(frozen=True)
@@ -71,81 +124,96 @@ class Column:
     type: str
     base_type: str
     not_null: bool
-    default: str | None
+    # Its default, or what it is generated from.
+    expression: str | None
+    calls_own_function: bool
+    # STORED or VIRTUAL.
+    generated: str | None
     collation: str | None
+    # Each stands after ALTER COLUMN … SET.
+    tuning: list[str]
 
 
 @dataclass(frozen=True)
 class Index:
     name: str
     unique: bool
-    primary: bool
     # From USING on.
     definition: str
+    # Of the constraint that it belongs to: p, u or x unless it can be deferred, and its definition.
+    constraint_kind: str | None
+    constraint: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The table itself, or one of its partitions."""
+
+    name: str
+    parent: str | None = None
+    bound: str | None = None
+    partition_key: str | None = None
+    unlogged: bool = False
+    storage_parameters: Sequence[str] = ()
+    indexes: Sequence[Index] = ()
 
 
 @dataclass(frozen=True)
 class Shape:
     schema: str
-    name: str
     columns: tuple[Column, ...]
-    indexes: tuple[Index, ...]
     # SQL that gives an empty database the types and extensions that the table uses.
     needs: tuple[str, ...]
+    # Each comes before its partitions.
+    tables: tuple[Table, ...]
+    # By name. A check that calls a function of the user's own has no definition.
+    checks: Mapping[str, str | None] = field(default_factory=dict)
+    # By name: what stands between that and FROM.
+    statistics: Mapping[str, str] = field(default_factory=dict)
+    not_copied: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.tables[0].name
+
+    def rows_only(self) -> "Shape":
+        """One plain table with the same columns."""
+        columns = tuple(
+            replace(c, expression=None, generated=None, tuning=[])
+            if c.generated or c.calls_own_function
+            else replace(c, tuning=[])
+            for c in self.columns
+        )
+        return Shape(self.schema, columns, self.needs, (Table(self.name),))
 
 
 def read_shape(session: PgSession, table: str) -> Shape:
     """In a transaction, whose search path it empties so that every name comes out in full."""
-    oid, schema, relation, spelt, kind, readable, role = _found(session, table)
+    oid, schema, _, spelt, kind, readable, role = _found(session, table)
     if kind not in ("r", "p", "m"):
         raise InputError(f"{table} is not a table.", "Name a table or a materialized view.")
     if not readable:
         grant = f"GRANT SELECT ON {spelt} TO {name(role).text};"
         raise InputError(f"This role may not read {table}.", grant)
     session.query("SET LOCAL search_path = ''")
-    indexes = [
-        Index(index, unique, primary, "USING " + text.partition(f" {spelt} USING ")[2])
-        for index, unique, primary, text in session.query(_INDEXES, oid=oid)
-    ]
-    needs = [sql for query in (_EXTENSIONS, _ENUMS) for (sql,) in session.query(query, oid=oid)]
-    columns = tuple(Column(*row) for row in session.query(_COLUMNS, oid=oid))
-    return Shape(schema, relation, columns, tuple(indexes), tuple(needs))
-
-
-def create_like(session: PgSession, shape: Shape, schema: str) -> Iterator[str]:
-    """Make the empty table. Yield what had to be made differently."""
-    table = name(schema, shape.name).text
-    session.query(f"CREATE TABLE {table} ()")
-    for column in shape.columns:
-        add = f"ALTER TABLE {table} ADD {name(column.name).text}"
-        rest = " NOT NULL" * column.not_null
-        collate = f" COLLATE {name(column.collation).text}" if column.collation else ""
-        if not _tried(session, f"{add} {column.type}{collate}{rest}"):
-            plain = _tried(session, f"{add} {column.type}{rest}")
-            yield f"{column.name} has {'the default collation' if plain else 'the type text'}"
-            if not plain:
-                session.query(f"{add} text{rest}")
-
-
-def finish_like(session: PgSession, shape: Shape, schema: str, *, indexes: bool) -> Iterator[str]:
-    """Once it has its rows: defaults, its own sequences, and indexes. Yield what was left out."""
-    table = name(schema, shape.name).text
-    for number, column in enumerate(shape.columns):
-        default, quoted = column.default or "", name(column.name).text
-        if _NEXTVAL.search(default):
-            sequence = name(schema, f"{shape.name[:40]}_{number}_seq").text
-            session.query(f"CREATE SEQUENCE {sequence} OWNED BY {table}.{quoted}")
-            _tried(session, f"SELECT setval({literal(sequence)}, max({quoted})) FROM {table}")
-            default = f"nextval({literal(sequence)})".join(_NEXTVAL.split(default))
-        change = f"ALTER TABLE {table} ALTER {quoted} SET DEFAULT {default}"
-        if default and not _tried(session, change):
-            yield f"{column.name} has no default"
-    for index in shape.indexes if indexes else ():
-        quoted, unique = name(index.name).text, "UNIQUE " * index.unique
-        if not _tried(session, f"CREATE {unique}INDEX {quoted} ON {table} {index.definition}"):
-            yield f"the index {index.name} is left out"
-        elif index.primary:
-            _tried(session, f"ALTER TABLE {table} ADD PRIMARY KEY USING INDEX {quoted}")
+    tables = {row[0]: row[1:] for row in session.query(_TABLES, oid=oid)}
+    bound = {"oid": oid, "oids": list(tables)}
+    indexes = defaultdict(list)
+    for owner, index, unique, on, text, *constraint in session.query(_INDEXES, **bound):
+        definition = "USING " + text.partition(f" {on} USING ")[2]
+        indexes[owner].append(Index(index, unique, definition, *constraint))
+    return Shape(
+        schema,
+        tuple(Column(*row) for row in session.query(_COLUMNS, oid=oid)),
+        tuple(sql for query in (_EXTENSIONS, _ENUMS) for (sql,) in session.query(query, **bound)),
+        tuple(replace(Table(*row), indexes=indexes[key]) for key, row in tables.items()),
+        dict(session.query(_CHECKS, oid=oid)),
+        {
+            statistics: text.removeprefix(start).removesuffix(end)
+            for statistics, start, text, end in session.query(_STATISTICS, oid=oid)
+        },
+        tuple(what for (what,) in session.query(_NOT_COPIED, oid=oid)),
+    )
 
 
 def _found(session: PgSession, table: str) -> tuple[int, str, str, str, str, bool, str]:
@@ -160,13 +228,3 @@ def _found(session: PgSession, table: str) -> tuple[int, str, str, str, str, boo
     known = [each for (each,) in session.query(_VISIBLE)]
     hint = suggest(table, known) or "Give it with its schema, as in shop.orders."
     raise InputError(f"There is no table {table} that this role can see.", hint)
-
-
-def _tried(session: PgSession, statement: str) -> bool:
-    try:
-        session.query(statement)
-    except QueryError as error:
-        if is_out_of_resources(error.sqlstate):
-            raise
-        return False
-    return True

@@ -39,6 +39,12 @@ def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: S
         stop.sleep(0.01)
 
 
+def wait_for_counters(session: PgSession, stop: Stop) -> None:
+    """Until what backends have handed in can be read."""
+    if session.connection.info.server_version < 150_000:
+        stop.sleep(_STALE_SECONDS)
+
+
 def wal_position(session: PgSession) -> int | None:
     """Asked on its own, since a managed server may refuse it."""
     return next((position for (position,) in session.attempt(_WAL).rows), None)

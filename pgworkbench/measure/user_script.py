@@ -1,17 +1,23 @@
-"""Running a set-up or a reset of the user's, statement by statement."""
+"""Running a set-up or a reset of the user's, as psql would with ON_ERROR_STOP."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, QueryError
 from pgworkbench.domain.load import Script
+from pgworkbench.measure.psql import Command, Psql, Refused, Step
+from pgworkbench.measure.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.sql_guard import SqlGuard
 from pgworkbench.sql.effects import is_vacuum_of_everything
-from pgworkbench.sql.splitter import Statement, statements
-from pgworkbench.sql.statements import QUERIES, tree_of
+from pgworkbench.sql.statements import QUERIES
+from pgworkbench.system.folders import lies_in
 
-_PSQL_NOISE = ("echo", "timing", "pset", "x", "restrict", "unrestrict")
+Send = Callable[[str], object]
 _SCRATCH_TABLES = """
     SELECT string_agg(format('%I.%I', nspname, relname), ', ')
     FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
@@ -19,48 +25,98 @@ _SCRATCH_TABLES = """
 """
 
 
-def run_script(script: Script, guard: SqlGuard, send: Callable[[str], object]) -> None:
+@dataclass
+class Ran:
+    """What a script leaves to its caller."""
+
+    # Those that it gave its database.
+    settings: dict[str, str]
+    # The errors that it asked to go on after, with ON_ERROR_STOP off.
+    failures: list[InputError] = field(default_factory=list)
+
+
+def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None = None) -> Ran:
     """`send` runs a statement in the guard's session. An error names its line."""
     session = guard.session
-    for statement in sql_of(script):
+    psql = Psql(folder, session)
+    scratch = "" if guard.confined else session.connection.info.dbname
+    stand_in = StandIn(script_outline(script, folder), scratch)
+    ran = Ran(stand_in.settings)
+    for command in _commands(stand_in.steps(_steps(psql, script, folder), is_dump=False)):
         try:
-            if guard.confined and is_vacuum_of_everything(tree_of(statement.text)):
+            if guard.confined and is_vacuum_of_everything(command.tree):
                 # As it stands, it would work on the user's own tables too.
                 if tables := session.query(_SCRATCH_TABLES)[0][0]:
-                    session.execute_alone(f"{statement.text} {tables}")
+                    session.execute_alone(f"{command.text} {tables}")
             else:
-                guard.run(statement.text, script.place(statement.line), send)
+                run_command(command, guard, send)
         except QueryError as error:
-            raise refusal(error, script.place(statement.line_at(error.position or 1))) from None
+            lines = command.text.count("\n", 0, max((error.position or 1) - 1, 0))
+            problem = refusal(error, replace(command.place, line=command.place.line + lines))
+            if not isinstance(problem, InputError):
+                raise
+            if psql.stops_at_errors is False:
+                ran.failures.append(problem)
+            elif psql.stops_at_errors or not _drops_nothing(command, error, session):
+                raise problem from None
     # As psql would not: a forgotten COMMIT must not leave the trials an empty schema.
     if session.in_transaction:
         session.query("COMMIT")
+    return ran
+
+
+def run_command(command: Command, guard: SqlGuard, send: Send) -> None:
+    def load(text: str) -> None:
+        guard.session.copy_in(text, command.rows or ())
+
+    def fetch(text: str) -> None:
+        command.result = guard.session.texts(text)
+
+    if command.tree.kind == "CopyStmt" and not (command.rows or command.tree["filename"]):
+        return  # It would only print rows.
+    guard.run(
+        command.text,
+        command.place,
+        load if command.rows else fetch if command.wants_result else send,
+    )
+
+
+def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) -> None:
+    """Before it runs: raise InputError at what we or the guard can tell that we would refuse."""
+    stand_in = StandIn(script_outline(script, folder))
+    for command in _commands(stand_in.steps(_steps(Psql(folder), script, folder), is_dump=False)):
+        # Its VACUUM of everything will be given the scratch tables.
+        if not (guard.confined and is_vacuum_of_everything(command.tree)):
+            guard.check(command.text, command.place)
 
 
 def check_plannable(script: Script, session: PgSession) -> None:
     """Find a wrong name without running anything. What follows DDL cannot be checked."""
-    for statement in sql_of(script):
-        kind = tree_of(statement.text).kind
-        if kind in QUERIES:
-            if error := session.attempt(f"EXPLAIN {statement.text}").error:
-                raise refusal(error, script.place(statement.line))
-        elif kind not in ("TransactionStmt", "TruncateStmt"):
+    for command in _commands(_steps(Psql(None), script, None)):
+        if command.tree.kind in QUERIES and not command.wants_result:
+            if error := session.attempt(f"EXPLAIN {command.text}").error:
+                raise refusal(error, command.place)
+        elif command.tree.kind not in ("TransactionStmt", "TruncateStmt"):
             return
 
 
-def sql_of(script: Script) -> list[Statement]:
-    """Its statements, less those commands of psql that only shape the output."""
-    found = []
-    for statement in statements(script.sql):
-        if not statement.meta:
-            found.append(statement)
-        elif statement.meta not in _PSQL_NOISE and not statement.text.startswith("\\set ON_ERROR"):
-            raise InputError(
-                f"\\{statement.meta} is a command of psql.",
-                "Use plain SQL here, or give the file as a dump.",
-                place=script.place(statement.line),
-            )
-    return found
+def script_outline(script: Script, folder: Path | None) -> Outline:
+    # Only a backslash command can connect.
+    return outline_of(_steps(Psql(folder), script, folder)) if "\\" in script.sql else Outline()
+
+
+@lru_cache(maxsize=16)
+def reads_files(sql: str) -> bool:
+    """Whether it has a \\copy from a file, an \\i or an \\ir."""
+    if "\\" not in sql:
+        return False
+    psql = Psql(None)
+    try:
+        for _ in psql.steps(io.StringIO(sql), Place("", 1), None):
+            pass
+    except InputError:
+        pass  # It is told when the script is checked.
+    return psql.wanted_a_file
 
 
 def refusal(error: QueryError, place: Place) -> QueryError | InputError:
@@ -68,3 +124,23 @@ def refusal(error: QueryError, place: Place) -> QueryError | InputError:
     if sqlstates.is_out_of_resources(error.sqlstate):
         return error
     return InputError(sqlstates.refused(error.sqlstate), error.hint, place=place, cause=error)
+
+
+def _steps(psql: Psql, script: Script, folder: Path | None) -> Iterator[Step]:
+    own = Path(script.file).absolute().parent if script.file else None
+    lies = own if own and lies_in(own, folder) else folder
+    return psql.steps(io.StringIO(script.sql), script.place(1), lies)
+
+
+def _commands(steps: Iterator[Step]) -> Iterator[Command]:
+    for step in steps:
+        if isinstance(step, Refused):
+            raise step.error
+        if isinstance(step, Command):
+            yield step
+
+
+def _drops_nothing(command: Command, error: QueryError, session: PgSession) -> bool:
+    """Many scripts begin by dropping what they will make, and count on psql to go on."""
+    is_missing = error.sqlstate in sqlstates.UNDEFINED
+    return command.tree.kind == "DropStmt" and is_missing and not session.in_transaction

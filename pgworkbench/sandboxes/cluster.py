@@ -19,6 +19,7 @@ LOOPBACK = "127.0.0.1"
 # A locale in our environment that the machine lacks would stop initdb and the server.
 _ENVIRONMENT = {"LC_ALL": "C", "LANG": "C", "LANGUAGE": "", "TZ": "UTC"}
 POLL_SECONDS = 0.02
+_CHECKSUMS_BY_DEFAULT = 18
 _SETTINGS_FILE = "pgworkbench.conf"
 _SETTING_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+)*", re.ASCII)
 # These would open the sandbox to others, or hide it from us.
@@ -76,8 +77,15 @@ class Cluster:
     def log(self) -> Path:
         return self.folder / "server.log"
 
-    def initialise(self, stop: Stop, *, durable: bool = False) -> None:
+    def initialise(
+        self, stop: Stop, *, durable: bool = False, checksums: bool | None = None
+    ) -> None:
+        """With `checksums` left open, they are as its version has them by default."""
         argv: list[str | Path] = [self.build.tool("initdb"), "--pgdata", self.data]
+        if checksums:
+            argv.append("--data-checksums")
+        elif checksums is not None and self.build.major >= _CHECKSUMS_BY_DEFAULT:
+            argv.append("--no-data-checksums")
         argv += [] if durable else ["--no-sync"]
         argv += ["--username", SUPERUSER, "--encoding=UTF8", "--locale=C", "--auth-local=trust"]
         secret = self.folder / "password"

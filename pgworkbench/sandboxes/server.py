@@ -32,6 +32,7 @@ class Sandbox:
         settings: Mapping[str, str] | None = None,
         parent: Path | None = None,
         tcp: bool = False,
+        checksums: bool | None = None,
         stop: Stop | None = None,
     ) -> None:
         self.build = build
@@ -39,7 +40,7 @@ class Sandbox:
         self.password = cluster.new_password() if tcp or sys.platform == "win32" else None
         self._settings = dict(settings or {})
         self._extra: dict[str, str] = {}
-        self._parent = parent
+        self._parent, self._checksums = parent, checksums
         self._stop = stop or Stop()
         self._port = free_port()
         self._child: Child | None = None
@@ -53,7 +54,7 @@ class Sandbox:
             self._sockets = None if sys.platform == "win32" else folder
             if self._sockets and not cluster.fits_socket(folder):
                 self._sockets = stack.enter_context(private_folder(Path("/tmp"), self.account))
-            self._cluster.initialise(self._stop)
+            self._cluster.initialise(self._stop, checksums=self._checksums)
             stack.callback(self.shut_down, immediate=True)
             try:
                 self.start()

@@ -9,9 +9,10 @@ from pgworkbench.servers import protections, shell_variables, trust
 from pgworkbench.servers.conninfo import SECRETS, format_conninfo, keywords
 from pgworkbench.system.folders import replacing
 
-# libpq 11 refuses a keyword that it does not know, but ignores such a variable.
+# libpq 11 refuses a keyword that it does not know, but ignores such a variable. `options` is a
+# variable too, since a database's settings can hold an application's secrets.
 _OLD_KEYWORDS = (
-    *("host", "hostaddr", "port", "dbname", "user", "application_name", "options"),
+    *("host", "hostaddr", "port", "dbname", "user", "application_name"),
     *("connect_timeout", "client_encoding", "sslmode", "sslrootcert", "sslcert", "sslkey"),
     *("sslcrl", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"),
 )

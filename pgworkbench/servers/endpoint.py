@@ -173,7 +173,8 @@ class Endpoint:
         options = _DEFAULTS | shell_variables.without_settings(self._options, settings or {})
         switches = [f"-c {_escaped(f'{name}={value}')}" for name, value in (settings or {}).items()]
         options["options"] = " ".join([options.get("options", ""), *switches]).strip()
-        options |= {"application_name": application_name, "client_encoding": "UTF8"}
+        encoding = (settings or {}).get("client_encoding", "UTF8")
+        options |= {"application_name": application_name, "client_encoding": encoding}
         options.pop("password", None)
         overrides = {"dbname": dbname, "user": user, "password": password}
         return options | {key: value for key, value in overrides.items() if value is not None}

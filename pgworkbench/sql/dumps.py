@@ -1,11 +1,10 @@
 """What becomes of each statement of a dump, when it fills a scratch database."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from pgworkbench.sql.effects import Reach, effects_defined_by, title_of
 from pgworkbench.sql.parser import Node
-from pgworkbench.sql.statements import functions_called, tree_of
+from pgworkbench.sql.statements import functions_called
 
 # The review says that these are left out.
 _OWNERS_RIGHTS_AND_REPLICATION = {
@@ -25,31 +24,21 @@ class Fate(Enum):
     CUT_OFF = auto()
 
 
-@dataclass(frozen=True)
-class DumpStatement:
-    """`title` names it without any of its values."""
-
-    text: str
-    tree: Node
-    fate: Fate
-    title: str
-
-
-def judged(text: str) -> DumpStatement:
-    tree = tree_of(text)
+def judged(text: str, tree: Node) -> tuple[Fate, str]:
+    """Its fate, and a title that names it without any of its values."""
     effects = list(effects_defined_by(text))
     # A routine that could change the server does not do so by being defined.
     server_wide = tree.kind != "CreateFunctionStmt" and any(
         effect.reach is Reach.SERVER for effect in effects
     )
     if server_wide or _is_left_out(tree):
-        return DumpStatement(text, tree, Fate.LEFT_OUT, _title(tree))
+        return Fate.LEFT_OUT, _title(tree)
     for effect in effects:
         if effect.reach in (Reach.OUTSIDE, Reach.READS_FILES):
             plain = tree.kind == "CreateExtensionStmt" or effect.what == title_of(tree)
             title = _title(tree) if plain else f"{_title(tree)} ({effect.what.split(', in')[0]})"
-            return DumpStatement(text, tree, Fate.CUT_OFF, title)
-    return DumpStatement(text, tree, Fate.MAY_FAIL if _may_fail(tree) else Fate.RUN, _title(tree))
+            return Fate.CUT_OFF, title
+    return Fate.MAY_FAIL if _may_fail(tree) else Fate.RUN, _title(tree)
 
 
 def _is_left_out(tree: Node) -> bool:

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.routines import UNREADABLE
-from pgworkbench.sql.splitter import Statement, Token, pieces, statements, tokens
+from pgworkbench.sql.splitter import (
+    Statement,
+    Token,
+    around_rows,
+    pieces,
+    statements,
+    tokens,
+    without_rows,
+)
 from pgworkbench.sql.statements import tree_of
 
 HIDDEN = "********"
@@ -59,7 +67,10 @@ def without_passwords(sql: str) -> str:
     That is the text after PASSWORD or an option of such a name, and the password of a connection
     string or a URI, also in comments and in SQL that stands inside a string.
     """
-    return _in_sql(sql, depth=0)
+    return "".join(
+        _in_sql(part, depth=0) + without_connection_passwords(rows)
+        for part, rows in around_rows(sql)
+    )
 
 
 def without_connection_passwords(text: str) -> str:
@@ -72,7 +83,7 @@ def without_any_passwords(text: str) -> str:
     if not may_hold_password(text):
         return text
     found, position = [], 0
-    for statement in statements(text):
+    for statement in statements(without_rows(text)):
         if may_hold_password(statement.text) and _is_readable(statement):
             start = statement.tokens[0].start
             found += [_in_message(text[position:start]), without_passwords(statement.text)]

@@ -11,6 +11,7 @@ from pgworkbench.sql.effects import Definitions, Effect, Reach, effects_of, titl
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.schemas import schemas_named
 from pgworkbench.sql.statements import CHANGES_ROWS, SESSION_COMMANDS, sql_in, tree_of
+from pgworkbench.sql.transactions import has_own_transactions, stray_local_setting
 
 _PGBENCH_COMMANDS = {"set", "sleep", "if", "elif", "else", "endif", "gset", "aset"}
 _PGBENCH_COMMANDS |= {"startpipeline", "syncpipeline", "endpipeline"}
@@ -34,6 +35,8 @@ class Rules:
     pooled: bool = False
     # The schemas that SQL must stay out of, when it runs in a scratch schema beside them.
     other_schemas: frozenset[str] | None = None
+    # The types, functions and operators of extensions in those schemas, which it may use.
+    shared_objects: frozenset[tuple[str, ...]] = frozenset()
     # What would send a new table's rows elsewhere, such as a publication.
     change_capture: str = ""
 
@@ -57,7 +60,7 @@ class Rules:
             if self.read_only and not routine and (what := next(_writes(tree), None)):
                 raise writes_error(place, what)
             if self.other_schemas is not None:
-                for schema in schemas_named(tree):
+                for schema in schemas_named(tree, self.shared_objects):
                     if schema is None or schema in self.other_schemas:
                         raise outside_error(place, schema or "a change of search_path")
         reaches = {effect.reach for effect in allowed}
@@ -107,6 +110,12 @@ def check_workload(script: Script) -> None:
                     "Bind it to a range, a list or a sampling query.",
                     place=place,
                 )
+    if (stray := stray_local_setting(script.sql)) and has_own_transactions(script.sql):
+        raise InputError(
+            "this setting is local, and outside a transaction it ends at once.",
+            "Move it after the BEGIN.",
+            place=script.place(stray.line),
+        )
     for number, binding in script.bindings.items():
         kinds = [tree_of(statement.text).kind for statement in sql_in(binding.query)]
         if binding.query and kinds != ["SelectStmt"]:

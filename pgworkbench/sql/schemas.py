@@ -1,11 +1,12 @@
 """The schemas that a statement names."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from pgworkbench.sql.effects import object_type, settings_made
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.routines import body_of
 from pgworkbench.sql.splitter import tokens
+from pgworkbench.sql.statements import new_tables
 
 # The fields that hold a name which may be qualified.
 _NAME_FIELDS = (
@@ -14,17 +15,27 @@ _NAME_FIELDS = (
 )
 # The last part of such a name is no relation: `orders.id` names no schema.
 _PARTS_OF_A_TABLE = ("COLUMN", "TRIGGER", "POLICY", "RULE", "TABCONSTRAINT")
+# Besides tables, and by the field that holds the new name.
+_DEFINE_A_RELATION = {
+    "ViewStmt": "view",
+    "CreateSeqStmt": "sequence",
+    "CompositeTypeStmt": "typevar",
+}
 _TAKE_A_NAME = ("nextval", "setval", "currval", "to_regclass", "pg_get_serial_sequence")
 
 
-def schemas_named(tree: Node) -> Iterator[str | None]:
-    """None stands for a search path that cannot be read. A routine's body counts too."""
+def schemas_named(tree: Node, shared: Collection[tuple[str, ...]] = ()) -> Iterator[str | None]:
+    """None stands for a search path that cannot be read. A routine's body counts too.
+
+    The name of a `shared` object, such as an extension's type, does not count.
+    """
     if tree.kind == "CreateFunctionStmt":
         for statement in body_of(tree):
-            yield from schemas_named(statement)
+            yield from schemas_named(statement, shared)
     for node in tree.walk():
         for name in _names_in(node):
-            yield from name[-2:-1]
+            if node.kind == "ObjectWithArgs" or tuple(name[-2:]) not in shared:
+                yield from name[-2:-1]
     for target in (tree.child("object"), *tree.children("objects")):
         name = target.names("items")
         yield from (name[:-1] if object_type(tree) in _PARTS_OF_A_TABLE else name)[-2:-1]
@@ -38,20 +49,41 @@ def schemas_named(tree: Node) -> Iterator[str | None]:
                 yield from _schemas_of_path(value if setting else None)
 
 
+def bare_relations(trees: Iterable[Node]) -> set[str]:
+    """The relations that they name without a schema, less those that they define themselves."""
+    named: set[str] = set()
+    defined: set[str] = set()
+    for tree in trees:
+        defined |= {table["relname"] for table, _ in new_tables(tree)}
+        if tree.kind in _DEFINE_A_RELATION:
+            defined.add(tree.child(_DEFINE_A_RELATION[tree.kind])["relname"])
+        elif tree.kind == "DropStmt":
+            named |= {each.names("items")[-1] for each in tree.children("objects") if each["items"]}
+        for node in tree.walk():
+            if node.kind == "RangeVar" and not node["schemaname"]:
+                named.add(node["relname"])
+            elif node.kind == "CommonTableExpr":
+                defined.add(node["ctename"])
+            named.update(name[0] for name in _names_in_strings(node) if len(name) == 1)
+    return named - defined
+
+
 def _names_in(node: Node) -> Iterator[list[str]]:
     if node["schemaname"] and node.kind == "RangeVar":
         yield [node["schemaname"], node["relname"]]
     elif node.kind == "ColumnRef":
         yield [part.constant or "*" for part in node.children("fields")][:-1]
-    elif (
-        node.kind == "TypeCast" and "".join(node.child("typeName").names("names")[-1:])[:3] == "reg"
-    ):
-        yield _name_in_text(node.constant or "")
-    elif set(node.names("funcname")[-1:]) & set(_TAKE_A_NAME):
-        yield from (_name_in_text(first.constant or "") for first in node.children("args")[:1])
+    yield from _names_in_strings(node)
     for field in _NAME_FIELDS:
         if isinstance(node[field], list):
             yield node.names(field)[:-1] if node["pct_type"] else node.names(field)
+
+
+def _names_in_strings(node: Node) -> Iterator[list[str]]:
+    if node.kind == "TypeCast" and "".join(node.child("typeName").names("names")[-1:])[:3] == "reg":
+        yield _name_in_text(node.constant or "")
+    elif set(node.names("funcname")[-1:]) & set(_TAKE_A_NAME):
+        yield from (_name_in_text(first.constant or "") for first in node.children("args")[:1])
 
 
 def _name_in_text(text: str) -> list[str]:

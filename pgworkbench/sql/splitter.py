@@ -16,6 +16,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
+_FROM_STDIN = re.compile(r"\bfrom\s+stdin\b", re.IGNORECASE)
+_ROWS = re.compile(r"[^\n]*\n(.*?(?:^\\\.\r?$|\Z))", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Statement:
     text: str
     line: int
     tokens: tuple[Token, ...]
+    # The comments around it that pgbench sends, such as a planner's hints.
+    before: str = ""
+    after: str = ""
+
+    @property
+    def whole(self) -> str:
+        return self.before + self.text + self.after
 
     @property
     def meta(self) -> str:
@@ -51,12 +60,13 @@ class Statement:
         return self.line + self.text.count("\n", 0, max(position - 1, 0))
 
 
-def tokens(text: str) -> Iterator[Token]:
-    """Everything but spaces and comments."""
-    position = 0
+def tokens(text: str, position: int = 0, *, comments: bool = False) -> Iterator[Token]:
+    """Everything but spaces and comments. With `comments`, those between /* and */ too."""
     while match := _TOKEN.match(text, position):
         if text.startswith("/*", position):
-            position = _comment_end(text, position)
+            start, position = position, _comment_end(text, position)
+            if comments:
+                yield Token("comment", text[start:position], start)
             continue
         position = match.end()
         if match.lastgroup != "space":
@@ -66,6 +76,7 @@ def tokens(text: str) -> Iterator[Token]:
 def statements(text: str) -> list[Statement]:
     found: list[Statement] = []
     pending: list[Token] = []
+    comments: list[Token] = []
     depth, line, counted = 0, 1, 0
 
     def close() -> None:
@@ -73,11 +84,16 @@ def statements(text: str) -> list[Statement]:
         if pending:
             start, end = pending[0].start, pending[-1].start + len(pending[-1].text)
             line, counted = line + text.count("\n", counted, start), start
-            found.append(Statement(text[start:end], line, tuple(pending)))
-            pending.clear()
+            before = "".join(f"{each.text} " for each in comments if each.start < start)
+            after = "".join(f" {each.text}" for each in comments if each.start >= end)
+            found.append(Statement(text[start:end], line, tuple(pending), before, after))
+        pending.clear()
+        comments.clear()
 
-    for token in tokens(text):
-        if token.kind == "meta":
+    for token in tokens(text, comments=True):
+        if token.kind == "comment":
+            comments.append(token)
+        elif token.kind == "meta":
             close()
             pending.append(token)
             close()
@@ -96,17 +112,42 @@ def pieces(command: Statement) -> list[Statement]:
     """The statements of one of pgbench's commands, which joins them with `\\;`."""
     if all(token.text != "\\;" for token in command.tokens):
         return [command]
-    apart = rewrite(command.text, lambda token: ";" if token.text == "\\;" else None)
-    return [replace(each, line=command.line + each.line - 1) for each in statements(apart)]
+    apart = rewrite(command.whole, lambda token: ";" if token.text == "\\;" else None)
+    first_line = command.line - command.before.count("\n")
+    return [replace(each, line=first_line + each.line - 1) for each in statements(apart)]
 
 
 def terminated(text: str) -> str:
     """The text with a semicolon after its last statement, so that more can follow."""
-    *_, last = None, *tokens(text)
+    *_, last = None, *tokens(without_rows(text))
     if last is None or last.kind == "meta" or last.text == ";":
         return text
     end = last.start + len(last.text)
     return f"{text[:end]};{text[end:]}"
+
+
+def around_rows(script: str) -> Iterator[tuple[str, str]]:
+    """A script of psql's in pairs: SQL, and the rows that its last COPY … FROM stdin takes."""
+    position = 0
+    while _FROM_STDIN.search(script, position) and (rows := _next_rows(script, position)):
+        yield script[position : rows.start(1)], rows[1]
+        position = rows.end()
+    yield script[position:], ""
+
+
+def without_rows(script: str) -> str:
+    """A script of psql's with spaces for its rows, so that all else keeps its place."""
+    return "".join(sql + re.sub(r"[^\n]", " ", rows) for sql, rows in around_rows(script))
+
+
+def quoted_text(value: str) -> str:
+    """A string that means the same whatever standard_conforming_strings is."""
+    doubled = value.replace("'", "''")
+    return " E'{}'".format(doubled.replace("\\", "\\\\")) if "\\" in value else f"'{doubled}'"
+
+
+def quoted_name(value: str) -> str:
+    return '"{}"'.format(value.replace('"', '""'))
 
 
 def placeholders(text: str) -> list[str]:
@@ -122,6 +163,19 @@ def rewrite(text: str, replacement: Callable[[Token], str | None]) -> str:
             pieces += [text[position : token.start], new]
             position = token.start + len(token.text)
     return "".join([*pieces, text[position:]])
+
+
+def _next_rows(script: str, position: int) -> re.Match[str] | None:
+    first = None
+    for token in tokens(script, position):
+        first = first or token
+        if token.kind == "meta" or token.text == ";":
+            end = token.start + len(token.text)
+            is_copy = first.name == "copy" or first.text.lower().startswith("\\copy")
+            if is_copy and _FROM_STDIN.search(script, first.start, end):
+                return _ROWS.match(script, end)
+            first = None
+    return None
 
 
 def _nesting(token: Token, before: list[Token], depth: int) -> int:

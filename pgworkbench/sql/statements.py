@@ -1,12 +1,12 @@
 """What kind of statement a text is, and what it names, by the parser."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from pgworkbench.domain.load import Script
 from pgworkbench.sql import splitter
 from pgworkbench.sql.parser import Node, parse
+from pgworkbench.sql.pgbench_variables import VARIABLE
 from pgworkbench.sql.routines import UNREADABLE, body_of
 
 CHANGES_ROWS = frozenset({"InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt"})
@@ -19,7 +19,6 @@ _READS = SESSION_COMMANDS | {"SelectStmt", "ExplainStmt", "DeclareCursorStmt", "
 _READS |= {"ClosePortalStmt"}
 _SAVEPOINTS = ("TRANS_STMT_SAVEPOINT", "TRANS_STMT_RELEASE", "TRANS_STMT_ROLLBACK_TO")
 _OF_THE_TRANSACTION = ("transaction", "transaction snapshot", "transaction_isolation")
-VARIABLE = re.compile(r"(?<!:):([A-Za-z_]\w*)")
 
 
 def tree_of(text: str) -> Node:
@@ -105,7 +104,7 @@ def _may_write(text: str) -> bool:
 
 
 def _trees_in(text: str) -> Iterator[Node]:
-    for statement in sql_in(text):
+    for statement in sql_in(splitter.without_rows(text)):
         yield (tree := tree_of(statement.text))
         if tree.kind in ("DoStmt", "CreateFunctionStmt"):
             yield from body_of(tree)

@@ -8,6 +8,7 @@ from pgworkbench.domain.load import Script
 from pgworkbench.sql.effects import Reach, effects_defined_by
 from pgworkbench.sql.extensions import is_self_contained
 from pgworkbench.sql.parser import Node
+from pgworkbench.sql.splitter import without_rows
 from pgworkbench.sql.statements import sql_in
 
 _HARMLESS_ROLE_OPTIONS = {"canlogin", "inherit", "password", "connectionlimit", "validUntil"}
@@ -19,7 +20,7 @@ def powers_asked(script: Script) -> Iterator[tuple[Place, str]]:
 
     This only lets us ask beforehand. It is the server that refuses unconfirmed SQL these powers.
     """
-    for statement in sql_in(script.sql):
+    for statement in sql_in(without_rows(script.sql)):
         for effect in effects_defined_by(statement.text):
             if effect.reach in (Reach.OUTSIDE, Reach.READS_FILES):
                 yield script.place(statement.line), effect.what

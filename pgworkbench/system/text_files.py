@@ -14,15 +14,18 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes as a stream, unpacked if its name ends in .gz, .bz2, .xz, .zst or .lz4."""
+def open_bytes(path: Path, packed_as: str = "infer_from_extension") -> Iterator[IO[bytes]]:
+    """The file's bytes as a stream, unpacked if its name ends in .gz, .bz2, .xz, .zst or .lz4.
+
+    `packed_as` is such an ending, for a file whose name has none.
+    """
     import smart_open
 
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file.", "Name the file itself.")
     with _failures_named(path):
         # Absolute, since smart_open would take a name such as s3:… for an address.
-        unpacked = smart_open.open(path.absolute(), "rb")
+        unpacked = smart_open.open(path.absolute(), "rb", compression=packed_as)
     with unpacked:
         yield io.BufferedReader(_Reader(unpacked, path), 1024**2)
 
@@ -41,11 +44,15 @@ def read_text(path: Path, limit: int = _DEFAULT_LIMIT) -> str:
 
 def decode(data: bytes, name: str) -> str:
     """The text of bytes in UTF-8, UTF-16, UTF-32 or Windows-1252, without its BOM."""
+    return data.decode(encoding_of(data, name)).removeprefix("\ufeff")
+
+
+def encoding_of(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     if (found := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
         raise InputError(f"{name} is not text in an encoding that we know.", "Save it as UTF-8.")
-    return str(found)
+    return found.encoding
 
 
 def with_newlines(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import Experiment, settled
-from pgworkbench.domain.params import Values
+from pgworkbench.domain.params import Param, Values
 from pgworkbench.domain.request import Origin, Request, Size
 from pgworkbench.domain.runs import Run, Status
 from pgworkbench.domain.servers import Profile, Target
@@ -32,6 +32,10 @@ from pgworkbench.workbench.values import all_params, simplest, values_of
 
 if TYPE_CHECKING:
     from pgworkbench.workbench.bench import Workbench
+
+# Windows takes no more, and Linux at most 128 kB in one argument.
+_LONGEST_COMMAND = 32_000
+_BY_EXPORTED_FILE = "pgworkbench run experiment.toml  # Export the run under that name first."
 
 
 class Experiments:
@@ -81,7 +85,7 @@ class Experiments:
             title=request.title,
             parameters=redact(parameters),
             stored_targets=stored,
-            command=in_command(_command(declared, repeatable, own), redact),
+            command=in_command(_command(declared, repeatable, own, request), redact),
             experiment_file=in_toml(write_experiment(repeatable), redact),
         )
         _check_passwords(plan)
@@ -256,13 +260,26 @@ def _check_passwords(plan: Plan) -> None:
             )
 
 
-def _command(experiment: Experiment, request: Request, values: Values) -> str:
-    words: list[Any] = ["pgworkbench", "run", experiment.id]
+def _command(experiment: Experiment, request: Request, values: Values, asked: Request) -> str:
+    """With every value spelt out, or else, where no shell would take that, by a file."""
+    given = [p for p in all_params(experiment) if p.name in values.given]
+    own = [param for param in given if values[param] != param.preset(values)]
+    if len(whole := _spelt(experiment.id, request, values, own)) <= _LONGEST_COMMAND:
+        return whole
+    if asked.source and asked.origin:
+        changed = [p for p in given if asked.values.get(p.name) != asked.origin.values.get(p.name)]
+        by_file = _spelt(str(asked.source.path.absolute()), request, values, changed)
+        if len(by_file) <= _LONGEST_COMMAND:
+            return by_file
+    return _BY_EXPORTED_FILE
+
+
+def _spelt(subject: str, request: Request, values: Values, params: Sequence[Param[Any]]) -> str:
+    words: list[Any] = ["pgworkbench", "run", subject]
     for target in request.targets:
         apart = not target.name.startswith("-")
         words += [f"--{target.kind}", target.name] if apart else [f"--{target.kind}={target.name}"]
     words += ["--size", request.size] if request.size is not Size.STANDARD else []
-    for param in all_params(experiment):
-        if param.name in values.given and values[param] != param.preset(values):
-            words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
+    for param in params:
+        words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
     return shlex.join(words)

@@ -24,7 +24,7 @@ from pgworkbench.system.folders import replacing
 from pgworkbench.workbench.albums import IMAGE_KINDS, Album, ImageKind, Look, footer_of
 from pgworkbench.workbench.runs import Runs
 
-KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb")
+KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml")
 
 
 class Exports:
@@ -47,7 +47,7 @@ class Exports:
         """The extension chooses the format. Returns the files written, `path` first."""
         look = _checked(Look(preset=preset, theme=theme, scale=scale, masked=masked))
         kind = self._kind(path := Path(path), KINDS)
-        if chart is not None and kind in ("json", "pgwb"):
+        if chart is not None and kind in ("json", "pgwb", "toml"):
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
         run = self._runs.get(run_id)
         album = _album(run)
@@ -63,6 +63,10 @@ class Exports:
             # A live chart is drawn from fewer points than were sampled; its data is all of them.
             panel = {series.name for series in run.spec.series if series.panel == chart}
             return _write({path: run_csv(run, only=None if chart is None else panel).encode()})
+        if kind == "toml":
+            if not run.spec.experiment_file:
+                raise InputError(f"Run {run_id} has no experiment file.", "Choose another format.")
+            return _write({path: run.spec.experiment_file.encode()})
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)})
 
     def album(self, run_id: int) -> Album:

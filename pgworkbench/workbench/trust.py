@@ -69,7 +69,8 @@ def value_asks(experiment: Experiment, values: Values, request: Request) -> Iter
         elif param.name == controls.LOAD_FROM.name:
             yield f"run pgbench on {value}, and send it the server's password"
         elif isinstance(param.kind, PathName) and (
-            param.kind.folder or not lies_in(Path(value), origin.folder)
+            (param.kind.folder and not param.kind.is_only_read)
+            or not lies_in(Path(value), origin.folder)
         ):
             yield f"use {value}"
 

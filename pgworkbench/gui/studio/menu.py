@@ -17,7 +17,10 @@ from pgworkbench.workbench.albums import Look
 _FILES = (
     {"html": ("&HTML report…", "HTML"), "md": ("&Markdown with images…", "Markdown")},
     {"csv": ("Data as C&SV…", "CSV"), "json": ("Data as &JSON…", "JSON")},
-    {"pgwb": ("&Bundle for others to rerun…", "pgworkbench bundle")},
+    {
+        "pgwb": ("&Bundle for others to rerun…", "pgworkbench bundle"),
+        "toml": ("Experiment &file…", "Experiment file"),
+    },
 )
 
 

@@ -1,5 +1,6 @@
 """An editor for each kind of value. It hands back raw text or data, which the kind then judges."""
 
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
@@ -153,6 +154,9 @@ class LevelsEditor(Editor):
 class SqlTextEditor(Editor):
     """`title` is what errors call this SQL."""
 
+    # With the folder of a file that was loaded, and that reads others beside it.
+    needs_folder = Signal(str)
+
     def __init__(self, name: str, title: str = "") -> None:
         super().__init__()
         self.title, self._text = title, ""
@@ -188,11 +192,19 @@ class SqlTextEditor(Editor):
         self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
 
     def _choose_file(self) -> None:
-        from pgworkbench.system.text_files import read_text
+        choose_file(self, "Load SQL", "SQL (*.sql);;All files (*)", self.load)
 
-        choose_file(
-            self,
-            "Load SQL",
-            "SQL (*.sql);;All files (*)",
-            lambda path: background(self, lambda: read_text(path), self.editor.setPlainText),
-        )
+    def load(self, path: Path) -> None:
+        def read() -> tuple[str, bool]:
+            from pgworkbench.measure.user_script import reads_files
+            from pgworkbench.system.text_files import read_text
+
+            text = read_text(path)
+            return text, reads_files(text)
+
+        def show(found: tuple[str, bool]) -> None:
+            self.editor.setPlainText(found[0])
+            if found[1]:
+                self.needs_folder.emit(str(path.parent))
+
+        background(self, read, show)

@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from pgworkbench.domain.controls import SCRIPT_FOLDER
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.kinds import Choice, Flag, ListOf, ServerName
 from pgworkbench.domain.params import Param
@@ -95,7 +96,10 @@ class ParametersStep(QWidget):
             case ServerName():
                 return self._server_editor(param)
             case SqlText():
-                return editors.SqlTextEditor(param.label, kind.title)
+                editor = editors.SqlTextEditor(param.label, kind.title)
+                if any(each.name == SCRIPT_FOLDER.name for each in self._draft.params):
+                    editor.needs_folder.connect(partial(self._draft.set, SCRIPT_FOLDER.name))
+                return editor
             case Scripts() | Variants():
                 return (scripts_editor if isinstance(kind, Scripts) else variants_editor)(
                     self._pick

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
+from pgworkbench.domain.setting_traits import text_of
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
@@ -35,7 +36,7 @@ class SettingRow(Editor):
 
     def show_value(self, value: tuple[str, tuple[str, ...]]) -> None:
         self.name.setText(value[0])
-        self.values.setText(", ".join(value[1]))
+        self.values.setText(text_of(*value))
         self._offered = self.values.text()
         self._describe()
 
@@ -50,7 +51,7 @@ class SettingRow(Editor):
             "",
             self._offered,
         ):
-            self._offered = ", ".join(offer.values)
+            self._offered = text_of(name.strip().lower(), tuple(offer.values))
             self.values.setText(self._offered)
         self._describe()
         self.changed()

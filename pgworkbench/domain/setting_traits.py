@@ -1,0 +1,54 @@
+"""What must be known of some of PostgreSQL's settings before any server can be asked."""
+
+import re
+
+# They act when rows are stored, indexed or analyzed.
+_ON_WRITES = re.compile(
+    r"default_(statistics_target|toast_compression|table_access_method|tablespace)"
+    r"|gin_pending_list_limit|vacuum_\w*freeze\w*"
+)
+# They decide what a literal means, in a set-up as in a workload.
+_ON_LITERALS = re.compile(
+    r"timezone|datestyle|intervalstyle|lc_monetary|default_text_search_config"
+    r"|standard_conforming_strings"
+)
+# One value of these is itself a list, or free text.
+_HOLD_COMMAS = re.compile(
+    r"\w+_libraries|temp_tablespaces|synchronous_standby_names|synchronized_standby_slots"
+    r"|log_(destination|line_prefix)|wal_consistency_checking|debug_io_direct"
+    r"|createrole_self_grant|restrict_nonsystem_relation_kind|plpgsql\.extra_\w+|pgaudit\.log"
+)
+_DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneuropean")
+
+
+def shapes_data(setting: str) -> bool:
+    return acts_only_on_writes(setting) or bool(_ON_LITERALS.fullmatch(setting.lower()))
+
+
+def acts_only_on_writes(setting: str) -> bool:
+    return bool(_ON_WRITES.fullmatch(setting.lower()))
+
+
+def values_in(setting: str, text: str) -> list[str]:
+    """The values that a text gives. Commas part them, unless they belong to a value."""
+    if _HOLD_COMMAS.fullmatch(setting):
+        return [each.strip() for each in text.split("|")]
+    words = [word.strip() for word in text.split(",") if word.strip()]
+    return _date_styles(words) if setting == "datestyle" else words
+
+
+def text_of(setting: str, values: tuple[str, ...]) -> str:
+    """As a user would type them."""
+    return (" | " if _HOLD_COMMAS.fullmatch(setting) else ", ").join(values)
+
+
+def _date_styles(words: list[str]) -> list[str]:
+    """A value has a format, an order of fields, or one of each: `iso, mdy`."""
+    values: list[list[str]] = []
+    for word in words:
+        last = values[-1] if values else []
+        if len(last) == 1 and (last[0].lower() in _DATE_ORDERS) != (word.lower() in _DATE_ORDERS):
+            last.append(word)
+        else:
+            values.append([word])
+    return [", ".join(value) for value in values]

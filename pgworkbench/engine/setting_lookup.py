@@ -1,0 +1,112 @@
+"""Finding the settings that a run names, those of extensions too, and whether each can act."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pgworkbench.domain.errors import InputError, suggest
+from pgworkbench.domain.experiment import Space
+from pgworkbench.domain.setting_traits import acts_only_on_writes
+from pgworkbench.domain.sql import Sql
+from pgworkbench.engine.site import Site
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.settings import Setting, read_settings
+from pgworkbench.sql.superuser import is_harmless_setting
+
+_PRELOADING = ("shared_preload_libraries", "session_preload_libraries")
+# These do their work only if a session has them from its start.
+_NEED_PRELOADING = ("auto_explain", "pg_hint_plan", "pg_stat_statements", "pgaudit")
+
+
+@dataclass(frozen=True)
+class _Prerequisite:
+    """Settings that act only while a query is true. A run that sets a `switch` may make it so."""
+
+    settings: str
+    query: str
+    switch: str
+    lack: str
+    way_out: str = ""
+
+
+def _switched(settings: str, switch: str, off: str = "off") -> _Prerequisite:
+    query = f"SELECT current_setting('{switch}') <> '{off}'"
+    return _Prerequisite(settings, query, switch, f"{switch} is {off}", f"Set {switch} too.")
+
+
+_PREREQUISITES = (
+    _Prerequisite(
+        r"jit(_\w+)?",
+        "SET LOCAL jit = on; SELECT pg_jit_available()",
+        "",
+        "this build of PostgreSQL has no JIT compiler",
+        "Use a sandbox of 18, a folder of binaries with LLVM such as Debian's, or your own server.",
+    ),
+    _switched(r"jit_\w+", "jit"),
+    _switched(r"geqo_\w+", "geqo"),
+    _switched(r"autovacuum_(?!\w*freeze)\w+", "autovacuum"),
+    _switched(r"commit_delay|commit_siblings|wal_sync_method", "fsync"),
+    _switched(r"wal_compression", "full_page_writes"),
+    _switched(
+        r"max_parallel_(workers_per_gather|maintenance_workers)", "max_parallel_workers", "0"
+    ),
+    _switched(r"parallel_\w+|min_parallel_\w+", "max_parallel_workers_per_gather", "0"),
+    _Prerequisite(
+        r"io_workers",
+        "SELECT current_setting('io_method') = 'worker'",
+        "io_method",
+        "io_method is not worker",
+        "Set io_method too.",
+    ),
+)
+
+
+def look_up(site: Site, wanted: Mapping[str, Sequence[str]]) -> dict[str, Setting]:
+    """All that the server knows, once it has loaded the libraries that the run will have."""
+    prefixes = {setting.partition(".")[0] for setting in wanted if "." in setting}
+    libraries = [each for key in _PRELOADING for each in wanted.get(key, ()) if each]
+    # Any other name could be that of a file, which only the user may have loaded.
+    is_installed = is_harmless_setting(_PRELOADING[0], "string", "", libraries)
+    if site.sandbox and prefixes and libraries and is_installed:
+        site.sandbox.restart({_PRELOADING[0]: ",".join(libraries)})
+    with site.admin() as session:
+        for prefix in () if site.can.pooler else prefixes & site.can.available_extensions:
+            # A library's settings exist only once it is loaded. Not every role may do that.
+            session.attempt(Sql("LOAD {library}"), library=prefix)
+        return read_settings(session)
+
+
+def find(site: Site, setting: str, known: Mapping[str, Setting]) -> Setting:
+    """Any name with a dot is a setting to the server, unless its library says otherwise."""
+    if setting in known:
+        return known[setting]
+    plan, (prefix, dot, _) = site.venue.plan, setting.partition(".")
+    is_loaded = any(name.startswith(f"{prefix}.") for name in known)
+    if dot and not is_loaded and prefix not in _NEED_PRELOADING:
+        return Setting(setting, "", "", "", "string", "user", "default", None, None, [], False, "")
+    if dot and not is_loaded:
+        message = f"{setting} cannot act, since the server has not loaded {prefix}."
+        hint = f"Set shared_preload_libraries = {prefix} too, in a sandbox."
+    else:
+        message = (
+            f'"{setting}" is neither a parameter nor a setting of PostgreSQL {site.can.version}.'
+        )
+        hint = suggest(setting, [*known, *(param.name for param in plan.experiment.params)])
+    raise plan.values.problem(f"settings.{setting}", message, hint)
+
+
+def check_can_act(
+    site: Site, session: PgSession, factor: str, wanted: Mapping[str, object]
+) -> None:
+    """Raise InputError, whose message reads on from its name, if no value could differ."""
+    space = site.venue.plan.space
+    is_at_rest = space is Space.EXISTING and acts_only_on_writes(factor)
+    if is_at_rest or (space is Space.EXISTING_WRITABLE and factor == "default_statistics_target"):
+        raise InputError(
+            "acts when data is made or analyzed, and your own tables are neither.",
+            "Vary it on a clone, or on a table's sample.",
+        )
+    for each in _PREREQUISITES:
+        applies = re.fullmatch(each.settings, factor) and each.switch not in wanted
+        if applies and session.attempt(each.query).rows == [(False,)]:
+            raise InputError(f"cannot act on {site.name}: {each.lack}.", each.way_out)

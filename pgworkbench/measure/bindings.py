@@ -1,0 +1,208 @@
+"""Giving a script's placeholders their values. pgbench can draw only numbers, so a list of values
+travels inside the statement, and the planner folds the choice to a constant."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pgworkbench.domain.errors import InputError, QueryError
+from pgworkbench.domain.load import Binding, Script
+from pgworkbench.domain.sql import Sql, Verbatim, render
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.user_script import refusal
+from pgworkbench.sql.parser import Node
+from pgworkbench.sql.pgbench_variables import VARIABLE
+from pgworkbench.sql.splitter import Statement, placeholders, rewrite
+from pgworkbench.sql.statements import new_tables, sql_in, tree_of
+
+# The rows of each sampling query. They are the user's: never store or log them.
+Sampled = dict[str, list[tuple[str | None, ...]]]
+# More values would add to the time that we measure.
+MAX_VALUES = 100
+# In a form that means the same whatever settings a case has.
+_SAMPLE = Sql("""
+    SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
+    SELECT * FROM ({sampling}
+    ) AS sample (pgwb_first) WHERE pgwb_first IS NOT NULL LIMIT {most}
+""")
+# With -1, char and bit are spelt so that they have no length. Without, they would mean one.
+_TYPES = Sql("""
+    SELECT format_type(t.oid, -1), typarray <> 0 AND typdelim = ','
+    FROM unnest({oids}::oid[]) WITH ORDINALITY AS given (oid, number)
+    JOIN pg_catalog.pg_type t USING (oid) ORDER BY number
+""")
+_UNKNOWN, _INTEGER, _BIGINT = 0, 23, 20
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """Where one placeholder's value comes from. Those that share a `variable` go together."""
+
+    variable: str
+    low: int
+    high: int
+    # Empty for a range.
+    values: Sequence[str] = ()
+
+
+class Binder:
+    """`sampled` remembers each sampling query's rows, so that every case gets the same ones."""
+
+    def __init__(self, script: Script, session: PgSession, sampled: Sampled) -> None:
+        self._script, self._session = script, session
+        numbers = [number for number in placeholders(script.sql) if number in script.bindings]
+        bindings = {number: script.bindings[number] for number in numbers}
+        for number, binding in bindings.items():
+            if binding.query and binding.query not in sampled:
+                sampled[binding.query] = self._sample(number, binding)
+        self._draws = {number: _draw(number, bindings, sampled) for number in numbers}
+
+    def sets(self) -> list[str]:
+        """The commands of pgbench's that draw."""
+        ranges = {draw.variable: f"{draw.low}, {draw.high}" for draw in self._draws.values()}
+        return [f"\\set {variable} random({limits})" for variable, limits in ranges.items()]
+
+    def bound(self, statement: Statement, text: str) -> str:
+        """`text` is the statement's, as it is to be sent. The result may hold the user's data."""
+        numbers = [number for number in placeholders(text) if number in self._draws]
+        if not numbers:
+            return text
+        types = self._types(statement, text)
+        values = {number: _value(self._draws[number], *types[number]) for number in numbers}
+        for low, high in _ends_of_ranges(tree_of(text)):
+            if {low, high} <= set(numbers) and _may_cross(self._draws[low], self._draws[high]):
+                both = f"{values[low]}, {values[high]}"
+                values[low], values[high] = f"least({both})", f"greatest({both})"
+        return rewrite(text, lambda t: values.get(t.text[1:]) if t.kind == "placeholder" else None)
+
+    def _types(self, statement: Statement, text: str) -> dict[str, tuple[str, bool]]:
+        """What the server takes each for, and whether that type has a plain array."""
+        session, numbers = self._session, placeholders(text)
+        # Numbered without gaps, which the server would refuse.
+        dense = {f"${number}": f"${index}" for index, number in enumerate(numbers, 1)}
+        text = rewrite(text, lambda token: dense.get(token.text))
+        session.query("BEGIN")
+        try:
+            self._prepare_session(statement)
+            oids = self._described(text, [self._own_type(number) for number in numbers])
+            return dict(zip(numbers, session.query(_TYPES, oids=oids), strict=False))
+        except QueryError as error:
+            raise refusal(error, self._script.place(statement.line)) from None
+        finally:
+            session.query("ROLLBACK")
+
+    def _described(self, text: str, own_types: list[int]) -> list[int]:
+        """A range gives integers where those fit. pgbench's variables stand in as best they can."""
+        first = len(own_types) + 1
+        spare = iter(range(first, first + len(text)))
+        texts = [VARIABLE.sub("1", text), VARIABLE.sub(lambda _: f"${next(spare)}", text)]
+        attempts = [(each, types) for types in (own_types, []) for each in dict.fromkeys(texts)]
+        self._session.query("SAVEPOINT pgwb")
+        for attempt in attempts:
+            with suppress(QueryError):
+                return self._session.parameter_types(*attempt)
+            self._session.query("ROLLBACK TO pgwb")
+        return self._session.parameter_types(*attempts[0])
+
+    def _own_type(self, number: str) -> int:
+        draw = self._draws.get(number)
+        if draw is None or draw.values:
+            return _UNKNOWN
+        return _INTEGER if max(-draw.low, draw.high) < 2**31 else _BIGINT
+
+    def _prepare_session(self, statement: Statement) -> None:
+        """With what the script has set and made before the statement."""
+        for earlier in sql_in(self._script.sql):
+            if earlier.line >= statement.line and earlier.text == statement.text:
+                return
+            tree = tree_of(earlier.text)
+            if tree.kind == "VariableSetStmt" or next(new_tables(tree), None):
+                self._session.query("SAVEPOINT pgwb")
+                if not self._session.attempt(VARIABLE.sub("1", earlier.text)).ok:
+                    self._session.query("ROLLBACK TO pgwb")
+
+    def _sample(self, number: str, binding: Binding) -> list[tuple[str | None, ...]]:
+        subject = f'The sampling query for ${number} of "{self._script.name}"'
+        sampling = Verbatim(next(sql_in(binding.query)).text)
+        self._session.query("BEGIN READ ONLY")
+        try:
+            found = self._session.texts(render(_SAMPLE, {"sampling": sampling, "most": MAX_VALUES}))
+        except QueryError as error:
+            raise InputError(f"{subject} failed. {error.message}", cause=error) from None
+        finally:
+            self._session.query("ROLLBACK")
+        if not found.rows:
+            raise InputError(
+                f"{subject} returned no value.", "Check it, or give a list or a range."
+            )
+        return found.rows
+
+
+def _draw(number: str, bindings: dict[str, Binding], sampled: Sampled) -> _Draw:
+    binding, first = bindings[number], number
+    if binding.range:
+        return _Draw(f"pgwb_{number}", *binding.range)
+    values: Sequence[object] = binding.values
+    if binding.query:
+        rows = sampled[binding.query]
+        sharing = [each for each, other in bindings.items() if other.query == binding.query]
+        whole = [row for row in rows if None not in row]
+        if whole and len(whole[0]) == len(sharing):
+            first, values = sharing[0], [row[sharing.index(number)] for row in whole]
+        else:
+            values = [row[0] for row in rows]
+    else:
+        lists = {n: b.values for n, b in bindings.items() if len(b.values) == len(values)}
+        # The same list twice is meant for two choices, such as from and to.
+        if len(set(lists.values())) == len(lists):
+            first = next(iter(lists))
+    return _Draw(f"pgwb_{first}", 1, len(values), list(map(str, values)))
+
+
+def _value(draw: _Draw, kind: str, has_array: bool) -> str:
+    if not draw.values:
+        return (
+            f"(:{draw.variable})"
+            if kind in ("integer", "bigint")
+            else f"((:{draw.variable})::{kind})"
+        )
+    if has_array:
+        items = ",".join('"' + re.sub(r'(["\\])', r"\\\1", value) + '"' for value in draw.values)
+        return f"(({_string(f'{{{items}}}')}::{kind}[])[:{draw.variable}])"
+    choices = (f"WHEN {n} THEN {_string(value)}::{kind}" for n, value in enumerate(draw.values, 1))
+    return f"(CASE (:{draw.variable})::int {' '.join(choices)} END)"
+
+
+def _string(text: str) -> str:
+    """With every colon escaped, since pgbench looks for its variables inside strings too."""
+    return "E'" + re.sub(r"[\\':\n\r]", lambda found: f"\\x{ord(found[0]):02x}", text) + "'"
+
+
+def _may_cross(low: _Draw, high: _Draw) -> bool:
+    is_ordered = not low.values and not high.values and low.high <= high.low
+    return low.variable != high.variable and not is_ordered
+
+
+def _ends_of_ranges(tree: Node) -> Iterator[tuple[str, str]]:
+    """The placeholders of each `BETWEEN $1 AND $2`, and of each `x >= $1 AND x < $2`."""
+    for node in tree.walk():
+        if node.kind == "A_Expr" and node["kind"] in ("AEXPR_BETWEEN", "AEXPR_NOT_BETWEEN"):
+            low, high = node.child("rexpr").children("items")
+            yield _number(low), _number(high)
+        elif node.kind == "BoolExpr" and node["boolop"] == "AND_EXPR":
+            ends = {
+                (tuple(each.child("lexpr").names("fields")), "".join(each.names("name"))[:1]): each
+                for each in node.children("args")
+                if each.kind == "A_Expr" and each.names("name") in (["<"], ["<="], [">"], [">="])
+            }
+            for (column, sign), lower in ends.items():
+                if column and sign == ">" and (upper := ends.get((column, "<"))):
+                    yield _number(lower.child("rexpr")), _number(upper.child("rexpr"))
+
+
+def _number(node: Node) -> str:
+    """Empty for anything but a placeholder."""
+    if node.kind == "TypeCast":
+        return _number(node.child("arg"))
+    return str(node["number"]) if node.kind == "ParamRef" else ""

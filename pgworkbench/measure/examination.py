@@ -1,0 +1,157 @@
+"""What a script does, seen over several draws of its values: plans, buffers and rows."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain.readings import QueryPlan, ScriptWork
+from pgworkbench.domain.sql import Sql, Verbatim
+from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_ANALYZE, read_plan
+from pgworkbench.measure.rehearsal import Concrete, Rehearsal
+from pgworkbench.measure.scripts import Command
+from pgworkbench.sql.effects import settings_made
+from pgworkbench.sql.statements import CHANGES_ROWS, QUERIES, is_query, sql_in
+
+_DRAWS, _MOST_DRAWS = 8, 200
+# After this long, no further draw begins.
+_SECONDS = 1.0
+_DIGEST = Sql("SELECT count(*), sum(hashtextextended(found::text, 0)) FROM ({query}\n) AS found")
+_ROWS_WRITTEN = """
+    SELECT coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0)::bigint FROM pg_stat_xact_user_tables
+"""
+# A query, by the number of its command and its place in that.
+_Key = tuple[int | None, int]
+
+
+def plans(script: Rehearsal, name: str) -> dict[str, list[QueryPlan]]:
+    """The different plans that each query gets for different values, the most frequent first."""
+    queries = _queries(script)
+    found: dict[_Key, dict[tuple[str, ...], list[QueryPlan]]] = defaultdict(dict)
+    for draw in _draws(script, _DRAWS):
+        with script.drawn(draw) as statements:
+            for statement in statements:
+                if plan := _plan(script, statement, EXPLAIN):
+                    found[_key(statement)].setdefault(plan.shape, []).append(plan)
+                if _is_needed_later(script, statement, queries):
+                    script.run(statement)
+    named = {}
+    for number, key in enumerate(queries, 1):
+        title = f"{name}, statement {number}" if len(queries) > 1 else name
+        if usual_first := sorted(found[key].values(), key=len, reverse=True):
+            named[title] = [same[0] for same in usual_first]
+    return named
+
+
+def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
+    """It goes on drawing while a query has not met a row."""
+    buffers, written, runs = 0, 0.0, 0
+    has_rows: dict[_Key, bool] = {}
+    for draw in _draws(script, _MOST_DRAWS):
+        with script.drawn(draw) as statements:
+            for statement in statements:
+                plan, rows = _measured(script, statement, writes=writes)
+                written += rows
+                if plan:
+                    buffers += plan.buffers or 0
+                    key = _key(statement)
+                    has_rows[key] = has_rows.get(key, False) or _meets_rows(plan, statement)
+        runs += 1
+        if runs >= _DRAWS and all(has_rows.values()):
+            break
+    lines = {key: command.line for key, command in _queries(script).items()}
+    return ScriptWork(
+        buffers=buffers / runs if has_rows else None,
+        rows_written=written / runs,
+        lines_without_rows=tuple(lines[key] for key, met in has_rows.items() if not met),
+        runs=runs,
+    )
+
+
+def digests(script: Rehearsal) -> list[str]:
+    """For each draw, a checksum of the rows of its last query; empty where there is none."""
+    queries, found = _queries(script), []
+    for draw in _draws(script, _DRAWS):
+        digest = ""
+        with script.drawn(draw) as statements:
+            for statement in statements:
+                if _key(statement) in list(queries)[-1:]:
+                    ((count, checksum),) = script.session.query(
+                        _DIGEST, query=Verbatim(statement.text)
+                    )
+                    digest = f"{count} rows, checksum {int(checksum or 0) % 16**8:08x}"
+                elif _is_needed_later(script, statement, queries):
+                    script.run(statement)
+        found.append(digest)
+    return found
+
+
+def _draws(script: Rehearsal, most: int) -> Iterator[int]:
+    deadline = time.monotonic() + _SECONDS
+    yield 0
+    for draw in range(1, most if script.varies else 1):
+        if time.monotonic() < deadline:
+            yield draw
+
+
+def _queries(script: Rehearsal) -> dict[_Key, Command]:
+    return {
+        (command.number, number): command
+        for command in script.commands
+        if not command.meta
+        for number, piece in enumerate(sql_in(command.text))
+        if is_query(piece.text)
+    }
+
+
+def _key(statement: Concrete) -> _Key:
+    return statement.command.number, statement.piece
+
+
+def _is_needed_later(script: Rehearsal, statement: Concrete, queries: dict[_Key, Command]) -> bool:
+    """Whether a later query could depend on it. To run any other would only cost time."""
+    number, tree = statement.command.number or 0, statement.tree
+    if not any((later or 0, piece) > (number, statement.piece) for later, piece in queries):
+        return False
+    if tree.kind == "SelectStmt":
+        return statement.is_stored or any(True for _ in settings_made(tree))
+    return tree.kind not in CHANGES_ROWS or any(command.stores for command in script.commands)
+
+
+def _plan(script: Rehearsal, statement: Concrete, explain: Sql) -> QueryPlan | None:
+    """What EXPLAIN ANALYZE does stays, unless the statement has yet to run for its result."""
+    if statement.tree.kind not in QUERIES:
+        return None
+    with suppress(QueryError), script.savepoint(keep=not statement.is_stored):
+        return read_plan(script.session.query(explain, explained=Verbatim(statement.text))[0][0])
+    return None
+
+
+def _measured(
+    script: Rehearsal, statement: Concrete, *, writes: bool
+) -> tuple[QueryPlan | None, float]:
+    """Run it. Return its plan, and the rows that it wrote."""
+    # The rows of a trigger are no part of what an INSERT is asked to do.
+    is_plain_write = statement.tree.kind in CHANGES_ROWS
+    counts = writes and not is_plain_write and statement.tree.kind != "TransactionStmt"
+    plan = _plan(script, statement, EXPLAIN_ANALYZE) if statement.is_stored else None
+    before = script.session.query(_ROWS_WRITTEN)[0][0] if counts else 0
+    if statement.is_stored or statement.tree.kind not in QUERIES:
+        script.run(statement)
+    else:
+        plan = _plan(script, statement, EXPLAIN_ANALYZE)
+    if counts:
+        return plan, script.session.query(_ROWS_WRITTEN)[0][0] - before
+    return plan, _rows_taken_in(plan) if plan and is_plain_write else 0
+
+
+def _meets_rows(plan: QueryPlan, statement: Concrete) -> bool:
+    """A count of nothing is one row too, so an aggregate goes by what it took in."""
+    if statement.tree.kind in CHANGES_ROWS or plan.top.label == "Aggregate":
+        return _rows_taken_in(plan) > 0
+    return bool(plan.top.actual_rows)
+
+
+def _rows_taken_in(plan: QueryPlan) -> float:
+    return max((node.actual_rows or 0 for node in plan.nodes if node.depth == 1), default=0)
