@@ -45,12 +45,33 @@ class Attempt:
 
 
 class SettingOrigin(Struct, frozen=True):
-    """A setting's value for the run's role, with its `source` and `context` from pg_settings."""
+    """A setting's value for the run's role, and where that role may change it.
+
+    `source` and `context` are those of pg_settings.
+    """
 
     shown: str
     source: str
     context: str
     may_alter_system: bool
+    # Whether today's value is one from ALTER SYSTEM; None where the role is not told.
+    from_alter_system: bool | None = None
+    may_reload: bool = True
+    # Whether the role has a superuser's right to set it in a session, by being one or by a grant.
+    granted: bool = False
+    owns_database: bool = False
+    superuser: bool = False
+
+
+@dataclass(frozen=True)
+class ScriptWork:
+    """What one run of a script does, as the mean of `runs` with different values."""
+
+    buffers: float | None
+    rows_written: float
+    # Of the queries that returned, counted or changed no row in any of them.
+    lines_without_rows: tuple[int, ...]
+    runs: int
 
 
 class PlanNode(Struct, frozen=True):

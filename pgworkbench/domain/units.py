@@ -1,6 +1,7 @@
 """Units, and numbers written as people write them."""
 
 import math
+from collections.abc import Sequence
 from enum import StrEnum
 
 
@@ -55,6 +56,10 @@ def format_value(value: float | None, unit: Unit, *, short: bool = False) -> str
 
 def format_change(ratio: float) -> str:
     """A ratio as a signed percentage: 1.034 is `+3.4%`."""
+    if 0 < ratio < 0.01:
+        # Rounded as usual, it would read as −100%.
+        decimals = min(-math.floor(math.log10(100 * ratio)), 6)
+        return f"−{100 - max(round(100 * ratio, decimals), 1e-6):.{decimals}f}%"
     percent = round((ratio - 1) * 100, 1)
     return f"{'−' if percent < 0 else '+'}{significant(abs(percent), 2)}%"
 
@@ -88,3 +93,9 @@ def _seconds(value: float) -> str:
         if abs(value) >= 2 * step:
             return f"{significant(value / step)} {suffix}"
     return f"{significant(value)} s"
+
+
+def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return separator.join([*names[:most], *more])

@@ -5,13 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.servers import protections, trust
+from pgworkbench.servers import protections, shell_variables, trust
 from pgworkbench.servers.conninfo import SECRETS, format_conninfo, keywords
 from pgworkbench.system.folders import replacing
 
-# libpq 11 refuses a keyword that it does not know, but ignores such a variable.
+# libpq 11 refuses a keyword that it does not know, but ignores such a variable. `options` is a
+# variable too, since a database's settings can hold an application's secrets.
 _OLD_KEYWORDS = (
-    *("host", "hostaddr", "port", "dbname", "user", "application_name", "options"),
+    *("host", "hostaddr", "port", "dbname", "user", "application_name"),
     *("connect_timeout", "client_encoding", "sslmode", "sslrootcert", "sslcert", "sslkey"),
     *("sslcrl", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"),
 )
@@ -64,9 +65,10 @@ def _spelt(options: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """All but the secrets, as a string and as variables for what an old libpq may ignore."""
     left_out = (*_SETTLED, *SECRETS)
     given = {key: value for key, value in options.items() if value and key not in left_out}
+    given, variables = shell_variables.split(given)
     in_string = {key: given[key] for key in _OLD_KEYWORDS if key in given}
     in_string |= protections.demanded(given)
-    variables = {
+    variables |= {
         keywords()[key]: value
         for key, value in given.items()
         if key not in in_string and keywords().get(key)
