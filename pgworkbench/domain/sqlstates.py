@@ -11,7 +11,6 @@ UNDEFINED_FUNCTION = "42883"
 UNDEFINED_TABLE = "42P01"
 # There is no such table, function, schema or other object.
 UNDEFINED = (UNDEFINED_TABLE, UNDEFINED_FUNCTION, "3F000", "42704")
-UNDEFINED_COLUMN = "42703"
 OBJECT_IN_USE = "55006"
 LOCK_NOT_AVAILABLE = "55P03"
 # The statement works only outside a transaction block, as VACUUM does.

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, assert_never
 
 from pgworkbench.domain import data_steps as steps
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.data_steps import DataStep
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.filling import Fill
@@ -16,6 +17,7 @@ from pgworkbench.engine import filling, samples
 from pgworkbench.engine.analyzing import analyze_and_vacuum
 from pgworkbench.engine.dry_run import dry_run
 from pgworkbench.engine.likeness import inherit_from_script
+from pgworkbench.engine.workspace import Workspace
 from pgworkbench.measure.sql_guard import SqlGuard
 from pgworkbench.measure.user_script import check_plannable, run_script
 
@@ -28,15 +30,19 @@ def run_steps(case: "CaseContext", declared: Iterable[DataStep]) -> None:
         try:
             _run(case, step)
         except InputError as error:
-            if not case.workspace.lacks or isinstance(step, Fill):
-                raise
-            # What the copy lacks is the likelier cause, so it is what the user should mend.
-            first, *_ = lacks = case.workspace.lacks
-            raise InputError(
-                f"{error.message} {' '.join(each.storable for each in lacks)}",
-                detail=" ".join(filter(None, [error.detail, first.detail])),
-                cause=error,
-            ) from None
+            raise _blaming_the_copy(error, case.workspace) from None
+
+
+def _blaming_the_copy(error: InputError, workspace: Workspace) -> InputError:
+    """What a copy lacks is a likelier cause than the SQL that misses it."""
+    if workspace.cut_off and error.sqlstate in sqlstates.UNDEFINED:
+        hint = f"{workspace.cut_off} Do without these, or run on existing data."
+        return InputError(error.message, hint, cause=error)
+    if failure := workspace.restore_failure:
+        message, detail = f"{error.message} {failure.message}", f"{error.detail} {failure.detail}"
+        hint = "Mend the dump, or use a version that can restore it."
+        return InputError(message, hint, detail=detail.strip(), cause=error)
+    return error
 
 
 def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case for each kind

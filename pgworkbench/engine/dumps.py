@@ -67,7 +67,7 @@ def take_dump(site: Site, server: str) -> Path:
     """Into a private folder that goes when the run ends."""
     with source_session(site, server) as session:
         major = session.connection.info.server_version // 10_000
-        around, encoding = read_surroundings(session), read_locale(session).encoding
+        encoding, around = read_locale(session).encoding, read_surroundings(session)
     quiet = dict.fromkeys(around.timeouts, "0")
     quiet |= {"pg_stat_statements.track": "none"} if around.may_hide_statements else {}
     path = site.venue.spool_folder() / "source.dump"

@@ -133,14 +133,12 @@ def _tell(case: "CaseContext", source: Fill, restored: Restored) -> None:
     if first:
         count = plural(len(restored.failures), "statement")
         message = f"{count} of the dump failed, first {first.storable}"
-        case.workspace.lacks.append(InputError(message, cause=first))
+        case.workspace.restore_failure = InputError(message, cause=first)
         case.station.warn("restore-incomplete", message, first)
     if cut_off := list(dict.fromkeys(restored.cut_off)):
         named = some_of(cut_off, 10, "; ")
         message = f"Left out of the copy, as it would reach other servers or files: {named}."
-        case.workspace.lacks.append(
-            InputError(message, "Do without these, or run on existing data.")
-        )
+        case.workspace.cut_off = message
         case.station.warn("copy-cut-off", message)
 
 

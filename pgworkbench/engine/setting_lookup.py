@@ -40,7 +40,7 @@ _PREREQUISITES = (
         "SET LOCAL jit = on; SELECT pg_jit_available()",
         "",
         "this build of PostgreSQL has no JIT compiler",
-        "Use a sandbox of 18, a folder of binaries with LLVM such as Debian's, or your own server.",
+        "Use your own server, or a sandbox of binaries with LLVM, as Debian's and PGDG's are.",
     ),
     _switched(r"jit_\w+", "jit"),
     _switched(r"geqo_\w+", "geqo"),

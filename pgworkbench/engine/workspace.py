@@ -57,8 +57,10 @@ class Workspace:
         # The user's own way to put existing data back.
         self.reset: Script | None = None
         self.sample: Copied | None = None
-        # What a restore left out or failed at, and each other way in which it is not its source.
-        self.lacks: list[InputError] = []
+        # A sentence on what its copy lacks, since that would reach other servers or files.
+        self.cut_off = ""
+        self.restore_failure: InputError | None = None
+        # Each other way in which it is not like its source.
         self.differences: list[str] = []
         # The tables whose dead rows stay; None until it is first analyzed.
         self.unvacuumed: set[str] | None = None
@@ -112,7 +114,7 @@ class Workspace:
         self.differences += [] if how in self.differences else [how]
 
     def build(self) -> None:
-        self.inherited, self.lacks, self.unvacuumed = {}, [], None
+        self.inherited, self.unvacuumed = {}, None
         if self.space is Space.DATABASE:
             self._object = self._create_empty_database()
         elif self.space is Space.SCHEMA:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.load import Binding, Script
@@ -12,7 +13,7 @@ from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.user_script import refusal
 from pgworkbench.sql.parser import Node
-from pgworkbench.sql.pgbench_variables import VARIABLE
+from pgworkbench.sql.pgbench_variables import with_stand_ins
 from pgworkbench.sql.splitter import Statement, placeholders, rewrite
 from pgworkbench.sql.statements import new_tables, sql_in, tree_of
 
@@ -94,9 +95,8 @@ class Binder:
 
     def _described(self, text: str, own_types: list[int]) -> list[int]:
         """A range gives integers where those fit. pgbench's variables stand in as best they can."""
-        first = len(own_types) + 1
-        spare = iter(range(first, first + len(text)))
-        texts = [VARIABLE.sub("1", text), VARIABLE.sub(lambda _: f"${next(spare)}", text)]
+        spare, script = count(len(own_types) + 1), self._script.sql
+        texts = [with_stand_ins(text, script, s) for s in (lambda: "1", lambda: f"${next(spare)}")]
         attempts = [(each, types) for types in (own_types, []) for each in dict.fromkeys(texts)]
         self._session.query("SAVEPOINT pgwb")
         for attempt in attempts:
@@ -119,7 +119,9 @@ class Binder:
             tree = tree_of(earlier.text)
             if tree.kind == "VariableSetStmt" or next(new_tables(tree), None):
                 self._session.query("SAVEPOINT pgwb")
-                if not self._session.attempt(VARIABLE.sub("1", earlier.text)).ok:
+                if not self._session.attempt(
+                    with_stand_ins(earlier.text, self._script.sql, lambda: "1")
+                ).ok:
                     self._session.query("ROLLBACK TO pgwb")
 
     def _sample(self, number: str, binding: Binding) -> list[tuple[str | None, ...]]:

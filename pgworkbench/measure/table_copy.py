@@ -27,12 +27,12 @@ class TableCopy:
     def create(self) -> None:
         root, *partitions = self._shape.tables
         self._create(root, f"({', '.join(self._definitions())})")
+        for each in partitions:
+            self._create(each, f"PARTITION OF {self._spelt(each.parent or '')} {each.bound}")
         for column in self._shape.columns:
             for tuning in column.tuning:
                 change = f"ALTER TABLE {self.table} ALTER {name(column.name).text} SET {tuning}"
                 self._try(change, f"{tuning} of {column.name}")
-        for each in partitions:
-            self._create(each, f"PARTITION OF {self._spelt(each.parent or '')} {each.bound}")
 
     def load(self, rows: Iterable[bytes], encoding: str) -> None:
         """Each row is a line of COPY's, with every column."""

@@ -1,12 +1,14 @@
 """pgbench's :variables. It looks for them everywhere, also inside strings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pgworkbench.sql.splitter import Token, quoted_text, tokens
 
 VARIABLE = re.compile(r"(?<!:):([A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)")
 BUILT_IN = ("scale", "client_id", "random_seed", "default_seed")
+_QUOTED = ("text", "quoted")
+_SET = re.compile(r"\\set\s+(\w+)", re.IGNORECASE)
 _DEFINING = re.compile(r"\\(set|gset|aset)\b", re.IGNORECASE)
 
 
@@ -30,6 +32,20 @@ def filled(sql: str, variables: Mapping[str, str], *, as_parameters: bool) -> st
     return VARIABLE.sub(value, sql)
 
 
+def with_stand_ins(sql: str, script: str, stand_in: Callable[[], str]) -> str:
+    """One of the script's statements, for when no value is known.
+
+    Inside quotes, only a variable that the script sets is taken for one.
+    """
+    known = dict.fromkeys([*BUILT_IN, *_SET.findall(script)] if uses_variables(script) else (), "1")
+    pieces, position = [], 0
+    for token in (*(t for t in tokens(sql) if t.kind in _QUOTED), Token("", "", len(sql))):
+        pieces.append(VARIABLE.sub(lambda _: stand_in(), sql[position : token.start]))
+        pieces.append(filled(token.text, known, as_parameters=False))
+        position = token.start + len(token.text)
+    return "".join(pieces)
+
+
 def without_variables(sql: str, *, as_parameters: bool) -> str:
     """SQL that means the same, and in which pgbench finds no variable.
 
@@ -46,7 +62,7 @@ def without_variables(sql: str, *, as_parameters: bool) -> str:
         return sql
     pieces, position, previous = [], 0, None
     for token in tokens(sql):
-        if token.kind in ("text", "quoted"):
+        if token.kind in _QUOTED:
             # Between them are comments and code, where a space after a colon changes nothing.
             pieces.append(escaped(sql[position : token.start], ": "))
             text, colon = _escapable(token, previous)

@@ -1,6 +1,7 @@
 """Real PostgreSQL for the tests: one shared server, and a fresh database for each test."""
 
 import secrets
+import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -96,12 +97,34 @@ def owned_database(sandbox, options=""):
 
 
 @contextmanager
-def _fresh_database(postgres, owner):
+def _fresh_database(postgres, owner, options=""):
     name = f"test_{secrets.token_hex(4)}"
-    _execute(postgres, f"CREATE DATABASE {name} OWNER {owner} TEMPLATE template0")
+    _execute(postgres, f"CREATE DATABASE {name} OWNER {owner} TEMPLATE template0 {options}")
     yield postgres.options | {"dbname": name, "user": owner}
     _execute(postgres, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 def _execute(postgres, statement):
     superuser(postgres).run(statement)
+
+
+def client_tool(builds, tool, database, *arguments, check=True, **options):
+    """Run psql, pgbench or pg_dump on a database. Its output is bytes."""
+    place = make_conninfo(**database.options)
+    argv = [builds.tool(tool, at_least_major=17), *map(str, arguments), place]
+    env = {"PGPASSWORD": database.password or "", "PGCLIENTENCODING": "UTF8"}
+    return subprocess.run(argv, env=env, check=check, capture_output=True, **options)
+
+
+@pytest.fixture
+def other_database(postgres):
+    """A second empty database, as the superuser."""
+    with _fresh_database(postgres, postgres.options["user"]) as options:
+        yield Database(options, postgres.password)
+
+
+@contextmanager
+def database_with(sandbox, options):
+    """An empty database that is created with these options, as the superuser."""
+    with _fresh_database(sandbox, sandbox.options["user"], options) as place:
+        yield Database(place, sandbox.password)

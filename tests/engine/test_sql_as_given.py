@@ -1,0 +1,213 @@
+"""The SQL that runs, and that is tried and explained, is the SQL that was given."""
+
+import re
+from contextlib import closing
+
+import pytest
+
+from pgworkbench.analysis.plan_charts import trial_plans
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.load import Binding, Script
+from pgworkbench.measure.rehearsal import Rehearsal
+from pgworkbench.measure.scripts import compile_script
+from pgworkbench.measure.session import PgSession
+from pgworkbench.measure.statement_names import statement_name
+from pgworkbench.system.stop import Stop
+from tests.support.experiments import BRIEF, figures, run_experiment, sweep, warning_codes
+from tests.support.pgbouncer import PgBouncer
+from tests.support.postgres import client_tool
+
+NUMBERS = "CREATE TABLE t AS SELECT generate_series(1, 5000) n; CREATE INDEX ON t (n)"
+
+
+def results(database, sql, draws=12, **bindings):
+    """The first row of the script's last statement, for each draw."""
+    script = Script("s", sql, bindings={name[1:]: each for name, each in bindings.items()})
+    with closing(PgSession(database.connect(), Stop())) as session:
+        rehearsal = Rehearsal(compile_script(script, "simple", session, {}), session, "simple", 1)
+        found = []
+        for draw in range(draws):
+            with rehearsal.drawn(draw) as statements:
+                found.append([session.texts(each.text) for each in statements][-1].rows[0])
+    return set(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("char(3)", ("DEU", "NOR")),
+        ("bit(3)", ("101", "010")),
+        ("int[]", ("{1,2}", "{3}")),
+        ("box", ("(1,1),(0,0)", "(2,2),(0,0)")),
+        ("jsonb", ('{"a": true}', '["x:scale"]')),
+        ("text", ("NULL", "it's \\ {a,b}")),
+    ],
+)
+def test_a_bound_value_arrives_whole_and_with_its_type(database, kind, values):
+    database.run(f"CREATE TABLE t (v {kind})")
+    found = results(database, "INSERT INTO t VALUES ($1) RETURNING v", p1=Binding(values=values))
+    assert found == {(value,) for value in values}
+
+
+def test_placeholders_work_in_any_a_call_a_temporary_table_and_a_text_column(database):
+    database.run("""
+        CREATE PROCEDURE p(INOUT code char(2)) LANGUAGE sql AS 'SELECT code';
+        CREATE TABLE t AS SELECT '7' AS code
+    """)
+    both = Binding(values=("{1,2}",))
+    assert results(database, "SELECT 2 = ANY ($1), '{\"a\":true}'::jsonb -> 'a'", p1=both) == {
+        ("t", "true")
+    }
+    assert results(database, "CALL p($1)", p1=Binding(values=("NO",))) == {("NO",)}
+    assert results(database, "TABLE t \\; SELECT code = $1 FROM t", p1=Binding((7, 7))) == {("t",)}
+    later = "CREATE TEMP TABLE u AS SELECT 7 AS n; SELECT n = $1 FROM u"
+    assert results(database, later, p1=Binding(values=(7,))) == {("t",)}
+
+
+def test_values_that_belong_together_are_drawn_together(database):
+    pair, lows, highs = "SELECT $1::int, $2::int", Binding(values=(1, 5)), Binding(values=(2, 6))
+    rows, wide = Binding(query="VALUES (1, 2), (5, 6)"), Binding((1, 1000))
+    together = {("1", "2"), ("5", "6")}
+    assert results(database, pair, p1=lows, p2=highs) == together
+    assert results(database, pair, p1=rows, p2=rows) == together
+    assert len(results(database, pair, 30, p1=lows, p2=lows)) == 4
+    for condition in ("g BETWEEN $1 AND $2", "g >= $1 AND g <= $2"):
+        sql = f"SELECT count(*) > 0 FROM generate_series(1, 1000) g WHERE {condition}"
+        assert results(database, sql, p1=wide, p2=wide) == {("t",)}
+
+
+def test_a_report_shows_a_bound_value_as_a_placeholder():
+    assert statement_name("SELECT a FROM t WHERE b = (($1::bpchar[])[$2])").endswith("b = ?")
+
+
+@pytest.mark.parametrize("protocol", ["simple", "prepared"])
+def test_the_server_logs_the_statements_that_bare_pgbench_sends(
+    bench, builds, postgres, database, tmp_path, protocol
+):
+    marker = f"logged_{protocol}"
+    sql = (
+        f"\\set n 7\n-- a note\n/*+ SeqScan(t) */ SELECT :n + 1 AS {marker} \\gset\n"
+        f"SELECT :{marker} + 0 AS {marker} /* app='shop' */;\n\\sleep 100 ms\n"
+    )
+    (path := tmp_path / "script.sql").write_text(sql)
+
+    def logged():
+        lines = re.findall(r"(?:statement|execute \w+): (.*)", postgres.log_tail(2000))
+        return [line.rstrip("; ") for line in lines if marker in line]
+
+    database.run(f"ALTER DATABASE {database.options['dbname']} SET log_statement = 'all'")
+    client_tool(builds, "pgbench", database, "-n", "-t1", "-M", protocol, "-f", path)
+    bare = logged()
+    sweep(bench, database, data="existing", scripts=sql, protocol=protocol, clients=1)
+    assert len(bare) == 2
+    assert logged()[-4:] == bare * 2
+
+
+@pytest.mark.parametrize("in_schema", [False, True])
+def test_a_script_that_needs_its_commits_passes_on_unspoilt_data(
+    bench, database, plain_database, in_schema
+):
+    sql = """
+        BEGIN; CREATE TEMP TABLE batch ON COMMIT DROP AS SELECT 1; COMMIT;
+        BEGIN; CREATE TEMP TABLE batch ON COMMIT DROP AS SELECT 2; COMMIT;
+        INSERT INTO visit VALUES (pg_backend_pid());
+        SELECT 1 / (count(DISTINCT pid) = 1)::int FROM visit
+    """
+    where = plain_database if in_schema else database
+    sweep(bench, where, setup="CREATE TABLE visit (pid int)", scripts=sql, clients=1)
+
+
+@pytest.mark.parametrize(
+    ("sql", "protocol", "fault"),
+    [
+        ("SELECT 1;\nSAVEPOINT s", "simple", "line 2"),
+        ("INSERT INTO t VALUES (1), (1)", "simple", "line 1"),
+        ("\\startpipeline\nSELECT 1;\nSELECT 1 / 0;\n\\endpipeline", "prepared", "line 3.*22012"),
+        ("SELECT 'x' AS v \\gset\nSELECT :v::int", "prepared", "line 2.*22P02"),
+        ("/* a\nnote */ SELECT\nnothing", "simple", "line 3.*42703"),
+        ("SET LOCAL jit = off;\nBEGIN; SELECT; COMMIT", "simple", "line 1: this setting is local"),
+    ],
+)
+def test_what_would_fail_in_the_run_fails_before_it(bench, database, sql, protocol, fault):
+    setup = "CREATE TABLE t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)"
+    with pytest.raises(InputError, match=fault):
+        sweep(bench, database, setup=setup, scripts=sql, protocol=protocol)
+
+
+def test_a_local_setting_holds_for_the_run_and_for_its_plans(bench, database):
+    sql = """
+        SET LOCAL enable_indexscan = off; SET enable_bitmapscan = off;
+        SELECT 6 + (current_setting('enable_indexscan') = 'off')::int AS id \\gset
+        SELECT 1 / (n - 6) FROM t WHERE n = :id
+    """
+    run = sweep(bench, database, setup=NUMBERS, scripts=sql)
+    assert trial_plans(run.trials[0])["workload, statement 2"].shape == ("Seq Scan on t",)
+
+
+def test_prepared_means_prepared_behind_a_pooler(bench, postgres, database, pgbouncer):
+    database.run(NUMBERS)
+    sql = """
+        SELECT count(*) AS n FROM pg_prepared_statements \\gset
+        SELECT 1 / (:n > 0 AND current_setting('transaction_read_only')::bool)::int
+    """
+    values = {"data": "existing", "scripts": sql, "protocol": "prepared"}
+    with PgBouncer(postgres, "session") as pooler:
+        sweep(bench, pooler.pooled(database), **values)
+    with PgBouncer(postgres, settings={"server_round_robin": 1}) as pooler:
+        if "max_prepared_statements" not in str(pooler.console.run("SHOW CONFIG")):
+            with pytest.raises(InputError, match="does not keep track of prepared"):
+                sweep(bench, pooler.pooled(database), **values)
+        pooled = pooler.pooled(database)
+        assert pooled.value("SELECT count(*) FROM pg_prepared_statements") == 0
+    extended = values | {"protocol": "extended", "scripts": sql.replace("> 0", "= 0")}
+    sweep(bench, pgbouncer.pooled(database), **extended)
+
+
+def test_only_a_statement_that_never_meets_a_row_is_warned_of(bench, database):
+    def script(name, sql, low):
+        return {"name": name, "sql": sql, "bindings": {"1": {"range": [low, low + 9]}}}
+
+    scripts = [
+        script("select", "SELECT * FROM t WHERE n = $1", 9000),
+        script("count", "SELECT count(*) FROM t WHERE n = $1", 9000),
+        script("update", "UPDATE t SET n = n WHERE n = $1", 9000),
+        script("sometimes", "SELECT * FROM t WHERE n = $1", 4999),
+        script("finds", "SELECT count(*) FROM t WHERE n = $1; DELETE FROM t WHERE n = $1", 1),
+    ]
+    run = sweep(bench, database, setup=NUMBERS, scripts=scripts)
+    warned = [w.message.split('"')[1] for w in run.outcome.warnings if w.code == "no-rows"]
+    assert warned == ["select", "count", "update"]
+    assert "returned or changed no rows" in run.outcome.conclusion.split(". ")[0]
+
+
+def compared(bench, database, *scripts):
+    variants = [{"name": f"v{n}", "sql": sql} for n, sql in enumerate(scripts)]
+    return run_experiment(
+        bench, "query-comparison", database, setup=NUMBERS, variants=variants, **BRIEF
+    )
+
+
+def test_rows_and_buffers_are_compared_over_many_values(bench, database):
+    draw = "\\set k random(1, 5000)\nSELECT n FROM t WHERE"
+    same = "\\set other random(1, 9)\n\\set j random(1,5000)\nSELECT n FROM t WHERE n IN (:j)"
+    run = compared(bench, database, f"{draw} n = :k", same, f"{draw} n <= :k")
+    (caveat,) = run.outcome.caveats
+    assert (caveat.code, caveat.cases) == ("different-rows", (2,))
+    buffers = figures(run, "buffers")
+    assert buffers["v2"] > 2 * buffers["v0"]
+
+
+def test_a_batch_is_not_called_worse_than_one_row(bench, database):
+    batch = "INSERT INTO t SELECT generate_series(1, 500)"
+    run = compared(bench, database, "INSERT INTO t VALUES (1)", batch, f"DO $$BEGIN {batch}; END$$")
+    assert figures(run, "rows_written") == {"v0": 1, "v1": 500, "v2": 500}
+    assert "unequal-work" in warning_codes(run)
+
+
+def test_each_trial_has_random_numbers_of_its_own_and_the_seed_repeats_them(bench, database):
+    def seeds():
+        run = sweep(bench, database, scripts="SELECT", settings={"work_mem": "4MB,8MB"}, seed=5)
+        return re.findall(r"--random-seed=(\d+)", " ".join(line.text for line in run.log))
+
+    assert len(set(first := seeds())) == 2
+    assert seeds() == first
