@@ -119,7 +119,9 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
             elif all(equals for _, equals, _ in pairs):
                 raw = {name: values for name, _, values in pairs}
         if not isinstance(raw, Mapping):
-            raise InputError("must name settings and values.", "Write work_mem=4MB,64MB;jit=on,off")
+            raise InputError(
+                "must name settings and values.", "Write work_mem=4MB,64MB;geqo=on,off"
+            )
         found = {}
         for name, values in raw.items():
             if not re.fullmatch(r"[A-Za-z_][\w.]*", name := str(name).strip(), re.ASCII):
@@ -143,7 +145,7 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         return short if is_plain else msgspec.json.encode(value).decode()
 
     def describe(self) -> str:
-        return "settings such as work_mem=4MB,64MB;jit=on,off (or --set work_mem=4MB,64MB)"
+        return "settings such as work_mem=4MB,64MB;geqo=on,off (or --set work_mem=4MB,64MB)"
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """The narrowest way to apply each setting on a server, or why there is none."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 
 from pgworkbench.domain import controls
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.params import Cell
+from pgworkbench.domain.params import Cell, Values
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
 from pgworkbench.engine.setting_lookup import check_can_act, find, look_up
@@ -59,13 +59,18 @@ def choose_scopes(site: Site, cells: Sequence[Cell]) -> dict[str, Knob]:
     listed = {setting.lower(): tuple(values) for setting, values in wanted.items()}
     known = look_up(site, listed)
     with closing(site.connect("aside")) as session:
-        return {key: _knob(site, session, find(site, key.lower(), known), listed) for key in wanted}
+        knobs = {
+            key: _knob(site, session, find(site, key.lower(), known), tuple(values), plan.values)
+            for key, values in wanted.items()
+        }
+    for factor in (setting for setting, values in listed.items() if values[1:]):
+        check_can_act(site, factor, listed, known)
+    return knobs
 
 
 def _knob(
-    site: Site, session: PgSession, setting: Setting, listed: Mapping[str, tuple[str, ...]]
+    site: Site, session: PgSession, setting: Setting, wanted: tuple[str, ...], values: Values
 ) -> Knob:
-    values, wanted = site.venue.plan.values, listed[setting.name.lower()]
     try:
         if setting.context == "internal" or _NEVER.fullmatch(setting.name):
             raise InputError("cannot be varied by a run.")
@@ -78,8 +83,6 @@ def _knob(
             raise InputError("could name a program or a file, and nobody has confirmed it.", _TRUST)
         for value in wanted:
             setting.check(value)
-        if wanted[1:]:
-            check_can_act(site, session, setting.name.lower(), listed)
         narrow = _in_session(session, setting, wanted, site.can.pooler)
         asked = values.get(controls.SCOPE, "narrowest")
         scope = (

@@ -2,62 +2,28 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment import Space
 from pgworkbench.domain.setting_traits import acts_only_on_writes
 from pgworkbench.domain.sql import Sql
 from pgworkbench.engine.site import Site
-from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.settings import Setting, read_settings
 from pgworkbench.sql.superuser import is_harmless_setting
 
 _PRELOADING = ("shared_preload_libraries", "session_preload_libraries")
 # These do their work only if a session has them from its start.
 _NEED_PRELOADING = ("auto_explain", "pg_hint_plan", "pg_stat_statements", "pgaudit")
-
-
-@dataclass(frozen=True)
-class _Prerequisite:
-    """Settings that act only while a query is true. A run that sets a `switch` may make it so."""
-
-    settings: str
-    query: str
-    switch: str
-    lack: str
-    way_out: str = ""
-
-
-def _switched(settings: str, switch: str, off: str = "off") -> _Prerequisite:
-    query = f"SELECT current_setting('{switch}') <> '{off}'"
-    return _Prerequisite(settings, query, switch, f"{switch} is {off}", f"Set {switch} too.")
-
-
-_PREREQUISITES = (
-    _Prerequisite(
-        r"jit(_\w+)?",
-        "SET LOCAL jit = on; SELECT pg_jit_available()",
-        "",
-        "this build of PostgreSQL has no JIT compiler",
-        "Use your own server, or a sandbox of binaries with LLVM, as Debian's and PGDG's are.",
-    ),
-    _switched(r"jit_\w+", "jit"),
-    _switched(r"geqo_\w+", "geqo"),
-    _switched(r"autovacuum_(?!\w*freeze)\w+", "autovacuum"),
-    _switched(r"commit_delay|commit_siblings|wal_sync_method", "fsync"),
-    _switched(r"wal_compression", "full_page_writes"),
-    _switched(
-        r"max_parallel_(workers_per_gather|maintenance_workers)", "max_parallel_workers", "0"
-    ),
-    _switched(r"parallel_\w+|min_parallel_\w+", "max_parallel_workers_per_gather", "0"),
-    _Prerequisite(
-        r"io_workers",
-        "SELECT current_setting('io_method') = 'worker'",
-        "io_method",
-        "io_method is not worker",
-        "Set io_method too.",
-    ),
+# Settings that act only while a switch has none of these values.
+_SWITCHES = (
+    (r"jit_\w+", "jit", ("off",)),
+    (r"geqo_\w+", "geqo", ("off",)),
+    (r"autovacuum_(?!\w*freeze)\w+", "autovacuum", ("off",)),
+    (r"commit_delay|commit_siblings|wal_sync_method", "fsync", ("off",)),
+    (r"wal_compression", "full_page_writes", ("off",)),
+    (r"max_parallel_(workers_per_gather|maintenance_workers)", "max_parallel_workers", ("0",)),
+    (r"parallel_\w+|min_parallel_\w+", "max_parallel_workers_per_gather", ("0",)),
+    (r"io_workers", "io_method", ("sync", "io_uring")),
 )
 
 
@@ -96,17 +62,29 @@ def find(site: Site, setting: str, known: Mapping[str, Setting]) -> Setting:
 
 
 def check_can_act(
-    site: Site, session: PgSession, factor: str, wanted: Mapping[str, object]
+    site: Site, factor: str, wanted: Mapping[str, Sequence[str]], known: Mapping[str, Setting]
 ) -> None:
-    """Raise InputError, whose message reads on from its name, if no value could differ."""
-    space = site.venue.plan.space
-    is_at_rest = space is Space.EXISTING and acts_only_on_writes(factor)
-    if is_at_rest or (space is Space.EXISTING_WRITABLE and factor == "default_statistics_target"):
-        raise InputError(
-            "acts when data is made or analyzed, and your own tables are neither.",
+    """Raise InputError if none of its values could make a difference."""
+    plan = site.venue.plan
+
+    def refusal(why: str, way_out: str) -> InputError:
+        message = f"{factor} cannot act here: {why}."
+        return plan.values.problem(f"settings.{factor}", message, way_out)
+
+    is_at_rest = plan.space is Space.EXISTING and acts_only_on_writes(factor)
+    is_not_analyzed = plan.space is Space.EXISTING_WRITABLE and "statistics" in factor
+    if is_at_rest or is_not_analyzed:
+        raise refusal(
+            "it acts when data is made or analyzed, and your own tables are neither",
             "Vary it on a clone, or on a table's sample.",
         )
-    for each in _PREREQUISITES:
-        applies = re.fullmatch(each.settings, factor) and each.switch not in wanted
-        if applies and session.attempt(each.query).rows == [(False,)]:
-            raise InputError(f"cannot act on {site.name}: {each.lack}.", each.way_out)
+    if re.fullmatch(r"jit(_\w+)?", factor) and not site.can.jit:
+        raise refusal(
+            "this build of PostgreSQL has no JIT compiler",
+            "Use your own server, or a sandbox of binaries with LLVM, as Debian's and PGDG's are.",
+        )
+    for settings, switch, off in _SWITCHES:
+        if re.fullmatch(settings, factor):
+            values = wanted.get(switch) or [known[switch].shown]
+            if all(value.lower() in off for value in values):
+                raise refusal(f"{switch} is {values[0]}", f"Give {switch} another value too.")

@@ -10,7 +10,7 @@ from tests.benchmarks.shown import open_window, spin_until, start_run
 VALUES = {
     "scripts": "select-only",
     "scale": 1,
-    "jit": "on,off",
+    "geqo": "on,off",
     "rate": 50,
     "duration": 58,
     "warmup": 2,

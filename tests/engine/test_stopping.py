@@ -25,7 +25,7 @@ from tests.support.machine import all_gone, family, wait_for
 from tests.support.postgres import superuser
 from tests.support.servers import save_server
 
-PAIR = BRIEF | {"scripts": "SELECT 1", "jit": "on,off", "rounds": 2}
+PAIR = BRIEF | {"scripts": "SELECT 1", "geqo": "on,off", "rounds": 2}
 SLEEPING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
 # Not in the trial execution, whose transaction is read-only.
 FOR_EVER = "SELECT pg_sleep(3600 * (current_setting('transaction_read_only') = 'off')::int)"

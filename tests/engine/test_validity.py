@@ -125,7 +125,7 @@ def test_an_old_snapshot_of_the_workload_itself(bench, plain_database):
 
 
 def test_a_reset_of_the_statistics(bench, database):
-    values = BRIEF | {"scripts": "SELECT 1", "data": "existing", "jit": "on,off"}
+    values = BRIEF | {"scripts": "SELECT 1", "data": "existing", "geqo": "on,off"}
     run = run_disturbed(bench, database, "SELECT pg_stat_reset()", 0.3, **values)
     assert "counters-reset" in warning_codes(run)
 

@@ -11,7 +11,7 @@ from tests.support.experiments import BRIEF, figures, plan_of, run_experiment
 from tests.support.postgres import superuser
 from tests.support.sample_runs import sample_run
 
-TINY = {"scripts": "SELECT 1", "settings": "jit=on,off", **BRIEF}
+TINY = {"scripts": "SELECT 1", "settings": "geqo=on,off", **BRIEF}
 # It takes as many milliseconds as the setting says, so the right answer is known.
 SLEEPER = "SELECT pg_sleep(current_setting('geqo_threshold')::int / 1000.0)"
 SORT = "SELECT count(*) FROM (SELECT md5(n::text) FROM generate_series(1, 20000) n ORDER BY 1) s"
