@@ -52,6 +52,9 @@ def on_existing(values: Values) -> bool:
 def _scale(wanted: int, values: Values) -> int:
     """pgbench's tables are made when the SQL names them, and nothing else makes them."""
     scripts, setup = all_scripts(values), values[SETUP]
+    if "pgbench_" not in setup.sql.lower():
+        # It may have megabytes, which the parser need not read to find none of them.
+        setup = Script(setup.name)
     # With no script at all, an experiment runs a suite of its own on them.
     built_in = not scripts or any(script.builtin for script in scripts)
     named = {table for script in (*scripts, setup) for table in tables_named(script.sql)}

@@ -319,5 +319,5 @@ def _readable(value: Any) -> Any:
         return [_readable(item) for item in value]
     if isinstance(value, str) and "\n" in value:
         plain = not re.search(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]", value)
-        return tomlkit.value(f"'''\n{value}'''") if plain else value
+        return tomlkit.string(f"\n{value}", literal=True, multiline=True) if plain else value
     return value

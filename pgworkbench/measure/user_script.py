@@ -14,6 +14,7 @@ from pgworkbench.measure.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.sql_guard import SqlGuard
 from pgworkbench.sql.effects import is_vacuum_of_everything
+from pgworkbench.sql.rules import Rules
 from pgworkbench.sql.statements import QUERIES
 from pgworkbench.system.folders import lies_in
 
@@ -83,6 +84,8 @@ def run_command(command: Command, guard: SqlGuard, send: Send) -> None:
 
 def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) -> None:
     """Before it runs: raise InputError at what we or the guard can tell that we would refuse."""
+    if guard.rules == Rules() and "\\" not in script.sql:
+        return
     stand_in = StandIn(script_outline(script, folder))
     for command in _commands(stand_in.steps(_steps(Psql(folder), script, folder), is_dump=False)):
         # Its VACUUM of everything will be given the scratch tables.

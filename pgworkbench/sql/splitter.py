@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|--[^\n]*)
@@ -20,8 +21,7 @@ _FROM_STDIN = re.compile(r"\bfrom\s+stdin\b", re.IGNORECASE)
 _ROWS = re.compile(r"[^\n]*\n(.*?(?:^\\\.\r?$|\Z))", re.MULTILINE | re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     kind: str
     text: str
     start: int

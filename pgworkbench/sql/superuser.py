@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from pgworkbench.domain.errors import Place
 from pgworkbench.domain.load import Script
 from pgworkbench.sql.effects import Reach, effects_defined_by
 from pgworkbench.sql.extensions import is_self_contained
 from pgworkbench.sql.parser import Node
-from pgworkbench.sql.splitter import without_rows
+from pgworkbench.sql.splitter import Statement, without_rows
 from pgworkbench.sql.statements import sql_in
 
 _HARMLESS_ROLE_OPTIONS = {"canlogin", "inherit", "password", "connectionlimit", "validUntil"}
@@ -20,10 +21,26 @@ def powers_asked(script: Script) -> Iterator[tuple[Place, str]]:
 
     This only lets us ask beforehand. It is the server that refuses unconfirmed SQL these powers.
     """
-    for statement in sql_in(without_rows(script.sql)):
-        for effect in effects_defined_by(statement.text):
-            if effect.reach in (Reach.OUTSIDE, Reach.READS_FILES):
-                yield script.place(statement.line), effect.what
+    return ((script.place(line), what) for line, what in _powers_in(script.sql))
+
+
+@lru_cache(maxsize=16)
+def _powers_in(sql: str) -> list[tuple[int, str]]:
+    return [
+        (statement.line, effect.what)
+        for statement in sql_in(without_rows(sql))
+        if not _only_inserts_constants(statement)
+        for effect in effects_defined_by(statement.text)
+        if effect.reach in (Reach.OUTSIDE, Reach.READS_FILES)
+    ]
+
+
+def _only_inserts_constants(statement: Statement) -> bool:
+    """Most of a large set-up is such statements. With no name after VALUES, they call nothing."""
+    names = [token.name for token in statement.tokens if token.kind in ("word", "quoted")]
+    while names and names[-1] in ("null", "true", "false"):
+        names.pop()
+    return names[:1] + names[-1:] == ["insert", "values"] and "select" not in names
 
 
 def is_harmless(tree: Node) -> bool:

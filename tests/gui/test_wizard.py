@@ -316,3 +316,18 @@ def test_the_servers_own_words_are_on_the_screen_and_not_in_the_library(bench, u
     user.run()
     assert "ann@secret.example" in texts(user.result())
     assert b"ann@secret.example" not in stored_bytes(bench)
+
+
+def test_a_loaded_set_up_finds_its_files_and_the_run_exports_as_a_file(bench, user, wait, tmp_path):
+    (tmp_path / "rows.csv").write_text("1\n2\n")
+    (tmp_path / "kit.sql").write_text("CREATE TABLE t (n int);\n\\copy t FROM rows.csv\n")
+    whole = "SELECT 1 / (sum(n) = 3)::int FROM t"
+    fields = user.open("setting-sweep", scripts=whole, settings={}, **BRIEF).parameters.fields
+    fields["setup"].editor.load(tmp_path / "kit.sql")
+    wait(lambda: fields["script_folder"].editor.raw() == str(tmp_path))
+    user.run()
+    run = user.result().run
+    assert run.header.status == "completed"
+    (path,) = bench.exports.export(run.header.id, tmp_path / "again.toml", masked=False)
+    again = bench.experiments.plan(bench.experiments.request(str(path)))
+    assert (again.parameters, again.asks) == (run.spec.parameters, ())
