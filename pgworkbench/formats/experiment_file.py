@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import String, StringType, Trivia
 
 from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
 from pgworkbench.domain.kinds import PathName
@@ -319,5 +320,6 @@ def _readable(value: Any) -> Any:
         return [_readable(item) for item in value]
     if isinstance(value, str) and "\n" in value:
         plain = not re.search(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]", value)
-        return tomlkit.string(f"\n{value}", literal=True, multiline=True) if plain else value
+        # Made directly: tomlkit's parser takes a minute for a large set-up.
+        return String(StringType.MLL, value, f"\n{value}", Trivia()) if plain else value
     return value
