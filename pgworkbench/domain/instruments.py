@@ -118,6 +118,9 @@ class Trial(Protocol):
     def work(self, load: Load) -> list[ScriptWork]:
         """For each script: its buffers and rows, found once for the case by running it."""
 
+    def lines_without_rows(self, load: Load) -> list[set[int]]:
+        """For each script, the queries that meet no row, before a load that writes or after it."""
+
     def digests(self, load: Load) -> list[str]:
         """Checksums of the rows of its first script's last query, for several of its values."""
 

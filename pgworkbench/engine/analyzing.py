@@ -27,7 +27,8 @@ _TO_VACUUM = Sql("""
            (SELECT option_value::bool FROM pg_options_to_table(reloptions)
             WHERE option_name = 'autovacuum_enabled')
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND {which} ORDER BY c.oid
+    WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND {which}
+      AND pg_has_role(relowner, 'USAGE') ORDER BY c.oid
 """)
 
 
@@ -47,7 +48,8 @@ def analyze_and_vacuum(case: "CaseContext", step: Analyze) -> None:
     ]
     if workspace.unvacuumed is None:
         workspace.unvacuumed = {table for table, _ in left}
-        _keep_from_autovacuum(case, [table for table, autovacuum in left if autovacuum is None])
+    if not workspace.is_being_written:
+        _keep_from_autovacuum(case, {table for table, autovacuum in left if autovacuum is None})
     skipped = workspace.unvacuumed | {table for table, _ in left}
     if clean := [table for table, _, _ in tables if table not in skipped]:
         session.execute_alone(f"VACUUM {', '.join(clean)}")
@@ -65,12 +67,12 @@ def analyze(case: "CaseContext") -> None:
         case.db.execute_alone(f"ANALYZE {tables}")
 
 
-def _keep_from_autovacuum(case: "CaseContext", tables: list[str]) -> None:
+def _keep_from_autovacuum(case: "CaseContext", tables: set[str]) -> None:
     for table in tables:
         case.db.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
-    case.workspace.kept_from_autovacuum = tables
+    case.workspace.kept_from_autovacuum |= tables
     if tables:
-        message = f"Not vacuumed, so that the dead rows stay: {some_of(tables)}."
+        message = f"Not vacuumed, so that the dead rows stay: {some_of(sorted(tables))}."
         case.recorder.log("info", message, repeats="dead rows")
 
 

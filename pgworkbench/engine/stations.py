@@ -123,9 +123,9 @@ class Stations:
         steps, settings = list(plan.data(cell)), plan.settings(cell)
         in_session = station.tuning.in_session(settings)
         shaping = {key: value for key, value in in_session.items() if shapes_data(key)}
-        if any(isinstance(step, DryRun) for step in steps) and (
-            station.site.sandbox or any(map(shapes_data, settings))
-        ):
+        # When data is made again for a trial, that trial's settings are in force, and stay.
+        will_try = not workspace.is_tried and any(isinstance(step, DryRun) for step in steps)
+        if will_try and (station.site.sandbox or any(map(shapes_data, settings))):
             station.tuning.apply(settings)
         with (
             CaseContext(station, workspace, cell, shaping) as case,

@@ -153,12 +153,15 @@ class TrialContext(CaseContext):
         return found
 
     def work(self, load: Load) -> list[ScriptWork]:
-        def examined(script: Script) -> ScriptWork:
-            with self.loader.rehearsal(script, load.protocol) as rehearsal:
-                return examination.work(rehearsal, writes=self.workspace.writes)
+        return [self._work(script, load, "before") for script in load.scripts]
 
-        key = ("work", self._slot.case)
-        return self.site.venue.once(key, lambda: list(map(examined, load.scripts)))
+    def lines_without_rows(self, load: Load) -> list[set[int]]:
+        found = [set(each.lines_without_rows) for each in self.work(load)]
+        for script, lines in zip(load.scripts, found, strict=True):
+            # One script may read what another one writes.
+            if lines and self.workspace.writes:
+                lines &= set(self._work(script, load, "after").lines_without_rows)
+        return found
 
     def digests(self, load: Load) -> list[str]:
         with self.loader.rehearsal(load.scripts[0], load.protocol) as rehearsal:
@@ -265,6 +268,13 @@ class TrialContext(CaseContext):
             self.evidence |= self.watcher.end()
         for metric, value in readings.items():
             self.record(metric, value)
+
+    def _work(self, script: Script, load: Load, moment: str) -> ScriptWork:
+        def examined() -> ScriptWork:
+            with self.loader.rehearsal(script, load.protocol) as rehearsal:
+                return examination.work(rehearsal, writes=self.workspace.writes)
+
+        return self.site.venue.once((self._slot.case, script.name, moment), examined)
 
     def _seed(self) -> int:
         return self._seeds.randrange(1, 10**9)

@@ -64,7 +64,9 @@ class Workspace:
         self.differences: list[str] = []
         # The tables whose dead rows stay; None until it is first analyzed.
         self.unvacuumed: set[str] | None = None
-        self.kept_from_autovacuum: list[str] = []
+        self.kept_from_autovacuum: set[str] = set()
+        # Whether it has been put back for a trial that writes.
+        self.is_being_written = False
         self.is_analyzed_for_each_trial = False
         # What data steps have made, for the templates of later ones.
         self.names: dict[str, Verbatim] = {}
@@ -114,7 +116,8 @@ class Workspace:
         self.differences += [] if how in self.differences else [how]
 
     def build(self) -> None:
-        self.inherited, self.unvacuumed = {}, None
+        self.inherited, self.unvacuumed, self.kept_from_autovacuum = {}, None, set()
+        self.is_being_written = False
         if self.space is Space.DATABASE:
             self._object = self._create_empty_database()
         elif self.space is Space.SCHEMA:
@@ -141,6 +144,7 @@ class Workspace:
             self._rebuild()
         if is_copied:
             self._copy_template()
+        self.is_being_written = True
         if self.kept_from_autovacuum:
             # What the workload writes is autovacuum's to clean up, as it would be anywhere.
             with closing(self.site.connect("aside", self.dbname)) as session:

@@ -25,6 +25,7 @@ from pgworkbench.domain.load import Load, LoadResult, Protocol, Script, builtin
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, ROWS_WRITTEN, TPS, Better, Metric
 from pgworkbench.domain.outcome import NO_ROWS
 from pgworkbench.domain.params import Cell, Param, ValueProblem, Values
+from pgworkbench.domain.readings import ScriptWork
 from pgworkbench.domain.runs import Axis
 from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.units import Unit
@@ -316,20 +317,21 @@ def run(trial: Trial, load: Load) -> LoadResult:
     plans = trial.plans(load)
     trial.note("plans", {statement: found[0] for statement, found in plans.items()})
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
-    _record_rows(trial, load)
+    work = trial.work(load)
     result = trial.pgbench(load)
+    _record_rows(trial, load, work)
     trial.record_load(result)
     for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
         trial.record(metric, None if total is None else total / result.transactions)
     return result
 
 
-def _record_rows(trial: Trial, load: Load) -> None:
-    work, weights = trial.work(load), [script.weight for script in load.scripts]
+def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork]) -> None:
+    weights = [script.weight for script in load.scripts]
     if any(written := [each.rows_written for each in work]):
         trial.record(ROWS_WRITTEN, fmean(written, weights))
-    for script, each in zip(load.scripts, work, strict=True):
-        for line in each.lines_without_rows:
+    for script, lines in zip(load.scripts, trial.lines_without_rows(load), strict=True):
+        for line in sorted(lines):
             trial.warn(
                 NO_ROWS,
                 f'The statement in line {line} of "{script.name}" found no row in any try. '

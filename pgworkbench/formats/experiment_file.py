@@ -142,7 +142,8 @@ class _Reader:
 
     def _read_setup(self, table: Mapping[str, Any]) -> None:
         for name, keys in (("setup", ("sql", "file")), ("reset", ("reset", "reset_file"))):
-            if sql := self._setup_sql(table, ("setup",), *keys):
+            read = self._setup_sql if name == "setup" else self._sql
+            if sql := read(table, ("setup",), *keys):
                 self._take(name, sql, "setup", next(key for key in keys if key in table))
 
     def _read_workload(self, table: Mapping[str, Any]) -> None:

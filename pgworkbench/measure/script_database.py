@@ -77,6 +77,9 @@ class StandIn:
                 yield step
             elif not self.outline.is_chosen and next(new_tables(step.tree), None):
                 raise _several([self.outline.database, step.database])
+            elif not is_dump:
+                # Such as the roles that a set-up makes before it has its database.
+                yield step
 
     def _connect(self, step: Connect) -> Iterator[Command]:
         if not self.outline.database:

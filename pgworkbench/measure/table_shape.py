@@ -89,10 +89,15 @@ _STATISTICS = Sql("""
     FROM pg_statistic_ext s JOIN pg_namespace n ON n.oid = stxnamespace WHERE stxrelid = {oid}
 """)
 _NOT_COPIED = Sql("""
-    SELECT 'its foreign keys' FROM pg_constraint WHERE conrelid = {oid} AND contype = 'f'
-    UNION SELECT 'its triggers' FROM pg_trigger WHERE tgrelid = {oid} AND NOT tgisinternal
+    WITH part AS (SELECT unnest({oids}::oid[]))
+    SELECT 'its foreign keys' FROM pg_constraint WHERE conrelid IN (TABLE part) AND contype = 'f'
+    UNION SELECT 'its triggers' FROM pg_trigger WHERE tgrelid IN (TABLE part) AND NOT tgisinternal
+    UNION SELECT 'the checks of single partitions' FROM pg_constraint
+    WHERE conrelid IN (TABLE part) AND conrelid <> {oid} AND contype = 'c' AND coninhcount = 0
+    UNION SELECT 'the statistics of single partitions' FROM pg_statistic_ext
+    WHERE stxrelid IN (TABLE part) AND stxrelid <> {oid}
     UNION SELECT 'its row security' FROM pg_class WHERE oid = {oid} AND relrowsecurity
-    UNION SELECT 'its tablespace' FROM pg_class WHERE oid = {oid} AND reltablespace <> 0
+    UNION SELECT 'its tablespace' FROM pg_class WHERE oid IN (TABLE part) AND reltablespace <> 0
     UNION SELECT 'the tables that inherit from it, whose rows it holds itself'
     FROM pg_inherits JOIN pg_class c ON c.oid = inhparent WHERE inhparent = {oid} AND relkind = 'r'
     ORDER BY 1
@@ -212,7 +217,7 @@ def read_shape(session: PgSession, table: str) -> Shape:
             statistics: text.removeprefix(start).removesuffix(end)
             for statistics, start, text, end in session.query(_STATISTICS, oid=oid)
         },
-        tuple(what for (what,) in session.query(_NOT_COPIED, oid=oid)),
+        tuple(what for (what,) in session.query(_NOT_COPIED, **bound)),
     )
 
 

@@ -1,7 +1,7 @@
 """Running a set-up or a reset of the user's, as psql would with ON_ERROR_STOP."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, QueryError
 from pgworkbench.domain.load import Script
-from pgworkbench.measure.psql import Command, Psql, Refused, Step
+from pgworkbench.measure.psql import Command, Connect, Psql, Refused, Step
 from pgworkbench.measure.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.sql_guard import SqlGuard
@@ -95,7 +95,12 @@ def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) ->
 
 def check_plannable(script: Script, session: PgSession) -> None:
     """Find a wrong name without running anything. What follows DDL cannot be checked."""
-    for command in _commands(_steps(Psql(None), script, None)):
+    steps = list(_steps(Psql(None), script, None))
+    for step in steps:
+        if isinstance(step, Connect):
+            message = "\\connect cannot be followed: this runs in the server's own database."
+            raise InputError(message, "Leave it out.", place=step.place)
+    for command in list(_commands(steps)):
         if command.tree.kind in QUERIES and not command.wants_result:
             if error := session.attempt(f"EXPLAIN {command.text}").error:
                 raise refusal(error, command.place)
@@ -135,7 +140,7 @@ def _steps(psql: Psql, script: Script, folder: Path | None) -> Iterator[Step]:
     return psql.steps(io.StringIO(script.sql), script.place(1), lies)
 
 
-def _commands(steps: Iterator[Step]) -> Iterator[Command]:
+def _commands(steps: Iterable[Step]) -> Iterator[Command]:
     for step in steps:
         if isinstance(step, Refused):
             raise step.error

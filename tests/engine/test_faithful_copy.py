@@ -262,3 +262,22 @@ def test_a_command_that_no_shell_would_take_names_a_file(bench, tmp_path):
     )
     command = plan_of(bench, path, "17", rounds=2).command
     assert command == f"pgworkbench run {path} --sandbox 17 --size quick --set rounds=2"
+
+
+def test_data_that_is_made_again_leaves_a_trial_its_own_settings(bench):
+    setup = "CREATE TABLE visit (n int)"
+    sql = "\\set dice random(1, 50)\nSELECT note(:dice)"
+    note = """CREATE FUNCTION note(dice int) RETURNS void LANGUAGE plpgsql AS $$
+              BEGIN IF dice = 1 THEN INSERT INTO visit VALUES (1); END IF; END $$"""
+    # With this seed, the data is made again for a case other than the one it was first made for.
+    settings = {"checkpoint_timeout": "5min, 6min, 7min"}
+    run = sweep(bench, "17", setup=f"{setup}; {note}", scripts=sql, settings=settings, seed=3)
+    assert [trial.invalid for trial in run.trials] == [None] * 3
+    assert run.trials[1].case != 0
+    assert any("sometimes writes" in line.text for line in run.log)
+
+
+def test_a_reset_cannot_connect_elsewhere(bench, database):
+    values = {"data": "existing", "allow_writes": "on", "scripts": "SELECT"}
+    with pytest.raises(InputError, match=r"line 2: .connect cannot be followed"):
+        sweep(bench, database, reset="ANALYZE;\n\\c other\nDROP TABLE t;", **values)

@@ -173,8 +173,10 @@ def test_only_a_statement_that_never_meets_a_row_is_warned_of(bench, database):
         script("update", "UPDATE t SET n = n WHERE n = $1", 9000),
         script("sometimes", "SELECT * FROM t WHERE n = $1", 4999),
         script("finds", "SELECT count(*) FROM t WHERE n = $1; DELETE FROM t WHERE n = $1", 1),
+        script("produces", "INSERT INTO queue VALUES ($1)", 1),
+        script("consumes", "SELECT * FROM queue WHERE n = $1", 1),
     ]
-    run = sweep(bench, database, setup=NUMBERS, scripts=scripts)
+    run = sweep(bench, database, setup=f"{NUMBERS}; CREATE TABLE queue (n int)", scripts=scripts)
     warned = [w.message.split('"')[1] for w in run.outcome.warnings if w.code == "no-rows"]
     assert warned == ["select", "count", "update"]
     assert "returned or changed no rows" in run.outcome.conclusion.split(". ")[0]
