@@ -121,8 +121,8 @@ class Trial(Protocol):
     def lines_without_rows(self, load: Load) -> list[set[int]]:
         """For each script, the queries that meet no row, before a load that writes or after it."""
 
-    def digests(self, load: Load) -> list[str]:
-        """Checksums of the rows of its first script's last query, for several of its values."""
+    def digests(self, load: Load, *, count_only: bool) -> list[str]:
+        """Digests of the rows of its first script's last query, for several of its values."""
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         """Each setting that the run gives a value, as the server had it before."""

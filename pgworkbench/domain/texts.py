@@ -1,4 +1,4 @@
-"""Text that comes from the operating system."""
+"""Text that comes from the operating system, or from a file."""
 
 import re
 
@@ -7,3 +7,12 @@ def storable(text: str) -> str:
     """A file's name or an argument as text that can be stored: a stray byte is taken as Latin-1."""
     # Python keeps each byte that is not in the system's encoding as a lone surrogate.
     return re.sub("[\ud800-\udfff]", lambda stray: chr(ord(stray[0]) & 0xFF), text)
+
+
+def with_own_newlines(text: str) -> str:
+    """The text with a newline for each of its line endings, which is the one of its first line.
+
+    A carriage return in a file of another kind is part of a value, and stays.
+    """
+    first = re.search(r"\r\n|\r|\n", text)
+    return text.replace(first[0], "\n") if first else text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, time
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +13,7 @@ from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.kinds import Kind, ListOf, Text
 from pgworkbench.domain.load import BUILTINS, Script
 from pgworkbench.domain.setting_traits import values_in
+from pgworkbench.domain.texts import with_own_newlines
 
 MAX_SCRIPTS = 128  # pgbench's own limit
 MAX_LISTED_VALUES = 1000
@@ -187,12 +189,31 @@ def _script(raw: object, name: str) -> Script:
     if unknown := next((key for key in raw if key not in keys), None):
         raise InputError(f'has the unknown key "{unknown}".', suggest(unknown, keys))
     try:
-        script = msgspec.convert({"name": raw.get("builtin") or name, **raw}, Script)
+        given = {"name": raw.get("builtin") or name, **raw}
+        script = msgspec.convert(given | _bound_as_text(given.get("bindings")), Script)
     except msgspec.ValidationError as error:
         raise InputError(f"has a wrong value: {str(error).replace('$.', '')}.") from None
     _check(script)
-    sql = script.sql.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    sql = with_own_newlines(script.sql.removeprefix("\ufeff"))
     return msgspec.structs.replace(script, sql=sql if sql.strip() else "")
+
+
+def _bound_as_text(bindings: object) -> dict[str, object]:
+    """TOML has booleans, dates and times of its own. The server reads them from their text."""
+
+    def text(value: object) -> object:
+        if isinstance(value, date | time):
+            return value.isoformat()
+        return str(value).lower() if isinstance(value, bool) else value
+
+    def converted(binding: object) -> object:
+        if isinstance(binding, Mapping) and isinstance(binding.get("values"), list):
+            return {**binding, "values": list(map(text, binding["values"]))}
+        return binding
+
+    if not isinstance(bindings, Mapping):
+        return {}
+    return {"bindings": {number: converted(each) for number, each in bindings.items()}}
 
 
 def _check(script: Script) -> None:

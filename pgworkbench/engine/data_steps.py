@@ -30,6 +30,8 @@ def run_steps(case: "CaseContext", declared: Iterable[DataStep]) -> None:
         try:
             _run(case, step)
         except InputError as error:
+            if not error.place or isinstance(step, Fill):
+                raise
             raise _blaming_the_copy(error, case.workspace) from None
 
 
@@ -39,10 +41,19 @@ def _blaming_the_copy(error: InputError, workspace: Workspace) -> InputError:
         hint = f"{workspace.cut_off} Do without these, or run on existing data."
         return InputError(error.message, hint, cause=error)
     if failure := workspace.restore_failure:
-        message, detail = f"{error.message} {failure.message}", f"{error.detail} {failure.detail}"
-        hint = "Mend the dump, or use a version that can restore it."
-        return InputError(message, hint, detail=detail.strip(), cause=error)
-    return error
+        said = [error.detail, *([f"Of the dump: {failure.detail}"] if failure.detail else [])]
+        return InputError(
+            f"{error.message} The cause may be that {failure.message}",
+            "If so, use a version or a role that can restore it.",
+            detail=" ".join(said).strip(),
+            cause=error,
+        )
+    hints = [f"The copy is not like its source: {each}." for each in workspace.differences[:3]]
+    if workspace.sample and error.sqlstate in sqlstates.UNDEFINED:
+        hints.append("A sample is one table alone: for other tables or functions, use a clone.")
+    if workspace.is_restored and error.sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE:
+        hints.append("A copy has no rights of other roles: GRANT them in the set-up.")
+    return InputError(error.message, " ".join([error.hint, *hints]).strip(), cause=error)
 
 
 def _run(case: "CaseContext", step: DataStep) -> None:  # noqa: C901 - a case for each kind

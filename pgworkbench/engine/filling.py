@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.filling import Fill
 from pgworkbench.domain.needs import Finding, Severity
@@ -48,6 +49,7 @@ _NO_LOCALE = Finding(
     "use a plain index.",
     "Set locale, or dump with --create or -Fc.",
 )
+_NO_RIGHT = "Use a role that may create this, or a sandbox."
 _NO_TABLES = "Check that the server's connection names the database that has your tables."
 
 
@@ -121,6 +123,7 @@ def _restore(case: "CaseContext", source: Fill, path: Path, outline: Outline) ->
             stand_in.steps(steps, is_dump=True), guard, site.on_behalf(session, send)
         )
     _tell(case, source, restored)
+    case.workspace.is_restored = True
     return stand_in
 
 
@@ -129,7 +132,9 @@ def _tell(case: "CaseContext", source: Fill, restored: Restored) -> None:
     if not restored.done:
         why = first.message if first else "it holds no table."
         message = f"Nothing could be restored from {source.dump or 'the source'}: {why}"
-        raise InputError(message, NO_DUMP if source.dump else _NO_TABLES, cause=first)
+        lacks_right = first and first.sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE
+        hint = _NO_RIGHT if lacks_right else NO_DUMP if source.dump else _NO_TABLES
+        raise InputError(message, hint, cause=first)
     if first:
         count = plural(len(restored.failures), "statement")
         message = f"{count} of the dump failed, first {first.storable}"

@@ -55,7 +55,8 @@ class Loader:
             check_starts_no_shell(script)
             with closing(self.connect()) as session:
                 spelt, sampled = self.spelt_out(script), self._station.sampled
-                compiled[key] = compile_script(spelt, protocol, session, sampled)
+                beside = self._beside(script)
+                compiled[key] = compile_script(spelt, protocol, session, sampled, beside)
         return compiled[key]
 
     @contextmanager
@@ -114,6 +115,12 @@ class Loader:
         if summary is None:
             raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
         raise InvalidTrial("aborted", f"pgbench aborted: {error.message}", cause=error)
+
+    def _beside(self, script: Script) -> list[Script]:
+        """The other scripts of the first load that has it."""
+        loads = (step for step in self._site.venue.plan.all_steps() if isinstance(step, Load))
+        together = next((load.scripts for load in loads if script in load.scripts), ())
+        return [other for other in together if other != script]
 
     def _split(self, load: Load) -> tuple[Mapping[str, str], Prefix]:
         settings = {**self._settings(), **({"role": load.role} if load.role else {})}

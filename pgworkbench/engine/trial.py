@@ -163,9 +163,9 @@ class TrialContext(CaseContext):
                 lines &= set(self._work(script, load, "after").lines_without_rows)
         return found
 
-    def digests(self, load: Load) -> list[str]:
+    def digests(self, load: Load, *, count_only: bool) -> list[str]:
         with self.loader.rehearsal(load.scripts[0], load.protocol) as rehearsal:
-            return examination.digests(rehearsal)
+            return examination.digests(rehearsal, count_only=count_only)
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         knobs, allowed = self.station.readiness.knobs, self.site.surroundings.allows_alter_system

@@ -59,6 +59,7 @@ class Workspace:
         self.sample: Copied | None = None
         # A sentence on what its copy lacks, since that would reach other servers or files.
         self.cut_off = ""
+        self.is_restored = False
         self.restore_failure: InputError | None = None
         # Each other way in which it is not like its source.
         self.differences: list[str] = []

@@ -119,8 +119,9 @@ def measure_variant(trial: Trial, load: Load) -> Readings:
     tables = [table for table in trial.tables() if table in leaves] if leaves else []
     # First, since even a write that is rolled back makes an index grow.
     sizes = [trial.db.size(table).indexes for table in tables]
-    if any(variant.workload for variant in trial[VARIANTS]):
-        trial.note("rows", "\n".join(trial.digests(load)))
+    # One statement may rightly give other rows under other DDL, as with LIMIT, but not more.
+    has_one_statement = not any(variant.workload for variant in trial[VARIANTS])
+    trial.note("rows", "\n".join(trial.digests(load, count_only=has_one_statement)))
     buffers = [each.buffers for each in trial.work(load) if each.buffers is not None]
     workload.run(trial, load)
     grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.cell) else None
@@ -176,8 +177,11 @@ def report(run: Run, values: Values) -> Outcome:
     if winner := best(run, deciding(run)):
         variant = variant_of(Cell(values, run.spec.cases[winner.candidate]))
         conclusion += price(run, winner.baseline, winner.candidate)
+        ddl = sql_in(variant.setup.sql) if variant.setup else ()
+        makes_index = any(tree_of(statement.text).kind == "IndexStmt" for statement in ddl)
+        remark = " (on a busy table, add CONCURRENTLY)" if makes_index else ""
         steps = {
-            f"The DDL of {variant.name} (on a busy table, add CONCURRENTLY)": variant.setup,
+            f"The DDL of {variant.name}{remark}": variant.setup,
             "To take it back": variant.undo,
             f"The statement of {variant.name}": variant.workload,
         }

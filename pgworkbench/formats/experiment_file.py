@@ -20,7 +20,7 @@ from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.toml_lines import Lines, Place, plain_key
 from pgworkbench.measure.user_script import reads_files
 from pgworkbench.system.folders import lies_in
-from pgworkbench.system.text_files import read_text
+from pgworkbench.system.text_files import read_sql, read_text
 
 VERSION = 1
 LARGEST_FILE = 1024**2
@@ -213,7 +213,7 @@ class _Reader:
                 "If you trust it, add --yes.",
             )
         try:
-            return {"sql": read_text(file), "file": str(file)}
+            return {"sql": read_sql(file), "file": str(file)}
         except InputError as error:
             raise self._error((*place, file_key), error.message, error.hint) from None
 

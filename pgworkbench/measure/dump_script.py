@@ -1,15 +1,21 @@
 """Running the SQL of a dump in one database, and nowhere else."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.psql import Command, Refused, Step
 from pgworkbench.measure.sql_guard import SqlGuard
 from pgworkbench.measure.user_script import Send, run_command
 from pgworkbench.sql.dumps import Fate, judged
+from pgworkbench.sql.parser import Node
 from pgworkbench.sql.statements import functions_called
+
+_MAKE_NO_DATA = ("SelectStmt", "TransactionStmt", "CreateExtensionStmt")
+_ROLE = Sql("SELECT FROM pg_catalog.pg_roles WHERE rolname = {role}")
 
 
 @dataclass
@@ -34,6 +40,14 @@ def restore(steps: Iterable[Step], guard: SqlGuard, send: Send) -> Restored:
     return found
 
 
+def _create_roles_of(policy: Node, guard: SqlGuard, send: Send) -> None:
+    """A sandbox has none of the source's roles, and would be left without the policy."""
+    for role in filter(None, (each["rolename"] for each in policy.children("roles"))):
+        with suppress(QueryError):  # The policy's own failure then says it.
+            if not guard.session.query(_ROLE, role=role):
+                send(f"CREATE ROLE {name(role).text}")
+
+
 def _run(command: Command, guard: SqlGuard, send: Send, found: Restored) -> None:
     tree = command.tree
     fate, title = judged(command.text, tree)
@@ -41,13 +55,15 @@ def _run(command: Command, guard: SqlGuard, send: Send, found: Restored) -> None
         found.cut_off.append(title)
     if fate in (Fate.CUT_OFF, Fate.LEFT_OUT):
         return
+    if tree.kind == "CreatePolicyStmt" and not guard.rules.shared_server:
+        _create_roles_of(tree, guard, send)
     try:
         # A dump may have millions of these, and the guard takes four round trips.
         if tree.kind == "InsertStmt" and not (functions_called(tree) or command.wants_result):
             send(command.text)
         else:
             run_command(command, guard, send)
-        found.done += fate is Fate.RUN and tree.kind not in ("SelectStmt", "TransactionStmt")
+        found.done += fate is Fate.RUN and tree.kind not in _MAKE_NO_DATA
     except (InputError, QueryError) as error:
         if sqlstates.is_out_of_resources(error.sqlstate):  # The rest would fail too.
             raise

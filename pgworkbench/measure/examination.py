@@ -4,12 +4,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.readings import QueryPlan, ScriptWork
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_ANALYZE, read_plan
 from pgworkbench.measure.rehearsal import Concrete, Rehearsal
+from pgworkbench.measure.row_digests import row_digest
 from pgworkbench.measure.scripts import Command
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.statements import CHANGES_ROWS, QUERIES, is_query, sql_in
@@ -17,12 +19,20 @@ from pgworkbench.sql.statements import CHANGES_ROWS, QUERIES, is_query, sql_in
 _DRAWS, _MOST_DRAWS = 8, 200
 # After this long, no further draw begins.
 _SECONDS = 1.0
-_DIGEST = Sql("SELECT count(*), sum(hashtextextended(found::text, 0)) FROM ({query}\n) AS found")
-_ROWS_WRITTEN = """
-    SELECT coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0)::bigint FROM pg_stat_xact_user_tables
+_ROWS_CHANGED = """
+    SELECT coalesce(sum(n_tup_ins + n_tup_upd), 0)::bigint, coalesce(sum(n_tup_del), 0)::bigint
+    FROM pg_stat_xact_user_tables
 """
 # A query, by the number of its command and its place in that.
 _Key = tuple[int | None, int]
+
+
+@dataclass
+class _Changed:
+    """Rows that were inserted or updated, and rows that were deleted."""
+
+    stored: float = 0
+    deleted: float = 0
 
 
 def plans(script: Rehearsal, name: str) -> dict[str, list[QueryPlan]]:
@@ -49,14 +59,16 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
     buffers, written, runs = 0, 0.0, 0
     has_rows: dict[_Key, bool] = {}
     for draw in _draws(script, _MOST_DRAWS):
+        changed = _Changed()
         with script.drawn(draw) as statements:
             for statement in statements:
-                plan, rows = _measured(script, statement, writes=writes)
-                written += rows
+                plan = _measured(script, statement, changed if writes else None)
                 if plan:
                     buffers += plan.buffers or 0
                     key = _key(statement)
                     has_rows[key] = has_rows.get(key, False) or _meets_rows(plan, statement)
+        # To delete a row and insert it again is the same work as to update it.
+        written += max(changed.stored, changed.deleted)
         runs += 1
         if runs >= _DRAWS and all(has_rows.values()):
             break
@@ -69,18 +81,15 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
     )
 
 
-def digests(script: Rehearsal) -> list[str]:
-    """For each draw, a checksum of the rows of its last query; empty where there is none."""
+def digests(script: Rehearsal, *, count_only: bool) -> list[str]:
+    """For each draw, a digest of the rows of its last query; empty where there is none."""
     queries, found = _queries(script), []
     for draw in _draws(script, _DRAWS):
         digest = ""
         with script.drawn(draw) as statements:
             for statement in statements:
                 if _key(statement) in list(queries)[-1:]:
-                    ((count, checksum),) = script.session.query(
-                        _DIGEST, query=Verbatim(statement.text)
-                    )
-                    digest = f"{count} rows, checksum {int(checksum or 0) % 16**8:08x}"
+                    digest = row_digest(script.session, statement.text, count_only=count_only)
                 elif _is_needed_later(script, statement, queries):
                     script.run(statement)
         found.append(digest)
@@ -128,22 +137,26 @@ def _plan(script: Rehearsal, statement: Concrete, explain: Sql) -> QueryPlan | N
     return None
 
 
-def _measured(
-    script: Rehearsal, statement: Concrete, *, writes: bool
-) -> tuple[QueryPlan | None, float]:
-    """Run it. Return its plan, and the rows that it wrote."""
+def _measured(script: Rehearsal, statement: Concrete, changed: _Changed | None) -> QueryPlan | None:
+    """Run it, and add to `changed`. Return its plan."""
+    kind, session = statement.tree.kind, script.session
     # The rows of a trigger are no part of what an INSERT is asked to do.
-    is_plain_write = statement.tree.kind in CHANGES_ROWS
-    counts = writes and not is_plain_write and statement.tree.kind != "TransactionStmt"
+    is_counted = changed and kind not in CHANGES_ROWS and kind != "TransactionStmt"
     plan = _plan(script, statement, EXPLAIN_ANALYZE) if statement.is_stored else None
-    before = script.session.query(_ROWS_WRITTEN)[0][0] if counts else 0
-    if statement.is_stored or statement.tree.kind not in QUERIES:
+    stored, deleted = session.query(_ROWS_CHANGED)[0] if is_counted else (0, 0)
+    if statement.is_stored or kind not in QUERIES:
         script.run(statement)
     else:
         plan = _plan(script, statement, EXPLAIN_ANALYZE)
-    if counts:
-        return plan, script.session.query(_ROWS_WRITTEN)[0][0] - before
-    return plan, _rows_taken_in(plan) if plan and is_plain_write else 0
+    if changed and is_counted:
+        ((now_stored, now_deleted),) = session.query(_ROWS_CHANGED)
+        changed.stored += now_stored - stored
+        changed.deleted += now_deleted - deleted
+    elif changed and plan and kind == "DeleteStmt":
+        changed.deleted += _rows_taken_in(plan)
+    elif changed and plan:
+        changed.stored += _rows_taken_in(plan)
+    return plan
 
 
 def _meets_rows(plan: QueryPlan, statement: Concrete) -> bool:

@@ -29,6 +29,7 @@ _OUTPUT_ONLY = {
     *("l", "l+", "list", "z", "conninfo", "h", "help", "sf", "sf+", "sv", "sv+", "errverbose"),
     *("restrict", "unrestrict", "o", "out"),
 }
+_OUTSIDE_TRANSACTIONS = ("TransactionStmt", "VacuumStmt", "CreatedbStmt", "DropdbStmt")
 _DEEPEST_INCLUDE = 30
 _ROWS_IN_A_BLOCK = 500
 _FOLDER_HINT = "Put the file beside the script, and name that folder in script_folder."
@@ -143,6 +144,7 @@ class Psql:
     def _send(self, query: Query, file: _File) -> Iterator[Command]:
         self._previous, command = query, self._command(query, file)
         tree = command.tree
+        yield from self._begin_unasked(command)
         if tree.kind == "CopyStmt" and tree["is_from"] and not tree["filename"]:
             rows = takewhile(lambda row: row.rstrip("\r\n") != "\\.", (r for _, r in file.lines))
             blocks = iter(lambda: "".join(islice(rows, _ROWS_IN_A_BLOCK)), "")
@@ -153,6 +155,14 @@ class Psql:
                 pass
         else:
             yield command
+
+    def _begin_unasked(self, command: Command) -> Iterator[Command]:
+        """With AUTOCOMMIT off, psql begins a transaction for whatever can run in one."""
+        if boolean(self.variables.get("AUTOCOMMIT", "on")) is False and self._session:
+            tree = command.tree
+            stands_alone = tree.kind in _OUTSIDE_TRANSACTIONS or tree["concurrent"]
+            if not (self._session.in_transaction or stands_alone):
+                yield Command("BEGIN", command.place, command.database)
 
     def _command(self, query: Query, file: _File) -> Command:
         return Command(query.text, replace(file.start, line=query.line), self._database)
@@ -198,7 +208,7 @@ class Psql:
             case name if not _only_prints(name, first):
                 raise InputError(
                     f"psql's \\{name[:20]} is not carried out here.",
-                    "Leave it out. A script starts no program, and writes no file.",
+                    "Leave it out, or do the same in SQL.",
                 )
 
     def _branch(self, command: Backslash, file: _File) -> None:
@@ -233,6 +243,7 @@ class Psql:
             return
         self._previous, command = query, self._command(query, file)
         command.wants_result = True
+        yield from self._begin_unasked(command)
         yield command
         if command.result and order.name == "gset":
             self._store(command.result, "".join(order.arguments[:1]))
@@ -262,6 +273,7 @@ class Psql:
         is_binary = kind is not None and kind.constant == "binary"
         is_named = command.tree.option("encoding") is not None or self.codec() != "utf-8"
         command.rows = rows_of(path, as_they_are=is_binary or is_named)
+        yield from self._begin_unasked(command)
         yield command
 
     def _include(self, name: str, base: Path | None, outer: _File) -> Iterator[Step]:

@@ -1,7 +1,7 @@
 """From a user's script to the text that pgbench gets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from pgworkbench.domain.load import Protocol, Script
@@ -44,13 +44,21 @@ class Command:
 
 
 def compile_script(
-    script: Script, protocol: Protocol, session: PgSession, sampled: Sampled
+    script: Script,
+    protocol: Protocol,
+    session: PgSession,
+    sampled: Sampled,
+    beside: Iterable[Script] = (),
 ) -> list[Command]:
-    """Placeholders become pgbench variables. The result may hold the user's data: never log it."""
+    """Placeholders become pgbench variables. The result may hold the user's data: never log it.
+
+    The variables of the scripts `beside` it are a client's, and so would reach into it too.
+    """
+    takes_any = protocol != "simple" or any(s.builtin or uses_variables(s.sql) for s in beside)
     binder, keeps_colons = Binder(script, session, sampled), uses_variables(script.sql)
 
     def protected(sql: str) -> str:
-        return sql if keeps_colons else without_variables(sql, as_parameters=protocol != "simple")
+        return sql if keeps_colons else without_variables(sql, takes_any=takes_any)
 
     def sent(command: Statement) -> str:
         each = (
@@ -82,7 +90,7 @@ def with_prefix(commands: list[Command], prefix: Prefix, protocol: Protocol) -> 
         return commands
     if protocol != "simple" and prefix.settings:
         return list(_pipelined(commands, prefix))
-    before = without_variables(prefix.text(_JOINED), as_parameters=True)
+    before = without_variables(prefix.text(_JOINED), takes_any=True)
     # Each piece, since one of them may end the transaction.
     return [
         c if c.meta else replace(c, text=_JOINED.join(before + p.whole for p in sql_in(c.text)))
@@ -128,7 +136,7 @@ def _pipelined(commands: list[Command], prefix: Prefix) -> Iterator[Command]:
     """These protocols take one statement at a time. A pipeline is one transaction too."""
     comment = Prefix(prefix.application_name).text()
     calls = (f"set_config({literal(k)}, {literal(v)}, true)" for k, v in prefix.settings.items())
-    settings = without_variables(f"SELECT {', '.join(calls)}", as_parameters=True)
+    settings = without_variables(f"SELECT {', '.join(calls)}", takes_any=True)
     is_open = in_pipeline = False
     closing: list[Command] = []
     for command, following in zip(commands, [*commands[1:], None], strict=True):

@@ -48,6 +48,8 @@ class TextRows:
     columns: tuple[str, ...]
     rows: list[tuple[str | None, ...]]
     count: int
+    # The oid of each column's type.
+    types: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -185,6 +187,7 @@ class PgSession:
             tuple(text(result.fname(field)) or "" for field in fields),
             [tuple(text(result.get_value(row, field)) for field in fields) for row in numbers],
             cursor.rowcount,
+            tuple(map(result.ftype, fields)),
         )
 
     def parameter_types(self, statement: str, given: Sequence[int] = ()) -> list[int]:

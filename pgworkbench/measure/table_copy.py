@@ -79,7 +79,7 @@ class TableCopy:
     def _type(self, probe: str, column: Column) -> str:
         add = f"ALTER TABLE {probe} ADD {name(column.name).text}"
         if column.collation:
-            collated = f"{column.type} COLLATE {name(column.collation).text}"
+            collated = f"{column.type} COLLATE {column.collation}"
             if self._try(f"{add} {collated}", f"the collation of {column.name}"):
                 return collated
         if self._try(f"{add} {column.type}", f"the type of {column.name}, which is text here"):

@@ -1,12 +1,14 @@
 """Reading a table's definition, with those of its partitions."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pgworkbench.domain.errors import InputError, QueryError, suggest
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.dumps import Fate, judged
+from pgworkbench.sql.statements import tree_of
 
 _FIND = Sql("""
     SELECT c.oid, nspname::text, relname::text, format('%I.%I', nspname, relname), relkind::text,
@@ -38,7 +40,8 @@ _COLUMNS = Sql("""
            {calls_own_function},
            CASE j ->> 'attgenerated' WHEN 's' THEN 'STORED' WHEN 'v' THEN 'VIRTUAL' END,
            CASE WHEN attcollation <> t.typcollation
-                THEN (SELECT collname::text FROM pg_collation WHERE oid = attcollation) END,
+                THEN (SELECT format('%s.%I', collnamespace::regnamespace, collname)
+                      FROM pg_collation WHERE oid = attcollation) END,
            array_remove(ARRAY[
                CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'STORAGE PLAIN'
                     WHEN 'e' THEN 'STORAGE EXTERNAL' WHEN 'm' THEN 'STORAGE MAIN'
@@ -110,9 +113,34 @@ _EXTENSIONS = Sql("""
     JOIN pg_depend e ON (e.classid, e.objid, e.deptype) = (d.refclassid, d.refobjid, 'e')
     JOIN pg_extension x ON x.oid = e.refobjid JOIN pg_namespace n ON n.oid = extnamespace
     WHERE d.classid = 'pg_class'::regclass
-      AND d.objid IN (SELECT {oid} UNION SELECT indexrelid FROM pg_index
-                      WHERE indrelid = ANY ({oids}::oid[]))
+      AND d.objid = ANY ({relations}::oid[])
 """)
+# The column that holds a collation's locale was renamed in 15 and in 17.
+_COLLATIONS = Sql("""
+    SELECT DISTINCT format(
+        'CREATE SCHEMA IF NOT EXISTS %1$s; CREATE COLLATION %1$s.%2$I (%3$s)',
+        collnamespace::regnamespace, collname,
+        concat_ws(', ',
+            CASE collprovider WHEN 'i' THEN 'provider = icu' WHEN 'b' THEN 'provider = builtin' END,
+            'locale = ' || quote_literal(
+                coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate')),
+            'rules = ' || quote_literal(j ->> 'collicurules'),
+            CASE j ->> 'collisdeterministic' WHEN 'false' THEN 'deterministic = false' END))
+    FROM pg_collation c, to_jsonb(c) AS j, pg_depend d
+    WHERE c.oid >= 16384 AND (refclassid, refobjid) = (c.tableoid, c.oid)
+      AND classid = 'pg_class'::regclass AND objid = ANY ({relations}::oid[])
+""")
+# Those of its indexes and generated columns. They are immutable, and so cannot write.
+_FUNCTIONS = Sql("""
+    SELECT pronamespace::regnamespace::text, pg_get_functiondef(p.oid) FROM pg_proc p
+    WHERE p.oid >= 16384 AND provolatile = 'i' AND p.oid IN (
+        SELECT refobjid FROM pg_depend WHERE refclassid = p.tableoid AND (
+            classid = 'pg_class'::regclass AND objid = ANY ({relations}::oid[])
+            OR classid = 'pg_attrdef'::regclass
+               AND objid IN (SELECT oid FROM pg_attrdef WHERE adrelid = {oid})))
+    ORDER BY p.oid
+""")
+_INDEX_OIDS = Sql("SELECT indexrelid FROM pg_index WHERE indrelid = ANY ({oids}::oid[])")
 _ENUMS = Sql("""
     SELECT format('CREATE SCHEMA IF NOT EXISTS %1$I; CREATE TYPE %1$I.%2$I AS ENUM (%3$s)',
                   nspname, typname,
@@ -167,7 +195,7 @@ class Table:
 class Shape:
     schema: str
     columns: tuple[Column, ...]
-    # SQL that gives an empty database the types and extensions that the table uses.
+    # SQL that gives an empty database the extensions, types, collations and functions that it uses.
     needs: tuple[str, ...]
     # Each comes before its partitions.
     tables: tuple[Table, ...]
@@ -203,6 +231,7 @@ def read_shape(session: PgSession, table: str) -> Shape:
     session.query("SET LOCAL search_path = ''")
     tables = {row[0]: row[1:] for row in session.query(_TABLES, oid=oid)}
     bound = {"oid": oid, "oids": list(tables)}
+    bound["relations"] = [oid, *(index for (index,) in session.query(_INDEX_OIDS, **bound))]
     indexes = defaultdict(list)
     for owner, index, unique, on, text, *constraint in session.query(_INDEXES, **bound):
         definition = "USING " + text.partition(f" {on} USING ")[2]
@@ -210,7 +239,7 @@ def read_shape(session: PgSession, table: str) -> Shape:
     return Shape(
         schema,
         tuple(Column(*row) for row in session.query(_COLUMNS, oid=oid)),
-        tuple(sql for query in (_EXTENSIONS, _ENUMS) for (sql,) in session.query(query, **bound)),
+        tuple(_needs(session, bound)),
         tuple(replace(Table(*row), indexes=indexes[key]) for key, row in tables.items()),
         dict(session.query(_CHECKS, oid=oid)),
         {
@@ -219,6 +248,14 @@ def read_shape(session: PgSession, table: str) -> Shape:
         },
         tuple(what for (what,) in session.query(_NOT_COPIED, **bound)),
     )
+
+
+def _needs(session: PgSession, bound: Mapping[str, object]) -> Iterator[str]:
+    for query in (_EXTENSIONS, _ENUMS, _COLLATIONS):
+        yield from (sql for (sql,) in session.query(query, **bound))
+    for schema, definition in session.query(_FUNCTIONS, **bound):
+        if judged(definition, tree_of(definition))[0] is Fate.RUN:
+            yield f"CREATE SCHEMA IF NOT EXISTS {schema}; {definition}"
 
 
 def _found(session: PgSession, table: str) -> tuple[int, str, str, str, str, bool, str]:

@@ -54,9 +54,9 @@ def _may_fail(tree: Node) -> bool:
         return bool(tree["schemaname"] == "public")
     if tree.kind == "SelectStmt":
         return any(name.startswith("pg_restore_") for name in functions_called(tree))
-    return tree.kind in ("VariableSetStmt", "CreateExtensionStmt", "DropStmt") or _alters_only(
-        tree, "AT_DropConstraint"
-    )
+    if tree.kind == "CreateExtensionStmt":
+        return bool(tree["extname"] == "plpgsql")
+    return tree.kind in ("VariableSetStmt", "DropStmt") or _alters_only(tree, "AT_DropConstraint")
 
 
 def _alters_only(tree: Node, subtype: str) -> bool:

@@ -46,14 +46,14 @@ def with_stand_ins(sql: str, script: str, stand_in: Callable[[], str]) -> str:
     return "".join(pieces)
 
 
-def without_variables(sql: str, *, as_parameters: bool) -> str:
+def without_variables(sql: str, *, takes_any: bool) -> str:
     """SQL that means the same, and in which pgbench finds no variable.
 
-    With the simple protocol it takes only those that exist. With the others it takes any.
+    With the simple protocol it takes only those that exist. With the others it `takes_any`.
     """
 
     def is_taken(found: re.Match[str]) -> bool:
-        return as_parameters or found[1] in BUILT_IN or found[1].startswith("pgwb_")
+        return takes_any or found[1] in BUILT_IN or found[1].startswith("pgwb_")
 
     def escaped(text: str, colon: str) -> str:
         return VARIABLE.sub(lambda found: colon + found[1] if is_taken(found) else found[0], text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.texts import with_own_newlines
 from pgworkbench.domain.units import Unit, format_value
 
 _DEFAULT_LIMIT = 4 * 1024**2
@@ -37,15 +38,25 @@ def read_text(path: Path, limit: int = _DEFAULT_LIMIT) -> str:
         return read_stream(file, path.name, limit)
 
 
+def read_sql(path: Path) -> str:
+    """As `read_text`, but a carriage return inside a value stays."""
+    with open_bytes(path) as file:
+        return with_own_newlines(_limited(file, path.name, _DEFAULT_LIMIT))
+
+
 def read_stream(file: IO[bytes], name: str, limit: int) -> str:
     """The text of a stream, such as standard input, that holds at most `limit` bytes."""
+    return with_newlines(_limited(file, name, limit))
+
+
+def _limited(file: IO[bytes], name: str, limit: int) -> str:
     data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(
             f"{name} is over {format_value(limit, Unit.BYTES)}, the limit for such a file.",
             "Check that it is the right file, or split it.",
         )
-    return with_newlines(decode(data, name))
+    return decode(data, name)
 
 
 def decode(data: bytes, name: str) -> str:

@@ -17,7 +17,7 @@ from tests.support.experiments import (
     traces,
     warning_codes,
 )
-from tests.support.postgres import client_tool, database_with
+from tests.support.postgres import client_tool, database_with, owned_database
 from tests.support.servers import save_server
 
 SECRET = "Heron-Basalt-17"
@@ -178,6 +178,41 @@ def test_a_sample_has_the_shape_and_the_operators_of_its_table(
              WHERE tablename = 'event' AND schemaname = current_schema)
     """)
     assert "copy-differs" not in warning_codes(sweep(bench, where, table="event", scripts=sql))
+
+
+def test_a_sample_brings_the_collations_and_functions_of_its_table(bench, database):
+    database.run("""
+        CREATE SCHEMA app;
+        CREATE COLLATION app.loose (
+            provider = icu, locale = 'und-u-ks-level1', deterministic = off);
+        CREATE FUNCTION app.norm(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT btrim($1)';
+        CREATE TABLE app.person (name text COLLATE app.loose, mail text);
+        CREATE INDEX ON app.person (app.norm(mail));
+        INSERT INTO app.person VALUES ('zoe', ' z ')
+    """)
+    sql = holds("EXISTS (SELECT FROM person WHERE name = 'ZOË' AND norm(mail) = 'z')")
+    run = sweep(bench, database, table="app.person", scripts=sql)
+    assert "copy-differs" not in warning_codes(run)
+    with pytest.raises(InputError, match="A sample is one table alone"):
+        sweep(bench, database, table="app.person", scripts="TABLE other")
+
+
+def test_a_sandbox_keeps_a_policy_whose_role_it_lacks(bench, tmp_path):
+    (path := tmp_path / "d.sql").write_text(
+        "CREATE TABLE t ();\nCREATE POLICY own ON t TO app_reader USING (true);\n"
+    )
+    run = sweep(bench, "17", dump=str(path), scripts=holds("EXISTS (TABLE pg_policy)"))
+    assert "restore-incomplete" not in warning_codes(run)
+
+
+def test_an_extension_that_the_role_may_not_create_is_named(bench, postgres):
+    with owned_database(postgres, "CREATEDB") as own:
+        own.as_superuser(postgres).run(f"""
+            CREATE EXTENSION earthdistance CASCADE; CREATE TABLE t (at earth);
+            ALTER TABLE t OWNER TO {own.options["user"]}
+        """)
+        with pytest.raises(InputError, match=r"CREATE EXTENSION earthdistance.*a role that may"):
+            sweep(bench, own, data="clone", scripts="TABLE t")
 
 
 def test_what_a_sample_leaves_out_is_named(bench, database):

@@ -9,6 +9,7 @@ from pgworkbench.analysis.plan_charts import trial_plans
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.load import Binding, Script
 from pgworkbench.measure.rehearsal import Rehearsal
+from pgworkbench.measure.row_digests import row_digest
 from pgworkbench.measure.scripts import compile_script
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.statement_names import statement_name
@@ -182,6 +183,46 @@ def test_only_a_statement_that_never_meets_a_row_is_warned_of(bench, database):
     assert "returned or changed no rows" in run.outcome.conclusion.split(". ")[0]
 
 
+def test_the_variable_of_one_script_stays_out_of_anothers_string(bench, database):
+    scripts = ["\\set id 5\nSELECT :id", "SELECT 1 / (length('/users/:id') = 10)::int"]
+    assert sweep(bench, database, scripts=scripts).trials[0].invalid is None
+
+
+def test_a_file_keeps_its_booleans_its_dates_and_a_return_inside_a_value(bench, database, tmp_path):
+    (tmp_path / "s.sql").write_bytes(b"CREATE TABLE t (a text);\nINSERT INTO t VALUES ('a\r\nb');")
+    (path := tmp_path / "e.toml").write_text("""
+        setup.file = "s.sql"
+        workload.sql = "SELECT 1 / ($1 AND date '2024-01-02' = $2 AND length(a) = 4)::int FROM t"
+        workload.bindings = {1.values = [true], 2.values = [2024-01-02]}
+    """)
+    run_experiment(bench, path, database, **BRIEF)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("SELECT 0.1::float8 + 0.2::float8", "SELECT 0.3::float8", True),
+        ("SELECT 1.50, 100::bigint, 'NaN'::real", "SELECT 1.5, 100.0, 'NaN'::float8", True),
+        ("SELECT 1 AS a, 2 AS a UNION ALL SELECT 3, 4", "VALUES (3, 4), (1, 2)", True),
+        ("SELECT", "SELECT", True),
+        ("SELECT 1.0000001::float8", "SELECT 1::float8", False),
+        ("SELECT 100::numeric", "SELECT 10::numeric", False),
+    ],
+)
+def test_rows_are_the_same_whatever_their_rounding(database, one, other, is_same):
+    with closing(PgSession(database.connect(), Stop())) as session:
+        digests = {row_digest(session, query, count_only=False) for query in (one, other)}
+    assert (len(digests) == 1) is is_same
+
+
+def test_ddl_that_changes_how_many_rows_come_back_is_told(bench, database):
+    views = ("n <= 5", "n < 6 ORDER BY n DESC", "n = 5")
+    variants = [{"name": w, "setup": f"CREATE VIEW v AS SELECT * FROM t WHERE {w}"} for w in views]
+    values = {"setup": NUMBERS, "variants": variants, "scripts": "TABLE v LIMIT 2"}
+    run = run_experiment(bench, "query-comparison", database, **values, **BRIEF)
+    assert [(each.code, each.cases) for each in run.outcome.caveats] == [("different-rows", (2,))]
+
+
 def compared(bench, database, *scripts):
     variants = [{"name": f"v{n}", "sql": sql} for n, sql in enumerate(scripts)]
     return run_experiment(
@@ -201,7 +242,8 @@ def test_rows_and_buffers_are_compared_over_many_values(bench, database):
 
 def test_a_batch_is_not_called_worse_than_one_row(bench, database):
     batch = "INSERT INTO t SELECT generate_series(1, 500)"
-    run = compared(bench, database, "INSERT INTO t VALUES (1)", batch, f"DO $$BEGIN {batch}; END$$")
+    anew = "DELETE FROM t WHERE n = 1; INSERT INTO t VALUES (1)"
+    run = compared(bench, database, anew, batch, f"DO $$BEGIN {batch}; END$$")
     assert figures(run, "rows_written") == {"v0": 1, "v1": 500, "v2": 500}
     assert "unequal-work" in warning_codes(run)
 

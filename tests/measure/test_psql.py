@@ -96,6 +96,11 @@ SCRIPTS = {
         SET standard_conforming_strings = off; SET escape_string_warning = off;
         INSERT INTO t VALUES ('it\'s; \\', 1);
     """,
+    "no autocommit": r"""
+        \set AUTOCOMMIT off
+        INSERT INTO t VALUES ('taken back'); ROLLBACK;
+        VACUUM t; INSERT INTO t VALUES ('kept'); COMMIT;
+    """,
     "drops first": "DROP TABLE nothing;\nINSERT INTO t VALUES ('went on');\n",
     "goes on": "\\set ON_ERROR_STOP off\nSELECT 1 / 0;\nINSERT INTO t VALUES ('went on');\n",
 }

@@ -88,7 +88,7 @@ def test_a_colon_in_a_string_is_text(builds, postgres, parts, protocol):
         "DO $$ BEGIN RAISE NOTICE '<%>', current_setting('t.v'); END $$"
     )
     assert not uses_variables(script)
-    sent = without_variables(script, as_parameters=protocol != "simple")
+    sent = without_variables(script, takes_any=protocol != "simple")
     assert through_pgbench(builds, postgres, sent, protocol) == "|".join([value] * 4)
 
 
