@@ -174,8 +174,8 @@ def test_an_aborted_trial_is_invalid_and_never_a_low_tps(bench, database, diviso
 
 def test_a_run_with_mostly_invalid_trials_fails_and_gives_no_figure(bench, database):
     database.run("CREATE SEQUENCE s")
-    # Only the dry run and the first trial find the sequence low enough.
-    script = "SELECT 1 / (nextval('s') < 3)::int, pg_sleep(1)"
+    # Only the dry run, the look at its rows and the first trial find the sequence low enough.
+    script = "SELECT 1 / (nextval('s') < 4)::int, pg_sleep(1)"
     values = {"data": "existing", "allow_writes": "on", "scripts": script, "clients": 1}
     run = run_experiment(
         bench,
