@@ -31,7 +31,7 @@ _SAMPLE = Sql("""
 _TYPES = Sql("""
     SELECT format_type(t.oid, -1), typarray <> 0 AND typdelim = ','
     FROM unnest({oids}::oid[]) WITH ORDINALITY AS given (oid, number)
-    JOIN pg_catalog.pg_type t USING (oid) ORDER BY number
+    JOIN pg_catalog.pg_type t ON t.oid = given.oid ORDER BY number
 """)
 _UNKNOWN, _INTEGER, _BIGINT = 0, 23, 20
 

@@ -71,7 +71,7 @@ _TABLES = Sql("""
                  UNION ALL
                  SELECT format('toast.%I = %L', option_name, option_value)
                  FROM pg_class t, pg_options_to_table(t.reloptions) WHERE t.oid = c.reltoastrelid)
-    FROM part JOIN pg_class c USING (oid) ORDER BY depth, c.oid
+    FROM part JOIN pg_class c ON c.oid = part.oid ORDER BY depth, c.oid
 """)
 _INDEXES = Sql("""
     SELECT indrelid, relname::text, indisunique, indrelid::regclass::text,

@@ -8,6 +8,7 @@ import pytest
 from pgworkbench.analysis.plan_charts import trial_plans
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.locales import Locale
+from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import (
     BRIEF,
     plan_of,
@@ -17,7 +18,7 @@ from tests.support.experiments import (
     traces,
     warning_codes,
 )
-from tests.support.postgres import client_tool, database_with, owned_database
+from tests.support.postgres import client_tool, database_with, owned_database, superuser
 from tests.support.servers import save_server
 
 SECRET = "Heron-Basalt-17"
@@ -178,6 +179,39 @@ def test_a_sample_has_the_shape_and_the_operators_of_its_table(
              WHERE tablename = 'event' AND schemaname = current_schema)
     """)
     assert "copy-differs" not in warning_codes(sweep(bench, where, table="event", scripts=sql))
+
+
+@pytest.fixture(scope="module", params=["11", "18"])
+def oldest_or_newest(request, builds):
+    with Sandbox(builds.get(request.param), settings={"fsync": "off"}, tcp=True) as sandbox:
+        superuser(sandbox).run("""
+            CREATE EXTENSION citext;
+            CREATE TABLE visit (id int CHECK (id > 0), who citext) PARTITION BY RANGE (id);
+            CREATE TABLE visit_all PARTITION OF visit DEFAULT WITH (fillfactor = 70);
+            CREATE INDEX ON visit (who);
+            INSERT INTO visit VALUES (1, 'Kim')
+        """)
+        yield superuser(sandbox)
+
+
+@pytest.mark.parametrize(
+    ("into_sandbox", "values"),
+    [
+        (False, {"data": "clone"}),
+        (False, {"table": "visit"}),
+        (True, {"from_server": "staging"}),
+        (True, {"table": "visit", "table_server": "staging"}),
+    ],
+    ids=["clone", "sample", "into a sandbox", "sample into a sandbox"],
+)
+def test_the_oldest_and_the_newest_version_are_copied(
+    bench, oldest_or_newest, into_sandbox, values
+):
+    save_server(bench, oldest_or_newest, "staging")
+    sql = holds("(SELECT tableoid FROM visit WHERE who = $1) = 'visit_all'::regclass")
+    script = {"name": "look-up", "sql": sql, "bindings": {"1": {"values": ["KIM"]}}}
+    run = sweep(bench, "17" if into_sandbox else oldest_or_newest, scripts=[script], **values)
+    assert warning_codes(run).isdisjoint({"copy-differs", "restore-incomplete"})
 
 
 def test_a_sample_brings_the_collations_and_functions_of_its_table(bench, database):
