@@ -15,7 +15,7 @@ from random import Random
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.load import Protocol
 from pgworkbench.domain.sql import Sql
-from pgworkbench.measure.scripts import Command
+from pgworkbench.measure.scripts import Command, with_following
 from pgworkbench.measure.session import PgSession, TextRows
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.parser import Node
@@ -103,7 +103,7 @@ class Rehearsal:
             return spelt(evaluate(expression, variables, Random(f"{draw} {evaluated[key]} {key}")))
 
         with suppress(Unevaluable, IndexError):
-            for command, following in zip(self.commands, [*self.commands[1:], None], strict=True):
+            for command, following in with_following(self.commands):
                 _, *words = command.text.replace("\\\n", " ").split(None, 1)
                 if command.meta in ("if", "elif", "else", "endif"):
                     outer = all(taken for taken, _ in branches)

@@ -76,9 +76,14 @@ def compile_script(
     return commands
 
 
+def with_following(commands: list[Command]) -> Iterator[tuple[Command, Command | None]]:
+    """Each command, with the one after it."""
+    return zip(commands, [*commands[1:], None], strict=False)
+
+
 def script_text(commands: list[Command]) -> str:
     lines = []
-    for command, following in zip(commands, [*commands[1:], None], strict=True):
+    for command, following in with_following(commands):
         is_ended = command.meta or (following and following.stores)
         lines.append(command.text if is_ended else f"{command.text};")
     return "\n".join(lines) + "\n"
@@ -139,7 +144,7 @@ def _pipelined(commands: list[Command], prefix: Prefix) -> Iterator[Command]:
     settings = without_variables(f"SELECT {', '.join(calls)}", takes_any=True)
     is_open = in_pipeline = False
     closing: list[Command] = []
-    for command, following in zip(commands, [*commands[1:], None], strict=True):
+    for command, following in with_following(commands):
         if command.meta:
             in_pipeline = {"startpipeline": True, "endpipeline": False}.get(
                 command.meta, in_pipeline
