@@ -17,14 +17,14 @@ _SPECIAL = re.compile(
 )
 # What is left of a quoted text, by how it began.
 _RESTS = {
-    "'": re.compile(r"(?:[^']|'')*+'"),
-    "E'": re.compile(r"(?:[^'\\]|\\.|'')*+'", re.DOTALL),
+    "'": re.compile(r"(?>(?:[^']|'')*)'"),
+    "E'": re.compile(r"(?>(?:[^'\\]|\\.|'')*)'", re.DOTALL),
     '"': re.compile(r'[^"]*"'),
 }
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _COMMAND = re.compile(r"\\([^\s\\]*)")
 _ARGUMENT_PART = re.compile(
-    rf"""'(?P<single>(?:[^'\\]|\\.|'')*+)' | (?P<double>"[^"]*") | (?P<shell>`[^`]*`?)
+    rf"""'(?P<single>(?>(?:[^'\\]|\\.|'')*))' | (?P<double>"[^"]*") | (?P<shell>`[^`]*`?)
        | {_VARIABLE} | [^\s\\]""",
     re.VERBOSE,
 )
