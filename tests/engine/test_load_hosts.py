@@ -94,9 +94,11 @@ def command(database, address, **values):
 
 def loads_on(database):
     name, everyone = database.options["dbname"], psutil.process_iter(["name", "cmdline"])
-    return [
-        p for p in everyone if p.info["name"] == "pgbench" and name in " ".join(p.info["cmdline"])
-    ]
+    # One that has just ended has no command line.
+    commands = {
+        p: " ".join(p.info["cmdline"] or ()) for p in everyone if p.info["name"] == "pgbench"
+    }
+    return [process for process, command in commands.items() if name in command]
 
 
 def test_the_rate_is_delivered_and_every_transaction_is_a_row(

@@ -1,7 +1,7 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from tests.support.experiments import BRIEF, plan_of, run_experiment, warning_codes
+from tests.support.experiments import BRIEF, plan_of, run_experiment
 
 TINY = {"workload": "select-only", **BRIEF}
 ON_18 = "(current_setting('server_version_num')::int / 180000)"
@@ -41,9 +41,17 @@ def test_long_statements_are_matched_whole_across_versions(bench):
 @pytest.mark.slow
 def test_a_default_that_changed_between_the_versions_is_named(bench):
     run = run_experiment(bench, "version-comparison", "12", "18", scripts="SELECT 1", **BRIEF)
-    assert ("data_checksums", "off", "on") in table(run, "Settings that differ").rows
-    assert "hidden-difference" in warning_codes(run)
+    differing = {name: values for name, *values in table(run, "Settings that differ").rows}
+    assert differing["effective_io_concurrency"] == ["1", "16"]
+    # pg_upgrade needs the same checksums on both sides, although 18 turns them on.
+    assert "data_checksums" not in differing
     assert {server.build for server in run.spec.servers} == {"conda-forge"}
+
+
+def test_a_difference_beside_the_version_is_warned_of(bench, database):
+    run = run_experiment(bench, "version-comparison", database, "18", scripts="SELECT 1", **BRIEF)
+    (warning,) = (each for each in run.outcome.warnings if each.code == "hidden-difference")
+    assert "fsync" in warning.message
 
 
 @pytest.mark.slow

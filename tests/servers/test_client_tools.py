@@ -123,8 +123,11 @@ def test_every_keyword_of_libpq_has_been_thought_about():
         *("sslcompression", "sslsni", "krbsrvname", "gsslib", "gssdelegation"),
         *("max_protocol_version", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"),
     }
-    text = portable(dict.fromkeys(keywords(), "x"), with_password=False)[0]
-    assert {pair.partition("=")[0] for pair in text.split()} == set(keywords()) - may_be_ignored
+    text, _, variables = portable(dict.fromkeys(keywords(), "x"), with_password=False)
+    # Every libpq reads this variable, and it keeps an application's settings out of argv.
+    assert variables["PGOPTIONS"] == "x"
+    in_text = {pair.partition("=")[0] for pair in text.split()}
+    assert in_text == set(keywords()) - may_be_ignored - {"options"}
 
 
 def revocation_list(certificates, path, revoked):

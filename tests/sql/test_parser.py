@@ -75,7 +75,8 @@ def test_one_expression(text, alone):
         ("UPDATE pg_catalog.pg_database SET datistemplate = false", Fate.LEFT_OUT),
         ("SET SESSION AUTHORIZATION app", Fate.LEFT_OUT),
         ("SET transaction_timeout = 0", Fate.MAY_FAIL),
-        ("CREATE EXTENSION citext", Fate.MAY_FAIL),
+        ("CREATE EXTENSION plpgsql", Fate.MAY_FAIL),
+        ("CREATE EXTENSION citext", Fate.RUN),
         ("CREATE EXTENSION dblink", Fate.CUT_OFF),
         ("CREATE SERVER s FOREIGN DATA WRAPPER file_fdw", Fate.CUT_OFF),
         ("CREATE FUNCTION f() RETURNS int LANGUAGE plpython3u AS 'pass'", Fate.CUT_OFF),
@@ -83,7 +84,7 @@ def test_one_expression(text, alone):
     ],
 )
 def test_the_fate_of_a_statement_of_a_dump(sql, fate):
-    assert judged(sql).fate is fate
+    assert judged(sql, statements.tree_of(sql))[0] is fate
 
 
 @pytest.mark.parametrize(
