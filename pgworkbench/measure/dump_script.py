@@ -57,12 +57,10 @@ def _run(command: Command, guard: SqlGuard, send: Send, found: Restored) -> None
         return
     if tree.kind == "CreatePolicyStmt" and not guard.rules.shared_server:
         _create_roles_of(tree, guard, send)
+    # A dump may have millions of these, and the guard takes four round trips.
+    is_plain_insert = tree.kind == "InsertStmt" and not functions_called(tree)
     try:
-        # A dump may have millions of these, and the guard takes four round trips.
-        if tree.kind == "InsertStmt" and not (functions_called(tree) or command.wants_result):
-            send(command.text)
-        else:
-            run_command(command, guard, send)
+        run_command(command, guard, send, guarded=not is_plain_insert)
         found.done += fate is Fate.RUN and tree.kind not in _MAKE_NO_DATA
     except (InputError, QueryError) as error:
         if sqlstates.is_out_of_resources(error.sqlstate):  # The rest would fail too.

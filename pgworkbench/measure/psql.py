@@ -30,6 +30,7 @@ _OUTPUT_ONLY = {
     *("restrict", "unrestrict", "o", "out"),
 }
 _OUTSIDE_TRANSACTIONS = ("TransactionStmt", "VacuumStmt", "CreatedbStmt", "DropdbStmt")
+_SUCCESS = "00000"
 _DEEPEST_INCLUDE = 30
 _ROWS_IN_A_BLOCK = 500
 _FOLDER_HINT = "Put the file beside the script, and name that folder in script_folder."
@@ -37,7 +38,7 @@ _FOLDER_HINT = "Put the file beside the script, and name that folder in script_f
 
 @dataclass
 class Command:
-    """A statement for the server. Whoever runs one that `wants_result` fills in `result`."""
+    """A statement for the server. Whoever runs it fills in the last three fields."""
 
     text: str
     place: Place
@@ -47,6 +48,9 @@ class Command:
     rows: Iterator[bytes] | None = None
     wants_result: bool = False
     result: TextRows | None = None
+    row_count: int = 0
+    # Empty unless it failed.
+    sqlstate: str = ""
 
     @cached_property
     def tree(self) -> Node:
@@ -120,7 +124,33 @@ class Psql:
 
     def steps(self, lines: Iterator[str], start: Place, folder: Path | None) -> Iterator[Step]:
         """`start` names the script, and `folder` is where it lies. Run each before the next."""
-        return self._read(_File(enumerate(lines, 1), start, folder, Lexer(self.variables)))
+        for step in self._read(_File(enumerate(lines, 1), start, folder, Lexer(self.variables))):
+            if isinstance(step, Command) and self._session:
+                yield from self._in_savepoint(step, self._session)
+                self._note_how_it_went(step)
+            else:
+                yield step
+
+    def _in_savepoint(self, command: Command, session: PgSession) -> Iterator[Command]:
+        """With ON_ERROR_ROLLBACK, a statement that fails leaves its transaction whole."""
+        is_wanted = boolean(self.variables.get("ON_ERROR_ROLLBACK", "off") or "on")
+        if not (is_wanted and session.in_transaction) or command.tree.kind == "TransactionStmt":
+            yield command
+            return
+        yield Command("SAVEPOINT pgwb_psql", command.place, command.database)
+        yield command
+        if session.in_transaction:
+            ending = "ROLLBACK TO" if command.sqlstate else "RELEASE"
+            yield Command(f"{ending} pgwb_psql", command.place, command.database)
+
+    def _note_how_it_went(self, command: Command) -> None:
+        self.variables |= {
+            "ERROR": "true" if command.sqlstate else "false",
+            "SQLSTATE": command.sqlstate or _SUCCESS,
+            "ROW_COUNT": str(command.row_count),
+        }
+        if command.sqlstate:
+            self.variables["LAST_ERROR_SQLSTATE"] = command.sqlstate
 
     def _read(self, file: _File) -> Iterator[Step]:
         for number, line in file.lines:
@@ -335,6 +365,7 @@ def _built_in(session: PgSession) -> dict[str, str]:
         "DBNAME": info.dbname,
         "USER": info.user,
         "ENCODING": "UTF8",
+        "LAST_ERROR_SQLSTATE": _SUCCESS,
         "SERVER_VERSION_NUM": str(info.server_version),
         "SERVER_VERSION_NAME": info.parameter_status("server_version") or "",
     }

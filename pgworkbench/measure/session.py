@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,6 +71,8 @@ class PgSession:
     ) -> None:
         self.connection = connection
         self.statements = 0
+        # The rows that the last statement returned or changed.
+        self.row_count = 0
         self._stop = stop
         self._options = options or SessionOptions()
         self._prefix = self._options.prefix.text()
@@ -135,13 +137,16 @@ class PgSession:
 
     def copy_in(self, statement: str, blocks: Iterable[bytes]) -> None:
         """Stream text that is in COPY's format already. Nothing is logged."""
-        with self.guarded(), self.connection.transaction(), self.connection.cursor() as cursor:
+        # Inside a transaction it would be a savepoint, and a failure would not fail the whole.
+        transaction = nullcontext() if self.in_transaction else self.connection.transaction()
+        with self.guarded(), transaction, self.connection.cursor() as cursor:
             if self._prefix:
                 cursor.execute(self._prefix.encode())
             with cursor.copy(self._encoded(statement)) as stream:
                 for block in blocks:
                     self._stop.check()
                     stream.write(block)
+            self.row_count = cursor.rowcount
 
     def plan(self, query: Sql | str, /, *, analyze: bool = False, **bound: object) -> QueryPlan:
         inner = Verbatim(query) if isinstance(query, str) else query
@@ -232,6 +237,7 @@ class PgSession:
             cursor = self.connection.execute(self._encoded(prefix + text))
         while cursor.nextset():
             pass
+        self.row_count = max(cursor.rowcount, 0)
         return cursor
 
     def _encoded(self, text: str) -> bytes:

@@ -122,7 +122,9 @@ class SqlGuard:
             send(text)
             self.judge(before, read(with_objects=self.confined), place)
         except (InputError, QueryError) as error:
-            session.query("ROLLBACK")
+            # A transaction of the script's own stays failed, so that its rest is not run alone.
+            if alone or isinstance(error, InputError):
+                session.query("ROLLBACK")
             if not (alone and error.sqlstate in sqlstates.NEEDS_OWN_TRANSACTION):
                 raise
             if Reach.UNKNOWN in reaches:

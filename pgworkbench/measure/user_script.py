@@ -66,20 +66,28 @@ def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None 
     return ran
 
 
-def run_command(command: Command, guard: SqlGuard, send: Send) -> None:
-    def load(text: str) -> None:
-        guard.session.copy_in(text, command.rows or ())
+def run_command(command: Command, guard: SqlGuard, send: Send, *, guarded: bool = True) -> None:
+    """Run it, and fill in how it went."""
 
-    def fetch(text: str) -> None:
-        command.result = guard.session.texts(text)
+    def run(text: str) -> None:
+        if command.rows:
+            guard.session.copy_in(text, command.rows)
+        elif command.wants_result:
+            command.result = guard.session.texts(text)
+        else:
+            send(text)
+        command.row_count = guard.session.row_count
 
     if command.tree.kind == "CopyStmt" and not (command.rows or command.tree["filename"]):
         return  # It would only print rows.
-    guard.run(
-        command.text,
-        command.place,
-        load if command.rows else fetch if command.wants_result else send,
-    )
+    try:
+        if guarded:
+            guard.run(command.text, command.place, run)
+        else:
+            run(command.text)
+    except (InputError, QueryError) as error:
+        command.sqlstate = error.sqlstate or sqlstates.INSUFFICIENT_PRIVILEGE
+        raise
 
 
 def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) -> None:

@@ -103,7 +103,36 @@ SCRIPTS = {
     """,
     "drops first": "DROP TABLE nothing;\nINSERT INTO t VALUES ('went on');\n",
     "goes on": "\\set ON_ERROR_STOP off\nSELECT 1 / 0;\nINSERT INTO t VALUES ('went on');\n",
+    "fails in a transaction": r"""
+        \set ON_ERROR_STOP off
+        BEGIN; INSERT INTO t VALUES ('lost'); SELECT 1 / 0; INSERT INTO t VALUES ('too'); COMMIT;
+        BEGIN; INSERT INTO t VALUES ('kept'); SAVEPOINT s; SELECT 1 / 0; ROLLBACK TO s; COMMIT;
+        BEGIN; INSERT INTO t VALUES ('lost with the copy');
+        \copy t FROM 'rivers.csv'
+        COMMIT;
+    """,
+    "takes back only what fails": r"""
+        \set ON_ERROR_STOP off
+        \set ON_ERROR_ROLLBACK on
+        BEGIN; INSERT INTO t VALUES ('kept'), ('too'); INSERT INTO t VALUES ('rows', :ROW_COUNT);
+        SELECT 1 / 0; INSERT INTO t VALUES (:'SQLSTATE');
+        SAVEPOINT s; INSERT INTO t VALUES ('lost'); ROLLBACK TO s; COMMIT;
+    """,
+    "asks how it went": r"""
+        \set ON_ERROR_STOP off
+        INSERT INTO t VALUES (:'LAST_ERROR_SQLSTATE');
+        \copy t FROM 'rivers.csv' CSV HEADER
+        UPDATE t SET n = :ROW_COUNT;
+        INSERT INTO t VALUES (:'ERROR' || :'SQLSTATE', :ROW_COUNT);
+        TABLE nothing;
+        \if :ERROR
+          INSERT INTO t VALUES (:'SQLSTATE', :ROW_COUNT);
+        \endif
+        CREATE INDEX ON t (n);
+        INSERT INTO t VALUES (:'LAST_ERROR_SQLSTATE', :ROW_COUNT);
+    """,
 }
+WITH_ERRORS = {"drops first", *(name for name, sql in SCRIPTS.items() if "STOP off" in sql)}
 
 
 @pytest.fixture
@@ -137,7 +166,7 @@ def as_dump(database, path):
 def test_a_script_gives_what_psql_makes_of_it(builds, database, other_database, folder, name):
     (path := folder / "main.sql").write_text(TABLE + SCRIPTS[name])
     said = client_tool(builds, "psql", other_database, "-X", "-f", path, cwd=folder).stderr
-    assert (b"ERROR" in said) == (name in ("drops first", "goes on"))
+    assert (b"ERROR" in said) == (name in WITH_ERRORS)
     expected = contents(builds, other_database)
     as_setup(database, path.read_text(), folder)
     assert contents(builds, database) == expected
@@ -242,6 +271,11 @@ def test_a_fault_of_a_set_up_is_named_at_its_place(database, folder, sql, why):
     (folder / "loop.sql").write_text("\\ir loop.sql\n")
     with pytest.raises(InputError, match=why):
         as_setup(database, sql, folder)
+
+
+def test_a_drop_that_fails_its_transaction_stops_a_set_up(database, folder):
+    with pytest.raises(InputError, match="line 2"):
+        as_setup(database, f"BEGIN; {TABLE} DROP TABLE nothing; COMMIT", folder)
 
 
 def test_rows_are_no_sql_to_those_who_only_read_a_script():
