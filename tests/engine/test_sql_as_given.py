@@ -155,11 +155,14 @@ def test_prepared_means_prepared_behind_a_pooler(bench, postgres, database, pgbo
     with PgBouncer(postgres, "session") as pooler:
         sweep(bench, pooler.pooled(database), **values)
     with PgBouncer(postgres, settings={"server_round_robin": 1}) as pooler:
-        if "max_prepared_statements" not in str(pooler.console.run("SHOW CONFIG")):
-            with pytest.raises(InputError, match="does not keep track of prepared"):
-                sweep(bench, pooler.pooled(database), **values)
         pooled = pooler.pooled(database)
-        assert pooled.value("SELECT count(*) FROM pg_prepared_statements") == 0
+        config = {key: value for key, value, *_ in pooler.console.run("SHOW CONFIG")}
+        if config.get("max_prepared_statements", "0") == "0":
+            with pytest.raises(InputError, match="does not keep track of prepared"):
+                sweep(bench, pooled, **values)
+            assert pooled.value("SELECT count(*) FROM pg_prepared_statements") == 0
+        else:
+            sweep(bench, pooled, **values)
     extended = values | {"protocol": "extended", "scripts": sql.replace("> 0", "= 0")}
     sweep(bench, pgbouncer.pooled(database), **extended)
 
