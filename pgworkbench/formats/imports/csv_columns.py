@@ -238,8 +238,10 @@ def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bo
     heading = heading_of(column)
     if not (column.is_numeric or _is_duration(column)):
         return _mostly_digits(column)
-    if headings.is_result(heading) or not cases.differ_in(column):
+    if not cases.differ_in(column):
         return True
+    if headings.is_result(heading):
+        return sampled or not _may_be_imposed(column, cases)
     if not headings.is_quantity(heading):
         return False
     # A time or a size may have been set as well as measured, and `seconds` may be a clock.
@@ -249,6 +251,15 @@ def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bo
     if sampled:
         return not looks_set(values) or bool(cases.repeat(column).max() == 1)
     return not looks_set(values) and bool(cases.repeat(column).min() == 1)
+
+
+def _may_be_imposed(column: Column, cases: _Cases) -> bool:
+    """Whether a latency reads like a delay that was put in: round, and repeated or far apart."""
+    if not (column.is_numeric and headings.is_plain_latency(column.name)):
+        return False
+    values = column.numbers()
+    far_apart = (-cases.least(-values) >= 10 * cases.least(values)).any()
+    return looks_set(values) and bool(far_apart or cases.repeat(column).min() > 1)
 
 
 def _keeps_rising(steps: Floats) -> bool:

@@ -112,6 +112,11 @@ def is_result(heading: str) -> bool:
     return bool(_OUTCOMES.search(words) or (measured and not set_too))
 
 
+def is_plain_latency(heading: str) -> bool:
+    """Whether it says `latency`, and not which: a mean or a percentile is always measured."""
+    return identifier(heading).removesuffix(f"_{unit_of(heading)}") in ("latency", "lat")
+
+
 def is_setting(heading: str) -> bool:
     """Whether the heading names something that a tester sets."""
     words = _spelt_out(heading)

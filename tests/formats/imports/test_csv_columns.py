@@ -44,6 +44,7 @@ def test_a_setting_is_never_averaged(heading, one, other):
         ("cache_mb", 130, 470),
         ("cache", "4MB", "64MB"),
         ("network_latency_ms", 0, 5),
+        ("latency_ms", 10, 50),
         ("duration_s", 60, 600),
         ("run", 1, 2),
         ("index", 1, 2),
@@ -64,6 +65,14 @@ def test_a_column_in_doubt_is_named_with_the_flags_that_settle_it(heading, one, 
 def test_round_sizes_are_in_doubt_even_with_one_row_each(cells):
     with pytest.raises(InputError, match="--value tps --value ram_mb"):
         read("ram_mb,tps\n" + "".join(f"{cell},{n}7\n" for n, cell in enumerate(cells, 1)))
+
+
+def test_a_latency_is_in_doubt_only_where_it_reads_like_an_added_delay():
+    with pytest.raises(InputError, match="--factor latency_ms"):
+        read("latency_ms,tps\n0,9100\n10,710\n50,153\n")
+    for text in ("latency_ms,tps\n4,910\n5,710\n", "latency_ms,tps\n1.2,910\n41,71\n"):
+        assert len(read(text).trials) == 2
+    assert len(read("latency_ms\n1\n1\n50\n50\n").trials) == 4
 
 
 def test_naming_one_column_merges_no_rows_that_differ_in_another():
