@@ -32,11 +32,13 @@ def script_lines(path: Path, codec: Callable[[], str]) -> Iterator[Iterator[str]
         head = file.read(BLOCK_BYTES)
     is_named = _NAMES_ITS_ENCODING.search(head) or codec() != "utf-8"
     encoding = None if is_named else _encoding(path)
-    # The first line's ending is the file's. Any other one is part of a value.
+    # The first line's ending is the file's. Any other carriage return is part of a value.
     first = _LINE_ENDING.search(head.replace(b"\0", b""))
     ending = first[0].decode() if first else "\n"
+    # A newline always ends a line: a file may have been put together on two systems.
+    newline = None if ending == "\r" else "\n"
     with unpacked(path) as file:
-        text = io.TextIOWrapper(file, encoding or "latin-1", "surrogateescape", ending)
+        text = io.TextIOWrapper(file, encoding or "latin-1", "surrogateescape", newline)
         lines = _tidied(text, ending)
         yield lines if encoding else in_session_encoding(lines, codec)
 
@@ -80,4 +82,4 @@ def _encoding(path: Path) -> str:
 def _tidied(text: IO[str], ending: str) -> Iterator[str]:
     for number, line in enumerate(text):
         tidy = line if number else line.removeprefix("\ufeff")
-        yield tidy if ending == "\n" else tidy.removesuffix(ending) + "\n"
+        yield tidy.replace(ending, "\n")

@@ -201,6 +201,15 @@ def test_text_arrives_whatever_its_encoding_and_line_ending(
     assert database.run("SELECT a FROM t") == [(f"{word}\n",), (word,)]
 
 
+@pytest.mark.parametrize(("top", "rest"), [("\r\n", "\n"), ("\n", "\r\n"), ("\r", "\n")])
+def test_a_script_may_be_put_together_on_two_systems(database, tmp_path, top, rest):
+    rows = "-- rows\n\\set n 2\nCOPY t FROM stdin;\na\t1\n\\.\nINSERT INTO t VALUES ('b', :n);\n"
+    text = TABLE.replace("\n", top) + rows.replace("\n", rest)
+    (path := tmp_path / "dump.sql").write_bytes(text.encode())
+    assert as_dump(database, path).failures == []
+    assert database.run("TABLE t") == [("a", 1), ("b", 2)]
+
+
 def test_a_late_accent_and_a_return_inside_a_value_are_kept(database, tmp_path):
     text = TABLE + "-- filler\n" * (BLOCK_BYTES // 9) + "INSERT INTO t VALUES ('Malmö\r\n');\n"
     (path := tmp_path / "d.sql").write_bytes(text.encode("cp1252"))
