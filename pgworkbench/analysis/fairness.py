@@ -75,19 +75,33 @@ def different_digests(
 ) -> tuple[str, str] | None:
     """A digest of each side's rows, if they differ.
 
-    Where both sides differ from themselves, as with now() or random(), nothing can be told.
+    Scripts with as many queries are compared in each of them, and others in their last.
     """
     for expected, found in zip(_digests(before), _digests(after), strict=False):
-        pairs = [(one, other) for one in expected for other in found if one != other]
-        if pairs and not (len(expected) > 1 and len(found) > 1):
-            return pairs[0]
+        if not (expected and found) or sorted(expected[0]) == sorted(found[0]):
+            continue
+        counts = {len(digests) for digests in expected + found}
+        for query in range(-min(counts), 0) if len(counts) == 1 else [-1]:
+            sides = ([digests[query] for digests in side] for side in (expected, found))
+            if pair := _differing(*sides):
+                return pair
     return None
 
 
-def _digests(trials: Sequence[TrialRecord]) -> list[list[str]]:
-    """For each draw of values, the digests that the trials found. A note has one on each line."""
+def _differing(expected: list[str], found: list[str]) -> tuple[str, str] | None:
+    """Where both sides differ from themselves, as with now(), only the number of rows can tell."""
+    counts = [[digest.partition(", checksum")[0] for digest in side] for side in (expected, found)]
+    for one, other in ((expected, found), counts):
+        is_steady = len(set(one)) == 1 or len(set(other)) == 1
+        if all(one + other) and is_steady and set(one).isdisjoint(other):
+            return one[0], other[0]
+    return None
+
+
+def _digests(trials: Sequence[TrialRecord]) -> list[list[list[str]]]:
+    """By draw of values, trial and query. A trial's note has a line for each draw."""
     noted = [str(trial.notes.get("rows") or "").split("\n") for trial in trials]
-    return [list(dict.fromkeys(filter(None, draw))) for draw in zip_longest(*noted)]
+    return [[line.split("; ") for line in draw if line] for draw in zip_longest(*noted)]
 
 
 def _transactions(trial: TrialRecord) -> _Transactions:

@@ -122,7 +122,7 @@ class Trial(Protocol):
         """For each script, the queries that meet no row, before a load that writes or after it."""
 
     def digests(self, load: Load, *, count_only: bool) -> list[str]:
-        """Digests of the rows of its first script's last query, for several of its values."""
+        """Digests of the rows that its scripts return: a line for each draw of their values."""
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         """Each setting that the run gives a value, as the server had it before."""

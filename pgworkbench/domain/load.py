@@ -89,3 +89,5 @@ class LoadResult:
     # In all. WAL is the whole server's, and temporary files are the database's.
     wal_bytes: int | None = None
     temp_bytes: int | None = None
+    # No more rows than this were inserted, updated or deleted.
+    most_rows_changed: int | None = None

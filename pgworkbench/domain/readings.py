@@ -44,6 +44,10 @@ class Attempt:
         return self.error.sqlstate if self.error else ""
 
 
+# A SettingOrigin's source in a sandbox, where the database or role that it copied has a value.
+OF_THE_SOURCE = "source of the copy"
+
+
 class SettingOrigin(Struct, frozen=True):
     """A setting's value for the run's role, and where that role may change it.
 

@@ -12,6 +12,11 @@ _ON_LITERALS = re.compile(
     r"timezone|datestyle|intervalstyle|lc_monetary|default_text_search_config"
     r"|standard_conforming_strings"
 )
+# They decide which rows a query finds. So may any of an extension or an application.
+_ON_RESULTS = re.compile(
+    r"\w+\..+|search_path|row_security|gin_fuzzy_search_limit|transform_null_equals|array_nulls"
+    r"|default_text_search_config"
+)
 # One value of these is itself a list, or free text.
 _HOLD_COMMAS = re.compile(
     r"\w+_libraries|temp_tablespaces|synchronous_standby_names|synchronized_standby_slots"
@@ -23,6 +28,10 @@ _DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneu
 
 def shapes_data(setting: str) -> bool:
     return acts_only_on_writes(setting) or bool(_ON_LITERALS.fullmatch(setting.lower()))
+
+
+def may_change_results(setting: str) -> bool:
+    return bool(_ON_RESULTS.fullmatch(setting.lower()))
 
 
 def acts_only_on_writes(setting: str) -> bool:

@@ -122,7 +122,10 @@ def _run_users(case: "CaseContext", script: Script) -> None:
             session.query("SELECT setseed(0.5)")
         guard, folder = SqlGuard(session, case.workspace.bounds), case.site.venue.plan.script_folder
         ran = run_script(script, guard, send, folder)
+    case.workspace.compiled.clear()  # It may have changed types and plans.
     inherit_from_script(case, ran.settings)
+    if ran.forgot_to_commit:
+        case.workspace.differs(f"the transaction that {script.name} left open was committed")
     for first in ran.failures[:1]:
         count = plural(len(ran.failures), "statement")
         message = f"{count} of {script.name} failed, first {first.storable}"

@@ -27,7 +27,12 @@ from pgworkbench.engine.poolers import capabilities
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.sources import source_endpoint, source_session
 from pgworkbench.measure.dump_script import Restored, restore
-from pgworkbench.measure.inventory import Inventory, differences, read_inventory
+from pgworkbench.measure.inventory import (
+    Inventory,
+    differences,
+    exempt_from_row_security,
+    read_inventory,
+)
 from pgworkbench.measure.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.sql_guard import SqlGuard
@@ -122,6 +127,9 @@ def _restore(case: "CaseContext", source: Fill, path: Path, outline: Outline) ->
         restored = restore(
             stand_in.steps(steps, is_dump=True), guard, site.on_behalf(session, send)
         )
+        if tables := exempt_from_row_security(session):
+            how = f"the row security of {some_of(tables)} holds only after SET ROLE"
+            case.workspace.differs(how)
     _tell(case, source, restored)
     case.workspace.is_restored = True
     return stand_in

@@ -106,6 +106,7 @@ def inherit(case: "CaseContext", settings: Mapping[str, str]) -> None:
     """Give them to the workspace's sessions. Those that the server refuses are named."""
     workspace, varied = case.workspace, case.station.readiness.knobs
     wanted = {k: v for k, v in settings.items() if k not in varied and not _OURS.fullmatch(k)}
+    workspace.overridden |= {k: v for k, v in settings.items() if k in varied}
     if wanted and not _accepts(case, wanted):
         refused = [key for key, value in wanted.items() if not _accepts(case, {key: value})]
         workspace.differs(f"it lacks its source's {some_of(refused)}")

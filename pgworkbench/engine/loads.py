@@ -1,6 +1,5 @@
 """Running a load on a workspace, and judging what pgbench says of it."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -22,6 +21,7 @@ from pgworkbench.measure.scripts import (
     Command,
     compile_script,
     pgbench_numbering,
+    round_trips,
     script_text,
     with_prefix,
 )
@@ -50,7 +50,9 @@ class Loader:
         return msgspec.structs.replace(script, sql=self._site.pgbench.builtin_text(script.builtin))
 
     def commands(self, script: Script, protocol: Protocol) -> list[Command]:
-        key, compiled = repr((script, protocol)), self._workspace.compiled
+        # How a prepared statement gets its values depends on its plan, and so on the settings.
+        settings = self._settings() if protocol == "prepared" else {}
+        key, compiled = repr((script, protocol, settings)), self._workspace.compiled
         if key not in compiled:
             check_starts_no_shell(script)
             with closing(self.connect()) as session:
@@ -189,7 +191,7 @@ def load_result(load: Load, raw: Raw, summary: Summary) -> LoadResult:
 def load_evidence(invocation: Invocation, raw: Raw, ticks: Sequence[float]) -> LoadSeen:
     """For the validity checks, also of a load that aborted."""
     load, summary = invocation.load, raw.summary or Summary()
-    sent = [len(re.findall(r";$|^\\gset", text, re.MULTILINE)) for text in invocation.texts]
+    sent = map(round_trips, invocation.texts)
     built_in = {"tpcb-like": 7, "simple-update": 5, "select-only": 1}
     statements = [n or built_in.get(s.builtin, 1) for n, s in zip(sent, load.scripts, strict=True)]
     weights = [script.weight for script in load.scripts]

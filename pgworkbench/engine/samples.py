@@ -10,7 +10,7 @@ from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.samples import Copied, TableSample
 from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.sqlstates import LOCK_NOT_AVAILABLE
-from pgworkbench.domain.units import plural, some_of
+from pgworkbench.domain.units import plural, significant, some_of
 from pgworkbench.engine.likeness import inherit_from_server
 from pgworkbench.engine.site import Site
 from pgworkbench.engine.sources import source_session
@@ -43,6 +43,8 @@ class _Fetched:
     path: Path
     encoding: str
     rows: int
+    # The planner's estimate of the table's rows; None if these are all of them.
+    out_of: float | None
 
 
 def table_bytes(site: Site, sample: TableSample) -> float:
@@ -81,6 +83,9 @@ def copy(case: "CaseContext", sample: TableSample) -> Copied:
         session.vacuum(like.table, "ANALYZE")
     message = f"Copied {plural(fetched.rows, 'row')} of {sample.table}."
     case.recorder.log("info", message, repeats=sample)
+    if fetched.out_of:
+        share = significant(100 * fetched.rows / fetched.out_of, 2)
+        workspace.differs(f"it holds about {share}% of the rows of {sample.table}")
     if like.lacks:
         workspace.differs(f"{sample.table} lacks {some_of(like.lacks, 10, '; ')}")
     columns = {column.name: column.base_type for column in shape.columns}
@@ -92,7 +97,7 @@ def _fetch(site: Site, sample: TableSample) -> _Fetched:
     try:
         with source_session(site, sample.server) as session:
             shape, encoding = read_shape(session, sample.table), read_locale(session).encoding
-            return _Fetched(shape, path, encoding, _spool(session, shape, sample, path, encoding))
+            return _Fetched(shape, path, encoding, *_spool(session, shape, sample, path, encoding))
     except QueryError as error:
         message = f"{sample.table} could not be read. {error.message}"
         locked = error.sqlstate == LOCK_NOT_AVAILABLE
@@ -100,7 +105,10 @@ def _fetch(site: Site, sample: TableSample) -> _Fetched:
         raise InputError(message, hint, cause=error) from None
 
 
-def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path, encoding: str) -> int:
+def _spool(
+    session: PgSession, shape: Shape, sample: TableSample, path: Path, encoding: str
+) -> tuple[int, float | None]:
+    """Return the rows that it wrote, and about how many there are if it left some out."""
     table = name(shape.schema, shape.name).text
     session.query(_PORTABLE)
     first = f"SELECT avg(octet_length(pgwb::text)) FROM (TABLE {table} LIMIT 200) AS pgwb"
@@ -111,10 +119,11 @@ def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path, en
                 "Use a role that its policies admit, or its owner.",
             )
         raise InputError(f"{sample.table} has no rows.", "Choose another table.")
-    share = sample.cap / (float(width) * max(session.plan(f"TABLE {table}").top.rows, 1))
+    expected = max(session.plan(f"TABLE {table}").top.rows, 1)
+    share = sample.cap / (float(width) * expected)
     # Whole pages from all over the table. The same pages again, on every run.
     query = f"SELECT * FROM {table} TABLESAMPLE SYSTEM ({min(90 * share, 100)}) REPEATABLE (1)"
-    if share >= 1 or not session.query(f"SELECT FROM ({query}) AS pgwb LIMIT 1"):
+    if is_whole := share >= 1 or not session.query(f"SELECT FROM ({query}) AS pgwb LIMIT 1"):
         query = f"TABLE {table}"
     rows = written = 0
     with (
@@ -126,9 +135,10 @@ def _spool(session: PgSession, shape: Shape, sample: TableSample, path: Path, en
     ):
         for row in stream:
             if rows and written + len(row) > sample.cap:
+                is_whole = False
                 raise _Enough  # Leaving with an exception cancels the COPY.
             rows, written = rows + 1, written + file.write(row)
-    return rows
+    return rows, None if is_whole else max(expected, rows + 1)
 
 
 class _Enough(Exception):

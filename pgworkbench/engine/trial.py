@@ -22,7 +22,7 @@ from pgworkbench.domain.load import Load, LoadResult, Script
 from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS, Metric
 from pgworkbench.domain.outcome import Notice, Table
 from pgworkbench.domain.params import Cell
-from pgworkbench.domain.readings import Memory, QueryPlan, ScriptWork, SettingOrigin
+from pgworkbench.domain.readings import OF_THE_SOURCE, Memory, QueryPlan, ScriptWork, SettingOrigin
 from pgworkbench.domain.runs import TrialRecord
 from pgworkbench.domain.series import TPS_SERIES, Mark, MarkKind, SeriesKind
 from pgworkbench.domain.sql import Verbatim
@@ -45,7 +45,7 @@ from pgworkbench.measure.pgbench_output import Tick
 from pgworkbench.measure.procfs import memory_of
 from pgworkbench.measure.settings import setting_origin
 from pgworkbench.measure.statement_times import Totals, read_totals, times_between
-from pgworkbench.measure.usage import Usage, read_usage, wait_for_exit
+from pgworkbench.measure.usage import Changes, Usage, read_usage, wait_for_counters, wait_for_exit
 
 
 class TrialContext(CaseContext):
@@ -69,6 +69,7 @@ class TrialContext(CaseContext):
             "settings_read": bool(self._wanted),
         }
         self._load_statements = 0.0
+        self._is_parallel = False
         self._step_began = time.perf_counter()
         self._counted = False
         # Why it is invalid, with the detail that its record leaves out.
@@ -122,6 +123,9 @@ class TrialContext(CaseContext):
         usage, totals = self._spent(load)
         with self.watcher.borrowed() as sampler:
             marks = None if self.sandbox else Marks.read(sampler)
+            # A pooler's backends stay, and hand in their counts only later.
+            counts_rows = load.latencies and self.workspace.writes and not self.server.pooler
+            changed = Changes.read(sampler) if counts_rows else None
         if "load" not in self.evidence:
             self.watcher.begin()
         ticks: list[float] = []
@@ -133,7 +137,8 @@ class TrialContext(CaseContext):
         check_spill(self.site, self.station.budget, (used.temp or 0) / result.transactions)
         statements = times_between(totals, totals_after)
         own = self._own_share(used, marks)
-        return replace(result, wal_bytes=own.wal, temp_bytes=own.temp, statements=statements)
+        result = replace(result, wal_bytes=own.wal, temp_bytes=own.temp, statements=statements)
+        return replace(result, most_rows_changed=self._changed_since(changed))
 
     def record_load(self, result: LoadResult) -> None:
         self.record(TPS, result.tps)
@@ -150,6 +155,8 @@ class TrialContext(CaseContext):
         for script in load.scripts:
             with self.loader.rehearsal(script, load.protocol) as rehearsal:
                 found |= examination.plans(rehearsal, script.name)
+        nodes = (node for plans in found.values() for plan in plans for node in plan.nodes)
+        self._is_parallel |= any(node.label.startswith("Gather") for node in nodes)
         return found
 
     def work(self, load: Load) -> list[ScriptWork]:
@@ -164,13 +171,19 @@ class TrialContext(CaseContext):
         return found
 
     def digests(self, load: Load, *, count_only: bool) -> list[str]:
-        with self.loader.rehearsal(load.scripts[0], load.protocol) as rehearsal:
-            return examination.digests(rehearsal, count_only=count_only)
+        found: list[str] = []
+        for script in load.scripts:
+            with self.loader.rehearsal(script, load.protocol) as rehearsal:
+                found += examination.digests(rehearsal, count_only=count_only)
+        return found
 
     def setting_origins(self) -> dict[str, SettingOrigin]:
         knobs, allowed = self.station.readiness.knobs, self.site.surroundings.allows_alter_system
         with self.site.admin() as session:
-            return {key: setting_origin(session, k.setting, allowed) for key, k in knobs.items()}
+            found = {key: setting_origin(session, k.setting, allowed) for key, k in knobs.items()}
+        for key, shown in self.workspace.overridden.items() if self.sandbox else ():
+            found[key] = msgspec.structs.replace(found[key], source=OF_THE_SOURCE, shown=shown)
+        return found
 
     def sample(self, done: int = 0) -> None:
         if done:
@@ -293,9 +306,18 @@ class TrialContext(CaseContext):
         spilled = None if others.may_have_spilled and used.temp else used.temp
         return Usage(None if others.may_have_written else used.wal, spilled)
 
+    def _changed_since(self, before: Changes | None) -> int | None:
+        if before is None:
+            return None
+        with self.watcher.borrowed() as sampler:
+            wait_for_counters(sampler, self.site.stop)
+            after = Changes.read(sampler)
+        return after.rows_since(before) if after else None
+
     def _most_commits(self) -> int | None:
-        """Only a load's can be told: the experiment's own statements may commit in a loop."""
-        if not self._load_statements:
+        """Only a load's can be told: the experiment's own statements may commit in a loop, and
+        each parallel worker commits several times as it starts."""
+        if not self._load_statements or self._is_parallel:
             return None
         own = sum(session.statements for session in self.sessions)
         # Counters that come late may hold a trial before this one, and the sampler commits too.

@@ -52,6 +52,8 @@ class Workspace:
         self.compiled: dict[str, list[Command]] = {}
         # The settings of the database that it stands for. Never store or log their values.
         self.inherited: dict[str, str] = {}
+        # The source's values of those settings that the run gives values of its own.
+        self.overridden: dict[str, str] = {}
         # That of its scratch database, which may be only the nearest to the one that is wanted.
         self.locale = self._wanted_locale = locale
         # The user's own way to put existing data back.

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pgworkbench.domain.outcome import Advice
-from pgworkbench.domain.readings import SettingOrigin
+from pgworkbench.domain.readings import OF_THE_SOURCE, SettingOrigin
 from pgworkbench.domain.runs import Level
 from pgworkbench.domain.servers import ServerInfo
 from pgworkbench.domain.sql import name
@@ -43,18 +43,27 @@ class _Place:
 
 
 def apply_and_revert(
-    winner: Mapping[str, Level], origins: Mapping[str, SettingOrigin], server: ServerInfo
+    winner: Mapping[str, Level],
+    origins: Mapping[str, SettingOrigin],
+    server: ServerInfo,
+    fixed: Mapping[str, str] | None = None,
 ) -> tuple[Advice, Advice]:
+    """`fixed` are the settings that all cases were given."""
     risks = [f"-- {setting}: {_RISKS[setting]}" for setting in winner if setting in _RISKS]
+    risks += (_comment(f"Measured with {key} = {value}.") for key, value in (fixed or {}).items())
     changes, reverts, endings = [], [], []
     for setting, value in winner.items():
         origin = origins[setting]
         place = _place(origin, server)
+        if place.command == _SYSTEM and "." in setting and origin.context in ("user", "superuser"):
+            made_known = f"RESET {setting}; -- Up to 16, {_SYSTEM} needs a name that it knows."
+            changes.append(made_known)
+            reverts.append(made_known)
         changes.append(_assignment(place, setting, str(value)))
         reverts.append(_assignment(place, setting, origin.shown if place.in_use else None))
         endings.append(_ending(place, origin))
     last = [ending for ending in dict.fromkeys(endings) if ending]
-    if server.sandbox:
+    if server.sandbox and any(origins[setting].source != OF_THE_SOURCE for setting in winner):
         reverts.insert(0, _IN_A_SANDBOX)
         if all(origins[setting].context == "user" for setting in winner):
             changes.insert(0, _NARROWER)
@@ -65,6 +74,9 @@ def apply_and_revert(
 
 
 def _place(origin: SettingOrigin, server: ServerInfo) -> _Place:
+    if origin.source == OF_THE_SOURCE:
+        where = "Where your database or role sets it today, with ALTER DATABASE or ALTER ROLE:"
+        return _Place("", where, in_use=True)
     if server.sandbox:
         return _Place(_SYSTEM, "", in_use=False)
     role, database = name(server.role).text, name(server.database).text

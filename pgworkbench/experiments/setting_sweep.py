@@ -20,6 +20,7 @@ from pgworkbench.domain.outcome import Advice, Outcome
 from pgworkbench.domain.params import Values
 from pgworkbench.domain.readings import SettingOrigin
 from pgworkbench.domain.runs import SERVER, Axis, Run
+from pgworkbench.domain.setting_traits import may_change_results
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments import workload
 from pgworkbench.experiments.setting_advice import apply_and_revert
@@ -30,7 +31,11 @@ SCRIPTS = replace(workload.SCRIPTS, default=(builtin("simple-update"),))
 
 def measure(trial: Trial) -> Readings:
     trial.note("origins", trial.setting_origins())
-    workload.run(trial, workload.load(trial.cell))
+    load = workload.load(trial.cell)
+    if any(may_change_results(axis.name) for axis in workload.setting_axes(trial.cell.values)):
+        # Another plan may rightly give other rows, as with LIMIT, but not more.
+        trial.note("rows", "\n".join(trial.digests(load, count_only=True)))
+    workload.run(trial, load)
     return {}
 
 
@@ -49,8 +54,9 @@ def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:
     return msgspec.structs.replace(curve, x=scale)
 
 
-def advice(run: Run, names: Sequence[str]) -> tuple[Advice, ...]:
+def advice(run: Run, values: Values) -> tuple[Advice, ...]:
     """Only for a candidate that was shown to be better."""
+    names = [axis.name for axis in workload.setting_axes(values)]
     if not names or not (winner := best(run, deciding(run))):
         return ()
     levels = run.spec.cases[winner.candidate]
@@ -61,7 +67,8 @@ def advice(run: Run, names: Sequence[str]) -> tuple[Advice, ...]:
     if origins is None:
         return ()
     known = msgspec.convert(origins, dict[str, SettingOrigin])
-    return apply_and_revert({name: levels[name] for name in names}, known, server)
+    fixed = {name: each[0] for name, each in values[SETTINGS].items() if name not in names}
+    return apply_and_revert({name: levels[name] for name in names}, known, server, fixed)
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -70,7 +77,7 @@ def report(run: Run, values: Values) -> Outcome:
     return Outcome(
         charts=tuple(filter(None, charts)),
         tables=load_tables(run),
-        advice=advice(run, [axis.name for axis in axes]),
+        advice=advice(run, values),
     )
 
 

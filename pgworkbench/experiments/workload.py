@@ -31,15 +31,25 @@ from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workloads import Scripts, Settings, SqlText, Variants
 from pgworkbench.experiments import my_data
+from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.rules import check_workload
-from pgworkbench.sql.statements import may_write, tables_created, tables_named
+from pgworkbench.sql.statements import (
+    SESSION_COMMANDS,
+    may_write,
+    sql_in,
+    tables_created,
+    tables_named,
+    tree_of,
+)
 
 _PROTOCOLS: dict[str, Protocol] = {
     "simple": "simple",
     "extended": "extended",
     "prepared": "prepared",
 }
+# Shares of the rows that a script's first tries wrote.
+_PLAINLY_FEWER, _HARDLY_ANY = 0.8, 0.05
 
 
 def on_scratch(values: Values) -> bool:
@@ -205,6 +215,16 @@ def source(values: Values) -> Fill | None:
     return Fill(values[DUMP], values[FROM_SERVER], values[DUMP_DATABASE]) if given else None
 
 
+def _always_sets(script: Script, setting: str) -> bool:
+    """Whether it gives the setting a value of its own before its first query."""
+    for tree in (tree_of(statement.text) for statement in sql_in(script.sql)):
+        if any(name == setting and values for name, values, _ in settings_made(tree)):
+            return True
+        if tree.kind not in SESSION_COMMANDS:
+            break
+    return False
+
+
 def check(values: Values, *, may_be_empty: bool = False) -> None:
     idle = any(not variant.workload for variant in values.get(VARIANTS, ())) and not values[SCRIPTS]
     if idle or not (may_be_empty or all_scripts(values)):
@@ -215,6 +235,11 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
         except InputError as error:
             field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
             raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
+    for name, levels in values.get(SETTINGS, {}).items():
+        overriding = [_always_sets(script, name.lower()) for script in all_scripts(values)]
+        if levels[1:] and overriding and all(overriding):
+            message = f"{name} cannot act as a factor: the workload sets it itself."
+            raise values.problem(SETTINGS.name, message, "Take that SET out of the workload.")
     if without_passwords(values[RESET].sql) != values[RESET].sql:
         message = "reset holds a password, and would have to be stored until it has run."
         raise values.problem(RESET.name, message, "Move that statement into a function.")
@@ -319,17 +344,26 @@ def run(trial: Trial, load: Load) -> LoadResult:
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
     work = trial.work(load)
     result = trial.pgbench(load)
-    _record_rows(trial, load, work)
+    _record_rows(trial, load, work, result)
     trial.record_load(result)
     for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
         trial.record(metric, None if total is None else total / result.transactions)
     return result
 
 
-def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork]) -> None:
+def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: LoadResult) -> None:
     weights = [script.weight for script in load.scripts]
-    if any(written := [each.rows_written for each in work]):
-        trial.record(ROWS_WRITTEN, fmean(written, weights))
+    if tried := fmean([each.rows_written for each in work], weights):
+        # A load may run out of rows to delete, or meet conflicts, as the first tries did not.
+        most = result.most_rows_changed
+        counted = tried if most is None else most / result.transactions
+        trial.record(ROWS_WRITTEN, counted if counted < _PLAINLY_FEWER * tried else tried)
+        if counted < _HARDLY_ANY * tried:
+            trial.warn(
+                NO_ROWS,
+                "Nearly all writes of the load changed no row, although its first tries did. "
+                "Widen their values, or shorten the trials.",
+            )
     for script, lines in zip(load.scripts, trial.lines_without_rows(load), strict=True):
         for line in sorted(lines):
             trial.warn(

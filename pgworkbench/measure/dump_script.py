@@ -9,7 +9,7 @@ from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.psql import Command, Refused, Step
 from pgworkbench.measure.sql_guard import SqlGuard
-from pgworkbench.measure.user_script import Send, run_command
+from pgworkbench.measure.user_script import Send, has_uncommitted_writes, run_command
 from pgworkbench.sql.dumps import Fate, judged
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.statements import functions_called
@@ -36,7 +36,10 @@ def restore(steps: Iterable[Step], guard: SqlGuard, send: Send) -> Restored:
         elif isinstance(step, Command):
             _run(step, guard, send, found)
     if guard.session.in_transaction:
-        guard.session.query("COMMIT")
+        if has_uncommitted_writes(guard.session):
+            message = "its last transaction, which has no COMMIT and was rolled back."
+            found.failures.append(WorkbenchError(message, "Check that the file is whole."))
+        guard.session.query("ROLLBACK")
     return found
 
 

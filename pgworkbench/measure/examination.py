@@ -63,7 +63,7 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
         with script.drawn(draw) as statements:
             for statement in statements:
                 plan = _measured(script, statement, changed if writes else None)
-                if plan:
+                if plan and statement.command.number is not None:
                     buffers += plan.buffers or 0
                     key = _key(statement)
                     has_rows[key] = has_rows.get(key, False) or _meets_rows(plan, statement)
@@ -82,18 +82,31 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
 
 
 def digests(script: Rehearsal, *, count_only: bool) -> list[str]:
-    """For each draw, a digest of the rows of its last query; empty where there is none."""
-    queries, found = _queries(script), []
+    """For each draw, the digests of what its queries give the client, parted by semicolons.
+
+    The last is that of its last query. A draw for which there was no time has none.
+    """
+    queries, found = _queries(script), [""] * _DRAWS
+    last = list(queries)[-1:]
     for draw in _draws(script, _DRAWS):
-        digest = ""
+        each = []
         with script.drawn(draw) as statements:
             for statement in statements:
-                if _key(statement) in list(queries)[-1:]:
-                    digest = row_digest(script.session, statement.text, count_only=count_only)
+                if _key(statement) in last:
+                    each.append(_digest(script, statement, count_only))
                 elif _is_needed_later(script, statement, queries):
                     script.run(statement)
-        found.append(digest)
+                elif statement.tree.kind == "SelectStmt":
+                    each.append(_digest(script, statement, count_only))
+        found[draw] = "; ".join(each) if any(each) else ""
     return found
+
+
+def _digest(script: Rehearsal, statement: Concrete, count_only: bool) -> str:
+    """Empty for a statement that cannot be a subquery, such as a write."""
+    with suppress(QueryError), script.savepoint(keep=False):
+        return row_digest(script.session, statement.text, count_only=count_only)
+    return ""
 
 
 def _draws(script: Rehearsal, most: int) -> Iterator[int]:
@@ -108,7 +121,7 @@ def _queries(script: Rehearsal) -> dict[_Key, Command]:
     return {
         (command.number, number): command
         for command in script.commands
-        if not command.meta
+        if not command.meta and command.number is not None
         for number, piece in enumerate(sql_in(command.text))
         if is_query(piece.text)
     }
@@ -120,7 +133,9 @@ def _key(statement: Concrete) -> _Key:
 
 def _is_needed_later(script: Rehearsal, statement: Concrete, queries: dict[_Key, Command]) -> bool:
     """Whether a later query could depend on it. To run any other would only cost time."""
-    number, tree = statement.command.number or 0, statement.tree
+    number, tree = statement.command.number, statement.tree
+    if number is None:  # Our own look-up of values.
+        return True
     if not any((later or 0, piece) > (number, statement.piece) for later, piece in queries):
         return False
     if tree.kind == "SelectStmt":

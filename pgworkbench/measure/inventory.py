@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import isclose
 
 from pgworkbench.domain.units import Unit, format_value, some_of
 from pgworkbench.measure.session import PgSession
@@ -53,6 +54,15 @@ _SIZES = """
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
     WHERE c.oid >= 16384 AND relkind IN ('r', 'm', 'i') AND nspname !~ '^pg_'
 """
+_VIEW_ROWS = """
+    SELECT format('%I.%I', nspname, relname), reltuples
+    FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+    WHERE relkind = 'm' AND relispopulated
+"""
+_ROW_SECURITY_PASSED = """
+    SELECT oid::regclass::text FROM pg_catalog.pg_class
+    WHERE relrowsecurity AND NOT row_security_active(oid) ORDER BY 1
+"""
 # As of the last VACUUM or ANALYZE, which takes no lock on the source.
 _LAST_KNOWN_SIZE = "relpages::bigint * current_setting('block_size')::int"
 _LEAST_BLOAT = 8 * 1024**2
@@ -64,15 +74,26 @@ class Inventory:
     objects: dict[str, str]
     tablespaces: tuple[str, ...]
     sizes: dict[str, int]
+    # Of the materialized views, which a copy fills anew. The source's are estimates.
+    view_rows: dict[str, float]
 
 
 def read_inventory(session: PgSession, *, is_copy: bool = False) -> Inventory:
     size = "pg_relation_size(c.oid)" if is_copy else _LAST_KNOWN_SIZE
+    view_rows = dict(session.query(_VIEW_ROWS))
+    if is_copy:
+        view_rows = {it: session.query(f"SELECT count(*) FROM {it}")[0][0] for it in view_rows}
     return Inventory(
         dict(session.query(_OBJECTS)),
         tuple(space for (space,) in session.query(_TABLESPACES)),
         dict(session.query(_SIZES.replace("{size}", size))),
+        view_rows,
     )
+
+
+def exempt_from_row_security(session: PgSession) -> list[str]:
+    """The tables whose policies do not hold for the session's role."""
+    return [table for (table,) in session.query(_ROW_SECURITY_PASSED)]
 
 
 def differences(source: Inventory, copy: Inventory) -> Iterator[str]:
@@ -84,6 +105,13 @@ def differences(source: Inventory, copy: Inventory) -> Iterator[str]:
         yield f"it defines {some_of(sorted(changed))} differently"
     if source.tablespaces:
         yield f"nothing lies in the tablespace {some_of(source.tablespaces)}"
+    refreshed = [
+        f"{view} from about {was:,.0f} rows to {rows:,}"
+        for view, was in sorted(source.view_rows.items())
+        if was > 0 and not isclose(rows := copy.view_rows.get(view, was), was, rel_tol=0.1)
+    ]
+    if refreshed:
+        yield f"its materialized views are refreshed, which takes {some_of(refreshed)}"
     shrunk = [
         f"{relation} from {format_value(was, Unit.BYTES)} to {format_value(now, Unit.BYTES)}"
         for relation, was in sorted(source.sizes.items(), key=lambda item: -item[1])

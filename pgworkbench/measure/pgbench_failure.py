@@ -14,6 +14,9 @@ _REFUSED = re.compile(
 _ABORTED = re.compile(r"aborted in command (?P<command>\d+) \(\w+\) of script (?P<script>\d+)")
 _UNREADABLE = re.compile(r"script(?P<script>\d+)\.sql:(?P<line>\d+): (?P<said>.*)")
 _OWN_ERROR = re.compile(r"pgbench: (?:error|fatal): (.*)")
+# pgbench goes on after a statement could not be prepared, and then misses it by this name.
+_PREPARED_NAME = re.compile(r"\bP\d*_\d+\b")
+_NOT_PREPARED = re.compile(r"(?:pgbench: error: \S+|ERROR):  (?P<said>.*)")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def first_failure(lines: Sequence[str], status: int) -> Failure:
     first = next(iter(own or lines), f"it ended with status {status}")
     for index, line in enumerate(lines):
         if found := _REFUSED.search(line):
-            return _refused(found, lines[index + 1 :])
+            return _refused(found, lines[:index], lines[index + 1 :])
         if found := _ABORTED.search(line):
             return Failure(_sentence(first), int(found["script"]), int(found["command"]))
         if found := _UNREADABLE.search(line):
@@ -44,11 +47,16 @@ def first_failure(lines: Sequence[str], status: int) -> Failure:
     return Failure(_sentence(first))
 
 
-def _refused(found: re.Match[str], after: Sequence[str]) -> Failure:
+def _refused(found: re.Match[str], before: Sequence[str], after: Sequence[str]) -> Failure:
+    said = found["said"]
+    for index, line in enumerate(before if _PREPARED_NAME.search(said) else ()):
+        if cause := _NOT_PREPARED.match(line):
+            said, after = cause["said"], before[index + 1 :]
+            break
     # libpq labels the further parts of an error itself.
     rest = "\n".join(takewhile(lambda line: not _OWN_ERROR.search(line), after))
     within = re.search(r"^LINE (\d+):", rest, re.MULTILINE)
-    parts = [found["said"], *re.findall(r"^(?:DETAIL|HINT):  (.*)", rest, re.MULTILINE)]
+    parts = [said, *re.findall(r"^(?:DETAIL|HINT):  (.*)", rest, re.MULTILINE)]
     return Failure(
         " ".join(map(_sentence, parts)),
         int(found["script"]),

@@ -1,7 +1,7 @@
 """From a user's script to the text that pgbench gets."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from pgworkbench.domain.load import Protocol, Script
@@ -15,6 +15,7 @@ from pgworkbench.sql.statements import controls_transaction, sql_in, tree_of
 from pgworkbench.sql.transactions import is_open_after, stray_local_setting
 
 _PIPELINE = ("startpipeline", "endpipeline")
+_STORES = ("gset", "aset")
 _JOINED = " \\; "
 
 
@@ -31,7 +32,7 @@ class Command:
     @property
     def stores(self) -> bool:
         """Whether it ends the statement before it, and keeps that one's result."""
-        return self.meta in ("gset", "aset")
+        return self.meta in _STORES
 
     @property
     def lines_before(self) -> int:
@@ -55,25 +56,47 @@ def compile_script(
     The variables of the scripts `beside` it are a client's, and so would reach into it too.
     """
     takes_any = protocol != "simple" or any(s.builtin or uses_variables(s.sql) for s in beside)
-    binder, keeps_colons = Binder(script, session, sampled), uses_variables(script.sql)
+    binder, keeps_colons = Binder(script, protocol, session, sampled), uses_variables(script.sql)
 
     def protected(sql: str) -> str:
         return sql if keeps_colons else without_variables(sql, takes_any=takes_any)
 
-    def sent(command: Statement) -> str:
+    def sent(number: int, drawn: Mapping[str, int]) -> Command:
+        command = given[number]
         each = (
-            protected(p.before) + binder.bound(p, protected(p.text)) + protected(p.after)
+            protected(p.before) + binder.bound(p, protected(p.text), drawn) + protected(p.after)
             for p in pieces(command)
         )
-        return _JOINED.join(each)
+        text = command.text if command.meta else _JOINED.join(each)
+        return Command(text, command.line, command.meta, number)
 
-    commands = [Command(text, 1, "set") for text in binder.sets()]
-    for number, command in enumerate(statements(script.sql)):
-        text = command.text if command.meta else sent(command)
-        commands.append(Command(text, command.line, command.meta, number))
+    given = list(statements(script.sql))
+    # Older builds of pgbench lose their way in an \if inside one that they skip.
+    may_branch = not any(command.meta == "if" for command in given)
+    commands: list[Command] = []
+    for numbers in _with_their_stores(given):
+        first = given[numbers[0]]
+        if may_branch and not first.meta and (longest := binder.longest_list(first.text)):
+            variable, values = longest
+            for value in range(1, values + 1):
+                word = "if" if value == 1 else "elif"
+                commands.append(Command(f"\\{word} :{variable} = {value}", first.line, word))
+                commands += (sent(number, {variable: value}) for number in numbers)
+            commands.append(Command("\\endif", first.line, "endif"))
+        else:
+            commands += (sent(number, {}) for number in numbers)
+    if look_up := binder.look_up():
+        commands = [Command(look_up, 1), Command("\\gset", 1, "gset"), *commands]
+    commands = [*(Command(text, 1, "set") for text in binder.sets()), *commands]
     if stray_local_setting(script.sql):
         return [Command("BEGIN", 1), *commands, Command("COMMIT", commands[-1].line)]
     return commands
+
+
+def round_trips(text: str) -> int:
+    """How many statements one run of a compiled script sends, if it takes all of its own \\ifs."""
+    statements = re.findall(r";$|^\\gset", text, re.MULTILINE)
+    return len(statements) - len(re.findall(r"^\\elif :pgwb_", text, re.MULTILINE))
 
 
 def with_following(commands: list[Command]) -> Iterator[tuple[Command, Command | None]]:
@@ -135,6 +158,17 @@ def announced(topic: str, raw: Raw) -> list[tuple[int, str]]:
 def pgbench_numbering(commands: list[Command]) -> list[Command]:
     """As pgbench counts them in its errors: \\gset is part of the statement before it."""
     return [command for command in commands if not command.stores]
+
+
+def _with_their_stores(given: list[Statement]) -> list[list[int]]:
+    """The numbers of the commands, each with that of the \\gset or \\aset that ends it."""
+    groups: list[list[int]] = []
+    for number, command in enumerate(given):
+        if groups and command.meta in _STORES:
+            groups[-1].append(number)
+        else:
+            groups.append([number])
+    return groups
 
 
 def _pipelined(commands: list[Command], prefix: Prefix) -> Iterator[Command]:

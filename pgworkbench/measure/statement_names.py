@@ -9,9 +9,10 @@ from pgworkbench.sql.splitter import Token, rewrite, tokens
 
 # How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
 _SQUASHED = re.compile(r"(\$\d+) /\*, \.\.\. \*/")
-# What `measure.bindings` makes of a placeholder that is bound to a list.
+# What `measure.bindings` makes of a placeholder.
 _BOUND = re.compile(
-    r"\(\(\?::[^()?]+\[\]\)\[\?\]\)|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
+    r"\(\(\?\)::[^()?]+\)|\(\(\?::[^()?]+\[\]\)\[\?\]\)"
+    r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
 )
 _LIST = "?, …"
 

@@ -99,6 +99,12 @@ _NOT_COPIED = Sql("""
     WHERE conrelid IN (TABLE part) AND conrelid <> {oid} AND contype = 'c' AND coninhcount = 0
     UNION SELECT 'the statistics of single partitions' FROM pg_statistic_ext
     WHERE stxrelid IN (TABLE part) AND stxrelid <> {oid}
+    UNION SELECT 'the statistics targets of its indexes'
+    FROM pg_index JOIN pg_attribute ON attrelid = indexrelid
+    WHERE indrelid IN (TABLE part) AND attstattarget >= 0
+    UNION SELECT 'the CACHE and INCREMENT of its sequences' FROM pg_sequence JOIN pg_depend
+        ON (classid, objid, refclassid) = ('pg_class'::regclass, seqrelid, 'pg_class'::regclass)
+    WHERE refobjid = {oid} AND (seqcache, seqincrement) <> (1, 1)
     UNION SELECT 'its row security' FROM pg_class WHERE oid = {oid} AND relrowsecurity
     UNION SELECT 'its tablespace' FROM pg_class WHERE oid IN (TABLE part) AND reltablespace <> 0
     UNION SELECT 'the tables that inherit from it, whose rows it holds itself'

@@ -1,7 +1,8 @@
-"""What a load cost the server beyond time: WAL, and temporary files."""
+"""What a load cost the server beyond time: WAL, temporary files and changed rows."""
 
 import time
 from dataclasses import dataclass
+from typing import Self
 
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure.session import PgSession
@@ -12,6 +13,13 @@ _COUNTERS = """
     FROM pg_stat_database WHERE datname = current_database()
 """
 _WAL = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint WHERE NOT pg_is_in_recovery()"
+# Another server counts the rows of a foreign table.
+_CHANGES = """
+    SELECT tup_inserted + tup_updated + tup_deleted, n_tup_ins + n_tup_upd
+    FROM pg_stat_database JOIN pg_stat_sys_tables ON relname = 'pg_class'
+    WHERE datname = current_database() AND current_setting('track_counts')::bool
+      AND NOT EXISTS (SELECT FROM pg_foreign_table)
+"""
 _LEAVING = Sql("""
     SELECT FROM pg_stat_activity WHERE application_name = {application} AND pid <> ALL ({ours})
 """)
@@ -28,6 +36,22 @@ class Usage:
 
     def since(self, earlier: "Usage") -> "Usage":
         return Usage(_growth(earlier.wal, self.wal), _growth(earlier.temp, self.temp))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A database's running totals of what anybody changed, also in what was rolled back."""
+
+    rows: int
+    tables: int
+
+    @classmethod
+    def read(cls, session: PgSession) -> Self | None:
+        return next((cls(*row) for row in session.attempt(_CHANGES).rows), None)
+
+    def rows_since(self, earlier: Self) -> int | None:
+        """None after DDL: a table that is dropped or truncated takes its counts with it."""
+        return _growth(earlier.rows, self.rows) if self.tables == earlier.tables else None
 
 
 def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: Stop) -> None:

@@ -34,6 +34,8 @@ class Ran:
     settings: dict[str, str]
     # The errors that it asked to go on after, with ON_ERROR_STOP off.
     failures: list[InputError] = field(default_factory=list)
+    # Whether it wrote in a transaction that it did not end.
+    forgot_to_commit: bool = False
 
 
 def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None = None) -> Ran:
@@ -62,8 +64,13 @@ def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None 
                 raise problem from None
     # As psql would not: a forgotten COMMIT must not leave the trials an empty schema.
     if session.in_transaction:
+        ran.forgot_to_commit = has_uncommitted_writes(session)
         session.query("COMMIT")
     return ran
+
+
+def has_uncommitted_writes(session: PgSession) -> bool:
+    return any(xid for (xid,) in session.attempt("SELECT txid_current_if_assigned()").rows)
 
 
 def run_command(command: Command, guard: SqlGuard, send: Send, *, guarded: bool = True) -> None:

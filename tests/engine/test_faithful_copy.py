@@ -1,6 +1,7 @@
 """A clone, a dump and a sample keep what plans and results depend on, or name what they lack."""
 
 import gzip
+import re
 import secrets
 
 import pytest
@@ -229,6 +230,44 @@ def test_a_sample_brings_the_collations_and_functions_of_its_table(bench, databa
     assert "copy-differs" not in warning_codes(run)
     with pytest.raises(InputError, match="A sample is one table alone"):
         sweep(bench, database, table="app.person", scripts="TABLE other")
+
+
+def test_a_sample_says_how_much_of_its_table_it_is(bench, database):
+    database.run("""
+        CREATE TABLE big (id int GENERATED ALWAYS AS IDENTITY (CACHE 20), note text);
+        INSERT INTO big (note) SELECT repeat('x', 100) FROM generate_series(1, 40000);
+        CREATE INDEX by_note ON big (lower(note)); ALTER INDEX by_note ALTER 1 SET STATISTICS 500;
+        ANALYZE big
+    """)
+    run = sweep(bench, database, table="big", sample_size="1MB", scripts="TABLE big LIMIT 1")
+    answer = run.outcome.conclusion
+    assert 15 <= int(re.search(r"about (\d+)% of the rows of big", answer)[1]) <= 25
+    assert "the CACHE and INCREMENT of its sequences" in answer
+    assert "the statistics targets of its indexes" in answer
+
+
+def test_a_refreshed_view_and_row_security_that_does_not_hold_are_named(bench, database):
+    database.run("""
+        CREATE TABLE doc AS SELECT generate_series(1, 1000) n;
+        CREATE MATERIALIZED VIEW stale AS TABLE doc; DELETE FROM doc WHERE n > 10;
+        CREATE MATERIALIZED VIEW fresh AS TABLE doc; ANALYZE;
+        ALTER TABLE doc ENABLE ROW LEVEL SECURITY
+    """)
+    answer = sweep(bench, database, data="clone", scripts="TABLE doc").outcome.conclusion
+    assert "which takes public.stale from about 1,000 rows to 10" in answer
+    assert "public.fresh" not in answer
+    assert "row security of public.doc" in answer
+
+
+def test_a_transaction_that_a_script_leaves_open_is_named(bench, database, tmp_path):
+    sql = "CREATE TABLE r AS SELECT 1 n; BEGIN; DELETE FROM r;"
+    (path := tmp_path / "cut.sql").write_text(sql)
+    run = sweep(bench, database, dump=str(path), scripts=holds("EXISTS (TABLE r)"))
+    assert "restore-incomplete" in warning_codes(run)
+    run = sweep(bench, database, setup=sql, scripts=holds("NOT EXISTS (TABLE r)"))
+    assert "left open was committed" in run.outcome.conclusion
+    run = sweep(bench, database, setup=f"{sql} COMMIT; BEGIN; TABLE r", scripts="SELECT 1")
+    assert "copy-differs" not in warning_codes(run)
 
 
 def test_a_sandbox_keeps_a_policy_whose_role_it_lacks(bench, tmp_path):

@@ -14,7 +14,7 @@ from pgworkbench.measure.scripts import compile_script
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.statement_names import statement_name
 from pgworkbench.system.stop import Stop
-from tests.support.experiments import BRIEF, figures, run_experiment, sweep, warning_codes
+from tests.support.experiments import BRIEF, figures, plan_of, run_experiment, sweep, warning_codes
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import client_tool
 
@@ -77,8 +77,52 @@ def test_values_that_belong_together_are_drawn_together(database):
         assert results(database, sql, p1=wide, p2=wide) == {("t",)}
 
 
-def test_a_report_shows_a_bound_value_as_a_placeholder():
-    assert statement_name("SELECT a FROM t WHERE b = (($1::bpchar[])[$2])").endswith("b = ?")
+def test_a_range_has_the_type_that_prepare_gives_it(database):
+    database.run("CREATE TABLE t AS SELECT 5.0 AS amount, 4000::bigint AS id, current_date AS day")
+    sql = "SELECT amount = $1, id = $2, $1 / 2, $2 * 1000000 FROM t"
+    prepared = database.run(f"PREPARE p AS {sql}; EXECUTE p (5, 4000)")
+    found = results(database, sql, p1=Binding((5, 5)), p2=Binding((4000, 4000)))
+    assert {row[2:] for row in found} == {tuple(map(str, row[2:])) for row in prepared}
+    assert results(database, "SELECT day - $1 < day FROM t", p1=Binding((1, 9))) == {("t",)}
+
+
+@pytest.mark.parametrize("bound", ["(($1::bpchar[])[$2])", "(($1)::character varying)"])
+def test_a_report_shows_a_bound_value_as_a_placeholder(bound):
+    assert statement_name(f"SELECT a FROM t WHERE b = {bound}").endswith("b = ?")
+
+
+@pytest.mark.parametrize("protocol", ["simple", "extended", "prepared"])
+def test_a_statement_reaches_the_server_with_its_value_and_not_with_the_whole_list(
+    bench, postgres, database, protocol
+):
+    marker, names = f"one_value_{protocol}", [f"it's customer:{n}" for n in range(30)]
+    database.run("""
+        CREATE TABLE t AS SELECT 'it''s customer:' || n % 30 AS who
+        FROM generate_series(1, 30000) n; ANALYZE t
+    """)
+    database.run(f"ALTER DATABASE {database.options['dbname']} SET log_statement = 'all'")
+    sql = f"SELECT count(*) AS n FROM t {marker} WHERE who = $1 \\gset\nSELECT 1 / (:n = 1000)::int"
+    script = {"name": "s", "sql": sql, "bindings": {"1": {"values": names}}}
+    run = sweep(bench, database, data="existing", scripts=[script], protocol=protocol, clients=1)
+    sent = [line for line in postgres.log_tail(600).splitlines() if marker in line][-20:]
+    assert len(sent) == 20
+    assert all(line.count("customer") == (protocol != "prepared") for line in sent)
+    assert run.trials[0].evidence["load"]["round_trips"] == (3 if protocol == "prepared" else 2)
+    assert list(trial_plans(run.trials[0])) == ["s, statement 1", "s, statement 2"]
+    assert "no-rows" not in warning_codes(run)
+
+
+def test_each_value_of_a_long_list_is_drawn(database):
+    codes = tuple(f"{n:040}" for n in range(8))
+    found = results(database, "SELECT $1::text, $1::text", 80, p1=Binding(values=codes))
+    assert found == {(code, code) for code in codes}
+
+
+@pytest.mark.parametrize("version", ["12", "17"])
+def test_a_statement_that_cannot_be_prepared_gives_its_own_error(bench, version):
+    with pytest.raises(InputError, match="42703") as refused:
+        sweep(bench, version, setup=NUMBERS, scripts="SELECT nosuch FROM t", protocol="prepared")
+    assert '"nosuch" does not exist' in str(refused.value)
 
 
 @pytest.mark.parametrize("protocol", ["simple", "prepared"])
@@ -226,11 +270,10 @@ def test_ddl_that_changes_how_many_rows_come_back_is_told(bench, database):
     assert [(each.code, each.cases) for each in run.outcome.caveats] == [("different-rows", (2,))]
 
 
-def compared(bench, database, *scripts):
+def compared(bench, database, *scripts, rounds=1):
     variants = [{"name": f"v{n}", "sql": sql} for n, sql in enumerate(scripts)]
-    return run_experiment(
-        bench, "query-comparison", database, setup=NUMBERS, variants=variants, **BRIEF
-    )
+    values = BRIEF | {"setup": NUMBERS, "variants": variants, "rounds": rounds}
+    return run_experiment(bench, "query-comparison", database, **values)
 
 
 def test_rows_and_buffers_are_compared_over_many_values(bench, database):
@@ -249,6 +292,54 @@ def test_a_batch_is_not_called_worse_than_one_row(bench, database):
     run = compared(bench, database, anew, batch, f"DO $$BEGIN {batch}; END$$")
     assert figures(run, "rows_written") == {"v0": 1, "v1": 500, "v2": 500}
     assert "unequal-work" in warning_codes(run)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differs"),
+    [
+        ("SELECT n FROM t WHERE n < 9; SELECT 1", "SELECT n FROM t WHERE n = 9; SELECT 1", True),
+        ("SELECT n, now() FROM t WHERE n < 9", "SELECT n, now() FROM t WHERE n = 9", True),
+        ("SELECT n, now() FROM t WHERE n < 9", "SELECT n, now() FROM t WHERE n <= 8", False),
+        ("SELECT 1; SELECT 2", "SELECT 2; SELECT 1", False),
+        ("SELECT 3 AS k \\gset\nSELECT :k + 1", "SELECT 2 AS k \\gset\nSELECT :k + 2", False),
+    ],
+)
+def test_all_that_a_script_returns_is_compared(bench, database, one, other, differs):
+    run = compared(bench, database, one, other, rounds=2 if "now()" in one else 1)
+    assert ("different-rows" in warning_codes(run)) is differs
+
+
+def test_a_setting_that_changes_the_result_is_told(bench, database):
+    values = {"setup": NUMBERS, "scripts": "SELECT FROM t WHERE n < current_setting('app.n')::int"}
+    run = sweep(bench, database, settings={"app.n": "900,9"}, **values)
+    assert [each.code for each in run.outcome.caveats] == ["different-rows"]
+
+
+def test_a_factor_that_the_workload_overrides_is_refused(bench, database):
+    settings, own = {"enable_sort": "on,off"}, "SET enable_sort = on"
+    with pytest.raises(InputError, match="the workload sets it itself"):
+        sweep(bench, database, settings=settings, scripts=f"{own}; SELECT 1")
+    plan_of(bench, "setting-sweep", database, settings=settings, scripts=f"SELECT 1; {own}")
+
+
+@pytest.mark.parametrize("version", ["13", "17"])
+def test_rows_written_are_those_of_the_load_and_not_of_its_first_tries(bench, version):
+    draw = "\\set k random(1, 20)\n"
+    scripts = ("UPDATE t SET n = n WHERE n = :k", "DELETE FROM t WHERE n = :k")
+    passing = "BEGIN; CREATE TEMP TABLE u (n int) ON COMMIT DROP; INSERT INTO u TABLE t; COMMIT"
+    run = compared(bench, version, *(draw + sql for sql in scripts), passing)
+    written = figures(run, "rows_written")
+    assert (written["v0"], written["v2"]) == (1, 5000)
+    assert 0 < written["v1"] < 0.05
+    assert {each.code: each.cases for each in run.outcome.caveats}["no-rows"] == (1,)
+
+
+def test_parallel_workers_are_not_taken_for_other_users(bench):
+    eager = {"parallel_setup_cost": "0", "min_parallel_table_scan_size": "0"}
+    sql = "SELECT count(*) FROM t WHERE n % 2 = 0"
+    run = sweep(bench, "17", setup=NUMBERS, scripts=sql, settings=eager, clients=1, duration=2)
+    assert "Gather" in trial_plans(run.trials[0])["workload"].shape[1]
+    assert "foreign-load" not in warning_codes(run)
 
 
 def test_each_trial_has_random_numbers_of_its_own_and_the_seed_repeats_them(bench, database):

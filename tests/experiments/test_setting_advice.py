@@ -14,6 +14,7 @@ from pgworkbench.sql.statements import sql_in
 from pgworkbench.system.stop import Stop
 from tests.support.experiments import sweep, traces
 from tests.support.postgres import MARKER_PASSWORD, login_role, owned_database, superuser
+from tests.support.servers import save_server
 
 OF_ROLE, OF_DATABASE = "ALTER ROLE {user}", "ALTER DATABASE {dbname}"
 OF_BOTH, OF_SYSTEM = "ALTER ROLE {user} IN DATABASE {dbname}", "ALTER SYSTEM"
@@ -55,6 +56,12 @@ def advice(database, setting, value):
 def follow(database, advised):
     for statement in sql_in(advised.sql):
         database.run(statement.text)
+
+
+def follow_in_one_session(database, advised):
+    with database.connect() as connection:
+        for statement in sql_in(advised.sql):
+            connection.execute(statement.text)
 
 
 def comes_to_show(database, setting, value):
@@ -131,3 +138,27 @@ def test_the_server_starts_again_with_an_advised_list(bench, builds, libraries):
             follow(superuser(sandbox), advised)
             sandbox.restart()
             assert superuser(sandbox).value(f"SHOW {name}").replace(" ", "") == expected
+
+
+def test_advice_on_an_extensions_setting_works_before_17(builds):
+    setting, origin = "pg_trgm.similarity_threshold", SettingOrigin("0.3", "default", "user", True)
+    info = ServerInfo(name="15", sandbox=True, version="15")
+    apply, revert = apply_and_revert({setting: "0.9"}, {setting: origin}, info, {"jit": "off"})
+    stored = f"SELECT array_agg(setting) FROM pg_file_settings WHERE name = '{setting}'"
+    with Sandbox(builds.get("15"), settings={"fsync": "off"}, tcp=True) as sandbox:
+        follow_in_one_session(superuser(sandbox), apply)
+        assert superuser(sandbox).value(stored) == ["0.9"]
+        follow_in_one_session(superuser(sandbox), revert)
+        assert superuser(sandbox).value(stored) is None
+    assert "Measured with jit = off" in apply.sql
+
+
+def test_a_sandbox_does_not_advise_what_the_sources_role_would_override(bench, database):
+    database.run("CREATE TABLE t ()")
+    database.run(f"ALTER DATABASE {database.options['dbname']} SET work_mem = '44MB'")
+    values = {"from_server": save_server(bench, database), "settings": {"work_mem": "1MB,8MB"}}
+    run = sweep(bench, "17", scripts="TABLE t", **values)
+    origin = SettingOrigin(**run.trials[0].notes["origins"]["work_mem"])
+    apply, revert = apply_and_revert({"work_mem": "8MB"}, {"work_mem": origin}, run.spec.servers[0])
+    assert "ALTER SYSTEM" not in apply.sql + revert.sql
+    assert ("work_mem = '8MB'" in apply.sql, "work_mem = '44MB'" in revert.sql) == (True, True)
