@@ -15,6 +15,7 @@ from pgworkbench.domain.series import Floats
 from pgworkbench.formats.imports import csv_headings as headings
 from pgworkbench.formats.imports import csv_times
 from pgworkbench.formats.imports.csv_cells import Column, Integers, first_rows
+from pgworkbench.formats.imports.csv_failures import is_plain_status, is_status
 from pgworkbench.formats.imports.csv_headings import identifier, with_unit
 from pgworkbench.formats.imports.csv_table import CsvTable
 from pgworkbench.formats.imports.reading import EPOCHS
@@ -47,17 +48,26 @@ class CsvChoice:
 
 @dataclass
 class Roles:
-    """Each column is in one of these, or is left out."""
+    """Each column is in one of these, or is left out. A status counts among the values."""
 
     values: list[Column] = field(default_factory=list)
     factors: list[Column] = field(default_factory=list)
     time: Column | None = None
     repeats: list[Column] = field(default_factory=list)
     in_doubt: list[Column] = field(default_factory=list)
+    # These tell of failures, also where the user has named other columns as the values.
+    statuses: list[Column] = field(default_factory=list)
+    failures: list[Column] = field(default_factory=list)
 
 
 def roles_of(table: CsvTable, choice: CsvChoice) -> Roles:
     roles, free = _chosen(table, choice)
+    statuses = list(filter(is_status, free))
+    plain = list(filter(is_plain_status, statuses))
+    free = [column for column in free if column not in statuses]
+    roles.statuses = [*filter(is_status, roles.values), *plain]
+    counts = (c for c in (*roles.values, *free) if c.is_numeric and c not in roles.statuses)
+    roles.failures = [column for column in counts if headings.is_failure(column.name)]
     cases = _Cases(len(table.lines))
     for column in roles.factors:
         cases.split_by(column)
@@ -83,8 +93,9 @@ def roles_of(table: CsvTable, choice: CsvChoice) -> Roles:
         elif cases.differ_in(column):
             unclear.append(column)
     _settle(roles, unclear, choice)
+    roles.in_doubt += [column for column in statuses if column not in plain]
     if not choice.values:
-        roles.values.sort(key=table.columns.index)
+        roles.values = sorted([*roles.values, *plain], key=table.columns.index)
     return roles
 
 

@@ -38,10 +38,14 @@ _DERIVED = _words(
 _LATENCIES = _words(r"latency|lat|p\d\d+")
 _COSTS = _words(rf"latency|lat|p\d\d+|duration|time|runtime|elapsed|^t$|ms|rss|memory|size|{_SIZE}")
 _COUNTS = _words(r"transactions|calls|(?<=_)(?:s|sec)$")
-_OUTCOMES = _words(
-    r"rss|errors?|fail(?:ed|ures?)|aborted|deadlocks|retried|retries|rollbacks|skipped|timeouts"
-    r"|std\w*|cpu|hits?|misses|speedup|iops"
+_FAILURE = (
+    r"err(?:or)?s?|fail(?:s|ed|ures?)?|abort(?:s|ed)|deadlock(?:s|ed)|crash(?:es|ed)|cancell?ed"
+    r"|timeouts|timed_?out|(?:timeout|deadlock|abort|rollback)_(?:count|rate|percent)|rollbacks"
 )
+_FAILURES = _words(_FAILURE)
+# A figure's own error, and what is to be done about failures.
+_NO_FAILURES = _words(r"std|standard|margin|rel|relative|abs|on(?=_err|_fail)|^max|limit|allowed")
+_OUTCOMES = _words(rf"{_FAILURE}|rss|retried|retries|skipped|std\w*|cpu|hits?|misses|speedup|iops")
 _SETTINGS = _words(
     r"clients?|^connections|threads|jobs|workers|partitions|scale|scaling|version|^server$|^rows$"
     r"|work_mem|(?:shared|wal|temp)_buffers|max_connections|m(?:ax|in)_wal_size|max_parallel"
@@ -110,6 +114,13 @@ def is_result(heading: str) -> bool:
     measured = _RATES.search(words) or _LATENCIES.search(words)
     set_too = _IMPOSED.search(words) or _SETTINGS.search(re.sub(r"_per_\w+", "", words))
     return bool(_OUTCOMES.search(words) or (measured and not set_too))
+
+
+def is_failure(heading: str) -> bool:
+    """Whether the heading names work that failed. `error_ms` is a time, and counts nothing."""
+    words, unit = _spelt_out(heading), unit_of(heading)
+    counted = not unit or _stored_as(unit)[0] is Unit.PERCENT
+    return bool(counted and _FAILURES.search(words) and not _NO_FAILURES.search(words))
 
 
 def is_plain_latency(heading: str) -> bool:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -9,11 +10,11 @@ from msgspec import structs
 from pgworkbench.analysis.wording import listing
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.metrics import TPS, Better, Metric
-from pgworkbench.domain.outcome import Notice
+from pgworkbench.domain.outcome import FAILED_TRANSACTIONS, Notice
 from pgworkbench.domain.runs import Levels
 from pgworkbench.domain.series import LIVE_SERIES, Floats, SeriesKind
 from pgworkbench.formats.imports import csv_times
-from pgworkbench.formats.imports.csv_cells import Column, Integers, first_rows, label_key
+from pgworkbench.formats.imports.csv_cells import Column, Integers, Mask, first_rows, label_key
 from pgworkbench.formats.imports.csv_columns import (
     CsvChoice,
     Roles,
@@ -23,6 +24,7 @@ from pgworkbench.formats.imports.csv_columns import (
     roles_of,
     unnumbered_row,
 )
+from pgworkbench.formats.imports.csv_failures import failed_rows, is_status
 from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, is_result, metric_of
 from pgworkbench.formats.imports.csv_table import CsvTable
 from pgworkbench.formats.imports.csv_values import CellReader
@@ -64,19 +66,31 @@ def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()
     )
     times = cells.seconds(roles.time) if roles.time else None
     usable &= True if times is None else np.isfinite(times)
-    if not len(rows := np.flatnonzero(usable)):
+    if not usable.any():
         raise InputError(
             f"The chosen columns of {table.name} are empty.", "Choose others with --value."
         )
     _check_sections(table, cases, [level for _, levels in factors.values() for level in levels])
+    failures = dict(_failures(table, roles, cells))
+    # A row that failed counts against its case, even with no figure.
+    kept = np.logical_or.reduce([usable, *failures.values()])
     epoch = None
     if roles.time and times is not None:
+        timed = kept & np.isfinite(times)
+        rows = np.flatnonzero(timed)
         trials = _sampled(table, rows, times, first_rows(_keys(cases, roles), len(cases)))
         measurements = [_trial(levels_of(each[0]), each, times, metrics) for each in trials]
         epoch = float(times[rows].min()) if csv_times.is_dated(roles.time) else None
+        single = np.flatnonzero(kept & ~timed)
     else:
-        check_trials(len(rows), table.name)
-        measurements = [_row(levels_of(row), row, metrics) for row in rows.tolist()]
+        trials, measurements, single = [], [], np.flatnonzero(kept)
+    check_trials(len(trials) + len(single), table.name)
+    trials += list(single[:, None])
+    measurements += [_row(levels_of(row), row, metrics) for row in single.tolist()]
+    measurements = [
+        replace(found, warnings=tuple(w for w, failed in failures.items() if failed[own].any()))
+        for found, own in zip(measurements, trials, strict=True)
+    ]
     return Reading(
         kind="csv",
         description="table",
@@ -84,7 +98,7 @@ def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()
         measurements=measurements,
         factors={identifier(column.name): column.name for column in roles.factors},
         epoch=epoch,
-        warnings=list(_left_out(table, roles, choice, summaries, table.lines[~usable])),
+        warnings=[*failures, *_left_out(table, roles, choice, summaries, table.lines[~kept])],
     )
 
 
@@ -103,8 +117,11 @@ def _in_doubt(table: CsvTable, roles: Roles) -> InputError:
     shown = ", ".join(cell[:20] for cell in list(dict.fromkeys(column.sample))[:3])
     also = listing([f'"{other.name}"' for other in others[:_MOST_NAMED]])
     ways = [f"{flags('factor', [column])} if it tells cases apart"]
-    if column.is_numeric:
-        ways.append(f"{flags('value', [*roles.values, column])} if it was measured")
+    measured = flags("value", [*roles.values, column])
+    if is_status(column):
+        ways.append(f"{measured} if a row failed unless it is empty or says ok")
+    elif column.is_numeric:
+        ways.append(f"{measured} if it was measured")
     if not roles.time and (column.is_numeric or csv_times.holds_moments(column)):
         ways.append(f"{flags('time', [column])} if it is a clock")
     return InputError(
@@ -120,7 +137,7 @@ def _metrics(
     asked = {find_column(name, table): Better.HIGHER for name in choice.higher}
     asked |= {find_column(name, table): Better.LOWER for name in choice.lower}
     metrics: dict[Metric, Floats] = {}
-    for column in roles.values:
+    for column in (column for column in roles.values if column not in roles.statuses):
         metric, scale = metric_of(heading_of(column))
         if any(metric.name == other.name for other in metrics):
             raise InputError(
@@ -130,6 +147,20 @@ def _metrics(
         metric = structs.replace(metric, better=asked.get(column, metric.better))
         metrics[metric] = cells.numbers(column) * scale
     return metrics
+
+
+def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tuple[Notice, Mask]]:
+    """A warning for each column that tells of failures, with the rows that it concerns."""
+    for column in (*roles.statuses, *roles.failures):
+        if column in roles.statuses:
+            rows, code = failed_rows(column), "aborted"
+            effect = "The figures of those trials are kept, and enter no comparison."
+        else:
+            rows, code = cells.numbers(column) > 0, FAILED_TRANSACTIONS
+            effect = "Work that fails ends early, and can look fast."
+        if rows.any():
+            said = f'The column "{column.name}" tells of failures in {_lines(table.lines[rows])}.'
+            yield Notice(code, f"{said} {effect}"), rows
 
 
 def _rank(metric: Metric, values: Floats) -> tuple[bool, ...]:
@@ -161,13 +192,17 @@ def _left_out(
         ("left-out", sorted(table.notes), "titles, notes or rows with only a name"),
     ):
         if len(lines):
-            named = _some([str(line) for line in lines[: _MOST_NAMED + 1]], len(lines))
-            yield Notice(code, f"Left out as {what}: line{'s' if len(lines) > 1 else ''} {named}.")
+            yield Notice(code, f"Left out as {what}: {_lines(lines)}.")
     used = [*roles.values, *roles.factors, roles.time, *roles.repeats]
     used += [find_column(name, table) for name in choice.ignored]
     unused = [f'"{c.name}"' for c in table.columns if c not in used and any(c)]
     if unused and not choice.values:
         yield Notice("left-out", f"Columns that were left out: {_some(unused, len(unused))}.")
+
+
+def _lines(lines: Sequence[int] | Integers) -> str:
+    named = _some([str(line) for line in lines[: _MOST_NAMED + 1]], len(lines))
+    return f"line{'s' if len(lines) > 1 else ''} {named}"
 
 
 def _some(names: Sequence[str], count: int) -> str:
