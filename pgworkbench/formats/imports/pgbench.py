@@ -24,6 +24,10 @@ from pgworkbench.measure.pgbench_output import Summary, parse_progress
 
 _RATE = re.compile(r"tps = [\d.]+ \((?:in|ex|with)")
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")
+_SECTIONS = (
+    "The text between the invocations differs, so they are kept apart, as sections that are "
+    "numbered in file order. If it tells of no change, remove it."
+)
 
 
 def has_summary(text: str) -> bool:
@@ -54,6 +58,8 @@ def read_pgbench_output(text: str, name: str) -> Reading:
         aborted = any(each.aborted and each.tps is None for each in printed)
         code = "aborted" if aborted else "incomplete"
         warnings.append(Notice(code, "An invocation that printed no tps line is left out."))
+    if any(str(each.levels.get("section")).startswith("section ") for each in measurements):
+        warnings.append(Notice("text-differs", _SECTIONS))
     versions = {each.server_version for each in summaries}
     first = summaries[0]
     return Reading(

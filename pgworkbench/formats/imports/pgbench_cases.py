@@ -1,13 +1,14 @@
 """Which of pgbench's invocations are trials of one case: those that show no difference."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import zip_longest
 
 from pgworkbench.domain.runs import SERVER, Level, Levels
 from pgworkbench.domain.units import significant
 from pgworkbench.formats.imports.pgbench_invocations import Printed
+from pgworkbench.formats.imports.pgbench_text import heading_in
 from pgworkbench.measure.pgbench_output import Summary
 
 LABELS = {
@@ -44,8 +45,8 @@ def levels_of(found: Sequence[tuple[Summary, Printed]]) -> list[Levels]:
             marks = [case.pop(name) for case in cases]
             # Only the banner shows the version, and a copy often begins below it.
             _tell_apart(cases, name, marks if name != "version" else [None] * len(cases))
-    _tell_apart(cases, "section", _named([each.heading or "start" for _, each in found], "section"))
-    _tell_apart(cases, "command", _named([each.command for _, each in found], "command"))
+    _tell_apart(cases, "section", _sections(cases, [each.text for _, each in found]))
+    _tell_apart(cases, "command", _numbered([each.command for _, each in found], "command"))
     # Of a bare rate, nothing is known that another one could share.
     bare = [None if summary.clients else place for place, (summary, _) in enumerate(found, 1)]
     _tell_apart(cases, "invocation", bare)
@@ -101,18 +102,35 @@ def _rates(summaries: Sequence[Summary]) -> list[str]:
     return rates
 
 
-def _named(texts: Sequence[str], noun: str) -> list[str]:
-    """A command names hosts and roles, which must not travel, so only plain words are kept."""
+def _sections(cases: Sequence[Levels], texts: Sequence[tuple[str, ...]]) -> list[str]:
+    """A name for each one's text, of which only the lines count that tell alike cases apart."""
+    # "8 clients" says nothing new, and must not stop a comparison at 8 clients.
+    telling = [lines for lines in zip_longest(*texts, fillvalue="") if _differ(cases, lines)]
+    own = [[lines[place] for lines in telling] for place in range(len(cases))]
+    marks = ["\n".join(lines) or "\n" for lines in own]
+    names = [
+        next(filter(None, map(heading_in, lines)), number) if any(lines) else "start"
+        for lines, number in zip(own, _numbered(marks, "section"), strict=True)
+    ]
+    return names if len(set(names)) == len(set(marks)) else _numbered(marks, "section")
+
+
+def _numbered(texts: Sequence[str], noun: str) -> list[str]:
+    """The user's text names hosts and roles, which must not travel, so it is only numbered."""
     numbers = {text: place for place, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
-    plain = re.compile(r"(?!.*pgbench)[\w ,]*")
-    return [text if plain.fullmatch(text) else f"{noun} {numbers[text]}" for text in texts]
+    return [text and f"{noun} {numbers[text]}" for text in texts]
+
+
+def _differ(cases: Sequence[Levels], marks: Sequence[Hashable]) -> bool:
+    """Whether invocations that are otherwise alike have different marks. None is no mark."""
+    alike: defaultdict[tuple[Level, ...], set[Hashable]] = defaultdict(set)
+    for case, mark in zip(cases, marks, strict=True):
+        alike[tuple(case.values())].add(mark)
+    return any(len(each - {None}) > 1 for each in alike.values())
 
 
 def _tell_apart(cases: list[dict[str, Level]], name: str, marks: Sequence[Level | None]) -> None:
     """Make the marks a factor, if invocations that are otherwise alike have different ones."""
-    alike: defaultdict[tuple[Level, ...], set[Level]] = defaultdict(set)
-    for case, mark in zip(cases, marks, strict=True):
-        alike[tuple(case.values())] |= {mark} if mark else set()
-    if any(len(each) > 1 for each in alike.values()):
+    if _differ(cases, [mark or None for mark in marks]):
         for case, mark in zip(cases, marks, strict=True):
             case[name] = mark or _UNKNOWN

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pgworkbench.formats.imports.pgbench_text import in_force, news_in
 from pgworkbench.formats.imports.prefixes import by_writer
 from pgworkbench.measure.pgbench_output import Summary, parse_summaries
 
@@ -19,17 +20,12 @@ _SCRIPT = re.compile(r"SQL script \d+: (.*)|- weight(?::| =) (\d+)")
 _COMMAND = re.compile(r"(?:.{0,200}?[$#>%+] +)?((?:\S+ +){0,9}?\S*pgbench(?:\.exe)? +[-\w].*)")
 # Redirections, and the options that change only what is printed.
 _NO_DIFFERENCE = re.compile(
-    r" +(?:\d?[>|&;].*|(?:-P|--progress|--log-prefix|--random-seed|--aggregate-interval)[ =]*\S+"
+    r" +(?:\d?[>|&;](?!.*pgbench ).*"
+    r"|(?:-P|--progress|--log-prefix|--random-seed|--aggregate-interval)[ =]*\S+"
     r"|(?:-l|-r|--log|--progress-timestamp|--report-\S+)(?= |$))"
 )
-_HEADING = re.compile(
-    r"(?:#+|={2,}|-{2,}|\*{2,}) *(\w.*?)[ #=*:-]*|(?!statement lat|script stat)(\w[^:]*):"
-)
-# A command that changes what is measured from there on.
-_CHANGE = re.compile(r"[$#>%] .*\b(?:(?:alter|create|drop) [a-z]|export PG)", re.IGNORECASE)
-_REPEAT = re.compile(
-    r"\b(?:run|round|trial|iteration|repeat|attempt|pass)[ #]*\d+(?: ?(?:/|of) ?\d+)?", re.I
-)
+# Without a prompt or an option, "Running pgbench with jit on" is no command.
+_TYPED = re.compile(r"[$#>%+] | -\w")
 _LONGEST_LINE = 2000
 
 
@@ -38,7 +34,7 @@ class Printed:
     """What stands in and above one summary. `lines` has the summary's values by their labels."""
 
     writer: str = ""
-    heading: str = ""
+    text: tuple[str, ...] = ()
     command: str = ""
     lines: dict[str, str] = field(default_factory=dict)
     scripts: list[str] = field(default_factory=list)
@@ -63,37 +59,50 @@ class _Reader:
     def __init__(self, writer: str) -> None:
         self.found: list[Printed] = []
         self._writer = writer
-        self._heading = self._command = ""
+        self._command = ""
+        # Whether pgbench has printed nothing since the command.
+        self._silent = False
+        self._between: list[str] = []
         self._open: Printed | None = None
 
     def read(self, line: str) -> Iterator[str]:
         if entry := _LINE.match(line):
             label, value = entry.groups()
             if not self._open or self._open.ends_before(label, value):
-                self._open = Printed(self._writer, self._heading, self._command)
-                self.found.append(self._open)
-                self._command = ""
+                self._open = self._begin()
                 if not line.startswith(_FIRST_LINE):
                     yield _FIRST_LINE
             self._open.lines.setdefault("tps excluding" if "(excluding" in value else label, value)
-        elif len(line) < _LONGEST_LINE and not line.startswith("progress:"):
+        elif len(line) < _LONGEST_LINE:
             self._note(line)
+        else:
+            self._between.append(line)
         yield line
 
+    def _begin(self) -> Printed:
+        self.found.append(Printed(self._writer, self._text(), self._command))
+        self._between, self._silent = [], False
+        return self.found[-1]
+
+    def _text(self) -> tuple[str, ...]:
+        last = self.found[-1] if self.found else Printed()
+        # A user's `partitions = 8` only looked like the start of a summary.
+        if last.lines and not {"transaction type", "tps", "tps excluding"} & last.lines.keys():
+            return in_force(last.text, [repr(last.lines), *self._between])
+        return in_force(last.text, self._between)
+
     def _note(self, line: str) -> None:
+        self._silent &= not line.startswith(("pgbench (", "pgbench:", "progress:", "starting vac"))
         if self._open and (limit := _LATENCY_LIMIT.match(line)):
             self._open.latency_limit = limit[1]
         elif self._open and (script := _SCRIPT.match(line)):
             self._open.scripts.append(f" + {script[1]}" if script[1] else f"@{script[2]}")
         elif line.startswith(("pgbench (", "starting vacuum")):
             self._open = None
-        elif "pgbench" in line and (command := _COMMAND.fullmatch(line)):
-            self._command, self._open = " ".join(_NO_DIFFERENCE.sub("", command[1]).split()), None
-        elif _CHANGE.search(line):
-            self._heading = line
-        elif len(line) <= 80 and (found := _HEADING.fullmatch(line)):
-            # "Run 2" begins no new section.
-            words = _REPEAT.sub("", found[1] or found[2]).strip(" ,:-")
-            # A single # may be root's prompt, and so stays.
-            if words:
-                self._heading = f"# {words}" if line.startswith("# ") else words
+        elif "pgbench" in line and _TYPED.search(line) and (command := _COMMAND.fullmatch(line)):
+            # One that began no benchmark, such as `pgbench -i`, prepared the next.
+            self._between += [self._command] if self._silent else []
+            self._command = " ".join(_NO_DIFFERENCE.sub("", command[1]).split())
+            self._open, self._silent = None, True
+        elif news := news_in(line):
+            self._between.append(news)

@@ -132,3 +132,96 @@ def test_containers_that_write_at_once_are_kept_apart():
     pairs = zip(summary(100).splitlines(), summary(200).splitlines(), strict=True)
     text = "".join(f"old-1  | {a}\ndb-1   | LOG:  checkpoint\nnew-1  | {b}\n" for a, b in pairs)
     assert by_case(read(text)) == {("old-1", 4): [100], ("new-1", 4): [200]}
+
+
+def under(*texts):
+    return read("".join(f"{text}\n{PLAIN}" for text in texts))
+
+
+def cases(*texts):
+    return [trial.case for trial in under(*texts).trials]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("shared_buffers = 1GB", "shared_buffers = 2GB"),
+        ("Running with jit on\nrun 1", "Running with jit off\nrun 1"),
+        ("Running pgbench with jit on", "Running pgbench with jit off"),
+        ("SET\n jit \n-----\n on\n(1 row)\n", "SET\n jit \n-----\n off\n(1 row)\n"),
+        ("100", "200"),
+        ("50%", "90%"),
+        ("mix 80:20", "mix 50:50"),
+        ("timeout = 00:05:00", "timeout = 00:30:00"),
+        ("run 2 workers", "run 4 workers"),
+        ("10:00:01 delay 5 ms", "10:00:09 delay 10 ms"),
+        ("partitions = 8", "partitions = 16"),
+        ("- jit on", "- jit off"),
+        ("a\n" + "same\n" * 99, "b\n" + "same\n" * 99),
+        ("a" * 3000, "b" * 3000),
+        ("$ pgbench -i\n$ pgbench shop", "$ pgbench -i --foreign-keys\n$ pgbench shop"),
+        ("$ for n in 1 2; do pgbench -h a; done", "$ for n in 1 2; do pgbench -h b; done"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_text_that_differs_keeps_invocations_apart_until_the_next(one, other):
+    assert cases(one, "", other, "run 2", one) == [0, 0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "run {n}",
+        "=== Iteration {n} of 3 ===",
+        "Starting pgbench run {n}",
+        "jit on, rep={n}",
+        "Wed Dec  {n} 04:3{n}:10 UTC 2026",
+        "Wed 0{n} Dec 2026 04:3{n}:10 PM CET",
+        "[2026-12-0{n}T04:35:1{n}+01:00] warming up",
+        "179000000{n}",
+        "me@box:~$ date\n2026-12-0{n} 04:3{n}\nme@box:~$\nme@box:~$ pgbench shop",
+        "starting vacuum...end.\nprogress: {n}.0 s, 9{n}.0 tps, lat 4.0 ms stddev 1.0",
+    ],
+)
+def test_repeats_and_times_are_no_difference(text):
+    assert cases(*(text.format(n=n) for n in (1, 2, 3))) == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "real\t0m3.0{n}s\nuser\t0m0.{n}s\nsys\t0m0.{n}s",
+        "Run {n} finished at 10:00:0{n}\n-----\n[me@box ~]$",
+        "statement latencies in milliseconds:\n  0.02{n}  0  BEGIN;\n  0.00{n} 0 \\set a 1",
+        "SQL script 1: a.sql\n - 9{n} transactions (50% of total)\n - latency average = {n} ms",
+        "dropping old tables...\n{n} of 9 tuples (1%) done\nvacuuming...\ndone in 0.{n} s",
+        "total number of retries: {n}",
+    ],
+)
+def test_what_follows_each_invocation_is_no_difference(text):
+    assert cases("", text.format(n=1), text.format(n=2)) == [0, 0, 0]
+
+
+def test_a_title_holds_over_the_subtitles_below_it():
+    assert cases("jit on\ncold", "warm", "jit off\ncold", "warm") == [0, 1, 2, 3]
+    assert cases("My test\ncold", "warm", "cold", "warm") == [0, 1, 0, 1]
+
+
+def test_text_that_repeats_the_clients_does_not_stop_their_comparison():
+    runs = "".join(f"{clients} clients\n{summary(100, clients)}" for clients in (1, 8))
+    run = read(f"Old:\n{runs}New:\n{runs}")
+    assert list(by_case(run)) == [(1, "Old"), (8, "Old"), (1, "New"), (8, "New")]
+
+
+def test_the_text_is_numbered_and_never_stored():
+    run = under("hunter one", "hunter two")
+    assert (list(by_case(run)), codes(run)) == (
+        [(4, "section 1"), (4, "section 2")],
+        ["text-differs"],
+    )
+    assert "hunter" not in repr(run)
+
+
+def test_one_heading_over_different_text_names_no_case():
+    assert cases("Settings:\njit on", "Settings:\njit off") == [0, 1]
+    assert cases("A:\njit on", "B:\njit on", "A:\njit off") == [0, 1, 2]
