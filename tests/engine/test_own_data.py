@@ -1,6 +1,7 @@
 """Workloads on dumps, clones, samples and the user's own tables."""
 
 import gzip
+import re
 import subprocess
 
 import pytest
@@ -198,7 +199,8 @@ def test_a_sample_keeps_the_name_and_has_sequences_of_its_own(bench, shop):
     values = {"table": "shop.orders", "sample_size": "64kB", "scripts": sql}
     for where in (shop, "12"):
         run = sweep(bench, where, table_server="staging", **values)
-        assert "copy-differs" not in warning_codes(run)
+        (differs,) = (each for each in run.outcome.warnings if each.code == "copy-differs")
+        assert re.search(r": it holds about \d+% of the rows of shop.orders\.$", differs.message)
     assert state(shop) == (5000, 5000)
     assert SECRET.encode() not in stored_bytes(bench)
 

@@ -17,7 +17,7 @@ _OWN = re.compile(
 # "Run 2" numbers a repeat, but "run 2 workers" does not.
 _REPEAT = re.compile(
     r"\b(?:run|round|trial|iter(?:ation)?|rep(?:eat|etition)?|attempt|pass)[ #:=]*\d++"
-    r"(?: ?(?:/|of) ?\d+)?+(?!\w|\.\d| +(?!(?:with|at|on|for|done)\b|start|finish)[a-z])",
+    r"(?>(?: ?(?:/|of) ?\d+)?)(?!\w|\.\d| +(?!(?:with|at|on|for|done)\b|start|finish)[a-z])",
     re.IGNORECASE,
 )
 _DAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?"
@@ -32,8 +32,8 @@ _MOMENT = re.compile(
 # Without those, all that is left of a line that only keeps time: a prompt, a rule, "started at".
 _IDLE = re.compile(
     r"(?:(?:\[[^]]*\]|\S*)[$#>](?: |$))?"
-    r"(?:\W|_|(?:start(?:ed|ing)|finished|done|at|date|\^C)\b"
-    r"|(?:real|user|sys|time|took|elapsed|sleep(?:ing)?)[: ]+\d[\d.,m]* ?(?:m?s|seconds)?)*+",
+    r"(?>(?:\W|_|(?:start(?:ed|ing)|finished|done|at|date|\^C)\b"
+    r"|(?:real|user|sys|time|took|elapsed|sleep(?:ing)?)[: ]+\d[\d.,m]* ?(?:m?s|seconds)?)*)",
     re.IGNORECASE,
 )
 # A single # may be root's prompt.
