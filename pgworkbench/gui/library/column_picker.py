@@ -130,7 +130,8 @@ class ColumnPicker(Dialog):
             self.banner.show_message(
                 "warn",
                 f'What does the column "{unanswered[0]}" mean?',
-                "Rows that are otherwise alike differ in it. If it was set, it is a factor.",
+                "Rows that are otherwise alike differ in it. If it was set, it is a factor. "
+                "If it says which rows failed, it is measured.",
             )
         elif not (choice := self.choice()).values:
             self.banner.show_message("info", "Mark at least one column as measured.")
