@@ -12,6 +12,10 @@ from pgworkbench.sql.parser import Node
 from pgworkbench.sql.splitter import Statement, without_rows
 from pgworkbench.sql.statements import sql_in
 
+# A statement's shape has a letter for each word or string: n for a name, and c for a constant.
+_KEYWORDS = {"insert": "I", "into": "T", "values": "V", "null": "c", "true": "c", "false": "c"}
+_MARKS = {"quoted": "n", "text": "c"}
+_INSERT_OF_CONSTANTS = re.compile(r"ITn(?:\.n)?(?:\([n,]+\))?V[-c\d.,()]+")
 _HARMLESS_ROLE_OPTIONS = {"canlogin", "inherit", "password", "connectionlimit", "validUntil"}
 _HARMLESS_ROLE_OPTIONS |= {"bypassrls"}
 
@@ -36,11 +40,14 @@ def _powers_in(sql: str) -> list[tuple[int, str]]:
 
 
 def _only_inserts_constants(statement: Statement) -> bool:
-    """Most of a large set-up is such statements. With no name after VALUES, they call nothing."""
-    names = [token.name for token in statement.tokens if token.kind in ("word", "quoted")]
-    while names and names[-1] in ("null", "true", "false"):
-        names.pop()
-    return names[:1] + names[-1:] == ["insert", "values"] and "select" not in names
+    """Most of a large set-up is such statements. They call nothing, so need no parsing."""
+    shape = "".join(
+        _KEYWORDS.get(token.name, "n")
+        if token.kind == "word"
+        else _MARKS.get(token.kind, token.text)
+        for token in statement.tokens
+    )
+    return bool(_INSERT_OF_CONSTANTS.fullmatch(shape))
 
 
 def is_harmless(tree: Node) -> bool:

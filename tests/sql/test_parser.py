@@ -9,7 +9,7 @@ from pgworkbench.sql.dumps import Fate, judged
 from pgworkbench.sql.effects import effects_defined_by
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.settings import value_sql
-from pgworkbench.sql.superuser import is_harmless
+from pgworkbench.sql.superuser import is_harmless, powers_asked
 
 TEXT = st.text(st.characters(exclude_categories=("Cs",), exclude_characters="\0"))
 FRAGMENTS = """BEGIN END IF THEN LOOP FOR x IN EXECUTE INTO STRICT USING SELECT PERFORM format
@@ -107,3 +107,18 @@ def test_a_list_of_names_is_spelt_item_by_item():
     assert value_sql("shared_preload_libraries", 'a, "b,c"') == "'a', 'b,c'"
     assert value_sql("shared_preload_libraries", "") is None
     assert value_sql("DateStyle", "ISO, MDY") == "'ISO, MDY'"
+
+
+@pytest.mark.parametrize(
+    ("sql", "asks"),
+    [
+        ("INSERT INTO app.t (a, \"b c\") VALUES (-1.5, 'pg_read_file(1)'), (NULL, true);", False),
+        ("INSERT INTO t VALUES (lower('X'))", False),
+        ("INSERT INTO t VALUES (pg_read_file('x'))", True),
+        ("INSERT INTO t VALUES (pg_read_file('x'), (VALUES (1)))", True),
+        ("INSERT INTO t (a[length(pg_read_file('x'))]) VALUES (1)", True),
+        ("INSERT INTO t WITH x AS (VALUES (pg_read_file('x'))) VALUES (1)", True),
+    ],
+)
+def test_an_insert_asks_for_trust_wherever_it_opens_a_file(sql, asks):
+    assert bool(list(powers_asked(Script("setup", sql)))) is asks
