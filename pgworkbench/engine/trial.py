@@ -137,8 +137,13 @@ class TrialContext(CaseContext):
         check_spill(self.site, self.station.budget, (used.temp or 0) / result.transactions)
         statements = times_between(totals, totals_after)
         own = self._own_share(used, marks)
-        result = replace(result, wal_bytes=own.wal, temp_bytes=own.temp, statements=statements)
-        return replace(result, most_rows_changed=self._changed_since(changed))
+        return replace(
+            result,
+            wal_bytes=own.wal,
+            temp_bytes=own.temp,
+            statements=statements,
+            most_rows_changed=self._changed_since(changed),
+        )
 
     def record_load(self, result: LoadResult) -> None:
         self.record(TPS, result.tps)

@@ -235,9 +235,9 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
         except InputError as error:
             field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
             raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
+    scripts = all_scripts(values)
     for name, levels in values.get(SETTINGS, {}).items():
-        overriding = [_always_sets(script, name.lower()) for script in all_scripts(values)]
-        if levels[1:] and overriding and all(overriding):
+        if levels[1:] and scripts and all(_always_sets(each, name.lower()) for each in scripts):
             message = f"{name} cannot act as a factor: the workload sets it itself."
             raise values.problem(SETTINGS.name, message, "Take that SET out of the workload.")
     if without_passwords(values[RESET].sql) != values[RESET].sql:

@@ -17,6 +17,7 @@ from typing import Any
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.load import Binding, Protocol, Script
 from pgworkbench.domain.sql import Sql, Verbatim, render
+from pgworkbench.measure.plans import EXPLAIN
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.user_script import refusal
 from pgworkbench.sql.parser import Node
@@ -94,7 +95,7 @@ class Binder:
     def look_up(self) -> str:
         """The query whose \\gset the statements bound so far need; empty if they need none."""
         columns = (
-            f"{_value(self._draws[number], 'text', has_array=True)} AS pgwb_value_{number}"
+            f"{_as_drawn(self._draws[number], 'text', has_array=True)} AS pgwb_value_{number}"
             for number in sorted(self._looked_up)
         )
         return f"SELECT {', '.join(columns)}" if self._looked_up else ""
@@ -134,7 +135,7 @@ class Binder:
         if draw.values and use.needs_look_up:
             self._looked_up.add(number)
             return f"((:pgwb_value_{number})::{kind})"
-        return _value(draw, kind, has_array)
+        return _as_drawn(draw, kind, has_array)
 
     def _use(self, statement: Statement, text: str) -> _Use:
         session, numbers = self._session, placeholders(text)
@@ -185,7 +186,7 @@ class Binder:
         text = with_stand_ins(text, self._script.sql, lambda: "1")
         if tree_of(text).kind not in QUERIES:
             return False
-        found = self._session.attempt(f"EXPLAIN (FORMAT JSON) {text}").rows
+        found = self._session.attempt(EXPLAIN, explained=Verbatim(text)).rows
         plan = found[0][0][0]["Plan"] if found else {}
         return plan.get("Total Cost", 0) > _COSTLY_PLAN and _has_filter(plan)
 
@@ -246,7 +247,8 @@ def _draw(number: str, bindings: dict[str, Binding], sampled: Sampled) -> _Draw:
     return _Draw(f"pgwb_{first}", 1, len(values), list(map(str, values)))
 
 
-def _value(draw: _Draw, kind: str, has_array: bool) -> str:
+def _as_drawn(draw: _Draw, kind: str, has_array: bool) -> str:
+    """SQL for the number that pgbench draws, or for the list's value at that position."""
     if not draw.values:
         return f"((:{draw.variable})::{kind})"
     if has_array:

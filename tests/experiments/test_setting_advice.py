@@ -54,11 +54,6 @@ def advice(database, setting, value):
 
 
 def follow(database, advised):
-    for statement in sql_in(advised.sql):
-        database.run(statement.text)
-
-
-def follow_in_one_session(database, advised):
     with database.connect() as connection:
         for statement in sql_in(advised.sql):
             connection.execute(statement.text)
@@ -146,9 +141,9 @@ def test_advice_on_an_extensions_setting_works_before_17(builds):
     apply, revert = apply_and_revert({setting: "0.9"}, {setting: origin}, info, {"jit": "off"})
     stored = f"SELECT array_agg(setting) FROM pg_file_settings WHERE name = '{setting}'"
     with Sandbox(builds.get("15"), settings={"fsync": "off"}, tcp=True) as sandbox:
-        follow_in_one_session(superuser(sandbox), apply)
+        follow(superuser(sandbox), apply)
         assert superuser(sandbox).value(stored) == ["0.9"]
-        follow_in_one_session(superuser(sandbox), revert)
+        follow(superuser(sandbox), revert)
         assert superuser(sandbox).value(stored) is None
     assert "Measured with jit = off" in apply.sql
 

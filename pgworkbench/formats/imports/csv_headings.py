@@ -5,6 +5,7 @@ Only times, sizes and rates of work have a direction. Anything else is shown and
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from pgworkbench.domain.metrics import LATENCY, TPS, Better, Metric
 from pgworkbench.domain.units import Unit
@@ -116,6 +117,7 @@ def is_result(heading: str) -> bool:
     return bool(_OUTCOMES.search(words) or (measured and not set_too))
 
 
+@lru_cache  # It is asked for each different cell of a status.
 def is_failure(heading: str) -> bool:
     """Whether the heading names work that failed. `error_ms` is a time, and counts nothing."""
     words, unit = _spelt_out(heading), unit_of(heading)
