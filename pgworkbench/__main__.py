@@ -13,7 +13,7 @@ from pgworkbench.workbench.bench import Workbench
 def main() -> None:
     arguments = sys.argv[1:]
     if getattr(sys, "frozen", False) and arguments[:1] == ["--run-module"]:
-        # A frozen app has no interpreter to start: see `system.processes.own_module`.
+        # A frozen app has no interpreter to start: see `system.own_modules`.
         module = arguments[1]
         del sys.argv[1:3]
         import_module(module).main()

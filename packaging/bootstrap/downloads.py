@@ -4,10 +4,10 @@ import sys
 
 from pgworkbench.cli.output import progress_bar, tell
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.stop import Stop
+from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
 from pgworkbench.sandboxes.builds import CONDA_FORGE, Builds
-from pgworkbench.sandboxes.patroni.programs import cluster_programs
 from pgworkbench.system.paths import cache_folder
-from pgworkbench.system.stop import Stop
 
 # The list of builds: a version, then any extras.
 BUILDS = ["11", "12", "13", "14", "15", "16", "17", "18"]

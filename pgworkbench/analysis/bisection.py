@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from pgworkbench.analysis.estimates import by_round, reading, valid_trials
-from pgworkbench.analysis.statistics import half_width, paired_ratio, verdict
-from pgworkbench.domain.metrics import Better, Metric
-from pgworkbench.domain.outcome import Verdict
-from pgworkbench.domain.runs import SERVER, Run, TrialRecord
+from pgworkbench.analysis.statistics.estimates import by_round, reading, valid_trials
+from pgworkbench.analysis.statistics.intervals import half_width, paired_ratio, verdict
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Verdict
+from pgworkbench.domain.records.runs import SERVER, Run, TrialRecord
 
 Others = tuple[tuple[str, object], ...]
 

@@ -3,8 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from pgworkbench.charts.edits import ChartEdits, edited
-from pgworkbench.domain.charts import BarChart, Chart, IntervalChart, Line, LineChart, MatrixChart
+from pgworkbench.charts.edits import edited
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import (
+    BarChart,
+    Chart,
+    IntervalChart,
+    Line,
+    LineChart,
+    MatrixChart,
+)
 from pgworkbench.domain.units import Unit, format_change, format_value
 
 _MOST = 12

@@ -8,9 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from pgworkbench.charts import notes, rulers
-from pgworkbench.charts.edits import Annotation, ChartEdits
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.frame import Key, draw_legend
+from pgworkbench.charts.frame import LegendKey, draw_legend
 from pgworkbench.charts.page import (
     BOTTOM,
     DETAIL,
@@ -19,14 +18,15 @@ from pgworkbench.charts.page import (
     RIGHT,
     TOP,
     Box,
-    Label,
     Page,
+    TextLabel,
     ink_on,
 )
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import Pen, pen_for
-from pgworkbench.domain.charts import BarChart, Bars
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
+from pgworkbench.domain.records.charts import BarChart, Bars
+from pgworkbench.domain.records.series import Floats
 
 MISSING = "n/a"
 _T = TypeVar("_T")
@@ -75,7 +75,7 @@ def draw_bars(page: Page, area: Box, chart: BarChart, edits: ChartEdits) -> None
     layers = _layers(chart, edits, page)
     if len(layers) > 1 or edits.hidden or any(one.published for one in chart.series):
         keys = [
-            Key(edits.label(layer.series), layer.pen, "dot" if chart.y.log else "bar")
+            LegendKey(edits.label(layer.series), layer.pen, "dot" if chart.y.log else "bar")
             for layer in layers
         ]
         area = draw_legend(page, area, keys)
@@ -143,7 +143,7 @@ def _stand_up(page: Page, area: Box, chart: BarChart, values: Floats) -> _Plot:
     plot = _Plot(box, ruler.laid(box.bottom - floor, box.top - min(short, 0)), False, count)
     rulers.draw_upright(page, plot.ruler, box)
     for index in range(0, count, every):
-        label = Label(names[index], font, plot.along(index), bottom + em * 0.45, TOP)
+        label = TextLabel(names[index], font, plot.along(index), bottom + em * 0.45, TOP)
         if page.is_free(label):
             page.write(label, page.theme.ink)
     return plot
@@ -163,7 +163,7 @@ def _lay_down(page: Page, area: Box, chart: BarChart, values: Floats) -> _Plot:
     plot = _Plot(box, ruler.laid(box.left + floor, box.right - em * 4), True, len(names))
     rulers.draw_level(page, plot.ruler, box, grid=True)
     for index, lines in enumerate(names):
-        label = Label(lines, font, left - em * 0.7, plot.along(index), RIGHT)
+        label = TextLabel(lines, font, left - em * 0.7, plot.along(index), RIGHT)
         if page.is_free(label):
             page.write(label, page.theme.ink)
     return plot
@@ -217,7 +217,7 @@ def _label_end(page: Page, plot: _Plot, text: str, font: Font, along: float, rea
     out += gap if plot.lying != negative else -gap
     anchor = ((BOTTOM, TOP), (LEFT, RIGHT))[plot.lying][bool(negative)]
     narrow = not plot.lying and not font.bold and font.size < page.em * 0.8
-    label = Label([text], font, *plot.point(along, out), anchor, upright=narrow)
+    label = TextLabel([text], font, *plot.point(along, out), anchor, upright=narrow)
     if page.is_free(label):
         page.write(label, page.theme.muted if text == MISSING else page.theme.ink, backed=True)
 
@@ -265,7 +265,7 @@ def _label_stacks(
             part = Box.spanning(
                 plot.point(along - width / 2, start), plot.point(along + width / 2, end)
             )
-            label = Label([_text(value, chart)], Font(page.em * 0.8), *part.middle, MIDDLE)
+            label = TextLabel([_text(value, chart)], Font(page.em * 0.8), *part.middle, MIDDLE)
             if part.inset(2, 0, 2, 0).holds(label.box) and page.is_free(label):
                 hatched = bool(layer.pen.hatch)
                 colour = page.theme.ink if hatched else ink_on(layer.pen.colour)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.page import DATA, DETAIL, LEFT, Box, Label, Page
+from pgworkbench.charts.page import DATA, DETAIL, LEFT, Box, Page, TextLabel
 from pgworkbench.charts.style import Pen
 
 _SWATCH, _GAP = 1.9, 1.1  # in sizes of the legend's type
@@ -14,7 +14,7 @@ _LEGEND_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendKey:
     """One entry of a legend."""
 
     text: str
@@ -37,7 +37,7 @@ def draw_frame(page: Page, title: str, subtitle: str, remarks: Sequence[str]) ->
             single = font.fitted([text], area.width, font.leading, 0.82)
             if not single.holds(text, area.width, single.leading):
                 single = font.scaled(0.88).fitted([text], area.width, room, 0.6)
-            label = Label(single.wrap(text, area.width, room), single, area.left, area.top)
+            label = TextLabel(single.wrap(text, area.width, room), single, area.left, area.top)
             area = area.inset(top=page.write(label, colour).height + gap)
     if title.strip() or subtitle.strip():
         area = area.inset(top=em * 0.9)
@@ -46,12 +46,12 @@ def draw_frame(page: Page, title: str, subtitle: str, remarks: Sequence[str]) ->
         font = Font(em * 0.68)
         room = font.leading * 2
         font = font.fitted([text], area.width, room, 0.65)
-        label = Label(font.wrap(text, area.width, room), font, area.left, area.bottom, (0, 1))
+        label = TextLabel(font.wrap(text, area.width, room), font, area.left, area.bottom, (0, 1))
         area = area.inset(bottom=page.write(label, theme.muted).height)
     return area.inset(bottom=em * 0.6 if remarks else 0)
 
 
-def draw_legend(page: Page, area: Box, keys: Sequence[Key]) -> Box:
+def draw_legend(page: Page, area: Box, keys: Sequence[LegendKey]) -> Box:
     """Lay the keys out in as few rows as their names allow, and return the room below."""
     if not keys:
         return area
@@ -77,7 +77,7 @@ def draw_legend(page: Page, area: Box, keys: Sequence[Key]) -> Box:
         else:
             _draw_swatch(page, key, x, y, font.size)
         width = min(widths[column] - _GAP * font.size, area.right - x) - _SWATCH * font.size
-        label = Label(_shortened(text, font, width), font, x + _SWATCH * font.size, y, LEFT)
+        label = TextLabel(_shortened(text, font, width), font, x + _SWATCH * font.size, y, LEFT)
         page.write(label, page.theme.ink)
     return area.inset(top=rows * pitch + page.em * 0.6)
 
@@ -92,7 +92,9 @@ def _shortened(text: str, font: Font, width: float) -> list[str]:
     return [short]
 
 
-def _column_widths(keys: Sequence[Key], font: Font, room: float, at_least: int = 1) -> list[float]:
+def _column_widths(
+    keys: Sequence[LegendKey], font: Font, room: float, at_least: int = 1
+) -> list[float]:
     widths = [font.width(key.text) + (_SWATCH + _GAP) * font.size for key in keys]
     room += _GAP * font.size
     for rows in range(1, len(keys) + 1):
@@ -103,7 +105,7 @@ def _column_widths(keys: Sequence[Key], font: Font, room: float, at_least: int =
     return [max(widths)] if at_least == 1 else [room / at_least] * at_least
 
 
-def _draw_swatch(page: Page, key: Key, x: float, y: float, size: float) -> None:
+def _draw_swatch(page: Page, key: LegendKey, x: float, y: float, size: float) -> None:
     pen, end = key.pen, x + size * 1.45
     block = Box(x, y - size * 0.4, end, y + size * 0.4)
     middle, share = (x + end) / 2, size / page.em

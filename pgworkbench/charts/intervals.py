@@ -6,25 +6,25 @@ import numpy as np
 
 from pgworkbench.charts import rulers
 from pgworkbench.charts.alt_text import spell_ratio
-from pgworkbench.charts.edits import ChartEdits
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.frame import Key, draw_legend
-from pgworkbench.charts.page import GRID, LEFT, RIGHT, Box, Label, Page
+from pgworkbench.charts.frame import LegendKey, draw_legend
+from pgworkbench.charts.page import GRID, LEFT, RIGHT, Box, Page, TextLabel
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import Pen
-from pgworkbench.domain.charts import IntervalChart, Scale
-from pgworkbench.domain.series import Floats
-from pgworkbench.domain.ticks import ticks
+from pgworkbench.charts.ticks import ticks
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import IntervalChart, Scale
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.domain.units import Unit, format_change, significant
 
 
 def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdits) -> None:
     em, theme = page.em, page.theme
     bounded = edits.show_intervals and any(row.low is not None for row in chart.rows)
-    keys = [Key("95% interval", Pen(theme.muted, marker="o"), "line")] * bounded
+    keys = [LegendKey("95% interval", Pen(theme.muted, marker="o"), "line")] * bounded
     band = f"within ±{significant(chart.margin * 100)}%: no practical difference"
     area = draw_legend(
-        page, area, keys + [Key(band, Pen(theme.muted), "shade")] * (chart.margin > 0)
+        page, area, keys + [LegendKey(band, Pen(theme.muted), "shade")] * (chart.margin > 0)
     )
     rows = area.inset(bottom=page.small.leading * (1 + 2 * bool(chart.x_label)))
     font, names = rulers.row_names(
@@ -57,9 +57,9 @@ def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdit
         page.line([low, high], [y, y], colour, size * 0.3)
         page.dots([ratio], [y], Pen(colour), size)
         labels = (
-            (Label(names[index], font, left - em, y, RIGHT), theme.ink),
-            (Label([changes[index]], bold, column - em * 0.6, y, RIGHT), theme.ink),
-            (Label(verdicts[index], font, column, y, LEFT), colour),
+            (TextLabel(names[index], font, left - em, y, RIGHT), theme.ink),
+            (TextLabel([changes[index]], bold, column - em * 0.6, y, RIGHT), theme.ink),
+            (TextLabel(verdicts[index], font, column, y, LEFT), colour),
         )
         if all(page.is_free(label) for label, _ in labels):
             for label, ink in labels:

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgworkbench.analysis.reduce import min_max
+from pgworkbench.analysis.report.reduce import min_max
 from pgworkbench.charts import notes, rulers
-from pgworkbench.charts.edits import Annotation, ChartEdits
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.frame import Key, draw_legend
-from pgworkbench.charts.page import BOTTOM, DETAIL, GRID, LEFT, SHADE, Box, Label, Page, mixed
+from pgworkbench.charts.frame import LegendKey, draw_legend
+from pgworkbench.charts.page import BOTTOM, DETAIL, GRID, LEFT, SHADE, Box, Page, TextLabel, mixed
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import DASH_DOTTED, DASHED, DOTTED, MANY_LINES, Pen, pen_for
-from pgworkbench.domain.charts import Line, LineChart, Tone
-from pgworkbench.domain.series import Floats, Mark, MarkKind
+from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
+from pgworkbench.domain.records.charts import Line, LineChart, Tone
+from pgworkbench.domain.records.series import Floats, Mark, MarkKind
 
 # Up to this many points, each gets a marker.
 _SPARSE = 24
@@ -66,7 +66,7 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
     marks = [m for m in chart.marks if m.start <= xs.high and (m.end or m.start) >= xs.low]
     named = len(curves) > 1 or bool(edits.hidden) or any(one.published for one in chart.series)
     end_font = _end_font(page, area, curves, xs) if named else None
-    keys = [Key(curve.name, curve.pen, "line") for curve in curves if named and not end_font]
+    keys = [LegendKey(curve.name, curve.pen, "line") for curve in curves if named and not end_font]
     area = draw_legend(page, area, [*keys, *_mark_keys(page, marks)])
     area = rulers.draw_heading(page, area, rulers.unsaid(chart.y.label, chart.title))
     values = [part for c in curves for part in (c.y, c.low, c.high, c.trials[1])]
@@ -186,7 +186,7 @@ def _label_ends(page: Page, curves: Sequence[_Curve], font: Font, plot: Box) -> 
     spread = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
     lowest = plot.bottom - page.em * 0.2 - stack[-1]
     for index, y in zip(order, np.clip(spread, plot.top, lowest) + stack, strict=True):
-        label = Label([curves[index].name], font, plot.right + page.em * 0.3, y, LEFT)
+        label = TextLabel([curves[index].name], font, plot.right + page.em * 0.3, y, LEFT)
         page.write(label, mixed(curves[index].pen.colour, page.theme.ink, 0.15))
 
 
@@ -202,17 +202,19 @@ def _label_points(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, p
             (-gap / 2, -gap, (0, 1)),
             (0, gap, (0.5, 0)),
         )
-        choices = (Label([text], font, x + dx, y + dy, anchor) for dx, dy, anchor in spots)
+        choices = (TextLabel([text], font, x + dx, y + dy, anchor) for dx, dy, anchor in spots)
         page.write_best(choices, plot.inset(0, -page.em * 2, -page.em * 2), page.theme.ink)
 
 
-def _mark_keys(page: Page, marks: Sequence[Mark]) -> list[Key]:
+def _mark_keys(page: Page, marks: Sequence[Mark]) -> list[LegendKey]:
     """Marks that recur are explained once, in the legend."""
     keys = []
     for kind, (name, tone) in _MARKS.items():
         if spans := [mark.end is not None for mark in marks if mark.kind == kind]:
             keys.append(
-                Key(name, Pen(page.theme.tone(tone), DOTTED), "shade" if any(spans) else "rule")
+                LegendKey(
+                    name, Pen(page.theme.tone(tone), DOTTED), "shade" if any(spans) else "rule"
+                )
             )
     return keys
 

@@ -2,9 +2,9 @@
 
 from pgworkbench.charts import rulers
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.page import BOTTOM, DATA, MIDDLE, RIGHT, Box, Label, Page, ink_on, mixed
-from pgworkbench.domain.charts import MatrixChart, Tile, Tone
-from pgworkbench.domain.palette import series_colour
+from pgworkbench.charts.page import BOTTOM, DATA, MIDDLE, RIGHT, Box, Page, TextLabel, ink_on, mixed
+from pgworkbench.charts.palette import series_colour
+from pgworkbench.domain.records.charts import MatrixChart, Tile, Tone
 
 
 def draw_matrix(page: Page, area: Box, chart: MatrixChart) -> None:
@@ -20,19 +20,19 @@ def draw_matrix(page: Page, area: Box, chart: MatrixChart) -> None:
     right = left + width * len(chart.columns)
     if chart.column_label:
         lines = page.small.wrap(chart.column_label, right - left, page.small.leading * 2)
-        caption = Label(lines, page.small, (left + right) / 2, area.top, (0.5, 0))
+        caption = TextLabel(lines, page.small, (left + right) / 2, area.top, (0.5, 0))
         area = area.inset(top=page.write(caption, theme.muted).height + em * 0.1)
     room = width - min(em * 0.5, width * 0.1), min(em * 3.7, area.height * 0.3)
     head = Font(em * 0.95).fitted(chart.columns, *room, 0.45)
     heads = [head.wrap(name, *room) for name in chart.columns]
     top = area.top + max(head.leading * max(map(len, heads)), page.small.leading * len(corner))
-    page.write(Label(corner, page.small, left - em * 0.7, top, (1, 1)), theme.muted)
+    page.write(TextLabel(corner, page.small, left - em * 0.7, top, (1, 1)), theme.muted)
     for column, lines in enumerate(heads):
-        page.write(Label(lines, head, left + width * (column + 0.5), top, BOTTOM), theme.ink)
+        page.write(TextLabel(lines, head, left + width * (column + 0.5), top, BOTTOM), theme.ink)
     top += em * 0.35
     height = min((area.bottom - top) / len(chart.rows), em * 6)
     for row, lines in enumerate(names):
-        label = Label(lines, font, left - em * 0.7, top + height * (row + 0.5), RIGHT)
+        label = TextLabel(lines, font, left - em * 0.7, top + height * (row + 0.5), RIGHT)
         if page.is_free(label):
             page.write(label, theme.ink)
     _draw_tiles(page, chart, Box(left, top, left + width, top + height))
@@ -52,7 +52,7 @@ def _draw_tiles(page: Page, chart: MatrixChart, first: Box) -> None:
             box = first.inset(dx + gap, dy + gap, gap - dx, gap - dy)
             fill, ink = _colours(page, tile, low, high)
             page.fill([box], fill, 1, DATA)
-            page.write(Label(font.wrap(tile.text, *room), font, *box.middle, MIDDLE), ink)
+            page.write(TextLabel(font.wrap(tile.text, *room), font, *box.middle, MIDDLE), ink)
 
 
 def _colours(page: Page, tile: Tile, low: float, high: float) -> tuple[str, str]:

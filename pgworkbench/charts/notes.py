@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.page import BOTTOM, DETAIL, MIDDLE, TOP, Box, Label, Page
+from pgworkbench.charts.page import BOTTOM, DETAIL, MIDDLE, TOP, Box, Page, TextLabel
 from pgworkbench.charts.rulers import Ruler
 from pgworkbench.charts.style import DASHED, Pen
-from pgworkbench.domain.charts import Guide
+from pgworkbench.domain.records.charts import Guide
 
 Point = tuple[float, float]
 
@@ -25,14 +25,14 @@ def draw_guides(
         page.line(*ends, page.theme.ink, 0.065, (5, 4), DETAIL)
         lines, gap = _lines(page.small, guide.label, plot), page.em * 0.2
         if upright:
-            choices = [Label(lines, page.small, at, plot.top, BOTTOM)] + [
-                Label(lines, page.small, at + gap * (2 - 4 * side), y, (side, 0))
+            choices = [TextLabel(lines, page.small, at, plot.top, BOTTOM)] + [
+                TextLabel(lines, page.small, at + gap * (2 - 4 * side), y, (side, 0))
                 for y in _steps(plot.top, plot.bottom)
                 for side in (0, 1)
             ]
         else:
             choices = [
-                Label(lines, page.small, x, at + gap * (1 - 2 * side), (1, side))
+                TextLabel(lines, page.small, x, at + gap * (1 - 2 * side), (1, side))
                 for side in (1, 0)
                 for x in _steps(plot.right, plot.left)
             ]
@@ -69,7 +69,7 @@ def note_span(page: Page, text: str, span: Box, plot: Box) -> None:
     half = font.width(*lines) / 2 + page.em * 0.3
     x = min(max(span.middle[0], plot.left + half), plot.right - half)
     choices = [
-        Label(lines, font, across, y, TOP)
+        TextLabel(lines, font, across, y, TOP)
         for across in ([x, span.right - half] if span.width > 4 * half else [x])
         for y in _steps(span.top + page.em * 0.25, span.bottom - font.leading * len(lines))
     ]
@@ -82,7 +82,7 @@ def note_moment(page: Page, text: str, x: float, plot: Box) -> None:
     font = Font(page.em * 0.8)
     lines = _lines(font, text, plot)
     choices = (
-        Label(lines, font, x + page.em * 0.35 * (1 - 2 * side), y, (side, 0))
+        TextLabel(lines, font, x + page.em * 0.35 * (1 - 2 * side), y, (side, 0))
         for y in _steps(plot.top + page.em * 0.15, plot.bottom)
         for side in (0, 1)
     )
@@ -97,11 +97,11 @@ def _steps(start: float, end: float) -> list[float]:
     return [start + (end - start) * step / 14 for step in range(14)]
 
 
-def _around(page: Page, lines: list[str], font: Font, point: Point) -> Iterator[Label]:
+def _around(page: Page, lines: list[str], font: Font, point: Point) -> Iterator[TextLabel]:
     width, height = font.width(*lines), font.leading * len(lines)
     for distance in (1.3, 2.4, 3.8, 5.5, 8, 11):
         for degrees in (45, 135, 90, 315, 225, 270, 0, 180):
             dx, dy = math.cos(math.radians(degrees)), -math.sin(math.radians(degrees))
             x = point[0] + dx * distance * page.em + round(dx) * width / 2
             y = point[1] + dy * distance * page.em + round(dy) * height / 2
-            yield Label(lines, font, x, y, MIDDLE)
+            yield TextLabel(lines, font, x, y, MIDDLE)

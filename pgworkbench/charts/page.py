@@ -15,7 +15,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from pgworkbench.charts.fonts import Font, printable
-from pgworkbench.charts.style import Dash, Pen, Preset, Theme
+from pgworkbench.charts.style import ChartTheme, Dash, Pen, Preset
 
 # Layers, from the back.
 SHADE, GRID, DATA, DETAIL, WORDS = range(5)
@@ -68,7 +68,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Label:
+class TextLabel:
     """Lines of text at a place, which can be measured before they are drawn."""
 
     lines: Sequence[str]
@@ -88,7 +88,7 @@ class Label:
 
 
 class Page:
-    def __init__(self, preset: Preset, theme: Theme) -> None:
+    def __init__(self, preset: Preset, theme: ChartTheme) -> None:
         self.preset = preset
         self.theme = theme
         self.em = preset.em
@@ -102,7 +102,7 @@ class Page:
         self._filled: list[Box] = []
         self._inked = np.empty((0, 2))
 
-    def write(self, label: Label, colour: str, *, backed: bool = False) -> Box:
+    def write(self, label: TextLabel, colour: str, *, backed: bool = False) -> Box:
         box, font = label.box, label.font
         if backed and not self.theme.transparent:
             pad = -font.size * 0.1
@@ -121,15 +121,15 @@ class Page:
         self._written.append(box)
         return box
 
-    def is_free(self, label: Label, gap: float = 0) -> bool:
+    def is_free(self, label: TextLabel, gap: float = 0) -> bool:
         """Whether the label is on the page, and `gap` away from the text on either side."""
         box = label.box
         wider = box.inset(-gap, 0, -gap, 0)
         return self.box.holds(box) and not any(wider.touches(other) for other in self._written)
 
-    def write_best(self, choices: Iterable[Label], within: Box, colour: str) -> Box | None:
+    def write_best(self, choices: Iterable[TextLabel], within: Box, colour: str) -> Box | None:
         """Write the first choice that is clear of text and data, else the one that hides least."""
-        best: tuple[int, Label] | None = None
+        best: tuple[int, TextLabel] | None = None
         for label in choices:
             if within.holds(label.box) and self.is_free(label, self.em * 0.3):
                 hidden = self._data_under(label.box)

@@ -1,8 +1,8 @@
 """Query plans side by side, with the lines that differ marked."""
 
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.page import DATA, Box, Label, Page, mixed
-from pgworkbench.domain.charts import PlanChart, PlanColumn, Tone
+from pgworkbench.charts.page import DATA, Box, Page, TextLabel, mixed
+from pgworkbench.domain.records.charts import PlanChart, PlanColumn, Tone
 from pgworkbench.domain.units import plural
 
 # A line as it is set: the index of its line in the plan, its indent in characters, and its text.
@@ -35,7 +35,7 @@ def draw_plans(page: Page, area: Box, chart: PlanChart) -> None:
     bottom = top + 2 * pad + pitch * min(lines, max(map(len, plans)))
     for index, (column, rows) in enumerate(zip(chart.columns, plans, strict=True)):
         left = area.left + (width + gap) * index
-        page.write(Label(headings[index], head, left, top - em * 0.35, (0, 1)), theme.ink)
+        page.write(TextLabel(headings[index], head, left, top - em * 0.35, (0, 1)), theme.ink)
         page.fill([Box(left, top, left + width, bottom)], mixed(theme.paper, theme.ink, 0.045))
         if len(rows) > lines:
             rest = plural(len(column.lines) - rows[lines - 1][0], "more line")
@@ -46,7 +46,7 @@ def draw_plans(page: Page, area: Box, chart: PlanChart) -> None:
             if line in column.marked:
                 marked.append(Box(left, y, left + width, y + pitch))
             x = left + pad + indent * font.width("0")
-            page.write(Label([text], font, x, y + pitch / 2, (0, 0.5)), theme.ink)
+            page.write(TextLabel([text], font, x, y + pitch / 2, (0, 0.5)), theme.ink)
         colour = theme.tone(Tone.WARN)
         page.fill(marked, colour, 0.18, DATA)
         page.fill([box.inset(right=width - pad * 0.3) for box in marked], colour, 1, DATA)

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from pgworkbench.charts import fonts
 from pgworkbench.charts.bars import draw_bars
-from pgworkbench.charts.edits import ChartEdits, edited
+from pgworkbench.charts.edits import edited
 from pgworkbench.charts.frame import draw_frame
 from pgworkbench.charts.intervals import draw_intervals
 from pgworkbench.charts.lines import draw_lines
@@ -26,10 +26,11 @@ from pgworkbench.charts.matrix import draw_matrix
 from pgworkbench.charts.page import Page
 from pgworkbench.charts.plans import draw_plans
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
-from pgworkbench.domain.charts import BarChart, Chart, IntervalChart, LineChart, MatrixChart
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import BarChart, Chart, IntervalChart, LineChart, MatrixChart
 from pgworkbench.domain.units import plural
 
-Kind = Literal["png", "svg", "pdf"]
+ImageFormat = Literal["png", "svg", "pdf"]
 # Named here, so that a frozen app finds them.
 _CANVASES = {"png": FigureCanvasAgg, "svg": FigureCanvasSVG, "pdf": FigureCanvasPdf}
 # No date, so that the same chart gives the same bytes.
@@ -48,7 +49,12 @@ _LOCK = threading.RLock()
 
 
 def render(
-    chart: Chart, kind: Kind, edits: ChartEdits | None = None, *, scale: float = 1, footer: str = ""
+    chart: Chart,
+    kind: ImageFormat,
+    edits: ChartEdits | None = None,
+    *,
+    scale: float = 1,
+    footer: str = "",
 ) -> bytes:
     """`scale` multiplies a PNG's pixels. `footer` is shown if the edits ask for it."""
     edits = edits or ChartEdits()

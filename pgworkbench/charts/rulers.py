@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgworkbench.charts.fonts import Font
-from pgworkbench.charts.page import GRID, RIGHT, TOP, Box, Label, Page
-from pgworkbench.domain.charts import Scale
-from pgworkbench.domain.series import Floats
-from pgworkbench.domain.ticks import ticks
+from pgworkbench.charts.page import GRID, RIGHT, TOP, Box, Page, TextLabel
+from pgworkbench.charts.ticks import ticks
+from pgworkbench.domain.records.charts import Scale
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.domain.units import BYTE_STEPS, Unit, format_value, significant
 
 Tick = tuple[float, str]
@@ -119,7 +119,7 @@ def draw_heading(page: Page, area: Box, label: str) -> Box:
     if label.strip():
         font = page.small.fitted([label], area.width, page.small.leading, 0.7)
         lines = font.wrap(label, area.width, font.leading * 2)
-        written = page.write(Label(lines, font, area.left, area.top), page.theme.muted)
+        written = page.write(TextLabel(lines, font, area.left, area.top), page.theme.muted)
         area = area.inset(top=written.height + page.em * 0.3)
     return area
 
@@ -130,7 +130,7 @@ def draw_caption(page: Page, area: Box, label: str, left: float) -> Box:
         width = area.right - left
         font = page.small.fitted([label], width, page.small.leading, 0.7)
         lines = font.wrap(label, width, font.leading * 2)
-        caption = Label(lines, font, left + width / 2, area.bottom, (0.5, 1))
+        caption = TextLabel(lines, font, left + width / 2, area.bottom, (0.5, 1))
         area = area.inset(bottom=page.write(caption, page.theme.muted).height + page.em * 0.25)
     return area
 
@@ -144,7 +144,7 @@ def draw_upright(page: Page, ruler: Ruler, plot: Box) -> None:
     for value, text in ruler.ticks:
         y = ruler.place(value)
         page.line([plot.left, plot.right], [y, y], page.theme.grid, 0.055, z=GRID)
-        label = Label([text], page.small, plot.left - page.em * 0.55, y, RIGHT)
+        label = TextLabel([text], page.small, plot.left - page.em * 0.55, y, RIGHT)
         if page.is_free(label):
             page.write(label, page.theme.muted)
 
@@ -152,7 +152,7 @@ def draw_upright(page: Page, ruler: Ruler, plot: Box) -> None:
 def draw_level(page: Page, ruler: Ruler, plot: Box, *, grid: bool) -> None:
     for value, text in ruler.ticks:
         x = ruler.place(value)
-        label = Label([text], page.small, x, plot.bottom + page.em * 0.6, TOP)
+        label = TextLabel([text], page.small, x, plot.bottom + page.em * 0.6, TOP)
         if page.is_free(label, page.em * 0.5):
             page.write(label, page.theme.muted)
             ends = [plot.top, plot.bottom] if grid else [plot.bottom, plot.bottom + page.em * 0.28]

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pgworkbench.domain.charts import Bars, Line, Tone
+from pgworkbench.charts.palette import series_colour, tone_colour
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.palette import series_colour, tone_colour
+from pgworkbench.domain.records.charts import Bars, Line, Tone
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Preset:
 
 
 @dataclass(frozen=True)
-class Theme:
+class ChartTheme:
     label: str
     dark: bool
     paper: str
@@ -44,10 +44,10 @@ PRESETS = {
 _LIGHT = (False, "#FFFFFF", "#101828", "#5B6577", "#E4E7EC")
 _DARK = (True, "#12161F", "#F2F4F7", "#A3ACBC", "#2B3240")
 THEMES = {
-    "light": Theme("Light", *_LIGHT),
-    "dark": Theme("Dark", *_DARK),
-    "transparent": Theme("Transparent, dark text", *_LIGHT, transparent=True),
-    "transparent-dark": Theme("Transparent, light text", *_DARK, transparent=True),
+    "light": ChartTheme("Light", *_LIGHT),
+    "dark": ChartTheme("Dark", *_DARK),
+    "transparent": ChartTheme("Transparent, dark text", *_LIGHT, transparent=True),
+    "transparent-dark": ChartTheme("Transparent, light text", *_DARK, transparent=True),
 }
 
 Dash = tuple[float, ...]
@@ -72,7 +72,7 @@ class Pen:
     hollow: bool = False
 
 
-def pen_for(series: Bars | Line, among: int, theme: Theme, colour: str | None) -> Pen:
+def pen_for(series: Bars | Line, among: int, theme: ChartTheme, colour: str | None) -> Pen:
     """The cues go by the series' slot, so that they too stay with it from chart to chart."""
     slot = series.colour
     colour = colour or series_colour(slot, dark=theme.dark)
@@ -90,7 +90,7 @@ def preset_named(name: str) -> Preset:
     return PRESETS[name]
 
 
-def theme_named(name: str) -> Theme:
+def theme_named(name: str) -> ChartTheme:
     if name not in THEMES:
         raise InputError(f'There is no theme "{name}".', suggest(name, THEMES))
     return THEMES[name]

@@ -44,9 +44,9 @@ def _compare(args: argparse.Namespace, bench: Workbench) -> int:
 
 def _trend(args: argparse.Namespace, bench: Workbench) -> int:
     from pgworkbench.formats.comparison_json import trend_document
-    from pgworkbench.library.search import Query
+    from pgworkbench.library.search import RunFilter
 
-    query = Query(experiment=args.experiment, server=args.server, text=args.search)
+    query = RunFilter(experiment=args.experiment, server=args.server, text=args.search)
     trend = bench.comparisons.trend(query, args.metric)
     if args.json:
         print_json(trend_document(trend))

@@ -8,7 +8,7 @@ from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_ro
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.domain.experiment import Experiment
+    from pgworkbench.domain.experiment.declaration import Experiment
 
 
 def register(commands: Commands) -> None:

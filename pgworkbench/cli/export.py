@@ -48,9 +48,11 @@ def _export(args: argparse.Namespace, bench: Workbench) -> int:
 
 
 def _export_all(args: argparse.Namespace, bench: Workbench, path: Path) -> list[Path]:
-    from pgworkbench.workbench.albums import IMAGE_KINDS, Look
+    from pgworkbench.workbench.chart_sets import IMAGE_KINDS, ExportOptions
 
-    look = Look(preset=args.preset, theme=args.theme, scale=args.scale, masked=not args.unmasked)
+    look = ExportOptions(
+        preset=args.preset, theme=args.theme, scale=args.scale, masked=not args.unmasked
+    )
     album = bench.exports.album(args.run)
     if path.is_dir() or not path.suffix:
         return bench.exports.export_all(album, path, "png", look)

@@ -46,12 +46,14 @@ def register(commands: Commands) -> None:
 
 def _import(args: argparse.Namespace, bench: Workbench) -> int:
     from pgworkbench.formats.imports.csv_columns import CsvChoice
-    from pgworkbench.formats.imports.source import Source
+    from pgworkbench.formats.imports.source import ImportSource
     from pgworkbench.formats.run_json import run_document
     from pgworkbench.workbench.imports import notice_of
 
     sources = [
-        Source.of_stream(sys.stdin.buffer) if name == "-" else Source.of_file(Path(name))
+        ImportSource.of_stream(sys.stdin.buffer)
+        if name == "-"
+        else ImportSource.of_file(Path(name))
         for name in args.files
     ]
     choice = CsvChoice(

@@ -32,7 +32,7 @@ _MODULES = (
 )
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         # argparse echoes stray words, and one of them may be half of a connection string.
         if message.startswith("unrecognized arguments"):
@@ -42,7 +42,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = _ArgumentParser(
         prog="pgworkbench",
         description="Experiments on PostgreSQL servers. With no command, opens the window.",
     )

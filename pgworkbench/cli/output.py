@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import msgspec
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.records.tables import Table
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]

@@ -23,15 +23,15 @@ from pgworkbench.cli.output import (
 )
 from pgworkbench.cli.runs import print_run
 from pgworkbench.domain.errors import Cancelled, InputError
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.texts import storable
-from pgworkbench.system.stop import stop_signals
+from pgworkbench.system.signals import stop_signals
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.job import Job
-    from pgworkbench.engine.plan import Plan
+    from pgworkbench.engine.planning.plan import Plan
+    from pgworkbench.engine.run.job import Job
 
 
 class Assign(argparse.Action):
@@ -161,10 +161,10 @@ def _reviewed(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> list[
 
 
 def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
-    from pgworkbench.analysis.gate import objection
+    from pgworkbench.analysis.statistics.gate import objection
     from pgworkbench.domain.events import Paused, Problem, Progress
-    from pgworkbench.domain.outcome import Verdict
-    from pgworkbench.domain.runs import Status
+    from pgworkbench.domain.records.outcome import Verdict
+    from pgworkbench.domain.records.runs import Status
     from pgworkbench.domain.units import format_wait
 
     told: set[str] = set()

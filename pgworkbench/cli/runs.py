@@ -16,7 +16,7 @@ from pgworkbench.domain.texts import storable
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.domain.runs import Run
+    from pgworkbench.domain.records.runs import Run
 
 
 def register(commands: Commands) -> None:
@@ -42,7 +42,7 @@ def register(commands: Commands) -> None:
 
 
 def print_run(run: "Run", *, as_json: bool) -> None:
-    from pgworkbench.analysis.tables import result_tables
+    from pgworkbench.analysis.report.tables import result_tables
     from pgworkbench.formats.run_json import run_document
 
     if as_json:
@@ -61,9 +61,9 @@ def print_run(run: "Run", *, as_json: bool) -> None:
 
 
 def _list(args: argparse.Namespace, bench: Workbench) -> int:
-    from pgworkbench.library.search import Query
+    from pgworkbench.library.search import RunFilter
 
-    query = Query(
+    query = RunFilter(
         text=args.search,
         experiment=args.experiment,
         server=args.server,
@@ -92,7 +92,7 @@ def _list(args: argparse.Namespace, bench: Workbench) -> int:
 
 
 def _show(args: argparse.Namespace, bench: Workbench) -> int:
-    from pgworkbench.analysis.tables import checks_table, method_table, settings_table
+    from pgworkbench.analysis.report.tables import checks_table, method_table, settings_table
 
     run = bench.runs.get(args.run)
     print_run(run, as_json=args.json)

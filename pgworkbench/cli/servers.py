@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from pgworkbench.cli import output
 from pgworkbench.cli.output import Commands, print_json, print_rows, print_text, tell
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label, PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.servers import conninfo
@@ -56,7 +56,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_profile_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--label", type=str.lower, choices=[label.value for label in Label])
+    parser.add_argument("--label", type=str.lower, choices=[label.value for label in ServerLabel])
     for field, (metavar, purpose) in _FLAGS.items():
         parser.add_argument(f"--{field.replace('_', '-')}", metavar=metavar, help=purpose)
     parser.add_argument(
@@ -78,7 +78,7 @@ def _add(args: argparse.Namespace, bench: Workbench) -> int:
     if not args.label:
         profile = replace(profile, label=guess_label(profile.options, profile.name))
     _tell_all(bench.servers.add(profile, password))
-    if not args.label and profile.label is not Label.DEVELOPMENT:
+    if not args.label and profile.label is not ServerLabel.DEVELOPMENT:
         tell(f"Labelled {profile.label} by its name or address; `--label` overrules that.")
     return _saved(profile.name, args, bench)
 
@@ -154,7 +154,7 @@ def _changed(profile: Profile, args: argparse.Namespace) -> tuple[Profile, str |
     if password and args.password_command:
         raise InputError("There is both a password and a password command.", "Give one of them.")
     given = {field: getattr(args, field) for field in _FLAGS if getattr(args, field) is not None}
-    profile = replace(profile, label=Label(args.label or profile.label), **given)
+    profile = replace(profile, label=ServerLabel(args.label or profile.label), **given)
     if password:
         return replace(profile, password_source=PasswordSource.KEYRING), password
     if profile.password_command:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pgworkbench.cli.output import Commands
 from pgworkbench.cli.run import Assign
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.servers import Target
 
 
 def register(commands: Commands) -> None:

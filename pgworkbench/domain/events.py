@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.outcome import Table
-from pgworkbench.domain.runs import LogLine, RunSpec, Status, TrialRecord
-from pgworkbench.domain.series import Mark
+from pgworkbench.domain.records.runs import LogLine, RunSpec, Status, TrialRecord
+from pgworkbench.domain.records.series import Mark
+from pgworkbench.domain.records.tables import Table
 
 
 @dataclass(frozen=True)

@@ -5,28 +5,6 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.sql import Verbatim, name
-from pgworkbench.domain.units import Unit, format_value
-
-# The parameter that `cap` comes from.
-SAMPLE_SIZE = "sample_size"
-
-
-@dataclass(frozen=True)
-class TableSample:
-    """The data step that copies some of the user's table, under its own name: `{sample}`."""
-
-    table: str
-    # The saved server that has the table; empty for the one that the case runs on.
-    server: str
-    cap: int
-    indexes: bool = True
-
-    def __str__(self) -> str:
-        most, where = format_value(self.cap, Unit.BYTES), self.server or "this server"
-        return (
-            f"Copy at most {most} of {self.table} on {where}, in a read-only transaction:\n"
-            f"COPY (SELECT … FROM {self.table} TABLESAMPLE SYSTEM (…)) TO STDOUT"
-        )
 
 
 @dataclass(frozen=True)

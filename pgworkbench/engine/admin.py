@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pgworkbench.domain.admin import Footprint
 from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.experiment.admin import Footprint
 from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.engine.room import data_folder
-from pgworkbench.measure import procfs
+from pgworkbench.engine.preflight.room import data_folder
+from pgworkbench.measure.host import procfs
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system import processes
 from pgworkbench.system.accounts import can_reach
@@ -20,7 +20,7 @@ from pgworkbench.system.folders import private_folder
 from pgworkbench.system.host import RAM_DISK, drop_from_cache
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.case import CaseContext
+    from pgworkbench.engine.data.sessions import CaseContext
 
 _LOCATION = Sql("SELECT pg_tablespace_location(oid) FROM pg_tablespace WHERE spcname = {it}")
 _FILE = Sql("SELECT pg_relation_filepath({relation}::regclass)")

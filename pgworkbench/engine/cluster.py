@@ -7,25 +7,25 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from pgworkbench.domain.cluster import Layout, Member, Writes
 from pgworkbench.domain.errors import InputError, WorkbenchError
-from pgworkbench.domain.series import PRIVATE_SERIES, RSS_SERIES, SIZE_SERIES, TPS_SERIES
-from pgworkbench.domain.servers import Profile
-from pgworkbench.measure import writer
-from pgworkbench.measure.procfs import LocalFiles, memory_of, together
+from pgworkbench.domain.experiment.cluster import Layout, Member, Writes
+from pgworkbench.domain.records.series import PRIVATE_SERIES, RSS_SERIES, SIZE_SERIES, TPS_SERIES
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.stop import Stop
+from pgworkbench.experiments.published.failover import writer
+from pgworkbench.experiments.published.failover.patroni.databases import Databases
+from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
+from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
+from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
+from pgworkbench.measure.host.procfs import LocalFiles, memory_of, together
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.cluster import LOOPBACK, SUPERUSER
-from pgworkbench.sandboxes.patroni.databases import Databases
-from pgworkbench.sandboxes.patroni.etcd import Etcd
-from pgworkbench.sandboxes.patroni.programs import cluster_programs
-from pgworkbench.sandboxes.patroni.yard import Yard
 from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.trial import TrialContext
+    from pgworkbench.engine.trial.context import TrialContext
 
 _T = TypeVar("_T")
 _WRITERS = "FROM pg_stat_activity WHERE application_name = 'pgworkbench writer'"
@@ -56,7 +56,7 @@ class LocalCluster:
         programs = cluster_programs(venue.resources.builds, venue.progress, site.stop)
         self._step("Starting etcd and Patroni", _START_SECONDS)
         folder = trial.stack.enter_context(private_folder(sandbox.data.parents[1], sandbox.account))
-        self._yard = Yard(folder, programs, trial.stack, site.stop)
+        self._yard = ProcessGroup(folder, programs, trial.stack, site.stop)
         self._etcd = Etcd(self._yard, layout)
         self._databases = Databases(self._yard, layout, sandbox.build, self._etcd)
         self._etcd.start()

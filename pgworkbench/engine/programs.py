@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.tools import SERVERS_OWN, Command, Program
-from pgworkbench.engine.site import Site
+from pgworkbench.domain.experiment.programs import SERVERS_OWN, Program, ProgramCall
+from pgworkbench.engine.target.server import TargetServer
 
 
-def locate(site: Site, program: Program) -> Path:
+def locate(site: TargetServer, program: Program) -> Path:
     """Fetch its build if need be. Raise InputError if it cannot be had."""
     if program.version == SERVERS_OWN and site.sandbox:
         found = shutil.which(site.sandbox.build.tool(program.name))
@@ -23,10 +23,10 @@ def locate(site: Site, program: Program) -> Path:
     return Path(found).absolute()
 
 
-def _in_build(site: Site, program: Program) -> Path:
+def _in_build(site: TargetServer, program: Program) -> Path:
     venue = site.venue
     steps = venue.plan.all_steps()
-    programs = {program, *(step.program for step in steps if isinstance(step, Command))}
+    programs = {program, *(step.program for step in steps if isinstance(step, ProgramCall))}
     # Programs that are compared come from one source, like sandboxes.
     versions = [_version(site, each) for each in programs if each.version]
     builds = venue.resources.builds
@@ -37,5 +37,5 @@ def _in_build(site: Site, program: Program) -> Path:
     )
 
 
-def _version(site: Site, program: Program) -> str:
+def _version(site: TargetServer, program: Program) -> str:
     return str(site.can.major) if program.version == SERVERS_OWN else program.version

@@ -6,22 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pgworkbench.datacopy.table_copy import TableCopy
+from pgworkbench.datacopy.table_shape import Shape, read_shape
 from pgworkbench.domain.errors import InputError, QueryError
-from pgworkbench.domain.samples import Copied, TableSample
+from pgworkbench.domain.experiment.data_steps import TableSample
+from pgworkbench.domain.samples import Copied
 from pgworkbench.domain.sql import Sql, literal, name
 from pgworkbench.domain.sqlstates import LOCK_NOT_AVAILABLE
 from pgworkbench.domain.units import plural, significant, some_of
-from pgworkbench.engine.likeness import inherit_from_server
-from pgworkbench.engine.site import Site
+from pgworkbench.engine.data.inheriting import inherit_from_server
 from pgworkbench.engine.sources import source_session
-from pgworkbench.measure.database_traits import read_locale
-from pgworkbench.measure.extensions import read_extensions
+from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.measure.catalog.database_traits import read_locale
+from pgworkbench.measure.catalog.extensions import read_extensions
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.table_copy import TableCopy
-from pgworkbench.measure.table_shape import Shape, read_shape
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.case import CaseContext
+    from pgworkbench.engine.data.sessions import CaseContext
 
 # So that the text means the same on the other side.
 _PORTABLE = """
@@ -47,7 +48,7 @@ class _Fetched:
     out_of: float | None
 
 
-def table_bytes(site: Site, sample: TableSample) -> float:
+def table_bytes(site: TargetServer, sample: TableSample) -> float:
     """About what the whole table comes to. Raise InputError unless it can be sampled."""
     if site.sandbox and not sample.server:
         raise InputError(
@@ -92,7 +93,7 @@ def copy(case: "CaseContext", sample: TableSample) -> Copied:
     return Copied(sample.table, name(shape.name), columns)
 
 
-def _fetch(site: Site, sample: TableSample) -> _Fetched:
+def _fetch(site: TargetServer, sample: TableSample) -> _Fetched:
     path = site.venue.spool_folder() / "sample"
     try:
         with source_session(site, sample.server) as session:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.samples import TableSample
-from pgworkbench.engine.site import Site, Venue
+from pgworkbench.domain.experiment.data_steps import Fill, TableSample
+from pgworkbench.engine.target.server import TargetServer, Venue
+from pgworkbench.measure.catalog.surroundings import timeouts
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.surroundings import timeouts
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.probe import probe
 
@@ -25,7 +24,7 @@ def production_sources(venue: Venue) -> list[str]:
 
 
 @contextmanager
-def source_endpoint(site: Site, server: str) -> Iterator[Endpoint]:
+def source_endpoint(site: TargetServer, server: str) -> Iterator[Endpoint]:
     """A saved server, or with no name the site's own."""
     if not server:
         yield site.endpoint
@@ -35,7 +34,7 @@ def source_endpoint(site: Site, server: str) -> Iterator[Endpoint]:
 
 
 @contextmanager
-def source_session(site: Site, server: str) -> Iterator[PgSession]:
+def source_session(site: TargetServer, server: str) -> Iterator[PgSession]:
     """In one read-only transaction that waits for no lock, so that nobody queues behind it."""
     with ExitStack() as stack:
         endpoint = stack.enter_context(source_endpoint(site, server))

@@ -1,30 +1,32 @@
 """The list of experiments, in the gallery's order within each topic."""
 
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.experiment import Experiment
-from pgworkbench.experiments import (
+from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.experiments.published import (
     analyze_prefetch,
     backend_memory,
     btree_duplicates,
-    capacity_check,
     catalog_bloat,
     client_scaling,
     column_masking,
     connection_memory,
     effective_cache_size,
     expression_estimates,
-    failover,
     index_tablespace,
     jsonb_indexes,
     large_object_dump,
-    noise_check,
-    osm_import,
     pgbench_sizing,
-    query_comparison,
     release_features,
-    setting_sweep,
-    toast_compression,
     unique_bloat,
+)
+from pgworkbench.experiments.published.failover import experiment as failover
+from pgworkbench.experiments.published.osm_import import experiment as osm_import
+from pgworkbench.experiments.published.toast_compression import experiment as toast_compression
+from pgworkbench.experiments.questions import (
+    capacity_check,
+    noise_check,
+    query_comparison,
+    setting_sweep,
     version_bisect,
     version_comparison,
 )

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from pgworkbench import __version__
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.outcome import Outcome
-from pgworkbench.domain.runs import LogLine, Run, RunHeader, RunSpec, Status, TrialRecord
-from pgworkbench.domain.series import Mark, Series
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import LogLine, Run, RunHeader, RunSpec, Status, TrialRecord
+from pgworkbench.domain.records.series import Mark, Series
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.formats.consistency import contradictions
 

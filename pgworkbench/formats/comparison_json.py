@@ -2,8 +2,8 @@
 
 import msgspec
 
-from pgworkbench.analysis.across_runs import RunComparison
-from pgworkbench.analysis.trend import Trend
+from pgworkbench.analysis.cross_run.comparison import RunComparison
+from pgworkbench.analysis.cross_run.trend import Trend
 from pgworkbench.formats.run_json import (
     Document,
     caveat_document,

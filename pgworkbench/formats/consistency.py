@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sized
 
 import numpy as np
 
-from pgworkbench.domain.charts import BarChart, Chart, LineChart, MatrixChart
-from pgworkbench.domain.runs import SERVER, Run, RunSpec
+from pgworkbench.domain.records.charts import BarChart, Chart, LineChart, MatrixChart
+from pgworkbench.domain.records.runs import SERVER, Run, RunSpec
 
 _LARGEST_INDEX = 2**31
 _LARGEST_BUCKET = 10_000

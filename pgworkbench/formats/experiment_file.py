@@ -12,13 +12,13 @@ import tomlkit
 from tomlkit.items import String, StringType, Trivia
 
 from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
-from pgworkbench.domain.kinds import PathName
-from pgworkbench.domain.request import Origin, Request, Size, Source
-from pgworkbench.domain.runs import LONGEST_TITLE
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.kinds import PathName
+from pgworkbench.domain.experiment.request import Origin, Request, Size, SourceFile
+from pgworkbench.domain.records.runs import LONGEST_TITLE
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
-from pgworkbench.formats.toml_lines import Lines, Place, plain_key
-from pgworkbench.measure.user_script import reads_files
+from pgworkbench.formats.toml_lines import KeyPath, Lines, plain_key
+from pgworkbench.measure.psql.user_script import reads_files
 from pgworkbench.system.folders import lies_in
 from pgworkbench.system.text_files import read_sql, read_text
 
@@ -55,7 +55,7 @@ _TOP = ("version", "title", "experiment", "size", *_TARGETS, *_TABLES)
 _TOP += ("settings", "variants", "parameters")
 
 
-class Reading(Enum):
+class FileAccess(Enum):
     """Which of the SQL files that an experiment file names may be read."""
 
     IN_ITS_FOLDER = auto()
@@ -63,7 +63,7 @@ class Reading(Enum):
     ANY_FILE = auto()
 
 
-def read_experiment(path: Path, reading: Reading = Reading.ANY_SQL_FILE) -> Request:
+def read_experiment(path: Path, reading: FileAccess = FileAccess.ANY_SQL_FILE) -> Request:
     # Text from a web page has no-break spaces in its indentation and around its equals signs.
     text = _SPACED_KEY.sub(lambda key: key[0].replace("\xa0", " "), read_text(path, LARGEST_FILE))
     try:
@@ -76,7 +76,7 @@ def read_experiment(path: Path, reading: Reading = Reading.ANY_SQL_FILE) -> Requ
             f"{path}, line {line}: this is not valid TOML ({reason[:1].lower()}{reason[1:]}).",
             'Write text in quotes, as in duration = "5s", and a comment after #.',
         ) from None
-    return _Reader(path, Lines(text), reading).request(document)
+    return _FileReader(path, Lines(text), reading).request(document)
 
 
 def write_experiment(request: Request) -> str:
@@ -98,8 +98,8 @@ def write_experiment(request: Request) -> str:
     return tomlkit.dumps(_readable(head | ordered))
 
 
-class _Reader:
-    def __init__(self, path: Path, lines: Lines, reading: Reading) -> None:
+class _FileReader:
+    def __init__(self, path: Path, lines: Lines, reading: FileAccess) -> None:
         self._path, self._lines, self._reading = path, lines, reading
         self._values: dict[str, object] = {}
         self._at: dict[str, int] = {}
@@ -127,7 +127,7 @@ class _Reader:
             targets,
             self._size(top.get("size", Size.STANDARD)),
             self._title(top.get("title", "")),
-            Source(self._path, self._at),
+            SourceFile(self._path, self._at),
             Origin(dict(self._values), targets, self._path.parent),
         )
 
@@ -167,14 +167,14 @@ class _Reader:
         for key, value in self._table(top.get("parameters", {}), ("parameters",)).items():
             self._take(key, value, "parameters", key)
 
-    def _variant(self, place: Place, raw: object) -> dict[str, object]:
+    def _variant(self, place: KeyPath, raw: object) -> dict[str, object]:
         steps = {key: f"{key}_file" for key in ("setup", "undo")}
         table = self._table(raw, place, [*_SCRIPT_KEYS, *steps, *steps.values()])
         own = {key: value for key, value in table.items() if key in _SCRIPT_KEYS}
         found = {key: self._setup_sql(table, place, key, file) for key, file in steps.items()}
         return self._script(own, place) | {key: sql for key, sql in found.items() if sql}
 
-    def _script(self, table: Mapping[str, Any], place: Place) -> dict[str, object]:
+    def _script(self, table: Mapping[str, Any], place: KeyPath) -> dict[str, object]:
         script = {key: value for key, value in table.items() if key not in ("sql", "file")}
         if isinstance(script.get("builtin"), str):
             script["builtin"] = script["builtin"].strip().lower()
@@ -187,7 +187,7 @@ class _Reader:
         return script | self._sql(table, place, "sql", "file")
 
     def _setup_sql(
-        self, table: Mapping[str, Any], place: Place, key: str, file_key: str
+        self, table: Mapping[str, Any], place: KeyPath, key: str, file_key: str
     ) -> dict[str, object]:
         found = self._sql(table, place, key, file_key)
         if found and reads_files(str(found["sql"])):
@@ -195,7 +195,7 @@ class _Reader:
         return found
 
     def _sql(
-        self, table: Mapping[str, Any], place: Place, key: str, file_key: str
+        self, table: Mapping[str, Any], place: KeyPath, key: str, file_key: str
     ) -> dict[str, object]:
         """With where it came from, so that an error in it names the right line."""
         if key in table and file_key in table:
@@ -257,7 +257,7 @@ class _Reader:
             raise self._error(("size",), f'size cannot be "{word[:40]}".', suggest(word, sizes))
         return Size(word)
 
-    def _table(self, raw: object, place: Place, known: Collection[str] = ()) -> dict[str, Any]:
+    def _table(self, raw: object, place: KeyPath, known: Collection[str] = ()) -> dict[str, Any]:
         where = ".".join(part for part in place if isinstance(part, str))
         if not isinstance(raw, Mapping):
             raise self._error(place, f"{where} must be a table.", f"Begin it with [{where}].")
@@ -272,7 +272,7 @@ class _Reader:
             found[key] = value
         return found
 
-    def _array(self, raw: object, place: Place) -> list[tuple[Place, object]]:
+    def _array(self, raw: object, place: KeyPath) -> list[tuple[KeyPath, object]]:
         if not isinstance(raw, list):
             where = ".".join(map(str, place))
             raise self._error(place, f"{where} must be a list.", f"Begin each with [[{where}]].")
@@ -284,14 +284,16 @@ class _Reader:
         self._values[name], self._at[name] = value, self._lines.of(*place)
 
     def _may_read(self, file: Path) -> bool:
-        is_sql = self._reading is Reading.ANY_SQL_FILE and file.resolve().suffix.lower() == ".sql"
-        return is_sql or self._reading is Reading.ANY_FILE or lies_in(file, self._path.parent)
+        is_sql = (
+            self._reading is FileAccess.ANY_SQL_FILE and file.resolve().suffix.lower() == ".sql"
+        )
+        return is_sql or self._reading is FileAccess.ANY_FILE or lies_in(file, self._path.parent)
 
     def _beside(self, name: object) -> Path:
         text = str(name).replace("\\", "/").replace("\0", "")
         return Path.home() / text[2:] if text.startswith("~/") else self._path.parent / text
 
-    def _error(self, place: Place, message: str, hint: str) -> InputError:
+    def _error(self, place: KeyPath, message: str, hint: str) -> InputError:
         return InputError(f"{self._path}, line {self._lines.of(*place)}: {message}", hint)
 
 

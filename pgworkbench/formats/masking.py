@@ -15,9 +15,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from pgworkbench.domain.outcome import Table
-from pgworkbench.domain.runs import Run
-from pgworkbench.domain.servers import ServerInfo
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.servers import ServerInfo
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.formats.masked_sql import SqlMask
 from pgworkbench.formats.private_names import private_names, role_columns
 from pgworkbench.sql.embedded import rewrite_texts, texts_in

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from pgworkbench.domain.outcome import Table
-from pgworkbench.domain.runs import SERVER, Run
+from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.sql.embedded import texts_in
 from pgworkbench.sql.identities import named_in
 from pgworkbench.sql.statements import sql_in

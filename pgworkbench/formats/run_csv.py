@@ -7,8 +7,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
-from pgworkbench.charts.edits import ChartEdits, edited
-from pgworkbench.domain.charts import (
+from pgworkbench.charts.edits import edited
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
     Chart,
@@ -17,9 +18,9 @@ from pgworkbench.domain.charts import (
     LineChart,
     MatrixChart,
 )
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.runs import Run
 
-Row = Sequence[object]
+OutputRow = Sequence[object]
 _COLUMNS = ("trial", "round", "valid", "metric", "part", "x", "value", "unit")
 _VALUES = ("value", "low", "high", "unit", "published")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
@@ -58,13 +59,13 @@ def chart_csv(chart: Chart, edits: ChartEdits) -> str:
     return _start(_chart_rows(edited(chart, edits), edits)).getvalue()
 
 
-def _start(rows: Iterable[Row]) -> io.StringIO:
+def _start(rows: Iterable[OutputRow]) -> io.StringIO:
     output = io.StringIO()
     csv.writer(output).writerows(map(_cell, row) for row in rows)
     return output
 
 
-def _chart_rows(chart: Chart, edits: ChartEdits) -> Iterator[Row]:
+def _chart_rows(chart: Chart, edits: ChartEdits) -> Iterator[OutputRow]:
     match chart:
         case BarChart():
             yield "series", "category", *_VALUES
@@ -95,8 +96,8 @@ def _chart_rows(chart: Chart, edits: ChartEdits) -> Iterator[Row]:
 
 
 def _series_rows(
-    series: Bars | Line, edits: ChartEdits, xs: Row, ys: Row, unit: str
-) -> Iterator[Row]:
+    series: Bars | Line, edits: ChartEdits, xs: OutputRow, ys: OutputRow, unit: str
+) -> Iterator[OutputRow]:
     blank = (None,) * len(xs)
     for point in zip(xs, ys, series.low or blank, series.high or blank, strict=False):
         yield edits.label(series), *point, unit, series.published

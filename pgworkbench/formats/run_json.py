@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from pgworkbench.analysis.estimates import estimate, parts
-from pgworkbench.analysis.timeline import all_charts
-from pgworkbench.domain.metrics import Estimate, Metric
-from pgworkbench.domain.outcome import Caveat, Comparison
-from pgworkbench.domain.runs import Levels, Run, RunHeader
+from pgworkbench.analysis.report.timeline import all_charts
+from pgworkbench.analysis.statistics.estimates import estimate, parts
+from pgworkbench.domain.records.metrics import Estimate, Metric
+from pgworkbench.domain.records.outcome import Caveat, Comparison
+from pgworkbench.domain.records.runs import Levels, Run, RunHeader
 from pgworkbench.domain.units import Unit
 
 Document = dict[str, Any]

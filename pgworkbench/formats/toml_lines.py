@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*')"""
 _KEY = rf"(?:{_STRING}|[\w.\- \t])+"
@@ -24,10 +24,10 @@ class Lines:
     """Of a text that is valid TOML. Keys count in lower case, with `_` for `-`."""
 
     def __init__(self, text: str) -> None:
-        self._keys: dict[Place, int] = {}
-        self._below: set[Place] = set()
-        self._arrays: Counter[Place] = Counter()
-        table: Place = ()
+        self._keys: dict[KeyPath, int] = {}
+        self._below: set[KeyPath] = set()
+        self._arrays: Counter[KeyPath] = Counter()
+        table: KeyPath = ()
         at, line, depth = 0, 1, 0
         while found := (not depth and _PIECE.match(text, at)) or _VALUE.match(text, at):
             if found.re is _VALUE:
@@ -49,12 +49,12 @@ class Lines:
         """Where a string's own first line is."""
         return self.of(*place) + (place in self._below)
 
-    def _note(self, place: Place, line: int) -> None:
+    def _note(self, place: KeyPath, line: int) -> None:
         for length in range(1, len(place) + 1):
             self._keys.setdefault(place[:length], line)
 
-    def _enter(self, names: list[str], *, array: bool) -> Place:
-        place: Place = ()
+    def _enter(self, names: list[str], *, array: bool) -> KeyPath:
+        place: KeyPath = ()
         for number, name in enumerate(names, 1):
             place = (*place, name)
             self._arrays[place] += array and number == len(names)

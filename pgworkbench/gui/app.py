@@ -18,7 +18,7 @@ from pgworkbench.gui.kit.icons import app_icon
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.shell.crashes import CrashReporter
 from pgworkbench.gui.shell.window import MainWindow
-from pgworkbench.system.stop import stop_signals
+from pgworkbench.system.signals import stop_signals
 from pgworkbench.workbench.bench import Workbench
 
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from pgworkbench.domain.request import Request
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.gui.runs.running import Running
+    from pgworkbench.gui.running import Running
 
 
 class AppContext(QObject):

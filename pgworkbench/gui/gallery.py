@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.experiment import Experiment, Topic
-from pgworkbench.domain.request import Request, Size
+from pgworkbench.domain.experiment.declaration import Experiment, Topic
+from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.units import format_wait
 from pgworkbench.experiments.catalog import EXPERIMENTS, FIRST
 from pgworkbench.gui.context import AppContext
@@ -98,7 +98,7 @@ class Gallery(QWidget):
         self._context.open_wizard(Request(name, size=Size.QUICK))
 
     def _run_first(self) -> None:
-        from pgworkbench.gui.runs.running import Running
+        from pgworkbench.gui.running import Running
 
         bench, request = self._context.bench, Request(FIRST.id)
         self.welcome.hide()

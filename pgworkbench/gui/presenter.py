@@ -10,7 +10,7 @@ from PySide6.QtCore import QElapsedTimer, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QSlider, QWidget
 
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.units import significant
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.feedback import Badge

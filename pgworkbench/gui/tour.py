@@ -9,8 +9,8 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QDialog, QWidget
 
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.runs import Status
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.gui import tasks
 from pgworkbench.gui.runs.live import LiveView

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection, Table, delete, insert, select
 
-from pgworkbench.domain.runs import LogLine, TrialRecord
-from pgworkbench.domain.series import Mark, Series
+from pgworkbench.domain.records.runs import LogLine, TrialRecord
+from pgworkbench.domain.records.series import Mark, Series
 from pgworkbench.library import schema
 from pgworkbench.library.database import to_json
 

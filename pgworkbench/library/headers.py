@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Row
 
-from pgworkbench.domain.runs import RunHeader
+from pgworkbench.domain.records.runs import RunHeader
 from pgworkbench.library.database import to_json
 
 _JSON_COLUMNS = ("parameters", "servers", "versions", "tags")

@@ -4,7 +4,7 @@ import msgspec
 from sqlalchemy import delete, insert, select
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.library.database import Database, to_json
 from pgworkbench.library.schema import profile
 

@@ -11,9 +11,9 @@ from typing import TypeVar, cast
 import msgspec
 from msgspec import structs
 
-from pgworkbench.domain.charts import BarChart
-from pgworkbench.domain.outcome import Outcome
-from pgworkbench.domain.runs import Run, RunHeader
+from pgworkbench.domain.records.charts import BarChart
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import Run, RunHeader
 from pgworkbench.sql.embedded import rewrite_texts
 from pgworkbench.sql.literals import LEFT_OUT, without_comments, without_values
 from pgworkbench.sql.passwords import (

@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
-from pgworkbench.domain.undo import Step
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.records.undo import UndoStep
 from pgworkbench.library import files
 from pgworkbench.library.database import Database, guarded
 from pgworkbench.library.failures import BadContent, code_of
@@ -116,7 +116,7 @@ def _read_journal(library: Path) -> tuple[list[_Row], bool]:
 def _is_understood(owner: object, server: str, step: str) -> bool:
     try:
         msgspec.json.decode(server, type=Profile)
-        msgspec.json.decode(step, type=Step)
+        msgspec.json.decode(step, type=UndoStep)
     except (msgspec.DecodeError, TypeError, UnicodeDecodeError):
         return False
     return isinstance(owner, str)

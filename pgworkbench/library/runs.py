@@ -10,8 +10,8 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.outcome import Outcome
-from pgworkbench.domain.runs import Run, RunHeader, RunSpec, Status, TrialRecord
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import Run, RunHeader, RunSpec, Status, TrialRecord
 from pgworkbench.library import contents
 from pgworkbench.library.contents import Batch
 from pgworkbench.library.database import Database, to_json
@@ -19,7 +19,7 @@ from pgworkbench.library.headers import timestamp, to_columns, to_header
 from pgworkbench.library.owners import Owners
 from pgworkbench.library.redaction import redacted, redacted_header
 from pgworkbench.library.schema import detail, run, trial
-from pgworkbench.library.search import Query, search
+from pgworkbench.library.search import RunFilter, search
 from pgworkbench.library.versions import Arrival, Standing, standing_of, with_own_edits
 
 _MAX_ID = 2**63 - 1
@@ -81,7 +81,7 @@ class RunStore:
         with self._database.writing() as connection:
             contents.compact(connection, run_id)
 
-    def search(self, query: Query) -> list[RunHeader]:
+    def search(self, query: RunFilter) -> list[RunHeader]:
         self._notice_deaths()
         with self._database.reading() as connection:
             return [redacted_header(header) for header in search(connection, query)]

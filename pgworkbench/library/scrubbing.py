@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from pgworkbench.domain.outcome import Outcome
-from pgworkbench.domain.runs import LogLine, RunSpec
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import LogLine, RunSpec
 from pgworkbench.library.redaction import Redactor
 
 # Plain text or JSON, by table. The journal and the saved servers must stay as they are.

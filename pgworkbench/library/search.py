@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
-from pgworkbench.domain.runs import RunHeader
+from pgworkbench.domain.records.runs import RunHeader
 from pgworkbench.library.database import to_json
 from pgworkbench.library.headers import timestamp, to_header
 from pgworkbench.library.schema import run
@@ -15,7 +15,7 @@ _MOST_WORDS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Query:
+class RunFilter:
     """Every word of `text` must occur. `version` is a major or a whole version."""
 
     text: str = ""
@@ -32,7 +32,7 @@ class Query:
     offset: int = 0
 
 
-def search(connection: Connection, query: Query) -> list[RunHeader]:
+def search(connection: Connection, query: RunFilter) -> list[RunHeader]:
     """Newest first."""
     conditions = _conditions(query)
     if query.one_of_each_kind:
@@ -44,7 +44,7 @@ def search(connection: Connection, query: Query) -> list[RunHeader]:
     return [to_header(row) for row in rows]
 
 
-def _conditions(query: Query) -> list[ColumnElement[bool]]:
+def _conditions(query: RunFilter) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = [
         run.c.deleted.is_not(None) if query.deleted else run.c.deleted.is_(None)
     ]

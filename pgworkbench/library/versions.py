@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec import structs
 
-from pgworkbench.domain.runs import Run, Status
+from pgworkbench.domain.records.runs import Run, Status
 
 
 class Standing(Enum):

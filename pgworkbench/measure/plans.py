@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pgworkbench.domain.readings import PlanNode, QueryPlan
+from pgworkbench.domain.records.plans import PlanNode, QueryPlan
 from pgworkbench.domain.sql import Sql
 
 EXPLAIN = Sql("EXPLAIN (FORMAT JSON) {explained}")

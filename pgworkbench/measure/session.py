@@ -13,13 +13,14 @@ import psycopg
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError, sentence
-from pgworkbench.domain.readings import Attempt, QueryPlan, RelationSize
+from pgworkbench.domain.experiment.readings import Attempt, RelationSize
+from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.sql import Sql, Verbatim, name, render
+from pgworkbench.domain.stop import Stop
 from pgworkbench.measure import plans, sizes
-from pgworkbench.servers.endpoint import Connection
+from pgworkbench.servers.login import Connection
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.settings import assignment
-from pgworkbench.system.stop import Stop
 
 
 class ConnectionLost(WorkbenchError):

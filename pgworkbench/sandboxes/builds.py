@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Literal
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress, quiet
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import installed, versions
-from pgworkbench.sandboxes.conda import Prefixes, Progress, Unreachable, quiet
+from pgworkbench.sandboxes.conda import Offline, Prefixes
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.system.folders import disk_bytes
 from pgworkbench.system.host import runs_from
 from pgworkbench.system.installations import conda_bin, postgres_folders
-from pgworkbench.system.stop import Stop
 
-__all__ = ["CONDA_FORGE", "Build", "Builds", "Progress", "Source"]
-
-Source = Literal["any", "conda-forge"]
-CONDA_FORGE: Source = "conda-forge"
+BuildSource = Literal["any", "conda-forge"]
+CONDA_FORGE: BuildSource = "conda-forge"
 
 
 class Builds:
@@ -64,7 +63,7 @@ class Builds:
         return sorted(supported, key=versions.order)
 
     def find(
-        self, version: str, *, source: Source = "any", extras: tuple[str, ...] = ()
+        self, version: str, *, source: BuildSource = "any", extras: tuple[str, ...] = ()
     ) -> Build | None:
         """The build for `17`, `15.5` or a folder, if it needs no download."""
         if folder := _as_folder(version):
@@ -80,9 +79,9 @@ class Builds:
         self,
         version: str,
         *,
-        source: Source = "any",
+        source: BuildSource = "any",
         extras: tuple[str, ...] = (),
-        progress: Progress = quiet,
+        progress: ReportProgress = quiet,
         stop: Stop | None = None,
     ) -> Build:
         """Find the build, or else fetch it."""
@@ -97,14 +96,14 @@ class Builds:
                 solved = self._prefixes.solve([f"postgresql={asked}", *extras], title, stop)
                 exact = solved["postgresql"]
             return self._fetch(exact, extras, progress, stop)
-        except Unreachable as error:
-            raise Unreachable(
+        except Offline as error:
+            raise Offline(
                 f"{_title(asked, extras)} has not been downloaded, and this machine seems to be "
                 f"offline. {error.message}",
                 self._offer(),
             ) from error
 
-    def one_source(self, versions: Sequence[str]) -> Source:
+    def one_source(self, versions: Sequence[str]) -> BuildSource:
         """The source for sandboxes that are compared, so that no compiler flag decides."""
         numbers = {version for version in versions if not _as_folder(version)}
         found = [self.find(version) for version in numbers]
@@ -117,7 +116,7 @@ class Builds:
         name: str,
         *,
         at_least_major: int = 0,
-        progress: Progress = quiet,
+        progress: ReportProgress = quiet,
         stop: Stop | None = None,
     ) -> Path:
         """The newest pgbench, pg_dump, psql or the like; if there is none, a new build's."""
@@ -128,8 +127,8 @@ class Builds:
             return _newest(fitting).tool(name)
         try:
             newest = max(self.available(stop), key=versions.order, default="0")
-        except Unreachable as error:
-            raise Unreachable(
+        except Offline as error:
+            raise Offline(
                 f"No suitable {name} is on this machine. {error.message}",
                 "Go online once, or install PostgreSQL's client programs.",
             ) from error
@@ -144,7 +143,11 @@ class Builds:
         )
 
     def environment(
-        self, name: str, specs: Sequence[str], progress: Progress = quiet, stop: Stop | None = None
+        self,
+        name: str,
+        specs: Sequence[str],
+        progress: ReportProgress = quiet,
+        stop: Stop | None = None,
     ) -> Path:
         """A prefix with any conda-forge packages, fetched on first use."""
         prefix = self._prefixes.path(name, specs)
@@ -198,7 +201,9 @@ class Builds:
             else self._offer(),
         )
 
-    def _fetch(self, version: str, extras: Sequence[str], progress: Progress, stop: Stop) -> Build:
+    def _fetch(
+        self, version: str, extras: Sequence[str], progress: ReportProgress, stop: Stop
+    ) -> Build:
         prefix = self._prefix(version, extras)
         # The builds of 11 and 12 read time zones from tzdata, but do not depend on it.
         specs = [f"postgresql=={version}", "tzdata", *extras]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.system.accounts import hand_over, server_account
 from pgworkbench.system.host import QUIT, allow_open_files, arguments_of
 from pgworkbench.system.processes import Child, run
-from pgworkbench.system.stop import Stop
 
 SUPERUSER = "postgres"
 LOOPBACK = "127.0.0.1"
@@ -62,7 +62,7 @@ def check_settings(settings: Mapping[str, str]) -> None:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class DatabaseCluster:
     """`folder` is private to the server's account. With a password it listens on loopback."""
 
     build: Build

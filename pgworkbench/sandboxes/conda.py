@@ -11,23 +11,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress, quiet
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system.accounts import make_reachable_folder, reachable
 from pgworkbench.system.folders import disk_bytes, locked, replacing
-from pgworkbench.system.processes import Child, own_module
-from pgworkbench.system.stop import Stop
-
-Progress = Callable[[str, float | None], None]
+from pgworkbench.system.own_modules import own_module
+from pgworkbench.system.processes import Child
 
 _MARKER = ".complete"
 _LIST_FRESH_SECONDS = 24 * 3600
 
 
-class Unreachable(InputError):
+class Offline(InputError):
     """conda-forge did not answer."""
-
-
-def quiet(message: str, fraction: float | None) -> None:
-    """The progress callback of a caller who shows none."""
 
 
 class Prefixes:
@@ -50,7 +46,7 @@ class Prefixes:
         return sorted(marker.parent for marker in self.root.glob(f"builds/*/{_MARKER}"))
 
     def install(
-        self, prefix: Path, specs: Sequence[str], title: str, progress: Progress, stop: Stop
+        self, prefix: Path, specs: Sequence[str], title: str, progress: ReportProgress, stop: Stop
     ) -> None:
         """Do nothing, and need no network, if `prefix` is already there."""
         if (prefix / _MARKER).exists():
@@ -132,7 +128,12 @@ class Prefixes:
             ) from error
 
     def _ask(
-        self, action: str, arguments: Sequence[str], title: str, progress: Progress, stop: Stop
+        self,
+        action: str,
+        arguments: Sequence[str],
+        title: str,
+        progress: ReportProgress,
+        stop: Stop,
     ) -> list[str]:
         argv, env = own_module("pgworkbench.sandboxes.fetcher", action, str(self.root), *arguments)
         reason = "the download ended early"
@@ -151,7 +152,7 @@ class Prefixes:
                 elif value.strip():
                     reason = _brief(value)
         stop.check()
-        raise Unreachable(
+        raise Offline(
             f"Could not get {title} from conda-forge ({reason}).",
             "Check the network, the proxy settings and the free disk space, and try again.",
         )

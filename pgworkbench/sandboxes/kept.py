@@ -12,6 +12,8 @@ from pathlib import Path
 import msgspec
 
 from pgworkbench.domain.errors import InputError, suggest
+from pgworkbench.domain.records.kept_sandboxes import KeptSandboxRecord
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import cluster
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.sandboxes.ownership import KeptCluster, claim, note_of, own_folder
@@ -19,26 +21,8 @@ from pgworkbench.system import reaper
 from pgworkbench.system.accounts import can_reach, hand_over, make_reachable_folder, reachable
 from pgworkbench.system.folders import locked, replacing
 from pgworkbench.system.host import QUIT, end_orphans, end_tree, free_port
-from pgworkbench.system.stop import Stop
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
-
-
-class Record(msgspec.Struct, frozen=True, kw_only=True):
-    """What is saved about one. Its password is in a file of its own."""
-
-    name: str
-    version: str
-    bin: str
-    source: str
-    # As at its creation. `KeptSandboxes.cluster` knows where it is now.
-    folder: str
-    port: int
-    settings: dict[str, str]
-
-    @property
-    def build(self) -> Build:
-        return Build(self.version, Path(self.bin), self.source)
 
 
 class KeptSandboxes:
@@ -47,7 +31,7 @@ class KeptSandboxes:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[KeptSandboxRecord]:
         try:
             files = sorted(self._folder.glob("*.json"))
         except OSError as error:
@@ -58,16 +42,18 @@ class KeptSandboxes:
         found = (self.find(path.stem) for path in files)
         return [record for record in found if record]
 
-    def find(self, name: str) -> Record | None:
+    def find(self, name: str) -> KeptSandboxRecord | None:
         """Names ignore letter case, as some file systems do."""
         if not _NAME.fullmatch(name):
             return None
         try:
-            return msgspec.json.decode(self._file(name, "json").read_bytes(), type=Record)
+            return msgspec.json.decode(
+                self._file(name, "json").read_bytes(), type=KeptSandboxRecord
+            )
         except (OSError, msgspec.DecodeError):
             return None
 
-    def get(self, name: str) -> Record:
+    def get(self, name: str) -> KeptSandboxRecord:
         if record := self.find(name):
             return record
         raise InputError(
@@ -99,7 +85,7 @@ class KeptSandboxes:
             parent = reachable(self._folder).resolve()
             make_reachable_folder(parent)
             folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent))
-            record = Record(
+            record = KeptSandboxRecord(
                 name=name,
                 version=build.version,
                 bin=str(build.bin),
@@ -147,22 +133,22 @@ class KeptSandboxes:
         with self._changing(Stop()):
             self._remove(self.get(name))
 
-    def cluster(self, record: Record) -> KeptCluster:
+    def cluster(self, record: KeptSandboxRecord) -> KeptCluster:
         """Never another home's: a copied record that lacks its data gets an absent folder."""
         try:
             password = self.password_file(record.name).read_text().strip().rpartition(":")[2]
         except OSError:
             password = ""
         folder = self._own_folder(record) or self._folder / Path(record.folder).name
-        return KeptCluster(record.build, folder, password)
+        return KeptCluster(build_of(record), folder, password)
 
     def password_file(self, name: str) -> Path:
         return self._file(name, "pgpass")
 
-    def _own_folder(self, record: Record) -> Path | None:
+    def _own_folder(self, record: KeptSandboxRecord) -> Path | None:
         return own_folder(self._file(record.name, "json"), Path(record.folder))
 
-    def _check_own(self, record: Record) -> None:
+    def _check_own(self, record: KeptSandboxRecord) -> None:
         if self._own_folder(record) is None:
             raise InputError(
                 f'The sandbox "{record.name}" belongs to the home that this one was copied from.',
@@ -170,7 +156,7 @@ class KeptSandboxes:
                 f"{self._folder} into the file {note_of(Path(record.folder))}.",
             )
 
-    def _start(self, record: Record, stop: Stop) -> None:
+    def _start(self, record: KeptSandboxRecord, stop: Stop) -> None:
         server = self.cluster(record)
         if not server.data.is_dir():
             raise InputError(
@@ -194,7 +180,7 @@ class KeptSandboxes:
         # If it ends before we do, it must not linger as a zombie.
         threading.Thread(target=child.process.wait, name="kept sandbox", daemon=True).start()
 
-    def _remove(self, record: Record) -> None:
+    def _remove(self, record: KeptSandboxRecord) -> None:
         server = self.cluster(record)
         if pid := server.postmaster():
             end_tree(pid, QUIT, grace=5.0)
@@ -207,7 +193,7 @@ class KeptSandboxes:
         with suppress(OSError):
             server.folder.parent.rmdir()  # A stand-in, once it is empty.
 
-    def _save(self, record: Record) -> None:
+    def _save(self, record: KeptSandboxRecord) -> None:
         with replacing(self._file(record.name, "json")) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)))
 
@@ -230,3 +216,7 @@ class KeptSandboxes:
                 f"Cannot change the sandboxes in {self._folder}: {error.strerror}.",
                 "Check that you may write there, and that the disk has room.",
             ) from error
+
+
+def build_of(record: KeptSandboxRecord) -> Build:
+    return Build(record.version, Path(record.bin), record.source)

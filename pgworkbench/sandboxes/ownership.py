@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pgworkbench.sandboxes.cluster import Cluster
+from pgworkbench.sandboxes.cluster import DatabaseCluster
 from pgworkbench.system.accounts import reachable
 from pgworkbench.system.folders import replacing, working_folder
 from pgworkbench.system.host import arguments_of
@@ -43,7 +43,7 @@ def note_of(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.home")
 
 
-class KeptCluster(Cluster):
+class KeptCluster(DatabaseCluster):
     """A cluster whose folder may have been moved or copied while its server ran."""
 
     def postmaster(self) -> int | None:

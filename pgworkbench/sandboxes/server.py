@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import cluster
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.system import shared_memory
@@ -15,7 +16,6 @@ from pgworkbench.system.accounts import can_reach, make_reachable_folder, server
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.system.host import end_orphans, free_port
 from pgworkbench.system.processes import Child
-from pgworkbench.system.stop import Stop
 
 
 class Sandbox:
@@ -50,7 +50,7 @@ class Sandbox:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = self._make_folder(stack)
-            self._cluster = cluster.Cluster(self.build, folder, self.password)
+            self._cluster = cluster.DatabaseCluster(self.build, folder, self.password)
             self._sockets = None if sys.platform == "win32" else folder
             if self._sockets and not cluster.fits_socket(folder):
                 self._sockets = stack.enter_context(private_folder(Path("/tmp"), self.account))

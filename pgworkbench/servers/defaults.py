@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from psycopg import pq
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.servers import shell_variables
 from pgworkbench.servers.conninfo import format_conninfo
 

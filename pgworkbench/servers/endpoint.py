@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Self
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded
-from pgworkbench.domain.servers import PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile
+from pgworkbench.domain.stop import Stop
 from pgworkbench.servers import defaults, shell_variables, tunnel
 from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.conninfo import describe, is_socket_folder, split_hosts
-from pgworkbench.servers.failures import Unreachable, explain
-from pgworkbench.servers.login import Connection as Connection
-from pgworkbench.servers.login import LoginFailed, log_in
+from pgworkbench.servers.failures import ServerUnreachable, explain
+from pgworkbench.servers.login import Connection, LoginFailed, log_in
 from pgworkbench.servers.password_command import PasswordCommand
 from pgworkbench.servers.protections import demanded
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.stop import Stop
 
 _DROPPED_HINT = "Check the network, and try again."
 # With keepalives a dead link shows within a minute, rather than after two hours.
@@ -159,7 +158,7 @@ class Endpoint:
         with self._lock:
             # A thread that is late must not open a tunnel that nobody will close.
             if self._closed and self.profile.ssh_tunnel:
-                raise Unreachable(f'The SSH tunnel to "{self.profile.name}" has been closed.')
+                raise ServerUnreachable(f'The SSH tunnel to "{self.profile.name}" has been closed.')
             self.open(stop)
 
     def _session(
@@ -196,7 +195,7 @@ class Endpoint:
                     stop.check()
                     failures[index] = error
         errors = list(failures.values())
-        telling = next((e for e in errors if not isinstance(e, Unreachable)), errors[0])
+        telling = next((e for e in errors if not isinstance(e, ServerUnreachable)), errors[0])
         message = " ".join(dict.fromkeys(e.message for e in errors))
         raise type(telling)(message, telling.hint, sqlstate=telling.sqlstate)
 
@@ -209,7 +208,7 @@ class Endpoint:
                 break
             except LoginFailed as error:
                 failure = explain(error, self.profile.name, options)
-            if isinstance(failure, Unreachable):
+            if isinstance(failure, ServerUnreachable):
                 self._address = {}
                 raise self._blame_tunnel(index) or failure
             if not (self._command and isinstance(failure, PasswordNeeded)):
@@ -228,7 +227,7 @@ class Endpoint:
             return self._address
         if not route.is_open:
             # Its port is free for anyone to take, so it must not be sent a password.
-            raise Unreachable(route.trouble(), _DROPPED_HINT)
+            raise ServerUnreachable(route.trouble(), _DROPPED_HINT)
         # `host` stays, since it is the name that verify-full looks for in the certificate.
         host = self._hosts[index]["host"] or self._hosts[index]["hostaddr"]
         return {
@@ -241,12 +240,12 @@ class Endpoint:
         route = self._tunnel
         if route and (refusal := route.refusal()):
             place = describe(self._hosts[index])
-            return Unreachable(
+            return ServerUnreachable(
                 f"{self.profile.ssh_tunnel} cannot reach {place}: {refusal}.",
                 "Give the host and port as the SSH machine sees them.",
             )
         dropped = self.trouble()
-        return Unreachable(dropped, _DROPPED_HINT) if dropped else None
+        return ServerUnreachable(dropped, _DROPPED_HINT) if dropped else None
 
     def _with_secrets(self, options: dict[str, str], stop: Stop) -> dict[str, str]:
         password = options.get("password")

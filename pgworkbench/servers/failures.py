@@ -77,7 +77,7 @@ _UNREACHABLE = re.compile(
 )
 
 
-class Unreachable(InputError):
+class ServerUnreachable(InputError):
     """Nothing that speaks PostgreSQL answered."""
 
 
@@ -115,7 +115,7 @@ def _libpqs_own(said: str, server: str, options: Mapping[str, str]) -> InputErro
     hint = _by_words(_LIBPQS_WORDS, said)
     if not hint and _UNREACHABLE.search(said):
         place = describe({**options, "dbname": ""})
-        return Unreachable(
+        return ServerUnreachable(
             f'"{server}" does not answer at {place}: {reason}.',
             "Check the host and port, that the server is running, and any VPN or firewall.",
         )

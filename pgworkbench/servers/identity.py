@@ -8,7 +8,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.servers import defaults
 from pgworkbench.servers.conninfo import is_socket_folder, split_hosts
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 
 from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system import processes
-from pgworkbench.system.stop import Stop
 
 # Tokens commonly last 15 minutes or more, and a child has to connect within what is left.
 _FRESH_SECONDS = 60

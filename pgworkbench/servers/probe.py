@@ -9,10 +9,11 @@ import psycopg
 from psycopg import sql
 from psycopg.rows import dict_row
 
+from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Capabilities
-from pgworkbench.servers.endpoint import Connection, Endpoint
-from pgworkbench.system.stop import Stop
+from pgworkbench.domain.stop import Stop
+from pgworkbench.servers.endpoint import Endpoint
+from pgworkbench.servers.login import Connection
 
 _OLDEST = 110_000
 # The kernel's clock for processes counts from a boot time that is known to a second or so.

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile
 from pgworkbench.servers import conninfo
 from pgworkbench.servers.ssh import check_destination
 

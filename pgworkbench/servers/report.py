@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from pgworkbench.domain.servers import Capabilities, Label, Profile
+from pgworkbench.domain.capabilities import Capabilities
+from pgworkbench.domain.records.servers import Profile, ServerLabel
 from pgworkbench.domain.units import Unit, format_value
 
 
 @dataclass(frozen=True)
-class Report:
+class ConnectionReport:
     profile: Profile
     capabilities: Capabilities
     # What a right would allow, and the SQL that gives it.
@@ -56,6 +57,6 @@ class Report:
                 "A pooler stands in between, so session settings and a backend's memory cannot "
                 "be relied on. Connect to the server directly where you can."
             )
-        if self.production and self.profile.label is not Label.PRODUCTION:
+        if self.production and self.profile.label is not ServerLabel.PRODUCTION:
             cautions.append(f'This is the production server "{self.production}".')
         return cautions

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pgworkbench.domain.servers import PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile
 from pgworkbench.servers.conninfo import describe
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.servers.ssh import ssh_command
 from pgworkbench.system.processes import Child
-from pgworkbench.system.stop import Stop
 
 ADDRESS = "127.0.0.1"
 _READY = "pgworkbench-tunnel-ready"

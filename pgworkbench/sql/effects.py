@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pgworkbench.domain.kinds import boolean
+from pgworkbench.domain.experiment.kinds import boolean
 from pgworkbench.sql.extensions import is_trusted_language, reaches_out
 from pgworkbench.sql.parser import Node, parse
 from pgworkbench.sql.routines import UNKNOWN_VALUE, UNREADABLE, body_of, calls_in, language_of

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from pgworkbench.domain.runs import LogLine, RunSpec
+from pgworkbench.domain.records.runs import LogLine, RunSpec
 
 Change = Callable[[str], str]
 _T = TypeVar("_T")

@@ -36,7 +36,7 @@ _MOST_EXPANSIONS = 10_000
 
 
 @dataclass(frozen=True)
-class Query:
+class SqlToSend:
     """A statement without its semicolon, with its variables filled in."""
 
     text: str
@@ -69,7 +69,7 @@ class Lexer:
         self._open, self._comments = "", 0
         self._has_code = False
 
-    def read(self, text: str, line: int) -> Iterator[Query | Backslash]:
+    def read(self, text: str, line: int) -> Iterator[SqlToSend | Backslash]:
         """What ends on this line. Act on each before taking the next."""
         self._line, position, expansions = line, 0, 0
         while position < len(text):
@@ -97,9 +97,11 @@ class Lexer:
             else:
                 self._read_mark(found)
 
-    def take(self) -> Query | None:
+    def take(self) -> SqlToSend | None:
         """The statement so far, as \\g and the end of a file send it."""
-        query = Query("".join(self._parts).rstrip(), self._first_line) if self._has_code else None
+        query = (
+            SqlToSend("".join(self._parts).rstrip(), self._first_line) if self._has_code else None
+        )
         self._parts, self._depth, self._has_code = [], 0, False
         return query
 
@@ -140,7 +142,7 @@ class Lexer:
             self._open = ""
         return len(text) if end is None else end
 
-    def _end_statement(self) -> Iterator[Query]:
+    def _end_statement(self) -> Iterator[SqlToSend]:
         if self._depth or not self.active or _is_inside_body("".join(self._parts)):
             self._add(";")
         elif query := self.take():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError, Place
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.sql import splitter
 from pgworkbench.sql.effects import Definitions, Effect, Reach, effects_of, title_of, trees_run_by
 from pgworkbench.sql.parser import Node

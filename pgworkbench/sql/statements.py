@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.sql import splitter
 from pgworkbench.sql.parser import Node, parse
 from pgworkbench.sql.pgbench_variables import VARIABLE

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from pgworkbench.domain.errors import Place
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.sql.effects import Reach, effects_defined_by
 from pgworkbench.sql.extensions import is_self_contained
 from pgworkbench.sql.parser import Node

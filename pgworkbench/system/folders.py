@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system import reaper
 from pgworkbench.system.accounts import can_reach
 from pgworkbench.system.host import Account
-from pgworkbench.system.stop import Stop
 
 
 def disk_temp_folder() -> Path:

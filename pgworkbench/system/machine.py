@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from pgworkbench.domain.servers import Machine
+from pgworkbench.domain.records.servers import Machine
 
 
 def this_machine() -> Machine:

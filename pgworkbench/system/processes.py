@@ -3,16 +3,15 @@
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system import reaper
 from pgworkbench.system.host import KILL, Account, child_environment, detached, end_tree
-from pgworkbench.system.stop import Stop
 
 PIPE = subprocess.PIPE
 STDOUT = subprocess.STDOUT
@@ -115,13 +114,3 @@ def run(
             raise WorkbenchError(f"{argv[0]} did not end within {timeout:g} s.") from None
     stop.check()
     return Completed(child.process.returncode, stdout, stderr)
-
-
-def own_module(module: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
-    """The argv and environment that run `main()` of one of our modules in a new process."""
-    if getattr(sys, "frozen", False):
-        library_path = {k: v for k, v in os.environ.items() if k.startswith(("LD_", "_PYI_"))}
-        return [sys.executable, "--run-module", module, *arguments], library_path
-    root = str(Path(__file__).resolve().parents[2])
-    code = f"import sys; sys.path.append({root!r}); from {module} import main; main()"
-    return [sys.executable, "-P", "-c", code, *arguments], {}

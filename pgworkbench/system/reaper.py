@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 from pgworkbench.system.host import child_environment, detached, end_servers_in, end_tree
+from pgworkbench.system.own_modules import own_module
 
 _lock = threading.Lock()
 _reaper: "subprocess.Popen[bytes] | None" = None
@@ -25,7 +26,6 @@ _reaper: "subprocess.Popen[bytes] | None" = None
 
 def start() -> None:
     global _reaper
-    from pgworkbench.system.processes import own_module
 
     with _lock:
         if _reaper is None:

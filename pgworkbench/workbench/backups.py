@@ -17,7 +17,7 @@ _JOURNAL_LOST = (
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoredBackup:
     """`kept` is what the library was before, if anything. Restoring it undoes, if `can_undo`."""
 
     kept: Path | None
@@ -33,9 +33,9 @@ class Backups:
         """Write a backup that is known to restore, or nothing."""
         files.back_up(self._bench.library.path, path)
 
-    def restore(self, path: Path) -> Restored:
+    def restore(self, path: Path) -> RestoredBackup:
         """Replace the library by a backup, also one that is damaged, foreign or too new."""
         replaced = restore(self._bench.home, path)
         notices = [] if replaced.journal_whole else [_JOURNAL_LOST]
         notices += self._bench.servers.make_way_for_sandboxes()
-        return Restored(replaced.kept, replaced.restorable, notices)
+        return RestoredBackup(replaced.kept, replaced.restorable, notices)

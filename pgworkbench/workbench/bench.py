@@ -8,20 +8,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from pgworkbench.domain.records.preferences import Preferences
 from pgworkbench.system.paths import QUEUE_FOLDER, cache_folder, home_folder
-from pgworkbench.workbench.preferences import Preferences, read_preferences, write_preferences
+from pgworkbench.workbench.preferences import read_preferences, write_preferences
 
 if TYPE_CHECKING:
     from pgworkbench.library.library import Library
     from pgworkbench.sandboxes.builds import Builds
     from pgworkbench.workbench.backups import Backups
-    from pgworkbench.workbench.catalogue import Catalogue
     from pgworkbench.workbench.cleanup import Cleanup
     from pgworkbench.workbench.comparisons import Comparisons
     from pgworkbench.workbench.experiments import Experiments
     from pgworkbench.workbench.exports import Exports
     from pgworkbench.workbench.imports import Imports
     from pgworkbench.workbench.monitor import Monitor
+    from pgworkbench.workbench.run_metadata import RunMetadata
     from pgworkbench.workbench.runs import Runs
     from pgworkbench.workbench.sandboxes import Sandboxes
     from pgworkbench.workbench.servers import Servers
@@ -118,10 +119,10 @@ class Workbench:
         return Sandboxes(self.home, self.builds, lambda: [p.name for p in self.servers.all()])
 
     @_area
-    def catalogue(self) -> Catalogue:
-        from pgworkbench.workbench.catalogue import Catalogue
+    def catalogue(self) -> RunMetadata:
+        from pgworkbench.workbench.run_metadata import RunMetadata
 
-        return Catalogue(self.runs)
+        return RunMetadata(self.runs)
 
     @_area
     def comparisons(self) -> Comparisons:

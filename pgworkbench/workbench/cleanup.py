@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded, WorkbenchError
-from pgworkbench.domain.servers import Profile
-from pgworkbench.domain.undo import Entry
-from pgworkbench.engine import undo
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.records.undo import JournalEntry
+from pgworkbench.engine.target import undo
 from pgworkbench.library.library import Library
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.workbench.servers import Servers
@@ -26,7 +26,7 @@ class Cleanup:
     def __init__(self, library: Library, servers: Servers) -> None:
         self._library, self._servers = library, servers
 
-    def pending(self) -> list[Entry]:
+    def pending(self) -> list[JournalEntry]:
         """In the order in which they will be done. A live run's steps are never among them."""
         entries = self._library.journal.abandoned()
         return sorted(entries, key=lambda e: (e.owner, e.server.name, undo.rank(e.step)))
@@ -55,7 +55,7 @@ class Cleanup:
             self._library.journal.done(entry.id)
         return len(entries)
 
-    def _undo(self, entries: Sequence[Entry], endpoint: Endpoint, cleaned: Cleaned) -> None:
+    def _undo(self, entries: Sequence[JournalEntry], endpoint: Endpoint, cleaned: Cleaned) -> None:
         with endpoint:
             endpoint.connect().close()
             for entry in entries:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pgworkbench.analysis.across_runs import MOST_RUNS, RunComparison, compare_runs
-from pgworkbench.analysis.trend import Trend, follow
+from pgworkbench.analysis.cross_run.comparison import MOST_RUNS, RunComparison, compare_runs
+from pgworkbench.analysis.cross_run.trend import Trend, follow
 from pgworkbench.domain.errors import InputError
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 from pgworkbench.workbench.runs import Runs
 
 TREND_RUNS = 365
@@ -25,7 +25,7 @@ class Comparisons:
             )
         return compare_runs([self._runs.get(run_id) for run_id in dict.fromkeys(run_ids)])
 
-    def trend(self, query: Query, metric: str = "") -> Trend:
+    def trend(self, query: RunFilter, metric: str = "") -> Trend:
         """Over the newest runs that match the query, which names one experiment."""
         headers = self._runs.list(replace(query, limit=TREND_RUNS, offset=0, deleted=False))
         if not headers:

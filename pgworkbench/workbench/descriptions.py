@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from pgworkbench.domain.experiment import Experiment, settled
-from pgworkbench.domain.params import Factor
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.runs import SERVER
-from pgworkbench.domain.servers import Target
-from pgworkbench.engine.plan import make_plan
+from pgworkbench.domain.experiment.declaration import Experiment, evaluate
+from pgworkbench.domain.experiment.params import Factor
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.runs import SERVER
+from pgworkbench.domain.records.servers import Target
+from pgworkbench.engine.planning.plan import make_plan
 from pgworkbench.workbench.values import all_params, examine
 
 
@@ -17,7 +17,7 @@ def usual_seconds(experiment: Experiment, size: Size) -> float | None:
     if experiment.compose:
         return None
     values, _ = examine(experiment, Request(experiment.id, size=size))
-    targets = {name: Target("sandbox", name) for name in settled(experiment.sandboxes, values)}
+    targets = {name: Target("sandbox", name) for name in evaluate(experiment.sandboxes, values)}
     return make_plan(experiment, values, targets).estimate().seconds
 
 
@@ -48,7 +48,7 @@ def describe(experiment: Experiment) -> dict[str, Any]:
         "factors": [SERVER, *factors, *more],
         "metrics": [
             {"name": metric.name, "label": metric.label, "unit": metric.unit.value}
-            for metric in settled(experiment.metrics, standard)
+            for metric in evaluate(experiment.metrics, standard)
         ],
-        "sandboxes": list(settled(experiment.sandboxes, standard)),
+        "sandboxes": list(evaluate(experiment.sandboxes, standard)),
     }

@@ -8,25 +8,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import Experiment, settled
-from pgworkbench.domain.params import Param, Values
-from pgworkbench.domain.request import Origin, Request, Size
-from pgworkbench.domain.runs import Run, Status
-from pgworkbench.domain.servers import Profile, Target
-from pgworkbench.engine.job import Job
-from pgworkbench.engine.plan import Plan, make_plan
-from pgworkbench.engine.review import Review, review
-from pgworkbench.engine.site import Resources, Venue
+from pgworkbench.domain.experiment.declaration import Experiment, evaluate
+from pgworkbench.domain.experiment.params import Param, Values
+from pgworkbench.domain.experiment.request import Origin, Request, Size
+from pgworkbench.domain.progress import quiet
+from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.records.servers import Profile, Target
+from pgworkbench.domain.stop import Stop
+from pgworkbench.engine.planning.plan import Plan, make_plan
+from pgworkbench.engine.preflight.review import Review, review
+from pgworkbench.engine.run.job import Job
+from pgworkbench.engine.target.server import Resources, Venue
 from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
-from pgworkbench.formats.experiment_file import Reading, read_experiment, write_experiment
+from pgworkbench.formats.experiment_file import FileAccess, read_experiment, write_experiment
 from pgworkbench.library.redaction import Redactor
-from pgworkbench.sandboxes.conda import quiet
 from pgworkbench.servers.conninfo import format_conninfo, looks_like_conninfo
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.sql.embedded import in_command, in_toml
 from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
-from pgworkbench.system.stop import Stop
 from pgworkbench.workbench import trust
 from pgworkbench.workbench.values import all_params, simplest, values_of
 
@@ -49,8 +49,8 @@ class Experiments:
         """
         if not (subject.lower().endswith(".toml") or Path(subject).is_file()):
             return Request(find_experiment(subject).id, trusted=trusted)
-        careful = Reading.IN_ITS_FOLDER if to_look else Reading.ANY_SQL_FILE
-        request = read_experiment(Path(subject), Reading.ANY_FILE if trusted else careful)
+        careful = FileAccess.IN_ITS_FOLDER if to_look else FileAccess.ANY_SQL_FILE
+        request = read_experiment(Path(subject), FileAccess.ANY_FILE if trusted else careful)
         return replace(request, trusted=trusted)
 
     def plan(self, request: Request) -> Plan:
@@ -60,7 +60,7 @@ class Experiments:
         experiment, values, lookup = declared, own, _Lookup(self, self._bench, request)
         if declared.compose:
             experiment, values = declared.compose(own, lookup)
-        suggested = settled(experiment.sandboxes, values)
+        suggested = evaluate(experiment.sandboxes, values)
         usual = tuple(Target("sandbox", version) for version in suggested)
         if declared.compose and request.targets not in ((), usual):
             raise InputError(

@@ -8,20 +8,27 @@ from pathlib import Path
 
 import msgspec
 
-from pgworkbench.analysis.timeline import all_charts
+from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.charts.alt_text import alt_text
-from pgworkbench.charts.edits import ChartEdits, edits_of, with_edits
+from pgworkbench.charts.edits import edits_of, with_edits
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
-from pgworkbench.domain.charts import Chart
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import Chart
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.masking import Mask
 from pgworkbench.formats.reports.content import Picture, report_of
 from pgworkbench.formats.run_csv import chart_csv, run_csv
 from pgworkbench.formats.run_json import encode, run_document
 from pgworkbench.system.folders import replacing
-from pgworkbench.workbench.albums import IMAGE_KINDS, Album, ImageKind, Look, footer_of
+from pgworkbench.workbench.chart_sets import (
+    IMAGE_KINDS,
+    ChartSet,
+    ExportOptions,
+    ImageKind,
+    footer_of,
+)
 from pgworkbench.workbench.runs import Runs
 
 KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml")
@@ -45,7 +52,7 @@ class Exports:
         masked: bool = True,
     ) -> list[Path]:
         """The extension chooses the format. Returns the files written, `path` first."""
-        look = _checked(Look(preset=preset, theme=theme, scale=scale, masked=masked))
+        look = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
         kind = self._kind(path := Path(path), KINDS)
         if chart is not None and kind in ("json", "pgwb", "toml"):
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
@@ -69,10 +76,10 @@ class Exports:
             return _write({path: run.spec.experiment_file.encode()})
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)})
 
-    def album(self, run_id: int) -> Album:
+    def album(self, run_id: int) -> ChartSet:
         return _album(self._runs.get(run_id))
 
-    def loose_album(self, charts: Sequence[Chart]) -> Album:
+    def loose_album(self, charts: Sequence[Chart]) -> ChartSet:
         """For a comparison's or a trend's charts, masked by the runs that their text names."""
         text = msgspec.json.encode(charts).decode()
         newest = {(h.title, *h.servers): h.id for h in reversed(self._runs.list())}
@@ -81,10 +88,10 @@ class Exports:
             for names, run_id in newest.items()
             if any(msgspec.json.encode(name).decode()[1:-1] in text for name in names)
         ]
-        return Album(charts=charts, mask=Mask(runs))
+        return ChartSet(charts=charts, mask=Mask(runs))
 
     def export_chart(
-        self, album: Album, chart: str | None, path: Path, look: Look | None = None
+        self, album: ChartSet, chart: str | None, path: Path, look: ExportOptions | None = None
     ) -> list[Path]:
         """One chart as a picture, or its data as CSV."""
         look, kind = _checked(look), self._kind(path, (*IMAGE_KINDS, "csv"))
@@ -95,10 +102,10 @@ class Exports:
 
     def export_all(
         self,
-        album: Album,
+        album: ChartSet,
         folder: Path,
         kind: ImageKind = "png",
-        look: Look | None = None,
+        look: ExportOptions | None = None,
         prefix: str = "",
     ) -> list[Path]:
         """Every chart, each in a file named `prefix` and then the chart's name."""
@@ -110,7 +117,9 @@ class Exports:
             {folder / f"{prefix}{s}.{kind}": album.image(n, kind, look) for n, s in stems}
         )
 
-    def preview(self, run_id: int, chart: str | None = None, look: Look | None = None) -> bytes:
+    def preview(
+        self, run_id: int, chart: str | None = None, look: ExportOptions | None = None
+    ) -> bytes:
         """The PNG that `export` would write."""
         return self.album(run_id).image(chart, "png", _checked(look))
 
@@ -138,8 +147,8 @@ class Exports:
         return kind
 
 
-def _album(run: Run) -> Album:
-    return Album(
+def _album(run: Run) -> ChartSet:
+    return ChartSet(
         charts=all_charts(run),
         mask=Mask([run]),
         edits=run.chart_edits,
@@ -148,8 +157,8 @@ def _album(run: Run) -> Album:
     )
 
 
-def _checked(look: Look | None) -> Look:
-    look = look or Look()
+def _checked(look: ExportOptions | None) -> ExportOptions:
+    look = look or ExportOptions()
     if look.preset is not None:
         preset_named(look.preset)
     if look.theme is not None:
@@ -173,7 +182,7 @@ def _json(run: Run) -> bytes:
     return f"{encode(run_document(run) | {'trials': run.trials, 'samples': samples})}\n".encode()
 
 
-def _report_files(run: Run, album: Album, path: Path, look: Look) -> dict[Path, bytes]:
+def _report_files(run: Run, album: ChartSet, path: Path, look: ExportOptions) -> dict[Path, bytes]:
     from pgworkbench.formats.reports.markup import html_report, markdown_report
 
     # A page wants all of its pictures alike, whatever each was last set to for a slide.

@@ -6,19 +6,19 @@ from itertools import islice
 
 from msgspec import structs
 
-from pgworkbench.analysis.outcome import imported_outcome
-from pgworkbench.domain.runs import Run
+from pgworkbench.analysis.report.outcome import imported_outcome
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.formats.bundle import is_bundle, read_bundle
 from pgworkbench.formats.imports.csv_columns import CsvChoice, roles_of
 from pgworkbench.formats.imports.detect import (
     FIRST_ROWS,
-    Kind,
+    FileFormat,
     by_invocation,
     identified,
     read_run,
     table_of,
 )
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.library.redaction import redacted
 from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.runs import Runs
@@ -51,8 +51,8 @@ class Imports:
 
     def add(
         self,
-        sources: Sequence[Source],
-        choices: Mapping[Source, CsvChoice] | None = None,
+        sources: Sequence[ImportSource],
+        choices: Mapping[ImportSource, CsvChoice] | None = None,
     ) -> list[Arrival]:
         """One run for each source, or none at all if any is bad. A known bundle keeps its id.
 
@@ -62,7 +62,7 @@ class Imports:
         runs = [self.read(group, (choices or {}).get(group[0])) for group in groups]
         return self._runs.store.receive(*runs)
 
-    def read(self, sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
+    def read(self, sources: Sequence[ImportSource], choice: CsvChoice | None = None) -> Run:
         """The run that an import would store."""
         if sources[0].path and _is_bundle(sources[0]):
             return redacted(read_bundle(sources[0].path))
@@ -71,16 +71,16 @@ class Imports:
         header = structs.replace(run.header, conclusion=outcome.conclusion)
         return replace(run, header=header, outcome=outcome)
 
-    def previews(self, sources: Sequence[Source]) -> dict[Source, TablePreview]:
+    def previews(self, sources: Sequence[ImportSource]) -> dict[ImportSource, TablePreview]:
         """Of those sources that are tables, and so need a choice of columns."""
         found = ((source, *identified(source)) for source in sources if not _is_bundle(source))
-        return {source: _preview(read) for source, kind, read in found if kind is Kind.TABLE}
+        return {source: _preview(read) for source, kind, read in found if kind is FileFormat.TABLE}
 
-    def preview(self, source: Source, separator: str = "") -> TablePreview:
+    def preview(self, source: ImportSource, separator: str = "") -> TablePreview:
         return _preview(source.loaded(), separator)
 
 
-def _preview(source: Source, separator: str = "") -> TablePreview:
+def _preview(source: ImportSource, separator: str = "") -> TablePreview:
     table, _ = table_of(source, separator, FIRST_ROWS)
     roles = roles_of(table, CsvChoice())
     return TablePreview(
@@ -101,5 +101,5 @@ def notice_of(arrival: Arrival) -> str:
     return _NOTICES[arrival.standing].format(run=arrival.run_id, beside=arrival.beside)
 
 
-def _is_bundle(source: Source) -> bool:
+def _is_bundle(source: ImportSource) -> bool:
     return source.path is not None and source.path.is_file() and is_bundle(source.path)

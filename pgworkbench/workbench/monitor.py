@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 import psycopg
 
 from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.library.library import Library
-from pgworkbench.measure import stat_statements
-from pgworkbench.measure.monitor import APPLICATION, Observer
-from pgworkbench.measure.monitor_history import KEPT_SECONDS, History
-from pgworkbench.measure.monitor_session import first_line, reading
-from pgworkbench.measure.monitor_statements import (
+from pgworkbench.measure.statements import stat_statements
+from pgworkbench.measure.statements.read_only_session import first_line, reading
+from pgworkbench.monitor.history import KEPT_SECONDS, History
+from pgworkbench.monitor.observer import APPLICATION, Observer
+from pgworkbench.monitor.report import MonitoredServer, MonitorReport
+from pgworkbench.monitor.statements import (
+    CountedStatement,
     Order,
-    Statement,
     ranked,
     read_counters,
     read_texts,
@@ -24,8 +26,6 @@ from pgworkbench.measure.monitor_statements import (
     usage_of,
 )
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.system.stop import Stop
-from pgworkbench.workbench.monitor_report import Report, Subject
 from pgworkbench.workbench.servers import Servers
 
 # The server's counters change about once a second.
@@ -52,10 +52,10 @@ class Recording:
     def running(self) -> bool:
         return self._thread.is_alive() and not self._stop.requested
 
-    def report(self, window: float | None = KEPT_SECONDS) -> Report:
+    def report(self, window: float | None = KEPT_SECONDS) -> MonitorReport:
         """Statements are those of the last `window` seconds; with None, the server's totals."""
         with self._lock:
-            return Report(self._subject, self._history.findings(window), self._trouble)
+            return MonitorReport(self._subject, self._history.findings(window), self._trouble)
 
     def stop(self, wait: float = 0) -> None:
         """What was recorded can still be read and saved."""
@@ -84,7 +84,9 @@ class Recording:
             self._observer = Observer(self._endpoint, self._stop)
         observer, at = self._observer, time.monotonic() - self._zero
         look = observer.look()
-        subject = Subject(self._endpoint.profile, observer.identity, observer.kinds, self._started)
+        subject = MonitoredServer(
+            self._endpoint.profile, observer.identity, observer.kinds, self._started
+        )
         with self._lock:
             self._subject, self._trouble = subject, None
             self._history.add(at, look)
@@ -117,7 +119,7 @@ class Monitor:
 
     def top_statements(
         self, server: str, limit: int = 10, order: Order = Order.TOTAL
-    ) -> list[Statement]:
+    ) -> list[CountedStatement]:
         """The queries that could be run again, by their totals since the statistics began."""
         try:
             with (

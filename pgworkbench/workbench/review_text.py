@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from pgworkbench.domain.units import Unit, format_value, format_wait, plural, significant
-from pgworkbench.engine.estimate import Estimate
-from pgworkbench.engine.plan import Plan
-from pgworkbench.engine.review import Review
+from pgworkbench.engine.planning.estimate import CostEstimate
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.preflight.review import Review
 
 
-def cost_figures(plan: Plan, estimate: Estimate) -> dict[str, str]:
+def cost_figures(plan: Plan, estimate: CostEstimate) -> dict[str, str]:
     """The estimate, by what each figure is."""
     rounds = plan.method.rounds
     cases = len(plan.targets) * len(plan.cells(""))

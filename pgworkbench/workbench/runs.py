@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from pgworkbench.domain.runs import Run, RunHeader
+from pgworkbench.domain.records.runs import Run, RunHeader
 from pgworkbench.library.library import Library
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 
 
 class Runs:
@@ -17,9 +17,9 @@ class Runs:
     def __init__(self, library: Library) -> None:
         self.store = library.runs
 
-    def list(self, query: Query | None = None) -> list[RunHeader]:
+    def list(self, query: RunFilter | None = None) -> list[RunHeader]:
         """Newest first."""
-        return self.store.search(query or Query())
+        return self.store.search(query or RunFilter())
 
     def document(self, run_id: int) -> dict[str, Any]:
         """As `show --json` prints it."""
@@ -33,7 +33,7 @@ class Runs:
         run = self.store.load(run_id, samples=samples)
         if run.outcome.conclusion:
             return run
-        from pgworkbench.analysis.outcome import plain_outcome
+        from pgworkbench.analysis.report.outcome import plain_outcome
 
         outcome = plain_outcome(run)
         conclusion = f"Not finished. {outcome.conclusion}"

@@ -7,13 +7,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress, quiet
+from pgworkbench.domain.records.kept_sandboxes import KeptSandboxRecord
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import installed, versions
-from pgworkbench.sandboxes.builds import CONDA_FORGE, Build, Builds, Progress
+from pgworkbench.sandboxes.builds import CONDA_FORGE, Builds
 from pgworkbench.sandboxes.cluster import check_settings
-from pgworkbench.sandboxes.conda import quiet
-from pgworkbench.sandboxes.kept import KeptSandboxes, Record
+from pgworkbench.sandboxes.installed import Build
+from pgworkbench.sandboxes.kept import KeptSandboxes, build_of
 from pgworkbench.system.folders import disk_bytes
-from pgworkbench.system.stop import Stop
 
 
 class KeptSandbox(Struct, frozen=True, kw_only=True):
@@ -85,7 +87,7 @@ class Sandboxes:
         version: str,
         settings: Mapping[str, str] | None = None,
         *,
-        progress: Progress = quiet,
+        progress: ReportProgress = quiet,
         stop: Stop | None = None,
     ) -> KeptSandbox:
         """Create a sandbox and start it, after downloading its build if need be."""
@@ -105,15 +107,15 @@ class Sandboxes:
         return self.get(name)
 
     def start(
-        self, name: str, *, progress: Progress = quiet, stop: Stop | None = None
+        self, name: str, *, progress: ReportProgress = quiet, stop: Stop | None = None
     ) -> KeptSandbox:
         record = self._kept.get(name)
         # The machine's package may have had a minor update, or the cache may have been emptied.
-        build = installed.probe(record.build.bin)
-        if build is None or build.major != record.build.major:
-            build = self._builds.get(str(record.build.major), progress=progress, stop=stop)
+        build = installed.probe(build_of(record).bin)
+        if build is None or build.major != build_of(record).major:
+            build = self._builds.get(str(build_of(record).major), progress=progress, stop=stop)
         elif record.source == CONDA_FORGE:
-            build = record.build
+            build = build_of(record)
         progress(f"Starting {record.name}", None)
         self._kept.start(name, build, stop or Stop())
         return self.get(name)
@@ -148,7 +150,7 @@ class Sandboxes:
         return self._builds.available(stop)
 
     def download(
-        self, version: str, *, progress: Progress = quiet, stop: Stop | None = None
+        self, version: str, *, progress: ReportProgress = quiet, stop: Stop | None = None
     ) -> BuildOnDisk:
         asked = versions.checked(version)
         return self._on_disk(
@@ -160,7 +162,7 @@ class Sandboxes:
         builds = [] if version is None else self._removable(versions.checked(version))
         before = self.download_bytes()
         if version is None:
-            self._builds.remove_unused([record.build.bin for record in self._kept.records()])
+            self._builds.remove_unused([build_of(record).bin for record in self._kept.records()])
         for build in builds:
             self._builds.remove(build)
         return max(before - self.download_bytes(), 0)
@@ -186,7 +188,7 @@ class Sandboxes:
                 "There is nothing to free.",
             )
         for record in self._kept.records():
-            if record.build in builds:
+            if build_of(record) in builds:
                 raise InputError(
                     f'The sandbox "{record.name}" needs PostgreSQL {record.version}.',
                     "Remove the sandbox first.",
@@ -200,7 +202,7 @@ class Sandboxes:
             source += "" if self._builds.has_just(build, ()) else ", with extensions"
         return BuildOnDisk(version=build.version, source=source, folder=str(build.bin), bytes=size)
 
-    def _describe(self, record: Record) -> KeptSandbox:
+    def _describe(self, record: KeptSandboxRecord) -> KeptSandbox:
         from psycopg.conninfo import make_conninfo
 
         server = self._kept.cluster(record)

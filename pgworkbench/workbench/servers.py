@@ -8,17 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.servers import Capabilities, Label, PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
+from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.connections.reader import read_connections
 from pgworkbench.library.profiles import Profiles
 from pgworkbench.servers import conninfo, defaults, identity
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.probe import missing_rights, probe
 from pgworkbench.servers.profiles import checked, free_name
-from pgworkbench.servers.report import Report
+from pgworkbench.servers.report import ConnectionReport
 from pgworkbench.servers.secrets import Secrets, same_entry
-from pgworkbench.system.stop import Stop
 
 NO_KEYRING = (
     "There is no usable system keyring, so no password was saved. It will be asked for when "
@@ -36,7 +37,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Preview:
+class ImportPreview:
     candidates: list[Candidate]
     notices: list[str]
 
@@ -122,10 +123,10 @@ class Servers:
                 notices += self.edit(profile.name, replace(profile, name=name))
         return notices
 
-    def preview(self, path: Path) -> Preview:
+    def preview(self, path: Path) -> ImportPreview:
         """What importing the file would do. Nothing is saved, and no server is reached."""
         listing = read_connections(path)
-        return Preview(
+        return ImportPreview(
             self._judged([(f.profile, f.password) for f in listing.servers]), listing.notices
         )
 
@@ -166,12 +167,12 @@ class Servers:
     def can_keep_password(self, name: str) -> bool:
         return bool(self._saved(self._reached.get(name) or self.get(name))) and self.has_keyring()
 
-    def test(self, server: str | Profile, stop: Stop | None = None) -> Report:
+    def test(self, server: str | Profile, stop: Stop | None = None) -> ConnectionReport:
         return self._test(self.endpoint(server), stop)
 
     def test_draft(
         self, profile: Profile, password: str | None, editing: str = "", stop: Stop | None = None
-    ) -> Report:
+    ) -> ConnectionReport:
         """Try a form before it is saved, with the password of the server that it is `editing`."""
         if editing and not password and profile.password_source is not PasswordSource.LIBPQ:
             password = self._secrets.get(self.get(editing))
@@ -184,9 +185,9 @@ class Servers:
         system_id = capabilities.system_id if capabilities else ""
         if system_id and (saved := self._saved(profile)) and saved.system_id != system_id:
             self._store.save(replace(saved, system_id=system_id), replacing=saved.name)
-        if profile.label is Label.PRODUCTION:
+        if profile.label is ServerLabel.PRODUCTION:
             return profile.name
-        production = [saved for saved in self.all() if saved.label is Label.PRODUCTION]
+        production = [saved for saved in self.all() if saved.label is ServerLabel.PRODUCTION]
         twin = identity.same_server(profile, production, system_id) if production else None
         return twin.name if twin else None
 
@@ -201,11 +202,11 @@ class Servers:
                 "Choose another name for the server, or remove that sandbox.",
             )
 
-    def _test(self, endpoint: Endpoint, stop: Stop | None) -> Report:
+    def _test(self, endpoint: Endpoint, stop: Stop | None) -> ConnectionReport:
         with endpoint.open(stop):
             found = probe(endpoint, stop)
         production = self.production_name(endpoint.profile, found)
-        return Report(endpoint.profile, found, missing_rights(found), production)
+        return ConnectionReport(endpoint.profile, found, missing_rights(found), production)
 
     def _saved(self, profile: Profile) -> Profile | None:
         route = (profile.name, profile.options, profile.ssh_tunnel)

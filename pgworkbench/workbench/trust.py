@@ -4,15 +4,15 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from pgworkbench.domain import controls
 from pgworkbench.domain.errors import InputError, TrustNeeded
-from pgworkbench.domain.experiment import Experiment
-from pgworkbench.domain.filling import Fill
-from pgworkbench.domain.kinds import PathName, ServerName
-from pgworkbench.domain.params import Values
-from pgworkbench.domain.request import Origin, Request
-from pgworkbench.domain.servers import Target
-from pgworkbench.engine.plan import Plan
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.data_steps import Fill
+from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.domain.experiment.kinds import PathName, ServerName
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.experiment.request import Origin, Request
+from pgworkbench.domain.records.servers import Target
+from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.sandboxes import versions
 from pgworkbench.servers import conninfo
 from pgworkbench.sql.superuser import powers_asked

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pgworkbench.domain import controls
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.experiment import Experiment
-from pgworkbench.domain.params import Param, ValueProblem, Values, resolve
-from pgworkbench.domain.request import Request, Size
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.domain.experiment.params import Param, ValueProblem, Values, resolve
+from pgworkbench.domain.experiment.request import Request, Size
 
 
 def all_params(experiment: Experiment) -> tuple[Param[Any], ...]:

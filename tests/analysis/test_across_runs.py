@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 from scipy import stats
 
-from pgworkbench.analysis.across_runs import compare_runs
-from pgworkbench.analysis.trend import follow
+from pgworkbench.analysis.cross_run.comparison import compare_runs
+from pgworkbench.analysis.cross_run.trend import follow
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.imports.detect import read_run
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from tests.support.pgbench_samples import summary
 from tests.support.sample_runs import SANDBOX, sample_run
 
@@ -20,7 +20,7 @@ RATES = st.lists(st.integers(100, 9999), min_size=2, max_size=8, unique=True)
 
 
 def imported(text, run_id):
-    run = read_run([Source.of_text(text)])
+    run = read_run([ImportSource.of_text(text)])
     return replace(run, header=structs.replace(run.header, id=run_id))
 
 

@@ -8,20 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from pgworkbench.analysis.across_runs import compare_runs
-from pgworkbench.analysis.caveats import why_no_answer
-from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.analysis.estimates import value
-from pgworkbench.analysis.gate import objection
-from pgworkbench.analysis.tables import comparisons_table
-from pgworkbench.domain.metrics import LATENCY, TPS
-from pgworkbench.domain.outcome import Notice, Verdict
-from pgworkbench.domain.runs import Run, Status, TrialRecord
+from pgworkbench.analysis.cross_run.comparison import compare_runs
+from pgworkbench.analysis.report.caveats import why_no_answer
+from pgworkbench.analysis.report.tables import comparisons_table
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.estimates import value
+from pgworkbench.analysis.statistics.gate import objection
+from pgworkbench.domain.records.metrics import LATENCY, TPS
+from pgworkbench.domain.records.outcome import Notice, Verdict
+from pgworkbench.domain.records.runs import Run, Status, TrialRecord
 from pgworkbench.domain.units import format_change
-from pgworkbench.engine.specs import first_spec
-from pgworkbench.engine.summary import sum_up
+from pgworkbench.engine.run.specs import first_spec
+from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.formats.comparison_json import comparison_document
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.formats.run_json import run_document
 from tests.support.experiments import plan_of, warning_codes
 from tests.support.pgbench_samples import summary
@@ -244,7 +244,7 @@ def test_an_import_leads_with_its_failures_and_shows_the_figures_that_it_compare
 
     aborted = summary(1, 1, after="pgbench: error: Run was aborted\n")
     text = "".join(summary(tps, 1) + failing(9 * tps) for tps in (99, 100, 101))
-    run = bench.imports.read([Source.of_text(text + aborted)])
+    run = bench.imports.read([ImportSource.of_text(text + aborted)])
     assert "was invalid; some of the transactions of" in first_sentence(run)
     assert (deciding(run)[0].verdict, deciding(run)[0].ratio) == ("inconclusive", pytest.approx(9))
     assert value(run, 0, TPS) == 100

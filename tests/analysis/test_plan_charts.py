@@ -1,5 +1,5 @@
-from pgworkbench.analysis.plan_charts import plan_chart
-from pgworkbench.domain.readings import PlanNode, QueryPlan
+from pgworkbench.analysis.report.plan_charts import plan_chart
+from pgworkbench.domain.records.plans import PlanNode, QueryPlan
 
 
 def plan(label, rows):

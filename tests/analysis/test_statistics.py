@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pgworkbench.analysis.statistics import (
+from pgworkbench.analysis.statistics.intervals import (
     paired_ratio,
     rounds_to_detect,
     rounds_to_settle,
     unpaired_ratio,
     verdict,
 )
-from pgworkbench.analysis.student import t_quantile
-from pgworkbench.domain.metrics import Better
-from pgworkbench.domain.runs import Method
-from pgworkbench.engine.schedule import schedule
+from pgworkbench.analysis.statistics.student import t_quantile
+from pgworkbench.domain.records.metrics import Better
+from pgworkbench.domain.records.runs import Method
+from pgworkbench.engine.planning.schedule import schedule
 
 POSITIVE = st.floats(0.5, 2)
 PAIRS = st.lists(st.tuples(POSITIVE, POSITIVE), min_size=3, max_size=30)

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from pgworkbench.analysis.validity.report import check_run
-from pgworkbench.domain.evidence import (
+from pgworkbench.domain.records.evidence import (
     Activity,
     Counters,
     Evidence,
@@ -13,9 +13,9 @@ from pgworkbench.domain.evidence import (
     LoadSeen,
     MachineSeen,
 )
-from pgworkbench.domain.metrics import TPS
-from pgworkbench.domain.runs import Axis, Run, RunHeader, RunSpec, Status, TrialRecord
-from pgworkbench.domain.servers import ServerInfo
+from pgworkbench.domain.records.metrics import TPS
+from pgworkbench.domain.records.runs import Axis, Run, RunHeader, RunSpec, Status, TrialRecord
+from pgworkbench.domain.records.servers import ServerInfo
 
 replace = msgspec.structs.replace
 LOAD = LoadSeen(

@@ -2,7 +2,7 @@
 
 import psutil
 
-from pgworkbench.domain.runs import TrialRecord
+from pgworkbench.domain.records.runs import TrialRecord
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.experiments import plan_of

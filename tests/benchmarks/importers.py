@@ -11,7 +11,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.pgbench_samples import EPOCH, progress, summary, transaction_log
@@ -136,14 +136,14 @@ def _seconds(bench, path, times):
     gc.collect()
     start = time.process_time()
     for _ in range(times):
-        bench.imports.add([Source.of_file(path)])
+        bench.imports.add([ImportSource.of_file(path)])
     return (time.process_time() - start) / times
 
 
 def _peak_megabytes(bench, path):
     tracemalloc.start()
     try:
-        bench.imports.add([Source.of_file(path)])
+        bench.imports.add([ImportSource.of_file(path)])
         return tracemalloc.get_traced_memory()[1] / 1024**2
     finally:
         tracemalloc.stop()

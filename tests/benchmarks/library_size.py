@@ -17,7 +17,7 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.collector import Collector
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.library.page import LibraryPage
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.sample_runs import sample_run
@@ -80,7 +80,7 @@ def _visit(home):
             page.filters.changed.emit()
             times[f"search for a {name} word"] = _painted(page, rows) - start
         start = time.perf_counter()
-        bench.runs.list(Query(text=RARE, limit=100))
+        bench.runs.list(RunFilter(text=RARE, limit=100))
         times["the rare word's query alone"] = time.perf_counter() - start
         page.close()
     return times

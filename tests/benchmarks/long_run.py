@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pgworkbench.analysis.timeline import all_charts
-from pgworkbench.domain.series import LIVE_SERIES, Series
+from pgworkbench.analysis.report.timeline import all_charts
+from pgworkbench.domain.records.series import LIVE_SERIES, Series
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.sample_runs import sample_run

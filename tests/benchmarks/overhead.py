@@ -18,9 +18,9 @@ from pathlib import Path
 
 import psutil
 
-from pgworkbench.domain import pgbench_tables
-from pgworkbench.domain.runs import LogLine
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.runs import LogLine
+from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.processes import Child
 from tests.benchmarks.figure import Figure

@@ -11,8 +11,8 @@ import time
 import numpy as np
 
 from pgworkbench.domain.events import Sample
-from pgworkbench.domain.runs import Axis, RunSpec
-from pgworkbench.domain.series import RSS_SERIES, SIZE_SERIES, TPS_SERIES, Series
+from pgworkbench.domain.records.runs import Axis, RunSpec
+from pgworkbench.domain.records.series import RSS_SERIES, SIZE_SERIES, TPS_SERIES, Series
 from tests.benchmarks.figure import Figure
 
 KINDS = (TPS_SERIES, RSS_SERIES, SIZE_SERIES)

@@ -3,7 +3,7 @@
 import os
 from contextlib import contextmanager
 
-from pgworkbench.domain.request import Request
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.workbench.bench import Workbench
 from tests.support.machine import display
 

@@ -1,6 +1,6 @@
 """How often a real slowdown of 20% is called worse, in ten rounds of one second."""
 
-from pgworkbench.analysis.comparisons import deciding
+from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.experiments import BRIEF, run_experiment

@@ -3,7 +3,7 @@
 import time
 from itertools import pairwise
 
-from pgworkbench.domain.runs import LogLine
+from pgworkbench.domain.records.runs import LogLine
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.shown import open_window, spin_until, start_run
 

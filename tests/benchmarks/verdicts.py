@@ -3,10 +3,10 @@
 import math
 import random
 
-from pgworkbench.analysis.comparisons import compare_trials, deciding
-from pgworkbench.domain.metrics import TPS
-from pgworkbench.domain.runs import Method, TrialRecord
-from pgworkbench.engine.schedule import schedule
+from pgworkbench.analysis.statistics.comparisons import compare_trials, deciding
+from pgworkbench.domain.records.metrics import TPS
+from pgworkbench.domain.records.runs import Method, TrialRecord
+from pgworkbench.engine.planning.schedule import schedule
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
 from tests.support.experiments import BRIEF, run_experiment

@@ -9,10 +9,19 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from msgspec.structs import replace
 
-from pgworkbench.charts.edits import Annotation, ChartEdits
 from pgworkbench.charts.render import drawn
 from pgworkbench.charts.style import PRESETS
-from pgworkbench.domain.charts import BarChart, Bars, Guide, Interval, Line, LineChart, Scale, Tone
+from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
+from pgworkbench.domain.records.charts import (
+    BarChart,
+    Bars,
+    Guide,
+    Interval,
+    Line,
+    LineChart,
+    Scale,
+    Tone,
+)
 from pgworkbench.domain.units import Unit
 from tests.support import sample_charts as samples
 

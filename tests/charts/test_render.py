@@ -10,11 +10,12 @@ from matplotlib.image import imread
 from msgspec.structs import replace
 
 from pgworkbench.charts.alt_text import alt_text
-from pgworkbench.charts.edits import ChartEdits, edits_of, with_edits
+from pgworkbench.charts.edits import edits_of, with_edits
+from pgworkbench.charts.palette import series_colour
 from pgworkbench.charts.render import render
-from pgworkbench.domain.charts import Bars, Line, Scale
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.palette import series_colour
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import Bars, Line, Scale
 from pgworkbench.domain.units import Unit
 from tests.support import sample_charts as samples
 

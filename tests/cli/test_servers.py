@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pgworkbench.domain.servers import Label, PasswordSource
+from pgworkbench.domain.records.servers import PasswordSource, ServerLabel
 from pgworkbench.servers.conninfo import format_conninfo
 from tests.support.postgres import MARKER_PASSWORD
 
@@ -97,7 +97,7 @@ def test_edit_changes_only_what_is_named(cli, bench, memory_keyring, monkeypatch
     cli("servers", "add", "a", "host=h", "--label", "TEST", "--password-command", "true")
     cli("servers", "edit", "a", "--rename", "b", "--restart-command", "r", "--ssh-machine", "m")
     profile = bench.servers.get("b")
-    assert (profile.label, profile.password_source) == (Label.TEST, PasswordSource.COMMAND)
+    assert (profile.label, profile.password_source) == (ServerLabel.TEST, PasswordSource.COMMAND)
     assert (profile.restart_command, profile.ssh_machine) == ("r", "m")
     monkeypatch.setattr(sys, "stdin", io.StringIO("typed\n"))
     edited = cli("servers", "edit", "b", "host=i", "--read-password", "--json").json

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgworkbench.charts.ticks import ticks
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.kinds import ByteSize, Count, Flag, ListOf, Number, Seconds
+from pgworkbench.domain.experiment.kinds import ByteSize, Count, Flag, ListOf, Number, Seconds
+from pgworkbench.domain.experiment.sql_kinds import Scripts, Settings, Variants
 from pgworkbench.domain.sql import Sql, render
-from pgworkbench.domain.ticks import ticks
 from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.domain.workloads import Scripts, Settings, Variants
 from pgworkbench.sql.splitter import statements
 
 KINDS = [

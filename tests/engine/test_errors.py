@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.records.runs import Status
 from tests.support.experiments import BRIEF, stored_bytes
 
 ADDRESS = "ann@secret.example"

@@ -5,8 +5,8 @@ from threading import Event, Thread
 import pytest
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.sql_kinds import Settings
 from pgworkbench.domain.setting_traits import text_of
-from pgworkbench.domain.workloads import Settings
 from tests.support.experiments import figures, sweep
 
 

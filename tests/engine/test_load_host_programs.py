@@ -5,12 +5,12 @@ import os
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.measure.pgbench import Route
-from pgworkbench.measure.remote.generator import RemotePgbench
-from pgworkbench.measure.remote.hosts import _SshShell
-from pgworkbench.measure.remote.script import host_script
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.pgbench.local import Route
+from pgworkbench.measure.pgbench.remote.generator import RemotePgbench
+from pgworkbench.measure.pgbench.remote.hosts import _SshShell
+from pgworkbench.measure.pgbench.remote.script import host_script
 from pgworkbench.system.processes import PIPE, Child
-from pgworkbench.system.stop import Stop
 from tests.support.postgres import MARKER_PASSWORD
 from tests.support.servers import endpoint_for
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import Space
+from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import review_of, run_experiment, sweep, traces, unreadable
 from tests.support.german import german_sandbox
@@ -146,7 +146,9 @@ def test_no_run_takes_what_a_killed_one_left_for_its_baseline(
 
 
 def test_an_experiment_of_ours_moves_to_a_database_that_nothing_publishes(shop, unharmed, bench):
-    assert review_of(bench, shop.direct, scripts="SELECT 1").servers[0].space is Space.DATABASE
+    assert (
+        review_of(bench, shop.direct, scripts="SELECT 1").servers[0].space is DataLocation.DATABASE
+    )
     run_experiment(bench, "unique-bloat", shop.direct, attempts=20)
 
 

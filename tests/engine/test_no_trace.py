@@ -12,8 +12,8 @@ import psutil
 import pytest
 from psycopg import sql
 
-from pgworkbench.domain.runs import Status
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import (
     BRIEF,

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label
+from pgworkbench.domain.records.servers import ServerLabel
 from tests.support.experiments import (
     BRIEF,
     plan_of,
@@ -91,7 +91,7 @@ def test_a_dump_as_windows_saves_it(bench, builds, shop, tmp_path, encoding):
 
 
 def test_copying_from_production_needs_its_name_too(bench, shop):
-    save_server(bench, shop, "live", label=Label.PRODUCTION)
+    save_server(bench, shop, "live", label=ServerLabel.PRODUCTION)
     values = BRIEF | {"table": "shop.orders", "table_server": "live", "scripts": WHOLE}
     plan = plan_of(bench, "noise-check", **values)
     assert bench.experiments.review(plan, start_sandboxes=False).production == ("live",)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.records.runs import Status
 from tests.support.experiments import BRIEF, plan_of, review_of, sweep
 
 BIG = """

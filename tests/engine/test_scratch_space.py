@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.records.runs import Status
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, plan_of, review_of, sweep, traces, warning_codes
 from tests.support.gate import during_trial

@@ -3,7 +3,7 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label, Target
+from pgworkbench.domain.records.servers import ServerLabel, Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, plan_of, review_of, sweep, traces
 from tests.support.postgres import owned_database, superuser
@@ -73,7 +73,7 @@ def test_production_keeps_a_tenth_of_its_connections_free(bench, managed):
         return bench.experiments.review(plan)
 
     assert review(save_server(bench, superuser(managed), "test"), "1,34").blocker is None
-    live = save_server(bench, superuser(managed), "live", label=Label.PRODUCTION)
+    live = save_server(bench, superuser(managed), "live", label=ServerLabel.PRODUCTION)
     assert "4 of them are left to others" in review(live, "1,34").blocker.message
     assert review(live, "1,28").blocker is None
 

@@ -7,7 +7,7 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.events import Paused
-from pgworkbench.domain.servers import Label, Target
+from pgworkbench.domain.records.servers import ServerLabel, Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, plan_of, run_experiment, traces
 from tests.support.postgres import superuser
@@ -73,7 +73,7 @@ def test_a_plain_role_is_told_the_grant(bench, plain_database):
 
 
 def test_production_needs_its_name_also_by_a_connection_string(bench, cli, database):
-    save_server(bench, database, "live", label=Label.PRODUCTION)
+    save_server(bench, database, "live", label=ServerLabel.PRODUCTION)
     run = ("run", "unique-bloat", "--set", "attempts=5", "--server", database.conninfo)
     assert "--yes" in cli(*run).err
     refused = cli(*run, "--yes")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.servers import Target
 from tests.support.experiments import BRIEF, run_experiment
 
 SHELL = {"PGTZ": "Asia/Tokyo", "PGOPTIONS": "-c enable_indexscan=off"}

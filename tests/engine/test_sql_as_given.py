@@ -5,15 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from pgworkbench.analysis.plan_charts import trial_plans
+from pgworkbench.analysis.report.plan_charts import trial_plans
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.load import Binding, Script
-from pgworkbench.measure.rehearsal import Rehearsal
-from pgworkbench.measure.row_digests import row_digest
-from pgworkbench.measure.scripts import compile_script
+from pgworkbench.domain.records.scripts import Binding, Script
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.pgbench.rehearsal import Rehearsal
+from pgworkbench.measure.pgbench.row_digests import row_digest
+from pgworkbench.measure.pgbench.scripts import compile_script
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.statement_names import statement_name
-from pgworkbench.system.stop import Stop
+from pgworkbench.measure.statements.names import statement_name
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment, sweep, warning_codes
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import client_tool

@@ -10,8 +10,8 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.events import Progress
-from pgworkbench.domain.runs import Status
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import (
     BRIEF,
@@ -168,7 +168,7 @@ def test_a_sandbox_whose_disk_is_full_ends_the_run_clearly(bench, monkeypatch):
     """The guard is told that the disk is full, since only root could make it so."""
     with monkeypatch.context() as patch:
         with during_trial(bench, plan_of(bench, "setting-sweep", **PAIR), 3) as job:
-            patch.setattr("pgworkbench.engine.probes._DISK_RESERVE", 2**60)
+            patch.setattr("pgworkbench.engine.sampling.limits._DISK_RESERVE", 2**60)
         finished = job.wait()
     assert (finished.status, "is almost full" in str(finished.error)) == ("failed", True)
     resumed(bench, finished.run_id)

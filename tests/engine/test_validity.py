@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from pgworkbench.analysis.validity.report import CHECKS
-from pgworkbench.domain.runs import Status
-from pgworkbench.domain.series import MarkKind
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.series import MarkKind
 from tests.support.experiments import BRIEF, plan_of, run_experiment, wait_for_step, warning_codes
 
 INSERTS = BRIEF | {"setup": "CREATE TABLE t (n int)", "scripts": "INSERT INTO t VALUES (1)"}

@@ -1,6 +1,6 @@
 import pytest
 
-from pgworkbench.experiments.capacity_check import highest_held
+from pgworkbench.experiments.questions.capacity_check import highest_held
 from tests.support.experiments import BRIEF, figures, run_experiment
 
 TINY = {"rate": "100,200", "scripts": "SELECT 1", **BRIEF}

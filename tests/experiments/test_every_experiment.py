@@ -3,13 +3,13 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.request import Request, Size
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.preferences import Preferences
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.workbench.descriptions import usual_seconds
-from pgworkbench.workbench.preferences import Preferences
 from tests.support.experiments import plan_of, run_experiment, tiny, traces
 from tests.support.gate import during_trial
 from tests.support.postgres import superuser

@@ -13,19 +13,19 @@ import psutil
 import psycopg
 import pytest
 
-from pgworkbench.domain.cluster import Layout
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.cluster import Layout
+from pgworkbench.domain.progress import quiet
+from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.cluster import require_tls
-from pgworkbench.sandboxes.builds import quiet
-from pgworkbench.sandboxes.patroni.certificate import new_certificate
-from pgworkbench.sandboxes.patroni.databases import Databases
-from pgworkbench.sandboxes.patroni.etcd import Etcd
-from pgworkbench.sandboxes.patroni.programs import cluster_programs
-from pgworkbench.sandboxes.patroni.yard import Yard
+from pgworkbench.experiments.published.failover.patroni.certificate import new_certificate
+from pgworkbench.experiments.published.failover.patroni.databases import Databases
+from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
+from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
+from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.stop import Stop
 from tests.support.servers import endpoint_for
 
 pytestmark = pytest.mark.slow
@@ -33,7 +33,7 @@ TLS_REQUEST = struct.pack("!IHH", 8, 1234, 5679)
 
 
 def start(builds, version, layout, folder, stack):
-    yard = Yard(folder, cluster_programs(builds, quiet, Stop()), stack, Stop())
+    yard = ProcessGroup(folder, cluster_programs(builds, quiet, Stop()), stack, Stop())
     etcd = Etcd(yard, layout)
     databases = Databases(yard, layout, builds.get(version), etcd)
     etcd.start()

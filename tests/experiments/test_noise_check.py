@@ -3,7 +3,7 @@ from statistics import stdev
 
 import pytest
 
-from pgworkbench.analysis.statistics import rounds_to_detect
+from pgworkbench.analysis.statistics.intervals import rounds_to_detect
 from tests.support.experiments import BRIEF, run_experiment
 
 TINY = {"scripts": "SELECT 1", **BRIEF}

@@ -1,7 +1,7 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.experiments.osm_extract import town
+from pgworkbench.experiments.published.osm_import.town import town
 from tests.support.experiments import (
     figures,
     run_experiment,

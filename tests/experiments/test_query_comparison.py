@@ -1,6 +1,6 @@
 import pytest
 
-from pgworkbench.analysis.comparisons import deciding
+from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.domain.errors import InputError
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment, warning_codes
 

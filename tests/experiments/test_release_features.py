@@ -1,6 +1,6 @@
 import pytest
 
-from pgworkbench.experiments.release_features import PROBES
+from pgworkbench.experiments.published.release_features import FEATURE_TESTS
 from tests.support.experiments import (
     figures,
     run_experiment,
@@ -16,7 +16,7 @@ BY_BUILD = {"lz4-toast", "wal-lz4"}
 @pytest.mark.parametrize("version", COUNTS)
 def test_each_probe_finds_its_release(bench, version):
     found = figures(run_experiment(bench, "release-features", version), "supported")
-    known = {key: int(n < COUNTS[version]) for n, key in enumerate(PROBES)}
+    known = {key: int(n < COUNTS[version]) for n, key in enumerate(FEATURE_TESTS)}
     assert {k: v for k, v in found.items() if k not in BY_BUILD or version >= "17"} == {
         k: v for k, v in known.items() if k not in BY_BUILD or version >= "17"
     }

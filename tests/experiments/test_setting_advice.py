@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from pgworkbench.domain.readings import SettingOrigin
-from pgworkbench.domain.servers import ServerInfo
-from pgworkbench.experiments.setting_advice import apply_and_revert
+from pgworkbench.domain.records.servers import ServerInfo
+from pgworkbench.domain.records.setting_origins import SettingOrigin
+from pgworkbench.domain.stop import Stop
+from pgworkbench.experiments.questions.setting_advice import apply_and_revert
+from pgworkbench.measure.catalog.settings import read_settings, setting_origin
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.settings import read_settings, setting_origin
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.statements import sql_in
-from pgworkbench.system.stop import Stop
 from tests.support.experiments import sweep, traces
 from tests.support.postgres import MARKER_PASSWORD, login_role, owned_database, superuser
 from tests.support.servers import save_server

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from pgworkbench.analysis.comparisons import deciding
-from pgworkbench.domain.charts import LineChart, MatrixChart
+from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.records.charts import LineChart, MatrixChart
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment
 from tests.support.postgres import superuser

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.experiments.json_lines import documents
+from pgworkbench.experiments.published.toast_compression.json_lines import documents
 from tests.support.experiments import (
     figures,
     run_experiment,

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.records.runs import Status
 from pgworkbench.formats import bundle
 from pgworkbench.formats.bundle import bundle_bytes, is_bundle, read_bundle
 from tests.support.private_runs import private_run

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.formats.experiment_file import read_experiment, write_experiment
 from pgworkbench.formats.toml_lines import Lines

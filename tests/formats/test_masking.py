@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace as changed
 
-from pgworkbench.domain.request import Request
-from pgworkbench.domain.runs import LogLine
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.runs import LogLine
 from pgworkbench.formats.consistency import contradictions
 from pgworkbench.formats.experiment_file import write_experiment
 from pgworkbench.formats.masking import Mask, masked

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace as changed
 
-from pgworkbench.domain.outcome import Advice, Table
-from pgworkbench.domain.runs import Status
+from pgworkbench.domain.records.outcome import Advice
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.formats.reports.content import report_of
 from pgworkbench.formats.reports.markup import html_report, markdown_report
 from tests.support.private_runs import private_run

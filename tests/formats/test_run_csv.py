@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from msgspec.structs import replace as changed
 
-from pgworkbench.charts.edits import ChartEdits
-from pgworkbench.domain.outcome import Notice
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.formats.run_csv import chart_csv, run_csv
 from tests.support import sample_charts as samples
 from tests.support.sample_runs import RATES, sample_run

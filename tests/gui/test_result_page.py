@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from pgworkbench.analysis.outcome import plain_outcome
-from pgworkbench.domain.outcome import Notice
+from pgworkbench.analysis.report.outcome import plain_outcome
+from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.gui.kit.feedback import Badge
 from pgworkbench.gui.runs.result import Result, ResultView
 from tests.support.sample_runs import sample_run

@@ -10,14 +10,14 @@ from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QPlainTextEdit
 
-from pgworkbench.domain.request import Request
-from pgworkbench.domain.undo import Remove
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.undo import Remove
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.theme import theme
+from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.result import ResultView
-from pgworkbench.gui.runs.running import Running
 from pgworkbench.gui.shell.crashes import CrashReporter
 from pgworkbench.gui.shell.manual import Manual
 from pgworkbench.gui.shell.preferences import PreferencesDialog

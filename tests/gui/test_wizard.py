@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.servers import Label, Target
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.servers import ServerLabel, Target
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.library.page import LibraryPage
@@ -159,7 +159,7 @@ def test_a_saved_server_takes_the_place_of_the_suggestion_and_shows_its_fix(
 
 
 def test_a_production_server_needs_its_name_typed(bench, user, wait, database):
-    name = save_server(bench, database, "live", label=Label.PRODUCTION)
+    name = save_server(bench, database, "live", label=ServerLabel.PRODUCTION)
     wizard = user.open("unique-bloat", Target("server", name), step=3, attempts=5)
     wait(lambda: wizard.preflight.review)
     assert not wizard.next.isEnabled()

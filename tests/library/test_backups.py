@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from pgworkbench.domain.servers import Profile
-from pgworkbench.domain.undo import Remove
-from pgworkbench.workbench import Workbench
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.records.undo import Remove
+from pgworkbench.workbench.bench import Workbench
 from tests.support.limited import limited_cli, with_mode
 from tests.support.sample_runs import sample_run
 

@@ -11,7 +11,7 @@ import pytest
 from pgworkbench.library import files
 from pgworkbench.library.failures import explain
 from pgworkbench.system.file_systems import is_on_network
-from pgworkbench.workbench import Workbench
+from pgworkbench.workbench.bench import Workbench
 from tests.support.limited import limited_cli, with_mode
 from tests.support.sample_runs import sample_run
 

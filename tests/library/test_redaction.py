@@ -12,16 +12,17 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace as changed
 
-from pgworkbench.domain.charts import BarChart, Bars, Scale
-from pgworkbench.domain.outcome import Advice, Notice, Outcome, Table
-from pgworkbench.domain.request import Request
-from pgworkbench.domain.runs import LogLine
-from pgworkbench.domain.series import Mark, MarkKind
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.charts import BarChart, Bars, Scale
+from pgworkbench.domain.records.outcome import Advice, Notice, Outcome
+from pgworkbench.domain.records.runs import LogLine
+from pgworkbench.domain.records.series import Mark, MarkKind
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.experiment_file import write_experiment
 from pgworkbench.library import runs
 from pgworkbench.sql.passwords import HIDDEN
-from pgworkbench.workbench import Workbench
+from pgworkbench.workbench.bench import Workbench
 from tests.support.sample_runs import sample_run
 
 SECRET = "Tapir91"

@@ -7,8 +7,8 @@ import pytest
 from msgspec import structs
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Status
-from pgworkbench.engine.schedule import resumed, schedule
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.engine.planning.schedule import resumed, schedule
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.masking import masked
 from tests.support.private_runs import private_run

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from pgworkbench.measure.machine_counters import read_machine
-from pgworkbench.measure.procfs import LocalFiles
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.host.machine_counters import read_machine
+from pgworkbench.measure.host.procfs import LocalFiles
 from pgworkbench.measure.session import PgSession
-from pgworkbench.system.stop import Stop
 from tests.support.postgres import superuser
 
 SERVICE = "/system.slice/postgresql@17-main.service"

@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.guard.sql_guard import Bounds, SqlGuard
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.sql_guard import Bounds, SqlGuard
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.rules import Rules
-from pgworkbench.system.stop import Stop
 from tests.support.postgres import MARKER_PASSWORD, superuser
 
 # harm() holds a call that the guard refuses, and reports that the server has got to it.

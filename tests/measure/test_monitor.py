@@ -6,14 +6,18 @@ from functools import partial
 import pytest
 
 from pgworkbench.domain.errors import QueryError
-from pgworkbench.measure.monitor import Look
-from pgworkbench.measure.monitor_activity import Transactions, read_sessions, read_transactions
-from pgworkbench.measure.monitor_history import History
-from pgworkbench.measure.monitor_session import reading, rows
-from pgworkbench.measure.monitor_sizes import Size, Sizes
-from pgworkbench.measure.monitor_statements import Order, ranked
-from pgworkbench.measure.monitor_storage import read_catalogs
-from pgworkbench.measure.stat_statements import Counters, Entry, Figures
+from pgworkbench.measure.statements.read_only_session import reading, rows
+from pgworkbench.measure.statements.stat_statements import (
+    StatementCounters,
+    StatementEntry,
+    StatementFigures,
+)
+from pgworkbench.monitor.activity import Transactions, read_sessions, read_transactions
+from pgworkbench.monitor.history import History
+from pgworkbench.monitor.observer import Poll
+from pgworkbench.monitor.sizes import MeasuredSize, Sizes
+from pgworkbench.monitor.statements import Order, ranked
+from pgworkbench.monitor.storage import read_catalogs
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.monitored import (
     LOOKUP,
@@ -55,7 +59,7 @@ def test_every_part_is_read_by_a_superuser_and_by_a_plain_role(builds, version):
                     assert findings.problems == {}
                     assert calls(findings) == {LOOKUP: seen}
                     assert findings.relations[0].name == 'public."<b>Event"'
-                    assert findings.relations[0].size == Size(size)
+                    assert findings.relations[0].size == MeasuredSize(size)
                     assert "pg_attribute" in [each.name for each in findings.catalogs]
                     series = {each.name: each.y for each in findings.series}
                     assert series["connections"].min() >= 2
@@ -65,7 +69,7 @@ def test_every_part_is_read_by_a_superuser_and_by_a_plain_role(builds, version):
                 theirs.execute('LOCK "<b>Event", pg_largeobject')
                 by_admin, by_plain = record(admin), record(plain)
             assert by_admin.problems == by_plain.problems == {}
-            assert by_admin.relations[0].size == Size(size)
+            assert by_admin.relations[0].size == MeasuredSize(size)
             assert [each.name for each in by_plain.relations if not each.size.exact] == [
                 'public."<b>Event"'
             ]
@@ -91,12 +95,18 @@ def test_a_reset_by_somebody_else_counts_from_zero(shop):
 
 
 def test_an_evicted_entry_counts_from_zero():
-    idle, began = Entry(Figures(4, 1)), datetime.now(UTC)
-    before = Counters({(1, 7): Entry(Figures(100, 9)), (1, 8): idle, (1, 9): idle})
-    now = Counters(
-        {(1, 7): Entry(Figures(3, 1)), (1, 8): idle, (1, 9): Entry(Figures(6, 2), began)}
+    idle, began = StatementEntry(StatementFigures(4, 1)), datetime.now(UTC)
+    before = StatementCounters(
+        {(1, 7): StatementEntry(StatementFigures(100, 9)), (1, 8): idle, (1, 9): idle}
     )
-    assert now.since(before) == {7: Figures(3, 1), 9: Figures(6, 2)}
+    now = StatementCounters(
+        {
+            (1, 7): StatementEntry(StatementFigures(3, 1)),
+            (1, 8): idle,
+            (1, 9): StatementEntry(StatementFigures(6, 2), began),
+        }
+    )
+    assert now.since(before) == {7: StatementFigures(3, 1), 9: StatementFigures(6, 2)}
 
 
 def test_statements_rank_by_each_measure(shop):
@@ -185,7 +195,7 @@ def test_the_rate_leaves_out_our_own_transactions_and_skips_a_restart():
 def test_history_is_bounded():
     history = History(kept_seconds=10)
     for at in range(100):
-        history.add(at, Look(values={"tps": at}, waits=Counter({"IO": at % 2})))
+        history.add(at, Poll(values={"tps": at}, waits=Counter({"IO": at % 2})))
     findings = history.findings(4)
     assert findings.series[0].x.tolist() == list(range(89, 100))
     assert findings.waits == [("IO", 0.5)]

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from pgworkbench.measure.monitor_history import History
-from pgworkbench.measure.monitor_sizes import Size
+from pgworkbench.monitor.history import History
+from pgworkbench.monitor.sizes import MeasuredSize
 from tests.support.monitored import LOOKUP, calls, eventually, look_up, observing, record
 from tests.support.postgres import MARKER_PASSWORD
 
@@ -43,7 +43,7 @@ def true_size(database, name, function="pg_table_size"):
 
 @pytest.mark.parametrize("command", [f"REINDEX TABLE {EVENT}", f"CLUSTER {EVENT} USING " + KEY[7:]])
 def test_a_superuser_gets_true_sizes_from_the_files(shop, command):
-    expected = {name: Size(true_size(shop, name)) for name in (EVENT, KEY, "public.tag")}
+    expected = {name: MeasuredSize(true_size(shop, name)) for name in (EVENT, KEY, "public.tag")}
     with holding(shop, command):
         assert sizes(first_look(shop).relations) == expected
 
@@ -52,8 +52,8 @@ def test_a_reindex_hides_only_the_indexes(shop, plain):
     size = true_size(shop, EVENT)
     with holding(shop, f"REINDEX TABLE {EVENT}"):
         found = sizes(first_look(plain).relations)
-    assert found[EVENT] == Size(size, estimated=True)
-    assert (found[KEY], found["public.tag"]) == (Size(partial=True), Size(8192))
+    assert found[EVENT] == MeasuredSize(size, estimated=True)
+    assert (found[KEY], found["public.tag"]) == (MeasuredSize(partial=True), MeasuredSize(8192))
 
 
 def test_the_planners_size_serves_only_while_it_is_fresh(shop, plain):
@@ -68,7 +68,7 @@ def test_the_planners_size_serves_only_while_it_is_fresh(shop, plain):
     shop.run(grow)
     assert str(seen(5000)) == "locked"
     shop.run("ANALYZE t")
-    assert seen(5000) == Size(true_size(shop, "t", "pg_relation_size"), estimated=True)
+    assert seen(5000) == MeasuredSize(true_size(shop, "t", "pg_relation_size"), estimated=True)
     shop.run(grow)
     assert str(seen(10000)) == "locked"
 
@@ -79,9 +79,9 @@ def test_a_size_is_remembered_under_a_lock_and_measured_again_soon_after(shop, p
         for _ in range(30):
             observer.look()
         with holding(shop, f"LOCK {EVENT}"):
-            assert sizes(observer.look().relations)[EVENT] == Size(size, estimated=True)
+            assert sizes(observer.look().relations)[EVENT] == MeasuredSize(size, estimated=True)
         *_, look = (observer.look() for _ in range(5))
-    assert sizes(look.relations)[EVENT] == Size(size)
+    assert sizes(look.relations)[EVENT] == MeasuredSize(size)
 
 
 def test_sessions_that_wait_for_a_row_hide_no_size(shop, plain):
@@ -95,7 +95,7 @@ def test_sessions_that_wait_for_a_row_hide_no_size(shop, plain):
     for each in waiters:
         each.join()
     assert look.waits == {"Lock: transactionid": 1, "Lock: tuple": 1}
-    assert sizes(look.relations)[EVENT] == Size(size)
+    assert sizes(look.relations)[EVENT] == MeasuredSize(size)
 
 
 @pytest.mark.parametrize("catalog", ["pg_largeobject", "pg_depend", "pg_shdepend", "pg_rewrite"])
@@ -105,7 +105,7 @@ def test_a_locked_catalog_hides_no_other(shop, plain, catalog):
         look = first_look(plain)
     found = sizes(look.catalogs)
     assert not any(look.problems.values())
-    assert (len(found), found["pg_attribute"]) == (10, Size(expected))
+    assert (len(found), found["pg_attribute"]) == (10, MeasuredSize(expected))
     assert {name for name, size in found.items() if not size.exact} == {catalog} & found.keys()
 
 
@@ -114,7 +114,7 @@ def test_a_lock_that_stops_the_planner_is_named_and_the_rest_is_read(shop):
     with holding(shop, "LOCK pg_statistic"):
         look = first_look(shop)
     assert look.values["idle_in_transaction"] == 1
-    assert sizes(look.catalogs)["pg_attribute"] == Size(expected)
+    assert sizes(look.catalogs)["pg_attribute"] == MeasuredSize(expected)
     assert "locks pg_statistic," in look.problems["tables"].message
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgworkbench.measure.pgbench_output import Tick, parse_progress, parse_summaries
+from pgworkbench.measure.pgbench.output import ProgressLine, parse_progress, parse_summaries
 from tests.support.pgbench_samples import old_summary, pgbench, progress, summary
 
 ABORT = "pgbench: error: client 1 script 0 aborted in command 2 query 0: ERROR:  division by zero\n"
@@ -16,13 +16,13 @@ def parse(text):
 @pytest.mark.parametrize(
     ("line", "tick"),
     [
-        ("progress: 2.0 s, 81.5 tps, lat 3.100 ms stddev 0.4", Tick(2, 81.5, 3.1)),
-        ("progress: 1.0 s, 0.0 tps, lat -nan ms stddev -nan", Tick(1, 0)),
-        ("progress: 1.0 s, 0.0 tps, lat 0.000 ms stddev 0.000, 0 failed", Tick(1, 0)),
+        ("progress: 2.0 s, 81.5 tps, lat 3.100 ms stddev 0.4", ProgressLine(2, 81.5, 3.1)),
+        ("progress: 1.0 s, 0.0 tps, lat -nan ms stddev -nan", ProgressLine(1, 0)),
+        ("progress: 1.0 s, 0.0 tps, lat 0.000 ms stddev 0.000, 0 failed", ProgressLine(1, 0)),
         (
             "progress: 1790000000.250 s, 9.0 tps, lat 8.0 ms stddev NaN, 2 failed, "
             "lag 1.500 ms, 7 skipped, 3 retried, 4 retries",
-            Tick(1790000000.25, 9, 8, 1.5, skipped=7, failed=2),
+            ProgressLine(1790000000.25, 9, 8, 1.5, skipped=7, failed=2),
         ),
         ("100000 of 200000 tuples (50%) done", None),
     ],

@@ -12,18 +12,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgworkbench.datacopy.restore import restore
 from pgworkbench.domain.errors import InputError, Place
-from pgworkbench.domain.load import Script
-from pgworkbench.measure.dump_script import restore
-from pgworkbench.measure.psql import Psql
-from pgworkbench.measure.script_files import BLOCK_BYTES, script_lines
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.guard.sql_guard import Bounds, SqlGuard
+from pgworkbench.measure.psql.reader import Psql
+from pgworkbench.measure.psql.script_files import BLOCK_BYTES, script_lines
+from pgworkbench.measure.psql.user_script import reads_files, run_script
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.sql_guard import Bounds, SqlGuard
-from pgworkbench.measure.user_script import reads_files, run_script
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.rules import Rules
 from pgworkbench.sql.statements import tables_created
-from pgworkbench.system.stop import Stop
 from tests.support.postgres import client_tool
 
 FILES = {

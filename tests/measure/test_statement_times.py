@@ -1,10 +1,10 @@
 import pytest
 
-from pgworkbench.measure import activity
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.catalog import activity
 from pgworkbench.measure.session import PgSession
-from pgworkbench.measure.statement_times import Totals, read_totals, times_between
+from pgworkbench.measure.statements.times import StatementTotals, read_totals, times_between
 from pgworkbench.sandboxes.server import Sandbox
-from pgworkbench.system.stop import Stop
 from tests.support.monitored import ORM, PRELOADED, SHOP
 from tests.support.postgres import MARKER_PASSWORD, superuser
 
@@ -21,7 +21,7 @@ def test_the_loads_queries_are_timed_and_the_samplers_are_not(shop):
             "select count(*) from pgbench_branches",
         ):
             connection.execute(sql)
-        activity.look(session, "ours")
+        activity.sample(session, "ours")
         activity.oldest_snapshot(session, "ours")
         found = times_between(before, read_totals(session, None))
     assert set(found) == {
@@ -58,7 +58,9 @@ def test_a_reset_in_between_counts_from_zero_and_a_missed_reading_counts_nothing
     times = found["SELECT pg_sleep(?)"]
     assert (times.mean_ms, times.stddev_ms) == pytest.approx((mean, deviation), abs=1e-6)
     with shop.connect() as connection:
-        assert times_between(Totals(), read_totals(PgSession(connection, Stop()), None)) == {}
+        assert (
+            times_between(StatementTotals(), read_totals(PgSession(connection, Stop()), None)) == {}
+        )
 
 
 def test_a_runs_own_role_is_timed_and_an_applications_is_not(shop):

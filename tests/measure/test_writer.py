@@ -1,9 +1,9 @@
 from collections import Counter
 from contextlib import closing
 
-from pgworkbench.measure import writer
+from pgworkbench.domain.stop import Stop
+from pgworkbench.experiments.published.failover import writer
 from pgworkbench.measure.session import PgSession
-from pgworkbench.system.stop import Stop
 
 
 def test_only_an_acknowledged_commit_that_is_missing_is_lost(database):

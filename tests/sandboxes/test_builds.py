@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import Cancelled, InputError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import versions
 from pgworkbench.sandboxes.builds import Builds
 from pgworkbench.sandboxes.server import Sandbox
-from pgworkbench.system.stop import Stop
 from tests.support.machine import dead_proxy, empty_cache
 from tests.support.postgres import CACHE
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from pgworkbench.domain.errors import InputError
 from pgworkbench.sandboxes import kept
 from pgworkbench.system.folders import disk_temp_folder, private_folder
-from pgworkbench.workbench import InputError, Workbench
+from pgworkbench.workbench.bench import Workbench
 
 pytestmark = pytest.mark.slow
 

@@ -9,10 +9,10 @@ import psycopg
 import pytest
 
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.processes import run
 from pgworkbench.system.shared_memory import held_by
-from pgworkbench.system.stop import Stop
 from tests.support.machine import all_gone, app, empty_cache, family, segment_exists, wait_for
 from tests.support.postgres import CACHE, Database, superuser
 

@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded
-from pgworkbench.domain.servers import PasswordSource
-from pgworkbench.servers.failures import Unreachable
+from pgworkbench.domain.records.servers import PasswordSource
+from pgworkbench.servers.failures import ServerUnreachable
 from pgworkbench.system.host import free_port
 from pgworkbench.system.processes import run
 from tests.support.german import LOCALE, german_sandbox
@@ -164,7 +164,7 @@ def test_a_pooler_is_judged_by_its_words(postgres, plain_database):
 
 def test_a_closed_port_has_no_sqlstate(server):
     error = refusal(as_ann(server, port=str(free_port())))
-    assert (type(error), error.sqlstate) == (Unreachable, "")
+    assert (type(error), error.sqlstate) == (ServerUnreachable, "")
 
 
 def test_a_closed_port_is_recognised_on_a_german_desktop(german_locales):

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pgworkbench.domain.stop import Stop
 from pgworkbench.servers.client_tools import portable
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.processes import run
-from pgworkbench.system.stop import Stop
 from tests.support.servers import endpoint_for
 
 SEEN = """

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import literal, name
 from pgworkbench.sql import statements
 from pgworkbench.sql.dumps import Fate, judged

@@ -3,7 +3,7 @@
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.load import Script
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.sql.effects import Definition
 from pgworkbench.sql.mentions import mentions_in
 from pgworkbench.sql.rules import Rules, check_workload

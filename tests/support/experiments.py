@@ -3,11 +3,11 @@
 from dataclasses import replace
 from importlib import import_module
 
-from pgworkbench.analysis.estimates import value
+from pgworkbench.analysis.statistics.estimates import value
 from pgworkbench.domain.events import Progress
-from pgworkbench.domain.request import Size
-from pgworkbench.domain.runs import Status
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.request import Size
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.servers import Target
 
 # The least time in which pgbench gives a result.
 BRIEF = {"duration": 1, "warmup": 0, "rounds": 1}

@@ -2,11 +2,11 @@
 
 from pgworkbench.formats.imports.csv_columns import CsvChoice
 from pgworkbench.formats.imports.detect import read_run
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 
 
 def read(text, **choice):
-    return read_run([Source.of_text(text)], CsvChoice(**choice))
+    return read_run([ImportSource.of_text(text)], CsvChoice(**choice))
 
 
 def codes(run):

@@ -6,8 +6,14 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage
 
-from pgworkbench.domain.charts import BarChart, IntervalChart, LineChart, MatrixChart, PlanChart
-from pgworkbench.domain.palette import tone_colour
+from pgworkbench.charts.palette import tone_colour
+from pgworkbench.domain.records.charts import (
+    BarChart,
+    IntervalChart,
+    LineChart,
+    MatrixChart,
+    PlanChart,
+)
 from pgworkbench.gui.kit.theme import theme
 
 # Antialiasing pales a thin line. The greys of the grid and of text are further from any series.

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from pgworkbench.measure.monitor import Observer
-from pgworkbench.measure.monitor_history import History
+from pgworkbench.domain.stop import Stop
+from pgworkbench.monitor.history import History
+from pgworkbench.monitor.observer import Observer
 from pgworkbench.sandboxes.server import Sandbox
-from pgworkbench.system.stop import Stop
 from tests.support.postgres import Database, superuser
 from tests.support.servers import endpoint_for
 

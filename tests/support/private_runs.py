@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from pgworkbench.domain.outcome import Advice, Check, CheckState, Notice
-from pgworkbench.domain.runs import LogLine
-from pgworkbench.domain.servers import ServerInfo, Target
+from pgworkbench.domain.records.outcome import Advice, Check, CheckState, Notice
+from pgworkbench.domain.records.runs import LogLine
+from pgworkbench.domain.records.servers import ServerInfo, Target
 from tests.support.sample_runs import sample_run
 
 HOST, ROLE = "db7.corp.example", "alice"

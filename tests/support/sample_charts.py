@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from pgworkbench.domain.charts import (
+from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
     Guide,
@@ -18,7 +18,7 @@ from pgworkbench.domain.charts import (
     Tile,
     Tone,
 )
-from pgworkbench.domain.series import Mark, MarkKind
+from pgworkbench.domain.records.series import Mark, MarkKind
 from pgworkbench.domain.units import Unit
 
 MB = 1024**2

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
-from pgworkbench.analysis.outcome import plain_outcome
-from pgworkbench.domain.metrics import LATENCY, TPS
-from pgworkbench.domain.runs import (
+from pgworkbench.analysis.report.outcome import plain_outcome
+from pgworkbench.domain.records.metrics import LATENCY, TPS
+from pgworkbench.domain.records.runs import (
     Axis,
     LogLine,
     Method,
@@ -19,8 +19,8 @@ from pgworkbench.domain.runs import (
     Status,
     TrialRecord,
 )
-from pgworkbench.domain.series import LIVE_SERIES, Mark, MarkKind, Series
-from pgworkbench.domain.servers import Machine, ServerInfo, Target
+from pgworkbench.domain.records.series import LIVE_SERIES, Mark, MarkKind, Series
+from pgworkbench.domain.records.servers import Machine, ServerInfo, Target
 
 SANDBOX = ServerInfo(name="17", sandbox=True, version="17.4", build="conda-forge")
 RATES = {"on": [980, 1020, 1030, 1000, 990, 1010], "off": [1480, 1530, 1500, 1490, 1520, 1510]}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.servers.endpoint import Endpoint
 
 

@@ -4,10 +4,10 @@ import stat
 import pytest
 
 from pgworkbench.domain.errors import Cancelled, InputError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system import accounts
 from pgworkbench.system.folders import disk_bytes, locked, private_folder, replacing
 from pgworkbench.system.host import Account
-from pgworkbench.system.stop import Stop
 from tests.support.machine import empty_cache
 
 

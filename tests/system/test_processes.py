@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from pgworkbench.domain.errors import Cancelled, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.system.processes import Child, run
-from pgworkbench.system.stop import Stop
 from tests.support.machine import all_gone, app, family, wait_for
 
 STUBBORN = ["sh", "-c", "trap '' TERM; sleep 300 & echo ready; wait"]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from msgspec.structs import replace as changed
 
-from pgworkbench.charts.edits import ChartEdits
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.formats.bundle import read_bundle
-from pgworkbench.workbench.albums import Look
 from pgworkbench.workbench.bench import Workbench
+from pgworkbench.workbench.chart_sets import ExportOptions
 from tests.support import sample_charts as samples
 from tests.support.private_runs import HOST, ROLE, private_run
 
@@ -91,7 +91,7 @@ def test_saved_edits_reach_the_export_and_options_override_them(bench, run_id, t
 
 def test_the_preview_is_the_export(bench, run_id, tmp_path):
     (path,) = bench.exports.export(run_id, tmp_path / "a.png", "tps", scale=0.3)
-    assert bench.exports.preview(run_id, "tps", Look(scale=0.3)) == path.read_bytes()
+    assert bench.exports.preview(run_id, "tps", ExportOptions(scale=0.3)) == path.read_bytes()
 
 
 def test_a_chart_of_several_runs_is_masked_too(bench, run_id, tmp_path):

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from pgworkbench.domain.errors import PasswordNeeded
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, run_experiment, stored_bytes
 from tests.support.monitored import LOOKUP, ORM, PRELOADED, SHOP, eventually, look_up

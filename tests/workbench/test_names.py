@@ -2,8 +2,9 @@
 
 import pytest
 
-from pgworkbench.domain.servers import PasswordSource, Profile
-from pgworkbench.workbench import InputError, Request, Target
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.servers import PasswordSource, Profile, Target
 
 NOWHERE = "host=db.invalid"
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from pgworkbench.domain.errors import InputError, PasswordNeeded
-from pgworkbench.domain.servers import Label, PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
 from pgworkbench.servers.conninfo import format_conninfo
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.servers import NO_KEYRING
@@ -143,12 +143,14 @@ def test_libpqs_own_password_file_needs_no_keyring(servers, home):
 def test_production_is_known_by_its_address(servers, home, monkeypatch, saved, tunnel, text, same):
     (home / "services").write_text("[crm]\nhost=crm.invalid\nport=7\n")
     monkeypatch.setenv("PGSERVICEFILE", str(home / "services"))
-    servers.add(Profile(name="live", options=saved, label=Label.PRODUCTION, ssh_tunnel=tunnel))
+    servers.add(
+        Profile(name="live", options=saved, label=ServerLabel.PRODUCTION, ssh_tunnel=tunnel)
+    )
     assert servers.production_name(servers.resolve(text)) == ("live" if same else None)
 
 
 def test_once_reached_production_is_known_by_another_route(servers, restarted, database, pgbouncer):
-    profile = Profile(name="live", options=database.options, label=Label.PRODUCTION)
+    profile = Profile(name="live", options=database.options, label=ServerLabel.PRODUCTION)
     servers.add(profile, database.password)
     pooled = pgbouncer.pooled(database).conninfo
     assert servers.test(pooled).production is None
@@ -160,5 +162,5 @@ def test_once_reached_production_is_known_by_another_route(servers, restarted, d
 
 def test_production_is_known_by_what_its_name_resolves_to(servers, database):
     options = database.options | {"host": "127.1"}  # Only the resolver sees loopback in this.
-    servers.add(Profile(name="live", options=options, label=Label.PRODUCTION))
+    servers.add(Profile(name="live", options=options, label=ServerLabel.PRODUCTION))
     assert servers.test(database.conninfo).production == "live"

@@ -3,7 +3,7 @@
 import math
 from statistics import fmean, median
 
-from pgworkbench.analysis.statistics import short_of_rate
+from pgworkbench.analysis.statistics.intervals import short_of_rate
 from pgworkbench.analysis.validity.seen import (
     NO_LOAD,
     Ending,
@@ -13,9 +13,9 @@ from pgworkbench.analysis.validity.seen import (
     unknown,
     warned,
 )
-from pgworkbench.domain.evidence import Evidence, LoadHost, LoadSeen
-from pgworkbench.domain.metrics import LATENCY
-from pgworkbench.domain.runs import SERVER, TrialRecord
+from pgworkbench.domain.records.evidence import Evidence, LoadHost, LoadSeen
+from pgworkbench.domain.records.metrics import LATENCY
+from pgworkbench.domain.records.runs import SERVER, TrialRecord
 from pgworkbench.domain.units import Unit, format_change, format_value
 
 _BUSY = 0.85

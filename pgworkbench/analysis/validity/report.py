@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from pgworkbench.analysis.validity import load, server, setup
 from pgworkbench.analysis.validity.seen import Ending, Seen, unknown, warned
-from pgworkbench.domain.outcome import Check, Notice
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.outcome import Check, Notice
+from pgworkbench.domain.records.runs import Run
 
 CHECKS: dict[str, tuple[str, Callable[[Seen], Ending | None]]] = {
     "checkpoint": ("Checkpoints", server.checkpoint),

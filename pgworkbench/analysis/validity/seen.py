@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
-from pgworkbench.domain.evidence import Evidence, LoadSeen
-from pgworkbench.domain.outcome import CheckState
-from pgworkbench.domain.runs import Run, TrialRecord
+from pgworkbench.domain.records.evidence import Evidence, LoadSeen
+from pgworkbench.domain.records.outcome import CheckState
+from pgworkbench.domain.records.runs import Run, TrialRecord
 
 _T = TypeVar("_T")
 Ending = tuple[CheckState, str]

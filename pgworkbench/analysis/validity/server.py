@@ -11,7 +11,7 @@ from pgworkbench.analysis.validity.seen import (
     unknown,
     warned,
 )
-from pgworkbench.domain.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
+from pgworkbench.domain.records.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
 from pgworkbench.domain.units import Unit, format_value, format_wait
 
 _HEAVY_WAL_A_SECOND = 256 * 1024

@@ -2,9 +2,9 @@
 
 import re
 
-from pgworkbench.analysis.plan_charts import trial_plans
+from pgworkbench.analysis.report.plan_charts import trial_plans
+from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.validity.seen import Ending, Seen, by_case, passed, unknown, warned
-from pgworkbench.analysis.wording import listing
 
 _NO_BEARING = re.compile(
     r"log_|lc_|DateStyle|TimeZone|default_text_search|dynamic_shared|max_stack|client_|_slots$"

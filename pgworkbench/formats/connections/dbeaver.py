@@ -1,7 +1,7 @@
 """DBeaver's data-sources.json. Its credentials are usually in another file, which is not read."""
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.formats.connections.document import Document, Table
+from pgworkbench.formats.connections.document import JsonFile, JsonObject
 from pgworkbench.formats.connections.listing import Listing
 from pgworkbench.servers.conninfo import from_jdbc
 from pgworkbench.servers.ssh import join_destination
@@ -14,7 +14,7 @@ _TLS = {
 }
 
 
-def read(document: Document, listing: Listing) -> None:
+def read(document: JsonFile, listing: Listing) -> None:
     for line, _, source in document.entries(document.root.table("connections")):
         with listing.at(line):
             if "postgres" not in source.text("provider").lower():
@@ -34,7 +34,7 @@ def read(document: Document, listing: Listing) -> None:
             )
 
 
-def _values(settings: Table, listing: Listing) -> dict[str, str]:
+def _values(settings: JsonObject, listing: Listing) -> dict[str, str]:
     properties = settings.table("properties")
     values = from_jdbc((key, properties.text(key.lower())) for key in properties.raw)
     # Whichever way of describing the server is not in use may be stale.
@@ -50,8 +50,8 @@ def _values(settings: Table, listing: Listing) -> dict[str, str]:
     return values | {keyword: tls.text(key) for key, keyword in _TLS.items() if tls.text(key)}
 
 
-def _handler(settings: Table, name: str) -> Table:
+def _handler(settings: JsonObject, name: str) -> JsonObject:
     handler = settings.table("handlers").table(name)
     if not handler.is_on("enabled"):
-        return Table({})
-    return Table({"user": handler.text("user")} | handler.table("properties").raw)
+        return JsonObject({})
+    return JsonObject({"user": handler.text("user")} | handler.table("properties").raw)

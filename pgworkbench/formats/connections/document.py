@@ -8,7 +8,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.connections.listing import Listing
 
 
-class Table:
+class JsonObject:
     """A JSON object, whose keys are looked up in lower case."""
 
     def __init__(self, value: dict[str, Any]) -> None:
@@ -18,9 +18,9 @@ class Table:
     def __contains__(self, key: str) -> bool:
         return key in self._lower
 
-    def table(self, key: str) -> "Table":
+    def table(self, key: str) -> "JsonObject":
         value = self._lower.get(key)
-        return Table(value if isinstance(value, dict) else {})
+        return JsonObject(value if isinstance(value, dict) else {})
 
     def text(self, key: str) -> str:
         """A string, number or boolean as libpq spells it; empty if it is missing or null."""
@@ -35,27 +35,27 @@ class Table:
         return self.text(key).lower() in ("1", "true")
 
 
-class Document:
+class JsonFile:
     def __init__(self, text: str, listing: Listing) -> None:
         self._text = text
         self._listing = listing
         self._position = 0
         self._line = 1
         try:
-            self.root = Table(json.loads(text, object_pairs_hook=self._unique))
+            self.root = JsonObject(json.loads(text, object_pairs_hook=self._unique))
         except json.JSONDecodeError as error:
             message = f"The JSON is broken: {error.msg.removesuffix(' at')}."
             raise listing.broken(error.lineno, message, "Export the file again.") from None
         except (RecursionError, ValueError):
             raise listing.broken(1, "The JSON is too deep, or a number in it too long.") from None
 
-    def entries(self, table: Table) -> Iterator[tuple[int, str, Table]]:
+    def entries(self, table: JsonObject) -> Iterator[tuple[int, str, JsonObject]]:
         """The line, key and value of each member, which has to be an object."""
         for key, value in table.raw.items():
             line = self.line_of(key)
             if not isinstance(value, dict):
                 raise self._listing.broken(line, "This entry is not a JSON object.")
-            yield line, key, Table(value)
+            yield line, key, JsonObject(value)
 
     def line_of(self, key: str) -> int:
         """Where a key next appears. `json` keeps no positions, but it keeps the order."""

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from pgworkbench.domain.servers import Label
+from pgworkbench.domain.records.servers import ServerLabel
 
 _PRODUCTION = r"prod|production|prd|live"
 _NOT_YET = rf"(pre|non) ?({_PRODUCTION})"
 _TEST = rf"test|testing|stage|staging|qa|uat|{_NOT_YET}"
 
 
-def guess_label(options: Mapping[str, str], *names: str) -> Label:
+def guess_label(options: Mapping[str, str], *names: str) -> ServerLabel:
     """By the words in its names, host, service and database.
 
     Production wins over test, since that label guards a server and the others do not.
@@ -18,10 +18,10 @@ def guess_label(options: Mapping[str, str], *names: str) -> Label:
     places = (options.get(key, "") for key in ("host", "service", "dbname"))
     texts = [_words(text) for text in (*names, *places)]
     if any(_has(_PRODUCTION, re.sub(rf"\b{_NOT_YET}\b", "", text)) for text in texts):
-        return Label.PRODUCTION
+        return ServerLabel.PRODUCTION
     if any(_has(_TEST, text) for text in texts):
-        return Label.TEST
-    return Label.DEVELOPMENT
+        return ServerLabel.TEST
+    return ServerLabel.DEVELOPMENT
 
 
 def _words(text: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.servers import conninfo
 from pgworkbench.servers.profiles import NOT_IN_A_NAME

@@ -1,7 +1,7 @@
 """pgAdmin's servers.json, of old and new versions. It holds no passwords."""
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.formats.connections.document import Document, Table
+from pgworkbench.formats.connections.document import JsonFile, JsonObject
 from pgworkbench.formats.connections.listing import Listing
 from pgworkbench.servers.ssh import join_destination
 
@@ -18,7 +18,7 @@ _LEFT_OUT = {
 _STORAGE = "<STORAGE_DIR>"
 
 
-def read(document: Document, listing: Listing) -> None:
+def read(document: JsonFile, listing: Listing) -> None:
     for line, _, server in document.entries(document.root.table("servers")):
         with listing.at(line):
             values = _values(server, listing)
@@ -35,7 +35,7 @@ def read(document: Document, listing: Listing) -> None:
             listing.add(values, name=server.text("name"), group=server.text("group"), tunnel=tunnel)
 
 
-def _values(server: Table, listing: Listing) -> dict[str, str]:
+def _values(server: JsonObject, listing: Listing) -> dict[str, str]:
     values = {key: server.text(key) for key in _SAME}
     values |= {keyword: server.text(key) for key, keyword in _RENAMED.items()}
     parameters = server.table("connectionparameters")

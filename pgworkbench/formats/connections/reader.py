@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.connections import dbeaver, dotenv, libpq_files, pgadmin, terraform
-from pgworkbench.formats.connections.document import Document
+from pgworkbench.formats.connections.document import JsonFile
 from pgworkbench.formats.connections.listing import Listing, significant_lines
 from pgworkbench.servers.conninfo import keywords
 from pgworkbench.system.text_files import read_text
@@ -61,7 +61,7 @@ def _reader(lines: list[tuple[int, str]]) -> Callable[[str, Listing], None] | No
 
 
 def _read_json(text: str, listing: Listing) -> None:
-    document = Document(text, listing)
+    document = JsonFile(text, listing)
     if "servers" in document.root and "value" not in document.root.table("servers"):
         pgadmin.read(document, listing)
     elif "connections" in document.root and "value" not in document.root.table("connections"):

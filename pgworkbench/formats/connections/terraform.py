@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from pgworkbench.formats.connections import variables
-from pgworkbench.formats.connections.document import Document
+from pgworkbench.formats.connections.document import JsonFile
 from pgworkbench.formats.connections.listing import Listing
 from pgworkbench.formats.connections.variables import Variable
 
 _DEEPEST = 4
 
 
-def read(document: Document, listing: Listing) -> None:
+def read(document: JsonFile, listing: Listing) -> None:
     found: list[Variable] = []
     for name, output in document.root.raw.items():
         # `terraform output -json NAME` prints the value without its wrapper.

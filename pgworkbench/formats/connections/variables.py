@@ -39,7 +39,7 @@ _OTHER_PORTS = ("3306", "1433", "1521", "27017", "6379")
 _LIBPQ = ("$",)
 _LARGEST_FAMILY = 100
 
-Prefix = tuple[str, ...]
+VariablePrefix = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Variable:
     unknown: bool = False
 
 
-Group = dict[str, Variable]
+VariableGroup = dict[str, Variable]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def read(found: Sequence[Variable], listing: Listing) -> None:
         for v in found
         if _is_string(v.value)
     ]
-    families: dict[Prefix, list[Prefix]] = defaultdict(list)
+    families: dict[VariablePrefix, list[VariablePrefix]] = defaultdict(list)
     for prefix in groups:
         families[_family(prefix)].append(prefix)
     for prefix, group in groups.items():
@@ -97,15 +97,15 @@ def _is_string(value: str) -> bool:
     return is_postgres_uri(value.strip()) or bool(first and first[1] in keywords() and names_server)
 
 
-def _words(name: str) -> Prefix:
+def _words(name: str) -> VariablePrefix:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     joined = re.sub(r"(host|user|ssl)_(name|mode)$", r"\1\2", spaced)
     return tuple(re.findall(r"[a-z0-9]+", joined))
 
 
-def _groups(found: Sequence[Variable], listing: Listing) -> dict[Prefix, Group]:
+def _groups(found: Sequence[Variable], listing: Listing) -> dict[VariablePrefix, VariableGroup]:
     libpq = {variable: keyword for keyword, variable in keywords().items() if variable}
-    groups: dict[Prefix, Group] = defaultdict(dict)
+    groups: dict[VariablePrefix, VariableGroup] = defaultdict(dict)
     for variable in found:
         words = _words(variable.name) or ("",)
         prefix, key = words[:-1], _FIELDS.get(words[-1])
@@ -131,12 +131,16 @@ def _differ(one: Variable, other: Variable) -> bool:
     return len(hosts) == 2 and len({bool(re.search("[g-z]", host)) for host in hosts}) == 1
 
 
-def _family(prefix: Prefix) -> Prefix:
+def _family(prefix: VariablePrefix) -> VariablePrefix:
     """A bare PORT is the application's, so no prefix at all is a family of its own."""
     return tuple(word for word in prefix if word not in _GENERIC) if prefix else ("",)
 
 
-def _completed(prefix: Prefix, groups: dict[Prefix, Group], family: list[Prefix]) -> Group:
+def _completed(
+    prefix: VariablePrefix,
+    groups: dict[VariablePrefix, VariableGroup],
+    family: list[VariablePrefix],
+) -> VariableGroup:
     """`db_endpoint` goes with `master_username`, and `db_reader_endpoint` with `db_port`."""
     whole = dict(groups[prefix])
     for other in family:
@@ -146,11 +150,11 @@ def _completed(prefix: Prefix, groups: dict[Prefix, Group], family: list[Prefix]
     return whole
 
 
-def _is_database(prefix: Prefix) -> bool:
+def _is_database(prefix: VariablePrefix) -> bool:
     return bool(_DATABASE & set(prefix))
 
 
-def _is_postgres(prefix: Prefix, group: Group) -> bool:
+def _is_postgres(prefix: VariablePrefix, group: VariableGroup) -> bool:
     values = {key: variable.value for key, variable in group.items()}
     port = values.get("port") or _host_and_port(values.get("host", ""))[1]
     engine = values.get("engine", "")
@@ -163,7 +167,7 @@ def _is_postgres(prefix: Prefix, group: Group) -> bool:
 
 
 def _from_string(
-    variable: Variable, groups: dict[Prefix, Group], listing: Listing
+    variable: Variable, groups: dict[VariablePrefix, VariableGroup], listing: Listing
 ) -> dict[str, str]:
     with listing.at(variable.line):
         values = listing.parse(_known(variable))
@@ -176,7 +180,7 @@ def _from_string(
     return _from_group(missing, listing) | values
 
 
-def _from_group(group: Group, listing: Listing) -> dict[str, str]:
+def _from_group(group: VariableGroup, listing: Listing) -> dict[str, str]:
     values: dict[str, str] = {}
     for key, variable in sorted(group.items(), key=lambda item: item[0] != "host"):
         with listing.at(variable.line):

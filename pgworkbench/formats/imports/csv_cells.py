@@ -10,7 +10,7 @@ from itertools import accumulate, chain, compress, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.formats.imports.csv_numbers import (
     LARGEST,
     UNITS,
@@ -22,7 +22,7 @@ from pgworkbench.formats.imports.csv_numbers import (
 )
 
 Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+RowMask = NDArray[np.bool_]
 _SAMPLE_CELLS = 200
 _ONES = str.maketrans("23456789", "11111111")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
@@ -30,7 +30,7 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CsvColumn:
     """Each block holds some cells, one to a line."""
 
     name: str
@@ -115,16 +115,16 @@ class Column:
             parts.append(np.fromiter(map(keys.__getitem__, cells), np.int64))
         return np.concatenate(parts)
 
-    def filled_down(self) -> "Column":
+    def filled_down(self) -> "CsvColumn":
         """With the cell above in each empty one."""
         if not self.has_gaps:
             return self
         return self._repacked(accumulate(self, lambda above, cell: cell or above))
 
-    def only(self, kept: Mask) -> "Column":
+    def only(self, kept: RowMask) -> "CsvColumn":
         return self._repacked(compress(self, kept))
 
-    def _repacked(self, cells: Iterable[str]) -> "Column":
+    def _repacked(self, cells: Iterable[str]) -> "CsvColumn":
         rest = iter(cells)
         blocks = iter(lambda: list(islice(rest, 10_000)), [])
         return replace(self, blocks=["\n".join(block) for block in blocks])

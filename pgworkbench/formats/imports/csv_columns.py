@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.formats.imports import csv_headings as headings
 from pgworkbench.formats.imports import csv_times
-from pgworkbench.formats.imports.csv_cells import Column, Integers, first_rows
+from pgworkbench.formats.imports.csv_cells import CsvColumn, Integers, first_rows
 from pgworkbench.formats.imports.csv_failures import is_plain_status, is_status
 from pgworkbench.formats.imports.csv_headings import identifier, with_unit
 from pgworkbench.formats.imports.csv_table import CsvTable
@@ -50,14 +50,14 @@ class CsvChoice:
 class Roles:
     """Each column is in one of these, or is left out. A status counts among the values."""
 
-    values: list[Column] = field(default_factory=list)
-    factors: list[Column] = field(default_factory=list)
-    time: Column | None = None
-    repeats: list[Column] = field(default_factory=list)
-    in_doubt: list[Column] = field(default_factory=list)
+    values: list[CsvColumn] = field(default_factory=list)
+    factors: list[CsvColumn] = field(default_factory=list)
+    time: CsvColumn | None = None
+    repeats: list[CsvColumn] = field(default_factory=list)
+    in_doubt: list[CsvColumn] = field(default_factory=list)
     # These tell of failures, also where the user has named other columns as the values.
-    statuses: list[Column] = field(default_factory=list)
-    failures: list[Column] = field(default_factory=list)
+    statuses: list[CsvColumn] = field(default_factory=list)
+    failures: list[CsvColumn] = field(default_factory=list)
 
 
 def roles_of(table: CsvTable, choice: CsvChoice) -> Roles:
@@ -99,14 +99,14 @@ def roles_of(table: CsvTable, choice: CsvChoice) -> Roles:
     return roles
 
 
-def heading_of(column: Column) -> str:
+def heading_of(column: CsvColumn) -> str:
     """The column's name, with the unit that its cells have."""
     if column.is_numeric:
         return with_unit(column.name, next(iter(column.units), ""))
     return with_unit(column.name, "s") if csv_times.holds_intervals(column) else column.name
 
 
-def find_column(name: str, table: CsvTable) -> Column:
+def find_column(name: str, table: CsvTable) -> CsvColumn:
     for same in (str.strip, identifier):
         for column in table.columns:
             if same(name) in (same(column.name), same(heading_of(column))):
@@ -117,7 +117,7 @@ def find_column(name: str, table: CsvTable) -> Column:
     raise InputError(f'The table has no column "{name}".', suggest(name, names))
 
 
-def unnumbered_row(column: Column) -> int | None:
+def unnumbered_row(column: CsvColumn) -> int | None:
     """In a column that numbers the repeats, the first row without a number."""
     if not (column.is_numeric and headings.is_counter(column.name)):
         return None
@@ -136,16 +136,16 @@ class _Cases:
     def __init__(self, count: int) -> None:
         self.firsts: Integers = np.zeros(count, np.int64)
 
-    def split_by(self, column: Column) -> None:
+    def split_by(self, column: CsvColumn) -> None:
         # Gaps are filled or refused when the levels are read.
         keys = column.filled_down().keys()
         self.firsts = first_rows([self.firsts, keys], len(keys))
 
-    def differ_in(self, column: Column) -> bool:
+    def differ_in(self, column: CsvColumn) -> bool:
         keys = column.keys()
         return bool((keys != keys[self.firsts]).any())
 
-    def repeat(self, column: Column) -> Integers:
+    def repeat(self, column: CsvColumn) -> Integers:
         """How often each of the column's values occurs within a case."""
         counts = np.bincount(first_rows([self.firsts, column.keys()], len(self.firsts)))
         return counts[counts > 0]
@@ -163,10 +163,10 @@ class _Cases:
         return steps[np.isfinite(steps)]
 
 
-def _chosen(table: CsvTable, choice: CsvChoice) -> tuple[Roles, list[Column]]:
+def _chosen(table: CsvTable, choice: CsvChoice) -> tuple[Roles, list[CsvColumn]]:
     """The roles that the user gave, and the other columns that hold anything."""
 
-    def found(*names: str) -> list[Column]:
+    def found(*names: str) -> list[CsvColumn]:
         return list(dict.fromkeys(find_column(name, table) for name in names))
 
     roles = Roles(found(*choice.values, *choice.higher, *choice.lower))
@@ -181,7 +181,7 @@ def _chosen(table: CsvTable, choice: CsvChoice) -> tuple[Roles, list[Column]]:
     return roles, [column for column in table.columns if column not in named and any(column)]
 
 
-def _is_factor(column: Column) -> bool:
+def _is_factor(column: CsvColumn) -> bool:
     name = column.name
     if headings.is_setting(name):
         return True
@@ -192,16 +192,18 @@ def _is_factor(column: Column) -> bool:
     return not unread and not _is_counter(column)
 
 
-def _mostly_digits(column: Column) -> bool:
+def _mostly_digits(column: CsvColumn) -> bool:
     return headings.is_result(column.name) and any(c[0].isdigit() for c in column.sample)
 
 
-def _is_counter(column: Column) -> bool:
+def _is_counter(column: CsvColumn) -> bool:
     numbered = column.sample and all(map(_REPEAT.fullmatch, column.sample))
     return bool(numbered) and headings.is_counter(column.name)
 
 
-def _clock(free: Sequence[Column], cases: _Cases, *, alone: bool, numbered: bool) -> Column | None:
+def _clock(
+    free: Sequence[CsvColumn], cases: _Cases, *, alone: bool, numbered: bool
+) -> CsvColumn | None:
     """The time axis. `alone` says that the user has named no measured column."""
     for column in (column for column in free if headings.is_clock(column.name)):
         if not column.sample:
@@ -232,7 +234,7 @@ def _ticks(times: Floats, cases: _Cases) -> bool:
     return bool(regular and (even.sum() >= 5 * len(starts) or starts.max() <= 1.1 * abs(step)))
 
 
-def _numbers_repeats(column: Column, cases: _Cases, *, sampled: bool) -> bool:
+def _numbers_repeats(column: CsvColumn, cases: _Cases, *, sampled: bool) -> bool:
     if _is_counter(column) or (csv_times.holds_moments(column) and not _is_duration(column)):
         return not column.has_gaps and (sampled or bool(cases.repeat(column).max() == 1))
     if not (column.is_numeric and _ROW_NUMBERS.fullmatch(identifier(column.name))):
@@ -241,11 +243,11 @@ def _numbers_repeats(column: Column, cases: _Cases, *, sampled: bool) -> bool:
     return bool((np.diff(values) == 1).all() or (cases.steps(values) == 1).all())
 
 
-def _is_duration(column: Column) -> bool:
+def _is_duration(column: CsvColumn) -> bool:
     return csv_times.holds_intervals(column) and column.sample[0].startswith(("0:", "00:"))
 
 
-def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bool) -> bool:
+def _is_measured(column: CsvColumn, cases: _Cases, *, sampled: bool, open_clock: bool) -> bool:
     heading = heading_of(column)
     if not (column.is_numeric or _is_duration(column)):
         return _mostly_digits(column)
@@ -264,7 +266,7 @@ def _is_measured(column: Column, cases: _Cases, *, sampled: bool, open_clock: bo
     return not looks_set(values) and bool(cases.repeat(column).min() == 1)
 
 
-def _may_be_imposed(column: Column, cases: _Cases) -> bool:
+def _may_be_imposed(column: CsvColumn, cases: _Cases) -> bool:
     """Whether a latency reads like a delay that was put in: round, and repeated or far apart."""
     if not (column.is_numeric and headings.is_plain_latency(column.name)):
         return False
@@ -280,7 +282,7 @@ def _keeps_rising(steps: Floats) -> bool:
     return bool((steps >= 0).mean() >= 0.9 and (steps > 0).mean() > 0.5)
 
 
-def _settle(roles: Roles, unclear: list[Column], choice: CsvChoice) -> None:
+def _settle(roles: Roles, unclear: list[CsvColumn], choice: CsvChoice) -> None:
     """Something was measured: where one column alone can be it, it is."""
     quantities = [column for column in unclear if headings.is_quantity(heading_of(column))]
     candidates = quantities or [column for column in unclear if column.is_numeric]

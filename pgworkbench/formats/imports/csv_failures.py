@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from pgworkbench.formats.imports.csv_cells import Column, Mask
+from pgworkbench.formats.imports.csv_cells import CsvColumn, RowMask
 from pgworkbench.formats.imports.csv_headings import identifier, is_failure, is_quantity
 from pgworkbench.formats.imports.csv_numbers import is_missing
 
@@ -19,7 +19,7 @@ _BADLY = re.compile(
 _YES, _NO = {"1", "t", "true", "y", "yes"}, {"0", "f", "false", "n", "no"}
 
 
-def is_status(column: Column) -> bool:
+def is_status(column: CsvColumn) -> bool:
     """Whether it says how rows ended. `state` with `cold` and `warm` does not."""
     name, first = identifier(column.name), {cell.lower() for cell in column.sample}
     if column.is_numeric and not (name.endswith("status") or _EXIT_CODE.fullmatch(name)):
@@ -32,7 +32,7 @@ def is_status(column: Column) -> bool:
     return well and any(map(_BADLY.search, first)) and not is_quantity(column.name)
 
 
-def is_plain_status(column: Column) -> bool:
+def is_plain_status(column: CsvColumn) -> bool:
     """Whether the heading and the cells of a status leave no doubt.
 
     Under `index` or `failure_mode`, words such as `invalid` may as well name a case.
@@ -44,7 +44,7 @@ def is_plain_status(column: Column) -> bool:
     return _names_status(name) and None not in said
 
 
-def failed_rows(status: Column) -> Mask:
+def failed_rows(status: CsvColumn) -> RowMask:
     """The rows that are not known to have ended well."""
     name = identifier(status.name)
     failed = {cell for cell in set(status) if _failed(name, cell) is not False}

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from pgworkbench.domain.metrics import LATENCY, TPS, Better, Metric
+from pgworkbench.domain.records.metrics import LATENCY, TPS, Better, Metric
 from pgworkbench.domain.units import Unit
 from pgworkbench.formats.imports.csv_numbers import UNITS
 

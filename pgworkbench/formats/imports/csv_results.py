@@ -7,14 +7,20 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from pgworkbench.analysis.wording import listing
+from pgworkbench.analysis.report.wording import listing
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.metrics import TPS, Better, Metric
-from pgworkbench.domain.outcome import FAILED_TRANSACTIONS, Notice
-from pgworkbench.domain.runs import Levels
-from pgworkbench.domain.series import LIVE_SERIES, Floats, SeriesKind
+from pgworkbench.domain.records.metrics import TPS, Better, Metric
+from pgworkbench.domain.records.outcome import FAILED_TRANSACTIONS, Notice
+from pgworkbench.domain.records.runs import Levels
+from pgworkbench.domain.records.series import LIVE_SERIES, Floats, SeriesKind
 from pgworkbench.formats.imports import csv_times
-from pgworkbench.formats.imports.csv_cells import Column, Integers, Mask, first_rows, label_key
+from pgworkbench.formats.imports.csv_cells import (
+    CsvColumn,
+    Integers,
+    RowMask,
+    first_rows,
+    label_key,
+)
 from pgworkbench.formats.imports.csv_columns import (
     CsvChoice,
     Roles,
@@ -28,7 +34,7 @@ from pgworkbench.formats.imports.csv_failures import failed_rows, is_status
 from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, is_result, metric_of
 from pgworkbench.formats.imports.csv_table import CsvTable
 from pgworkbench.formats.imports.csv_values import CellReader
-from pgworkbench.formats.imports.reading import Measurement, Reading, check_cases, check_trials
+from pgworkbench.formats.imports.reading import ImportedFile, Measurement, check_cases, check_trials
 
 _MOST_NAMED = 8
 
@@ -49,7 +55,7 @@ def settled_roles(table: CsvTable, choice: CsvChoice) -> Roles:
     return roles
 
 
-def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()) -> Reading:
+def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()) -> ImportedFile:
     """`summaries` are the lines of totals and averages, which the table no longer holds."""
     roles = settled_roles(table, choice)
     cells = CellReader.of(table, roles, choice)
@@ -91,7 +97,7 @@ def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()
         replace(found, warnings=tuple(w for w, failed in failures.items() if failed[own].any()))
         for found, own in zip(measurements, trials, strict=True)
     ]
-    return Reading(
+    return ImportedFile(
         kind="csv",
         description="table",
         metrics=sorted(metrics, key=lambda metric: _rank(metric, metrics[metric])),
@@ -103,7 +109,7 @@ def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()
 
 
 def _in_doubt(table: CsvTable, roles: Roles) -> InputError:
-    def flags(flag: str, columns: Iterable[Column]) -> str:
+    def flags(flag: str, columns: Iterable[CsvColumn]) -> str:
         return " ".join(f"--{flag} {shlex.quote(column.name)}" for column in columns)
 
     column, *others = roles.in_doubt
@@ -149,7 +155,7 @@ def _metrics(
     return metrics
 
 
-def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tuple[Notice, Mask]]:
+def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tuple[Notice, RowMask]]:
     """A warning for each column that tells of failures, with the rows that it concerns."""
     for column in (*roles.statuses, *roles.failures):
         if column in roles.statuses:

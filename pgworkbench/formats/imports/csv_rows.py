@@ -24,7 +24,7 @@ _NO_FIGURE = re.compile(r"\n(?!-?\d|(?:NA|NaN|nan|NULL)\n|\Z)")
 _EMPHASIS = re.compile(r"(?m)^(\*\*|`)(.+)\1$")
 
 # A row's first line, and its cells.
-Row = tuple[int, list[str]]
+CsvRow = tuple[int, list[str]]
 
 
 @dataclass
@@ -86,7 +86,7 @@ class Body:
         alike = len(cells) == step * len(lines) and cells[self.width :: step] == ["\0"] * len(lines)
         return [cells[place::step] for place in range(self.width)] if alike else []
 
-    def _take(self, rows: Sequence[Row]) -> None:
+    def _take(self, rows: Sequence[CsvRow]) -> None:
         if rows:
             width = self.width
             padded = (row if len(row) == width else (row + [""] * width)[:width] for _, row in rows)
@@ -122,7 +122,7 @@ class Body:
         return without_emphasis(block) if self.separator == "|" else block
 
 
-def rows_of(text: str, name: str, separator: str) -> Iterator[Row]:
+def rows_of(text: str, name: str, separator: str) -> Iterator[CsvRow]:
     """All rows but empty ones and rules, without spaces around their cells."""
     for first, piece in _pieces(text, name, separator, 0):
         for line, cells in _rows_in(first, piece, name, separator):
@@ -174,7 +174,7 @@ def _pieces(text: str, name: str, separator: str, after: int) -> Iterator[tuple[
         start, line = end, line + piece.count("\n") + 1
 
 
-def _rows_in(first: int, piece: str, name: str, separator: str) -> Iterator[Row]:
+def _rows_in(first: int, piece: str, name: str, separator: str) -> Iterator[CsvRow]:
     # Only a quote that is never closed takes the two last, empty lines into its row.
     lines = chain((found[0] for found in re.finditer(r".*\n", f"{piece}\n")), "\n\n")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from pgworkbench.domain.series import Floats
-from pgworkbench.formats.imports.csv_cells import Column, Mask
+from pgworkbench.domain.records.series import Floats
+from pgworkbench.formats.imports.csv_cells import CsvColumn, RowMask
 from pgworkbench.formats.imports.csv_headings import is_counter
 from pgworkbench.formats.imports.csv_table import CsvTable
 from pgworkbench.formats.imports.csv_times import holds_moments
@@ -29,7 +29,7 @@ _STATISTICS: dict[str | None, Sequence[Callable[[Floats], float]]] = {
 _MOST_SUMMARIES = 2_000
 
 
-def summary_rows(table: CsvTable) -> Mask:
+def summary_rows(table: CsvTable) -> RowMask:
     """Which rows sum up others. A label is not enough: `sum` and `avg` may be what was compared.
 
     It must stand where the other rows have a number, or its figures must follow from theirs.
@@ -41,7 +41,7 @@ def summary_rows(table: CsvTable) -> Mask:
     return found
 
 
-def _labels(column: Column) -> dict[int, str | None]:
+def _labels(column: CsvColumn) -> dict[int, str | None]:
     """The rows with a label such as Average, and the statistic that it names."""
     if column.is_numeric or holds_moments(column):
         distinct: Iterable[str] = column.shapes
@@ -53,7 +53,7 @@ def _labels(column: Column) -> dict[int, str | None]:
     return {row: label.lastgroup for row, label in found if label}
 
 
-def _summaries(table: CsvTable, column: Column, labels: dict[int, str | None]) -> Iterator[int]:
+def _summaries(table: CsvTable, column: CsvColumn, labels: dict[int, str | None]) -> Iterator[int]:
     ordinary = np.ones(len(table.lines), bool)
     ordinary[list(labels)] = False
     if not ordinary.any():

@@ -9,12 +9,12 @@ from itertools import islice, pairwise, zip_longest
 import numpy as np
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.formats.imports.csv_cells import Column, Integers, Mask, label
+from pgworkbench.formats.imports.csv_cells import CsvColumn, Integers, RowMask, label
 from pgworkbench.formats.imports.csv_headings import identifier, is_quantity, with_unit
 from pgworkbench.formats.imports.csv_numbers import UNITS, is_missing, is_number
 from pgworkbench.formats.imports.csv_rows import (
     Body,
-    Row,
+    CsvRow,
     is_comment,
     is_figure,
     is_value,
@@ -36,13 +36,13 @@ class CsvTable:
 
     name: str
     separator: str
-    columns: tuple[Column, ...]
+    columns: tuple[CsvColumn, ...]
     lines: Integers
     notes: dict[int, str]
     # False if rows beyond those asked for may have been left unread.
     whole: bool
 
-    def only(self, kept: Mask) -> "CsvTable":
+    def only(self, kept: RowMask) -> "CsvTable":
         columns = tuple(column.only(kept) for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[kept])
 
@@ -75,7 +75,7 @@ def find_table(
     return CsvTable(name, separator, _columns(body), lines, body.notes, whole)
 
 
-def _sample(text: str, name: str, separator: str) -> list[Row]:
+def _sample(text: str, name: str, separator: str) -> list[CsvRow]:
     sample = []
     for line, row in islice(rows_of(text, name, separator), _SAMPLE_ROWS):
         # Spreadsheets add empty columns, so the exact count comes later.
@@ -117,7 +117,7 @@ def _numeric_places(data: Sequence[list[str]]) -> list[int]:
     return sorted(place for place, count in counts.items() if 2 * count >= max(counts.values()))
 
 
-def _header_rows(sample: Sequence[Row], numeric: Sequence[int], width: int) -> list[Row]:
+def _header_rows(sample: Sequence[CsvRow], numeric: Sequence[int], width: int) -> list[CsvRow]:
     """The header, and any row of units below it. Titles may precede it, and it may be absent."""
     last = max(index for index, (_, row) in enumerate(sample) if any(map(is_figure, row)))
     ranks = {}
@@ -138,9 +138,9 @@ def _are_units(row: Sequence[str]) -> bool:
     return bool(filled) and all(c.lower() in UNITS or _BRACKETED.fullmatch(c) for c in filled)
 
 
-def _columns(body: Body) -> tuple[Column, ...]:
+def _columns(body: Body) -> tuple[CsvColumn, ...]:
     titles, units = [*body.headers, [], []][:2]
-    columns: dict[str, Column] = {}
+    columns: dict[str, CsvColumn] = {}
     for blocks, title, unit in zip_longest(
         zip(*body.blocks, strict=True), titles, units[: body.width], fillvalue=""
     ):
@@ -151,7 +151,7 @@ def _columns(body: Body) -> tuple[Column, ...]:
         name = with_unit(name, "" if is_missing(unit) else unit.strip("()[]"))
         while identifier(name) in columns:
             name = f"{name} {place}"
-        columns[identifier(name)] = Column(name, blocks)
+        columns[identifier(name)] = CsvColumn(name, blocks)
     if len(columns) > MOST_COLUMNS:
         raise _too_wide(body.name, len(columns))
     return tuple(columns.values())

@@ -11,8 +11,8 @@ from itertools import starmap
 import numpy as np
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.series import Floats
-from pgworkbench.formats.imports.csv_cells import Column
+from pgworkbench.domain.records.series import Floats
+from pgworkbench.formats.imports.csv_cells import CsvColumn
 from pgworkbench.formats.imports.csv_headings import unit_of
 from pgworkbench.formats.imports.csv_numbers import UNITS
 from pgworkbench.formats.imports.reading import EPOCHS
@@ -35,7 +35,7 @@ def is_moment(cell: str) -> bool:
     return bool(_CLOCK.fullmatch(cell) or _DATE.match(cell))
 
 
-def holds_moments(column: Column) -> bool:
+def holds_moments(column: CsvColumn) -> bool:
     return 2 * sum(map(is_moment, column.sample)) > len(column.sample)
 
 
@@ -44,22 +44,22 @@ def is_interval(cell: str) -> bool:
     return bool((clock := _CLOCK.fullmatch(cell)) and clock[3] and not clock[4])
 
 
-def holds_intervals(column: Column) -> bool:
+def holds_intervals(column: CsvColumn) -> bool:
     return bool(column.sample) and all(map(is_interval, column.sample))
 
 
-def intervals(column: Column, unit: str = "s") -> Floats:
+def intervals(column: CsvColumn, unit: str = "s") -> Floats:
     found: Floats = np.fromiter(map(_of_day, column), float)
     return found * 1000 / UNITS[unit].size
 
 
-def is_dated(column: Column) -> bool:
+def is_dated(column: CsvColumn) -> bool:
     """01/02/2026 serves for intervals, but is not recorded as a date."""
     date = _DATE.match(column.sample[0])
     return not (date and date["one"]) or _day_first([date[0]]) is not None
 
 
-def seconds(column: Column, decimal: str = "") -> Floats:
+def seconds(column: CsvColumn, decimal: str = "") -> Floats:
     """A time column in seconds, from the epoch if it has dates. NaN is a cell with no time."""
     if column.is_numeric:
         unit = unit_of(column.name) or next(iter(column.units), "s")
@@ -86,7 +86,7 @@ def _of_numbers(numbers: Floats, scale: float) -> Floats:
     return numbers * scale
 
 
-def _order(column: Column) -> bool:
+def _order(column: CsvColumn) -> bool:
     """Whether the dates begin with the day."""
     first = _DATE.match(column.sample[0]) if column.sample else None
     if not (first and first["one"]):
@@ -111,7 +111,7 @@ def _day_first(dates: Iterable[str]) -> bool | None:
     return None
 
 
-def _of_dates(column: Column) -> Floats:
+def _of_dates(column: CsvColumn) -> Floats:
     with suppress(ValueError, OverflowError, OSError):
         return np.fromiter((datetime.fromisoformat(cell).timestamp() for cell in column), float)
     day_first = _order(column)

@@ -8,10 +8,10 @@ from itertools import compress
 import numpy as np
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Level
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.runs import Level
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.formats.imports import csv_times
-from pgworkbench.formats.imports.csv_cells import Column, Integers, label, label_key
+from pgworkbench.formats.imports.csv_cells import CsvColumn, Integers, label, label_key
 from pgworkbench.formats.imports.csv_columns import CsvChoice, Roles
 from pgworkbench.formats.imports.csv_headings import unit_of
 from pgworkbench.formats.imports.csv_numbers import is_missing, marks_of, plain, split_unit
@@ -31,18 +31,18 @@ class CellReader:
     def of(cls, table: CsvTable, roles: Roles, choice: CsvChoice) -> "CellReader":
         return cls(table, choice.decimal or _decimal_mark(table, roles), choice.fill_down)
 
-    def numbers(self, column: Column) -> Floats:
+    def numbers(self, column: CsvColumn) -> Floats:
         """In the unit of the column's heading, with NaN for values that are missing."""
         unit = unit_of(column.name)
         if csv_times.holds_intervals(column):
             return self._checked(column, csv_times.intervals(column, unit or "s"), "an interval")
         return self._checked(column, column.numbers(self.decimal, unit), "a number")
 
-    def seconds(self, column: Column) -> Floats:
+    def seconds(self, column: CsvColumn) -> Floats:
         times = csv_times.seconds(column, self.decimal)
         return self._checked(column, times, "seconds, a time or a date")
 
-    def levels(self, column: Column) -> tuple[Integers, Sequence[Level]]:
+    def levels(self, column: CsvColumn) -> tuple[Integers, Sequence[Level]]:
         """The factor's levels, and for each row the place of its own among them."""
         column = column.filled_down() if self.fill_down else column
         if column.has_gaps:
@@ -63,7 +63,7 @@ class CellReader:
         places = {cell: levels.index(level) for cell, level in level_of.items()}
         return np.fromiter(map(places.__getitem__, column), np.int64), levels
 
-    def _as_numbers(self, column: Column, cells: Sequence[str]) -> dict[str, Level]:
+    def _as_numbers(self, column: CsvColumn, cells: Sequence[str]) -> dict[str, Level]:
         levels: dict[str, Level] = {}
         for cell in cells:
             found = split_unit(cell, self.decimal)
@@ -76,7 +76,7 @@ class CellReader:
             levels[cell] = int(number) if number.is_integer() else number
         return levels
 
-    def _checked(self, column: Column, values: Floats, expected: str) -> Floats:
+    def _checked(self, column: CsvColumn, values: Floats, expected: str) -> Floats:
         unread = np.isnan(values)
         for row, cell in compress(enumerate(column), unread.tolist() if unread.any() else ()):
             if not is_missing(cell):
@@ -96,7 +96,7 @@ def _as_labels(cells: Sequence[str]) -> dict[str, Level]:
 def _decimal_mark(table: CsvTable, roles: Roles) -> str:
     """The mark that the cells leave no doubt about."""
 
-    def quoted(column: Column, row: int) -> str:
+    def quoted(column: CsvColumn, row: int) -> str:
         return f'"{column.cell(row)[:40]}" in line {table.lines[row]} of {table.name}'
 
     numeric = [c for c in table.columns if c.is_numeric and not _VERSIONS.search(c.name)]
@@ -121,11 +121,11 @@ def _decimal_mark(table: CsvTable, roles: Roles) -> str:
     return "."
 
 
-def _first_proof(column: Column, mark: str) -> int:
+def _first_proof(column: CsvColumn, mark: str) -> int:
     return column.first_like(lambda shape: marks_of(shape) == [mark]) or 0
 
 
-def _first_in_doubt(column: Column, separator: str) -> int | None:
+def _first_in_doubt(column: CsvColumn, separator: str) -> int | None:
     # Points group thousands in a spreadsheet's tabs and semicolons, or beside a number like 980.
     grouped = separator in ";\t" or any(re.fullmatch(r"\d{3}\D*", s) for s in column.shapes)
     marks = ".," if grouped else ","

@@ -5,14 +5,14 @@ from dataclasses import replace
 from enum import StrEnum
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.formats.imports import pgbench, pgbench_logs, pidstat
 from pgworkbench.formats.imports.csv_columns import CsvChoice
 from pgworkbench.formats.imports.csv_results import read_table, settled_roles
 from pgworkbench.formats.imports.csv_summaries import summary_rows
 from pgworkbench.formats.imports.csv_table import CsvTable, find_table
-from pgworkbench.formats.imports.reading import MOST_TRIALS, Reading, as_run, check_trials
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.reading import MOST_TRIALS, ImportedFile, as_run, check_trials
+from pgworkbench.formats.imports.source import ImportSource
 
 WHAT_WE_READ = (
     "pgworkbench reads pgbench's output, its transaction and aggregate logs, "
@@ -22,7 +22,7 @@ WHAT_WE_READ = (
 FIRST_ROWS = 2 * MOST_TRIALS
 
 
-class Kind(StrEnum):
+class FileFormat(StrEnum):
     PGBENCH = "pgbench"
     TRANSACTION_LOG = "transaction log"
     AGGREGATE_LOG = "aggregate log"
@@ -31,7 +31,7 @@ class Kind(StrEnum):
     TABLE = "table"
 
 
-def identified(source: Source) -> tuple[Kind, Source]:
+def identified(source: ImportSource) -> tuple[FileFormat, ImportSource]:
     """The source's kind, and the source with its text in memory unless it is a log to stream."""
     if kind := _kind_of_log(source):
         return kind, source
@@ -40,19 +40,19 @@ def identified(source: Source) -> tuple[Kind, Source]:
         return kind, source
     # A summary may follow any amount of other output.
     if pgbench.has_summary(text := source.text()):
-        return Kind.PGBENCH, source
+        return FileFormat.PGBENCH, source
     if pidstat.is_pidstat(source.head()):
-        return Kind.PIDSTAT, source
-    return Kind.PGBENCH if pgbench.is_pgbench_output(text) else Kind.TABLE, source
+        return FileFormat.PIDSTAT, source
+    return FileFormat.PGBENCH if pgbench.is_pgbench_output(text) else FileFormat.TABLE, source
 
 
-def read_run(sources: Sequence[Source], choice: CsvChoice | None = None) -> Run:
+def read_run(sources: Sequence[ImportSource], choice: CsvChoice | None = None) -> Run:
     """The run in one source, or in the logs that one invocation's threads wrote."""
     return as_run(_reading(sources, choice or CsvChoice()), sources[0].name)
 
 
 def table_of(
-    source: Source, separator: str = "", most_rows: int | None = None
+    source: ImportSource, separator: str = "", most_rows: int | None = None
 ) -> tuple[CsvTable, list[int]]:
     """The table without its rows of totals and averages, and the lines that those were in."""
     text = source.text()
@@ -65,7 +65,7 @@ def table_of(
     return table.only(~summaries), table.lines[summaries].tolist()
 
 
-def by_invocation(sources: Sequence[Source]) -> list[list[Source]]:
+def by_invocation(sources: Sequence[ImportSource]) -> list[list[ImportSource]]:
     """The sources one by one, but the logs of one invocation's threads together."""
     groups = {source: [source] for source in sources}
     by_path = {source.path: source for source in sources}
@@ -77,23 +77,23 @@ def by_invocation(sources: Sequence[Source]) -> list[list[Source]]:
     return list(groups.values())
 
 
-def _kind_of_log(source: Source) -> Kind | None:
+def _kind_of_log(source: ImportSource) -> FileFormat | None:
     head = source.head()
     if pgbench_logs.is_transaction_log(head):
-        return Kind.TRANSACTION_LOG
-    return Kind.AGGREGATE_LOG if pgbench_logs.is_aggregate_log(head) else None
+        return FileFormat.TRANSACTION_LOG
+    return FileFormat.AGGREGATE_LOG if pgbench_logs.is_aggregate_log(head) else None
 
 
-def _reading(sources: Sequence[Source], choice: CsvChoice) -> Reading:
+def _reading(sources: Sequence[ImportSource], choice: CsvChoice) -> ImportedFile:
     kind, source = identified(sources[0])
     match kind:
-        case Kind.TRANSACTION_LOG:
+        case FileFormat.TRANSACTION_LOG:
             return pgbench_logs.read_transaction_log([source, *sources[1:]])
-        case Kind.AGGREGATE_LOG:
+        case FileFormat.AGGREGATE_LOG:
             return pgbench_logs.read_aggregate_log([source, *sources[1:]])
-        case Kind.PGBENCH:
+        case FileFormat.PGBENCH:
             return pgbench.read_pgbench_output(source.text(), source.name)
-        case Kind.PIDSTAT:
+        case FileFormat.PIDSTAT:
             return pidstat.read_pidstat(source.text(), source.name)
     table, summaries = table_of(source, choice.separator, FIRST_ROWS)
     if not table.whole:

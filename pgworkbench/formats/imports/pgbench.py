@@ -6,21 +6,21 @@ from itertools import islice
 from typing import Any
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.metrics import LATENCY, TPS
-from pgworkbench.domain.outcome import Notice
-from pgworkbench.domain.runs import Levels
-from pgworkbench.domain.series import TPS_SERIES
+from pgworkbench.domain.records.metrics import LATENCY, TPS
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.runs import Levels
+from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.pgbench_cases import LABELS, levels_of
 from pgworkbench.formats.imports.pgbench_invocations import invocations
 from pgworkbench.formats.imports.reading import (
     EPOCHS,
     MOST_TRIALS,
+    ImportedFile,
     Measurement,
-    Reading,
     check_trials,
 )
-from pgworkbench.measure.pgbench_output import Summary, parse_progress
+from pgworkbench.measure.pgbench.output import Summary, parse_progress
 
 _RATE = re.compile(r"tps = [\d.]+ \((?:in|ex|with)")
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")
@@ -38,7 +38,7 @@ def is_pgbench_output(text: str) -> bool:
     return bool(_SIGNS.search(text))
 
 
-def read_pgbench_output(text: str, name: str) -> Reading:
+def read_pgbench_output(text: str, name: str) -> ImportedFile:
     lines = text.split("\n")
     found = list(islice(invocations(lines), MOST_TRIALS + 1))
     check_trials(len(found), name)
@@ -62,7 +62,7 @@ def read_pgbench_output(text: str, name: str) -> Reading:
         warnings.append(Notice("text-differs", _SECTIONS))
     versions = {each.server_version for each in summaries}
     first = summaries[0]
-    return Reading(
+    return ImportedFile(
         kind="pgbench",
         description="pgbench output",
         metrics=(TPS, LATENCY),

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 
-from pgworkbench.domain.runs import SERVER, Level, Levels
+from pgworkbench.domain.records.runs import SERVER, Level, Levels
 from pgworkbench.domain.units import significant
 from pgworkbench.formats.imports.pgbench_invocations import Printed
 from pgworkbench.formats.imports.pgbench_text import heading_in
-from pgworkbench.measure.pgbench_output import Summary
+from pgworkbench.measure.pgbench.output import Summary
 
 LABELS = {
     SERVER: "Server",

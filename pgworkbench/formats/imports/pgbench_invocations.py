@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pgworkbench.formats.imports.pgbench_text import in_force, news_in
 from pgworkbench.formats.imports.prefixes import by_writer
-from pgworkbench.measure.pgbench_output import Summary, parse_summaries
+from pgworkbench.measure.pgbench.output import Summary, parse_summaries
 
 _FIRST_LINE = "transaction type:"
 _KNOWN = re.compile(rf"{_FIRST_LINE}|number of clients: \d|tps = [\d.]+ \((?:in|ex|with)")
@@ -48,12 +48,12 @@ class Printed:
 
 def invocations(lines: Sequence[str]) -> Iterator[tuple[Summary, Printed]]:
     for writer, own in by_writer(lines, _KNOWN).items():
-        reader = _Reader(writer)
+        reader = _InvocationReader(writer)
         mended = [each for line in own for each in reader.read(line.strip())]
         yield from zip(parse_summaries(mended), reader.found, strict=True)
 
 
-class _Reader:
+class _InvocationReader:
     """Passes lines on, with a first line for each summary that was copied without one."""
 
     def __init__(self, writer: str) -> None:

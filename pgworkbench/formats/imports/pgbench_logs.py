@@ -10,13 +10,13 @@ from typing import IO
 import numpy as np
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.metrics import LATENCY, P50, P95, P99, TPS
-from pgworkbench.domain.outcome import Notice
-from pgworkbench.domain.series import TPS_SERIES
+from pgworkbench.domain.records.metrics import LATENCY, P50, P95, P99, TPS
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.formats.imports.pgbench import lost_transactions
-from pgworkbench.formats.imports.reading import Measurement, Reading
-from pgworkbench.formats.imports.source import Source
-from pgworkbench.measure.pgbench_log import LatencyLog
+from pgworkbench.formats.imports.reading import ImportedFile, Measurement
+from pgworkbench.formats.imports.source import ImportSource
+from pgworkbench.measure.pgbench.log import LatencyLog
 
 _TRANSACTION = re.compile(
     r"\d+\s+\d+\s+(?:\d+|skipped|failed|serialization|deadlock)\s+\d+\s+\d{10}(?:\s+\d+){1,3}"
@@ -37,7 +37,7 @@ def is_aggregate_log(head: Sequence[str]) -> bool:
     return _mostly(_AGGREGATE, head)
 
 
-def first_thread(source: Source) -> Path | None:
+def first_thread(source: ImportSource) -> Path | None:
     """For `pgbench_log.PID.2`, the path of `pgbench_log.PID`."""
     found = _THREAD_FILE.fullmatch(source.path.name) if source.path else None
     if not (found and found[1] and source.path):
@@ -45,7 +45,7 @@ def first_thread(source: Source) -> Path | None:
     return source.path.with_name(found[1] + (found[3] or ""))
 
 
-def read_transaction_log(sources: Sequence[Source]) -> Reading:
+def read_transaction_log(sources: Sequence[ImportSource]) -> ImportedFile:
     log = LatencyLog.merged(_transactions(source) for source in sources)
     mean = log.mean_ms()
     if mean is None or log.ended <= log.began:
@@ -79,7 +79,7 @@ def read_transaction_log(sources: Sequence[Source]) -> Reading:
         parts={LATENCY.name: means} if means else {},
         histograms={"": histogram} | {name: scripts[number] for name, number in named.items()},
     )
-    return Reading(
+    return ImportedFile(
         kind="pgbench-log",
         description="pgbench transaction log",
         metrics=(TPS, LATENCY, P50, P95, P99),
@@ -89,7 +89,7 @@ def read_transaction_log(sources: Sequence[Source]) -> Reading:
     )
 
 
-def read_aggregate_log(sources: Sequence[Source]) -> Reading:
+def read_aggregate_log(sources: Sequence[ImportSource]) -> ImportedFile:
     done: Counter[int] = Counter()
     steps: Counter[int] = Counter()
     microseconds = skipped = failed = 0
@@ -133,7 +133,7 @@ def read_aggregate_log(sources: Sequence[Source]) -> Reading:
         if rates
         else {},
     )
-    return Reading(
+    return ImportedFile(
         kind="pgbench-log",
         description="pgbench aggregate log",
         metrics=(TPS, LATENCY),
@@ -148,7 +148,7 @@ def _mostly(pattern: re.Pattern[str], head: Sequence[str]) -> bool:
     return matching > 0 and 2 * matching >= len(head[:200])
 
 
-def _transactions(source: Source) -> LatencyLog:
+def _transactions(source: ImportSource) -> LatencyLog:
     log = LatencyLog()
     with source.open() as file:
         try:
@@ -172,7 +172,7 @@ def _blocks(file: IO[str]) -> Iterator[str]:
         yield f"{pending}\n"
 
 
-def _intervals(source: Source) -> Iterator[list[int]]:
+def _intervals(source: ImportSource) -> Iterator[list[int]]:
     begun, stray = False, None
     with source.open() as file:
         for number, line in enumerate(iter(lambda: file.readline(_BLOCK), ""), 1):
@@ -198,7 +198,7 @@ def _sampled(head: Sequence[str]) -> bool:
     return sum(step > 1 for step in steps) > len(steps) / 50
 
 
-def _missing_threads(sources: Sequence[Source]) -> list[Notice]:
+def _missing_threads(sources: Sequence[ImportSource]) -> list[Notice]:
     """`sources` begin with the first thread's log, if that is among them."""
     path = sources[0].path
     if not (path and (found := _THREAD_FILE.fullmatch(path.name))):
@@ -215,7 +215,7 @@ def _missing_threads(sources: Sequence[Source]) -> list[Notice]:
     return [Notice("partial-log", message)]
 
 
-def _is_later_thread(sources: Sequence[Source]) -> bool:
+def _is_later_thread(sources: Sequence[ImportSource]) -> bool:
     """The name alone leaves a doubt: `pg.17.42` may be process 42 with the prefix `pg.17`."""
     if len(sources) > 1 or not (first := first_thread(sources[0])):
         return False
@@ -234,7 +234,7 @@ def _pauses(starts: Sequence[int], step: int) -> Iterator[Notice]:
         )
 
 
-def _check_span(source: Source, seconds: float) -> None:
+def _check_span(source: ImportSource, seconds: float) -> None:
     if seconds > _LONGEST_SECONDS:
         raise InputError(
             f"{source.name} covers more than {_LONGEST_SECONDS // 86_400} days.",
@@ -242,7 +242,7 @@ def _check_span(source: Source, seconds: float) -> None:
         )
 
 
-def _no_result(source: Source) -> InputError:
+def _no_result(source: ImportSource) -> InputError:
     return InputError(
         f"{source.name} is a pgbench log with no result in it: no transaction succeeded.",
         "Look at what pgbench printed for the cause.",

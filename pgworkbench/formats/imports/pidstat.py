@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.metrics import Better, Metric
-from pgworkbench.domain.outcome import Notice
-from pgworkbench.domain.series import RSS_SERIES
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.series import RSS_SERIES
 from pgworkbench.domain.units import Unit
-from pgworkbench.formats.imports.reading import Measurement, Reading
+from pgworkbench.formats.imports.reading import ImportedFile, Measurement
 
 _PEAK = Metric("peak_rss_bytes", "Peak memory (RSS)", Unit.BYTES, Better.LOWER)
 _GROWTH = Metric("rss_growth_bytes", "Growth of RSS", Unit.BYTES, Better.LOWER)
@@ -55,7 +55,7 @@ def is_pidstat(head: Sequence[str]) -> bool:
     return any(_header(line) for line in head)
 
 
-def read_pidstat(text: str, name: str) -> Reading:
+def read_pidstat(text: str, name: str) -> ImportedFile:
     processes: dict[str, _Process] = {}
     clock, owner, columns = _Clock(), "", list[str]()
     for line in text.split("\n"):
@@ -78,7 +78,7 @@ def read_pidstat(text: str, name: str) -> Reading:
         )
     kept = sorted(processes.values(), key=lambda process: -max(process.rss))[:MOST_PROCESSES]
     cut = f"Of {len(processes):,} processes, the {len(kept)} with the most memory are kept."
-    return Reading(
+    return ImportedFile(
         kind="pidstat",
         description="pidstat output",
         metrics=(_PEAK, _GROWTH),

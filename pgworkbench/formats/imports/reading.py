@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgworkbench import __version__
-from pgworkbench.analysis.trend import MEASURED
+from pgworkbench.analysis.cross_run.trend import MEASURED
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.histogram import Histogram
-from pgworkbench.domain.metrics import Metric
-from pgworkbench.domain.outcome import Notice, Outcome
-from pgworkbench.domain.runs import (
+from pgworkbench.domain.records.histogram import Histogram
+from pgworkbench.domain.records.metrics import Metric
+from pgworkbench.domain.records.outcome import Notice, Outcome
+from pgworkbench.domain.records.runs import (
     LONGEST_TITLE,
     SERVER,
     Axis,
@@ -28,8 +28,8 @@ from pgworkbench.domain.runs import (
     Status,
     TrialRecord,
 )
-from pgworkbench.domain.series import Floats, Series, SeriesKind
-from pgworkbench.domain.servers import ServerInfo
+from pgworkbench.domain.records.series import Floats, Series, SeriesKind
+from pgworkbench.domain.records.servers import ServerInfo
 
 MOST_TRIALS = 20_000
 MOST_CASES = 100
@@ -55,7 +55,7 @@ class Measurement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class ImportedFile:
     """The first of `metrics` that was found decides the answer."""
 
     kind: str
@@ -71,7 +71,7 @@ class Reading:
     warnings: Sequence[Notice] = ()
 
 
-def as_run(reading: Reading, name: str) -> Run:
+def as_run(reading: ImportedFile, name: str) -> Run:
     """A run with no id yet, whose outcome holds only the reader's warnings."""
     check_trials(len(reading.measurements), name)
     factors = {SERVER: "Server", **reading.factors}
@@ -138,7 +138,7 @@ def _trial(found: Measurement, index: int, case: int, round_: int, start: float)
 
 
 def _spec(
-    reading: Reading, factors: Mapping[str, str], cases: Mapping[tuple[Level, ...], list[int]]
+    reading: ImportedFile, factors: Mapping[str, str], cases: Mapping[tuple[Level, ...], list[int]]
 ) -> RunSpec:
     axes = tuple(
         Axis(name, label, tuple(dict.fromkeys(key[place] for key in cases)))
@@ -186,7 +186,7 @@ def _rivals(axes: Sequence[Axis], cases: Sequence[tuple[Level, ...]]) -> tuple[s
     )
 
 
-def _header(reading: Reading, spec: RunSpec, name: str) -> RunHeader:
+def _header(reading: ImportedFile, spec: RunSpec, name: str) -> RunHeader:
     # Dated now, so that it heads the library like any other new run.
     now = datetime.now(UTC)
     return RunHeader(

@@ -22,7 +22,7 @@ _ESCAPES = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\n]{0,300}\x07)")
 
 
 @dataclass(frozen=True)
-class Source:
+class ImportSource:
     """`held` is the text, or None for a file that has not been read whole."""
 
     name: str
@@ -30,15 +30,15 @@ class Source:
     held: str | None = field(default=None, repr=False)
 
     @classmethod
-    def of_file(cls, path: Path) -> "Source":
+    def of_file(cls, path: Path) -> "ImportSource":
         return cls(storable(path.name), path)
 
     @classmethod
-    def of_text(cls, text: str) -> "Source":
+    def of_text(cls, text: str) -> "ImportSource":
         return cls("Pasted text", held=with_newlines(storable(text.removeprefix("\ufeff"))))
 
     @classmethod
-    def of_stream(cls, stream: IO[bytes]) -> "Source":
+    def of_stream(cls, stream: IO[bytes]) -> "ImportSource":
         return cls.of_text(read_stream(stream, "Standard input", TEXT_LIMIT))
 
     def text(self) -> str:
@@ -46,7 +46,7 @@ class Source:
             return read_text(self.path, TEXT_LIMIT)
         return self.held or ""
 
-    def loaded(self) -> "Source":
+    def loaded(self) -> "ImportSource":
         """The source with its text in memory, without what a terminal or a container added."""
         if len(text := self.text()) > TEXT_LIMIT:
             raise InputError(

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgworkbench import __version__
-from pgworkbench.analysis import tables
-from pgworkbench.domain.outcome import Advice, Check, Notice, Table
-from pgworkbench.domain.runs import Run, Status
+from pgworkbench.analysis.report import tables
+from pgworkbench.domain.records.outcome import Advice, Check, Notice
+from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.records.tables import Table
 
 
 @dataclass(frozen=True)

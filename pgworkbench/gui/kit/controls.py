@@ -18,14 +18,17 @@ from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.layout import row
 from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
 
-Kind = Literal["primary", "secondary", "ghost", "danger"]
+ButtonStyle = Literal["primary", "secondary", "ghost", "danger"]
 Action = Callable[[], object]
 _ICON_COLOURS = {"primary": "on_accent", "danger": "bad"}
 _TYPING_PAUSE_MS = 150
 
 
 def button(
-    text: str, kind: Kind = "secondary", icon: str | None = None, on_click: Action | None = None
+    text: str,
+    kind: ButtonStyle = "secondary",
+    icon: str | None = None,
+    on_click: Action | None = None,
 ) -> QPushButton:
     made = _Button(plain_caption(text))
     made.setProperty("kind", kind)
@@ -40,7 +43,7 @@ def button(
 
 
 def icon_button(
-    icon: str, name: str, on_click: Action | None = None, kind: Kind = "ghost"
+    icon: str, name: str, on_click: Action | None = None, kind: ButtonStyle = "ghost"
 ) -> QPushButton:
     """`name` is its tooltip, and what a screen reader says."""
     made = button("", kind, icon, on_click)

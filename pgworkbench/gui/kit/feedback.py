@@ -14,8 +14,8 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 
-from pgworkbench.domain.charts import Tone
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.records.charts import Tone
 from pgworkbench.gui.kit.controls import Action, button, icon_button
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, column, row
@@ -23,7 +23,7 @@ from pgworkbench.gui.kit.text import ElidedLabel, label, plain_caption
 from pgworkbench.gui.kit.theme import restyle, theme
 
 AnyTone = Tone | Literal["neutral", "info", "good", "warn", "bad"]
-Offer = tuple[str, Action]
+NamedAction = tuple[str, Action]
 # The icon of each tone, and its colour.
 TONE_ICONS = {
     "neutral": ("info", "muted"),
@@ -53,7 +53,11 @@ class Banner(QFrame):
     """A message in the page. `message` and `hint` are its labels, `action` its button."""
 
     def __init__(
-        self, tone: AnyTone = "info", message: str = "", hint: str = "", action: Offer | None = None
+        self,
+        tone: AnyTone = "info",
+        message: str = "",
+        hint: str = "",
+        action: NamedAction | None = None,
     ) -> None:
         super().__init__()
         self._icon = IconLabel("info", size=18)
@@ -69,15 +73,15 @@ class Banner(QFrame):
             self.hide()
 
     def show_message(
-        self, tone: AnyTone, message: str, hint: str = "", action: Offer | None = None
+        self, tone: AnyTone, message: str, hint: str = "", action: NamedAction | None = None
     ) -> None:
         self._set(tone, message, hint, action)
         self.show()
 
-    def show_error(self, error: WorkbenchError, action: Offer | None = None) -> None:
+    def show_error(self, error: WorkbenchError, action: NamedAction | None = None) -> None:
         self.show_message("bad", error.explanation, error.hint, action)
 
-    def _set(self, tone: AnyTone, message: str, hint: str, action: Offer | None) -> None:
+    def _set(self, tone: AnyTone, message: str, hint: str, action: NamedAction | None) -> None:
         self._offer = action
         self._icon.set_icon(*TONE_ICONS[tone])
         self.message.setText(message)
@@ -97,7 +101,7 @@ class Toast(QFrame):
     """A passing note at the foot of the window. A new one replaces the last."""
 
     def __init__(
-        self, parent: QWidget, text: str, action: Offer | None = None, *, seconds: float = 0
+        self, parent: QWidget, text: str, action: NamedAction | None = None, *, seconds: float = 0
     ) -> None:
         window = parent.window()
         for earlier in window.findChildren(Toast):

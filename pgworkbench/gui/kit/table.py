@@ -13,7 +13,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
-from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import NOT_AVAILABLE
 from pgworkbench.gui.kit.text import plain_tooltip
 

@@ -16,7 +16,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-from pgworkbench.domain.palette import series_colour
+from pgworkbench.charts.palette import series_colour
 from pgworkbench.system.paths import resource
 
 Mode = Literal["light", "dark", "system"]

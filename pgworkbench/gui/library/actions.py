@@ -6,7 +6,7 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QKeySequence
 
-from pgworkbench.domain.runs import RunHeader, Status
+from pgworkbench.domain.records.runs import RunHeader, Status
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Action

@@ -14,7 +14,7 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks import background
 
 if TYPE_CHECKING:
-    from pgworkbench.workbench.backups import Restored
+    from pgworkbench.workbench.backups import RestoredBackup
 
 _FILTERS = "Library backups (*.sqlite *.backup);;All files (*)"
 
@@ -41,7 +41,7 @@ def restore_backup(context: AppContext, parent: QWidget) -> None:
     def restore(path: Path) -> None:
         background(parent, lambda: context.bench.backups.restore(path), restored)
 
-    def restored(outcome: "Restored") -> None:
+    def restored(outcome: "RestoredBackup") -> None:
         context.library_changed.emit()
         context.servers_changed.emit()
         if kept := outcome.kept:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
-from pgworkbench.domain.charts import Chart
+from pgworkbench.domain.records.charts import Chart
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.feedback import Banner

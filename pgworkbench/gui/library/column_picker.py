@@ -6,11 +6,11 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.metrics import Metric
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.metrics import Metric
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.csv_columns import CsvChoice
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.kit.controls import Segmented
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner
@@ -42,7 +42,7 @@ class ColumnPicker(Dialog):
     """`roles` has a box for each column. `choice()` is what was picked."""
 
     def __init__(
-        self, parent: QWidget, bench: Workbench, source: Source, preview: TablePreview
+        self, parent: QWidget, bench: Workbench, source: ImportSource, preview: TablePreview
     ) -> None:
         self.separator = Segmented(_SEPARATORS, name="Separator")
         self.decimal = Segmented(_DECIMALS, name="Decimal mark")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabWidget, QWidget
 
-from pgworkbench.analysis.across_runs import MOST_RUNS, RunComparison
+from pgworkbench.analysis.cross_run.comparison import MOST_RUNS, RunComparison
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.feedback import Banner
@@ -18,7 +18,7 @@ from pgworkbench.gui.library.chart_dialog import ChartDialog
 from pgworkbench.gui.library.run_table import RunTable
 from pgworkbench.gui.plots.chart_view import ChartView
 from pgworkbench.gui.tasks import Latest
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 
 
 class CompareDialog(ChartDialog):
@@ -149,7 +149,7 @@ class _RunPicker(QWidget):
         return [*self._baseline, *self._others]
 
     def _search(self) -> None:
-        self.table.search(Query(text=self.search.text()), select=self._others)
+        self.table.search(RunFilter(text=self.search.text()), select=self._others)
 
     def _selected(self) -> None:
         listed = {header.id for header in self.table.headers}

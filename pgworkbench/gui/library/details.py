@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton
 
-from pgworkbench.domain.runs import RunHeader
+from pgworkbench.domain.records.runs import RunHeader
 from pgworkbench.gui.context import AppContext
-from pgworkbench.gui.kit.controls import Kind, button, icon_button
+from pgworkbench.gui.kit.controls import ButtonStyle, button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
@@ -67,7 +67,7 @@ class Details(Card):
         self.buttons["star"].setIcon(self._actions["star"].icon())
         self.buttons["star"].setAccessibleName(self._actions["star"].text())
 
-    def _button(self, name: str, kind: Kind = "secondary", text: str = "") -> QPushButton:
+    def _button(self, name: str, kind: ButtonStyle = "secondary", text: str = "") -> QPushButton:
         action = self._actions[name]
         made = self.buttons[name] = button(
             text or action.text(), kind, action.data(), action.trigger

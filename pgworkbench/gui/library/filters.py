@@ -10,8 +10,8 @@ from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
 from pgworkbench.gui.kit.text import label
-from pgworkbench.library.search import Query
-from pgworkbench.workbench.catalogue import Facets
+from pgworkbench.library.search import RunFilter
+from pgworkbench.workbench.run_metadata import Facets
 
 _BETWEEN = -1
 _PERIODS = {
@@ -54,14 +54,14 @@ class Filters(QWidget):
         for day in (self.first_day, self.last_day):
             day.dateChanged.connect(self._changed)
 
-    def query(self) -> Query:
+    def query(self) -> RunFilter:
         days, since, until = self.period.currentData(), None, None
         if days == _BETWEEN:
             first, last = sorted(_date(day) for day in (self.first_day, self.last_day))
             since, until = _midnight(first), _midnight(last + timedelta(1))
         elif days:
             since = _midnight(date.today() - timedelta(days - 1))
-        return Query(
+        return RunFilter(
             text=self.search.text().strip(),
             experiment=self.experiment.currentData(),
             server=self.server.currentData(),

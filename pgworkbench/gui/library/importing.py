@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.formats.imports.csv_columns import CsvChoice
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.kit.dialogs import show_error
 from pgworkbench.gui.library.column_picker import ColumnPicker
 from pgworkbench.gui.tasks import background
@@ -16,12 +16,12 @@ from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.imports import TablePreview
 
 
-def sources_in(data: QMimeData) -> list[Source]:
+def sources_in(data: QMimeData) -> list[ImportSource]:
     """What was dropped or pasted: files, or else text."""
     paths = [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
     if paths or data.hasUrls() or not data.text().strip():
-        return [Source.of_file(path) for path in paths]
-    return [Source.of_text(data.text())]
+        return [ImportSource.of_file(path) for path in paths]
+    return [ImportSource.of_text(data.text())]
 
 
 class Import(QObject):
@@ -29,15 +29,15 @@ class Import(QObject):
 
     ended = Signal(object)
 
-    def __init__(self, parent: QWidget, bench: Workbench, sources: Sequence[Source]) -> None:
+    def __init__(self, parent: QWidget, bench: Workbench, sources: Sequence[ImportSource]) -> None:
         super().__init__(parent)
         self._parent, self._bench, self._sources = parent, bench, sources
-        self._tables: dict[Source, TablePreview] = {}
-        self._choices: dict[Source, CsvChoice] = {}
+        self._tables: dict[ImportSource, TablePreview] = {}
+        self._choices: dict[ImportSource, CsvChoice] = {}
         self.ended.connect(self.deleteLater)
         background(self, lambda: bench.imports.previews(sources), self._looked, self._failed)
 
-    def _looked(self, tables: dict[Source, TablePreview]) -> None:
+    def _looked(self, tables: dict[ImportSource, TablePreview]) -> None:
         self._tables = tables
         self._ask_or_store()
 
@@ -57,7 +57,7 @@ class Import(QObject):
         picker.rejected.connect(lambda: self.ended.emit([]))
         picker.open()
 
-    def _picked(self, source: Source, choice: CsvChoice) -> None:
+    def _picked(self, source: ImportSource, choice: CsvChoice) -> None:
         # Tables with the same columns are asked about once.
         columns = list(self._tables[source].columns)
         self._choices |= {

@@ -7,7 +7,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.runs import LONGEST_TITLE, RunHeader
+from pgworkbench.domain.records.runs import LONGEST_TITLE, RunHeader
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.layout import column
 from pgworkbench.gui.kit.text import label

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.units import plural
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit import dialogs
 from pgworkbench.gui.kit.controls import button
@@ -25,7 +25,7 @@ from pgworkbench.gui.library.importing import Import, sources_in
 from pgworkbench.gui.library.run_table import RunTable
 from pgworkbench.gui.tasks import Latest
 from pgworkbench.library.failures import BadContent
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.imports import notice_of
 
@@ -87,10 +87,10 @@ class LibraryPage(QWidget):
         dialogs.choose_files(self, "Import results", "", self.import_files)
 
     def import_files(self, paths: Sequence[Path]) -> None:
-        self._import([Source.of_file(Path(path)) for path in paths])
+        self._import([ImportSource.of_file(Path(path)) for path in paths])
 
     def import_text(self, text: str) -> None:
-        self._import([Source.of_text(text)])
+        self._import([ImportSource.of_text(text)])
 
     def paste(self) -> None:
         if sources := sources_in(QApplication.clipboard().mimeData() or QMimeData()):
@@ -163,7 +163,7 @@ class LibraryPage(QWidget):
 
     def _loaded(self) -> None:
         self.banner.hide()
-        filtered = self.filters.query() != Query()
+        filtered = self.filters.query() != RunFilter()
         unfiltered = self.no_deleted if self._showing_deleted else self.welcome
         empty = self.no_match if filtered else unfiltered
         self._body.setCurrentWidget(self._list if self.table.headers else empty)
@@ -187,7 +187,7 @@ class LibraryPage(QWidget):
         self.table.setFocus()
         self.table.select([header.id for header in self.table.headers[:1]])
 
-    def _import(self, sources: Sequence[Source]) -> None:
+    def _import(self, sources: Sequence[ImportSource]) -> None:
         if sources:
             self.import_banner.hide()
             self._imports += 1

@@ -15,12 +15,12 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from pgworkbench.domain.runs import RunHeader, Status
+from pgworkbench.domain.records.runs import RunHeader, Status
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.tasks import Latest
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 from pgworkbench.workbench.bench import Workbench
 
 PAGE = 100
@@ -45,8 +45,8 @@ class RunTable(QTableView):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench, self._latest = bench, Latest(self)
-        self._model = _Model(self)
-        self.query = self._shown_query = Query()
+        self._model = _RunListModel(self)
+        self.query = self._shown_query = RunFilter()
         self._wanted: Collection[int] | None = None
         self._more = self._resetting = False
         self.setModel(self._model)
@@ -78,7 +78,7 @@ class RunTable(QTableView):
         rows = sorted(index.row() for index in self.selectionModel().selectedRows())
         return [self.headers[row] for row in rows]
 
-    def search(self, query: Query, select: Collection[int] | None = None) -> None:
+    def search(self, query: RunFilter, select: Collection[int] | None = None) -> None:
         """The same query again keeps the rows that were loaded, the scrolling and the selection."""
         count = max(len(self.headers), PAGE) if query == self._shown_query else PAGE
         self.query, self._more = query, False
@@ -149,7 +149,7 @@ class RunTable(QTableView):
             self.opened.emit(self.headers[index.row()])
 
 
-class _Model(QAbstractTableModel):
+class _RunListModel(QAbstractTableModel):
     headers: Sequence[RunHeader] = ()
 
     def replace(self, headers: Sequence[RunHeader]) -> bool:

@@ -3,27 +3,27 @@
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from pgworkbench.analysis.trend import Trend
+from pgworkbench.analysis.cross_run.trend import Trend
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.library.chart_dialog import ChartDialog
 from pgworkbench.gui.plots.chart_view import ChartView
 from pgworkbench.gui.tasks import Latest
-from pgworkbench.library.search import Query
+from pgworkbench.library.search import RunFilter
 
 
 class TrendDialog(ChartDialog):
     """Follows the runs that match `query`, which names an experiment."""
 
-    def __init__(self, context: AppContext, query: Query, parent: QWidget) -> None:
+    def __init__(self, context: AppContext, query: RunFilter, parent: QWidget) -> None:
         super().__init__(context, parent, f"Trend of {query.experiment}")
         self._query, self._latest = query, Latest(self)
         self.metric_choice, self.view, self.table = QComboBox(), ChartView(), DataTable(max_rows=4)
         self.metric_choice.setAccessibleName("Metric")
         self.metric_choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.header.buttons.insertWidget(0, self.metric_choice)
-        narrowed = query != Query(experiment=query.experiment)
+        narrowed = query != RunFilter(experiment=query.experiment)
         self.header.set_subtitle("Only the runs that match the library's filters." * narrowed)
         self.body.addWidget(Card(self.view), 1)
         self.body.addWidget(self.table)

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QComboBox, QTabWidget
 from pgworkbench.gui.kit.layout import boxed, row
 from pgworkbench.gui.monitor import tabs
 from pgworkbench.gui.tasks import Latest
+from pgworkbench.monitor.report import MonitorReport
 from pgworkbench.workbench.monitor import Recording
-from pgworkbench.workbench.monitor_report import Report
 
 _WINDOWS = {
     "Last minute": 60,
@@ -76,7 +76,7 @@ class Dashboard(QTabWidget):
         if self.isVisible() and not self._fetching:
             self.refresh()
 
-    def _show(self, report: Report) -> None:
+    def _show(self, report: MonitorReport) -> None:
         self._fetching = False
         self._tabs[self.currentIndex()].show_report(report)
         self.reported.emit(report)

@@ -9,8 +9,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
-from pgworkbench.domain.request import Request
-from pgworkbench.domain.servers import Profile, Target
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.servers import Profile, Target
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Badge, Banner, Spinner, Toast
@@ -18,12 +19,11 @@ from pgworkbench.gui.kit.layout import PAGE_MARGINS, column
 from pgworkbench.gui.kit.surfaces import EmptyState, PageHeader
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.tasks import Latest, background
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
     from pgworkbench.gui.monitor.dashboard import Dashboard
+    from pgworkbench.monitor.report import MonitorReport
     from pgworkbench.workbench.monitor import Recording
-    from pgworkbench.workbench.monitor_report import Report
 
 _SUBTITLE = "Find what is worth an experiment"
 
@@ -130,7 +130,7 @@ class MonitorPage(QWidget):
         if isinstance(error, PasswordNeeded):
             ask_password(self, self._context, error, self.start)
 
-    def _reported(self, report: Report) -> None:
+    def _reported(self, report: MonitorReport) -> None:
         identity = report.subject.identity
         version = f"PostgreSQL {identity.version}" if identity.version else "PgBouncer"
         self._header.set_subtitle(

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import Segmented, button
@@ -19,7 +19,7 @@ from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.monitor.treemap import Treemap
 from pgworkbench.gui.plots.live_charts import LiveCharts
-from pgworkbench.measure.monitor import (
+from pgworkbench.monitor.observer import (
     ACTIVITY,
     CATALOG,
     POOLER,
@@ -28,13 +28,13 @@ from pgworkbench.measure.monitor import (
     TABLES,
     TRANSACTIONS,
 )
-from pgworkbench.measure.monitor_statements import Order
-from pgworkbench.workbench.monitor_report import locked_sizes
+from pgworkbench.monitor.report import locked_sizes
+from pgworkbench.monitor.statements import Order
 
 if TYPE_CHECKING:
-    from pgworkbench.measure.monitor_statements import Statement
-    from pgworkbench.measure.monitor_storage import Relation
-    from pgworkbench.workbench.monitor_report import Report
+    from pgworkbench.monitor.report import MonitorReport
+    from pgworkbench.monitor.statements import CountedStatement
+    from pgworkbench.monitor.storage import Relation
 
 
 class Tab(QWidget):
@@ -45,7 +45,7 @@ class Tab(QWidget):
     # Whether the choice of a window of time changes what it shows.
     windowed = False
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         raise NotImplementedError
 
     def _lay_out(self, *items: Item) -> None:
@@ -67,7 +67,7 @@ class ActivityTab(Tab):
         self.charts = LiveCharts(columns=2)
         self._lay_out((Card(self.charts, margins=(14, 6, 10, 10)), 1))
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         findings = report.findings
         problems = (findings.problems.get(part) for part in (ACTIVITY, TRANSACTIONS, SIZE))
         self._explain(next(filter(None, problems), None), report.blind_spot)
@@ -79,9 +79,9 @@ class StatementsTab(Tab):
 
     def __init__(self) -> None:
         super().__init__()
-        self._report: Report | None = None
-        self._listed: list[Statement] = []
-        self._chosen: Statement | None = None
+        self._report: MonitorReport | None = None
+        self._listed: list[CountedStatement] = []
+        self._chosen: CountedStatement | None = None
         names = {Order.TOTAL: "Total time", Order.CALLS: "Calls", Order.MEAN: "Mean time"}
         self.order = Segmented(names | {Order.IO: "I/O"}, name="Rank statements by")
         self.table, self.code = _list(), CodeView(max_lines=None, name="Statement")
@@ -94,7 +94,7 @@ class StatementsTab(Tab):
         self.order.changed.connect(self._reorder)
         self.table.selectionModel().selectionChanged.connect(self._choose)
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         self._report, chosen = report, self._chosen.queryid if self._chosen else None
         problem = report.findings.problems.get(STATEMENTS)
         self._explain(problem or report.missing_texts, report.blind_spot)
@@ -137,7 +137,7 @@ class WaitsTab(Tab):
         self.table, self._note = _list(), label(role="muted")
         self._lay_out(self._note, (self.table, 1))
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(ACTIVITY), report.blind_spot)
         _fill(self.table, report.waits_table(), self.table.selected_row())
         self._note.setText(
@@ -171,7 +171,7 @@ class TablesTab(Tab):
         self.treemap.chosen.connect(self.table.selectRow)
         self.table.selectionModel().selectionChanged.connect(self._choose)
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(TABLES), locked_sizes(report.findings.relations))
         self._listed, chosen = report.findings.relations, self._chosen.name if self._chosen else ""
         place = next((at for at, each in enumerate(self._listed) if each.name == chosen), 0)
@@ -207,7 +207,7 @@ class CatalogTab(Tab):
         )
         self._lay_out(row((note, 1), self.measure, spacing=24), (self.table, 1))
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(CATALOG), locked_sizes(report.findings.catalogs))
         _fill(self.table, report.catalogs_table(), self.table.selected_row())
 
@@ -224,7 +224,7 @@ class PoolerTab(Tab):
         pools, traffic = label("Pools", "strong"), label("Since the last look", "strong")
         self._lay_out(pools, (self.pools, 1), traffic, (self.traffic, 1))
 
-    def show_report(self, report: Report) -> None:
+    def show_report(self, report: MonitorReport) -> None:
         direct = WorkbenchError(
             "No pooler stands between the app and this server.",
             "Save a server with PgBouncer's host and port to see its pools.",

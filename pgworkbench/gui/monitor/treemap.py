@@ -11,7 +11,7 @@ from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme, translucent
 
 if TYPE_CHECKING:
-    from pgworkbench.measure.monitor_storage import Relation
+    from pgworkbench.monitor.storage import Relation
 
 
 def squarified(sizes: Sequence[float], box: QRectF) -> list[QRectF]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter
 
-from pgworkbench.domain.charts import BarChart, Bars
+from pgworkbench.domain.records.charts import BarChart, Bars
 from pgworkbench.domain.units import format_value
 from pgworkbench.gui.kit.theme import theme, translucent
 from pgworkbench.gui.plots.figures import figure, interval, name_of, reading, trials
-from pgworkbench.gui.plots.ink import draw_dots, draw_guide, draw_text, pen
-from pgworkbench.gui.plots.legend import Key
+from pgworkbench.gui.plots.legend import LegendEntry
+from pgworkbench.gui.plots.painting import draw_dots, draw_guide, draw_text, pen
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Ruler, fitted
+from pgworkbench.gui.plots.ruler import ScreenRuler, fitted
 
 _THICKEST = 72
 
@@ -52,18 +52,18 @@ class BarPlot(Plot):
         if self.sideways:
             width = max(map(QFontMetrics(self.lettering).horizontalAdvance, chart.categories))
             self.set_margins(left=min(width + 14, 240), bottom=24)
-            self.set_rulers(values, Ruler(count, 0, fixed=names))
+            self.set_rulers(values, ScreenRuler(count, 0, fixed=names))
             self.setMinimumHeight(count * (15 * len(self._lanes) + 12) + 32)
         else:
-            self.set_rulers(Ruler(0, count or 1, fixed=names), values)
+            self.set_rulers(ScreenRuler(0, count or 1, fixed=names), values)
             self.setMinimumHeight(160)
             self.best_height = 280
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         if len(self._chart.series) == 1 and not self._chart.series[0].published:
             return []
         return [
-            Key(name_of(series), series.colour, "outline" if series.published else "box")
+            LegendEntry(name_of(series), series.colour, "outline" if series.published else "box")
             for series in self._chart.series
         ]
 

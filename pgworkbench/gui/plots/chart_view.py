@@ -7,7 +7,7 @@ view.set_chart(other)
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from pgworkbench.domain.charts import (
+from pgworkbench.domain.records.charts import (
     BarChart,
     Chart,
     IntervalChart,

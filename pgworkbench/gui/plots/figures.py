@@ -2,7 +2,7 @@
 
 import math
 
-from pgworkbench.domain.charts import Bars, Line, Numbers
+from pgworkbench.domain.records.charts import Bars, Line, Numbers
 from pgworkbench.domain.units import Unit, format_value
 
 

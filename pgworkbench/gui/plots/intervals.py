@@ -5,15 +5,15 @@ import math
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QFontMetrics, QPainter
 
-from pgworkbench.domain.charts import Interval, IntervalChart
-from pgworkbench.domain.palette import tone_colour
-from pgworkbench.domain.ticks import ticks
+from pgworkbench.charts.palette import tone_colour
+from pgworkbench.charts.ticks import ticks
+from pgworkbench.domain.records.charts import Interval, IntervalChart
 from pgworkbench.domain.units import Unit, format_change, format_value
 from pgworkbench.gui.kit.theme import theme, translucent
-from pgworkbench.gui.plots.ink import draw_dots, draw_text, pen
-from pgworkbench.gui.plots.legend import Key
+from pgworkbench.gui.plots.legend import LegendEntry
+from pgworkbench.gui.plots.painting import draw_dots, draw_text, pen
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Ruler
+from pgworkbench.gui.plots.ruler import ScreenRuler
 
 _ROW = 34
 
@@ -27,12 +27,12 @@ class IntervalPlot(Plot):
         verdicts = max((advance(_verdict(row)) for row in chart.rows), default=0)
         self.set_margins(left=min(names + 14, 240), bottom=24, right=verdicts + 16)
         rows = tuple((index + 0.5, row.label) for index, row in enumerate(chart.rows))
-        self.set_rulers(_ratios(chart), Ruler(len(rows) or 1, 0, fixed=rows))
+        self.set_rulers(_ratios(chart), ScreenRuler(len(rows) or 1, 0, fixed=rows))
         self.setMinimumHeight(_ROW * len(rows) + 44)
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         margin = format_value(self._chart.margin * 100, Unit.PERCENT)
-        return [Key(f"within ±{margin}: counts as equivalent", shape="shade")]
+        return [LegendEntry(f"within ±{margin}: counts as equivalent", shape="shade")]
 
     def draw(self, painter: QPainter) -> None:
         area, colours, margin = self.area, theme().colours, self._chart.margin
@@ -70,15 +70,15 @@ def _verdict(row: Interval) -> str:
     return f"{_spelt(row.ratio)}  {row.verdict}"
 
 
-def _ratios(chart: IntervalChart) -> Ruler:
+def _ratios(chart: IntervalChart) -> ScreenRuler:
     """Percentages for small changes; a logarithmic axis once they are many-fold."""
     ends = [1 - 2 * chart.margin, 1 + 2 * chart.margin, 0.99, 1.01]
     for row in chart.rows:
         ends += [end for end in (row.low, row.ratio, row.high) if end and 0 < end < math.inf]
     low, high = min(ends), max(ends)
     if high > 4 and low > 0:
-        return Ruler(low / 1.2, high * 1.2, Unit.RATIO, 2 if high / low < 200 else 10)
+        return ScreenRuler(low / 1.2, high * 1.2, Unit.RATIO, 2 if high / low < 200 else 10)
     low, high = low - (high - low) / 20, high + (high - low) / 20
     steps = (1 + step / 100 for step in ticks(100 * low - 100, 100 * high - 100, Unit.PERCENT, 5))
     named = [(at, "0" if at == 1 else format_change(at)) for at in steps if low <= at <= high]
-    return Ruler(low, high, fixed=tuple(named))
+    return ScreenRuler(low, high, fixed=tuple(named))

@@ -9,13 +9,13 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from pgworkbench.gui.kit.theme import font, theme
-from pgworkbench.gui.plots.ink import draw_dots, draw_text, pen
+from pgworkbench.gui.plots.painting import draw_dots, draw_text, pen
 
 _WIDEST_NAME = 320
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendEntry:
     """With no `slot` in the palette it is grey. `dash` is for a line, as `ink.pen` takes it."""
 
     text: str
@@ -27,7 +27,7 @@ class Key:
 class Legend(QWidget):
     def __init__(self, scale: float = 1.0) -> None:
         super().__init__()
-        self.keys: tuple[Key, ...] = ()
+        self.keys: tuple[LegendEntry, ...] = ()
         self._scale = scale
         self._font = font(12 * scale)
         self._metrics = QFontMetrics(self._font)
@@ -36,7 +36,7 @@ class Legend(QWidget):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
 
-    def set_keys(self, keys: Sequence[Key]) -> None:
+    def set_keys(self, keys: Sequence[LegendEntry]) -> None:
         if tuple(keys) == self.keys:
             return
         before = self.heightForWidth(self.width())
@@ -63,10 +63,10 @@ class Legend(QWidget):
                 start = QPointF(left + self._sample_width(key), middle)
                 draw_text(painter, start, text, theme().colours.muted, 0)
 
-    def _sample_width(self, key: Key) -> int:
+    def _sample_width(self, key: LegendEntry) -> int:
         return round({"line": 22, "none": 0}.get(key.shape, 16) * self._scale)
 
-    def _placed(self, width: int) -> list[tuple[Key, int, int, str]]:
+    def _placed(self, width: int) -> list[tuple[LegendEntry, int, int, str]]:
         placed, left, top = [], 0, 0
         for key in self.keys:
             room = min(width - self._sample_width(key), round(_WIDEST_NAME * self._scale))
@@ -78,7 +78,7 @@ class Legend(QWidget):
             left += wide + round(16 * self._scale)
         return placed
 
-    def _draw_sample(self, painter: QPainter, key: Key, left: float, middle: float) -> None:
+    def _draw_sample(self, painter: QPainter, key: LegendEntry, left: float, middle: float) -> None:
         colour = theme().colours.muted if key.slot is None else theme().series(key.slot)
         side = 10 * self._scale
         if key.shape == "line":

@@ -7,22 +7,22 @@ from pyqtgraph import arrayToQPath
 from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QPainter, QResizeEvent
 
-from pgworkbench.domain.charts import Line, LineChart
-from pgworkbench.domain.series import Floats, MarkKind
+from pgworkbench.domain.records.charts import Line, LineChart
+from pgworkbench.domain.records.series import Floats, MarkKind
 from pgworkbench.domain.units import format_value
 from pgworkbench.gui.kit.theme import theme, translucent
-from pgworkbench.gui.plots import ink
+from pgworkbench.gui.plots import painting
 from pgworkbench.gui.plots.figures import name_of, reading
-from pgworkbench.gui.plots.legend import Key
+from pgworkbench.gui.plots.legend import LegendEntry
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Calendar, Ruler, fitted
+from pgworkbench.gui.plots.ruler import Calendar, ScreenRuler, fitted
 from pgworkbench.gui.plots.trace import Trace
 
 # Up to this many, the points of a curve are measurements that deserve a dot each.
 _FEW = 40
 
 
-class _Curve:
+class _ScreenCurve:
     """A line's numbers as arrays, with NaN where one is missing."""
 
     def __init__(self, line: Line) -> None:
@@ -32,7 +32,7 @@ class _Curve:
         self.band = (_floats(line.low), _floats(line.high)) if banded else None
         self.dash = 2 if line.published else int(line.style == "dashed")
         self.trace: Trace | None = None
-        if len(self.x) > ink.FINE_POINTS and (np.diff(self.x) >= 0).all():
+        if len(self.x) > painting.FINE_POINTS and (np.diff(self.x) >= 0).all():
             self.trace = Trace()
             self.trace.extend(self.x, self.y, 0)
 
@@ -45,7 +45,7 @@ class LinePlot(Plot):
     def __init__(self, chart: LineChart) -> None:
         super().__init__()
         self._chart = chart
-        self._curves = [_Curve(line) for line in chart.series]
+        self._curves = [_ScreenCurve(line) for line in chart.series]
         across = [x for curve in self._curves for x in _extremes(curve.x)]
         up = [y for curve in self._curves for y in curve.reach()]
         self._across = fitted(across, chart.x, zero=False, room=0.025)
@@ -58,15 +58,17 @@ class LinePlot(Plot):
         self.setMinimumHeight(160)
         self.best_height = 280
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         keys = [
-            Key(name_of(line), line.colour, "dot" if line.style == "markers" else "line", dash)
+            LegendEntry(
+                name_of(line), line.colour, "dot" if line.style == "markers" else "line", dash
+            )
             for line, dash in ((curve.line, curve.dash) for curve in self._curves)
         ]
         if len(keys) == 1 and not self._chart.series[0].published:
             keys = []
         warm = any(mark.kind is MarkKind.WARMUP for mark in self._chart.marks)
-        return [*keys, Key("warm-up", shape="shade")] if warm else keys
+        return [*keys, LegendEntry("warm-up", shape="shade")] if warm else keys
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         if event is not None:
@@ -79,17 +81,19 @@ class LinePlot(Plot):
             (m.kind, m.label, float(self.px(m.start)), float(self.px(m.end or m.start)))
             for m in self._chart.marks
         ]
-        ink.draw_marks(painter, self.area, marks, labelled=True)
+        painting.draw_marks(painter, self.area, marks, labelled=True)
         for curve in self._curves:
             self._draw_spread(painter, curve)
-        fine = sum(len(curve.x) for curve in self._curves) <= 2 * ink.FINE_POINTS
+        fine = sum(len(curve.x) for curve in self._curves) <= 2 * painting.FINE_POINTS
         for curve in self._curves:
             self._draw_curve(painter, curve, 2 if fine else 1)
         for guide in self._chart.guides:
-            ink.draw_guide(painter, self.area, float(self.py(guide.y)), guide.label, upright=False)
+            painting.draw_guide(
+                painter, self.area, float(self.py(guide.y)), guide.label, upright=False
+            )
         if self.pointer is not None and (near := self._nearest(self.pointer)):
             x = float(self.px(near[0][0].x[near[0][1]]))
-            painter.setPen(ink.pen(theme().colours.faint))
+            painter.setPen(painting.pen(theme().colours.faint))
             painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
 
     def describe(self, point: QPointF) -> list[str]:
@@ -101,7 +105,7 @@ class LinePlot(Plot):
             heading = f"{datetime.fromtimestamp(x):%Y-%m-%d %H:%M}"
         return [heading, *(reading(curve.line, at, self._chart.y.unit) for curve, at in near)]
 
-    def _with_levels(self) -> Ruler:
+    def _with_levels(self) -> ScreenRuler:
         """Label the very levels that were measured, where they are few and far enough apart."""
         ruler = self._across
         levels = np.unique(np.concatenate([[], *(curve.x[:_FEW] for curve in self._curves)]))
@@ -109,9 +113,9 @@ class LinePlot(Plot):
         if self._chart.dates or not 1 < len(levels) <= 12 or not (gaps > 52).all():
             return ruler
         named = tuple((level, ruler.spell(level)) for level in levels.tolist())
-        return Ruler(ruler.low, ruler.high, ruler.unit, ruler.log, named)
+        return ScreenRuler(ruler.low, ruler.high, ruler.unit, ruler.log, named)
 
-    def _nearest(self, point: QPointF) -> list[tuple[_Curve, int]]:
+    def _nearest(self, point: QPointF) -> list[tuple[_ScreenCurve, int]]:
         found = []
         for curve in self._curves:
             if len(curve.x):
@@ -120,7 +124,7 @@ class LinePlot(Plot):
         found.sort(key=lambda each: each[0])
         return [(curve, index) for distance, curve, index in found if distance <= found[0][0] + 2]
 
-    def _draw_spread(self, painter: QPainter, curve: _Curve) -> None:
+    def _draw_spread(self, painter: QPainter, curve: _ScreenCurve) -> None:
         colour, x = theme().series(curve.line.colour), self.px(curve.x)
         if curve.band:
             low, high = (self.py(np.maximum(edge, self.y_ruler.low)) for edge in curve.band)
@@ -130,15 +134,15 @@ class LinePlot(Plot):
                     outline = np.r_[x[part], x[part][::-1]], np.r_[low[part], high[part][::-1]]
                     painter.fillPath(arrayToQPath(*outline), translucent(colour, 0.16))
                     continue
-                painter.setPen(ink.pen(colour, 1.2))
+                painter.setPen(painting.pen(colour, 1.2))
                 for index in part:
                     painter.drawLine(QLineF(x[index], low[index], x[index], high[index]))
         for at, values in zip(x, curve.line.trials, strict=False):
             y = self.py(values)
             y = y[np.isfinite(y + at)]
-            ink.draw_dots(painter, [at] * len(y), y, translucent(colour, 0.4), 2)
+            painting.draw_dots(painter, [at] * len(y), y, translucent(colour, 0.4), 2)
 
-    def _draw_curve(self, painter: QPainter, curve: _Curve, width: float) -> None:
+    def _draw_curve(self, painter: QPainter, curve: _ScreenCurve, width: float) -> None:
         line, colour = curve.line, theme().series(curve.line.colour)
         x, y, joined = curve.x, curve.y, np.ones(max(len(curve.x) - 1, 0), dtype=np.bool_)
         if curve.trace and not self.x_ruler.log:
@@ -151,9 +155,9 @@ class LinePlot(Plot):
             return
         x, y, joined = x[known], y[known], joined[known[:-1]] & (np.diff(known) == 1)
         if line.style != "markers":
-            ink.draw_curve(painter, x, y, joined, ink.pen(colour, width, curve.dash))
+            painting.draw_curve(painter, x, y, joined, painting.pen(colour, width, curve.dash))
         if line.style == "markers" or (len(curve.x) <= _FEW and line.style != "steps"):
-            ink.draw_dots(painter, x, y, colour, 3.2, hollow=bool(curve.dash))
+            painting.draw_dots(painter, x, y, colour, 3.2, hollow=bool(curve.dash))
 
 
 def _floats(numbers: tuple[float | None, ...]) -> Floats:

@@ -15,8 +15,8 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QShowEv
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from pgworkbench.domain.events import Event, Sample, Unavailable
-from pgworkbench.domain.runs import Run, RunSpec
-from pgworkbench.domain.series import (
+from pgworkbench.domain.records.runs import Run, RunSpec
+from pgworkbench.domain.records.series import (
     LIVE_SERIES,
     MACHINE_SERIES,
     Mark,
@@ -28,9 +28,9 @@ from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.layout import clear, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.kit.theme import theme
-from pgworkbench.gui.plots.ink import pen
-from pgworkbench.gui.plots.legend import Key, Legend
-from pgworkbench.gui.plots.panel import Panel
+from pgworkbench.gui.plots.legend import Legend, LegendEntry
+from pgworkbench.gui.plots.painting import pen
+from pgworkbench.gui.plots.panel import LivePanel
 from pgworkbench.gui.plots.timeline import Timeline
 
 # Drawing takes CPU from a local server.
@@ -46,7 +46,7 @@ class LiveCharts(QWidget):
     def __init__(self, *, columns: int = 1, scale: float = 1.0) -> None:
         super().__init__()
         self.timeline = Timeline()
-        self.panels: dict[str, Panel] = {}
+        self.panels: dict[str, LivePanel] = {}
         self.legend = Legend(scale)
         self._columns, self._scale = columns, scale
         self._changed = self._ringed = False
@@ -238,17 +238,21 @@ class LiveCharts(QWidget):
             self._grid.addWidget(panel, *divmod(index, columns))
             self._grid.setRowStretch(index // columns, 8 if lowest else 7)
 
-    def _panel(self, kinds: tuple[SeriesKind, ...]) -> Panel:
-        panel = Panel(self.timeline, kinds, self._scale)
+    def _panel(self, kinds: tuple[SeriesKind, ...]) -> LivePanel:
+        panel = LivePanel(self.timeline, kinds, self._scale)
         panel.plot.moved.connect(self.redraw)
         return panel
 
-    def _keys(self) -> list[Key]:
+    def _keys(self) -> list[LegendEntry]:
         spec = self.timeline.spec
         count = len(spec.cases) if spec and len(spec.cases) > 1 and self.panels else 0
-        keys = [Key(spec.case_name(case), case) for case in range(count)[:_MOST_KEYS] if spec]
+        keys = [
+            LegendEntry(spec.case_name(case), case) for case in range(count)[:_MOST_KEYS] if spec
+        ]
         if count > _MOST_KEYS:
-            keys.append(Key(f"and {count - _MOST_KEYS} more: point at a line", shape="none"))
+            keys.append(
+                LegendEntry(f"and {count - _MOST_KEYS} more: point at a line", shape="none")
+            )
         if any(mark.kind is MarkKind.WARMUP for mark in self.timeline.marks):
-            keys.append(Key("warm-up", shape="shade"))
+            keys.append(LegendEntry("warm-up", shape="shade"))
         return keys

@@ -5,13 +5,13 @@ import math
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
-from pgworkbench.domain.charts import MatrixChart, Tile, Tone
-from pgworkbench.domain.palette import tone_colour
+from pgworkbench.charts.palette import tone_colour
+from pgworkbench.domain.records.charts import MatrixChart, Tile, Tone
 from pgworkbench.gui.kit.theme import theme, translucent
-from pgworkbench.gui.plots.ink import draw_text
-from pgworkbench.gui.plots.legend import Key
+from pgworkbench.gui.plots.legend import LegendEntry
+from pgworkbench.gui.plots.painting import draw_text
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Ruler
+from pgworkbench.gui.plots.ruler import ScreenRuler
 
 
 class MatrixPlot(Plot):
@@ -28,11 +28,12 @@ class MatrixPlot(Plot):
             for names in (chart.columns, chart.rows)
         )
         self.set_rulers(
-            Ruler(0, len(columns) or 1, fixed=columns), Ruler(len(rows) or 1, 0, fixed=rows)
+            ScreenRuler(0, len(columns) or 1, fixed=columns),
+            ScreenRuler(len(rows) or 1, 0, fixed=rows),
         )
         self.setMinimumHeight(36 * len(rows) + 32)
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         return []
 
     def draw(self, painter: QPainter) -> None:

@@ -7,20 +7,20 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from pgworkbench.domain.charts import Scale
-from pgworkbench.domain.series import Mark, MarkKind, SeriesKind
+from pgworkbench.domain.records.charts import Scale
+from pgworkbench.domain.records.series import Mark, MarkKind, SeriesKind
 from pgworkbench.domain.units import NOT_AVAILABLE, format_value
 from pgworkbench.gui.kit.layout import column, row
 from pgworkbench.gui.kit.text import label, plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme, translucent
-from pgworkbench.gui.plots import ink
-from pgworkbench.gui.plots.legend import Key, Legend
+from pgworkbench.gui.plots import painting
+from pgworkbench.gui.plots.legend import Legend, LegendEntry
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Clock, Ruler, clock, fitted
+from pgworkbench.gui.plots.ruler import Clock, ScreenRuler, clock, fitted
 from pgworkbench.gui.plots.timeline import Timeline
 
 
-class Panel(QWidget):
+class LivePanel(QWidget):
     """The first of `kinds` leads; the others are dashed."""
 
     def __init__(self, timeline: Timeline, kinds: Sequence[SeriesKind], scale: float) -> None:
@@ -42,12 +42,14 @@ class Panel(QWidget):
         timeline, lead = self._timeline, self.kinds[0]
         self.value.setText(self._value(lead))
         keys = [
-            Key(f"{kind.label} {self._value(kind)}", self.plot.slot(index, None), "line", index)
+            LegendEntry(
+                f"{kind.label} {self._value(kind)}", self.plot.slot(index, None), "line", index
+            )
             for index, kind in enumerate(self.kinds)
             if index and (timeline.points(kind.name) or kind.name in timeline.unavailable)
         ]
         if lead.name in timeline.unavailable and timeline.points(lead.name):
-            keys.append(Key(f"{NOT_AVAILABLE} for part of the run", shape="none"))
+            keys.append(LegendEntry(f"{NOT_AVAILABLE} for part of the run", shape="none"))
         self.others.set_keys(keys)
         reasons = [timeline.unavailable.get(kind.name, "") for kind in self.kinds]
         self.others.setToolTip(plain_tooltip("\n".join(filter(None, dict.fromkeys(reasons)))))
@@ -92,12 +94,12 @@ class TimePlot(Plot):
             self.message = timeline.unavailable.get(lead.name, waiting)
         headed = self.labels_marks and any(m.kind is not MarkKind.WARMUP for m in timeline.marks)
         up = fitted(reach, Scale("", lead.unit), zero=True, room=0.28 if headed else 0.12)
-        self.set_rulers(Clock(left, right), up if reach else Ruler(fixed=()))
+        self.set_rulers(Clock(left, right), up if reach else ScreenRuler(fixed=()))
 
     def draw(self, painter: QPainter) -> None:
         area, timeline, colours = self.area, self._timeline, theme().colours
         if self.message:
-            painter.setPen(ink.pen(colours.muted))
+            painter.setPen(painting.pen(colours.muted))
             centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(area, centred, self.message)
             return
@@ -106,18 +108,18 @@ class TimePlot(Plot):
         starts, ends = self.px([mark.start for mark in marks]), self.px([*map(self._end, marks)])
         spans = zip(marks, starts.tolist(), ends.tolist(), strict=True)
         placed = [(mark.kind, mark.label, left, right) for mark, left, right in spans]
-        ink.draw_marks(painter, area, placed, labelled=self.labels_marks)
+        painting.draw_marks(painter, area, placed, labelled=self.labels_marks)
         self._draw_traces(painter)
         if timeline.cursor is not None:
             x = float(self.px(timeline.cursor))
-            painter.setPen(ink.pen(colours.faint))
+            painter.setPen(painting.pen(colours.faint))
             painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
         if timeline.cursor is not None or timeline.growing or timeline.until < timeline.extent[1]:
             for index, kind in enumerate(self._kinds):
                 if reading := timeline.reading(kind.name):
                     colour = theme().series(self.slot(index, reading.case) or 0)
                     at = self.px([reading.x]), self.py([reading.y])
-                    ink.draw_dots(painter, *at, colour, 3 * self.zoom, hollow=bool(index))
+                    painting.draw_dots(painter, *at, colour, 3 * self.zoom, hollow=bool(index))
 
     def describe(self, point: QPointF) -> list[str]:
         timeline, moment = self._timeline, self._moment(point)
@@ -173,7 +175,7 @@ class TimePlot(Plot):
             for index, kind in enumerate(self._kinds)
             for case, trace in timeline.traces(kind.name)
         ]
-        fine = sum(len(x) for _, _, x, _, _ in views) <= ink.FINE_POINTS
+        fine = sum(len(x) for _, _, x, _, _ in views) <= painting.FINE_POINTS
         for index, case, x, y, joined in reversed(views):
             if not len(x):
                 continue
@@ -182,10 +184,10 @@ class TimePlot(Plot):
             dense = np.abs(np.diff(y)).sum() > 12 * pixels or len(x) > 1.5 * pixels
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense)
             colour = translucent(theme().series(self.slot(index, case) or 0), 0.8 if index else 1)
-            stroke = ink.pen(colour, (1.4 if index else 1.8) * self.zoom if fine else 1, index)
+            stroke = painting.pen(colour, (1.4 if index else 1.8) * self.zoom if fine else 1, index)
             stroke.setCosmetic(not fine)
             # A hairline drawn thrice, a screen's dot apart, costs far less than a wide line.
             dot = 1 / self.devicePixelRatioF()
             shifts = [(0, 0)] if fine or dense else [(0, 0), (0, dot), (dot, 0)]
-            ink.draw_curve(painter, x, y, joined, stroke, shifts)
+            painting.draw_curve(painter, x, y, joined, stroke, shifts)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

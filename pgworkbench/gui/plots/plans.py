@@ -3,7 +3,7 @@
 from PySide6.QtGui import QColor, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QTextEdit, QWidget
 
-from pgworkbench.domain.charts import PlanChart, PlanColumn
+from pgworkbench.domain.records.charts import PlanChart, PlanColumn
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column
 from pgworkbench.gui.kit.text import ElidedLabel

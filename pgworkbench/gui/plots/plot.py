@@ -18,10 +18,10 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.gui.kit.theme import font, theme
-from pgworkbench.gui.plots.ink import draw_note
-from pgworkbench.gui.plots.ruler import Ruler, Tick
+from pgworkbench.gui.plots.painting import draw_note
+from pgworkbench.gui.plots.ruler import ScreenRuler, ScreenTick
 
 
 class Plot(pg.GraphicsView):  # type: ignore[misc]
@@ -31,7 +31,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
 
     def __init__(self, *, grid: str = "y", scale: float = 1.0) -> None:
         super().__init__(background=None)
-        self.x_ruler = self.y_ruler = Ruler()
+        self.x_ruler = self.y_ruler = ScreenRuler()
         self.zoom = scale
         self.pointer: QPointF | None = None
         self.lettering = font(11 * scale)
@@ -67,7 +67,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._axes["x"].setHeight(bottom)
         self._labels_x = bottom > 10
 
-    def set_rulers(self, x: Ruler, y: Ruler) -> None:
+    def set_rulers(self, x: ScreenRuler, y: ScreenRuler) -> None:
         self.x_ruler, self.y_ruler = x, y
         self._label_axes()
         self.viewport().update()
@@ -150,7 +150,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
                 self._ticks[name] = placed
                 self._axes[name].setTicks([placed])
 
-    def _elided(self, found: list[Tick], width: float) -> list[Tick]:
+    def _elided(self, found: list[ScreenTick], width: float) -> list[ScreenTick]:
         # In the middle, since cases tend to differ at the end of their names.
         metrics, mode = QFontMetrics(self.lettering), Qt.TextElideMode.ElideMiddle
         return [(value, metrics.elidedText(text, mode, int(width))) for value, text in found]

@@ -8,18 +8,18 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgworkbench.domain.charts import Scale
-from pgworkbench.domain.series import Floats
-from pgworkbench.domain.ticks import ticks
+from pgworkbench.charts.ticks import ticks
+from pgworkbench.domain.records.charts import Scale
+from pgworkbench.domain.records.series import Floats
 from pgworkbench.domain.units import Unit, format_value
 
-Tick = tuple[float, str]
+ScreenTick = tuple[float, str]
 _DAY = 86_400
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200)
 
 
 @dataclass(frozen=True)
-class Ruler:
+class ScreenRuler:
     """`high` may lie below `low`, for an axis that runs downwards."""
 
     low: float = 0.0
@@ -27,7 +27,7 @@ class Ruler:
     unit: Unit = Unit.PLAIN
     log: int | None = None
     # Labels that replace the computed ones, such as the names of categories.
-    fixed: tuple[Tick, ...] | None = None
+    fixed: tuple[ScreenTick, ...] | None = None
 
     def fractions(self, values: ArrayLike) -> Floats:
         """0 at `low` and 1 at `high`; NaN for what a logarithmic axis cannot show."""
@@ -38,7 +38,7 @@ class Ruler:
             low, high = math.log(low), math.log(high)
         return (points - low) / (high - low)
 
-    def ticks(self, count: int) -> list[Tick]:
+    def ticks(self, count: int) -> list[ScreenTick]:
         if self.fixed is not None:
             return list(self.fixed)
         return [(value, self.spell(value)) for value in self._values(count)]
@@ -70,7 +70,7 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class Clock(Ruler):
+class Clock(ScreenRuler):
     """Seconds since a run began."""
 
     def spell(self, value: float) -> str:
@@ -83,7 +83,7 @@ class Clock(Ruler):
 
 
 @dataclass(frozen=True)
-class Calendar(Ruler):
+class Calendar(ScreenRuler):
     """Seconds since the epoch, in local time."""
 
     def spell(self, value: float) -> str:
@@ -104,17 +104,17 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
-def fitted(values: Iterable[float | None], scale: Scale, *, zero: bool, room: float) -> Ruler:
+def fitted(values: Iterable[float | None], scale: Scale, *, zero: bool, room: float) -> ScreenRuler:
     """A ruler that holds the values, with the share `room` to spare beyond them."""
     known = [value for value in values if value is not None and math.isfinite(value)]
     if scale.log and (positive := [value for value in known if value > 0]):
         low, high = min(positive), max(positive)
         spare = max((high / low) ** room, 1.1)
-        return Ruler(low / spare, high * spare, scale.unit, scale.log)
+        return ScreenRuler(low / spare, high * spare, scale.unit, scale.log)
     known += [0.0] if zero or not known else []
     low, high = min(known), max(known)
     spare = (high - low) * room or abs(high) / 10 or 1
-    return Ruler(low if zero and low == 0 else low - spare, high + spare, scale.unit)
+    return ScreenRuler(low if zero and low == 0 else low - spare, high + spare, scale.unit)
 
 
 def _moments(low: float, high: float, count: int, offset: float) -> list[float]:

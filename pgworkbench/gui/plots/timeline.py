@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgworkbench.domain.events import Sample
-from pgworkbench.domain.runs import RunSpec
-from pgworkbench.domain.series import Mark, Series
+from pgworkbench.domain.records.runs import RunSpec
+from pgworkbench.domain.records.series import Mark, Series
 from pgworkbench.gui.plots.trace import Trace
 
 _NARROWEST_SECONDS = 0.5
@@ -18,7 +18,7 @@ _FIRST_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Reading:
+class HoverValue:
     case: int
     x: float
     y: float
@@ -88,7 +88,7 @@ class Timeline:
         left, right = self.window
         self._choose(left + seconds, right - left)
 
-    def reading(self, name: str) -> Reading | None:
+    def reading(self, name: str) -> HoverValue | None:
         """The sample under the crosshair or, with no crosshair, the latest."""
         left, right = self.window
         cursor = None if self.cursor is None else min(self.cursor, self.until)
@@ -99,7 +99,7 @@ class Timeline:
             else:
                 sample = trace.nearest(cursor, (right - left) / 80)
             if sample and sample[0] <= self.until:
-                found.append(Reading(case, *sample))
+                found.append(HoverValue(case, *sample))
         if cursor is None:
             return max(found, key=lambda reading: reading.x, default=None)
         return min(found, key=lambda reading: abs(reading.x - cursor), default=None)

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pgworkbench.domain.series import Floats
+from pgworkbench.domain.records.series import Floats
 
 _Indexes = NDArray[np.int64]
 

@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from pgworkbench.domain.events import Board, Event, Paused, Problem, Progress, Started
-from pgworkbench.domain.runs import LogLine, RunSpec
-from pgworkbench.domain.series import LIVE_SERIES
+from pgworkbench.domain.records.runs import LogLine, RunSpec
+from pgworkbench.domain.records.series import LIVE_SERIES
 from pgworkbench.domain.units import format_wait
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button
@@ -14,7 +14,7 @@ from pgworkbench.gui.kit.surfaces import Card, Fold, PageHeader
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.plots.live_charts import LiveCharts
-from pgworkbench.gui.runs.running import Running
+from pgworkbench.gui.running import Running
 
 _STEPS = 1000
 _LOG_LINES = 2000

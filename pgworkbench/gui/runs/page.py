@@ -13,9 +13,9 @@ from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import column, row
 from pgworkbench.gui.kit.surfaces import EmptyState
 from pgworkbench.gui.kit.text import plain_caption
+from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.live import LiveView
 from pgworkbench.gui.runs.result import Result, ResultView
-from pgworkbench.gui.runs.running import Running
 from pgworkbench.gui.tasks import background
 
 _MOST_RESULTS = 6

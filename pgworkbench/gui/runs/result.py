@@ -7,10 +7,11 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLayout, QWidget
 
-from pgworkbench.analysis import tables
-from pgworkbench.domain.charts import Chart
-from pgworkbench.domain.outcome import SCRIPT_WORSE, CheckState, Table
-from pgworkbench.domain.runs import Run, Status
+from pgworkbench.analysis.report import tables
+from pgworkbench.domain.records.charts import Chart
+from pgworkbench.domain.records.outcome import SCRIPT_WORSE, CheckState
+from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import plural
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.context import AppContext

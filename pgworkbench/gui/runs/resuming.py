@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, TrustNeeded, WorkbenchError
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.dialogs import Dialog, confirm, show_error
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.runs.running import Running
+from pgworkbench.gui.running import Running
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.servers.typed_names import TypedNames
 from pgworkbench.gui.tasks import background
 from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.review import Review
+    from pgworkbench.engine.preflight.review import Review
 
 
 def resume(parent: QWidget, context: AppContext, run_id: int, *, trusted: bool = False) -> None:

@@ -7,18 +7,19 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QProgressBar
 
 from pgworkbench.domain.errors import Cancelled, WorkbenchError
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.layout import column, row
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel
 from pgworkbench.gui.tasks import background
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
-    from pgworkbench.sandboxes.builds import Progress
+    pass
 
 # It returns what to tell the user when it is done.
-Job = Callable[["Progress", Stop], str]
+Job = Callable[[ReportProgress, Stop], str]
 
 
 class Activity(Card):

@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
@@ -23,8 +24,7 @@ from pgworkbench.gui.sandboxes.rows import BuildRow, SandboxCard
 from pgworkbench.gui.tasks import Latest, background
 
 if TYPE_CHECKING:
-    from pgworkbench.sandboxes.builds import Progress
-    from pgworkbench.system.stop import Stop
+    from pgworkbench.domain.stop import Stop
     from pgworkbench.workbench.sandboxes import BuildOnDisk, KeptSandbox
 
 
@@ -123,7 +123,7 @@ class SandboxesPanel(QWidget):
     def _create(self, name: str | None, version: str, settings: dict[str, str]) -> None:
         bench = self._bench
 
-        def job(progress: Progress, stop: Stop) -> str:
+        def job(progress: ReportProgress, stop: Stop) -> str:
             made = bench.sandboxes.create(name, version, settings, progress=progress, stop=stop)
             return f"{made.name} is running."
 
@@ -132,7 +132,7 @@ class SandboxesPanel(QWidget):
     def _toggle(self, sandbox: KeptSandbox) -> None:
         bench, name = self._bench, sandbox.name
 
-        def job(progress: Progress, stop: Stop) -> str:
+        def job(progress: ReportProgress, stop: Stop) -> str:
             if sandbox.running:
                 return f"{name} is {bench.sandboxes.stop(name, stop=stop).state}."
             return f"{name} is {bench.sandboxes.start(name, progress=progress, stop=stop).state}."
@@ -143,7 +143,7 @@ class SandboxesPanel(QWidget):
     def _ask_remove(self, sandbox: KeptSandbox) -> None:
         bench, name = self._bench, sandbox.name
 
-        def job(progress: Progress, stop: Stop) -> str:
+        def job(progress: ReportProgress, stop: Stop) -> str:
             bench.sandboxes.remove(name)
             return f"Removed {name}."
 
@@ -157,7 +157,7 @@ class SandboxesPanel(QWidget):
     def _download(self, version: str) -> None:
         bench = self._bench
 
-        def job(progress: Progress, stop: Stop) -> str:
+        def job(progress: ReportProgress, stop: Stop) -> str:
             build = bench.sandboxes.download(version, progress=progress, stop=stop)
             return f"PostgreSQL {build.version} is ready."
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QGridLayout, QLayout
 
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
-from pgworkbench.domain.servers import PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -18,10 +19,9 @@ from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.servers.labels import LABEL_TONES
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.tasks import Latest
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
-    from pgworkbench.servers.report import Report
+    from pgworkbench.servers.report import ConnectionReport
 
 _COLUMNS = 3
 _SOURCES = {
@@ -40,7 +40,7 @@ class ServerDetails(Card):
         self._context = context
         self._tests, self._stop = Latest(self), Stop()
         self.profile: Profile | None = None
-        self.report: Report | None = None
+        self.report: ConnectionReport | None = None
         self.title, self.badge = ElidedLabel(role="heading"), Badge()
         self.test = button("Test", icon="play", on_click=self.run_test)
         self.edit = button("Edit", icon="edit")
@@ -87,7 +87,7 @@ class ServerDetails(Card):
         self.banner.hide()
         clear(self._found)
 
-    def _tested(self, report: "Report") -> None:
+    def _tested(self, report: "ConnectionReport") -> None:
         self._forget_test()
         self.report = report
         cautions = report.cautions()

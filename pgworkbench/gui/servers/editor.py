@@ -8,7 +8,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.controls import Action, button
@@ -17,10 +18,9 @@ from pgworkbench.gui.kit.feedback import Banner, Spinner, Toast
 from pgworkbench.gui.servers.form import ServerForm
 from pgworkbench.gui.tasks import Latest, background
 from pgworkbench.servers import conninfo
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
-    from pgworkbench.servers.report import Report
+    from pgworkbench.servers.report import ConnectionReport
 
 Done = Callable[[Profile], object]
 # So many characters at one stroke were pasted, not typed.
@@ -122,7 +122,7 @@ class ServerEditor(Dialog):
             self._failed,
         )
 
-    def _tested(self, report: "Report") -> None:
+    def _tested(self, report: "ConnectionReport") -> None:
         self._spinner.hide()
         cautions = report.cautions()
         self.banner.show_message(

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QTabWidget, QWidget
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label, PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
 from pgworkbench.formats.connections.labels import guess_label
 from pgworkbench.gui.kit.controls import Segmented, icon_button
 from pgworkbench.gui.kit.dialogs import choose_file
@@ -44,7 +44,7 @@ _TLS_MODES = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class ServerDraft:
     """What the form holds. Reading its other options takes libpq, so not on the GUI thread."""
 
     profile: Profile
@@ -71,7 +71,9 @@ class ServerForm(QTabWidget):
         self.fields: dict[str, QLineEdit] = {}
         self._editing = profile is not None
         self._has_keyring = True
-        self.label = Segmented({each: each.value.capitalize() for each in Label}, name="Label")
+        self.label = Segmented(
+            {each: each.value.capitalize() for each in ServerLabel}, name="Label"
+        )
         self.source = _choice("Password source", _SOURCES)
         self.sslmode = _choice("TLS mode", _TLS_MODES)
         self._source_note = label(role="caption")
@@ -83,7 +85,7 @@ class ServerForm(QTabWidget):
         self._add_tab("SSH and more", *self._more())
         self.source.currentIndexChanged.connect(self._follow_source)
         # A new server's label follows its name and address, until the user chooses one.
-        self._guess: Label | None = None if profile else self.label.value
+        self._guess: ServerLabel | None = None if profile else self.label.value
         for choice in self.label.buttons.values():
             choice.clicked.connect(self._stop_guessing)
         for key in ("name", "host", "dbname", "other"):
@@ -92,7 +94,7 @@ class ServerForm(QTabWidget):
             self._show(profile)
         self._follow_source()
 
-    def draft(self) -> Draft:
+    def draft(self) -> ServerDraft:
         text = {key: line.text().strip() for key, line in self.fields.items()}
         source = PasswordSource(self.source.currentData())
         options = {key: text[key] for key in _OPTIONS} | {"sslmode": self.sslmode.currentData()}
@@ -109,7 +111,7 @@ class ServerForm(QTabWidget):
             restart_command=text["restart_command"],
         )
         password = self.fields["password"].text() if source in _TYPED else ""
-        return Draft(profile, text["other"], password or None)
+        return ServerDraft(profile, text["other"], password or None)
 
     def set_connection(self, options: Mapping[str, str], password: str | None) -> None:
         others = dict(options)

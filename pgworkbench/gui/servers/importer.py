@@ -17,13 +17,15 @@ from pgworkbench.gui.servers.server_list import ServerList, address
 from pgworkbench.gui.tasks import background
 
 if TYPE_CHECKING:
-    from pgworkbench.workbench.servers import Candidate, Preview
+    from pgworkbench.workbench.servers import Candidate, ImportPreview
 
 _ROWS_SHOWN = 5
 
 
 class ImportDialog(Dialog):
-    def __init__(self, parent: QWidget, name: str, preview: "Preview", has_keyring: bool) -> None:
+    def __init__(
+        self, parent: QWidget, name: str, preview: "ImportPreview", has_keyring: bool
+    ) -> None:
         found = label(f"{name} holds {plural(len(preview.candidates), 'server')}.", "muted")
         super().__init__(parent, "Import servers", found, action="Import")
         self.setFixedWidth(640)
@@ -68,7 +70,7 @@ def import_servers(
     """Preview the file; `done` gets the name of the first server that was added."""
     bench = context.bench
 
-    def show(read: tuple["Preview", bool]) -> None:
+    def show(read: tuple["ImportPreview", bool]) -> None:
         dialog = ImportDialog(parent, path.name, *read)
         dialog.accepted.connect(lambda: take(dialog.chosen()))
         dialog.open()

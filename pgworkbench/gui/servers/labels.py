@@ -2,15 +2,15 @@
 
 from typing import Literal
 
-from pgworkbench.domain.servers import Label
+from pgworkbench.domain.records.servers import ServerLabel
 from pgworkbench.gui.kit.feedback import Badge
 
-LABEL_TONES: dict[Label, Literal["good", "warn", "bad"]] = {
-    Label.DEVELOPMENT: "good",
-    Label.TEST: "warn",
-    Label.PRODUCTION: "bad",
+LABEL_TONES: dict[ServerLabel, Literal["good", "warn", "bad"]] = {
+    ServerLabel.DEVELOPMENT: "good",
+    ServerLabel.TEST: "warn",
+    ServerLabel.PRODUCTION: "bad",
 }
 
 
-def label_badge(label: Label) -> Badge:
+def label_badge(label: ServerLabel) -> Badge:
     return Badge(label.value, LABEL_TONES[label])

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.dialogs import choose_file, confirm

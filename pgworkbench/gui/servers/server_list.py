@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
-from pgworkbench.domain.servers import Label, Profile
+from pgworkbench.domain.records.servers import Profile, ServerLabel
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.gui.servers.labels import LABEL_TONES
@@ -69,7 +69,7 @@ class _Delegate(QStyledItemDelegate):
         upper = QRect(inside.left(), inside.top(), inside.width(), 20)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        taken = _badge(painter, upper, Label(index.data(_LABEL)))
+        taken = _badge(painter, upper, ServerLabel(index.data(_LABEL)))
         enabled = bool(look.state & QStyle.StateFlag.State_Enabled)
         painter.setFont(font(13, bold=True))
         name_colour = colours.text if enabled else colours.muted
@@ -79,7 +79,7 @@ class _Delegate(QStyledItemDelegate):
         painter.restore()
 
 
-def _badge(painter: QPainter, line: QRect, label: Label) -> int:
+def _badge(painter: QPainter, line: QRect, label: ServerLabel) -> int:
     """Draw it at the line's right end, and return its width."""
     tone, colours = LABEL_TONES[label], theme().colours
     painter.setFont(font(11, bold=True))

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.undo import Entry
+from pgworkbench.domain.records.undo import JournalEntry
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.dialogs import confirm
@@ -22,7 +22,7 @@ class CleanupOffer(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
-        self._entries: list[Entry] = []
+        self._entries: list[JournalEntry] = []
         self.banner = Banner()
         self.forget = button("The server is gone", on_click=self._ask_forget)
         self.setLayout(row((self.banner, 1), self.forget, margins=(28, 14, 28, 0)))
@@ -35,7 +35,7 @@ class CleanupOffer(QWidget):
         bench = self._context.bench
         background(self, lambda: bench.cleanup.pending(), self._offer, self._failed)
 
-    def _offer(self, entries: list[Entry]) -> None:
+    def _offer(self, entries: list[JournalEntry]) -> None:
         self._entries = entries
         names = ", ".join(dict.fromkeys(entry.server.name for entry in entries))
         steps = "; ".join(str(entry.step) for entry in entries[:4]) + "; …" * (len(entries) > 4)

@@ -10,7 +10,7 @@ from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.icons import app_icon
 
 if TYPE_CHECKING:
-    from pgworkbench.gui.runs.running import Running
+    from pgworkbench.gui.running import Running
 
 _SHOWN_MS = 15_000
 

@@ -14,6 +14,7 @@ from pgworkbench.gui.kit.path_field import PathField
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.tasks import background
+from pgworkbench.workbench.preferences import check_folders
 
 
 class PreferencesDialog(Dialog):
@@ -60,7 +61,7 @@ class PreferencesDialog(Dialog):
             binary_folders=tuple(filter(None, folders)),
         )
         try:
-            changed.check()
+            check_folders(changed)
             self._bench.save_preferences(changed)
         except InputError as error:
             self.banner.show_error(error)

@@ -14,7 +14,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import TrustNeeded, WorkbenchError
-from pgworkbench.domain.request import Request
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.gallery import Gallery
@@ -28,8 +28,8 @@ from pgworkbench.gui.shell.rail import Rail
 if TYPE_CHECKING:
     from pgworkbench.gui.library.page import LibraryPage
     from pgworkbench.gui.monitor.page import MonitorPage
+    from pgworkbench.gui.running import Running
     from pgworkbench.gui.runs.page import RunsPage
-    from pgworkbench.gui.runs.running import Running
     from pgworkbench.gui.servers.page import ServersPage
     from pgworkbench.gui.wizard.wizard import Wizard
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import choose_folder, choose_save_file
 from pgworkbench.gui.studio.saving import file_stem, write_files
 from pgworkbench.gui.studio.studio import ChartStudio
-from pgworkbench.workbench.albums import Look
+from pgworkbench.workbench.chart_sets import ExportOptions
 
 # By extension: the entry's text, and the name of the kind of file.
 _FILES = (
@@ -75,7 +75,7 @@ class _ExportMenu(QMenu):
         studio.open()
 
     def _export_all(self, run: Run, masked: bool) -> None:
-        bench, header, look = self._context.bench, run.header, Look(masked=masked)
+        bench, header, look = self._context.bench, run.header, ExportOptions(masked=masked)
         prefix = f"{file_stem(header.experiment, header.id)}-"
 
         def write(folder: Path) -> list[Path]:

@@ -5,19 +5,19 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
-from pgworkbench.charts.edits import Annotation, ChartEdits
-from pgworkbench.domain.charts import BarChart, Chart, LineChart
+from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
+from pgworkbench.domain.records.charts import BarChart, Chart, LineChart
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.kit.controls import Segmented, button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, boxed, clear, column, row
 from pgworkbench.gui.kit.text import ElidedLabel, label
-from pgworkbench.gui.studio.panel import MARGINS, Panel, captioned, choice
+from pgworkbench.gui.studio.panel import MARGINS, StudioPanel, captioned, choice
 
 # Up to this many places are offered in a list; past it, the place is typed.
 _LISTED = 40
 
 
-class Place(QWidget):
+class NotePosition(QWidget):
     """A place along a chart: one of a list, or any number in a range."""
 
     def __init__(self, name: str) -> None:
@@ -48,14 +48,14 @@ class Place(QWidget):
         self._number.setVisible(not listed)
 
 
-class NotesPanel(Panel):
+class NotesPanel(StudioPanel):
     def __init__(self) -> None:
         super().__init__()
         self._chart: BarChart | LineChart | None = None
         self._notes: tuple[Annotation, ...] = ()
         self.text = QLineEdit(placeholderText="What should the reader notice?", maxLength=160)
         self.kind = Segmented({"point": "A point", "span": "A span"}, name="What to annotate")
-        self.series, self.start, self.end = choice(), Place("At"), Place("Up to")
+        self.series, self.start, self.end = choice(), NotePosition("At"), NotePosition("Up to")
         self.add = button("Add", icon="plus", on_click=self._add)
         self._series_row = captioned("Series", self.series)
         self._end_row = captioned("Up to", self.end)

@@ -3,15 +3,15 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from pgworkbench.charts.edits import ChartEdits
-from pgworkbench.domain.charts import Chart
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import Chart
 from pgworkbench.gui.kit.layout import boxed, column
 from pgworkbench.gui.kit.text import label
 
 MARGINS = (2, 14, 8, 2)
 
 
-class Panel(QWidget):
+class StudioPanel(QWidget):
     """It shows some fields of a chart's edits. `changed` carries new values by field name."""
 
     changed = Signal(object)

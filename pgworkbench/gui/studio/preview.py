@@ -12,7 +12,7 @@ _SQUARE = 10
 _CHECKS = {False: ("#FFFFFF", "#EEF0F3"), True: ("#1B2029", "#262C38")}
 
 
-class Preview(QWidget):
+class ChartPreview(QWidget):
     """`png` holds the bytes on show."""
 
     def __init__(self) -> None:

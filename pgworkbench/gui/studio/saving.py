@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.tasks import background
-from pgworkbench.workbench.albums import Album
 from pgworkbench.workbench.bench import Workbench
+from pgworkbench.workbench.chart_sets import ChartSet
 
 
 class EditSaver:
@@ -22,9 +22,9 @@ class EditSaver:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self._lock = threading.Lock()
-        self._newest = Album(charts=())
+        self._newest = ChartSet(charts=())
 
-    def job(self, album: Album) -> Callable[[], None]:
+    def job(self, album: ChartSet) -> Callable[[], None]:
         self._newest = album
         return self._write
 

@@ -7,14 +7,14 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QCheckBox, QColorDialog, QLineEdit, QMenu, QWidget
 
-from pgworkbench.charts.edits import ChartEdits
+from pgworkbench.charts.palette import series_colour
 from pgworkbench.charts.style import THEMES
-from pgworkbench.domain.charts import BarChart, Bars, Chart, Line, LineChart
-from pgworkbench.domain.palette import series_colour
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import BarChart, Bars, Chart, Line, LineChart
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.layout import STRETCH, clear, column, row
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.studio.panel import MARGINS, Panel
+from pgworkbench.gui.studio.panel import MARGINS, StudioPanel
 
 _OFFERED = 8
 
@@ -77,7 +77,7 @@ class SeriesRow(QWidget):
         self.choose_colour(colour.name())
 
 
-class SeriesPanel(Panel):
+class SeriesPanel(StudioPanel):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[SeriesRow] = []

@@ -10,24 +10,24 @@ from PySide6.QtGui import QGuiApplication, QImage, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QDialog, QTabWidget, QWidget
 
 from pgworkbench.charts.alt_text import alt_text
-from pgworkbench.charts.edits import ChartEdits
 from pgworkbench.charts.style import PRESETS, THEMES
-from pgworkbench.domain.charts import Chart
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.runs import Run
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import Chart
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented, button
 from pgworkbench.gui.kit.dialogs import choose_folder, choose_save_file
 from pgworkbench.gui.kit.feedback import Banner, Toast
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row, scrolled
 from pgworkbench.gui.studio.notes_panel import NotesPanel
-from pgworkbench.gui.studio.panel import Panel, choice
-from pgworkbench.gui.studio.preview import Preview
+from pgworkbench.gui.studio.panel import StudioPanel, choice
+from pgworkbench.gui.studio.preview import ChartPreview
 from pgworkbench.gui.studio.saving import EditSaver, file_stem, write_files
 from pgworkbench.gui.studio.series_panel import SeriesPanel
 from pgworkbench.gui.studio.text_panel import TextPanel
 from pgworkbench.gui.tasks import background
-from pgworkbench.workbench.albums import Album, ImageKind, Look
+from pgworkbench.workbench.chart_sets import ChartSet, ExportOptions, ImageKind
 
 _PAUSE_MS = 150
 _FORMATS: tuple[tuple[ImageKind, int], ...] = (
@@ -52,7 +52,7 @@ class ChartStudio(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Chart studio")
-        self._context, self._album = context, Album(charts=())
+        self._context, self._album = context, ChartSet(charts=())
         self._stem = (
             file_stem(run.header.experiment, run.header.id) + "-" if isinstance(run, Run) else ""
         )
@@ -63,7 +63,7 @@ class ChartStudio(QDialog):
         self._build()
         bench = context.bench
 
-        def load() -> Album:
+        def load() -> ChartSet:
             exports = bench.exports
             album = (
                 exports.album(run.header.id) if isinstance(run, Run) else exports.loose_album(run)
@@ -101,9 +101,9 @@ class ChartStudio(QDialog):
         self.format.addItems([kind.upper() for kind, _ in _FORMATS])
         self.theme.setMinimumWidth(200)
         self.format.setMinimumWidth(180)
-        self.preview, self.banner = Preview(), Banner()
+        self.preview, self.banner = ChartPreview(), Banner()
         self.text, self.series, self.notes = TextPanel(), SeriesPanel(), NotesPanel()
-        self._panels: dict[str, Panel] = {
+        self._panels: dict[str, StudioPanel] = {
             "Chart": self.text,
             "Series": self.series,
             "Annotations": self.notes,
@@ -140,7 +140,7 @@ class ChartStudio(QDialog):
         self._editor.setEnabled(ready)
         self._actions.setEnabled(ready)
 
-    def _loaded(self, album: Album, name: str | None) -> None:
+    def _loaded(self, album: ChartSet, name: str | None) -> None:
         self._album = album
         self.text.has_footer = bool(album.footer)
         with QSignalBlocker(self.charts):
@@ -160,10 +160,10 @@ class ChartStudio(QDialog):
     def _edits(self) -> ChartEdits:
         return self._album.edits_of(self._name)
 
-    def _look(self, *, for_all: bool = False) -> Look:
+    def _look(self, *, for_all: bool = False) -> ExportOptions:
         scale, masked = _FORMATS[self.format.currentIndex()][1], not self.unmasked.isChecked()
         preset, theme = (self._edits.preset, self._edits.theme) if for_all else (None, None)
-        return Look(preset=preset, theme=theme, scale=scale, masked=masked)
+        return ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked)
 
     def _show_chart(self) -> None:
         self._fill()
@@ -220,7 +220,11 @@ class ChartStudio(QDialog):
         if self._drawing or not self._album.charts:
             return
         self._drawing = True
-        album, name, look = self._album, self._name, Look(masked=not self.unmasked.isChecked())
+        album, name, look = (
+            self._album,
+            self._name,
+            ExportOptions(masked=not self.unmasked.isChecked()),
+        )
 
         def draw() -> tuple[bytes, str, bool]:
             chart, edits = album.shown(name, look)

@@ -4,10 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from pgworkbench.charts.edits import ChartEdits, edited
-from pgworkbench.domain.charts import BarChart, Chart, IntervalChart, LineChart
+from pgworkbench.charts.edits import edited
+from pgworkbench.domain.records.chart_edits import ChartEdits
+from pgworkbench.domain.records.charts import BarChart, Chart, IntervalChart, LineChart
 from pgworkbench.gui.kit.layout import STRETCH, column
-from pgworkbench.gui.studio.panel import MARGINS, Panel, captioned
+from pgworkbench.gui.studio.panel import MARGINS, StudioPanel, captioned
 
 _TEXTS = {
     "title": "Title",
@@ -24,7 +25,7 @@ _SWITCHES = {
 }
 
 
-class TextPanel(Panel):
+class TextPanel(StudioPanel):
     """`fields` and `switches` go by the names of the edits. Those that do not apply are hidden."""
 
     def __init__(self) -> None:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from pgworkbench.domain.experiment import settled
-from pgworkbench.domain.request import Request, Size
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.declaration import evaluate
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.workbench.values import all_params, examine
 
@@ -30,7 +30,7 @@ class Draft(QObject):
     @property
     def targets(self) -> tuple[Target, ...]:
         """Those chosen, or else the suggested sandboxes."""
-        suggested = settled(self.experiment.sandboxes, self.values)
+        suggested = evaluate(self.experiment.sandboxes, self.values)
         return self.request.targets or tuple(Target("sandbox", version) for version in suggested)
 
     def set(self, name: str, raw: object) -> None:

@@ -8,9 +8,9 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.kinds import Choice, Kind, PathName, Text
-from pgworkbench.domain.load import Script
-from pgworkbench.domain.params import Param
+from pgworkbench.domain.experiment.kinds import Choice, Kind, PathName, Text
+from pgworkbench.domain.experiment.params import Param
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.gui.kit.code import SqlEditor
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.dialogs import choose_file
@@ -196,7 +196,7 @@ class SqlTextEditor(Editor):
 
     def load(self, path: Path) -> None:
         def read() -> tuple[str, bool]:
-            from pgworkbench.measure.user_script import reads_files
+            from pgworkbench.measure.psql.user_script import reads_files
             from pgworkbench.system.text_files import read_text
 
             text = read_text(path)

@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.params import Param, ValueProblem
+from pgworkbench.domain.experiment.params import Param, ValueProblem
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label

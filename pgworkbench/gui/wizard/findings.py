@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.needs import Severity
+from pgworkbench.domain.experiment.needs import Severity
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import AnyTone, Badge, Banner, Spinner
 from pgworkbench.gui.kit.layout import STRETCH, Item, clear, column, row
@@ -15,7 +15,7 @@ from pgworkbench.gui.wizard.preflight import Preflight
 from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.preflight import Readiness
+    from pgworkbench.engine.preflight.checks import Readiness
 
 _TONES: dict[Severity, AnyTone] = {
     Severity.BLOCKS: "bad",
@@ -52,7 +52,7 @@ def readiness_card(
     )
 
 
-class Findings(QWidget):
+class FindingCards(QWidget):
     """A card for each server, below what a file asks for. `more` adds to each server's card."""
 
     def __init__(self, preflight: Preflight, more: More = lambda _: ()) -> None:

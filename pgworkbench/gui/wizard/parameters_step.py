@@ -6,12 +6,18 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from pgworkbench.domain.controls import SCRIPT_FOLDER
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.kinds import Choice, Flag, ListOf, ServerName
-from pgworkbench.domain.params import Param
-from pgworkbench.domain.request import Size
-from pgworkbench.domain.workloads import Assignments, Scripts, Settings, SqlText, Variants
+from pgworkbench.domain.experiment.controls import SCRIPT_FOLDER
+from pgworkbench.domain.experiment.kinds import Choice, Flag, ListOf, ServerName
+from pgworkbench.domain.experiment.params import Param
+from pgworkbench.domain.experiment.request import Size
+from pgworkbench.domain.experiment.sql_kinds import (
+    Assignments,
+    Scripts,
+    Settings,
+    SqlText,
+    Variants,
+)
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented
 from pgworkbench.gui.kit.feedback import Banner

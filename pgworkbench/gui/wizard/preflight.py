@@ -6,16 +6,16 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.tasks import Latest
 from pgworkbench.gui.wizard.draft import Draft
-from pgworkbench.system.stop import Stop
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.plan import Plan
-    from pgworkbench.engine.review import Review
-    from pgworkbench.measure.offers import Offer
+    from pgworkbench.engine.planning.plan import Plan
+    from pgworkbench.engine.preflight.review import Review
+    from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 
 _TYPING_PAUSE_MS = 200
 
@@ -32,7 +32,7 @@ class Preflight(QObject):
         self.review: Review | None = None
         self.error: WorkbenchError | None = None
         # From the last server that answered; they outlast the review that brought them.
-        self.offers: dict[str, Offer] = {}
+        self.offers: dict[str, SuggestedValues] = {}
         self._with_servers = False
         self._reviewing = False
         self._plans, self._reviews, self._stop = Latest(self), Latest(self), Stop()

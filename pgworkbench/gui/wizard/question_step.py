@@ -4,7 +4,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.experiment import Experiment
+from pgworkbench.domain.experiment.declaration import Experiment
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Badge
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row, scrolled

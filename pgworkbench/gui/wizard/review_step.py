@@ -12,11 +12,11 @@ from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.typed_names import TypedNames
 from pgworkbench.gui.wizard.estimate import EstimateCard
-from pgworkbench.gui.wizard.findings import Findings
+from pgworkbench.gui.wizard.findings import FindingCards
 from pgworkbench.gui.wizard.preflight import Preflight
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.preflight import Readiness
+    from pgworkbench.engine.preflight.checks import Readiness
 
 
 class ReviewStep(QWidget):
@@ -33,7 +33,7 @@ class ReviewStep(QWidget):
             label("What it runs", "heading"),
             self.script,
         )
-        self.findings = Findings(preflight, self._changes)
+        self.findings = FindingCards(preflight, self._changes)
         page = boxed(column(self.findings, self.names, self._details, STRETCH, spacing=10))
         self.setLayout(row((scrolled(page), 1), EstimateCard(preflight), spacing=14))
         preflight.changed.connect(self._show)

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtWidgets import QFrame, QLineEdit, QTabWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.load import BUILTINS, Binding, Script
-from pgworkbench.domain.workloads import Variant
+from pgworkbench.domain.records.scripts import Binding, Script, Variant
+from pgworkbench.domain.workload.load import BUILTINS
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
 from pgworkbench.gui.kit.text import label

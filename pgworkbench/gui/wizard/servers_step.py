@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QLineEdit, QWidget
 
-from pgworkbench.domain.servers import Profile, Target
+from pgworkbench.domain.records.servers import Profile, Target
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.dialogs import choose_folder
@@ -18,7 +18,7 @@ from pgworkbench.gui.servers.editor import add_server
 from pgworkbench.gui.servers.labels import label_badge
 from pgworkbench.gui.tasks import Latest
 from pgworkbench.gui.wizard.draft import Draft
-from pgworkbench.gui.wizard.findings import Findings
+from pgworkbench.gui.wizard.findings import FindingCards
 from pgworkbench.gui.wizard.preflight import Preflight
 from pgworkbench.servers.conninfo import looks_like_conninfo
 
@@ -58,7 +58,7 @@ class ServersStep(QWidget):
         left.setFixedWidth(450)
         for card in (sandboxes, servers, own):
             card.setHidden((card is own) != bool(draft.experiment.compose))
-        right = column(Findings(preflight), STRETCH)
+        right = column(FindingCards(preflight), STRETCH)
         self.setLayout(column(scrolled(boxed(row(left, (right, 1), spacing=14)))))
         for version in _MAJORS:
             self._chip(Target("sandbox", version))

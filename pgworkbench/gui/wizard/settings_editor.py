@@ -11,11 +11,12 @@ from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.wizard.editors import Editor
+from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 
 if TYPE_CHECKING:
-    from pgworkbench.measure.offers import Offer
+    pass
 
-Offers = Callable[[], Mapping[str, "Offer"]]
+Offers = Callable[[], Mapping[str, "SuggestedValues"]]
 
 
 class SettingRow(Editor):

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
 from pgworkbench.domain.labels import told_apart
-from pgworkbench.domain.outcome import Table
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
@@ -19,9 +19,10 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.tasks import Latest, background
 from pgworkbench.gui.wizard.editors import Picker
+from pgworkbench.monitor.statements import CountedStatement
 
 if TYPE_CHECKING:
-    from pgworkbench.measure.monitor_statements import Statement
+    pass
 
 _LISTED = 50
 _HOW = "Those that took the most time come first. Select several with Shift or Ctrl."
@@ -65,7 +66,7 @@ class StatementPicker(Dialog):
             lambda: bench.monitor.top_statements(server, _LISTED), self._show, self._failed
         )
 
-    def _show(self, found: "list[Statement]") -> None:
+    def _show(self, found: "list[CountedStatement]") -> None:
         self._texts = [s.text for s in found]
         rows = tuple(
             (

@@ -11,7 +11,7 @@ from pgworkbench.gui.kit.layout import column
 from pgworkbench.gui.kit.surfaces import Card
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.plan import Plan
+    from pgworkbench.engine.planning.plan import Plan
 
 
 class TrustCard(QWidget):

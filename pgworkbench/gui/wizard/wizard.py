@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.request import Request
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented, button, icon_button
 from pgworkbench.gui.kit.dialogs import choose_save_file, show_error
@@ -16,7 +16,7 @@ from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
 from pgworkbench.gui.kit.text import ElidedLabel
-from pgworkbench.gui.runs.running import Running
+from pgworkbench.gui.running import Running
 from pgworkbench.gui.tasks import background
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.parameters_step import ParametersStep

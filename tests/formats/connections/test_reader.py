@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.servers import Label
+from pgworkbench.domain.records.servers import ServerLabel
 from pgworkbench.formats.connections.reader import LIMIT, parse_connections, read_connections
 from pgworkbench.servers.defaults import filed_password, resolve
 
@@ -187,7 +187,11 @@ def test_each_kind_is_told_by_content_however_it_was_saved(kind, tmp_path):
 def test_names_labels_and_tunnels_come_along_but_no_command(document, name, tunnel):
     listing = parse_connections(json.dumps(document), "file")
     profile = listing.servers[0].profile
-    assert (profile.name, profile.label, profile.ssh_tunnel) == (name, Label.PRODUCTION, tunnel)
+    assert (profile.name, profile.label, profile.ssh_tunnel) == (
+        name,
+        ServerLabel.PRODUCTION,
+        tunnel,
+    )
     assert "print-token" not in f"{listing.servers} {listing.notices}"
     assert any("command" in notice for notice in listing.notices)
 
@@ -195,7 +199,7 @@ def test_names_labels_and_tunnels_come_along_but_no_command(document, name, tunn
 def test_a_label_is_guessed_from_whole_words():
     text = "".join(f"[{name}]\nhost=h\n" for name in ("eu_PROD", "pre-prod", "products"))
     labels = [found.profile.label for found in parse_connections(text, "file").servers]
-    assert labels == [Label.PRODUCTION, Label.TEST, Label.DEVELOPMENT]
+    assert labels == [ServerLabel.PRODUCTION, ServerLabel.TEST, ServerLabel.DEVELOPMENT]
 
 
 def test_a_password_from_a_command_is_left_out():

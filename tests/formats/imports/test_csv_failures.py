@@ -2,11 +2,11 @@
 
 import pytest
 
-from pgworkbench.analysis.outcome import imported_outcome
+from pgworkbench.analysis.report.outcome import imported_outcome
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.imports.csv_columns import CsvChoice, roles_of
 from pgworkbench.formats.imports.detect import table_of
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from tests.support.imported import by_case, codes, read
 
 
@@ -123,5 +123,5 @@ def test_a_status_may_be_named_a_factor():
 
 
 def test_the_window_is_offered_a_status_as_measured():
-    found, _ = table_of(Source.of_text(table("status", "ok", "failed")))
+    found, _ = table_of(ImportSource.of_text(table("status", "ok", "failed")))
     assert [column.name for column in roles_of(found, CsvChoice()).values] == ["tps", "status"]

@@ -1,6 +1,6 @@
 import pytest
 
-from pgworkbench.domain.metrics import Better
+from pgworkbench.domain.records.metrics import Better
 from pgworkbench.domain.units import Unit
 from pgworkbench.formats.imports.csv_headings import metric_of
 from tests.support.imported import read

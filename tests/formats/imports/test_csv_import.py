@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.units import Unit
 from pgworkbench.formats.imports.detect import read_run
-from pgworkbench.formats.imports.source import TEXT_LIMIT, Source
+from pgworkbench.formats.imports.source import TEXT_LIMIT, ImportSource
 from tests.support.imported import by_case, read
 
 CLEAN = "clients,tps,latency_ms\n1,1200.5,0.833\n8,5400,1.481\n1,1190.25,0.84\n"
@@ -272,4 +272,4 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         file.write(CLEAN * 100)
         file.truncate(TEXT_LIMIT + 1)
     with pytest.raises(InputError, match="limit"):
-        read_run([Source.of_file(path)])
+        read_run([ImportSource.of_file(path)])

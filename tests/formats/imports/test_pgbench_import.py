@@ -6,7 +6,7 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.imports.detect import by_invocation, read_run
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from tests.support.imported import codes, read
 from tests.support.pgbench_samples import EPOCH, pgbench, progress, summary, transaction_log
 
@@ -58,7 +58,7 @@ def test_output_without_a_summary_is_refused(text):
 def test_files_as_people_save_them(tmp_path, encoding, newline, text):
     saved = f"Größerer Server\n\n{text}\nme@box:~$ ".replace("\n", newline)
     (path := tmp_path / "saved.txt").write_bytes(saved.encode(encoding))
-    assert read_run([Source.of_file(path)]).trials == read(text).trials
+    assert read_run([ImportSource.of_file(path)]).trials == read(text).trials
 
 
 def test_a_transaction_log_of_many_blocks():
@@ -86,7 +86,7 @@ def test_thread_logs_give_the_whole_rate_or_none(tmp_path, packed, given, rates)
     paths = {thread: tmp_path / f"pg.17.6.4242{thread}{packed}" for thread in ("", ".1", ".2")}
     for path in paths.values():
         path.write_bytes(gzip.compress(log) if packed else log)
-    groups = by_invocation([Source.of_file(paths[thread]) for thread in given])
+    groups = by_invocation([ImportSource.of_file(paths[thread]) for thread in given])
     found = [read_run(group).trials[0].values.get("tps", 0) for group in groups]
     assert found == pytest.approx(rates, rel=0.01)
 
@@ -94,7 +94,7 @@ def test_thread_logs_give_the_whole_rate_or_none(tmp_path, packed, given, rates)
 def test_logs_whose_prefix_ends_in_a_number_are_not_threads(tmp_path):
     for name in ("pg.17.41", "pg.17.42"):
         (tmp_path / name).write_text(transaction_log(300))
-    groups = by_invocation([Source.of_file(path) for path in tmp_path.iterdir()])
+    groups = by_invocation([ImportSource.of_file(path) for path in tmp_path.iterdir()])
     assert [codes(read_run(group)) for group in groups] == [[], []]
 
 
@@ -138,7 +138,7 @@ def napping(postgres, database, tmp_path):
 
 def test_real_logs_agree_with_what_pgbench_printed(napping, tmp_path):
     printed = napping("-t", 200, "-r", f"--log-prefix={tmp_path}/all")
-    sources = [Source.of_file(path) for path in sorted(tmp_path.glob("all.*"), reverse=True)]
+    sources = [ImportSource.of_file(path) for path in sorted(tmp_path.glob("all.*"), reverse=True)]
     (threads,) = by_invocation(sources)
     whole = read_run(threads)
     assert (whole.trials[0].histograms[""].total, codes(whole)) == (400, [])
@@ -156,7 +156,7 @@ def test_real_progress_lines_become_a_series(napping, tmp_path):
 @pytest.mark.flaky(reruns=2, reason="a ratio of rates that were measured over different seconds")
 def test_a_real_aggregated_log_agrees_with_what_pgbench_printed(napping, tmp_path):
     printed = napping("-T", 4, "--aggregate-interval=1", f"--log-prefix={tmp_path}/sum")
-    log = read_run([Source.of_file(path) for path in sorted(tmp_path.glob("sum.*"))])
+    log = read_run([ImportSource.of_file(path) for path in sorted(tmp_path.glob("sum.*"))])
     logged, summed = log.trials[0].values, read(printed).trials[0].values
     # pgbench leaves its last interval out of the log, so the two agree only roughly.
     for name in ("tps", "latency_ms"):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.imports.detect import read_run
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 
 BANNER = "Linux 6.8.0 (box) \t03/01/2026 \t_x86_64_\t(2 CPU)\n\n"
 COLUMNS = "PID  minflt/s  majflt/s     VSZ     RSS   %MEM  Command"
@@ -20,7 +20,7 @@ def report(times, owner=("UID", "70"), sizes=("1000", "2000", "3000"), header=No
 
 
 def read(text):
-    return read_run([Source.of_text(text)])
+    return read_run([ImportSource.of_text(text)])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFontInfo, QTextDocument
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.outcome import Table
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.gui.kit import dialogs
 from pgworkbench.gui.kit.code import CodeView, SqlEditor
 from pgworkbench.gui.kit.collector import Collector

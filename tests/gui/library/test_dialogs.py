@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pgworkbench.formats.imports.source import Source
+from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.library.compare_dialog import CompareDialog
 from pgworkbench.gui.library.trend_dialog import TrendDialog
 from pgworkbench.gui.studio.studio import ChartStudio
@@ -57,7 +57,7 @@ def test_with_one_run_the_others_are_picked_across_searches(page, context, wait)
 
 
 def test_runs_with_nothing_in_common_lead_back_to_the_choice(page, context, bench, wait):
-    other = bench.imports.add([Source.of_text("size_mb\n4\n")])[0].run_id
+    other = bench.imports.add([ImportSource.of_text("size_mb\n4\n")])[0].run_id
     compare = CompareDialog(context, [1, other], page)
     compare.open()
     wait(compare.banner.isVisible)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.workbench import Workbench
+from pgworkbench.workbench.bench import Workbench
 from tests.support.sample_runs import sample_run
 
 

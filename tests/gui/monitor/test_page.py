@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QRectF, Qt
 
-from pgworkbench.domain.request import Request
-from pgworkbench.domain.servers import Target
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.servers import Target
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel
 
-from pgworkbench.domain.charts import (
+from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
     Guide,
@@ -19,7 +19,7 @@ from pgworkbench.domain.charts import (
 from pgworkbench.domain.units import Unit
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.plots.chart_view import ChartView
-from pgworkbench.gui.plots.ruler import Clock, Ruler
+from pgworkbench.gui.plots.ruler import Clock, ScreenRuler
 from tests.support.ink import inked
 from tests.support.sample_charts import CROWDED, EVERYDAY
 
@@ -186,11 +186,15 @@ def test_plans_mark_the_lines_that_differ(show):
 
 
 def test_axes_read_as_people_write_them():
-    assert Ruler(0, 2.2 * 2**30, Unit.BYTES).ticks(3) == [
+    assert ScreenRuler(0, 2.2 * 2**30, Unit.BYTES).ticks(3) == [
         (0, "0"),
         (2**30, "1 GB"),
         (2**31, "2 GB"),
     ]
-    assert Ruler(1, 2000, log=2).spell(1024) == "1,024"
+    assert ScreenRuler(1, 2000, log=2).spell(1024) == "1,024"
     assert [text for _, text in Clock(0, 7300).ticks(3)] == ["0:00", "1:00:00", "2:00:00"]
-    assert [text for _, text in Ruler(10_000, 10_002).ticks(2)] == ["10,000", "10,001", "10,002"]
+    assert [text for _, text in ScreenRuler(10_000, 10_002).ticks(2)] == [
+        "10,000",
+        "10,001",
+        "10,002",
+    ]

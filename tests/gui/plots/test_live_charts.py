@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent
 
 from pgworkbench.domain.events import Progress, Sample, Unavailable
-from pgworkbench.domain.series import SeriesKind
+from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.units import Unit
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.plots.live_charts import LiveCharts

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit
 
-from pgworkbench.domain.servers import Label, PasswordSource, Profile
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
@@ -85,7 +85,7 @@ def test_a_pasted_string_is_tested_and_saved_with_its_password_hidden(
     assert fields["password"].text() == MARKER_PASSWORD
     assert not any(MARKER_PASSWORD in line.displayText() for line in editor.findChildren(QLineEdit))
     qtbot.keyClicks(fields["name"], "-a <b>&b</b> 100%")
-    editor.form.label.buttons[Label.PRODUCTION].click()
+    editor.form.label.buttons[ServerLabel.PRODUCTION].click()
     press(editor.test)
     assert editor.banner.message.text().startswith("Connected to PostgreSQL 17")
     assert bench.servers.all() == []
@@ -93,7 +93,7 @@ def test_a_pasted_string_is_tested_and_saved_with_its_password_hidden(
         press(editor.ok)
     (saved,) = bench.servers.all()
     assert saved.options == plain_database.options | {"connect_timeout": "30"}
-    assert (saved.label, saved.password_source) == (Label.PRODUCTION, PasswordSource.KEYRING)
+    assert (saved.label, saved.password_source) == (ServerLabel.PRODUCTION, PasswordSource.KEYRING)
     assert list(memory_keyring.entries.values()) == [MARKER_PASSWORD]
     assert names(page) == [page.details.title.text()] == ["-a <b>&b</b> 100%"]
     assert page.details.badge.property("tone") == "bad"
@@ -148,7 +148,7 @@ def test_editing_changes_only_what_was_touched(page, press, save, settle, bench,
     options = {"host": "127.0.0.1", "dbname": " a b", "sslmode": "verify-ca", "options": "-c a='1'"}
     extras = {"ssh_tunnel": "me@jump:2222", "ssh_machine": "db", "restart_command": "true"}
     token = {"password_source": PasswordSource.COMMAND, "password_command": "cat token"}
-    save("old", options, label=Label.TEST, **extras, **token)
+    save("old", options, label=ServerLabel.TEST, **extras, **token)
     editor = press(page.details.edit, opens=ServerEditor)
     editor.form.fields["name"].setText("new")
     editor.form.setCurrentIndex(1)
@@ -163,7 +163,7 @@ def test_editing_changes_only_what_was_touched(page, press, save, settle, bench,
     press(editor.ok)
     options["sslrootcert"] = certificates.root
     assert bench.servers.all() == [
-        Profile(name="new", options=options, label=Label.TEST, **extras, **token)
+        Profile(name="new", options=options, label=ServerLabel.TEST, **extras, **token)
     ]
 
 

@@ -6,15 +6,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLineEdit, QWidget
 
-from pgworkbench.charts.edits import Annotation, ChartEdits
-from pgworkbench.domain.outcome import Outcome
+from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
+from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.studio.menu import export_menu
 from pgworkbench.gui.studio.studio import ChartStudio
-from pgworkbench.workbench.albums import Album
+from pgworkbench.workbench.chart_sets import ChartSet
 from tests.support import sample_charts as samples
 from tests.support.private_runs import HOST, private_run
 
@@ -150,9 +150,9 @@ def test_an_edit_made_just_before_closing_is_kept(qtbot, bench, studio):
 
 def test_the_preview_is_masked_and_drawn_off_the_gui_thread(studio, settle, monkeypatch):
     assert HOST not in studio.preview.accessibleDescription()
-    threads, image = [], Album.image
+    threads, image = [], ChartSet.image
     monkeypatch.setattr(
-        Album, "image", lambda *a: threads.append(threading.current_thread()) or image(*a)
+        ChartSet, "image", lambda *a: threads.append(threading.current_thread()) or image(*a)
     )
     studio.unmasked.click()
     assert HOST in settle(studio).preview.accessibleDescription()

@@ -1,0 +1,1 @@
+"""Comparisons and trends over several runs."""

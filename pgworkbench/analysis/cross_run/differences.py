@@ -1,0 +1,64 @@
+"""What differed between runs besides their results."""
+
+from collections.abc import Sequence
+
+from pgworkbench.analysis.report.tables import method_table
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.tables import Table
+
+_UNKNOWN = "not recorded"
+# By what it is: the value to compare, and the text to show, which may be cut short.
+_Facts = dict[tuple[str, str], tuple[object, str]]
+_GROUPS = ("Run", "Server", "Machine", "Factor", "Parameter", "Setting")
+
+
+def differences_table(runs: Sequence[Run], names: Sequence[str]) -> Table:
+    """One row for each thing that is not the same in all of the runs."""
+    settings = sorted({name for run in runs for s in run.spec.servers for name in s.settings})
+    facts = [_facts(run) | _settings(run, settings) for run in runs]
+    keys = sorted(
+        dict.fromkeys(k for each in facts for k in each), key=lambda k: _GROUPS.index(k[0])
+    )
+    rows = []
+    for group, name in keys:
+        values = [each.get((group, name), (None, _UNKNOWN)) for each in facts]
+        if any(value != values[0][0] for value, _ in values):
+            texts = [text for _, text in values]
+            if len(set(texts)) == 1:
+                texts = [f"(differs further on) {text}" for text in texts]
+            rows.append((group, name, *texts))
+    return Table("What else differed", ("Kind", "Name", *names), tuple(rows))
+
+
+def _facts(run: Run) -> _Facts:
+    spec, shown = run.spec, {row[0]: row[1] for row in method_table(run).rows}
+    versions = dict.fromkeys(server.version for server in spec.servers)
+    builds = dict.fromkeys(server.build for server in spec.servers)
+    texts = {
+        ("Run", "experiment"): spec.experiment,
+        ("Run", "rounds"): str(spec.method.rounds),
+        ("Run", "pgworkbench"): spec.app_version,
+        ("Server", "name"): ", ".join(map(str, spec.axes[0].levels)),
+        ("Server", "version"): ", ".join(filter(None, versions)),
+        ("Server", "build"): ", ".join(filter(None, builds)),
+        ("Machine", "machine"): shown.get("Machine", ""),
+    }
+    for axis in spec.axes[1:]:
+        if axis.name not in spec.parameters:
+            texts["Factor", axis.name] = ", ".join(map(axis.spell, axis.levels))
+    facts: _Facts = {key: (text, text) for key, text in texts.items() if text}
+    for name, given in spec.parameters.items():
+        if name in shown and name != "rounds":
+            # An import lists its one number of clients, where an experiment has just the number.
+            single = isinstance(given, list | tuple) and len(given) == 1
+            facts["Parameter", name] = (given[0] if single else given, shown[name])
+    return facts
+
+
+def _settings(run: Run, names: Sequence[str]) -> _Facts:
+    """An imported run knows no settings, which is not to say that they were the defaults."""
+    facts: _Facts = {}
+    for name in names if run.spec.targets else ():
+        values = dict.fromkeys(server.settings.get(name, "default") for server in run.spec.servers)
+        facts["Setting", name] = (text := ", ".join(values), text)
+    return facts

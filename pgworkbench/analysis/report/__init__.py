@@ -1,0 +1,1 @@
+"""From verdicts to the sentences, charts and tables of one run."""

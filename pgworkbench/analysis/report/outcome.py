@@ -1,0 +1,92 @@
+"""The outcome that any run gives without help from its experiment."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from pgworkbench.analysis.report.caveats import find_caveats, with_caveats
+from pgworkbench.analysis.report.charting import bar_chart, interval_chart
+from pgworkbench.analysis.report.wording import conclude
+from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, deciding, pairs
+from pgworkbench.analysis.statistics.estimates import estimate
+from pgworkbench.domain.records.charts import Chart
+from pgworkbench.domain.records.outcome import (
+    FAILED_TRANSACTIONS,
+    INVALID_TRIALS,
+    Caveat,
+    Notice,
+    Outcome,
+    Verdict,
+)
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.units import plural
+
+
+def judged(run: Run, wanted: Sequence[Pair], *, same_data: bool = True) -> Run:
+    """The run with an outcome of only its comparisons and caveats."""
+    run = replace(run, outcome=Outcome(comparisons=compare_cases(run, wanted)))
+    caveats = find_caveats(run, wanted, same_data=same_data)
+    return replace(run, outcome=structs.replace(run.outcome, caveats=caveats))
+
+
+def plain_outcome(run: Run) -> Outcome:
+    """Comparisons, their sentence, a chart of the deciding metric, and the trials' warnings."""
+    run = judged(run, pairs(run.spec))
+    spec, caveats = run.spec, run.outcome.caveats
+    metrics = sorted(spec.metrics, key=lambda metric: metric.name != spec.method.primary)
+    measured = (m for m in metrics if any(estimate(run, c, m) for c in range(len(spec.cases))))
+    charts: list[Chart] = []
+    if metric := next(measured, None):
+        verdicts = None if metric.exact else interval_chart(run)
+        charts = [bar_chart(run, metric), *filter(None, [verdicts])]
+    return structs.replace(
+        run.outcome,
+        conclusion=with_caveats(caveats, conclude(run)),
+        charts=tuple(charts),
+        warnings=(*caveat_warnings(caveats), *trial_warnings(run)),
+    )
+
+
+def imported_outcome(run: Run) -> Outcome:
+    """Of a run that was read from a file, and has only the reader's warnings for an outcome."""
+    read = run.outcome.warnings
+    outcome = plain_outcome(with_failures_placed(run))
+    caveats, compared = outcome.caveats, replace(run, outcome=outcome)
+    if any(w.code == "aborted" for w in read) and all(c.code != INVALID_TRIALS for c in caveats):
+        caveats = (Caveat(INVALID_TRIALS, "an invocation aborted and is left out", ()), *caveats)
+    # An import asked no question, so its figures say more than an open verdict does.
+    decided = any(c.verdict is not Verdict.INCONCLUSIVE for c in deciding(compared))
+    return structs.replace(
+        outcome,
+        conclusion=with_caveats(caveats, conclude(compared if decided else run)),
+        caveats=caveats,
+        warnings=(*caveat_warnings(caveats), *read),
+    )
+
+
+def with_failures_placed(run: Run) -> Run:
+    """An imported log has one trial, and warns of failed transactions only on its run."""
+    failed = [warning for warning in run.outcome.warnings if warning.code == FAILED_TRANSACTIONS]
+    if not failed or len(run.trials) != 1:
+        return run
+    (trial,) = run.trials
+    return replace(run, trials=(structs.replace(trial, warnings=(*trial.warnings, *failed)),))
+
+
+def caveat_warnings(caveats: Sequence[Caveat]) -> list[Notice]:
+    return [Notice(caveat.code, caveat.warning) for caveat in caveats if caveat.warning]
+
+
+def trial_warnings(run: Run) -> tuple[Notice, ...]:
+    """Each different warning once, and one for each reason that made trials invalid."""
+    notices = list(dict.fromkeys(warning for trial in run.trials for warning in trial.warnings))
+    invalid: dict[str, list[tuple[int, str]]] = {}
+    for trial in run.trials:
+        if trial.invalid:
+            invalid.setdefault(trial.invalid.code, []).append((trial.case, trial.invalid.message))
+    for code, found in invalid.items():
+        case, message = found[0]
+        lead = f"{plural(len(found), 'invalid trial')} left out"
+        notices.append(Notice(code, f"{lead}, first of {run.spec.case_name(case)}: {message}"))
+    return tuple(notices)

@@ -1,0 +1,80 @@
+"""The live charts of a saved run, as chart descriptions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pgworkbench.analysis.report.reduce import min_max
+from pgworkbench.domain.records.charts import Chart, Line, LineChart, Scale
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.series import Series, SeriesKind
+from pgworkbench.domain.units import Unit
+
+# More columns than a slide has pixels for a line's width.
+_COLUMNS = 1500
+
+
+def all_charts(run: Run) -> list[Chart]:
+    """The result's charts, the main one first, and then one for each panel of live series."""
+    taken = {chart.name for chart in run.outcome.charts}
+    return [*run.outcome.charts, *(c for c in timeline_charts(run) if c.name not in taken)]
+
+
+def timeline_charts(run: Run) -> list[LineChart]:
+    panels: dict[str, list[SeriesKind]] = defaultdict(list)
+    for kind in run.spec.series:
+        if kind.panel:
+            panels[kind.panel].append(kind)
+    charts = [_panel_chart(run, name, kinds) for name, kinds in panels.items()]
+    return [chart for chart in charts if chart.series]
+
+
+def joined(
+    pieces: Sequence[Series], columns: int = _COLUMNS
+) -> tuple[tuple[float, ...], tuple[float | None, ...]]:
+    """Several trials' samples as one reduced line, with a break between trials."""
+    total = sum(len(piece.x) for piece in pieces)
+    xs: list[float] = []
+    ys: list[float | None] = []
+    for piece in pieces:
+        x, y = min_max(piece.x, piece.y, max(columns * len(piece.x) // total, 1))
+        if xs:
+            xs.append(xs[-1])
+            ys.append(None)
+        xs += x.tolist()
+        ys += y.tolist()
+    return tuple(xs), tuple(ys)
+
+
+def _panel_chart(run: Run, name: str, kinds: Sequence[SeriesKind]) -> LineChart:
+    lead, several = kinds[0], len(run.spec.cases) > 1
+    pieces: dict[tuple[str, int], list[Series]] = defaultdict(list)
+    for series in run.series:
+        if len(series.x):
+            pieces[series.name, series.case].append(series)
+    lines = []
+    for case in range(len(run.spec.cases)):
+        for slot, kind in enumerate(kinds):
+            found = pieces[kind.name, case]
+            # A side series that is zero throughout, as TOAST often is, only crowds the legend.
+            if not found or (kind is not lead and not any(piece.y.any() for piece in found)):
+                continue
+            x, y = joined(found)
+            side = "" if kind is lead else f", {kind.label}"
+            lines.append(
+                Line(
+                    name=f"{run.spec.case_name(case)}{side}" if several else kind.label,
+                    colour=case if several else slot,
+                    x=x,
+                    y=y,
+                    style="line" if kind is lead else "dashed",
+                )
+            )
+    return LineChart(
+        name=name,
+        title=f"{lead.label} over time",
+        subtitle=run.header.title,
+        series=tuple(lines),
+        x=Scale("Time since the start", Unit.SECONDS),
+        y=Scale(lead.label, lead.unit),
+        marks=run.marks,
+    )

@@ -1,0 +1,165 @@
+"""Verdicts in sentences that say no more than the verdicts do."""
+
+from collections.abc import Sequence
+
+from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
+from pgworkbench.analysis.statistics.estimates import spelt, value
+from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
+from pgworkbench.analysis.statistics.winners import Saving, Winner, cheaper_side, find_winner
+from pgworkbench.domain.records.metrics import Metric
+from pgworkbench.domain.records.outcome import UNEQUAL_WORK, Comparison, Verdict
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.units import format_change, format_value, plural, significant
+
+
+def in_sentence(metric: Metric) -> str:
+    """A metric's label in mid-sentence; an acronym such as WAL keeps its capitals."""
+    label = metric.label
+    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+
+
+def listing(items: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def quoted(name: str) -> str:
+    """A name of several words is set off from the sentence around it."""
+    return f'"{name}"' if " " in name else name
+
+
+def spell_verdict(comparison: Comparison) -> str:
+    """`inconclusive (unequal work)` for one that is withheld; else the verdict alone."""
+    why = comparison.withheld.replace("-", " ")
+    return f"{comparison.verdict} ({why})" if why else comparison.verdict
+
+
+def change(comparison: Comparison) -> str:
+    """`+12%, 95% interval +8% to +17%`."""
+    if comparison.ratio is None:
+        return "from zero"
+    text = format_change(comparison.ratio)
+    return f"{text}, 95% interval {interval(comparison)}" if interval(comparison) else text
+
+
+def interval(comparison: Comparison) -> str:
+    if comparison.low is None or comparison.high is None:
+        return ""
+    return f"{format_change(comparison.low)} to {format_change(comparison.high)}"
+
+
+def baseline_name(run: Run, comparison: Comparison) -> str:
+    """The baseline by what sets it apart from its candidate."""
+    before, after = (run.spec.cases[case] for case in (comparison.baseline, comparison.candidate))
+    return run.spec.name_of({name: level for name, level in before.items() if after[name] != level})
+
+
+def verdict_sentence(run: Run, comparison: Comparison) -> str:
+    names = (run.spec.case_name(comparison.candidate), baseline_name(run, comparison))
+    candidate, baseline = map(quoted, names)
+    if comparison.withheld == UNEQUAL_WORK:
+        return f"Whole transactions of {candidate} and {baseline} cannot be compared."
+    if comparison.withheld:
+        return f"{candidate} gets no verdict against {baseline}."
+    figures = f"({in_sentence(run.spec.metric(comparison.metric))} {change(comparison)})"
+    match comparison.verdict:
+        case Verdict.BETTER | Verdict.WORSE:
+            return f"{candidate} is {comparison.verdict} than {baseline} {figures}."
+        case Verdict.EQUIVALENT:
+            margin = significant(run.spec.method.margin * 100)
+            return f"{candidate} is equivalent to {baseline} within {margin}% {figures}."
+    return (
+        f"This run cannot tell {candidate} from {baseline} {figures}. {rounds_advice([comparison])}"
+    )
+
+
+def rounds_advice(comparisons: Sequence[Comparison]) -> str:
+    """What it would take to decide inconclusive comparisons."""
+    if any(comparison.low is None for comparison in comparisons):
+        return "One round gives no interval: run six or more."
+    needed = [c.rounds_needed for c in comparisons if c.rounds_needed]
+    if_real = comparisons[0].rounds_if_real if len(comparisons) == 1 else None
+    as_seen = "if the difference is as large as it looks"
+    if len(needed) == len(comparisons):
+        fewer = f", or of about {if_real} {as_seen}" if if_real else ""
+        return f"A new run of about {max(needed)} rounds should settle it{fewer}."
+    too_many = f"would take over {MAX_ROUNDS:,} rounds: use longer trials."
+    if needed:
+        some = f"A new run of about {max(needed)} rounds should settle {len(needed)} of them"
+        return f"{some}; to be sure of the rest {too_many}"
+    if if_real:
+        return f"About {if_real} rounds should show it, {as_seen}; to rule one out {too_many}"
+    return f"To be sure of a verdict {too_many}"
+
+
+def tie_sentence(run: Run, winner: Winner) -> str:
+    """Who ties with the winner, and why it was chosen; empty without a tie."""
+    if not winner.tied:
+        return ""
+    case = winner.comparison.candidate
+    chosen, *others = (quoted(run.spec.case_name(each)) for each in (case, *winner.tied))
+    others = others if len(others) <= 3 else [*others[:2], f"{len(others) - 2} more"]
+    tie = f"It is a tie between {listing([chosen, *others])}, which this run cannot tell apart"
+    if winner.saving:
+        return f"{tie}; it goes to {chosen}, which {_costs_less(run, winner.saving)}."
+    if winner.nearest:
+        return f"{tie}; it goes to {chosen}, which is nearest to the baseline."
+    return f"{tie}, and none of them is cheaper."
+
+
+def conclude(run: Run) -> str:
+    """The answer that any run's verdicts give, whatever its experiment."""
+    comparisons = deciding(run)
+    if not comparisons:
+        return _describe(run)
+    if len(comparisons) == 1:
+        return f"{verdict_sentence(run, comparisons[0])} {_cheaper(run, comparisons)}".strip()
+    judged = [c for c in comparisons if not c.withheld]
+    by_verdict = {v: [c for c in judged if c.verdict is v] for v in Verdict}
+    counts = [f"{len(found)} {v}" for v, found in by_verdict.items() if found]
+    if withheld := len(comparisons) - len(judged):
+        counts.append(f"{withheld} with no verdict")
+    sentences = []
+    if winner := find_winner(run, comparisons):
+        sentences += [tie_sentence(run, winner), verdict_sentence(run, winner.comparison)]
+    if worse := by_verdict[Verdict.WORSE]:
+        sentences.append(verdict_sentence(run, max(worse, key=size_of_change)))
+    if not (winner or worse or withheld):
+        sentences.append("No difference was shown.")
+    sentences.append(f"Of {len(comparisons)} comparisons with the baseline: {listing(counts)}.")
+    if not (winner or worse) and (open_ones := by_verdict[Verdict.INCONCLUSIVE]):
+        sentences.append(rounds_advice(open_ones))
+    if not winner:
+        sentences.append(_cheaper(run, comparisons))
+    return " ".join(filter(None, sentences))
+
+
+def _cheaper(run: Run, comparisons: Sequence[Comparison]) -> str:
+    """The cheaper side of the first tie with the baseline that has one."""
+    for c in comparisons:
+        tied = c.verdict is Verdict.EQUIVALENT or (c.verdict is Verdict.INCONCLUSIVE and c.low)
+        if tied and not run.outcome.caveats and (saving := cheaper_side(run, c)):
+            tie = "The tie" if c.verdict is Verdict.EQUIVALENT else "Until then it is a tie, which"
+            name = quoted(run.spec.case_name(saving.case))
+            return f"{tie} goes to {name}: it {_costs_less(run, saving)}."
+    return ""
+
+
+def _costs_less(run: Run, saving: Saving) -> str:
+    less, more = (spelt(run, case, saving.metric) for case in (saving.case, saving.rival))
+    return f"costs less ({in_sentence(saving.metric)}: {less} against {more})"
+
+
+def _describe(run: Run) -> str:
+    spec = run.spec
+    for metric in sorted(spec.metrics, key=lambda metric: metric.name != spec.method.primary):
+        values = {case: value(run, case, metric) for case in range(len(spec.cases))}
+        figures = [
+            f"{format_value(found, metric.unit)} for {spec.case_name(case)}"
+            for case, found in values.items()
+            if found is not None
+        ]
+        if figures:
+            more = [plural(len(figures) - 4, "more case")] if len(figures) > 4 else []
+            return f"{metric.label}: {listing(figures[:4] + more)}."
+    return "No trial gave a result."

@@ -1,0 +1,1 @@
+"""Copying the user's data: dumps, clones and samples of a table. A source is only read."""

@@ -1,0 +1,1 @@
+"""What an experiment declares, what it is asked for, and what it is handed in a trial."""

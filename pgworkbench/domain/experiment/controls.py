@@ -1,0 +1,162 @@
+"""The parameters that the engine itself reads. It finds them by name, so presets may differ."""
+
+from dataclasses import replace
+from typing import Any
+
+from pgworkbench.domain.experiment.kinds import (
+    ByteSize,
+    Choice,
+    Count,
+    Number,
+    PathName,
+    Seconds,
+    Text,
+)
+from pgworkbench.domain.experiment.params import Param
+
+ROUNDS = Param(
+    "rounds",
+    "Rounds",
+    Count(1, 1000),
+    default=6,
+    quick=3,
+    full=10,
+    help="Each round runs every case once. Six find a 20% change; use ten to publish.",
+)
+DURATION = Param(
+    "duration",
+    "Time for each trial",
+    Seconds(),
+    default=10,
+    quick=2,
+    full=60,
+    help="After warm-up.",
+)
+WARMUP = Param(
+    "warmup",
+    "Warm-up",
+    Seconds(minimum=0),
+    default=lambda values: max(values[DURATION] // 5, 1) if values[DURATION] > 1 else 0,
+    help="The same load before each trial, left out of the result.",
+    advanced=True,
+)
+SEED = Param(
+    "seed",
+    "Seed",
+    Count(minimum=0),
+    default=0,
+    help="For the order of trials and pgbench's random numbers. 0 draws a new one.",
+    advanced=True,
+)
+MARGIN = Param(
+    "margin",
+    "Margin of equivalence",
+    Number(0.1, 50, "%"),
+    default=3.0,
+    help="Cases whose whole interval lies this close are called equivalent.",
+    advanced=True,
+)
+ORDER = Param(
+    "order",
+    "Order of trials",
+    Choice(
+        ("interleaved", "blocks"),
+        {
+            "interleaved": "shuffled in each round",
+            "blocks": "A, B, B, A: fewer changes, but weaker",
+        },
+    ),
+    default="interleaved",
+    advanced=True,
+)
+SCOPE = Param(
+    "scope",
+    "Apply settings",
+    Choice(
+        ("narrowest", "server", "by-hand"),
+        {
+            "narrowest": "to our sessions alone, where the setting allows it",
+            "server": "to the whole server, with ALTER SYSTEM",
+            "by-hand": "pause, and let me change what needs a restart or a console",
+        },
+    ),
+    default="narrowest",
+    advanced=True,
+)
+LOAD_FROM = Param(
+    "load_from",
+    "Run pgbench on",
+    Text("ssh://loadhost or tls://scheduler:8786"),
+    default="",
+    help="An SSH host, or the scheduler of a Dask cluster. Empty for this machine.",
+    advanced=True,
+)
+LOCALE = Param(
+    "locale",
+    "Locale",
+    Text("en_US.UTF-8, or icu:de-DE"),
+    default="",
+    help="Of the scratch database. Empty for its source's, or else the server's: C in a sandbox.",
+    advanced=True,
+)
+SCRIPT_FOLDER = Param(
+    "script_folder",
+    "Folder of its files",
+    PathName(folder=True, is_only_read=True),
+    default="",
+    help="Where the set-up's \\copy and \\ir find their files. Nothing outside it is read.",
+    advanced=True,
+)
+MAX_DISK = Param(
+    "max_disk",
+    "Limit on disk growth",
+    ByteSize(),
+    default=0,
+    help="The run stops past this. 0 means three times the estimate, and at least 5GB.",
+    advanced=True,
+)
+MAX_MEMORY = Param(
+    "max_memory",
+    "Limit on a process's memory",
+    ByteSize(minimum=1024**2),
+    default=2 * 1024**3,
+    help="The run stops when one of its backends, or pgbench, has more private memory.",
+    advanced=True,
+)
+MAX_LAG = Param(
+    "max_lag",
+    "Limit on replication lag",
+    ByteSize(minimum=1024),
+    default=1024**3,
+    help="The run stops when a standby falls this much further behind.",
+    advanced=True,
+    applies=lambda values: not values.sandboxes_only,
+)
+POOLER = Param(
+    "pooler",
+    "Pooler",
+    Choice(
+        ("detect", "none"),
+        {
+            "detect": "find out whether one stands in between",
+            "none": "there is none, though a proxy may look like one",
+        },
+    ),
+    default="detect",
+    advanced=True,
+    applies=lambda values: not values.sandboxes_only or bool(values.by_name.get("from_server")),
+)
+
+LIMITS = (MAX_DISK, MAX_MEMORY, MAX_LAG)
+# Every experiment has these.
+COMMON = (*LIMITS, POOLER)
+
+
+def rounds(default: int = 6, quick: int = 3, full: int = 10) -> tuple[Param[Any], ...]:
+    """For an experiment whose trials are timed."""
+    return replace(ROUNDS, default=default, quick=quick, full=full), MARGIN, ORDER, SEED
+
+
+def load_time(default: int = 10, quick: int = 2, full: int = 60) -> tuple[Param[Any], ...]:
+    """For an experiment that runs pgbench for a set time."""
+    return replace(DURATION, default=default, quick=quick, full=full), WARMUP, LOAD_FROM

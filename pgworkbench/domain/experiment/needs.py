@@ -1,0 +1,165 @@
+"""What an experiment needs of a server, and what to say when it is missing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from pgworkbench.domain.capabilities import Capabilities
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.sql import name
+
+
+class Severity(StrEnum):
+    BLOCKS = "blocks"
+    # The case is left out, unless the user asked for it by name or no other remains.
+    SKIPS = "skips"
+    # The run goes ahead, and will lack something.
+    LACKS = "lacks"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fix` is the way out: a sentence, or a GRANT. `code` makes it a warning of the run too."""
+
+    severity: Severity
+    message: str
+    fix: str = ""
+    code: str = ""
+    # The error that it was made from, which has the SQLSTATE and the place.
+    error: InputError | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class ServerFacts:
+    """What is known of a server before anything is changed."""
+
+    can: Capabilities
+    sandbox: bool
+    # Why backends' memory cannot be read, and the way out; None if it can.
+    no_memory: Finding | None
+    # Of the server's machine, where it can be seen.
+    cores: int | None
+    memory: int | None
+    shared_buffers: int
+    # Those in which the role may create objects.
+    tablespaces: tuple[str, ...]
+
+
+Need = Callable[[ServerFacts], Finding | None]
+
+
+def optional(need: Need, severity: Severity = Severity.SKIPS) -> Need:
+    """The same need, without stopping the run."""
+    return lambda ground: (found := need(ground)) and replace(found, severity=severity)
+
+
+def version(major: int, feature: str) -> Need:
+    return lambda ground: _unless(
+        ground.can.major >= major,
+        f"{feature} needs PostgreSQL {major} or later, and this is {ground.can.version}.",
+        "Choose a newer server or sandbox.",
+    )
+
+
+def extension(extension_name: str, *, trusted: bool = False) -> Need:
+    """`trusted` extensions can be created by a database's owner, from 13 on."""
+
+    def check(ground: ServerFacts) -> Finding | None:
+        can = ground.can
+        if extension_name not in can.available_extensions:
+            message = f"The extension {extension_name} is not installed on the server's machine."
+            return Finding(Severity.BLOCKS, message, "Install its package, or use a sandbox.")
+        allowed = can.superuser or (trusted and can.major >= 13 and can.create_schema)
+        return _unless(
+            allowed or extension_name in can.installed_extensions,
+            f"This role may not create the extension {extension_name}.",
+            f"As a superuser: CREATE EXTENSION {name(extension_name).text};",
+        )
+
+    return check
+
+
+def sandbox(reason: str) -> Need:
+    """`reason` reads on from "This run", as in "restarts the server"."""
+    return lambda ground: _unless(
+        ground.sandbox, f"This run {reason}, so it is for sandboxes only.", "Choose a sandbox."
+    )
+
+
+def superuser(reason: str) -> Need:
+    return lambda ground: _unless(
+        ground.can.superuser,
+        f"This run {reason}, which only a superuser may do.",
+        "Connect as a superuser, or use a sandbox.",
+    )
+
+
+def lz4(ground: ServerFacts) -> Finding | None:
+    return _unless(
+        ground.can.lz4,
+        f"This server ({ground.can.version}) was built without lz4.",
+        "Choose 14 or later built with it, such as a sandbox of 17 or 18.",
+    )
+
+
+def jit(ground: ServerFacts) -> Finding | None:
+    return _unless(
+        ground.can.jit,
+        "This server cannot compile queries: pg_jit_available() is false.",
+        "No conda-forge build can. Name a folder of binaries that has JIT, as Debian's and "
+        "PGDG's packages do (/usr/lib/postgresql/VERSION/bin).",
+    )
+
+
+def create_schema(ground: ServerFacts) -> Finding | None:
+    can = ground.can
+    return _writable(ground) or _unless(
+        can.create_schema,
+        "This role may not create the scratch schema that the run works in.",
+        f"GRANT CREATE ON DATABASE {name(can.database).text} TO {name(can.role).text};",
+    )
+
+
+def create_database(ground: ServerFacts) -> Finding | None:
+    return (
+        _writable(ground)
+        or own_sessions(ground)
+        or _unless(
+            ground.can.create_database,
+            "This role may not create the scratch database that the run works in.",
+            f"ALTER ROLE {name(ground.can.role).text} CREATEDB;",
+        )
+    )
+
+
+def create_role(ground: ServerFacts) -> Finding | None:
+    return _unless(
+        ground.can.create_role,
+        "This role may not create the scratch role that the run acts as.",
+        f"ALTER ROLE {name(ground.can.role).text} CREATEROLE;",
+    )
+
+
+def own_sessions(ground: ServerFacts) -> Finding | None:
+    return _unless(
+        not ground.can.pooler,
+        "This run needs sessions of its own, and a pooler stands in between.",
+        "Connect to the server's own port.",
+    )
+
+
+def backend_memory(ground: ServerFacts) -> Finding | None:
+    return ground.no_memory and replace(ground.no_memory, severity=Severity.BLOCKS)
+
+
+def _writable(ground: ServerFacts) -> Finding | None:
+    return _unless(
+        not ground.can.standby,
+        "This server is a standby, and the run has to create tables.",
+        "Choose its primary, or a sandbox.",
+    )
+
+
+def _unless(met: bool, message: str, fix: str) -> Finding | None:
+    return None if met else Finding(Severity.BLOCKS, message, fix)

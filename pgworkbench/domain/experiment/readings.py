@@ -1,0 +1,53 @@
+"""What instruments return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pgworkbench.domain.errors import QueryError
+
+
+@dataclass(frozen=True)
+class RelationSize:
+    """In bytes. `table` is the main fork alone; `total` has the other forks too."""
+
+    table: int
+    indexes: int
+    toast: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """In bytes. RSS counts the shared buffers that a process has touched; `private` does not."""
+
+    rss: int
+    private: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A statement that was allowed to fail."""
+
+    rows: list[tuple[Any, ...]]
+    columns: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    error: QueryError | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def sqlstate(self) -> str:
+        return self.error.sqlstate if self.error else ""
+
+
+@dataclass(frozen=True)
+class ScriptWork:
+    """What one run of a script does, as the mean of `runs` with different values."""
+
+    buffers: float | None
+    rows_written: float
+    # Of the queries that returned, counted or changed no row in any of them.
+    lines_without_rows: tuple[int, ...]
+    runs: int

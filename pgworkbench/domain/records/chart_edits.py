@@ -1,0 +1,56 @@
+"""What the user changed about a chart."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from pgworkbench.domain.records.charts import Bars, Line
+
+
+class Annotation(Struct, frozen=True, omit_defaults=True):
+    """A remark on the point of `series` nearest to `x`, or with `end` on a span.
+
+    Among bars, `x` and `end` count categories from 0.
+    """
+
+    text: str
+    x: float
+    end: float | None = None
+    series: str = ""
+
+
+class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """None leaves a thing as the run made it. Series go by their original names."""
+
+    preset: str = "slide"
+    theme: str = "light"
+    title: str | None = None
+    subtitle: str | None = None
+    x_label: str | None = None
+    y_label: str | None = None
+    names: dict[str, str] = {}
+    colours: dict[str, Annotated[str, Meta(pattern="^#[0-9A-Fa-f]{6}$")]] = {}
+    hidden: tuple[str, ...] = ()
+    log_x: bool | None = None
+    log_y: bool | None = None
+    annotations: tuple[Annotation, ...] = ()
+    show_trials: bool = False
+    show_intervals: bool = True
+    footer: bool = False
+
+    def label(self, series: Bars | Line) -> str:
+        """A published series says so, whatever it was renamed to."""
+        lead = _lead(series)
+        inherited = (self.names.get(lead) or lead) + series.name.removeprefix(lead)
+        name = self.names.get(series.name) or inherited
+        unsaid = series.published and "published" not in name.lower()
+        return f"{name} (published)" if unsaid else name
+
+    def colour(self, series: Bars | Line) -> str | None:
+        return self.colours.get(series.name) or self.colours.get(_lead(series))
+
+
+def _lead(series: Bars | Line) -> str:
+    """A dashed `lz4, Private memory` stands beside `lz4`, and follows its name and colour."""
+    beside = isinstance(series, Line) and series.style == "dashed" and not series.published
+    return series.name.rsplit(", ", 1)[0] if beside else series.name

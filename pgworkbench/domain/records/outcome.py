@@ -1,0 +1,111 @@
+"""What a run's trials add up to. It is stored, so it outlives changes to its experiment."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from pgworkbench.domain.records.charts import Chart, Tone
+from pgworkbench.domain.records.tables import Table
+
+# The codes of caveats.
+INVALID_TRIALS = "invalid-trials"
+FAILED_TRANSACTIONS = "failed-transactions"
+NO_ROWS = "no-rows"
+DIFFERENT_ROWS = "different-rows"
+UNEQUAL_WORK = "unequal-work"
+SCRIPT_WORSE = "script-worse"
+# The code of a trial that is invalid only because a resume measured its round again.
+RESUMED = "resumed"
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    EQUIVALENT = "equivalent"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def tone(self) -> Tone:
+        tones = {"better": Tone.GOOD, "worse": Tone.BAD, "inconclusive": Tone.WARN}
+        return tones.get(self, Tone.NEUTRAL)
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """Candidate over baseline, both indexes of cases. The ratio is None over a baseline of zero."""
+
+    metric: str
+    baseline: int
+    candidate: int
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    # A script, statement or index within the metric; empty for the whole.
+    part: str = ""
+    paired: bool = True
+    # For an inconclusive verdict: the rounds of a new run that would probably settle it.
+    rounds_needed: int | None = None
+    # The fewer rounds that would do, if the difference is as large as it looks.
+    rounds_if_real: int | None = None
+    # The code of the caveat that makes it inconclusive, whatever its interval.
+    withheld: str = ""
+
+
+class Notice(Struct, frozen=True):
+    """A warning. Scripts match on `code`."""
+
+    code: str
+    message: str
+
+
+class Caveat(Struct, frozen=True):
+    """Something that must be known before the answer, such as failed transactions."""
+
+    code: str
+    # Its part of the answer's first sentence.
+    clause: str
+    # No advice is given for these.
+    cases: tuple[int, ...]
+    # Whether a candidate has it and its baseline does not, so that `--fail-on worse` fails.
+    regression: bool = False
+    # Sentences to follow the first, and the message of a warning with the same code.
+    detail: str = ""
+    warning: str = ""
+
+
+class CheckState(StrEnum):
+    PASSED = "passed"
+    WARNED = "warned"
+    UNKNOWN = "could not check"
+
+
+class Check(Struct, frozen=True):
+    """One line of the validity report."""
+
+    code: str
+    label: str
+    state: CheckState
+    message: str
+
+
+class Advice(Struct, frozen=True):
+    """SQL that a DBA would run next. The app never runs it."""
+
+    title: str
+    sql: str
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    conclusion: str = ""
+    caveats: tuple[Caveat, ...] = ()
+    # What somebody else found, with their name.
+    published: str = ""
+    comparisons: tuple[Comparison, ...] = ()
+    charts: tuple[Chart, ...] = ()
+    tables: tuple[Table, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    checks: tuple[Check, ...] = ()
+    # More top-level keys for the run's JSON, such as `first_changed`.
+    extras: dict[str, Any] = {}

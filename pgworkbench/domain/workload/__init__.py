@@ -1,0 +1,1 @@
+"""Loads, their results, and the tables that pgbench's built-in scripts use."""

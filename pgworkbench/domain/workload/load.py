@@ -1,0 +1,65 @@
+"""A load for pgbench, and what it measured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pgworkbench.domain.records.histogram import Histogram
+from pgworkbench.domain.records.scripts import Script
+
+BUILTINS = ("tpcb-like", "simple-update", "select-only")
+QueryProtocol = Literal["simple", "extended", "prepared"]
+
+
+def builtin(name: str) -> Script:
+    return Script(name, builtin=name)
+
+
+@dataclass(frozen=True)
+class Load:
+    """It runs for `transactions` a client if given, else `seconds`, else the run's duration."""
+
+    scripts: tuple[Script, ...]
+    clients: int = 1
+    seconds: int | None = None
+    transactions: int | None = None
+    # Arrivals a second over all clients; 0 for a closed loop.
+    rate: float = 0
+    protocol: QueryProtocol = "simple"
+    # Log each transaction, for percentiles. It costs about 3% of the TPS.
+    latencies: bool = False
+    # Read each statement's time from pg_stat_statements, where it is there.
+    statements: bool = False
+    # A role from `Admin.role`, to run as.
+    role: str = ""
+
+
+@dataclass(frozen=True)
+class ScriptResult:
+    transactions: int
+    latency_ms: float | None
+    stddev_ms: float | None
+    histogram: Histogram
+
+
+@dataclass(frozen=True)
+class StatementTimes:
+    mean_ms: float
+    stddev_ms: float
+
+
+@dataclass(frozen=True)
+class LoadResult:
+    tps: float
+    latency_ms: float
+    stddev_ms: float | None
+    transactions: int
+    # With `latencies`: by script name, and under "" for all of them.
+    scripts: Mapping[str, ScriptResult] = field(default_factory=dict)
+    # By their text, without constants.
+    statements: Mapping[str, StatementTimes] = field(default_factory=dict)
+    # In all. WAL is the whole server's, and temporary files are the database's.
+    wal_bytes: int | None = None
+    temp_bytes: int | None = None
+    # No more rows than this were inserted, updated or deleted.
+    most_rows_changed: int | None = None

@@ -1,0 +1,1 @@
+"""Making a case's data, and putting it back between trials."""

@@ -1,0 +1,136 @@
+"""Trying a workload once, through real pgbench, with the protocol and settings of the run.
+
+The first try is rolled back, so that the guard can judge it and the data stays as it is. Several
+statements may behave otherwise when each transaction commits, so then a try as given decides.
+"""
+
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
+
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InputError, WorkbenchError
+from pgworkbench.domain.experiment.data_steps import DryRun
+from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.workload.load import Load
+from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.loader import Loader
+from pgworkbench.measure.guard import side_effects
+from pgworkbench.measure.guard.sql_guard import SqlGuard
+from pgworkbench.measure.pgbench.local import PgbenchResult
+from pgworkbench.measure.pgbench.scripts import PgbenchCommand, announced, announcing, rolled_back
+from pgworkbench.sql.effects import Reach
+from pgworkbench.sql.rules import unchecked_error, writes_error
+from pgworkbench.sql.statements import may_write, sql_in, tables_named
+
+_SIDE_EFFECTS = "side-effects"
+_BRANCHES = "SELECT count(*) FROM pgbench_branches"
+# A table or a cursor of that name exists, as it would not after a COMMIT.
+_LEFT_BY_EARLIER_TRANSACTION = ("42P07", "42P03")
+
+
+def dry_run(step: DryRun, loader: Loader, workspace: Dataset) -> None:
+    """Raise InputError at a script's first fault. Tell the workspace what was learnt."""
+    with closing(loader.connect()) as session:
+        guard = SqlGuard(session, workspace.bounds)
+        for script in step.scripts:
+            guard.check_workload(script)
+        for script in step.scripts:
+            workspace.mentioned |= tables_named(loader.spelt_out(script).sql)
+        if any(table.startswith("pgbench_") for table in workspace.mentioned):
+            # As pgbench does for its built-in scripts; here the tables may be the user's.
+            branches = session.attempt(_BRANCHES).rows
+            workspace.scale = max(branches[0][0], 1) if branches else 1
+        for script in step.scripts:
+            _Attempts(Load((script,), protocol=step.protocol), loader, guard, workspace).judge()
+
+
+class _Attempts:
+    """The runs of one script that it takes to judge it."""
+
+    def __init__(self, load: Load, loader: Loader, guard: SqlGuard, workspace: Dataset) -> None:
+        self._load, self._loader, self._guard, self._workspace = load, loader, guard, workspace
+        (self._script,) = load.scripts
+        self._given = self._commands = loader.commands(self._script, load.protocol)
+        self._has_several = sum(1 for _ in sql_in(self._script.sql)) > 1
+        self._is_in_doubt = False
+
+    def judge(self) -> None:
+        writes = self._writes()
+        self._workspace.writes |= writes
+        if self._is_in_doubt or (self._has_several and not writes):
+            self._workspace.is_spoilt |= writes
+            self._run_as_given()
+
+    def _writes(self) -> bool:
+        read_only = self._guard.rules.read_only
+        if not (read_only or may_write(self._script)) and self._run(read_only=True)[1].status == 0:
+            return False
+        while True:
+            commands, raw = self._run(read_only=read_only)
+            if raw.status == 0:
+                return not read_only
+            self._leave_out(*self._loader.failure(self._load, commands, raw))
+
+    def _run(self, *, read_only: bool) -> tuple[list[PgbenchCommand], PgbenchResult]:
+        commands = rolled_back(self._commands, read_only=read_only)
+        if self._guard.rules.shared_server:
+            commands = self._with_readings(commands)
+        raw = self._loader.run_once(self._load, commands)
+        readings = [
+            (line, side_effects.decode(text)) for line, text in announced(_SIDE_EFFECTS, raw)
+        ]
+        for (_, before), (line, after) in pairwise(readings):
+            self._guard.judge(before, after, self._script.place(line))
+        return commands, raw
+
+    def _run_as_given(self) -> None:
+        commands = [command for command in self._given if command.meta != "sleep"]
+        raw = self._loader.run_once(self._load, commands)
+        if raw.status:
+            raise _fault(self._loader.failure(self._load, commands, raw)[0])
+
+    def _with_readings(self, commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
+        """After each statement but the ROLLBACK, the server says what has been done so far."""
+        guard = self._guard
+        reading = side_effects.expression(
+            with_objects=guard.watches_objects, with_settings=guard.rules.pooled
+        )
+        found, line = [], 1
+        for command, following in pairwise(commands):
+            found.append(command)
+            line = line if command.meta else command.line
+            if (command.stores or not command.meta) and not following.stores:
+                found.append(announcing(_SIDE_EFFECTS, reading, line))
+        return [*found, commands[-1]]
+
+    def _leave_out(self, error: WorkbenchError, failed: PgbenchCommand | None) -> None:
+        """Go on without a statement that may have failed only for being rolled back."""
+        if not (failed and error.place):
+            raise _fault(error)
+        needs_own = error.sqlstate in sqlstates.NEEDS_OWN_TRANSACTION
+        is_a_write = error.sqlstate == sqlstates.READ_ONLY_SQL_TRANSACTION
+        if self._guard.rules.read_only and (needs_own or is_a_write):
+            refusal = writes_error(error.place, sqlstates.describe(error.sqlstate))
+            raise InputError(refusal.message, refusal.hint, cause=error)
+        # On the user's own tables, nothing is committed before the first trial.
+        may_commit = self._workspace.space is not DataLocation.EXISTING_WRITABLE
+        is_doubtful = self._has_several and (
+            may_commit or error.sqlstate in _LEFT_BY_EARLIER_TRANSACTION
+        )
+        left = [_without(c) if c.is_same(failed) else c for c in self._commands]
+        if not (needs_own or is_doubtful) or left == self._commands:
+            raise _fault(error)
+        for statement in sql_in(failed.text):
+            if Reach.UNKNOWN in self._guard.check(statement.text, error.place):
+                raise unchecked_error(error.place) if needs_own else _fault(error)
+        self._commands = left
+        self._is_in_doubt |= may_commit and not needs_own
+
+
+def _without(command: PgbenchCommand) -> PgbenchCommand:
+    return command if command.meta else replace(command, text="SELECT")
+
+
+def _fault(error: WorkbenchError) -> InputError:
+    return InputError(error.message, error.hint or "Correct the workload.", cause=error)

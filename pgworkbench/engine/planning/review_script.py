@@ -1,0 +1,98 @@
+"""A run's steps, written out as SQL and comments for the review."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment import data_steps as steps
+from pgworkbench.domain.experiment.declaration import DeclaredStep
+from pgworkbench.domain.experiment.params import CaseSpec
+from pgworkbench.domain.experiment.programs import ProgramCall
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.domain.workload.load import Load
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.measure.pgbench.local import Invocation, default_threads
+from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.splitter import terminated
+
+
+def script(plan: Plan) -> str:
+    """Each different statement and command once, under the first case that runs it."""
+    seen: set[str] = set()
+    sections = []
+    for cell in plan.cells(next(iter(plan.targets))):
+        spelt = (text for step in plan.steps(cell) for text in _spelt(step, cell))
+        repeated = ((text, len(list(same))) for text, same in groupby(spelt))
+        texts = [f"-- {n:,} times:\n{text}" if n > 1 else text for text, n in repeated]
+        if new := [text for text in dict.fromkeys(texts) if text not in seen]:
+            seen.update(new)
+            case = ", ".join(f"{key} = {level}" for key, level in list(cell.levels.items())[1:])
+            heading = [_comment(case)] if case else []
+            sections.append("\n\n".join(map(without_passwords, heading + new)))
+    return "\n\n".join(sections)
+
+
+def _spelt(step: DeclaredStep, cell: CaseSpec) -> Iterator[str]:
+    match step:
+        case Load():
+            yield f"-- pgbench {shlex.join(_arguments(step, cell))}"
+            yield from (_script(each) for each in step.scripts if each.sql)
+        case steps.DryRun():
+            names = ", ".join(each.name for each in step.scripts)
+            yield _comment(f"Once, leaving nothing behind: {names}")
+        case ProgramCall():
+            of = f" ({step.program.version})" if step.program.version else ""
+            yield _comment(f"{step.program.name}{of} {shlex.join(step.arguments)}")
+        case Script():
+            yield _script(step)
+        case steps.Reset():
+            yield f"-- After each trial:\n{_script(step.script)}"
+        case steps.SampleColumn():
+            yield _comment(f"The column must be of type {' or '.join(step.types)}.")
+        case steps.Vacuum() if not step.tables:
+            yield f"-- All scratch tables:\nVACUUM ({step.options}) …;"
+        case steps.SinceVersion():
+            yield f"-- From PostgreSQL {step.major} on:\n{_statement(step.statement, cell)}"
+        case _:
+            known = [_statement(sql, cell) for sql in _sql_of(step)]
+            yield from known or ["\n".join(map(_comment, str(step).splitlines()))]
+
+
+def _sql_of(step: DeclaredStep) -> list[Sql | str]:
+    match step:
+        case Sql() | str():
+            return [step]
+        case steps.Vacuum():
+            return [f"VACUUM ({step.options}) {', '.join(step.tables)}"]
+        case steps.Inspect():
+            return [step.query]
+        case steps.CopyRows():
+            return [step.statement]
+        case steps.Extension():
+            return [f"CREATE EXTENSION {name(step.name).text}"]
+        case steps.ScratchRole():
+            return ['CREATE ROLE "pgwb_…"; GRANT "pgwb_…" TO CURRENT_USER']
+        case steps.Tablespace():
+            return ['-- In a sandbox:\nCREATE TABLESPACE "pgwb_…" LOCATION …']
+    return []
+
+
+def _statement(sql: Sql | str, cell: CaseSpec) -> str:
+    return render(sql, {**cell.values.by_name, **cell.levels}).rstrip(";") + ";"
+
+
+def _script(script: Script) -> str:
+    queries = [f"-- ${n} from:\n{b.query};" for n, b in script.bindings.items() if b.query]
+    return "\n".join([*queries, _comment(script.name), terminated(script.sql.strip())])
+
+
+def _comment(text: str) -> str:
+    return f"-- {' '.join(text.split())}"
+
+
+def _arguments(load: Load, cell: CaseSpec) -> list[str]:
+    seconds = None if load.transactions else load.seconds or cell.values[controls.DURATION]
+    invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
+    return invocation.arguments(default_threads(cell.values.sandboxes_only))

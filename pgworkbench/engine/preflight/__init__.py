@@ -1,0 +1,1 @@
+"""Checking a plan against its servers before anything is changed."""

@@ -1,0 +1,1 @@
+"""Passing what a run learns to its views and to the library."""

@@ -1,0 +1,156 @@
+"""Where everything that a run learns goes: to its views at once, to the library within a second."""
+
+import threading
+import time
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import cycle
+from typing import Literal
+
+import numpy as np
+
+from pgworkbench.domain.errors import WorkbenchError, sentence
+from pgworkbench.domain.events import Event, Problem, Sample, Unavailable
+from pgworkbench.domain.records.runs import LogLine, RunSpec, TrialRecord
+from pgworkbench.domain.records.series import Mark, Series
+from pgworkbench.domain.stop import Stop
+from pgworkbench.engine.recording.progress import ProgressEstimator
+from pgworkbench.library.contents import Batch
+from pgworkbench.library.runs import RunStore
+from pgworkbench.sql.embedded import in_command
+from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.system.background import Background
+
+LogKind = Literal["info", "sql", "command", "warning", "error"]
+_BEAT_SECONDS = 0.5
+# A loop of ten thousand statements is told by its first few.
+_REPEATS_LOGGED = 3
+_LONGEST_LINE = 20_000
+
+
+class Recorder(Background):
+    """Any thread may call it. Until `attach`, nothing is saved."""
+
+    def __init__(self, store: RunStore, emit: Callable[[Event], None], stop: Stop) -> None:
+        super().__init__("recorder")
+        self.emit = emit
+        self.pace = ProgressEstimator()
+        self.run_id: int | None = None
+        self.unavailable: dict[str, str] = {}
+        self.seen: set[str] = set()
+        self._store, self._stop = store, stop
+        self._origin = time.monotonic()
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._samples: dict[tuple[str, int, int], list[tuple[float, float]]] = defaultdict(list)
+        self._marks: list[Mark] = []
+        self._log: list[LogLine] = []
+        self._trials: list[TrialRecord] = []
+        self._logged: Counter[object] = Counter()
+        self._texts: set[object] = set()
+
+    def attach(self, run_id: int, seconds_so_far: float) -> None:
+        self._origin = time.monotonic() - seconds_so_far
+        self.run_id = run_id
+
+    def now(self) -> float:
+        return time.monotonic() - self._origin
+
+    def step(self, text: str, expected: float = 0.0) -> None:
+        self.pace.begin(text, expected)
+        self.emit(self.pace.progress())
+
+    def aside(self, text: str, fraction: float | None) -> None:
+        """Progress of something that the estimate leaves out, such as a download."""
+        self.pace.begin(text, fraction=fraction)
+        self.emit(self.pace.progress())
+
+    def sample(self, name: str, case: int, trial: int, y: float, x: float | None = None) -> None:
+        with self._lock:
+            x = self.now() if x is None else float(x)
+            self._samples[name, case, trial].append((x, float(y)))
+            self.seen.add(name)
+            self.emit(Sample(name, case, trial, x, float(y)))
+
+    def lacking(self, name: str, reason: str) -> None:
+        if self.unavailable.setdefault(name, reason) is reason:
+            self.emit(Unavailable(name, reason))
+
+    def mark(self, mark: Mark) -> None:
+        with self._lock:
+            self._marks.append(mark)
+        self.emit(mark)
+
+    def log(self, kind: LogKind, text: str, repeats: object = None) -> None:
+        """Of the lines with the same `repeats`, only the first few different ones are kept."""
+        with self._lock:
+            if repeats is not None:
+                if (repeats, text) in self._texts or self._logged[repeats] >= _REPEATS_LOGGED:
+                    return
+                self._logged[repeats] += 1
+                self._texts.add((repeats, text))
+            line = LogLine(self.now() if self.run_id else 0.0, kind, _storable(kind, text))
+            self._log.append(line)
+        self.emit(line)
+
+    def problem(self, error: WorkbenchError) -> None:
+        """Tell of an error that the run goes on after. Its detail is shown, and not stored."""
+        self.log("warning", error.storable)
+        self.emit(Problem(error))
+
+    def unexpected(self, error: Exception) -> WorkbenchError:
+        """Log where an error of our own arose. Its words may hold anything, so they are detail."""
+        kind = type(error).__name__
+        self.log("error", "".join([*traceback.format_tb(error.__traceback__), kind]))
+        message = f"pgworkbench met an error of its own ({kind})."
+        return WorkbenchError(message, "The run's log says where.", detail=sentence(str(error)))
+
+    def trial(self, record: TrialRecord) -> None:
+        with self._lock:
+            self._trials.append(record)
+        self.flush()
+        self.emit(record)
+
+    def describe(self, spec: RunSpec) -> None:
+        if self.run_id is not None:
+            # One server may lack a series that another has.
+            lacking = {k: why for k, why in self.unavailable.items() if k not in self.seen}
+            self._store.describe(self.run_id, spec, lacking)
+
+    def flush(self) -> None:
+        """What cannot be saved now stays here, for the next try."""
+        with self._saving:
+            with self._lock:
+                sizes = {key: len(points) for key, points in self._samples.items()}
+                series = [
+                    Series(*key, *np.array(points).T) for key, points in self._samples.items()
+                ]
+                batch = Batch(tuple(self._trials), series, tuple(self._marks), tuple(self._log))
+            if self.run_id is None or not (batch.trials or series or batch.marks or batch.log):
+                return
+            self._store.append(self.run_id, batch)
+            with self._lock:
+                del self._trials[: len(batch.trials)]
+                del self._marks[: len(batch.marks)]
+                del self._log[: len(batch.log)]
+                for key, size in sizes.items():
+                    del self._samples[key][:size]
+                    if not self._samples[key]:
+                        del self._samples[key]
+
+    def _work(self) -> None:
+        for saving in cycle((False, True)):
+            if self._over.wait(_BEAT_SECONDS):
+                return
+            self.emit(self.pace.progress())
+            try:
+                if saving:
+                    self.flush()
+            except WorkbenchError as error:
+                self._stop.request(error)
+
+
+def _storable(kind: LogKind, text: str) -> str:
+    hidden = in_command(text, without_passwords) if kind == "command" else without_passwords(text)
+    # Cut afterwards: half a statement would no longer show where its password is.
+    return hidden[:_LONGEST_LINE]

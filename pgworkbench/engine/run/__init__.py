@@ -1,0 +1,1 @@
+"""A whole run, from the queue to the stored outcome."""

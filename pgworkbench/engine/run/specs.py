@@ -1,0 +1,70 @@
+"""What the library is told about a run before its first trial."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from pgworkbench import __version__
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.records.runs import RunHeader, RunSpec, Status
+from pgworkbench.domain.records.series import LIVE_SERIES, MACHINE_SERIES
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.run.server_run import Station
+from pgworkbench.library.runs import server_fields
+from pgworkbench.system.machine import this_machine
+
+
+def first_spec(plan: Plan) -> RunSpec:
+    """With no server yet: each brings the cases that can run on it."""
+    series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *plan.experiment.series)}
+    return RunSpec(
+        experiment=plan.experiment.id,
+        question=plan.experiment.question,
+        parameters=dict(plan.parameters),
+        axes=(msgspec.structs.replace(plan.axes[0], levels=()), *plan.axes[1:]),
+        cases=(),
+        metrics=plan.metrics,
+        series=tuple(series.values()),
+        method=plan.method,
+        targets=plan.stored_targets,
+        machine=this_machine(),
+        command=plan.command,
+        experiment_file=plan.experiment_file,
+        app_version=__version__,
+    )
+
+
+def with_station(spec: RunSpec, station: Station) -> RunSpec:
+    """Cases that the spec has already keep their indexes."""
+    info, servers = station.site.info, spec.axes[0]
+    if known := next((server for server in spec.servers if server.name == info.name), None):
+        if known.version != info.version:
+            raise InputError(
+                f"{info.name} is now PostgreSQL {info.version}; the run began on {known.version}.",
+                "Start a new run.",
+            )
+        return spec
+    order = "blocks" if station.tuning.slow else spec.method.order
+    return msgspec.structs.replace(
+        spec,
+        axes=(
+            msgspec.structs.replace(servers, levels=(*servers.levels, info.name)),
+            *spec.axes[1:],
+        ),
+        cases=(*spec.cases, *station.readiness.cases),
+        servers=(*spec.servers, info),
+        method=msgspec.structs.replace(spec.method, order=order),
+    )
+
+
+def first_header(plan: Plan, spec: RunSpec, uid: str) -> RunHeader:
+    return RunHeader(
+        id=0,
+        uid=uid,
+        experiment=spec.experiment,
+        title=plan.title or spec.question,
+        status=Status.RUNNING,
+        started=datetime.now(UTC),
+        parameters=spec.parameters,
+        **server_fields(spec),
+    )

@@ -1,0 +1,81 @@
+"""From a run's trials to its outcome."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from pgworkbench.analysis.report.caveats import why_no_answer, with_caveats
+from pgworkbench.analysis.report.outcome import plain_outcome
+from pgworkbench.analysis.report.waits import waits_chart
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.estimates import valid_trials
+from pgworkbench.analysis.statistics.winners import may_advise
+from pgworkbench.analysis.validity.report import check_run
+from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.records.outcome import Advice, CheckState, Notice, Outcome
+from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.units import plural
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.sql.passwords import without_passwords
+
+_ENOUGH_ROUNDS = 6
+# What a copy lacks bears on every figure, so the answer names it.
+_OF_THE_COPY = ("copy-differs", "copy-cut-off", "restore-incomplete")
+_MOST_IN_THE_ANSWER = 2
+_BLOCKS = Notice(
+    "blocks",
+    "The cases ran in blocks and not interleaved, so drift can pass for a difference: "
+    "this result is weaker than its intervals suggest.",
+)
+
+
+def sum_up(
+    run: Run, plan: Plan, status: Status, error: WorkbenchError | None, notices: Sequence[Notice]
+) -> Outcome:
+    """The experiment speaks only of a whole run; of any other, the plain verdicts do."""
+    outcome = plain_outcome(run)
+    run = replace(run, outcome=outcome)
+    whole = all(valid_trials(run, case) for case in range(len(run.spec.cases)))
+    own = Outcome()
+    if status is Status.COMPLETED and whole and plan.experiment.report:
+        own = plan.experiment.report(run, plan.values)
+    conclusion = outcome.conclusion
+    if own.conclusion:
+        conclusion = with_caveats(outcome.caveats, own.conclusion)
+    if status is not Status.COMPLETED:
+        lead = error.message if error else f"Stopped after {plural(len(run.trials), 'trial')}."
+        conclusion = lead if why_no_answer(run) else f"{lead} So far: {conclusion}"
+    unlike = [notice.message for notice in dict.fromkeys(notices) if notice.code in _OF_THE_COPY]
+    conclusion = " ".join([conclusion, *unlike[:_MOST_IN_THE_ANSWER]])
+    advice = own.advice if may_advise(run) else ()
+    failure = [Notice("failed", error.storable)] if error else []
+    warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]
+    checks = check_run(run, warnings)
+    warnings += [Notice(c.code, c.message) for c in checks if c.state is CheckState.WARNED]
+    charts = {c.name: c for c in (*(own.charts or outcome.charts), waits_chart(run)) if c}
+    return msgspec.structs.replace(
+        own,
+        published=str(plan.experiment.publication or ""),
+        checks=checks,
+        advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in advice),
+        conclusion=conclusion,
+        caveats=outcome.caveats,
+        comparisons=own.comparisons or outcome.comparisons,
+        charts=tuple(charts.values()),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _method_warnings(run: Run) -> list[Notice]:
+    method, compared = run.spec.method, deciding(run)
+    if not compared or run.spec.metric(method.primary).exact:
+        return []
+    found = [_BLOCKS] if method.order == "blocks" else []
+    if method.rounds < _ENOUGH_ROUNDS:
+        message = (
+            f"{plural(method.rounds, 'round')} can show only large differences, and hardly "
+            f"that two cases are equivalent. Use {_ENOUGH_ROUNDS} or more, and ten to publish."
+        )
+        found.append(Notice("few-rounds", message))
+    return found

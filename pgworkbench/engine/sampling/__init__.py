@@ -1,0 +1,1 @@
+"""Sampling beside the work: live series, limits, and evidence for the validity checks."""

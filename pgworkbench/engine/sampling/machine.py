@@ -1,0 +1,69 @@
+"""The server's machine: its live series, and the evidence of noise."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pgworkbench.domain.records import series
+from pgworkbench.domain.records.evidence import MachineSeen
+from pgworkbench.engine.sampling.sampler import Collector, SampleContext
+from pgworkbench.measure.host.machine_counters import MachineCounters, on_battery, read_machine
+
+_SMALL_QUERY = "SELECT count(*) FROM pg_catalog.generate_series(1, 20000)"
+# CPU time is counted in hundredths of a second.
+_SHORTEST_INTERVAL = 0.3
+
+
+class MachineCollector(Collector):
+    def __init__(self) -> None:
+        self._first: MachineCounters | None = None
+        self._last: MachineCounters | None = None
+        self._small_query_ms: float | None = None
+
+    def begin(self, view: SampleContext) -> None:
+        self._first = self._last = _read(view)
+        if self._first is None and self._small_query_ms is None:
+            self._small_query_ms = min(_timed(view) for _ in range(3))
+
+    def look(self, view: SampleContext) -> None:
+        last = self._last
+        if not last or time.monotonic() - last.at < _SHORTEST_INTERVAL or not (now := _read(view)):
+            return
+        self._last, seconds = now, now.at - last.at
+        if shares := now.shares_since(last):
+            view.sample(series.CPU_SERIES.name, 100 * shares[0])
+            view.sample(series.STEAL_SERIES.name, 100 * shares[1])
+        if now.memory_used is not None:
+            view.sample(series.MACHINE_MEMORY_SERIES.name, now.memory_used)
+        for kind, before, after in (
+            (series.DISK_WRITE_SERIES, last.written_bytes, now.written_bytes),
+            (series.DISK_READ_SERIES, last.read_bytes, now.read_bytes),
+        ):
+            if before is not None and after is not None:
+                view.sample(kind.name, (after - before) / seconds)
+
+    def end(self, view: SampleContext) -> Mapping[str, Any]:
+        self.look(view)
+        first, last = self._first, _read(view)
+        if not (first and last):
+            return {"machine": MachineSeen(small_query_ms=self._small_query_ms)}
+        busy, steal = last.shares_since(first) or (None, None)
+        seen = MachineSeen(
+            cores=view.site.ground.cores,
+            busy=busy,
+            steal=steal,
+            swapped_bytes=last.swapped_bytes - first.swapped_bytes,
+            throttled=(last.throttled_seconds - first.throttled_seconds) / (last.at - first.at),
+            on_battery=view.site.can.local and on_battery(),
+        )
+        return {"machine": seen}
+
+
+def _read(view: SampleContext) -> MachineCounters | None:
+    return read_machine(view.site.procfs, view.session) if view.site.procfs else None
+
+
+def _timed(view: SampleContext) -> float:
+    start = time.perf_counter()
+    view.session.query(_SMALL_QUERY)
+    return 1000 * (time.perf_counter() - start)

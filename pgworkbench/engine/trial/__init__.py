@@ -1,0 +1,1 @@
+"""One trial: the instruments that an experiment's `measure` is handed."""

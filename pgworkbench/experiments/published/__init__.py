@@ -1,0 +1,1 @@
+"""Experiments that repeat a published finding."""

@@ -1,0 +1,156 @@
+"""How much smaller are indexes after the upgrade?"""
+
+from dataclasses import replace
+
+from pgworkbench.analysis.report.charting import bar_chart, metrics_chart
+from pgworkbench.analysis.report.published import with_published
+from pgworkbench.analysis.report.wording import listing
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.estimates import spelt
+from pgworkbench.domain.experiment import needs
+from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.kinds import Count
+from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
+from pgworkbench.domain.experiment.params import Param, Values
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Advice, Notice, Outcome, Verdict
+from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.series import SeriesKind
+from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.units import Unit
+
+ROWS = Param("rows", "Rows", Count(1000), default=2_000_000, quick=200_000, full=20_000_000)
+
+INDEX = Metric("index_bytes", "Index on the repeating column", Unit.BYTES, Better.LOWER, exact=True)
+KEY = Metric("key_bytes", "Primary key", Unit.BYTES, Better.LOWER, exact=True)
+NEW_INDEX = Metric(
+    "reindexed_index_bytes", "Index after REINDEX", Unit.BYTES, Better.LOWER, exact=True
+)
+NEW_KEY = Metric("reindexed_key_bytes", "Key after REINDEX", Unit.BYTES, Better.LOWER, exact=True)
+DEPTH = Metric("depth", "Levels of the key", Unit.COUNT, exact=True)
+ITEMS = Metric("inner_items", "Items on an inner page", Unit.COUNT, exact=True)
+ITEM = Metric("inner_item_bytes", "Size of such an item", Unit.BYTES, exact=True)
+BUFFERS = Metric("lookup_buffers", "Buffers for one lookup", Unit.COUNT, exact=True)
+
+CREATE = Sql("""
+    CREATE UNLOGGED TABLE link (item bigint NOT NULL, batch bigint NOT NULL, PRIMARY KEY (item,
+        batch));
+    CREATE INDEX by_batch ON link (batch)
+""")
+LOAD = Sql("INSERT INTO link SELECT i, i / 10000 FROM generate_series({first}, {last}) AS i")
+LOOKUP = Sql("SELECT * FROM link WHERE item = {rows} / 2 AND batch = {rows} / 2 / 10000")
+PAGES = Sql("""
+    SELECT level + 1, live_items, avg_item_size FROM {schema}.bt_metap('link_pkey'),
+         generate_series(1, {pages} - 1) AS page, {schema}.bt_page_stats('link_pkey', page::int)
+    WHERE type IN ('i', 'r') ORDER BY live_items DESC LIMIT 1
+""")
+BATCHES = 20
+PUBLICATION = Publication(
+    "Cybertec",
+    "With 20 million rows, the index took 545 MB on 11 and 408 MB on 12. A lookup by the key "
+    "read 5 buffers against 4, and an inner page held 205 items of 24 bytes against 286 of 16.",
+    "https://www.cybertec-postgresql.com/en/b-tree-index-improvements-in-postgresql-v12/",
+)
+PUBLISHED: dict[str, float] = {"11": 545 * 1024**2, "12": 408 * 1024**2}
+
+
+def measure(trial: Trial) -> Readings:
+    db, rows = trial.db, trial[ROWS]
+    batch = -(-rows // BATCHES)
+    for first in range(1, rows + 1, batch):
+        db.execute(LOAD, first=first, last=(last := min(first + batch - 1, rows)))
+        trial.sample(done=last - first + 1)
+        trial.progress(0.8 * last / rows)
+    db.vacuum("link", "ANALYZE")
+    key, index = db.index_sizes("link").values()
+    # The first lookup of a session also reads the index's meta page.
+    _, plan = (db.plan(LOOKUP, analyze=True) for _ in range(2))
+    shape = (None, None, None)
+    if trial.server.superuser and (schema := trial.extension("pageinspect")):
+        shape = next(iter(db.rows(PAGES, schema=schema, pages=key // 8192)), shape)
+    db.execute("REINDEX TABLE link")
+    trial.mark("REINDEX")
+    new_key, new_index = db.index_sizes("link").values()
+    return {
+        **dict(zip((DEPTH, ITEMS, ITEM), shape, strict=True)),
+        INDEX: index,
+        KEY: key,
+        NEW_INDEX: new_index,
+        NEW_KEY: new_key,
+        BUFFERS: plan.buffers if any(node.index for node in plan.nodes) else None,
+    }
+
+
+def report(run: Run, values: Values) -> Outcome:
+    cases = range(len(run.spec.cases))
+    grown, rebuilt = (
+        listing([f"{spelt(run, case, metric)} on {run.spec.case_name(case)}" for case in cases])
+        for metric in (INDEX, NEW_INDEX)
+    )
+    alike = all(comparison.verdict is Verdict.EQUIVALENT for comparison in deciding(run))
+    why = "The format changed in 12 and in 13: choose servers on both sides to see it."
+    return Outcome(
+        conclusion=(
+            f"For {values[ROWS]:,} rows, the index with duplicates takes {grown}. After REINDEX "
+            f"it takes {rebuilt}."
+        ),
+        charts=(
+            *with_published(
+                bar_chart(run, INDEX, along=SERVER, title="Size of an index with many duplicates"),
+                {"Cybertec": PUBLISHED},
+                PUBLICATION,
+                alike=values[ROWS] == 20_000_000,
+                at="20 million rows",
+            ),
+            metrics_chart(
+                run, "reindex", "As loaded, and after REINDEX", (INDEX, NEW_INDEX, KEY, NEW_KEY)
+            ),
+        ),
+        advice=(
+            Advice(
+                "pg_upgrade keeps the old format. Rebuild the largest indexes that have duplicates",
+                "SELECT format('REINDEX INDEX CONCURRENTLY %s;', indexrelid::regclass)\n"
+                "FROM pg_index WHERE NOT indisunique\n"
+                "ORDER BY pg_relation_size(indexrelid) DESC LIMIT 10;",
+            ),
+        ),
+        warnings=(Notice("mechanism", why),) * alike,
+    )
+
+
+def reads_pages(ground: ServerFacts) -> Finding | None:
+    unmet = needs.superuser("reads the index's pages for its depth and its items")(ground)
+    return unmet and replace(unmet, severity=Severity.LACKS)
+
+
+EXPERIMENT = Experiment(
+    id="btree-duplicates",
+    question="How much smaller are indexes after the upgrade?",
+    topic=Topic.RELEASES,
+    summary="The same rows in a B-tree on 11, 12 and 13, as loaded and after REINDEX.",
+    mechanism=(
+        "12 keeps equal keys in the order of their rows, which fills pages better, and cuts "
+        "needless columns off the keys in inner pages, which makes the tree flatter. 13 stores a "
+        "repeated key once, with a list of its rows. An index that came through pg_upgrade "
+        "gains nothing until it is rebuilt."
+    ),
+    publication=PUBLICATION,
+    params=(ROWS,),
+    metrics=(INDEX, KEY, NEW_INDEX, NEW_KEY, DEPTH, ITEMS, ITEM, BUFFERS),
+    series=(SeriesKind("tps", "Rows per second", Unit.PER_SECOND, "tps"),),
+    needs=(reads_pages,),
+    cost=lambda cell: Cost(0.1, 0.4 + cell[ROWS] * 5e-6, cell[ROWS] * 140),
+    statements=lambda cell: [
+        LOAD.given(first=1, last=cell[ROWS]),
+        "VACUUM (ANALYZE) link",
+        LOOKUP,
+        "-- As a superuser, where it is missing:\nCREATE EXTENSION pageinspect",
+        "REINDEX TABLE link",
+    ],
+    sandboxes=("11", "12", "13"),
+    writes=True,
+    data=(CREATE,),
+    measure=measure,
+    report=report,
+)

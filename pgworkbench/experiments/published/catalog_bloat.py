@@ -1,0 +1,264 @@
+"""What do temporary tables do to the catalog?"""
+
+import msgspec
+
+from pgworkbench.analysis.report.charting import bar_chart, metrics_chart, traces_chart
+from pgworkbench.analysis.report.wording import listing
+from pgworkbench.analysis.statistics.estimates import cases_where, spelt, value
+from pgworkbench.domain.experiment.data_steps import DataStep
+from pgworkbench.domain.experiment.declaration import (
+    Cost,
+    DataLocation,
+    Experiment,
+    Publication,
+    Readings,
+    Topic,
+)
+from pgworkbench.domain.experiment.kinds import Choice, Count
+from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
+from pgworkbench.domain.experiment.sql_kinds import SqlText
+from pgworkbench.domain.experiment.trial import Session, Trial
+from pgworkbench.domain.records.charts import Bars, Scale
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Advice, Notice, Outcome
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.series import SeriesKind
+from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.units import Unit, format_value, plural
+
+SCHEMA = Param(
+    "schema",
+    "Tables of one login",
+    Choice(
+        ("pivot", "shop", "custom"),
+        {"pivot": "one wide table", "shop": "five tables", "custom": "my own DDL"},
+    ),
+    default=lambda values: "custom" if "ddl" in values.given else "pivot",
+)
+DDL = Param(
+    "ddl",
+    "DDL",
+    SqlText("ddl"),
+    default=Script("ddl"),
+    help="The CREATE TEMPORARY TABLE statements that each of your sessions runs.",
+    applies=lambda values: values[SCHEMA] == "custom",
+)
+LOGINS = Param("logins", "Logins", Count(1, 1_000_000), default=300, quick=60, full=1000)
+PER_DAY = Param("logins_per_day", "Your logins a day", Count(), default=10_000)
+PATTERN = Factor(
+    "pattern",
+    "Situation",
+    Choice(
+        ("vacuumed", "old-snapshot", "pooled"),
+        {
+            "vacuumed": "VACUUM comes after each tenth of the logins",
+            "old-snapshot": "the same, while an open transaction holds it back",
+            "pooled": "one session keeps its tables, with ON COMMIT DELETE ROWS",
+        },
+    ),
+    default=("vacuumed", "old-snapshot", "pooled"),
+)
+
+CATALOG = Metric("catalog_bytes", "Growth of the catalog", Unit.BYTES, Better.LOWER, exact=True)
+ROWS = {
+    table: Metric(f"{table}_rows", f"{table} rows a login", Unit.COUNT, exact=True)
+    for table in ("pg_attribute", "pg_class", "pg_attrdef")
+}
+RECLAIMED = Metric("vacuum_reclaimed_bytes", "Given back by VACUUM", Unit.BYTES, exact=True)
+LOCKED = Metric("truncate_lock_ms", "Exclusive lock, at most", Unit.MILLISECONDS, exact=True)
+GROWTH = SeriesKind("catalog_by_login", "Growth of the catalog", Unit.BYTES)
+
+# The key's columns, the columns in all, how many more have a default, and how many an index.
+SERIAL, DEFAULTED = ["id serial PRIMARY KEY"], ["id int PRIMARY KEY DEFAULT 1"]
+PAIR = ["id int", "line int, PRIMARY KEY (id, line)"]
+SHAPES = {
+    "pivot": [(SERIAL, 31, 26, 4)],
+    "shop": [
+        (SERIAL, 25, 0, 3),
+        (DEFAULTED, 10, 0, 0),
+        *[(PAIR, 35, 0, 4)] * 2,
+        (DEFAULTED, 15, 0, 0),
+    ],
+}
+INSERTED = Sql(
+    "SELECT pg_stat_get_xact_tuples_inserted(t::regclass) FROM unnest({tables}::text[]) t"
+)
+
+SIZE = """
+    SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+    WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind = 'r' AND NOT relisshared
+"""
+TOUCHED = "pg_attribute, pg_class, pg_attrdef, pg_depend, pg_type, pg_index, pg_constraint"
+PUBLICATION = Publication(
+    "credativ",
+    "One login of pivot adds 62, 9 and 27 rows to pg_attribute, pg_class and pg_attrdef, and "
+    "one of shop 173, 32 and 3, which came to 59 MB for 1,000 logins. That 173 is too few: "
+    "expect 232.",
+)
+PUBLISHED: dict[str, tuple[float, ...]] = {"pivot": (62, 9, 27), "shop": (173, 32, 3)}
+
+
+def ddl(cell: CaseSpec) -> str:
+    keep = " ON COMMIT DELETE ROWS" * (cell[PATTERN] == "pooled")
+    lines = [cell[DDL].sql] if cell[SCHEMA] == "custom" else []
+    for number, (key, columns, defaults, indexes) in enumerate(SHAPES.get(cell[SCHEMA], ())):
+        texts = [f"c{n} text" + " DEFAULT ''" * (n < defaults) for n in range(columns - len(key))]
+        lines.append(f"CREATE TEMPORARY TABLE work{number} ({', '.join(key + texts)}){keep};")
+        lines += [f"CREATE INDEX ON work{number} (c{n});" for n in range(indexes)]
+    return "\n".join(lines)
+
+
+def work(cell: CaseSpec) -> str:
+    return "SELECT" if cell[SCHEMA] == "custom" else "INSERT INTO work0 DEFAULT VALUES"
+
+
+def first_login(trial: Trial, session: Session) -> Readings:
+    """Rows are counted as they are inserted: the dead ones are pruned too soon to be counted."""
+    session.execute("BEGIN")
+    before = session.rows(INSERTED, tables=list(ROWS))
+    session.execute(ddl(trial.cell))
+    after = session.rows(INSERTED, tables=list(ROWS))
+    session.execute("COMMIT")
+    return {m: new - old for m, (old,), (new,) in zip(ROWS.values(), before, after, strict=True)}
+
+
+def data(cell: CaseSpec) -> list[DataStep]:
+    return [cell[DDL], "VACUUM"] if cell[SCHEMA] == "custom" else ["VACUUM"]
+
+
+def measure(trial: Trial) -> Readings:
+    db, total, pooled = trial.db, trial[LOGINS], trial[PATTERN] == "pooled"
+    start, holder, session = db.value(SIZE), trial.connect(), trial.connect()
+    if trial[PATTERN] == "old-snapshot":
+        holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM pg_am")
+    trial.trace(GROWTH, 0, 0)
+    trial.sample()
+    rows, sampled, grown = first_login(trial, session), 0, 0
+    for login in range(1, total + 1):
+        if login > 1 and not pooled:
+            session = trial.connect()
+            session.execute(ddl(trial.cell))
+        session.execute(work(trial.cell))
+        if not pooled:
+            # As leaving does; but that would go on after the connection has closed.
+            session.execute("DISCARD TEMP")
+            session.close()
+        if login % max(total // 30, 1) == 0 or login == total:
+            trial.trace(GROWTH, login, grown := db.value(SIZE) - start)
+            trial.sample(done=login - sampled)
+            trial.progress((sampled := login) / total)
+        if login % max(total // 10, 1) == 0 and login < total:
+            db.execute(f"VACUUM {TOUCHED}")
+    holder.execute("ROLLBACK")
+    return {**rows, CATALOG: grown, **final_vacuum(trial)}
+
+
+def final_vacuum(trial: Trial) -> Readings:
+    """VACUUM can only cut empty pages off a file's end, and locks everybody out to do so."""
+    db, before = trial.db, trial.db.value(SIZE)
+    if trial.server.major >= 12:
+        db.execute(f"VACUUM (TRUNCATE off) {TOUCHED}")
+    trial.mark("VACUUM")
+    seconds = db.execute(f"VACUUM {TOUCHED}")
+    reclaimed = max(before - db.value(SIZE), 0)
+    trial.sample()
+    return {RECLAIMED: reclaimed, LOCKED: 1000 * seconds if reclaimed else 0}
+
+
+def report(run: Run, values: Values) -> Outcome:
+    counts = [f"{spelt(run, 0, metric)} to {table}" for table, metric in ROWS.items()]
+    grown = [
+        f"{spelt(run, c, CATALOG)} ({run.spec.case_name(c)})" for c in range(len(run.spec.cases))
+    ]
+    conclusion = (
+        f"Each login adds rows: {listing(counts)}. Over {plural(values[LOGINS], 'login')} the "
+        f"catalog grew by {listing(grown)}."
+    )
+    for case in cases_where(run, pattern="old-snapshot")[:1]:
+        daily = (value(run, case, CATALOG) or 0) / values[LOGINS] * values[PER_DAY]
+        conclusion += (
+            f" At {values[PER_DAY]:,} logins a day, a snapshot that stays open for that day costs "
+            f"about {format_value(daily, Unit.BYTES)}."
+        )
+    rows = metrics_chart(run, "rows", "Catalog rows that one login adds", list(ROWS.values()))
+    figures = PUBLISHED.get(values[SCHEMA])
+    bars = [msgspec.structs.replace(rows.series[0], name="Measured")]
+    bars += [Bars(name="credativ", colour=1, values=figures, published=True)] if figures else []
+    credit = PUBLICATION.chart_credit * bool(figures)
+    nothing = Notice("mechanism", "The DDL created no table, so there was nothing to see.")
+    return Outcome(
+        conclusion=conclusion,
+        charts=(
+            traces_chart(run, GROWTH, Scale("Logins", Unit.COUNT), "Growth of the system catalogs"),
+            msgspec.structs.replace(rows, series=tuple(bars), credit=credit),
+            metrics_chart(run, "vacuum", "What VACUUM gives back", (CATALOG, RECLAIMED)),
+            bar_chart(
+                run, LOCKED, along=PATTERN.name, title="The lock that VACUUM takes to truncate"
+            ),
+        ),
+        advice=(
+            Advice(
+                "See how large your catalogs are, and who holds their vacuum back",
+                "SELECT relname, n_dead_tup, pg_size_pretty(pg_total_relation_size(relid))\n"
+                "FROM pg_stat_sys_tables ORDER BY pg_total_relation_size(relid) DESC LIMIT 5;\n"
+                "SELECT pid, xact_start, age(backend_xmin) FROM pg_stat_activity\n"
+                "WHERE backend_xmin IS NOT NULL ORDER BY 3 DESC LIMIT 5;",
+            ),
+        ),
+        warnings=() if value(run, 0, ROWS["pg_class"]) else (nothing,),
+    )
+
+
+def check(values: Values) -> None:
+    if values[SCHEMA] == "custom" and not values[DDL].sql:
+        raise values.problem(DDL.name, "The custom schema needs ddl.", "Give one login's DDL.")
+
+
+def cost(cell: CaseSpec) -> Cost:
+    tables = 0 if cell[PATTERN] == "pooled" else len(SHAPES.get(cell[SCHEMA], "12345"))
+    written = cell[LOGINS] * tables * 30_000
+    return Cost(
+        0.4,
+        0.5 + cell[LOGINS] * (0.004 + tables * 0.012),
+        written,
+        3 * written,
+        cell[LOGINS] * 3,
+        3,
+    )
+
+
+EXPERIMENT = Experiment(
+    id="catalog-bloat",
+    question="What do temporary tables do to the catalog?",
+    topic=Topic.STORAGE,
+    summary="Every temporary table leaves dead rows in the system catalogs.",
+    mechanism=(
+        "A temporary table is described in the same catalogs as any other: a row for each column, "
+        "each index and each default. When its session ends those rows die, and wait for VACUUM. "
+        "One old transaction is enough to keep them, and then the catalogs, which every query "
+        "reads, only grow."
+    ),
+    publication=PUBLICATION,
+    picture="lines",
+    params=(SCHEMA, DDL, LOGINS, PER_DAY, PATTERN),
+    metrics=(CATALOG, *ROWS.values(), RECLAIMED, LOCKED),
+    check=check,
+    series=(
+        GROWTH,
+        SeriesKind("tps", "Logins per second", Unit.PER_SECOND, "tps"),
+        SeriesKind("table_size", "Size of the catalogs", Unit.BYTES, "table_size"),
+    ),
+    in_catalogs=True,
+    cost=cost,
+    statements=lambda cell: [
+        cell[DDL] if cell[SCHEMA] == "custom" else ddl(cell),
+        work(cell),
+        f"VACUUM {TOUCHED}",
+    ],
+    space=DataLocation.DATABASE,
+    writes=True,
+    data=data,
+    measure=measure,
+    report=report,
+)

@@ -1,0 +1,187 @@
+"""Where does throughput peak, and does it collapse?"""
+
+from pgworkbench.analysis.report.charting import curve_chart, groups, interval_chart
+from pgworkbench.analysis.report.published import published_line
+from pgworkbench.analysis.report.waits import waits_chart
+from pgworkbench.analysis.report.wording import change, conclude
+from pgworkbench.analysis.statistics.comparisons import compare_pair, deciding
+from pgworkbench.analysis.statistics.estimates import value
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.data_steps import DataStep, PgbenchTables
+from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.kinds import Choice, Count, PgbenchScale
+from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
+from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.metrics import LATENCY, TPS
+from pgworkbench.domain.records.outcome import Advice, Comparison, Outcome, Verdict
+from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.units import format_value, plural
+from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.domain.workload.load import Load, builtin
+
+WORKLOAD = Param(
+    "workload",
+    "Workload",
+    Choice(
+        ("txid", "select-only", "tpcb-like"),
+        {"txid": "SELECT txid_current(); uses up transaction ids, which nothing gives back"},
+    ),
+    default=lambda values: "txid" if values.sandboxes_only else "select-only",
+)
+CLIENTS = Factor(
+    "clients",
+    "Clients",
+    Count(1, 10_000),
+    default=(1, 2, 4, 8, 16, 32, 64),
+    quick=(1, 4, 16),
+    full=(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 1536),
+)
+SCALE = Param(
+    "scale",
+    "Size of the data",
+    PgbenchScale(),
+    default=10,
+    quick=1,
+    full=100,
+    applies=lambda values: values[WORKLOAD] != "txid",
+)
+TXID = Script("txid", "SELECT txid_current();")
+CORES_TO_COLLAPSE = 8
+PUBLISHED_AT_1536 = {"15.5": 65_000, "15.6": 300_000}
+PUBLICATION = Publication(
+    "credativ",
+    "On 20 cores, 15.5 and 15.6 were equal up to 128 clients and peaked near 650,000 TPS. At "
+    "1,536 clients 15.5 fell to about 65,000, while 15.6, with a fix for lock contention, held "
+    "about 300,000.",
+    "https://www.credativ.de/en/blog/postgresql-en/quick-benchmark-postgresql-2024q1-release-performance-improvements/",
+)
+
+
+def load(cell: CaseSpec) -> Load:
+    if cell[WORKLOAD] == "txid":
+        return Load((TXID,), cell[CLIENTS], protocol="prepared")
+    return Load((builtin(cell[WORKLOAD]),), cell[CLIENTS])
+
+
+def data(cell: CaseSpec) -> list[DataStep]:
+    return [] if cell[WORKLOAD] == "txid" else [PgbenchTables(cell[SCALE])]
+
+
+def measure(trial: Trial) -> Readings:
+    result = trial.pgbench(load(trial.cell))
+    return {TPS: result.tps, LATENCY: result.latency_ms}
+
+
+def enough_cores(ground: ServerFacts) -> Finding | None:
+    if ground.cores is None or ground.cores >= CORES_TO_COLLAPSE:
+        return None
+    return Finding(
+        Severity.NOTE,
+        f"With {plural(ground.cores, 'core')}, this machine is too small to show the published "
+        "collapse, which came from 20 cores fighting for one lock. The peak is still its own.",
+        code="few-cores",
+    )
+
+
+def shape(run: Run, name: str, cases: list[int]) -> str:
+    """One server's peak, and what became of it at the most clients."""
+    clients = {case: int(run.spec.cases[case][CLIENTS.name]) for case in cases}
+    peak, last = (
+        max(cases, key=lambda c: value(run, c, TPS) or 0),
+        max(cases, key=clients.__getitem__),
+    )
+    rate = f"{format_value(value(run, peak, TPS), TPS.unit)} with {plural(clients[peak], 'client')}"
+
+    def against_peak(case: int) -> Comparison | None:
+        # The peak was picked after a look, so every level that could have been picked is counted.
+        return compare_pair(run, TPS, (peak, case), len(cases) - 1)
+
+    fewer = filter(None, (against_peak(case) for case in cases if clients[case] < clients[peak]))
+    if tied := [clients[c.candidate] for c in fewer if c.low and c.verdict is not Verdict.WORSE]:
+        rate += f" (a tie with {min(tied):,})"
+    if peak == last:
+        return f"{name} did most at the far end, {rate}"
+    fall = against_peak(last)
+    if fall and fall.verdict is Verdict.WORSE:
+        return f"{name} peaked at {rate} and fell by {clients[last]:,} clients ({change(fall)})"
+    return f"{name} did most, {rate}, with no proven fall at {clients[last]:,}"
+
+
+def report(run: Run, values: Values) -> Outcome:
+    lines = groups(run, run.spec.axis(CLIENTS.name))
+    shapes = [shape(run, name, [c for c in cases if c is not None]) for name, cases in lines]
+    conclusion = f"{'; '.join(shapes)}."
+    if len(lines) > 1:
+        alike = all(c.verdict in (Verdict.EQUIVALENT, Verdict.INCONCLUSIVE) for c in deciding(run))
+        conclusion += (
+            " No difference between the servers was shown." if alike else f" {conclude(run)}"
+        )
+    published = [
+        published_line(f"{name}, 20 cores", {1536: tps}, slot)
+        for slot, (name, tps) in enumerate(PUBLISHED_AT_1536.items())
+        if values[WORKLOAD] == "txid" and max(values[CLIENTS]) >= 1024
+    ]
+    throughput = curve_chart(
+        run,
+        TPS,
+        along=CLIENTS.name,
+        log=2,
+        title=f"Throughput by number of clients ({values[WORKLOAD]})",
+        extra=published,
+        credit=PUBLICATION.chart_credit if published else "",
+    )
+    latency = curve_chart(run, LATENCY, along=CLIENTS.name, log=2)
+    return Outcome(
+        conclusion=conclusion,
+        charts=tuple(filter(None, [throughput, waits_chart(run), latency, interval_chart(run)])),
+        advice=(
+            Advice(
+                "See how many sessions work at once, and what they wait for; pool above the peak",
+                "SELECT wait_event_type, wait_event, count(*) FROM pg_stat_activity\n"
+                "WHERE state = 'active' GROUP BY 1, 2 ORDER BY 3 DESC;",
+            ),
+        ),
+    )
+
+
+def cost(cell: CaseSpec) -> Cost:
+    seconds, workload = cell[controls.DURATION] + cell[controls.WARMUP], cell[WORKLOAD]
+    scale = 0 if workload == "txid" else cell[SCALE]
+    xids = seconds * {"txid": 30_000, "tpcb-like": 1000}.get(workload, 0) * min(cell[CLIENTS], 8)
+    return Cost(
+        prepare_seconds=0.1 + scale * pgbench_tables.SECONDS_PER_SCALE,
+        trial_seconds=seconds + 0.1 + cell[CLIENTS] * 0.004,
+        disk=scale * pgbench_tables.BYTES_PER_SCALE,
+        wal=xids * (40 if workload == "txid" else 600),
+        xids=xids,
+        connections=cell[CLIENTS],
+    )
+
+
+EXPERIMENT = Experiment(
+    id="client-scaling",
+    question="Where does throughput peak, and does it collapse?",
+    topic=Topic.MEMORY,
+    summary="Add clients until the server stops gaining, and see whether it then loses.",
+    mechanism=(
+        "Throughput rises with clients until the cores are busy. Beyond that, sessions mostly wait "
+        "for each other, and where they all want the same lock the total can fall far below the "
+        "peak. The peak tells you how large a connection pool should be."
+    ),
+    publication=PUBLICATION,
+    picture="curve",
+    params=(WORKLOAD, CLIENTS, SCALE, *controls.load_time(5, 1, 5), *controls.rounds()),
+    metrics=(TPS, LATENCY),
+    across=(SERVER,),
+    needs=lambda cell: [enough_cores] if cell[WORKLOAD] == "txid" else [],
+    cost=cost,
+    statements=lambda cell: [load(cell)],
+    sandboxes=("15.5", "15.6"),
+    shared=(CLIENTS.name,),
+    writes=lambda cell: cell[WORKLOAD] == "tpcb-like",
+    data=data,
+    measure=measure,
+    report=report,
+)

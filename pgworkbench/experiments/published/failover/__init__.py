@@ -1,0 +1,1 @@
+"""The experiment failover, and the cluster that it starts, loads and breaks."""

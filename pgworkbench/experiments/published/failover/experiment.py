@@ -1,0 +1,288 @@
+"""How long are we down, and what do we lose?"""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import msgspec
+
+from pgworkbench.analysis.report.charting import tile_chart
+from pgworkbench.analysis.report.timeline import timeline_charts
+from pgworkbench.analysis.statistics.estimates import note, spelt, value
+from pgworkbench.domain.errors import InvalidTrial
+from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.cluster import Cluster, Layout, Member
+from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.kinds import Choice, Count, Flag, Number, Seconds
+from pgworkbench.domain.experiment.params import Param, Values
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.charts import Tile, Tone
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Advice, Outcome
+from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.units import Unit
+
+ETCD = Param("etcd_members", "Members of etcd", Count(1, 5), default=3, help="1, 2, 3 or 5.")
+PLACEMENT = Param(
+    "placement",
+    "Placement",
+    Choice(
+        ("one-site", "biased", "third-site"),
+        {
+            "one-site": "everything in one site",
+            "biased": "two sites, with etcd's majority beside the leader",
+            "third-site": "two sites, and a deciding etcd member elsewhere",
+        },
+    ),
+    default=lambda values: "third-site" if values[ETCD] >= 3 else "biased",
+)
+FAULT = Param(
+    "fault",
+    "Fault",
+    Choice(
+        ("leader", "etcd-member", "leader-site", "partition", "switchover"),
+        {
+            "leader": "kill Patroni and PostgreSQL on the leader",
+            "etcd-member": "kill one member of etcd",
+            "leader-site": "kill everything in the leader's site",
+            "partition": "cut the link between the two sites",
+            "switchover": "ask Patroni to change the leader",
+        },
+    ),
+    default="leader",
+)
+SYNCHRONOUS = Param("synchronous", "Synchronous replication", Flag(), default=False)
+TTL = Param(
+    "ttl",
+    "Patroni's ttl",
+    Seconds(1, 600),
+    default=30,
+    quick=20,
+    help="Patroni raises anything less to 20s.",
+)
+DATABASES = Param("members", "Databases", Count(2, 5), default=3, advanced=True)
+BOOTSTRAP = Param(
+    "bootstrap",
+    "etcd finds its members by",
+    Choice(
+        ("static", "discovery"), {"static": "a list", "discovery": "asking another etcd of ours"}
+    ),
+    default="static",
+    advanced=True,
+)
+RATE = Param("rate", "Inserts a second", Number(50, 10_000), default=200.0, advanced=True)
+
+DOWNTIME = Metric("downtime_seconds", "Time without writes", Unit.SECONDS, Better.LOWER)
+LOST = Metric("lost_commits", "Acknowledged commits lost", Unit.COUNT, Better.LOWER, exact=True)
+RECOVERED = Metric("recovered", "Writes came back", Unit.PLAIN, Better.HIGHER, exact=True)
+
+HOME, OTHER, THIRD = "site A", "site B", "site C"
+STEADY_SECONDS, LEAST_TTL = 3, 20
+EVENTS = {
+    "leader": "the leader was killed",
+    "etcd-member": "one member of etcd was killed",
+    "leader-site": "the leader's site failed",
+    "partition": "the link between the sites was cut",
+    "switchover": "a switchover",
+}
+TONES = {"primary": Tone.GOOD, "healthy": Tone.GOOD, "down": Tone.BAD, "no quorum": Tone.WARN}
+
+
+def layout(values: Values) -> Layout:
+    count, away = values[ETCD], HOME if values[PLACEMENT] == "one-site" else OTHER
+    third = [THIRD] * (values[PLACEMENT] == "third-site")
+    at_home = count // 2 + (not third)
+    return Layout(
+        database_sites=(HOME, *[away] * (values[DATABASES] - 1)),
+        etcd_sites=(*[HOME] * at_home, *[away] * (count - at_home - len(third)), *third),
+        synchronous=values[SYNCHRONOUS],
+        ttl=max(values[TTL], LEAST_TTL),
+        discovery=values[BOOTSTRAP] == "discovery",
+        link=(HOME, OTHER) if values[FAULT] == "partition" else None,
+    )
+
+
+def inject(cluster: Cluster, values: Values) -> None:
+    at_home = [name for name, site in layout(values).sites.items() if site == HOME]
+    match values[FAULT]:
+        case "partition":
+            cluster.cut_link()
+        case "switchover":
+            cluster.switch_over()
+        case fault:
+            cluster.kill(
+                {"leader": ["db1"], "etcd-member": ["etcd1"], "leader-site": at_home}[fault]
+            )
+
+
+def watch(
+    trial: Trial, cluster: Cluster, enough: Callable[[int, list[Member]], bool]
+) -> tuple[bool, list[Member]]:
+    """Until `enough`, which is told for how many seconds writes have been steady."""
+    steady = 0
+    while True:
+        commits, members = cluster.watch()
+        steady = steady + 1 if commits else 0
+        trial.show(
+            Table(
+                "Members",
+                ("Member", "Site", "State"),
+                tuple((m.name, m.site, m.state) for m in members),
+            )
+        )
+        if enough(steady, members):
+            return steady > 0, members
+
+
+def measure(trial: Trial) -> Readings:
+    values, ttl = trial.cell.values, layout(trial.cell.values).ttl
+    if ttl > trial[TTL]:
+        trial.warn("ttl-raised", f"Patroni takes no ttl under {ttl} s, so that is what it had.")
+    cluster = trial.cluster(layout(values))
+    cluster.start_writing(trial[RATE])
+    began = time.time()
+    writing, before = watch(
+        trial, cluster, lambda steady, _: steady > STEADY_SECONDS or time.time() > began + ttl
+    )
+    if not writing:
+        raise InvalidTrial("mechanism", "No write succeeded even before the fault.")
+    trial.mark(EVENTS[trial[FAULT]])
+    struck = time.time()
+    inject(cluster, values)
+
+    def settled(steady: int, members: list[Member]) -> bool:
+        # An old leader may go on writing until it notices, so its writes prove nothing before ttl.
+        waited, primaries = time.time() - struck, [m.name for m in members if m.state == "primary"]
+        final = primaries not in ([], ["db1"]) or waited > ttl + STEADY_SECONDS
+        return (steady >= STEADY_SECONDS and final) or waited > 2 * ttl + 10
+
+    recovered, after = watch(trial, cluster, settled)
+    trial.note("members", {"before": before, "after": after})
+    writes = cluster.finish_writing()
+    gaps = [later - earlier for earlier, later in pairwise(writes.times) if later > struck]
+    return {
+        DOWNTIME: max(gaps) if recovered and gaps else None,
+        LOST: writes.lost,
+        RECOVERED: recovered,
+    }
+
+
+def why_not(members: Sequence[Member]) -> str:
+    etcd = [member for member in members if member.name.startswith("etcd")]
+    alive = sum(member.state != "down" for member in etcd)
+    if all(member.state == "down" for member in members if member not in etcd):
+        return "no database was left"
+    if any(member.state == "healthy" for member in etcd):
+        return "etcd had its quorum, but Patroni found no standby that it could promote"
+    left = (
+        f"only {alive} of its {len(etcd)} members were left"
+        if alive < len(etcd)
+        else "its members were apart"
+    )
+    return f"etcd lost its quorum ({left}), and without a majority Patroni lets nobody lead"
+
+
+def report(run: Run, values: Values) -> Outcome:
+    sentences = []
+    tiles: dict[str, dict[str, Tile]] = {}
+    for case in range(len(run.spec.cases)):
+        seen = msgspec.convert(note(run, case, "members"), dict[str, list[Member]])
+        where = f" on {run.spec.cases[case][SERVER]}" * (len(run.spec.cases) > 1)
+        lead, lost = f"After {EVENTS[values[FAULT]]}{where}", value(run, case, LOST)
+        if value(run, case, RECOVERED) != 1:
+            often = (
+                "never came back" if not value(run, case, RECOVERED) else "did not always come back"
+            )
+            sentences.append(f"{lead}, writes {often}: {why_not(seen['after'])}.")
+        else:
+            brief = (value(run, case, DOWNTIME) or 0) < 0.5
+            sentences.append(
+                f"{lead}, writes "
+                f"{'went on, with a longest pause of' if brief else 'stopped for'} "
+                f"{spelt(run, case, DOWNTIME)}."
+            )
+        if lost is not None:
+            sentences.append(
+                f"Acknowledged commits lost: {spelt(run, case, LOST)}."
+                if lost
+                else "No acknowledged commit was lost."
+            )
+        for when, members in seen.items():
+            for member in members:
+                tile = Tile(member.state, TONES.get(member.state, Tone.NEUTRAL))
+                tiles.setdefault(f"{member.name}, {member.site}", {})[when.capitalize() + where] = (
+                    tile
+                )
+    return Outcome(
+        conclusion=" ".join(sentences),
+        charts=(
+            *timeline_charts(run)[:1],
+            tile_chart(run, "members", "The members before and after", tiles),
+        ),
+        advice=(
+            Advice(
+                "On your own leader, see how much each standby would lose",
+                "SELECT application_name, sync_state,\n"
+                "       pg_size_pretty(pg_current_wal_lsn() - flush_lsn) AS behind\n"
+                "FROM pg_stat_replication;",
+            ),
+        ),
+    )
+
+
+def check(values: Values) -> None:
+    if values[ETCD] == 4:
+        raise values.problem(
+            ETCD.name, "Four members survive no more than three.", "Use 1, 2, 3 or 5."
+        )
+    if values[PLACEMENT] == "third-site" and values[ETCD] < 3:
+        raise values.problem(PLACEMENT.name, "A third site needs three members of etcd or five.")
+    if values[PLACEMENT] == "one-site" and values[FAULT] == "partition":
+        raise values.problem(
+            FAULT.name, "One site has no link to cut.", "Choose another placement."
+        )
+
+
+EXPERIMENT = Experiment(
+    id="failover",
+    question="How long are we down, and what do we lose?",
+    topic=Topic.OPERATIONS,
+    summary="Break a real Patroni cluster under load, and count the seconds and the commits.",
+    mechanism=(
+        "Patroni's leader holds a key in etcd that expires after ttl, and only then may a standby "
+        "take over. etcd works only while a majority of all its members agree, so where they stand "
+        "decides which failures the cluster survives. Without synchronous replication, "
+        "commits that had not reached the standby are gone. Patroni and etcd are fetched on "
+        "first use."
+    ),
+    publication=Publication(
+        "Cybertec",
+        "Two members of etcd tolerate no more loss than one. Without etcd's majority Patroni "
+        "demotes the leader, and only a third site survives the loss of either main site.",
+        "https://www.cybertec-postgresql.com/en/introduction-and-how-to-etcd-clusters-for-patroni/",
+    ),
+    picture="lines",
+    params=(
+        FAULT,
+        ETCD,
+        PLACEMENT,
+        SYNCHRONOUS,
+        TTL,
+        DATABASES,
+        BOOTSTRAP,
+        RATE,
+        *controls.rounds(3, 1, 6),
+    ),
+    metrics=(DOWNTIME, LOST, RECOVERED),
+    check=check,
+    needs=(needs.sandbox("starts and kills servers of its own"),),
+    cost=lambda cell: Cost(
+        0.1,
+        20 + (5 if cell[FAULT] == "switchover" else layout(cell.values).ttl),
+        120e6 * cell[DATABASES],
+    ),
+    statements=lambda cell: [layout(cell.values)],
+    measure=measure,
+    report=report,
+)

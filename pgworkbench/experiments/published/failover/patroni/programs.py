@@ -1,0 +1,35 @@
+"""Fetching etcd and Patroni, once, into an environment of their own."""
+
+from pathlib import Path
+
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
+from pgworkbench.sandboxes.builds import Builds
+from pgworkbench.system import processes
+from pgworkbench.system.folders import locked
+from pgworkbench.system.installations import conda_bin
+
+# 3.4 is the last etcd whose own discovery service is built in and on conda-forge.
+_FROM_CONDA = ("etcd=3.4", "python=3.12", "pip")
+# conda-forge has no Patroni; its makers publish it on PyPI.
+_FROM_PYPI = ("patroni[etcd3,psycopg3]>=4.0.5,<5",)
+# A server runs as another account when we are root, whatever our umask.
+_PIP = "import os, runpy; os.umask(0o022); runpy.run_module('pip', run_name='__main__')"
+
+
+def cluster_programs(builds: Builds, progress: ReportProgress, stop: Stop) -> Path:
+    """The folder that has `etcd`, and a `python` with Patroni."""
+    prefix = builds.environment("Patroni and etcd", _FROM_CONDA, progress, stop)
+    if not (marker := prefix / ".patroni").exists():
+        with locked(prefix / ".patroni.lock", stop):
+            progress("Downloading Patroni", None)
+            pip = [str(conda_bin(prefix) / "python"), "-I", "-c", _PIP, "install", "--quiet"]
+            done = processes.run([*pip, "--no-input", *_FROM_PYPI], stop=stop)
+            if done.status:
+                raise InputError(
+                    "Could not get Patroni from PyPI.",
+                    "Check the network and pip's settings, and try again.",
+                )
+            marker.touch()
+    return conda_bin(prefix)

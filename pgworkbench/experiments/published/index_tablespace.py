@@ -1,0 +1,202 @@
+"""Is it worth moving only the indexes to a fast disk?"""
+
+from collections.abc import Iterator
+
+from pgworkbench.analysis.report.charting import bar_chart, interval_chart, metrics_chart
+from pgworkbench.analysis.report.published import with_published
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.data_steps import DataStep, PgbenchTables, Tablespace
+from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.kinds import Choice, Number, PathName, PgbenchScale, Text
+from pgworkbench.domain.experiment.needs import Finding, Need, ServerFacts, Severity
+from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.metrics import LATENCY, P99, TPS, Better, Metric
+from pgworkbench.domain.records.outcome import Advice, Outcome
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.domain.units import Unit
+from pgworkbench.domain.workload.load import Load
+
+PLACEMENT = Factor(
+    "placement",
+    "On the fast disk",
+    Choice(
+        ("default", "fast", "all-fast"),
+        {"default": "nothing", "fast": "the indexes", "all-fast": "the table too"},
+    ),
+    default=("default", "fast", "all-fast"),
+    quick=("default", "fast"),
+)
+TABLESPACE = Param(
+    "tablespace",
+    "Fast tablespace",
+    Text("ssd"),
+    default="",
+    help="One that your server has already.",
+    applies=lambda values: not values.sandboxes_only,
+)
+FOLDER = Param(
+    "folder",
+    "Folder on the fast disk",
+    PathName(folder=True),
+    default="",
+    help="For sandboxes. Empty for a RAM disk.",
+)
+SCALE = Param("scale", "Size of the data", PgbenchScale(), default=5, quick=1, full=684)
+RATE = Param(
+    "rate", "Updates a second", Number(1, 1_000_000), default=200.0, quick=600.0, full=10.0
+)
+DEVIATION = Metric("latency_stddev_ms", "Standard deviation", Unit.MILLISECONDS, Better.LOWER)
+
+INDEXED = {**{f"by_aid_{n}": "aid" for n in range(1, 10)}, "by_abalance": "abalance"}
+INDEXES = ";\n".join(f"CREATE INDEX {it} ON pgbench_accounts ({on})" for it, on in INDEXED.items())
+# The balance is indexed, so no update is HOT, and each one writes to all eleven indexes.
+UPDATE = Script(
+    "update",
+    "\\set aid random(1, 100000 * :scale)\n"
+    "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid",
+)
+MOVE = Sql("ALTER {kind} {it} SET TABLESPACE {chosen_tablespace}")
+ONE_AT_A_TIME = Sql("""
+    SET lock_timeout = '2s';
+    SELECT format('ALTER INDEX %s SET TABLESPACE %I;', indexrelid::regclass, {to})
+    FROM pg_index WHERE indrelid = 'my_table'::regclass \\gexec
+    -- Each move locks the table while it copies. From 14, this does not:
+    -- REINDEX (TABLESPACE …) INDEX CONCURRENTLY …
+""")
+BYTES_PER_SCALE = 38e6
+PUBLICATION = Publication(
+    "Cybertec",
+    "At scale 684 and 10 updates a second, an update took 141 ± 158 ms on a machine with a hard "
+    "disk, and 3.7 ± 2.5 ms on one with an SSD. Moving the indexes alone was not measured.",
+)
+
+
+def load(cell: CaseSpec) -> Load:
+    return Load((UPDATE,), 4, rate=cell[RATE], latencies=True)
+
+
+def fast(trial: Trial) -> str:
+    return trial.admin.tablespace(trial[FOLDER]) if trial.sandbox else trial[TABLESPACE]
+
+
+def has_tablespace(wanted: str) -> Need:
+    def check(ground: ServerFacts) -> Finding | None:
+        if ground.sandbox or wanted in ground.tablespaces:
+            return None
+        grant = (
+            f"GRANT CREATE ON TABLESPACE {name(wanted or 'fast').text} TO "
+            f"{name(ground.can.role).text};"
+        )
+        what = (
+            f'may not create anything in a tablespace "{wanted}"'
+            if wanted
+            else "needs a tablespace"
+        )
+        ways = f"Set tablespace to one of {', '.join(ground.tablespaces)}, or:" * bool(
+            ground.tablespaces
+        )
+        return Finding(Severity.BLOCKS, f"This role {what}.", f"{ways} {grant}".strip())
+
+    return check
+
+
+def exceeds_memory(scale: int) -> Need:
+    def check(ground: ServerFacts) -> Finding | None:
+        if ground.memory is None or scale * BYTES_PER_SCALE > ground.memory:
+            return None
+        message = "The data fits in memory, so hardly any update waits for a disk."
+        fix = f"To see the disks, use scale {2 * ground.memory / BYTES_PER_SCALE:,.0f} or more."
+        return Finding(Severity.LACKS, message, fix, "fits-in-memory")
+
+    return check
+
+
+def data(cell: CaseSpec) -> Iterator[DataStep]:
+    yield from (PgbenchTables(cell[SCALE], unlogged=True), INDEXES)
+    if cell[PLACEMENT] != "default":
+        yield Tablespace(cell[TABLESPACE], cell[FOLDER])
+        for index in ("pgbench_accounts_pkey", *INDEXED):
+            yield MOVE.given(kind=Sql("INDEX"), it=Sql(index))
+    if cell[PLACEMENT] == "all-fast":
+        yield MOVE.given(kind=Sql("TABLE"), it=Sql("pgbench_accounts"))
+
+
+def measure(trial: Trial) -> Readings:
+    if trial[PLACEMENT] != "default":
+        slow, quick = trial.admin.device(), trial.admin.device(fast(trial))
+        if slow is not None and slow == quick:
+            trial.warn("same-device", "Both tablespaces are on one device, so neither is faster.")
+    result = trial.pgbench(load(trial.cell))
+    trial.record_load(result)
+    return {DEVIATION: result.stddev_ms}
+
+
+def report(run: Run, values: Values) -> Outcome:
+    ours = bar_chart(
+        run, LATENCY, along=PLACEMENT.name, title="Time for one update, by what is on the fast disk"
+    )
+    theirs = {"Cybertec": {"default": 141, "all-fast": 3.7}}
+    charts = [
+        *with_published(
+            ours,
+            theirs,
+            PUBLICATION,
+            alike=values[SCALE] == 684,
+            at="scale 684, on a hard disk and on an SSD",
+        ),
+        interval_chart(run),
+        metrics_chart(run, "spread", "Mean, deviation and p99", (LATENCY, DEVIATION, P99)),
+    ]
+    move = render(ONE_AT_A_TIME, {"to": values[TABLESPACE] or "fast"})
+    return Outcome(
+        charts=tuple(filter(None, charts)),
+        advice=(Advice("Move a table's indexes one at a time, in psql", move),),
+    )
+
+
+def cost(cell: CaseSpec) -> Cost:
+    seconds = cell[controls.DURATION] + cell[controls.WARMUP]
+    return Cost(
+        0.3 + 0.7 * cell[SCALE],
+        seconds + 0.2,
+        cell[SCALE] * BYTES_PER_SCALE,
+        0,
+        seconds * cell[RATE],
+        4,
+    )
+
+
+EXPERIMENT = Experiment(
+    id="index-tablespace",
+    question="Is it worth moving only the indexes to a fast disk?",
+    topic=Topic.INDEXES,
+    summary="Updates at a fixed rate, with the indexes on one disk and then on the other.",
+    mechanism=(
+        "An update that is not HOT writes one page of the table and one page of every index, each "
+        "somewhere else. Once the data outgrows memory, most of those pages must be read first, so "
+        "the indexes make most of the random I/O. They are also the part that can be rebuilt if a "
+        "disk is lost."
+    ),
+    publication=PUBLICATION,
+    params=(
+        PLACEMENT,
+        TABLESPACE,
+        FOLDER,
+        SCALE,
+        RATE,
+        *controls.load_time(10, 2, 300),
+        *controls.rounds(),
+    ),
+    metrics=(LATENCY, DEVIATION, P99, TPS),
+    needs=lambda cell: [has_tablespace(cell[TABLESPACE]), exceeds_memory(cell[SCALE])],
+    cost=cost,
+    statements=lambda cell: [load(cell)],
+    # The data is not put back: a trial changes few rows, and a rebuild would fill the caches.
+    writes=False,
+    data=data,
+    measure=measure,
+    report=report,
+)

@@ -1,0 +1,1 @@
+"""The experiment osm-import, and the town that it imports."""

@@ -1,0 +1,1 @@
+"""The experiment toast-compression, and its reader of documents."""

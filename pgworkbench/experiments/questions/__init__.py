@@ -1,0 +1,1 @@
+"""Experiments on the DBA's own workload, data and servers."""

@@ -1,0 +1,112 @@
+"""How small a change can this machine detect?"""
+
+import math
+from statistics import stdev
+
+from pgworkbench.analysis.report.charting import interval_chart, subtitle
+from pgworkbench.analysis.report.wording import in_sentence
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.estimates import by_round, valid_trials
+from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS, rounds_to_detect
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.declaration import Experiment, Readings, Topic
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.charts import Line, LineChart, Scale
+from pgworkbench.domain.records.metrics import Metric
+from pgworkbench.domain.records.outcome import Outcome, Verdict
+from pgworkbench.domain.records.runs import Axis, Run
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.units import Unit, significant
+from pgworkbench.experiments.shared import workload
+
+PERCENTS = (1, 5, 10)
+
+
+def measure(trial: Trial) -> Readings:
+    workload.run(trial, workload.load(trial.cell))
+    return {}
+
+
+def rounds_chart(run: Run, metric: Metric) -> LineChart:
+    cases = range(len(run.spec.cases))
+    found = [sorted(by_round(valid_trials(run, case), metric).items()) for case in cases]
+    lines = [
+        Line(
+            name=run.spec.case_name(case),
+            colour=case,
+            x=tuple(number + 1 for number, _ in points),
+            y=tuple(value for _, value in points),
+        )
+        for case, points in enumerate(found)
+    ]
+    return LineChart(
+        name="rounds",
+        title="The same case against itself",
+        subtitle=subtitle(run, Metric(metric.name, metric.label, metric.unit, exact=True)),
+        series=tuple(lines),
+        x=Scale("Round", Unit.COUNT),
+        y=Scale(metric.label, metric.unit),
+    )
+
+
+def report(run: Run, values: Values) -> Outcome:
+    metric = workload.metrics(values)[0]
+    sentences, rows, extras = [], [], []
+    for pair in deciding(run):
+        a, b = (by_round(valid_trials(run, c), metric) for c in (pair.baseline, pair.candidate))
+        if len(logs := [math.log(b[number] / a[number]) for number in a.keys() & b.keys()]) < 2:
+            continue
+        spread, name = stdev(logs), run.spec.cases[pair.baseline]["server"]
+        needed = {p: rounds_to_detect(math.log1p(p / 100), spread) for p in PERCENTS}
+        one, five, ten = (f"{n:,}" if n else f"over {MAX_ROUNDS:,}" for n in needed.values())
+        percent = f"{significant(100 * spread, 2)}%"
+        sentences.append(
+            f"On {name}, identical trials typically differ by {percent} in {in_sentence(metric)}. "
+            f"Seeing a change of 10% takes {ten} rounds, 5% takes {five}, and 1% takes {one}."
+        )
+        if pair.verdict in (Verdict.BETTER, Verdict.WORSE):
+            sentences.append("The two arms seemed to differ, as one run in twenty will by chance.")
+        rows.append((str(name), percent, one, five, ten))
+        rounds = {str(percent): count for percent, count in needed.items()}
+        extras.append({"server": name, "spread": spread, "rounds_needed": rounds})
+    columns = ("Server", "Spread", *(f"Rounds for {percent}%" for percent in PERCENTS))
+    return Outcome(
+        conclusion=" ".join(sentences),
+        charts=tuple(filter(None, [rounds_chart(run, metric), interval_chart(run)])),
+        tables=(Table("Rounds that find a change four times in five", columns, tuple(rows)),),
+        extras={"noise": extras},
+    )
+
+
+EXPERIMENT = Experiment(
+    id="noise-check",
+    question="How small a change can this machine detect?",
+    topic=Topic.OWN,
+    summary="Run one case against itself, to learn how many rounds a real question needs.",
+    mechanism=(
+        "Two runs of the very same thing never agree. Neighbours, caches, clocks and the kernel "
+        "all have a say, and any gain smaller than their scatter is invisible in a single run. "
+        "This measures the scatter between paired trials, and from it the rounds that a change of "
+        "1%, 5% or 10% needs to show."
+    ),
+    picture="lines",
+    params=(
+        workload.SCRIPTS,
+        *workload.DATA_PARAMS,
+        *workload.LOAD_PARAMS,
+        *controls.load_time(10, 1, 60),
+        *controls.rounds(10, 6, 20),
+    ),
+    metrics=workload.metrics,
+    axes=lambda _: [Axis("arm", "Arm", ("a", "b"))],
+    check=workload.check,
+    cost=workload.cost,
+    statements=workload.statements,
+    space=workload.space,
+    shared=("arm",),
+    writes=workload.writes,
+    data=workload.data,
+    measure=measure,
+    report=report,
+)

@@ -1,0 +1,208 @@
+"""Which release changed it? It runs another experiment, on the releases that a search asks for."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn
+
+import msgspec
+
+from pgworkbench.analysis.bisection import Gauge, Position, adjacent, locate, numbers
+from pgworkbench.analysis.report.charting import bar_chart
+from pgworkbench.analysis.report.plan_charts import trial_plans, workload_plan_charts
+from pgworkbench.analysis.report.wording import in_sentence
+from pgworkbench.domain.errors import InvalidTrial, QueryError, WorkbenchError, suggest
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.data_steps import DataStep, Tolerated
+from pgworkbench.domain.experiment.declaration import (
+    Experiment,
+    Lookup,
+    Readings,
+    Stage,
+    Topic,
+    evaluate,
+)
+from pgworkbench.domain.experiment.kinds import Count, Text
+from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
+from pgworkbench.domain.experiment.sql_kinds import Assignments
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.metrics import Better, Metric
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import SERVER, Run, TrialRecord
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.units import Unit
+
+GOOD = Param("good", "Release before the change", Text("15.5"), default="12")
+BAD = Param("bad", "Release after the change", Text("16"), default="13")
+SUBJECT = Param(
+    "subject",
+    "Experiment",
+    Text("slow-report.toml"),
+    default="btree-duplicates",
+    help="The id of a built-in experiment, or the path of an experiment file.",
+)
+METRIC = Param(
+    "metric",
+    "What changed",
+    Text("tps"),
+    default="",
+    help="One of its metrics, or plan, or error. Empty for the one that decides its answer.",
+)
+GIVEN = Param(
+    "subject_values",
+    "Its parameters",
+    Assignments(),
+    default=dict[str, tuple[str, ...]](),
+)
+ROUNDS = replace(controls.ROUNDS, quick=4, help="For each step of the search, if it is timed.")
+MOST_ROUNDS = Param(
+    "max_rounds",
+    "Most rounds for one step",
+    Count(2, 1000),
+    default=lambda values: min(3 * values[ROUNDS], 1000),
+    help="An inconclusive step gets more rounds, up to this many.",
+    advanced=True,
+)
+ERROR = Metric("error", "Error", Unit.PLAIN, Better.LOWER, exact=True)
+
+
+def plans_of(trial: TrialRecord) -> Hashable:
+    return tuple(plan.shape for plan in trial_plans(trial).values()) or None
+
+
+def catching_errors(subject: Experiment) -> Experiment:
+    """A refusal is the finding here, and not the end of the run."""
+    refused: dict[object, WorkbenchError] = {}
+
+    def data(cell: CaseSpec) -> list[DataStep]:
+        remember = partial(refused.__setitem__, cell.levels[SERVER])
+        return [Tolerated(list(evaluate(subject.data, cell)), remember)]
+
+    def measure(trial: Trial) -> Readings:
+        found = refused.get(trial.cell.levels[SERVER])
+        try:
+            if found is None:
+                return {**subject.measure(trial), ERROR: 0}
+        except (InvalidTrial, QueryError) as error:
+            found = error
+        trial.note("error", found.message)
+        trial.tell(found)
+        return {ERROR: 1}
+
+    return replace(subject, data=data, measure=measure)
+
+
+def compose(values: Values, lookup: Lookup) -> tuple[Experiment, Values]:
+    given: dict[str, object] = {name: ",".join(each) for name, each in values[GIVEN].items()}
+    given |= {limit.name: values[limit] for limit in controls.LIMITS if limit.name in values.given}
+    subject, own = lookup.subject(values[SUBJECT], given)
+    if subject.compose:
+        raise values.problem(SUBJECT.name, "A search cannot be its own subject.", "Name another.")
+    metrics = {metric.name: metric for metric in evaluate(subject.metrics, own)}
+    wanted = values[METRIC].lower() or next(iter(metrics))
+    if wanted not in (known := [*metrics, "plan", "error"]):
+        message = f'{subject.id} has no metric "{wanted}".'
+        raise values.problem(METRIC.name, message, suggest(wanted, known))
+    metric = ERROR if wanted == "error" else metrics.get(wanted) or next(iter(metrics.values()))
+    finding = plans_of if wanted == "plan" else None
+    gauge = Gauge(metric, values[ROUNDS], max(values[MOST_ROUNDS], values[ROUNDS]), finding)
+    rounds = gauge.rounds if gauge.timed else 1
+
+    def position(run: Run) -> Position:
+        return locate(run, gauge, lambda: between(run, lookup.releases()))
+
+    composed = replace(
+        catching_errors(subject) if metric is ERROR else subject,
+        id=EXPERIMENT.id,
+        question=EXPERIMENT.question,
+        metrics=tuple(dict.fromkeys([metric, *metrics.values()])),
+        across=(SERVER,),
+        least_servers=1,
+        publication=None,
+        sandboxes=(values[GOOD], values[BAD]),
+        search=lambda run: Stage(next_, rounds) if (next_ := position(run).wanted) else None,
+        report=lambda run, _: report(run, gauge, position(run)),
+    )
+    method = {"rounds": rounds, "margin": values[controls.MARGIN], "order": "interleaved"}
+    return composed, replace(own, by_name={**own.by_name, **method})
+
+
+def between(run: Run, releases: Sequence[str]) -> list[str]:
+    good, bad = (numbers(server.version) for server in run.spec.servers[:2])
+    inside = [r for r in releases if min(good, bad) < numbers(r) < max(good, bad)]
+    return sorted(inside, key=numbers, reverse=good > bad)
+
+
+def answer(what: str, found: Position, low: str, high: str) -> str:
+    if found.differ is None:
+        return f"This run cannot tell whether {what} differs between {low} and {high}."
+    if not found.differ:
+        return f"{low} and {high} do not differ in {what}, so there is no release to look for."
+    if not found.undecided and adjacent(low, high):
+        return f"{high} is the first release in which {what} changed; {low} is the last without."
+    why = "conda-forge has no build of the releases in between"
+    why = f"{found.undecided} could not be put on either side" if found.undecided else why
+    return f"The change in {what} came after {low} and no later than {high}: {why}."
+
+
+def report(run: Run, gauge: Gauge, found: Position) -> Outcome:
+    exact = {server.name: server.version for server in run.spec.servers}
+    low, high = exact[found.low], exact[found.high]
+    in_order = tuple(sorted(exact, key=lambda name: numbers(exact[name])))
+    axes = (msgspec.structs.replace(run.spec.axes[0], levels=in_order), *run.spec.axes[1:])
+    ordered = replace(run, spec=msgspec.structs.replace(run.spec, axes=axes))
+    chart = bar_chart(ordered, gauge.metric, along=SERVER, title=f"{gauge.metric.label} by release")
+    # A server asked for as "13" runs that series' newest release, and stands where that belongs.
+    chart = msgspec.structs.replace(chart, categories=tuple(exact[name] for name in in_order))
+    errors = {
+        run.spec.case_name(t.case): t.notes["error"] for t in run.trials if "error" in t.notes
+    }
+    what = "the plan" if gauge.finding else f"the {in_sentence(gauge.metric)}"
+    return Outcome(
+        conclusion=answer(what, found, low, high),
+        charts=(*(workload_plan_charts(run) if gauge.finding else ()), chart),
+        tables=(Table("Errors", ("Case", "Message"), tuple(errors.items())),),
+        extras={
+            "first_changed": high if found.differ else None,
+            "last_unchanged": low if found.differ else None,
+        },
+    )
+
+
+def check(values: Values) -> None:
+    for param in (GOOD, BAD):
+        if not re.fullmatch(r"\d\d(\.\d{1,2})?", values[param]):
+            message = f'{param.name} must be a version, not "{values[param][:40]}".'
+            raise values.problem(param.name, message, "Write 15, or 15.5.")
+    if values[GOOD] == values[BAD]:
+        raise values.problem(
+            BAD.name, "good and bad are the same.", "Give two releases that differ."
+        )
+
+
+def composed_only(*_: object) -> NoReturn:
+    raise AssertionError("The subject's own steps take the place of these.")
+
+
+EXPERIMENT = Experiment(
+    id="version-bisect",
+    question="Which release changed it?",
+    topic=Topic.RELEASES,
+    summary="Halve the releases between two versions until one is left.",
+    mechanism=(
+        "Give an experiment and two releases on which it differs: in a time, a size, a plan or an "
+        "error. The release halfway between them is fetched and measured, which tells the half "
+        "that holds the change, and so on. This assumes one change. A fix that was carried back "
+        "to older majors is best searched for within one major."
+    ),
+    params=(GOOD, BAD, SUBJECT, METRIC, GIVEN, ROUNDS, MOST_ROUNDS, controls.MARGIN),
+    others=GIVEN,
+    metrics=(),
+    check=check,
+    sandboxes=lambda values: (values[GOOD], values[BAD]),
+    compose=compose,
+    cost=composed_only,
+    statements=(),
+    measure=composed_only,
+)

@@ -1,0 +1,1 @@
+"""Parameters, data steps and measurements that several experiments use."""

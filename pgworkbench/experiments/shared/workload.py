@@ -1,0 +1,410 @@
+"""A workload of the user's and the data that it runs on, for the experiments that take one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.data_steps import (
+    Analyze,
+    DataStep,
+    DryRun,
+    Fill,
+    PgbenchTables,
+    Reset,
+)
+from pgworkbench.domain.experiment.declaration import Cost, DataLocation, DeclaredStep
+from pgworkbench.domain.experiment.kinds import (
+    Choice,
+    Count,
+    Flag,
+    Number,
+    PathName,
+    PgbenchScale,
+    ServerName,
+    Text,
+)
+from pgworkbench.domain.experiment.params import CaseSpec, Param, ValueProblem, Values
+from pgworkbench.domain.experiment.readings import ScriptWork
+from pgworkbench.domain.experiment.sql_kinds import Scripts, Settings, SqlText, Variants
+from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.metrics import (
+    LATENCY,
+    P50,
+    P95,
+    P99,
+    ROWS_WRITTEN,
+    TPS,
+    Better,
+    Metric,
+)
+from pgworkbench.domain.records.outcome import NO_ROWS
+from pgworkbench.domain.records.runs import Axis
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.setting_traits import shapes_data
+from pgworkbench.domain.units import Unit
+from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.domain.workload.load import Load, LoadResult, QueryProtocol, builtin
+from pgworkbench.experiments.shared import my_data
+from pgworkbench.sql.effects import settings_made
+from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.rules import check_workload
+from pgworkbench.sql.statements import (
+    SESSION_COMMANDS,
+    may_write,
+    sql_in,
+    tables_created,
+    tables_named,
+    tree_of,
+)
+
+_PROTOCOLS: dict[str, QueryProtocol] = {
+    "simple": "simple",
+    "extended": "extended",
+    "prepared": "prepared",
+}
+# Shares of the rows that a script's first tries wrote.
+_PLAINLY_FEWER, _HARDLY_ANY = 0.8, 0.05
+
+
+def on_scratch(values: Values) -> bool:
+    return values[DATA] == "scratch"
+
+
+def on_existing(values: Values) -> bool:
+    return values[DATA] == "existing"
+
+
+def _scale(wanted: int, values: Values) -> int:
+    """pgbench's tables are made when the SQL names them, and nothing else makes them."""
+    scripts, setup = all_scripts(values), values[SETUP]
+    if "pgbench_" not in setup.sql.lower():
+        # It may have megabytes, which the parser need not read to find none of them.
+        setup = Script(setup.name)
+    # With no script at all, an experiment runs a suite of its own on them.
+    built_in = not scripts or any(script.builtin for script in scripts)
+    named = {table for script in (*scripts, setup) for table in tables_named(script.sql)}
+    needed = built_in or not named.isdisjoint(pgbench_tables.TABLES)
+    # Files that the set-up includes may make them too.
+    made = values[SCRIPT_FOLDER] or tables_created(setup.sql) & set(pgbench_tables.TABLES)
+    return wanted if needed and not made and not has_own_data(values) else 0
+
+
+SCRIPTS = Param(
+    "scripts",
+    "Workload",
+    Scripts(),
+    default=(builtin("select-only"),),
+    help="One run of a script is one transaction. pgbench's \\set and :variables work.",
+)
+VARIANTS = Param("variants", "Variants", Variants(), default=())
+SETTINGS = Param(
+    "settings",
+    "Settings",
+    Settings(),
+    default=dict[str, tuple[str, ...]](),
+    help="Several values make a factor, and the first is the baseline.",
+    advanced=True,
+)
+DATA = Param(
+    "data",
+    "Data",
+    Choice(
+        ("scratch", "clone", "existing"),
+        {
+            "scratch": "made for the run, and dropped after it",
+            "clone": "a copy of the server's database",
+            "existing": "my own tables, read-only",
+        },
+    ),
+    default="scratch",
+)
+SETUP = Param(
+    "setup",
+    "Set-up",
+    SqlText("setup"),
+    default=Script("setup"),
+    help="SQL that creates and fills tables. It runs once, after any dump is restored.",
+    applies=lambda values: not on_existing(values),
+)
+DUMP = Param(
+    "dump",
+    "Fill from a dump",
+    PathName(),
+    default="",
+    help="Made by pg_dump, in any format.",
+    applies=on_scratch,
+)
+DUMP_DATABASE = Param(
+    "dump_database",
+    "Database in the dump",
+    Text("shop"),
+    default="",
+    help="Needed only where the dump holds several, as pg_dumpall's may.",
+    applies=lambda values: on_scratch(values) and bool(values[DUMP]),
+)
+SCRIPT_FOLDER = replace(controls.SCRIPT_FOLDER, applies=lambda values: not on_existing(values))
+LOCALE = replace(controls.LOCALE, applies=lambda values: not on_existing(values))
+FROM_SERVER = Param(
+    "from_server",
+    "Fill from a server",
+    ServerName(),
+    default="",
+    help="Its database is read with pg_dump.",
+    applies=on_scratch,
+)
+TABLE = replace(
+    my_data.TABLE,
+    label="Fill from one table",
+    help="A sample of it is copied under the same name; the table itself is only read.",
+    applies=on_scratch,
+)
+SCALE = Param(
+    "scale",
+    "pgbench's tables",
+    PgbenchScale(minimum=0),
+    default=lambda values: _scale(10, values),
+    quick=lambda values: _scale(1, values),
+    full=lambda values: _scale(100, values),
+    help="A scale, or a size such as 2GB. 0 for none.",
+    applies=on_scratch,
+)
+ALLOW_WRITES = Param(
+    "allow_writes",
+    "Let the workload write to my tables",
+    Flag(),
+    default=False,
+    help="These writes stay.",
+    applies=on_existing,
+)
+RESET = Param(
+    "reset",
+    "Reset",
+    SqlText("reset"),
+    default=Script("reset"),
+    help="SQL that puts your tables back after each trial.",
+    applies=lambda values: on_existing(values) and values[ALLOW_WRITES],
+)
+CLIENTS = Param("clients", "Clients", Count(1, 10_000), default=4, quick=2)
+RATE = Param(
+    "rate",
+    "Arrivals a second",
+    Number(0, 10_000_000),
+    default=0.0,
+    help="0 is a closed loop, as fast as it goes. A fixed rate shows stalls in the latency.",
+)
+PROTOCOL = Param("protocol", "Protocol", Choice(tuple(_PROTOCOLS)), default="simple", advanced=True)
+# After SCRIPTS and VARIANTS, which the scale's preset reads.
+DATA_PARAMS: tuple[Param[Any], ...] = (
+    DATA,
+    SETUP,
+    SCRIPT_FOLDER,
+    DUMP,
+    DUMP_DATABASE,
+    FROM_SERVER,
+    TABLE,
+    my_data.TABLE_SERVER,
+    my_data.SAMPLE_SIZE,
+    SCALE,
+    LOCALE,
+    ALLOW_WRITES,
+    RESET,
+)
+LOAD_PARAMS = (CLIENTS, RATE, PROTOCOL)
+
+WAL = Metric("wal_bytes", "WAL a transaction", Unit.BYTES, Better.LOWER)
+TEMP = Metric("temp_bytes", "Temporary files a transaction", Unit.BYTES, Better.LOWER)
+
+
+def all_scripts(values: Values) -> list[Script]:
+    """Every script that some case will run."""
+    variants = values.get(VARIANTS, ())
+    own = [variant.workload for variant in variants if variant.workload]
+    return [*(values[SCRIPTS] if len(own) < max(len(variants), 1) else ()), *own]
+
+
+def source(values: Values) -> Fill | None:
+    if values[DATA] == "clone":
+        return Fill()
+    given = values[DUMP] or values[FROM_SERVER]
+    return Fill(values[DUMP], values[FROM_SERVER], values[DUMP_DATABASE]) if given else None
+
+
+def _always_sets(script: Script, setting: str) -> bool:
+    """Whether it gives the setting a value of its own before its first query."""
+    for tree in (tree_of(statement.text) for statement in sql_in(script.sql)):
+        if any(name == setting and values for name, values, _ in settings_made(tree)):
+            return True
+        if tree.kind not in SESSION_COMMANDS:
+            break
+    return False
+
+
+def check(values: Values, *, may_be_empty: bool = False) -> None:
+    idle = any(not variant.workload for variant in values.get(VARIANTS, ())) and not values[SCRIPTS]
+    if idle or not (may_be_empty or all_scripts(values)):
+        raise values.problem(SCRIPTS.name, "The workload is empty.", "Add a script or a built-in.")
+    for script in all_scripts(values):
+        try:
+            check_workload(script)
+        except InputError as error:
+            field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
+            raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
+    scripts = all_scripts(values)
+    for name, levels in values.get(SETTINGS, {}).items():
+        if levels[1:] and scripts and all(_always_sets(each, name.lower()) for each in scripts):
+            message = f"{name} cannot act as a factor: the workload sets it itself."
+            raise values.problem(SETTINGS.name, message, "Take that SET out of the workload.")
+    if without_passwords(values[RESET].sql) != values[RESET].sql:
+        message = "reset holds a password, and would have to be stored until it has run."
+        raise values.problem(RESET.name, message, "Move that statement into a function.")
+    for param in (SETUP, DUMP, FROM_SERVER, TABLE, SCALE, LOCALE, ALLOW_WRITES, RESET):
+        if values.dumped(param) and param.applies and not param.applies(values):
+            setting = "allow_writes off" if on_existing(values) and param is RESET else ""
+            message = f"{param.name} has no effect with {setting or f'data = {values[DATA]}'}."
+            raise values.problem(param.name, message, "Leave it out, or choose other data.")
+    if len(given := [p.name for p in (DUMP, FROM_SERVER, TABLE) if values[p]]) > 1:
+        raise values.problem(given[0], f"Both {' and '.join(given[:2])} are given.", "Keep one.")
+    if not on_scratch(values) and values.any_sandbox:
+        raise values.problem(
+            DATA.name,
+            f"data = {values[DATA]} needs a server of yours: a sandbox starts empty.",
+            "Choose only servers, or fill scratch data from a dump or a server.",
+        )
+
+
+def space(values: Values) -> DataLocation:
+    if on_existing(values):
+        return DataLocation.EXISTING_WRITABLE if values[ALLOW_WRITES] else DataLocation.EXISTING
+    return (
+        DataLocation.DATABASE
+        if source(values) or values[LOCALE]
+        else DataLocation.DATABASE_IF_ALLOWED
+    )
+
+
+def has_own_data(values: Values) -> bool:
+    return not on_scratch(values) or source(values) is not None or my_data.chosen(values)
+
+
+def writes(cell: CaseSpec) -> bool:
+    """A guess from the text, for the estimate; trying the scripts out settles it."""
+    read_only = space(cell.values) is DataLocation.EXISTING
+    return not read_only and any(map(may_write, all_scripts(cell.values)))
+
+
+def metrics(values: Values) -> tuple[Metric, ...]:
+    """At a fixed rate every case has the same TPS, so latency decides."""
+    first = (LATENCY, TPS) if values.get(RATE, 0) else (TPS, LATENCY)
+    return (*first, P50, P95, P99, WAL, TEMP, ROWS_WRITTEN)
+
+
+def setting_axes(values: Values) -> list[Axis]:
+    return [Axis(name, name, levels) for name, levels in values[SETTINGS].items() if levels[1:]]
+
+
+def varied_settings(values: Values) -> list[str]:
+    """Those whose cases share their data. Under any other's values, the data is made anew."""
+    names = [axis.name for axis in setting_axes(values)]
+    return [name for name in names if on_existing(values) or not shapes_data(name)]
+
+
+def settings(cell: CaseSpec) -> dict[str, str]:
+    given = cell[SETTINGS].items()
+    return {name: str(cell.levels[name]) if levels[1:] else levels[0] for name, levels in given}
+
+
+def load(cell: CaseSpec, scripts: Sequence[Script] = (), rate: float | None = None) -> Load:
+    return Load(
+        tuple(scripts or cell[SCRIPTS]),
+        cell[CLIENTS],
+        rate=cell[RATE] if rate is None else rate,
+        protocol=_PROTOCOLS[cell[PROTOCOL]],
+        latencies=True,
+    )
+
+
+def tables(cell: CaseSpec) -> Iterator[DataStep]:
+    """The steps that make the tables, up to the user's set-up."""
+    if filling := source(cell.values):
+        yield filling
+    if my_data.chosen(cell.values):
+        yield my_data.sample(cell.values, indexes=True)
+    if cell[SCALE]:
+        yield PgbenchTables(cell[SCALE])
+    if cell[SETUP].sql:
+        yield cell[SETUP]
+    if cell[RESET].sql:
+        yield Reset(cell[RESET])
+
+
+def vacuum(values: Values) -> list[DataStep]:
+    """The user's own tables are left alone, and so are the dead rows that their SQL left."""
+    ran_own_sql = bool(values[SETUP].sql or values[DUMP])
+    return [] if on_existing(values) else [Analyze(keeps_dead_rows=ran_own_sql)]
+
+
+def dry_run(load: Load) -> DryRun:
+    return DryRun(load.scripts, load.protocol)
+
+
+def data(cell: CaseSpec) -> list[DataStep]:
+    return [*tables(cell), *vacuum(cell.values), dry_run(load(cell))]
+
+
+def statements(cell: CaseSpec) -> list[DeclaredStep]:
+    return [load(cell)]
+
+
+def run(trial: Trial, load: Load) -> LoadResult:
+    """Record every one of `metrics`, the plans, and the rows."""
+    plans = trial.plans(load)
+    trial.note("plans", {statement: found[0] for statement, found in plans.items()})
+    trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
+    work = trial.work(load)
+    result = trial.pgbench(load)
+    _record_rows(trial, load, work, result)
+    trial.record_load(result)
+    for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
+        trial.record(metric, None if total is None else total / result.transactions)
+    return result
+
+
+def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: LoadResult) -> None:
+    weights = [script.weight for script in load.scripts]
+    if tried := fmean([each.rows_written for each in work], weights):
+        # A load may run out of rows to delete, or meet conflicts, as the first tries did not.
+        most = result.most_rows_changed
+        counted = tried if most is None else most / result.transactions
+        trial.record(ROWS_WRITTEN, counted if counted < _PLAINLY_FEWER * tried else tried)
+        if counted < _HARDLY_ANY * tried:
+            trial.warn(
+                NO_ROWS,
+                "Nearly all writes of the load changed no row, although its first tries did. "
+                "Widen their values, or shorten the trials.",
+            )
+    for script, lines in zip(load.scripts, trial.lines_without_rows(load), strict=True):
+        for line in sorted(lines):
+            trial.warn(
+                NO_ROWS,
+                f'The statement in line {line} of "{script.name}" found no row in any try. '
+                "Check its values against the data: an empty result is quick whatever the plan.",
+            )
+
+
+def cost(cell: CaseSpec, *, writing: bool = False) -> Cost:
+    seconds = cell[controls.DURATION] + cell[controls.WARMUP]
+    rate = cell.levels.get(RATE.name) or cell.values.get(RATE, 0) or 1000 * min(cell[CLIENTS], 8)
+    written = seconds * float(rate) if writing or writes(cell) else 0
+    return Cost(
+        prepare_seconds=0.5
+        + cell[SCALE] * pgbench_tables.SECONDS_PER_SCALE
+        + my_data.seconds(cell.values),
+        trial_seconds=seconds + 0.2,
+        disk=cell[SCALE] * pgbench_tables.BYTES_PER_SCALE + my_data.disk(cell.values),
+        wal=written * 600,
+        xids=written,
+        connections=cell[CLIENTS],
+    )

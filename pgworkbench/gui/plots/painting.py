@@ -1,0 +1,145 @@
+"""Strokes that several plots share. Every position is in pixels."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from pyqtgraph.functions import arrayToQPath, arrayToQPolygonF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
+
+from pgworkbench.domain.records.series import Floats, MarkKind
+from pgworkbench.gui.kit.theme import theme, translucent
+
+# Qt takes seconds over a long path that is both wide and smooth, so only short ones get to be.
+FINE_POINTS = 900
+_DASHES = ((), (4, 3), (1, 2), (6, 2, 1, 2))
+_MARK_COLOURS = {MarkKind.WARMUP: "faint", MarkKind.EVENT: "accent_text"}
+_FAR = 1e6
+
+
+def pen(colour: str | QColor, width: float = 1, dash: int = 0) -> QPen:
+    """`dash` 0 is solid; the others are patterns that can be told apart."""
+    made = QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.RoundJoin)
+    if dash:
+        made.setDashPattern(_DASHES[(dash - 1) % 3 + 1])
+    return made
+
+
+def draw_curve(
+    painter: QPainter,
+    x: Floats,
+    y: Floats,
+    joined: NDArray[np.bool_],
+    stroke: QPen,
+    shifts: Iterable[tuple[float, float]] = ((0, 0),),
+) -> None:
+    """`joined[i]` ties point i to the next. A point that is tied to nothing is a dot."""
+    x, y = np.clip(x, -_FAR, _FAR), np.clip(y, -_FAR, _FAR)
+    ties = np.concatenate(([False], joined, [False]))
+    alone = ~(ties[:-1] | ties[1:])
+    path = QPainterPath()
+    if joined.all():
+        path.addPolygon(arrayToQPolygonF(x, y))
+    elif joined.any():
+        path = arrayToQPath(x, y, connect=ties[1:], finiteCheck=False)
+    for shift in shifts:
+        painter.strokePath(path.translated(*shift), stroke)
+    hollow = stroke.style() != Qt.PenStyle.SolidLine
+    draw_dots(painter, x[alone], y[alone], stroke.color(), stroke.widthF() + 1.2, hollow=hollow)
+
+
+def draw_dots(
+    painter: QPainter,
+    x: Iterable[float],
+    y: Iterable[float],
+    colour: str | QColor,
+    radius: float,
+    *,
+    hollow: bool = False,
+) -> None:
+    painter.setPen(pen(colour, 1.3) if hollow else Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(theme().colours.surface if hollow else colour))
+    for centre in zip(x, y, strict=True):
+        painter.drawEllipse(QPointF(*centre), radius, radius)
+
+
+def draw_text(
+    painter: QPainter,
+    at: QPointF,
+    text: str,
+    colour: str,
+    across: float = 0.5,
+    down: float = 0.5,
+    *,
+    backed: bool = False,
+) -> None:
+    """`across` and `down` say which point of the text's box lies at `at`: 0, 0 is its top left."""
+    metrics = painter.fontMetrics()
+    left = at.x() - across * metrics.horizontalAdvance(text)
+    if backed:  # So that no line runs through it.
+        top = at.y() - down * metrics.height()
+        box = QRectF(left, top + 2, metrics.horizontalAdvance(text), metrics.height() - 4)
+        painter.fillRect(box, QColor(theme().colours.surface))
+    painter.setPen(QColor(colour))
+    painter.drawText(QPointF(left, at.y() - down * metrics.height() + metrics.ascent()), text)
+
+
+def draw_guide(painter: QPainter, area: QRectF, at: float, text: str, *, upright: bool) -> None:
+    colour = theme().colours.muted
+    painter.setPen(pen(colour, 1, dash=1))
+    if upright:
+        painter.drawLine(QLineF(at, area.top(), at, area.bottom()))
+        leftwards = at > area.center().x()
+        corner = QPointF(at + (-4 if leftwards else 4), area.top())
+        draw_text(painter, corner, text, colour, leftwards, 0)
+    else:
+        painter.drawLine(QLineF(area.left(), at, area.right(), at))
+        draw_text(painter, QPointF(area.right(), at - 2), text, colour, 1, 1)
+
+
+def draw_marks(
+    painter: QPainter,
+    area: QRectF,
+    marks: Iterable[tuple[MarkKind, str, float, float]],
+    *,
+    labelled: bool,
+) -> None:
+    """Each mark is its kind, label, left and right. A label that would overlap is left out."""
+    free_from = area.left()
+    for kind, text, left, right in sorted(marks, key=lambda mark: mark[2]):
+        if not (right >= area.left() and left <= area.right()):
+            continue
+        colour = getattr(theme().colours, _MARK_COLOURS.get(kind, "warn"))
+        if right > left:
+            span = QRectF(left, area.top(), max(right - left, 1), area.height())
+            painter.fillRect(span.intersected(area), translucent(colour, 0.14))
+        else:
+            painter.setPen(pen(translucent(colour, 0.8), 1, dash=1))
+            painter.drawLine(QLineF(left, area.top(), left, area.bottom()))
+        if labelled and max(left, area.left()) >= free_from:
+            width = painter.fontMetrics().horizontalAdvance(text)
+            start = min(max(left, area.left()) + 4, area.right() - width)
+            if start >= free_from and (kind is not MarkKind.WARMUP or width < right - left - 6):
+                draw_text(painter, QPointF(start, area.top()), text, theme().colours.muted, 0, 0)
+                free_from = start + width + 6
+
+
+def draw_note(painter: QPainter, within: QRectF, beside: QPointF, lines: Sequence[str]) -> None:
+    """A small card next to the pointer; its first line is the heading."""
+    metrics, colours = painter.fontMetrics(), theme().colours
+    step, widest = metrics.height() + 2, int(within.width() * 0.6)
+    lines = [
+        metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, widest)
+        for line in lines[: max(int(within.height() - 16) // step, 1)]
+    ]
+    width, height = max(map(metrics.horizontalAdvance, lines)) + 20, step * len(lines) + 12
+    fits = beside.x() + 14 + width < within.right()
+    left = beside.x() + 14 if fits else max(beside.x() - 14 - width, 1)
+    top = max(min(beside.y() - height / 2, within.bottom() - height - 1), 1)
+    painter.setPen(pen(colours.border_strong))
+    painter.setBrush(QColor(colours.surface))
+    painter.drawRoundedRect(QRectF(round(left) + 0.5, round(top) + 0.5, width, height), 6, 6)
+    for index, line in enumerate(lines):
+        colour = colours.muted if index else colours.text
+        draw_text(painter, QPointF(left + 10, top + 7 + index * step), line, colour, 0, 0)

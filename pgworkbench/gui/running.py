@@ -1,0 +1,54 @@
+"""A run that this window started. Its events are read from a timer, so no thread touches Qt."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.events import Finished, Problem, Started
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.runs import Status
+from pgworkbench.gui.context import AppContext
+
+if TYPE_CHECKING:
+    from pgworkbench.engine.run.job import Job
+
+_POLL_MS = 100
+_EVENTS_AT_ONCE = 2000
+
+
+class Running(QObject):
+    """Making one announces it. `refused` offers its request back, if it could not begin."""
+
+    happened = Signal(object)
+    ended = Signal()
+    refused = Signal(object, object)
+
+    def __init__(self, context: AppContext, job: "Job", request: Request | None = None) -> None:
+        super().__init__(context)
+        self._context, self.job, self.request = context, job, request
+        self.run_id: int | None = None
+        self.status = Status.RUNNING
+        self.error: WorkbenchError | None = None
+        # What servers said of this run's errors, by the error's message. It is stored nowhere.
+        self.details: dict[str, str] = {}
+        self._timer = QTimer(self, interval=_POLL_MS)
+        self._timer.timeout.connect(self._read)
+        self._timer.start()
+        context.running.append(self)
+        context.run_started.emit(self)
+
+    def _read(self) -> None:
+        for event in self.job.pending(_EVENTS_AT_ONCE):
+            self.happened.emit(event)
+            if isinstance(event, Problem | Finished) and event.error and event.error.detail:
+                self.details.setdefault(event.error.message, event.error.detail)
+            if isinstance(event, Started):
+                self.run_id = event.run_id
+                self._context.library_changed.emit()
+            elif isinstance(event, Finished):
+                self.run_id, self.status, self.error = event.run_id, event.status, event.error
+                self._timer.stop()
+                self._context.running.remove(self)
+                self._context.library_changed.emit()
+                self.ended.emit()

@@ -1,0 +1,1 @@
+"""Readers of a server's catalogs, settings and statistics views."""

@@ -1,0 +1,1 @@
+"""Readers of a machine: processes' memory, CPU, disks and control groups."""

@@ -1,0 +1,1 @@
+"""Running a workload with pgbench, and reading what pgbench reports."""

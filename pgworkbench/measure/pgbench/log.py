@@ -1,0 +1,146 @@
+"""pgbench's transaction log (-l), summed up block by block so that memory stays flat."""
+
+import io
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.records.histogram import GROWTH, Histogram
+
+_Integers = NDArray[np.int64]
+_SKIPPED, _FAILED = -1, -2
+_WORDS = {b"skipped": _SKIPPED, b"failed": _FAILED, b"serialization": _FAILED, b"deadlock": _FAILED}
+# Latency in microseconds, script, and the end as epoch seconds and microseconds.
+_COLUMNS = (2, 3, 4, 5)
+_LONGEST_LINE = 1000
+
+
+@dataclass
+class _Sums:
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    buckets: Counter[int] = field(default_factory=Counter)
+
+    def add(self, other: "_Sums") -> None:
+        self.count += other.count
+        self.total += other.total
+        self.squares += other.squares
+        self.buckets.update(other.buckets)
+
+
+class LatencyLog:
+    """One log file. Scripts are numbered from 0; a `script` of None means all of them."""
+
+    def __init__(self, since_epoch: float | None = None) -> None:
+        """Leave out the transactions that ended before `since_epoch`."""
+        self._since = since_epoch
+        self._rest = b""
+        self._scripts: defaultdict[int, _Sums] = defaultdict(_Sums)
+        self.skipped = 0
+        self.failed = 0
+        # Successful transactions by the epoch second in which they ended.
+        self.per_second: Counter[int] = Counter()
+        # When the first successful transaction began and the last one ended, in epoch seconds.
+        self.began = math.inf
+        self.ended = -math.inf
+
+    def feed(self, block: bytes) -> None:
+        """Take the file's next bytes. A line counts once its newline has come."""
+        lines, _, self._rest = (self._rest + block).rpartition(b"\n")
+        if len(self._rest) > _LONGEST_LINE:
+            raise _damaged()
+        if not lines or lines.isspace():
+            return
+        rows = _rows(lines)
+        if self._since is not None:
+            rows = rows[rows[:, 2] + rows[:, 3] / 1e6 >= self._since]
+        self.skipped += int(np.count_nonzero(rows[:, 0] == _SKIPPED))
+        self.failed += int(np.count_nonzero(rows[:, 0] == _FAILED))
+        if len(rows := rows[rows[:, 0] >= 0]):
+            self._add(*rows.T)
+
+    @classmethod
+    def merged(cls, logs: Iterable["LatencyLog"]) -> "LatencyLog":
+        """The sum of several logs: pgbench writes one for each thread."""
+        whole = cls()
+        for log in logs:
+            for script, sums in log._scripts.items():
+                whole._scripts[script].add(sums)
+            whole.skipped += log.skipped
+            whole.failed += log.failed
+            whole.per_second.update(log.per_second)
+            whole.began, whole.ended = min(whole.began, log.began), max(whole.ended, log.ended)
+        return whole
+
+    def histograms(self) -> dict[int, Histogram]:
+        return {script: self.histogram(script) for script in sorted(self._scripts)}
+
+    def histogram(self, script: int | None = None) -> Histogram:
+        return Histogram(dict(self._sums(script).buckets))
+
+    def count(self, script: int | None = None) -> int:
+        """Successful transactions."""
+        return self._sums(script).count
+
+    def mean_ms(self, script: int | None = None) -> float | None:
+        sums = self._sums(script)
+        return sums.total / sums.count / 1000 if sums.count else None
+
+    def stddev_ms(self, script: int | None = None) -> float | None:
+        """Of the population, as pgbench prints it."""
+        if not (sums := self._sums(script)).count:
+            return None
+        variance = sums.squares / sums.count - (sums.total / sums.count) ** 2
+        return math.sqrt(max(variance, 0)) / 1000
+
+    def _sums(self, script: int | None) -> _Sums:
+        whole = _Sums()
+        for number, sums in self._scripts.items():
+            if script in (None, number):
+                whole.add(sums)
+        return whole
+
+    def _add(
+        self, latency: _Integers, scripts: _Integers, seconds: _Integers, micros: _Integers
+    ) -> None:
+        ends = seconds + micros / 1e6
+        self.began = min(self.began, float((ends - latency / 1e6).min()))
+        self.ended = max(self.ended, float(ends.max()))
+        self.per_second.update(_tally(seconds))
+        for script in _tally(scripts):
+            times = latency[scripts == script].astype(np.float64)
+            buckets = (np.log(np.maximum(times, 1)) / math.log(GROWTH)).astype(np.int64)
+            self._scripts[script].add(
+                _Sums(len(times), float(times.sum()), float((times**2).sum()), _tally(buckets))
+            )
+
+
+def _rows(lines: bytes) -> _Integers:
+    # Every one of the words has an "e", and most blocks have none.
+    if b"e" in lines:
+        for word, code in _WORDS.items():
+            lines = lines.replace(word, b"%d" % code)
+    try:
+        return np.loadtxt(
+            io.BytesIO(lines), dtype=np.int64, usecols=_COLUMNS, ndmin=2, comments=None
+        )
+    except ValueError:
+        raise _damaged() from None
+
+
+def _tally(values: _Integers) -> Counter[int]:
+    distinct, counts = np.unique(values, return_counts=True)
+    return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+
+
+def _damaged() -> InputError:
+    return InputError(
+        "The transaction log has a line that pgbench did not write.",
+        "Each line must hold client, transaction, latency, script, seconds and microseconds.",
+    )

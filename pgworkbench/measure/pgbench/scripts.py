@@ -1,0 +1,206 @@
+"""From a user's script to the text that pgbench gets."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.sql import literal
+from pgworkbench.domain.workload.load import QueryProtocol
+from pgworkbench.measure.pgbench.bindings import Binder, Sampled
+from pgworkbench.measure.pgbench.local import PgbenchResult
+from pgworkbench.measure.session import PgSession, Prefix
+from pgworkbench.sql.pgbench_variables import uses_variables, without_variables
+from pgworkbench.sql.splitter import Statement, pieces, statements, tokens
+from pgworkbench.sql.statements import controls_transaction, sql_in, tree_of
+from pgworkbench.sql.transactions import is_open_after, stray_local_setting
+
+_PIPELINE = ("startpipeline", "endpipeline")
+_STORES = ("gset", "aset")
+_JOINED = " \\; "
+
+
+@dataclass(frozen=True)
+class PgbenchCommand:
+    """One of pgbench's commands, and the line of the user's script that it came from."""
+
+    text: str
+    line: int
+    meta: str = ""
+    # Which of the user's commands it is, whatever has become of its text. None for one of ours.
+    number: int | None = None
+
+    @property
+    def stores(self) -> bool:
+        """Whether it ends the statement before it, and keeps that one's result."""
+        return self.meta in _STORES
+
+    @property
+    def lines_before(self) -> int:
+        """How many lines of comment its text has before `line`."""
+        first = next(tokens(self.text), None)
+        return self.text.count("\n", 0, first.start) if first else 0
+
+    def is_same(self, other: "PgbenchCommand") -> bool:
+        return self.number is not None and self.number == other.number
+
+
+def compile_script(
+    script: Script,
+    protocol: QueryProtocol,
+    session: PgSession,
+    sampled: Sampled,
+    beside: Iterable[Script] = (),
+) -> list[PgbenchCommand]:
+    """Placeholders become pgbench variables. The result may hold the user's data: never log it.
+
+    The variables of the scripts `beside` it are a client's, and so would reach into it too.
+    """
+    takes_any = protocol != "simple" or any(s.builtin or uses_variables(s.sql) for s in beside)
+    binder, keeps_colons = Binder(script, protocol, session, sampled), uses_variables(script.sql)
+
+    def protected(sql: str) -> str:
+        return sql if keeps_colons else without_variables(sql, takes_any=takes_any)
+
+    def sent(number: int, drawn: Mapping[str, int]) -> PgbenchCommand:
+        command = given[number]
+        each = (
+            protected(p.before) + binder.bound(p, protected(p.text), drawn) + protected(p.after)
+            for p in pieces(command)
+        )
+        text = command.text if command.meta else _JOINED.join(each)
+        return PgbenchCommand(text, command.line, command.meta, number)
+
+    given = list(statements(script.sql))
+    # Older builds of pgbench lose their way in an \if inside one that they skip.
+    may_branch = not any(command.meta == "if" for command in given)
+    commands: list[PgbenchCommand] = []
+    for numbers in _with_their_stores(given):
+        first = given[numbers[0]]
+        if may_branch and not first.meta and (longest := binder.longest_list(first.text)):
+            variable, values = longest
+            for value in range(1, values + 1):
+                word = "if" if value == 1 else "elif"
+                commands.append(PgbenchCommand(f"\\{word} :{variable} = {value}", first.line, word))
+                commands += (sent(number, {variable: value}) for number in numbers)
+            commands.append(PgbenchCommand("\\endif", first.line, "endif"))
+        else:
+            commands += (sent(number, {}) for number in numbers)
+    if look_up := binder.look_up():
+        commands = [PgbenchCommand(look_up, 1), PgbenchCommand("\\gset", 1, "gset"), *commands]
+    commands = [*(PgbenchCommand(text, 1, "set") for text in binder.sets()), *commands]
+    if stray_local_setting(script.sql):
+        return [PgbenchCommand("BEGIN", 1), *commands, PgbenchCommand("COMMIT", commands[-1].line)]
+    return commands
+
+
+def round_trips(text: str) -> int:
+    """How many statements one run of a compiled script sends, if it takes all of its own \\ifs."""
+    statements = re.findall(r";$|^\\gset", text, re.MULTILINE)
+    return len(statements) - len(re.findall(r"^\\elif :pgwb_", text, re.MULTILINE))
+
+
+def with_following(
+    commands: list[PgbenchCommand],
+) -> Iterator[tuple[PgbenchCommand, PgbenchCommand | None]]:
+    """Each command, with the one after it."""
+    return zip(commands, [*commands[1:], None], strict=False)
+
+
+def script_text(commands: list[PgbenchCommand]) -> str:
+    lines = []
+    for command, following in with_following(commands):
+        is_ended = command.meta or (following and following.stores)
+        lines.append(command.text if is_ended else f"{command.text};")
+    return "\n".join(lines) + "\n"
+
+
+def with_prefix(
+    commands: list[PgbenchCommand], prefix: Prefix, protocol: QueryProtocol
+) -> list[PgbenchCommand]:
+    """Behind a pooler, each statement brings its settings along, in the same round trip."""
+    if not prefix.text():
+        return commands
+    if protocol != "simple" and prefix.settings:
+        return list(_pipelined(commands, prefix))
+    before = without_variables(prefix.text(_JOINED), takes_any=True)
+    # Each piece, since one of them may end the transaction.
+    return [
+        c if c.meta else replace(c, text=_JOINED.join(before + p.whole for p in sql_in(c.text)))
+        for c in commands
+    ]
+
+
+def rolled_back(commands: list[PgbenchCommand], *, read_only: bool) -> list[PgbenchCommand]:
+    """The same commands in one transaction that cannot be committed."""
+
+    def disarm(text: str) -> str:
+        kept = (
+            "SELECT" if controls_transaction(tree_of(p.text)) else p.whole for p in sql_in(text)
+        )
+        return _JOINED.join(kept)
+
+    begin, last = "BEGIN READ ONLY" if read_only else "BEGIN", commands[-1].line
+    body = [c if c.meta else replace(c, text=disarm(c.text)) for c in commands if c.meta != "sleep"]
+    # What only a COMMIT would check.
+    deferred = PgbenchCommand("SET CONSTRAINTS ALL IMMEDIATE", last)
+    return [PgbenchCommand(begin, 1), *body, deferred, PgbenchCommand("ROLLBACK", last)]
+
+
+def announcing(topic: str, expression: str, line: int) -> PgbenchCommand:
+    """A command that gets a value into pgbench's output, which has no \\echo."""
+    # INFO reaches the client whatever client_min_messages is.
+    announcement = f"RAISE INFO 'pgwb-{topic} {line} %', {expression}"
+    return PgbenchCommand(f"DO $pgwb$ BEGIN {announcement}; END $pgwb$", line)
+
+
+def announced(topic: str, raw: PgbenchResult) -> list[tuple[int, str]]:
+    """Each value that was announced, with its line."""
+    found = (re.search(rf"pgwb-{topic} (\d+) (.*)", line) for line in raw.lines)
+    return [(int(each[1]), each[2]) for each in found if each]
+
+
+def pgbench_numbering(commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
+    """As pgbench counts them in its errors: \\gset is part of the statement before it."""
+    return [command for command in commands if not command.stores]
+
+
+def _with_their_stores(given: list[Statement]) -> list[list[int]]:
+    """The numbers of the commands, each with that of the \\gset or \\aset that ends it."""
+    groups: list[list[int]] = []
+    for number, command in enumerate(given):
+        if groups and command.meta in _STORES:
+            groups[-1].append(number)
+        else:
+            groups.append([number])
+    return groups
+
+
+def _pipelined(commands: list[PgbenchCommand], prefix: Prefix) -> Iterator[PgbenchCommand]:
+    """These protocols take one statement at a time. A pipeline is one transaction too."""
+    comment = Prefix(prefix.application_name).text()
+    calls = (f"set_config({literal(k)}, {literal(v)}, true)" for k, v in prefix.settings.items())
+    settings = without_variables(f"SELECT {', '.join(calls)}", takes_any=True)
+    is_open = in_pipeline = False
+    closing: list[PgbenchCommand] = []
+    for command, following in with_following(commands):
+        if command.meta:
+            in_pipeline = {"startpipeline": True, "endpipeline": False}.get(
+                command.meta, in_pipeline
+            )
+            yield from (command, *closing)
+            closing = []
+            continue
+        tree = tree_of(command.text)
+        is_open = is_open_after(tree, is_open)
+        own = [replace(command, text=comment + text) for text in (settings, command.text)]
+        if controls_transaction(tree):
+            yield own[1]
+        elif in_pipeline or (is_open and following and following.stores):
+            yield from own
+        elif following and following.stores:  # No pipeline can store a result.
+            yield from (replace(command, text="BEGIN"), *own)
+            closing = [replace(command, text="COMMIT")]
+        else:
+            start, end = (replace(command, text=f"\\{m}", meta=m) for m in _PIPELINE)
+            yield from (start, *own, end)

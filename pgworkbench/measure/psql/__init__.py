@@ -1,0 +1,1 @@
+"""Running a set-up or a dump as psql would."""

@@ -1,0 +1,70 @@
+"""The name under which a statement is matched across servers, where its query id differs."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pgworkbench.sql.literals import without_comments, without_values
+from pgworkbench.sql.parser import Node, parse
+from pgworkbench.sql.routines import UNREADABLE
+from pgworkbench.sql.splitter import Token, rewrite, tokens
+
+# How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
+_SQUASHED = re.compile(r"(\$\d+) /\*, \.\.\. \*/")
+# What `measure.bindings` makes of a placeholder.
+_BOUND = re.compile(
+    r"\(\(\?\)::[^()?]+\)|\(\(\?::[^()?]+\[\]\)\[\?\]\)"
+    r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
+)
+_LIST = "?, …"
+
+
+def statement_name(query: str) -> str:
+    """A whole query of pg_stat_statements on one line, with no comment and `?` for each value.
+
+    Versions differ in how they number placeholders, in the comments that they keep, and in lists.
+    """
+    text = without_values(without_comments(_SQUASHED.sub(r"\1, \1", query)))
+    for start, end in reversed(list(_lists_of_constants(text))):
+        text = text[:start] + _LIST + text[end:]
+    text = rewrite(text, lambda token: "?" if token.kind == "placeholder" else None)
+    return _BOUND.sub("?", " ".join(text.split())).rstrip("; ")
+
+
+def _lists_of_constants(text: str) -> Iterator[tuple[int, int]]:
+    """Where the inside of each `IN (…)` and `[…]` of two or more constants starts and ends."""
+    found = list(tokens(text))
+    # For each open bracket: whether it can hold a list, and its own place and those of its commas.
+    opened: list[tuple[bool, list[int]]] = []
+    for at, token in enumerate(found):
+        if token.text in ("(", "["):
+            opened.append((token.text == "[" or found[at - 1].name == "in", [at]))
+        elif token.text == "," and opened:
+            opened[-1][1].append(at)
+        elif token.text in (")", "]") and opened:
+            is_list, starts = opened.pop()
+            items = (found[a + 1 : b] for a, b in zip(starts, [*starts[1:], at], strict=True))
+            if is_list and len(starts) > 1 and all(map(_is_constant, items)):
+                yield found[starts[0]].start + 1, token.start
+
+
+def _is_constant(item: Sequence[Token]) -> bool:
+    """A placeholder, with or without casts."""
+    if len(item) == 1:
+        return item[0].kind == "placeholder"
+    tree = parse("SELECT " + " ".join(token.text for token in item))
+    if tree is None:
+        # The server writes `date $1` for a typed literal, which is no SQL.
+        return [token.kind for token in item[-2:]] == ["word", "placeholder"]
+    values = [target.child("val") for target in tree.children("targetList")]
+    while values and values[0].kind == "TypeCast":
+        values[0] = values[0].child("arg")
+    return [value.kind for value in values] == ["ParamRef"]
+
+
+def tree_of_entry(text: str) -> Node:
+    """From 17 the server puts `$1` also where the grammar takes none, as in SAVEPOINT $1."""
+
+    def filled(stand_in: str) -> str:
+        return rewrite(text, lambda token: stand_in if token.kind == "placeholder" else None)
+
+    return parse(text) or parse(filled("x")) or parse(filled("'x'")) or UNREADABLE
