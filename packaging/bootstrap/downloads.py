@@ -1,6 +1,7 @@
 """What the tests need from conda-forge. ./check runs this inside the virtual environment."""
 
 import sys
+from functools import partial
 
 from pgworkbench.cli.output import progress_bar, tell
 from pgworkbench.domain.errors import WorkbenchError
@@ -19,7 +20,7 @@ def main() -> None:
     with progress_bar() as progress:
         for version, *extras in map(str.split, BUILDS):
             builds.get(version, source=CONDA_FORGE, extras=tuple(extras), progress=progress)
-        cluster_programs(builds, progress, Stop())
+        cluster_programs(partial(builds.environment, progress=progress), tell, Stop())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pgworkbench.cli.output import Commands, add_json_flag, print_json, print_ro
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.domain.experiment.declaration import Experiment
+    from pgworkbench.domain.experiment.declaration import CatalogEntry
 
 
 def register(commands: Commands) -> None:
@@ -28,13 +28,13 @@ def _experiments(args: argparse.Namespace, _: Workbench) -> int:
         experiment = find_experiment(args.id)
         _print(experiment, describe(experiment))
     else:
-        print_rows(("Experiment", "Question"), [(e.id, e.question) for e in EXPERIMENTS])
+        print_rows(("CatalogEntry", "Question"), [(e.id, e.question) for e in EXPERIMENTS])
     return 0
 
 
-def _print(experiment: "Experiment", described: dict[str, Any]) -> None:
-    paragraphs = [experiment.question, experiment.mechanism]
-    paragraphs += [str(experiment.publication)] if experiment.publication else []
+def _print(experiment: "CatalogEntry", described: dict[str, Any]) -> None:
+    paragraphs = [experiment.question, experiment.about.mechanism]
+    paragraphs += [str(experiment.about.publication)] if experiment.about.publication else []
     print_text(
         "\n\n".join(
             textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)

@@ -47,7 +47,7 @@ def register(commands: Commands) -> None:
 def _edit(args: argparse.Namespace, bench: Workbench) -> int:
     if all(given is None for given in (args.title, args.tags, args.notes, args.star)):
         raise InputError("Nothing to change.", "Give --title, --tags, --notes or --star.")
-    header = bench.catalogue.edit(
+    header = bench.run_metadata.edit(
         args.run, title=args.title, tags=args.tags, notes=args.notes, starred=args.star
     )
     if args.json:

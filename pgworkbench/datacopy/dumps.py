@@ -1,23 +1,24 @@
-"""A dump of any format as psql's steps, and the dump that we take of a server."""
+"""A dump of any format as psql's steps."""
 
 import io
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from threading import Thread
 from typing import IO, BinaryIO, cast
 
-from pgworkbench.domain.errors import InputError, Place, WorkbenchError, sentence
-from pgworkbench.engine.sources import source_endpoint, source_session
-from pgworkbench.engine.target.server import TargetServer
-from pgworkbench.measure.catalog.database_traits import read_locale
-from pgworkbench.measure.catalog.surroundings import read_surroundings
+from pgworkbench.domain.errors import InputError, Place, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.psql.reader import Psql, PsqlStep
+from pgworkbench.measure.psql.script_database import Outline, outline_of
 from pgworkbench.measure.psql.script_files import in_session_encoding, script_lines, unpacked
 from pgworkbench.measure.session import PgSession
-from pgworkbench.servers.protections import oldest_libpq, refuse_too_old
 from pgworkbench.system import processes
+
+# The path of a client program, by its name and the oldest major version that will do.
+FindProgram = Callable[[str, int], Path]
 
 NO_DUMP = "Give a file or folder that pg_dump made."
 _NEWEST_ARCHIVE = 17
@@ -27,66 +28,47 @@ _ARCHIVES = {b"PGDMP": "c", b"toc.dat": "t"}
 _GROWTH_OF_TEXT, _GROWTH_OF_COMPRESSED = 1.7, 7
 
 
-def dump_path(name: str) -> Path:
-    path = Path(name).expanduser().absolute()
-    if not (path.is_file() or (path / "toc.dat").is_file()):
-        raise InputError(f"There is no dump at {path}.", NO_DUMP)
-    return path
+class DumpFile:
+    """A file or folder that pg_dump made. `database` picks one of the several that it may hold."""
 
+    def __init__(self, path: Path, database: str, find_program: FindProgram, stop: Stop) -> None:
+        self.path = path.expanduser().absolute()
+        if not (self.path.is_file() or (self.path / "toc.dat").is_file()):
+            raise InputError(f"There is no dump at {self.path}.", NO_DUMP)
+        self._database, self._find_program, self._stop = database, find_program, stop
 
-def restored_bytes(path: Path) -> float:
-    """About what its tables and indexes will take."""
-    if path.is_dir():
-        sizes = ((file.stat().st_size, file.suffix != ".dat") for file in path.iterdir())
-        return sum(
-            n * (_GROWTH_OF_COMPRESSED if packed else _GROWTH_OF_TEXT) for n, packed in sizes
-        )
-    is_compressed = _is_packed(path) or _head(path).startswith(b"PGDMP")
-    return path.stat().st_size * (_GROWTH_OF_COMPRESSED if is_compressed else _GROWTH_OF_TEXT)
+    @cached_property
+    def outline(self) -> Outline:
+        with self.steps() as steps:
+            return outline_of(steps, self._database)
 
+    def restored_bytes(self) -> float:
+        """About what its tables and indexes will take."""
+        if self.path.is_dir():
+            return sum(
+                file.stat().st_size
+                * (_GROWTH_OF_TEXT if file.suffix == ".dat" else _GROWTH_OF_COMPRESSED)
+                for file in self.path.iterdir()
+            )
+        is_compressed = _is_packed(self.path) or _head(self.path).startswith(b"PGDMP")
+        growth = _GROWTH_OF_COMPRESSED if is_compressed else _GROWTH_OF_TEXT
+        return self.path.stat().st_size * growth
 
-@contextmanager
-def dump_steps(
-    site: TargetServer, path: Path, session: PgSession | None = None
-) -> Iterator[Iterator[PsqlStep]]:
-    """To be run in `session`. With none they are only read, and an archive's rows are left out."""
-    psql = Psql(path.parent, session)
-    head = b"" if path.is_dir() else _head(path)
-    kind = next((letter for magic, letter in _ARCHIVES.items() if head.startswith(magic)), None)
-    with ExitStack() as stack:
-        if kind or path.is_dir():
-            output = stack.enter_context(_archive_sql(site, path, kind or "d", bool(session)))
-            text = (line.decode("latin-1") for line in output)
-            lines = in_session_encoding(text, psql.codec)
-        else:
-            lines = stack.enter_context(script_lines(path, psql.codec))
-        yield psql.steps(lines, Place(path.name, 1), path.parent)
-
-
-def take_dump(site: TargetServer, server: str) -> Path:
-    """Into a private folder that goes when the run ends."""
-    with source_session(site, server) as session:
-        major = session.connection.info.server_version // 10_000
-        encoding, around = read_locale(session).encoding, read_surroundings(session)
-    quiet = dict.fromkeys(around.timeouts, "0")
-    quiet |= {"pg_stat_statements.track": "none"} if around.may_hide_statements else {}
-    path = site.venue.spool_folder() / "source.dump"
-    with source_endpoint(site, server) as endpoint:
-        program = _tool(site, "pg_dump", max(major, oldest_libpq(endpoint.protections)))
-        argv = [str(program), "-Fc", "-Z1", "--lock-wait-timeout=2000", f"--encoding={encoding}"]
-        name = f"{site.application_name} source"
-        database, env = endpoint.client(application_name=name, settings=quiet, stop=site.stop)
-        done = processes.run(
-            [*argv, f"--file={path}", f"--dbname={database}"], env=env, stop=site.stop
-        )
-        refuse_too_old("pg_dump", done.stderr, endpoint.protections)
-    if done.status:
-        raise InputError(
-            f"pg_dump could not read {server or site.name}.",
-            "Use a role that may read every table, or give a dump.",
-            detail=sentence(_first_error(done.stderr)),
-        )
-    return path
+    @contextmanager
+    def steps(self, session: PgSession | None = None) -> Iterator[Iterator[PsqlStep]]:
+        """Its steps, to run in `session`. With no session, an archive's rows are left out."""
+        path, psql = self.path, Psql(self.path.parent, session)
+        head = b"" if path.is_dir() else _head(path)
+        kind = next((letter for magic, letter in _ARCHIVES.items() if head.startswith(magic)), None)
+        with ExitStack() as stack:
+            if kind or path.is_dir():
+                pg_restore = self._find_program("pg_restore", _NEWEST_ARCHIVE)
+                sql = _archive_sql(pg_restore, path, kind or "d", bool(session), self._stop)
+                text = (line.decode("latin-1") for line in stack.enter_context(sql))
+                lines = in_session_encoding(text, psql.codec)
+            else:
+                lines = stack.enter_context(script_lines(path, psql.codec))
+            yield psql.steps(lines, Place(path.name, 1), path.parent)
 
 
 def _head(path: Path) -> bytes:
@@ -103,9 +85,11 @@ def _is_packed(path: Path) -> bool:
 
 
 @contextmanager
-def _archive_sql(site: TargetServer, path: Path, kind: str, with_rows: bool) -> Iterator[BinaryIO]:
-    """With --create, it tells its database's locale and settings too."""
-    argv = [str(_tool(site, "pg_restore", _NEWEST_ARCHIVE)), "--file=-", f"--format={kind}"]
+def _archive_sql(
+    pg_restore: Path, path: Path, kind: str, with_rows: bool, stop: Stop
+) -> Iterator[BinaryIO]:
+    """An archive as SQL. With --create, that has its database's locale and settings too."""
+    argv = [str(pg_restore), "--file=-", f"--format={kind}"]
     argv += ["--create", "--no-owner", "--no-acl", "--no-tablespaces"]
     argv += [] if with_rows else ["--schema-only"]
     is_fed = kind != "d" and _is_packed(path)
@@ -116,7 +100,7 @@ def _archive_sql(site: TargetServer, path: Path, kind: str, with_rows: bool) -> 
                 argv if is_fed else [*argv, str(path)], stdin=processes.PIPE, stderr=processes.PIPE
             )
         )
-        stack.enter_context(site.stop.interrupting(child.end))
+        stack.enter_context(stop.interrupting(child.end))
         if source:
             feeder = Thread(target=_feed, args=(source, _bytes_of(child.process.stdin)))
             feeder.start()
@@ -128,10 +112,10 @@ def _archive_sql(site: TargetServer, path: Path, kind: str, with_rows: bool) -> 
             pass
         said = child.process.stderr.read() if child.process.stderr else ""
         status = child.process.wait()
-    site.stop.check()
+    stop.check()
     if status:
         error = WorkbenchError if with_rows else InputError
-        raise error(f"pg_restore cannot read {path.name}: {_first_error(said)}", NO_DUMP)
+        raise error(f"pg_restore cannot read {path.name}: {first_error(said)}", NO_DUMP)
 
 
 def _feed(source: IO[bytes], pipe: BinaryIO) -> None:
@@ -144,13 +128,7 @@ def _bytes_of(pipe: IO[str] | None) -> BinaryIO:
     return cast(BinaryIO, cast(io.TextIOWrapper, pipe).buffer)
 
 
-def _tool(site: TargetServer, name: str, major: int) -> Path:
-    venue = site.venue
-    return venue.resources.builds.tool(
-        name, at_least_major=major, progress=venue.progress, stop=venue.stop
-    )
-
-
-def _first_error(output: str) -> str:
+def first_error(output: str) -> str:
+    """The reason that pg_dump or pg_restore gives first, as the end of a sentence."""
     first = next(iter(output.strip().splitlines()), "it gave no reason")
     return first.rpartition("error: ")[2].rstrip(".") + "."

@@ -85,7 +85,7 @@ def read_inventory(session: PgSession, *, is_copy: bool = False) -> Inventory:
         view_rows = {it: session.query(f"SELECT count(*) FROM {it}")[0][0] for it in view_rows}
     return Inventory(
         dict(session.query(_OBJECTS)),
-        tuple(space for (space,) in session.query(_TABLESPACES)),
+        tuple(location for (location,) in session.query(_TABLESPACES)),
         dict(session.query(_SIZES.replace("{size}", size))),
         view_rows,
     )

@@ -1,5 +1,6 @@
 """Running the SQL of a dump in one database, and nowhere else."""
 
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,9 +11,10 @@ from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.guard.sql_guard import SqlGuard
 from pgworkbench.measure.psql.reader import PsqlCommand, PsqlStep, Refused
 from pgworkbench.measure.psql.user_script import Send, has_uncommitted_writes, run_command
+from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.dumps import Fate, judged
 from pgworkbench.sql.parser import Node
-from pgworkbench.sql.statements import functions_called
+from pgworkbench.sql.statements import SESSION_COMMANDS, functions_called, tree_of
 
 _MAKE_NO_DATA = ("SelectStmt", "TransactionStmt", "CreateExtensionStmt")
 _ROLE = Sql("SELECT FROM pg_catalog.pg_roles WHERE rolname = {role}")
@@ -72,3 +74,15 @@ def _run(command: PsqlCommand, guard: SqlGuard, send: Send, found: RestoreResult
             refused = f"{command.place}, {title}: {sqlstates.refused(error.sqlstate)}"
             message = refused if isinstance(error, QueryError) else error.message
             found.failures.append(WorkbenchError(message, error.hint, cause=error))
+
+
+def send_untracked(session: PgSession, statement: str) -> None:
+    """Run a statement so that all of a dump takes just two entries of pg_stat_statements."""
+    if tree_of(statement).kind in SESSION_COMMANDS:
+        session.query(statement)
+        return
+    quote = f"$pgwb_{secrets.token_hex(8)}$"
+    session.query(
+        f"SELECT FROM set_config('pgworkbench.statement', {quote}{statement}{quote}, true); "
+        "DO $$ BEGIN EXECUTE current_setting('pgworkbench.statement'); END $$"
+    )

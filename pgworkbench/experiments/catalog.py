@@ -2,6 +2,7 @@
 
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.domain.experiment.search import Search
 from pgworkbench.experiments.published import (
     analyze_prefetch,
     backend_memory,
@@ -31,7 +32,7 @@ from pgworkbench.experiments.questions import (
     version_comparison,
 )
 
-EXPERIMENTS: tuple[Experiment, ...] = (
+EXPERIMENTS: tuple[Experiment | Search, ...] = (
     setting_sweep.EXPERIMENT,
     query_comparison.EXPERIMENT,
     capacity_check.EXPERIMENT,
@@ -61,7 +62,7 @@ EXPERIMENTS: tuple[Experiment, ...] = (
 FIRST = unique_bloat.EXPERIMENT
 
 
-def find_experiment(name: str) -> Experiment:
+def find_experiment(name: str) -> Experiment | Search:
     by_id = {experiment.id: experiment for experiment in EXPERIMENTS}
     if found := by_id.get(name.strip().lower().replace("_", "-")):
         return found

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from pgworkbench.domain.experiment.request import Request
+from pgworkbench.gui.running import Running
 from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
-    from pgworkbench.gui.running import Running
+    from pgworkbench.engine.run.job import Job
 
 
 class AppContext(QObject):
-    """Pages know this and not each other. The main window answers the `*_wanted` signals."""
+    """What pages share, since they do not know each other. The window answers `*_wanted`."""
 
     library_changed = Signal()
     servers_changed = Signal()
@@ -27,6 +28,19 @@ class AppContext(QObject):
         self.bench = bench
         # The runs that this window started, and that have not ended.
         self.running: list[Running] = []
+
+    def follow(self, job: "Job", request: Request | None = None) -> Running:
+        """Announce a run that has been started, and pass its events on."""
+        running = Running(self, job, request)
+        running.stored.connect(self.library_changed)
+        running.ended.connect(lambda: self._forget(running))
+        self.running.append(running)
+        self.run_started.emit(running)
+        return running
+
+    def _forget(self, running: Running) -> None:
+        self.running.remove(running)
+        self.library_changed.emit()
 
     def open_page(self, name: str) -> None:
         """One of `experiments`, `runs`, `library`, `servers` and `monitor`."""

@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.experiment.declaration import Experiment, Topic
+from pgworkbench.domain.experiment.about import Topic
+from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.units import format_wait
 from pgworkbench.experiments.catalog import EXPERIMENTS, FIRST
@@ -54,12 +55,12 @@ class Gallery(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self.search.setFocus()
 
-    def _card(self, experiment: Experiment) -> Card:
+    def _card(self, experiment: CatalogEntry) -> Card:
         seconds = usual_seconds(experiment, Size.QUICK)
         time = f"from {format_wait(seconds)}" if seconds else "some minutes"
-        picture = Thumbnail(experiment.picture, experiment.id)
+        picture = Thumbnail(experiment.about.picture, experiment.id)
         picture.setFixedSize(72, 52)
-        words = column(label(experiment.summary, "caption"), STRETCH)
+        words = column(label(experiment.about.summary, "caption"), STRETCH)
         foot = row(
             label(experiment.id, "caption", wrap=False),
             STRETCH,
@@ -71,14 +72,14 @@ class Gallery(QWidget):
         question = label(experiment.question, "strong")
         card = Card(question, STRETCH, middle, foot, spacing=8, margins=14, clickable=True)
         card.setAccessibleName(experiment.question)
-        card.setAccessibleDescription(experiment.summary)
+        card.setAccessibleDescription(experiment.about.summary)
         card.clicked.connect(partial(self._open, experiment.id))
         return card
 
     def _section(self, topic: Topic) -> QWidget:
         grid = FlowLayout(spacing=14, column_width=300)
         for experiment in EXPERIMENTS:
-            if experiment.topic is topic:
+            if experiment.about.topic is topic:
                 grid.addWidget(self.cards[experiment.id])
         return boxed(column(label(topic.value, "heading"), grid, spacing=10))
 
@@ -87,7 +88,7 @@ class Gallery(QWidget):
         for experiment in EXPERIMENTS:
             self.cards[experiment.id].setHidden(experiment not in found)
         for topic, section in self._sections.items():
-            section.setHidden(all(experiment.topic is not topic for experiment in found))
+            section.setHidden(all(experiment.about.topic is not topic for experiment in found))
         self.nothing.setHidden(bool(found))
 
     def _open_first_match(self) -> None:
@@ -109,7 +110,7 @@ class Gallery(QWidget):
         )
 
 
-def _matches(experiment: Experiment, text: str) -> bool:
-    fields = (experiment.id, experiment.question, experiment.topic, experiment.summary)
-    whole = " ".join((*fields, experiment.mechanism)).casefold()
+def _matches(experiment: CatalogEntry, text: str) -> bool:
+    fields = (experiment.id, experiment.question, experiment.about.topic, experiment.about.summary)
+    whole = " ".join((*fields, experiment.about.mechanism)).casefold()
     return all(word in whole for word in text.casefold().split())

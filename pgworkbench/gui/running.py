@@ -8,7 +8,6 @@ from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.events import Finished, Problem, Started
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.runs import Status
-from pgworkbench.gui.context import AppContext
 
 if TYPE_CHECKING:
     from pgworkbench.engine.run.job import Job
@@ -18,15 +17,17 @@ _EVENTS_AT_ONCE = 2000
 
 
 class Running(QObject):
-    """Making one announces it. `refused` offers its request back, if it could not begin."""
+    """A job's events as signals. `refused` offers its request back, if it could not begin."""
 
     happened = Signal(object)
+    # The run has been put in the library.
+    stored = Signal()
     ended = Signal()
     refused = Signal(object, object)
 
-    def __init__(self, context: AppContext, job: "Job", request: Request | None = None) -> None:
-        super().__init__(context)
-        self._context, self.job, self.request = context, job, request
+    def __init__(self, parent: QObject, job: "Job", request: Request | None = None) -> None:
+        super().__init__(parent)
+        self.job, self.request = job, request
         self.run_id: int | None = None
         self.status = Status.RUNNING
         self.error: WorkbenchError | None = None
@@ -35,8 +36,6 @@ class Running(QObject):
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._read)
         self._timer.start()
-        context.running.append(self)
-        context.run_started.emit(self)
 
     def _read(self) -> None:
         for event in self.job.pending(_EVENTS_AT_ONCE):
@@ -45,10 +44,8 @@ class Running(QObject):
                 self.details.setdefault(event.error.message, event.error.detail)
             if isinstance(event, Started):
                 self.run_id = event.run_id
-                self._context.library_changed.emit()
+                self.stored.emit()
             elif isinstance(event, Finished):
                 self.run_id, self.status, self.error = event.run_id, event.status, event.error
                 self._timer.stop()
-                self._context.running.remove(self)
-                self._context.library_changed.emit()
                 self.ended.emit()

@@ -7,7 +7,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -122,3 +122,8 @@ def lies_in(path: Path, folder: Path | None) -> bool:
         return False
     spelt, within = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100 - resolve() would look at it.
     return spelt.is_relative_to(within) and path.resolve().is_relative_to(folder.resolve())
+
+
+def spool_folder(preferred: Path | None) -> AbstractContextManager[Path]:
+    """A private folder for large files, on a disk: under `preferred`, if that exists."""
+    return private_folder(preferred if preferred and preferred.is_dir() else disk_temp_folder())

@@ -1,14 +1,11 @@
 """Backing up the library, and restoring it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pgworkbench.library import files
 from pgworkbench.library.restoring import restore
-
-if TYPE_CHECKING:
-    from pgworkbench.workbench.bench import Workbench
 
 _JOURNAL_LOST = (
     "The earlier library's clean-up list could not be read in full. If a run was interrupted since "
@@ -26,16 +23,20 @@ class RestoredBackup:
 
 
 class Backups:
-    def __init__(self, bench: "Workbench") -> None:
-        self._bench = bench
+    """The use cases of backups. They open the library only when they must: it may be damaged."""
+
+    def __init__(
+        self, home: Path, library_path: Callable[[], Path], after_restore: Callable[[], list[str]]
+    ) -> None:
+        self._home, self._library_path, self._after_restore = home, library_path, after_restore
 
     def save(self, path: Path) -> None:
         """Write a backup that is known to restore, or nothing."""
-        files.back_up(self._bench.library.path, path)
+        files.back_up(self._library_path(), path)
 
     def restore(self, path: Path) -> RestoredBackup:
         """Replace the library by a backup, also one that is damaged, foreign or too new."""
-        replaced = restore(self._bench.home, path)
+        replaced = restore(self._home, path)
         notices = [] if replaced.journal_whole else [_JOURNAL_LOST]
-        notices += self._bench.servers.make_way_for_sandboxes()
+        notices += self._after_restore()
         return RestoredBackup(replaced.kept, replaced.restorable, notices)

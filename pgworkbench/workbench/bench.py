@@ -92,7 +92,9 @@ class Workbench:
     def backups(self) -> Backups:
         from pgworkbench.workbench.backups import Backups
 
-        return Backups(self)
+        return Backups(
+            self.home, lambda: self.library.path, lambda: self.servers.make_way_for_sandboxes()
+        )
 
     @_area
     def runs(self) -> Runs:
@@ -119,7 +121,7 @@ class Workbench:
         return Sandboxes(self.home, self.builds, lambda: [p.name for p in self.servers.all()])
 
     @_area
-    def catalogue(self) -> RunMetadata:
+    def run_metadata(self) -> RunMetadata:
         from pgworkbench.workbench.run_metadata import RunMetadata
 
         return RunMetadata(self.runs)
@@ -152,7 +154,15 @@ class Workbench:
     def experiments(self) -> Experiments:
         from pgworkbench.workbench.experiments import Experiments
 
-        return Experiments(self)
+        return Experiments(
+            self.runs,
+            self.library,
+            self.servers,
+            self.cleanup,
+            lambda: self.builds,
+            lambda: self.sandboxes,
+            lambda: self.preferences,
+        )
 
     @_area
     def cleanup(self) -> Cleanup:

@@ -1,38 +1,46 @@
 """An experiment's declaration as plain data, for listings and the manual."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pgworkbench.domain.experiment.declaration import Experiment, evaluate
+from pgworkbench.domain.experiment.declaration import CatalogEntry, Experiment, evaluate
 from pgworkbench.domain.experiment.params import Factor
 from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.engine.planning.plan import make_plan
 from pgworkbench.workbench.values import all_params, examine
 
 
-def usual_seconds(experiment: Experiment, size: Size) -> float | None:
+def usual_seconds(experiment: CatalogEntry, size: Size) -> float | None:
     """In its suggested sandboxes. None for a search, whose length nobody knows."""
-    if experiment.compose:
+    if not isinstance(experiment, Experiment):
         return None
     values, _ = examine(experiment, Request(experiment.id, size=size))
-    targets = {name: Target("sandbox", name) for name in evaluate(experiment.sandboxes, values)}
-    return make_plan(experiment, values, targets).estimate().seconds
+    targets = {
+        name: Target("sandbox", name) for name in evaluate(experiment.sandboxes.versions, values)
+    }
+    return estimate_run(make_plan(experiment, values, targets)).seconds
 
 
-def describe(experiment: Experiment) -> dict[str, Any]:
+def describe(experiment: CatalogEntry) -> dict[str, Any]:
     presets = {size: examine(experiment, Request(experiment.id, size=size))[0] for size in Size}
     standard = presets[Size.STANDARD]
     factors = [param.name for param in experiment.params if isinstance(param, Factor)]
-    more = [axis.name for axis in experiment.axes(standard)] if experiment.axes else []
+    metrics: Sequence[Metric] = ()
+    if isinstance(experiment, Experiment):
+        metrics = evaluate(experiment.metrics, standard)
+        factors += [axis.name for axis in experiment.axes(standard)] if experiment.axes else []
     return {
         "id": experiment.id,
         "question": experiment.question,
-        "topic": experiment.topic.value,
-        "summary": experiment.summary,
-        "mechanism": experiment.mechanism,
-        "published": asdict(experiment.publication) if experiment.publication else None,
+        "topic": experiment.about.topic.value,
+        "summary": experiment.about.summary,
+        "mechanism": experiment.about.mechanism,
+        "published": asdict(experiment.about.publication) if experiment.about.publication else None,
         "parameters": [
             {
                 "name": param.name,
@@ -45,10 +53,10 @@ def describe(experiment: Experiment) -> dict[str, Any]:
             }
             for param in all_params(experiment)
         ],
-        "factors": [SERVER, *factors, *more],
+        "factors": [SERVER, *factors],
         "metrics": [
             {"name": metric.name, "label": metric.label, "unit": metric.unit.value}
-            for metric in evaluate(experiment.metrics, standard)
+            for metric in metrics
         ],
-        "sandboxes": list(evaluate(experiment.sandboxes, standard)),
+        "sandboxes": list(evaluate(experiment.sandboxes.versions, standard)),
     }

@@ -1,37 +1,40 @@
 """Planning, reviewing, starting and resuming runs."""
 
 import shlex
-import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment.declaration import Experiment, evaluate
+from pgworkbench.domain.experiment.declaration import CatalogEntry, evaluate
 from pgworkbench.domain.experiment.params import Param, Values
 from pgworkbench.domain.experiment.request import Origin, Request, Size
-from pgworkbench.domain.progress import quiet
+from pgworkbench.domain.experiment.search import Search
+from pgworkbench.domain.records.preferences import Preferences
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.servers import Profile, Target
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.plan import Plan, make_plan
 from pgworkbench.engine.preflight.review import Review, review
+from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.job import Job
-from pgworkbench.engine.target.server import Resources, Venue
 from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
 from pgworkbench.formats.experiment_file import FileAccess, read_experiment, write_experiment
+from pgworkbench.library.library import Library
 from pgworkbench.library.redaction import Redactor
+from pgworkbench.sandboxes.builds import Builds
 from pgworkbench.servers.conninfo import format_conninfo, looks_like_conninfo
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.sql.embedded import in_command, in_toml
 from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
 from pgworkbench.workbench import trust
+from pgworkbench.workbench.cleanup import Cleanup
+from pgworkbench.workbench.runs import Runs
+from pgworkbench.workbench.sandboxes import Sandboxes
+from pgworkbench.workbench.servers import Servers
 from pgworkbench.workbench.values import all_params, simplest, values_of
-
-if TYPE_CHECKING:
-    from pgworkbench.workbench.bench import Workbench
 
 # Windows takes no more, and Linux at most 128 kB in one argument.
 _LONGEST_COMMAND = 32_000
@@ -39,8 +42,24 @@ _BY_EXPORTED_FILE = "pgworkbench run experiment.toml  # Export the run under tha
 
 
 class Experiments:
-    def __init__(self, bench: "Workbench") -> None:
-        self._bench = bench
+    """The use cases that run an experiment.
+
+    The builds, the kept sandboxes and the preferences are asked for at each use, since saving the
+    preferences replaces them.
+    """
+
+    def __init__(
+        self,
+        runs: Runs,
+        library: Library,
+        servers: Servers,
+        cleanup: Cleanup,
+        builds: Callable[[], Builds],
+        sandboxes: Callable[[], Sandboxes],
+        preferences: Callable[[], Preferences],
+    ) -> None:
+        self._runs, self._library, self._servers, self._cleanup = runs, library, servers, cleanup
+        self._builds, self._sandboxes, self._preferences = builds, sandboxes, preferences
 
     def request(self, subject: str, *, trusted: bool = False, to_look: bool = False) -> Request:
         """For a built-in experiment's id, or the path of an experiment file.
@@ -57,12 +76,19 @@ class Experiments:
         """Check the values and lay out the cases. No server is reached."""
         declared = find_experiment(request.experiment)
         own = values_of(declared, request)
-        experiment, values, lookup = declared, own, _Lookup(self, self._bench, request)
-        if declared.compose:
-            experiment, values = declared.compose(own, lookup)
-        suggested = evaluate(experiment.sandboxes, values)
+        lookup = _Lookup(self.request, self._builds(), request)
+        if isinstance(declared, Search):
+            composed = declared.compose(own, lookup)
+            experiment, values, next_stage = (
+                composed.experiment,
+                composed.values,
+                composed.next_stage,
+            )
+        else:
+            experiment, values, next_stage = declared, own, None
+        suggested = evaluate(experiment.sandboxes.versions, values)
         usual = tuple(Target("sandbox", version) for version in suggested)
-        if declared.compose and request.targets not in ((), usual):
+        if isinstance(declared, Search) and request.targets not in ((), usual):
             raise InputError(
                 f"{declared.id} starts the sandboxes that its search needs.",
                 "Leave out --server and --sandbox, and set good and bad.",
@@ -74,7 +100,7 @@ class Experiments:
         ]
         asks = [] if request.trusted else asks
         targets, stored = self._named(request.targets or usual, look_at_builds=not asks)
-        stored = () if declared.compose else stored
+        stored = () if isinstance(declared, Search) else stored
         parameters = {p.name: own.dumped(p) for p in all_params(declared)}
         repeatable = replace(request, targets=stored, values={k: parameters[k] for k in own.given})
         redact = Redactor(declared.id, parameters)
@@ -82,6 +108,7 @@ class Experiments:
             experiment,
             values,
             targets,
+            next_stage=next_stage,
             title=request.title,
             parameters=redact(parameters),
             stored_targets=stored,
@@ -108,8 +135,7 @@ class Experiments:
         self, plan: Plan, stop: Stop | None = None, *, start_sandboxes: bool = True
     ) -> Review:
         """Run the pre-flight checks on every server. Nothing is changed."""
-        venue = Venue(plan, self._resources(), uuid.uuid4().hex, stop or Stop(), quiet)
-        return review(venue, start_sandboxes=start_sandboxes)
+        return review(plan, self._resources(), stop or Stop(), start_sandboxes=start_sandboxes)
 
     def start(self, plan: Plan, confirmed: Collection[str] = ()) -> Job:
         """`confirmed` holds the names of the production servers that the run may use."""
@@ -140,7 +166,7 @@ class Experiments:
         self, run_id: int, targets: Sequence[Target] = (), *, trusted: bool = False
     ) -> tuple[Plan, Run]:
         """`targets` give the same servers again, for a connection string's password."""
-        run = self._bench.runs.get(run_id)
+        run = self._runs.get(run_id)
         if run.header.status in (Status.COMPLETED, Status.RUNNING):
             raise InputError(
                 f"Run {run_id} is {run.header.status}.",
@@ -158,24 +184,23 @@ class Experiments:
         """Go on from the last finished round, after undoing what the run left behind."""
         if plan.asks:
             raise trust.refusal(plan.asks)
-        if left := self._bench.cleanup.run(owner=run.header.uid).problems:
+        if left := self._cleanup.run(owner=run.header.uid).problems:
             raise InputError(left[0], "Resume the run once that is mended.")
         return Job(plan, self._resources(), confirmed, run)
 
     def _resources(self) -> Resources:
-        bench = self._bench
-        folder = bench.preferences.sandbox_folder
+        folder = self._preferences().sandbox_folder
         return Resources(
-            bench.library,
-            bench.builds,
+            self._library,
+            self._builds(),
             self._endpoint,
-            bench.servers.production_name,
+            self._servers.production_name,
             Path(folder) if folder else None,
         )
 
     def _endpoint(self, server: str) -> Endpoint:
         """A saved server, a connection string, or a kept sandbox that is running."""
-        servers, sandboxes = self._bench.servers, self._bench.sandboxes
+        servers, sandboxes = self._servers, self._sandboxes()
         if server not in sandboxes.names():
             return servers.endpoint(server)
         if any(profile.name == server for profile in servers.all()):
@@ -190,11 +215,11 @@ class Experiments:
 
     def _target_asks(self, request: Request) -> list[str]:
         inherited = [target for target in request.targets if trust.is_inherited(request, target)]
-        saved = {profile.name for profile in self._bench.servers.all()} if inherited else set()
+        saved = {profile.name for profile in self._servers.all()} if inherited else set()
         foreign = [t for t in inherited if t.kind == "sandbox" or t.name not in saved]
         for target in foreign:
             trust.check_connection(target.name if target.kind == "server" else "")
-        return list(trust.target_asks(foreign, self._bench.builds.named_folders))
+        return list(trust.target_asks(foreign, self._builds().named_folders))
 
     def _named(
         self, wanted: Sequence[Target], *, look_at_builds: bool
@@ -210,7 +235,7 @@ class Experiments:
                 if name != target.name and looks_like_conninfo(target.name):
                     kept = Target("server", format_conninfo(profile.options))
             elif look_at_builds:
-                self._bench.builds.find(target.name)
+                self._builds().find(target.name)
             if name in named:
                 raise InputError(
                     f"{name} is chosen twice.", "To compare a server with itself, run noise-check."
@@ -221,21 +246,23 @@ class Experiments:
 
 
 class _Lookup:
-    """Implements `domain.experiment.Lookup`, and keeps what the subject asks for."""
+    """Implements `Lookup`, and keeps what the subject asks for."""
 
-    def __init__(self, experiments: Experiments, bench: "Workbench", outer: Request) -> None:
-        self._experiments, self._bench, self._outer = experiments, bench, outer
+    def __init__(
+        self, read_request: Callable[..., Request], builds: Builds, outer: Request
+    ) -> None:
+        self._read_request, self._builds, self._outer = read_request, builds, outer
         self.asks: list[str] = []
         self.read_a_file = False
 
-    def subject(self, name: str, given: Mapping[str, object]) -> tuple[Experiment, Values]:
+    def subject(self, name: str, given: Mapping[str, object]) -> tuple[CatalogEntry, Values]:
         outer = self._outer
         is_file = name not in {experiment.id for experiment in EXPERIMENTS}
         inherited = outer.origin and name in outer.origin.values.values()
         folder = outer.origin.folder if outer.origin else None
         if is_file and inherited and not (outer.trusted or lies_in(Path(name), folder)):
             raise trust.refusal([f"read {name}"])
-        request = self._experiments.request(name, trusted=outer.trusted, to_look=bool(inherited))
+        request = self._read_request(name, trusted=outer.trusted, to_look=bool(inherited))
         values = {**request.values, **given}
         self.read_a_file = request.origin is not None
         # What the outer request hands down is its origin's too, if it has one.
@@ -248,7 +275,7 @@ class _Lookup:
         return experiment, found
 
     def releases(self) -> list[str]:
-        return self._bench.builds.available()
+        return self._builds.available()
 
 
 def _check_passwords(plan: Plan) -> None:
@@ -260,7 +287,7 @@ def _check_passwords(plan: Plan) -> None:
             )
 
 
-def _command(experiment: Experiment, request: Request, values: Values, asked: Request) -> str:
+def _command(experiment: CatalogEntry, request: Request, values: Values, asked: Request) -> str:
     """With every value spelt out, or else, where no shell would take that, by a file."""
     given = [p for p in all_params(experiment) if p.name in values.given]
     own = [param for param in given if values[param] != param.preset(values)]

@@ -13,7 +13,7 @@ from pgworkbench.engine.preflight.review import Review
 def cost_figures(plan: Plan, estimate: CostEstimate) -> dict[str, str]:
     """The estimate, by what each figure is."""
     rounds = plan.method.rounds
-    cases = len(plan.targets) * len(plan.cells(""))
+    cases = len(plan.targets) * len(plan.cases(""))
     return {
         "Time": f"about {format_wait(estimate.seconds)}",
         "Trials": f"{plural(cases, 'case')} × {plural(rounds, 'round')}",
@@ -33,8 +33,8 @@ def review_text(review: Review, *, with_script: bool) -> str:
     for server in review.servers:
         version = f" (PostgreSQL {server.version})" if server.version else ""
         lines += ["", f"{server.server}{version}{', PRODUCTION' if server.production else ''}"]
-        lines += [f"  {text}" for text in review.changes(server)]
-        lines += [f"  Server-wide: {text}" for text in review.server_wide(server)]
+        lines += [f"  {text}" for text in review.changes[server.server]]
+        lines += [f"  Server-wide: {text}" for text in review.server_wide[server.server]]
         lines += [f"  {found.message} {found.fix}".rstrip() for found in server.findings]
     return "\n".join([*lines, "", *([review.script, "", plan.command] if with_script else [])])
 
@@ -49,7 +49,7 @@ def review_document(review: Review) -> dict[str, Any]:
     return {
         "experiment": plan.experiment.id,
         "parameters": plan.parameters,
-        "cases": [{"factors": c.levels} for name in plan.targets for c in plan.cells(name)],
+        "cases": [{"factors": c.levels} for name in plan.targets for c in plan.cases(name)],
         "rounds": plan.method.rounds,
         "estimate": asdict(review.estimate),
         "asks": list(plan.asks),
@@ -58,8 +58,8 @@ def review_document(review: Review) -> dict[str, Any]:
                 "name": server.server,
                 "version": server.version or None,
                 "production": server.production is not None,
-                "changes": review.changes(server),
-                "server_wide": review.server_wide(server),
+                "changes": review.changes[server.server],
+                "server_wide": review.server_wide[server.server],
                 "findings": [
                     {"severity": f.severity, "message": f.message, "fix": f.fix, "code": f.code}
                     for f in server.findings

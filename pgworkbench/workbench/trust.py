@@ -7,7 +7,7 @@ from pathlib import Path
 from pgworkbench.domain.errors import InputError, TrustNeeded
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import Fill
-from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.kinds import PathName, ServerName
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.experiment.request import Origin, Request
@@ -55,7 +55,7 @@ def target_asks(targets: Collection[Target], known_folders: Collection[str]) -> 
             yield f"start the programs in {target.name}"
 
 
-def value_asks(experiment: Experiment, values: Values, request: Request) -> Iterator[str]:
+def value_asks(experiment: CatalogEntry, values: Values, request: Request) -> Iterator[str]:
     """The hosts and paths in those values that the origin gave, and that nobody has changed."""
     origin = request.origin or Origin({}, ())
     kept = (name for name, raw in origin.values.items() if request.values.get(name) == raw)

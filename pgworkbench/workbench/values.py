@@ -6,12 +6,12 @@ from typing import Any
 
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.declaration import Experiment
+from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import Param, ValueProblem, Values, resolve
 from pgworkbench.domain.experiment.request import Request, Size
 
 
-def all_params(experiment: Experiment) -> tuple[Param[Any], ...]:
+def all_params(experiment: CatalogEntry) -> tuple[Param[Any], ...]:
     return (*experiment.params, *controls.COMMON)
 
 
@@ -20,14 +20,14 @@ def plain_name(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
-def values_of(experiment: Experiment, request: Request) -> Values:
+def values_of(experiment: CatalogEntry, request: Request) -> Values:
     values, problems = examine(experiment, request)
     if problems:
         raise problems[0]
     return values
 
 
-def simplest(experiment: Experiment, request: Request) -> Request:
+def simplest(experiment: CatalogEntry, request: Request) -> Request:
     """The same values, as the size that leaves the fewest of them to be given."""
     wanted, problems = examine(experiment, request)
     candidates = [request]
@@ -41,20 +41,28 @@ def simplest(experiment: Experiment, request: Request) -> Request:
     return min(candidates, key=lambda candidate: len(candidate.values))
 
 
-def examine(experiment: Experiment, request: Request) -> tuple[Values, list[ValueProblem]]:
+def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[ValueProblem]]:
     """The values, with a preset in place of each wrong one, and what is wrong."""
     params = all_params(experiment)
     names = [param.name for param in params]
     # With no target, it runs in the suggested sandboxes.
     sandboxes = [target.kind == "sandbox" for target in request.targets] or [True]
-    blank = Values({}, request.size, all(sandboxes), any(sandboxes), source=request.source)
+    blank = Values(
+        {},
+        request.size,
+        all(sandboxes),
+        any(sandboxes),
+        len(request.targets),
+        source=request.source,
+    )
     given: dict[str, object] = {}
     unknown: dict[str, object] = {}
     for name, raw in request.values.items():
         spelt = plain_name(name)
         (given if spelt in names else unknown)[spelt] = raw
     problems = []
-    if unknown and (others := experiment.others):
+    others = next((param for param in params if param.takes_other_names), None)
+    if unknown and others:
         try:
             base = others.kind.dump(others.kind.parse(given.get(others.name, {})))
         except InputError:

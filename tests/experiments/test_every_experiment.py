@@ -5,6 +5,7 @@ import pytest
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.preferences import Preferences
+from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
@@ -96,7 +97,7 @@ def test_it_runs_on_every_version(bench, builds, version):
 @pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.id)
 def test_each_size_has_a_plan_and_quick_is_estimated_within_a_minute(bench, experiment):
     plans = [bench.experiments.plan(Request(experiment.id, size=size)) for size in Size]
-    quick, standard, full = (plan.estimate().seconds for plan in plans)
+    quick, standard, full = (estimate_run(plan).seconds for plan in plans)
     assert 0 < quick <= standard <= full
     assert quick < 60
     # Nobody knows how many steps a search will take, so its card promises no time.

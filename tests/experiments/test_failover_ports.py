@@ -14,15 +14,15 @@ import psycopg
 import pytest
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment.cluster import Layout
-from pgworkbench.domain.progress import quiet
 from pgworkbench.domain.stop import Stop
-from pgworkbench.engine.cluster import require_tls
+from pgworkbench.experiments.published.failover.cluster import require_tls
+from pgworkbench.experiments.published.failover.layout import Layout
 from pgworkbench.experiments.published.failover.patroni.certificate import new_certificate
 from pgworkbench.experiments.published.failover.patroni.databases import Databases
 from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
 from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
 from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
+from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
@@ -33,12 +33,12 @@ TLS_REQUEST = struct.pack("!IHH", 8, 1234, 5679)
 
 
 def start(builds, version, layout, folder, stack):
-    yard = ProcessGroup(folder, cluster_programs(builds, quiet, Stop()), stack, Stop())
-    etcd = Etcd(yard, layout)
-    databases = Databases(yard, layout, builds.get(version), etcd)
+    group = ProcessGroup(folder, cluster_programs(builds.environment, print, Stop()), stack, Stop())
+    etcd = Etcd(group, layout)
+    databases = Databases(group, layout, builds.get(version).bin, etcd)
     etcd.start()
     databases.start()
-    return yard, databases
+    return group, databases
 
 
 def listening(processes):
@@ -52,10 +52,10 @@ def listening(processes):
     return ports, sockets
 
 
-def members(yard):
+def members(group):
     """etcd, Patroni and the postmasters: all name the cluster's folder in their arguments."""
     everyone = psutil.process_iter(["cmdline"])
-    return [p for p in everyone if str(yard.folder) in " ".join(p.info["cmdline"] or ())]
+    return [p for p in everyone if str(group.folder) in " ".join(p.info["cmdline"] or ())]
 
 
 @pytest.fixture(scope="module")
@@ -68,10 +68,10 @@ def cluster(builds):
         folder = stack.enter_context(private_folder(parent, server_account()))
         ports_before, sockets_before = listening([psutil.Process()])
         layout = Layout(("A", "B"), ("A", "A", "B"), False, 20, discovery=True, link=("A", "B"))
-        yard, databases = start(builds, "17", layout, folder, stack)
-        ports, sockets = listening([psutil.Process(), *members(yard)])
+        group, databases = start(builds, "17", layout, folder, stack)
+        ports, sockets = listening([psutil.Process(), *members(group)])
         yield SimpleNamespace(
-            yard=yard,
+            group=group,
             databases=databases,
             ports=ports - ports_before,
             sockets=sockets - sockets_before,
@@ -111,10 +111,10 @@ def tls_client(*certificate):
 
 
 def test_every_port_wants_our_credentials(cluster, tmp_path):
-    yard = cluster.yard
+    group = cluster.group
     (tmp_path / "another.pem").write_text("".join(new_certificate()))
     strangers = (None, tls_client(), tls_client(tmp_path / "another.pem"))
-    web = {p for p in cluster.ports if answers_http(p, tls_client(yard.certificate, yard.key))}
+    web = {p for p in cluster.ports if answers_http(p, tls_client(group.certificate, group.key))}
     databases = cluster.ports - web
     # Three of etcd and two of Patroni, and relays to each etcd and to db1's Patroni.
     assert len(web) == 3 + 2 + 3 + 1
@@ -122,14 +122,14 @@ def test_every_port_wants_our_credentials(cluster, tmp_path):
     for port in web:
         assert not any(answers_http(port, stranger) for stranger in strangers)
     for port in databases:
-        assert lets_in(port, password=yard.password, **cluster.databases.tls)
+        assert lets_in(port, password=group.password, **cluster.databases.tls)
         assert not lets_in(port)
         assert not lets_in(port, password="guess")
 
 
 def test_every_socket_and_the_key_are_in_a_private_folder(cluster):
     assert len(cluster.sockets) == 3 + 3  # Each member of etcd, and its relay.
-    for path in (*cluster.sockets, Path(cluster.yard.key)):
+    for path in (*cluster.sockets, Path(cluster.group.key)):
         assert stat.S_IMODE(path.parent.stat().st_mode) == 0o700
 
 
@@ -138,8 +138,8 @@ def test_whoever_takes_a_killed_members_port_is_not_logged_in_to(builds, version
     with ExitStack() as stack:
         folder = stack.enter_context(private_folder(owner=server_account()))
         layout = Layout(("A", "A"), ("A",), False, 30)
-        yard, databases = start(builds, version, layout, folder, stack)
-        yard.kill(["db1"])
+        group, databases = start(builds, version, layout, folder, stack)
+        group.kill(["db1"])
         # The standby keeps calling there until the leader's key expires.
         listener = stack.enter_context(socket.create_server(("127.0.0.1", databases.ports["db1"])))
         listener.settimeout(60)
@@ -154,10 +154,14 @@ def test_whoever_takes_a_killed_members_port_is_not_logged_in_to(builds, version
 
 
 def test_a_build_without_tls_is_refused(builds, postgres):
-    require_tls(endpoint_for(postgres), Stop())
+    def check(server):
+        with closing(PgSession(endpoint_for(server).connect(), Stop())) as session:
+            require_tls(session)
+
+    check(postgres)
     # As such a build has it.
     with (
         Sandbox(builds.get("17"), settings={"ssl_ciphers": "none"}) as sandbox,
         pytest.raises(InputError, match="built without TLS"),
     ):
-        require_tls(endpoint_for(sandbox), Stop())
+        check(sandbox)

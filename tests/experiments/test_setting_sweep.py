@@ -120,6 +120,6 @@ def test_a_grid_past_the_limit_is_refused_with_its_size(bench):
 
 def test_values_are_offered_with_the_current_one_first(bench, database):
     (server,) = bench.experiments.review(plan_of(bench, "setting-sweep", database)).servers
-    assert server.offers["work_mem"].values == ("4MB", "16MB", "64MB", "256MB")
-    assert server.offers["enable_sort"].values == ("on", "off")
-    assert len(server.offers["shared_buffers"].values) == 3
+    assert server.suggested_values["work_mem"].values == ("4MB", "16MB", "64MB", "256MB")
+    assert server.suggested_values["enable_sort"].values == ("on", "off")
+    assert len(server.suggested_values["shared_buffers"].values) == 3

@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from pgworkbench.domain.experiment.declaration import Topic
+from pgworkbench.domain.experiment.about import Topic
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.workbench.descriptions import describe
 

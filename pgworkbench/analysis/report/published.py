@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from pgworkbench.domain.experiment.declaration import Publication
+from pgworkbench.domain.experiment.about import Publication
 from pgworkbench.domain.records.charts import BarChart, Bars, Line
 
 # By the name of a series, then by category.

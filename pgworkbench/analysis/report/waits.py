@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from pgworkbench.analysis.evidence import RunEvidence, by_case
 from pgworkbench.analysis.report.charting import subtitle
-from pgworkbench.analysis.validity.seen import Seen, by_case
 from pgworkbench.domain.records.charts import BarChart, Bars, Scale
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.runs import Run
@@ -15,7 +15,9 @@ _MOST_EVENTS, _MOST_CASES = 6, 32
 
 def waits_chart(run: Run) -> BarChart | None:
     sampled = by_case(
-        Seen(run).each(lambda e: Counter(e.activity.waits) if e.load and e.activity else None)
+        RunEvidence(run).each(
+            lambda e: Counter(e.activity.waits) if e.load and e.activity else None
+        )
     )
     cases = {case: sum(each, Counter[str]()) for case, each in sorted(sampled.items())}
     if (

@@ -3,16 +3,9 @@
 import math
 from statistics import fmean, median
 
+from pgworkbench.analysis.evidence import RunEvidence, by_case
 from pgworkbench.analysis.statistics.intervals import short_of_rate
-from pgworkbench.analysis.validity.seen import (
-    NO_LOAD,
-    Ending,
-    Seen,
-    by_case,
-    passed,
-    unknown,
-    warned,
-)
+from pgworkbench.analysis.validity.endings import NO_LOAD, Ending, passed, unknown, warned
 from pgworkbench.domain.records.evidence import Evidence, LoadHost, LoadSeen
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.runs import SERVER, TrialRecord
@@ -24,7 +17,7 @@ _CLOCK_MS = 500
 _LEAST_RUNS = 10
 
 
-def not_steady(seen: Seen) -> Ending:
+def not_steady(seen: RunEvidence) -> Ending:
     def trend(load: LoadSeen) -> float:
         third = max(len(load.ticks) // 3, 2)
         return (fmean(load.ticks[-third:]) + 1) / (fmean(load.ticks[:third]) + 1)
@@ -47,7 +40,7 @@ def not_steady(seen: Seen) -> Ending:
     return passed("TPS showed no trend within the trials.")
 
 
-def short_trials(seen: Seen) -> Ending:
+def short_trials(seen: RunEvidence) -> Ending:
     def slowest(trial: TrialRecord, load: LoadSeen) -> float:
         """The seconds of the slowest script, without any wait in a fixed rate's queue."""
         times = [load.latency_ms or 0, *trial.parts.get(LATENCY.name, {}).values()]
@@ -67,7 +60,7 @@ def short_trials(seen: Seen) -> Ending:
     return passed(f"Each trial had room for {_LEAST_RUNS} or more runs of its slowest script.")
 
 
-def client_bound(seen: Seen) -> Ending:
+def client_bound(seen: RunEvidence) -> Ending:
     def crowds(e: Evidence, load: LoadSeen) -> bool:
         if not (e.local and e.machine and e.machine.cores and not load.hosts):
             return False
@@ -90,7 +83,7 @@ def client_bound(seen: Seen) -> Ending:
     return passed(f"pgbench's busiest thread used {max(known):.0%} of a core.")
 
 
-def network_bound(seen: Seen) -> Ending:
+def network_bound(seen: RunEvidence) -> Ending:
     def on_the_wire(trial: TrialRecord, e: Evidence, load: LoadSeen) -> float:
         name = seen.run.spec.cases[trial.case][SERVER]
         ours = next((s.round_trip_ms for s in seen.run.spec.servers if s.name == name), None)
@@ -106,7 +99,7 @@ def network_bound(seen: Seen) -> Ending:
     return passed(f"{share} at most." if most else "The load came from the server's own machine.")
 
 
-def load_hosts(seen: Seen) -> Ending | None:
+def load_hosts(seen: RunEvidence) -> Ending | None:
     """Only a run that has load hosts has this check."""
     latest = {host.name: host for host in sorted(_hosts(seen), key=lambda host: host.cpu or 0)}
     lines = [
@@ -121,7 +114,7 @@ def load_hosts(seen: Seen) -> Ending | None:
     return passed(" ".join(lines)) if lines else None
 
 
-def rate_missed(seen: Seen) -> Ending:
+def rate_missed(seen: RunEvidence) -> Ending:
     def missed(load: LoadSeen) -> bool:
         return load.skipped > 0 or short_of_rate(load.tps or 0, load.rate, load.seconds or 1)
 
@@ -136,7 +129,7 @@ def rate_missed(seen: Seen) -> Ending:
     return passed("Every fixed rate was held." if fixed else "This run has no fixed rate.")
 
 
-def lock_bound(seen: Seen) -> Ending:
+def lock_bound(seen: RunEvidence) -> Ending:
     def share(e: Evidence) -> float:
         waits = e.activity.waits if e.activity else {}
         rows = sum(waits.get(f"Lock: {kind}", 0) for kind in ("transactionid", "tuple"))
@@ -155,7 +148,7 @@ def lock_bound(seen: Seen) -> Ending:
     return passed("The sessions hardly waited for each other's rows.")
 
 
-def aborted(seen: Seen) -> Ending:
+def aborted(seen: RunEvidence) -> Ending:
     if hit := [trial for trial, _, load in seen.loads if load.failed]:
         failed = sum(load.failed for _, _, load in seen.loads)
         return warned(
@@ -165,5 +158,5 @@ def aborted(seen: Seen) -> Ending:
     return passed("No trial was cut short by an error.")
 
 
-def _hosts(seen: Seen) -> list[LoadHost]:
+def _hosts(seen: RunEvidence) -> list[LoadHost]:
     return [host for _, _, load in seen.loads for host in load.hosts]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from pgworkbench.analysis.evidence import RunEvidence
 from pgworkbench.analysis.validity import load, server, setup
-from pgworkbench.analysis.validity.seen import Ending, Seen, unknown, warned
+from pgworkbench.analysis.validity.endings import Ending, unknown, warned
 from pgworkbench.domain.records.outcome import Check, Notice
 from pgworkbench.domain.records.runs import Run
 
-CHECKS: dict[str, tuple[str, Callable[[Seen], Ending | None]]] = {
+CHECKS: dict[str, tuple[str, Callable[[RunEvidence], Ending | None]]] = {
     "checkpoint": ("Checkpoints", server.checkpoint),
     "burst": ("Length of write tests", server.burst),
     "not-steady": ("Steady state", load.not_steady),
@@ -34,7 +35,7 @@ CHECKS: dict[str, tuple[str, Callable[[Seen], Ending | None]]] = {
 
 def check_run(run: Run, warnings: Sequence[Notice]) -> tuple[Check, ...]:
     """`warnings` are those that the run has already: one with a check's code decides it."""
-    seen, known = Seen(run), {notice.code: notice.message for notice in reversed(warnings)}
+    seen, known = RunEvidence(run), {notice.code: notice.message for notice in reversed(warnings)}
     found = []
     for code, (label, check) in CHECKS.items():
         ending = check(seen) if seen.trials else unknown("No trial was valid.")

@@ -2,15 +2,8 @@
 
 import re
 
-from pgworkbench.analysis.validity.seen import (
-    NOT_TIMED,
-    Ending,
-    Seen,
-    by_case,
-    passed,
-    unknown,
-    warned,
-)
+from pgworkbench.analysis.evidence import RunEvidence, by_case
+from pgworkbench.analysis.validity.endings import NOT_TIMED, Ending, passed, unknown, warned
 from pgworkbench.domain.records.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
 from pgworkbench.domain.units import Unit, format_value, format_wait
 
@@ -23,7 +16,7 @@ _MANY_DEAD_ROWS = 500
 _NO_COUNTERS = unknown("The server's counters could not be read.")
 
 
-def checkpoint(seen: Seen) -> Ending:
+def checkpoint(seen: RunEvidence) -> Ending:
     found = seen.each(lambda e: e.counters and e.counters.checkpoint)
     hit = [trial for trial, during in found if during]
     if not seen.timed or not found:
@@ -33,7 +26,7 @@ def checkpoint(seen: Seen) -> Ending:
     return passed("A checkpoint ran during every trial." if hit else "None ran during a trial.")
 
 
-def burst(seen: Seen) -> Ending:
+def burst(seen: RunEvidence) -> Ending:
     found = [(t, e.counters, load) for t, e, load in seen.loads if e.counters]
     short = [
         (c, load)
@@ -55,7 +48,7 @@ def burst(seen: Seen) -> Ending:
     return passed(f"{fact}. The rates are a burst's, alike for every case.")
 
 
-def autovacuum(seen: Seen) -> Ending:
+def autovacuum(seen: RunEvidence) -> Ending:
     def ran(e: Evidence) -> bool | None:
         if not (e.activity and e.counters):
             return None
@@ -72,7 +65,7 @@ def autovacuum(seen: Seen) -> Ending:
     return passed("It worked during every trial." if hit else "It did not work during a trial.")
 
 
-def data_drift(seen: Seen) -> Ending:
+def data_drift(seen: RunEvidence) -> Ending:
     if not (cases := by_case(seen.each(lambda e: e.start))):
         return unknown("The sizes of the tables could not be read.")
     for case, starts in cases.items():
@@ -88,7 +81,7 @@ def data_drift(seen: Seen) -> Ending:
     return passed("The trials of each case began on data of the same size.")
 
 
-def old_snapshot(seen: Seen) -> Ending:
+def old_snapshot(seen: RunEvidence) -> Ending:
     if not (found := seen.each(lambda e: e.activity.held_back if e.activity else None)):
         return unknown("The server's sessions could not be read.")
     if hit := [trial for trial, age in found if age > _HELD_TRANSACTIONS]:
@@ -109,7 +102,7 @@ def old_snapshot(seen: Seen) -> Ending:
     return passed("Nothing held clean-up back while the run wrote.")
 
 
-def foreign_load(seen: Seen) -> Ending:
+def foreign_load(seen: RunEvidence) -> Ending:
     def busy(e: Evidence) -> bool | None:
         if not (e.activity and e.counters):
             return None
@@ -125,7 +118,7 @@ def foreign_load(seen: Seen) -> Ending:
     return passed("Nobody else was seen working on the server.")
 
 
-def counters_reset(seen: Seen) -> Ending:
+def counters_reset(seen: RunEvidence) -> Ending:
     if not (found := seen.each(lambda e: e.counters and e.counters.reset)):
         return _NO_COUNTERS
     if hit := [trial for trial, reset in found if reset]:
@@ -135,7 +128,7 @@ def counters_reset(seen: Seen) -> Ending:
     return passed("No restart and no reset came during a trial.")
 
 
-def noisy_machine(seen: Seen) -> Ending:
+def noisy_machine(seen: RunEvidence) -> Ending:
     found = seen.each(lambda e: e.machine)
     if not seen.timed:
         return NOT_TIMED

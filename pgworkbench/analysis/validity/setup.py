@@ -2,9 +2,10 @@
 
 import re
 
+from pgworkbench.analysis.evidence import RunEvidence, by_case
 from pgworkbench.analysis.report.plan_charts import trial_plans
 from pgworkbench.analysis.report.wording import listing
-from pgworkbench.analysis.validity.seen import Ending, Seen, by_case, passed, unknown, warned
+from pgworkbench.analysis.validity.endings import Ending, passed, unknown, warned
 
 _NO_BEARING = re.compile(
     r"log_|lc_|DateStyle|TimeZone|default_text_search|dynamic_shared|max_stack|client_|_slots$"
@@ -12,27 +13,27 @@ _NO_BEARING = re.compile(
 )
 
 
-def cache_warm(seen: Seen) -> Ending:
+def cache_warm(seen: RunEvidence) -> Ending:
     claimed = any(evidence.cold for _, evidence in seen.trials)
     return passed(
         "The pages really came from disk." if claimed else "No cache was meant to be cold."
     )
 
 
-def pooler(seen: Seen) -> Ending:
+def pooler(seen: RunEvidence) -> Ending:
     if any(evidence.pooler for _, evidence in seen.trials):
         return warned("A pooler stood in between, and its cost is in every figure.")
     return passed("Each session had a backend of its own.")
 
 
-def setting_ignored(seen: Seen) -> Ending:
+def setting_ignored(seen: RunEvidence) -> Ending:
     read = any(evidence.settings_read for _, evidence in seen.trials)
     return passed(
         "Each was read back as the workload's role." if read else "No setting was changed."
     )
 
 
-def hidden_difference(seen: Seen) -> Ending:
+def hidden_difference(seen: RunEvidence) -> Ending:
     servers = seen.run.spec.servers
     if len(servers) < 2:
         return passed("There is only one server.")
@@ -53,7 +54,7 @@ def hidden_difference(seen: Seen) -> Ending:
     return warned(message) if seen.timed else passed(f"{message} No time is measured, though.")
 
 
-def plan_changed(seen: Seen) -> Ending:
+def plan_changed(seen: RunEvidence) -> Ending:
     noted = [(trial, plans) for trial, _ in seen.trials if (plans := trial_plans(trial))]
     for case, found in by_case(noted).items():
         for name in found[0]:

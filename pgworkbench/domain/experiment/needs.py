@@ -32,10 +32,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class ServerFacts:
-    """What is known of a server before anything is changed."""
+    """What pre-flight learns of a server, before anything is changed."""
 
-    can: Capabilities
+    capabilities: Capabilities
     sandbox: bool
+    production: bool
     # Why backends' memory cannot be read, and the way out; None if it can.
     no_memory: Finding | None
     # Of the server's machine, where it can be seen.
@@ -51,13 +52,13 @@ Need = Callable[[ServerFacts], Finding | None]
 
 def optional(need: Need, severity: Severity = Severity.SKIPS) -> Need:
     """The same need, without stopping the run."""
-    return lambda ground: (found := need(ground)) and replace(found, severity=severity)
+    return lambda server: (found := need(server)) and replace(found, severity=severity)
 
 
 def version(major: int, feature: str) -> Need:
-    return lambda ground: _unless(
-        ground.can.major >= major,
-        f"{feature} needs PostgreSQL {major} or later, and this is {ground.can.version}.",
+    return lambda server: _unless(
+        server.capabilities.major >= major,
+        f"{feature} needs PostgreSQL {major} or later, and this is {server.capabilities.version}.",
         "Choose a newer server or sandbox.",
     )
 
@@ -65,8 +66,8 @@ def version(major: int, feature: str) -> Need:
 def extension(extension_name: str, *, trusted: bool = False) -> Need:
     """`trusted` extensions can be created by a database's owner, from 13 on."""
 
-    def check(ground: ServerFacts) -> Finding | None:
-        can = ground.can
+    def check(server: ServerFacts) -> Finding | None:
+        can = server.capabilities
         if extension_name not in can.available_extensions:
             message = f"The extension {extension_name} is not installed on the server's machine."
             return Finding(Severity.BLOCKS, message, "Install its package, or use a sandbox.")
@@ -82,80 +83,80 @@ def extension(extension_name: str, *, trusted: bool = False) -> Need:
 
 def sandbox(reason: str) -> Need:
     """`reason` reads on from "This run", as in "restarts the server"."""
-    return lambda ground: _unless(
-        ground.sandbox, f"This run {reason}, so it is for sandboxes only.", "Choose a sandbox."
+    return lambda server: _unless(
+        server.sandbox, f"This run {reason}, so it is for sandboxes only.", "Choose a sandbox."
     )
 
 
 def superuser(reason: str) -> Need:
-    return lambda ground: _unless(
-        ground.can.superuser,
+    return lambda server: _unless(
+        server.capabilities.superuser,
         f"This run {reason}, which only a superuser may do.",
         "Connect as a superuser, or use a sandbox.",
     )
 
 
-def lz4(ground: ServerFacts) -> Finding | None:
+def lz4(server: ServerFacts) -> Finding | None:
     return _unless(
-        ground.can.lz4,
-        f"This server ({ground.can.version}) was built without lz4.",
+        server.capabilities.lz4,
+        f"This server ({server.capabilities.version}) was built without lz4.",
         "Choose 14 or later built with it, such as a sandbox of 17 or 18.",
     )
 
 
-def jit(ground: ServerFacts) -> Finding | None:
+def jit(server: ServerFacts) -> Finding | None:
     return _unless(
-        ground.can.jit,
+        server.capabilities.jit,
         "This server cannot compile queries: pg_jit_available() is false.",
         "No conda-forge build can. Name a folder of binaries that has JIT, as Debian's and "
         "PGDG's packages do (/usr/lib/postgresql/VERSION/bin).",
     )
 
 
-def create_schema(ground: ServerFacts) -> Finding | None:
-    can = ground.can
-    return _writable(ground) or _unless(
+def create_schema(server: ServerFacts) -> Finding | None:
+    can = server.capabilities
+    return _writable(server) or _unless(
         can.create_schema,
         "This role may not create the scratch schema that the run works in.",
         f"GRANT CREATE ON DATABASE {name(can.database).text} TO {name(can.role).text};",
     )
 
 
-def create_database(ground: ServerFacts) -> Finding | None:
+def create_database(server: ServerFacts) -> Finding | None:
     return (
-        _writable(ground)
-        or own_sessions(ground)
+        _writable(server)
+        or own_sessions(server)
         or _unless(
-            ground.can.create_database,
+            server.capabilities.create_database,
             "This role may not create the scratch database that the run works in.",
-            f"ALTER ROLE {name(ground.can.role).text} CREATEDB;",
+            f"ALTER ROLE {name(server.capabilities.role).text} CREATEDB;",
         )
     )
 
 
-def create_role(ground: ServerFacts) -> Finding | None:
+def create_role(server: ServerFacts) -> Finding | None:
     return _unless(
-        ground.can.create_role,
+        server.capabilities.create_role,
         "This role may not create the scratch role that the run acts as.",
-        f"ALTER ROLE {name(ground.can.role).text} CREATEROLE;",
+        f"ALTER ROLE {name(server.capabilities.role).text} CREATEROLE;",
     )
 
 
-def own_sessions(ground: ServerFacts) -> Finding | None:
+def own_sessions(server: ServerFacts) -> Finding | None:
     return _unless(
-        not ground.can.pooler,
+        not server.capabilities.pooler,
         "This run needs sessions of its own, and a pooler stands in between.",
         "Connect to the server's own port.",
     )
 
 
-def backend_memory(ground: ServerFacts) -> Finding | None:
-    return ground.no_memory and replace(ground.no_memory, severity=Severity.BLOCKS)
+def backend_memory(server: ServerFacts) -> Finding | None:
+    return server.no_memory and replace(server.no_memory, severity=Severity.BLOCKS)
 
 
-def _writable(ground: ServerFacts) -> Finding | None:
+def _writable(server: ServerFacts) -> Finding | None:
     return _unless(
-        not ground.can.standby,
+        not server.capabilities.standby,
         "This server is a standby, and the run has to create tables.",
         "Choose its primary, or a sandbox.",
     )

@@ -29,6 +29,8 @@ class Param(Generic[T]):
     advanced: bool = False
     # Whether it has any effect, given the others; the wizard hides it when it has none.
     applies: "Callable[[Values], bool] | None" = None
+    # For a mapping: whether it takes every `--set` name that is no parameter's.
+    takes_other_names: bool = False
 
     def preset(self, earlier: "Values") -> T:
         sized = {Size.QUICK: self.quick, Size.FULL: self.full}.get(earlier.size)
@@ -64,6 +66,8 @@ class Values:
     size: Size = Size.STANDARD
     sandboxes_only: bool = True
     any_sandbox: bool = True
+    # How many servers and sandboxes the user chose; 0 for the suggested ones.
+    targets_chosen: int = 0
     # The names that the user set; the others follow `size`.
     given: frozenset[str] = frozenset()
     source: SourceFile | None = field(default=None, compare=False)

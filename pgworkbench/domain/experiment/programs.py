@@ -1,7 +1,8 @@
 """Client programs that a trial runs and watches, such as pg_dump."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 # As a program's version: the build that a sandbox runs, or one of a server's major version.
@@ -10,7 +11,7 @@ SERVERS_OWN = "server"
 
 @dataclass(frozen=True)
 class Program:
-    """With `version`, it comes from that PostgreSQL build; without, `name` is on PATH or a path."""
+    """A client program: from the PostgreSQL build of `version`, or else on PATH or at a path."""
 
     name: str
     version: str = ""
@@ -22,7 +23,7 @@ class Program:
 
 @dataclass(frozen=True)
 class ProgramCall:
-    """List it among an experiment's `statements`: pre-flight then finds or fetches the program."""
+    """A program with its arguments. Among `statements`, it makes pre-flight find the program."""
 
     program: Program
     arguments: tuple[str, ...] = ()
@@ -40,7 +41,7 @@ class Execution:
     output: str
 
     @property
-    def complaint(self) -> str:
+    def first_error(self) -> str:
         """Its first error, or else its last words."""
         lines = [line.strip() for line in self.output.splitlines() if line.strip()]
         errors = [line for line in lines if "error" in line.lower()]
@@ -54,7 +55,7 @@ class DiskUsage:
 
 
 class Programs(Protocol):
-    """Its programs work in one private folder, which goes when the trial ends."""
+    """A trial's client programs. They work in one private folder, which goes with the trial."""
 
     def run(self, command: ProgramCall, *, check: bool = True) -> Execution:
         """Run it against the case's database, with the live memory chart following it.
@@ -62,5 +63,12 @@ class Programs(Protocol):
         With `check`, an exit status other than 0 fails the run.
         """
 
-    def weigh(self, path: str = "") -> DiskUsage:
-        """A file in the working folder, or all the files under a folder there."""
+    def disk_usage(self, path: str = "") -> DiskUsage:
+        """The size of a file in the working folder, or of all the files under a folder there."""
+
+    @property
+    def pgbench(self) -> Path:
+        """The pgbench that makes the run's loads, for an experiment that drives it by itself."""
+
+    def environment(self, name: str, packages: Sequence[str]) -> Path:
+        """The prefix of an environment with these conda-forge packages, fetched on first use."""

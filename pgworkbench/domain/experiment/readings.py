@@ -51,3 +51,13 @@ class ScriptWork:
     # Of the queries that returned, counted or changed no row in any of them.
     lines_without_rows: tuple[int, ...]
     runs: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """One backend's memory, in bytes. `pss` counts a shared page by its share; it needs smaps."""
+
+    rss: int
+    pss: int | None
+    private: int
+    page_tables: int

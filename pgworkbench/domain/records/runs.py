@@ -17,6 +17,7 @@ from pgworkbench.domain.units import Unit, format_value
 
 Level = int | float | str
 Levels = dict[str, Level]
+LogKind = Literal["info", "sql", "command", "warning", "error"]
 SERVER = "server"
 LONGEST_TITLE = 300
 
@@ -116,7 +117,7 @@ class LogLine(Struct, frozen=True):
     """`sql` and `command` lines are the exact text that was run."""
 
     at: float
-    kind: Literal["info", "sql", "command", "warning", "error"]
+    kind: LogKind
     text: str
 
 

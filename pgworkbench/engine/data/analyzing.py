@@ -2,17 +2,18 @@
 nothing."""
 
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from pgworkbench.domain.experiment.data_steps import Analyze
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import some_of
+from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.recording.recorder import Recorder
+from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog import planner_statistics
 from pgworkbench.measure.catalog.usage import wait_for_counters, wait_for_exit
-
-if TYPE_CHECKING:
-    from pgworkbench.engine.data.sessions import CaseContext
+from pgworkbench.measure.session import PgSession
 
 # ANALYZE of a partitioned table takes in its partitions.
 _TO_ANALYZE = Sql("""
@@ -32,61 +33,66 @@ _TO_VACUUM = Sql("""
 """)
 
 
-def analyze_and_vacuum(case: "CaseContext", step: Analyze) -> None:
-    site, workspace, session = case.site, case.workspace, case.db
-    if step.keeps_dead_rows and not site.can.pooler:
-        ours = [each.pid for each in case.sessions if not each.connection.closed]
-        wait_for_exit(session, site.application_name, ours, site.stop)
-    analyze(case)
-    if step.keeps_dead_rows:
-        wait_for_counters(session, site.stop)
-    tables = session.query(_TO_VACUUM, **workspace.tables)
-    left = [
-        (table, autovacuum)
-        for table, has_dead_rows, autovacuum in tables
-        if step.keeps_dead_rows and (has_dead_rows or autovacuum is False)
-    ]
-    if workspace.unvacuumed is None:
-        workspace.unvacuumed = {table for table, _ in left}
-    if not workspace.is_being_written:
-        _keep_from_autovacuum(case, {table for table, autovacuum in left if autovacuum is None})
-    skipped = workspace.unvacuumed | {table for table, _ in left}
-    if clean := [table for table, _, _ in tables if table not in skipped]:
-        session.execute_alone(f"VACUUM {', '.join(clean)}")
-    plan = site.venue.plan
-    if _is_analyzed_more_than_once(plan):
-        if plan.values.sandboxes_only:
-            _share_statistics(case)
-        else:
+class Analyzer:
+    """The runner of one run's `Analyze` steps. It keeps ANALYZE's chance from favouring a case."""
+
+    def __init__(self, plan: Plan, recorder: Recorder) -> None:
+        self._is_repeated = _analyzes_more_than_once(plan)
+        self._sandboxes_only, self._recorder = plan.values.sandboxes_only, recorder
+        self._known: planner_statistics.Known = {}
+
+    def analyze_and_vacuum(
+        self, step: Analyze, server: TargetServer, dataset: Dataset, sessions: CaseSessions
+    ) -> None:
+        session, state = sessions.db, dataset.vacuum
+        if step.keeps_dead_rows and not server.capabilities.pooler:
+            wait_for_exit(session, server.application_name, sessions.open_pids, server.stop)
+        analyze(session, dataset)
+        if step.keeps_dead_rows:
+            wait_for_counters(session, server.stop)
+        tables = session.query(_TO_VACUUM, **dataset.tables)
+        left = [
+            (table, autovacuum)
+            for table, has_dead_rows, autovacuum in tables
+            if step.keeps_dead_rows and (has_dead_rows or autovacuum is False)
+        ]
+        if state.unvacuumed is None:
+            state.unvacuumed = {table for table, _ in left}
+        if not state.is_being_written:
+            exposed = {table for table, autovacuum in left if autovacuum is None}
+            self._keep_from_autovacuum(session, exposed)
+            state.kept_from_autovacuum |= exposed
+        skipped = state.unvacuumed | {table for table, _ in left}
+        if clean := [table for table, _, _ in tables if table not in skipped]:
+            session.execute_alone(f"VACUUM {', '.join(clean)}")
+        if self._is_repeated and self._sandboxes_only:
+            target = int(session.query("SHOW default_statistics_target")[0][0])
+            self._share_statistics(server, dataset, target)
+        elif self._is_repeated:
             # We write to no catalog of a server. So chance acts on each trial, and not on a case.
-            workspace.is_analyzed_for_each_trial = True
+            state.is_analyzed_for_each_trial = True
+
+    def _keep_from_autovacuum(self, session: PgSession, tables: set[str]) -> None:
+        for table in tables:
+            session.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+        if tables:
+            message = f"Not vacuumed, so that the dead rows stay: {some_of(sorted(tables))}."
+            self._recorder.log("info", message, repeats="dead rows")
+
+    def _share_statistics(self, server: TargetServer, dataset: Dataset, target: int) -> None:
+        which = Sql("{which}").given(**dataset.tables)
+        with closing(server.connect("admin", dataset.dbname)) as session:
+            planner_statistics.share(session, which, target, self._known)
 
 
-def analyze(case: "CaseContext") -> None:
-    if tables := case.db.query(_TO_ANALYZE, **case.workspace.tables)[0][0]:
-        case.db.execute_alone(f"ANALYZE {tables}")
+def analyze(session: PgSession, dataset: Dataset) -> None:
+    """ANALYZE every table of the dataset."""
+    if tables := session.query(_TO_ANALYZE, **dataset.tables)[0][0]:
+        session.execute_alone(f"ANALYZE {tables}")
 
 
-def _keep_from_autovacuum(case: "CaseContext", tables: set[str]) -> None:
-    for table in tables:
-        case.db.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
-    case.workspace.kept_from_autovacuum |= tables
-    if tables:
-        message = f"Not vacuumed, so that the dead rows stay: {some_of(sorted(tables))}."
-        case.recorder.log("info", message, repeats="dead rows")
-
-
-def _is_analyzed_more_than_once(plan: Plan) -> bool:
-    cells = [cell for server in plan.targets for cell in plan.cells(server)]
-    steps = sum(isinstance(step, Analyze) for step in plan.data(cells[0]))
-    copies = {plan.dataset(cell.levels) for cell in cells}
-    return steps > 1 or len(copies) > 1 or plan.experiment.search is not None
-
-
-def _share_statistics(case: "CaseContext") -> None:
-    site, tables = case.site, dict(case.workspace.tables)
-    target = int(case.db.query("SHOW default_statistics_target")[0][0])
-    known: planner_statistics.Known = site.venue.once("statistics", dict)
-    which = Sql("{which}").given(**tables)
-    with closing(site.connect("admin", case.workspace.dbname)) as session:
-        planner_statistics.share(session, which, target, known)
+def _analyzes_more_than_once(plan: Plan) -> bool:
+    cases = [case for server in plan.targets for case in plan.cases(server)]
+    steps = sum(isinstance(step, Analyze) for step in plan.data(cases[0]))
+    datasets = {plan.dataset_key(case.levels) for case in cases}
+    return steps > 1 or len(datasets) > 1 or plan.next_stage is not None

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from pgworkbench.datacopy.copy_report import CopyReport
+from pgworkbench.datacopy.samples import CopiedSample
 from pgworkbench.domain import sqlstates
-from pgworkbench.domain.errors import InputError, QueryError
+from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.locales import Locale
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.undo import Remove, RunReset
-from pgworkbench.domain.samples import Copied
-from pgworkbench.domain.sql import Sql, Verbatim, name
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.engine.preflight.location import LocationChoice
 from pgworkbench.engine.target.guest import GUEST
 from pgworkbench.engine.target.removal import close_database
@@ -26,23 +27,49 @@ from pgworkbench.measure.session import SessionOptions
 _NO_SUCH_LOCALE = ("42809", "22023", "0A000", "42601", "42P17")
 
 
+@dataclass
+class VacuumState:
+    """How a dataset's tables have been vacuumed and analyzed since it was made."""
+
+    # The tables whose dead rows stay; None until it is first analyzed.
+    unvacuumed: set[str] | None = None
+    kept_from_autovacuum: set[str] = field(default_factory=set)
+    # Whether it has been put back for a trial that writes.
+    is_being_written: bool = False
+    is_analyzed_for_each_trial: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions:
+    """What is known of a dataset before it is made."""
+
+    choice: LocationChoice
+    # Whether its trials are expected to change it, and how many will use it.
+    writes: bool
+    trials: int
+    locale: Locale
+    # Whether ICU may stand in for a locale that the server lacks.
+    may_use_icu: bool
+    in_catalogs: bool
+
+
 class Dataset:
-    """The place of one dataset. `prepare` fills it, and `trials` is how many will use it."""
+    """The data of one or more cases: a scratch schema or database, or the user's own tables.
+
+    `fill` runs its data steps. It is called again whenever the data has to be made anew.
+    """
 
     def __init__(
         self,
-        site: TargetServer,
-        placement: LocationChoice,
-        prepare: Callable[["Dataset"], None],
-        *,
-        writes: bool,
-        trials: int,
-        locale: Locale,
-        logged: SessionOptions,
+        server: TargetServer,
+        options: DatasetOptions,
+        fill: Callable[["Dataset"], None],
+        log_sql: Callable[[str], None],
     ) -> None:
-        self.site, self.space = site, placement.space
-        self._bounds = placement.bounds
-        self.writes = writes
+        self.location, self.writes = options.choice.location, options.writes
+        # That of its scratch database, which may be only the nearest to the one that is wanted.
+        self.locale = options.locale
+        self.copy, self.vacuum = CopyReport(), VacuumState()
         # Whether its workload has passed the dry run, and whether writes were committed to it.
         self.is_tried = self.is_spoilt = False
         # pgbench's :scale.
@@ -54,54 +81,43 @@ class Dataset:
         self.inherited: dict[str, str] = {}
         # The source's values of those settings that the run gives values of its own.
         self.overridden: dict[str, str] = {}
-        # That of its scratch database, which may be only the nearest to the one that is wanted.
-        self.locale = self._wanted_locale = locale
         # The user's own way to put existing data back.
         self.reset: Script | None = None
-        self.sample: Copied | None = None
-        # A sentence on what its copy lacks, since that would reach other servers or files.
-        self.cut_off = ""
-        self.is_restored = False
-        self.restore_failure: InputError | None = None
-        # Each other way in which it is not like its source.
-        self.differences: list[str] = []
-        # The tables whose dead rows stay; None until it is first analyzed.
-        self.unvacuumed: set[str] | None = None
-        self.kept_from_autovacuum: set[str] = set()
-        # Whether it has been put back for a trial that writes.
-        self.is_being_written = False
-        self.is_analyzed_for_each_trial = False
-        # What data steps have made, for the templates of later ones.
-        self.names: dict[str, Verbatim] = {}
+        self.sample: CopiedSample | None = None
+        # The objects that data steps have made or chosen, by their keys in templates.
+        self.names: dict[str, str] = {}
         # Its size when last seen.
         self.bytes = 0
-        self._prepare, self._trials, self._logged = prepare, trials, logged
+        self._server, self._options, self._fill = server, options, fill
+        self._logged = SessionOptions(log=lambda _, text: log_sql(text))
         self._template: Remove | None = None
         self._object: Remove | None = None
         self._used = False
-        self._may_copy = self.space is DataLocation.DATABASE
+        self._may_copy = self.location is DataLocation.DATABASE
 
     @property
     def dbname(self) -> str | None:
-        return self._object.name if self._object and self.space is DataLocation.DATABASE else None
+        return (
+            self._object.name if self._object and self.location is DataLocation.DATABASE else None
+        )
 
     @property
     def schema(self) -> str | None:
-        return self._object.name if self._object and self.space is DataLocation.SCHEMA else None
+        return self._object.name if self._object and self.location is DataLocation.SCHEMA else None
 
     @property
     def bounds(self) -> Bounds:
-        return replace(self._bounds, scratch_schema=self.schema or "")
+        return replace(self._options.choice.bounds, scratch_schema=self.schema or "")
 
     @property
     def settings(self) -> Mapping[str, str]:
-        """What keeps a session inside."""
-        if self.space in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
+        """The settings that keep a session inside it."""
+        if self.location in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
             # On the user's own tables, the limits that the DBA gave the role hold.
-            timeouts = self.site.surroundings.timeouts
+            timeouts = self._server.surroundings.timeouts
             found = {k: v for k, v in timeouts.items() if k in STATEMENT_TIMEOUTS}
-            if self.space is DataLocation.EXISTING:
-                default = "" if self.site.can.pooler else "default_"
+            if self.location is DataLocation.EXISTING:
+                default = "" if self._server.capabilities.pooler else "default_"
                 found[f"{default}transaction_read_only"] = "on"
             return found
         return self.inherited | ({"search_path": self.bounds.search_path} if self.schema else {})
@@ -111,57 +127,53 @@ class Dataset:
         """What `sizes.MANY_TABLES` needs to find its tables."""
         which: Sql = sizes.IN_SCHEMA if self.schema else sizes.NAMED
         which = sizes.NOT_CATALOG if self.dbname else which
-        which = sizes.CATALOG if self.site.venue.plan.experiment.in_catalogs else which
+        which = sizes.CATALOG if self._options.in_catalogs else which
         return {"which": which, "schema": self.schema, "names": sorted(self.mentioned)}
 
-    def differs(self, how: str) -> None:
-        """Note a way in which the copy is not like its source."""
-        self.differences += [] if how in self.differences else [how]
-
     def build(self) -> None:
-        self.inherited, self.unvacuumed, self.kept_from_autovacuum = {}, None, set()
-        self.is_being_written = False
-        if self.space is DataLocation.DATABASE:
+        """Create its schema or database, and fill it."""
+        self.inherited, self.vacuum = {}, VacuumState()
+        if self.location is DataLocation.DATABASE:
             self._object = self._create_empty_database()
-        elif self.space is DataLocation.SCHEMA:
-            with self.site.admin(self._logged) as session:
-                self._object = self.site.changes.create(session, "schema")
-        self._prepare(self)
+        elif self.location is DataLocation.SCHEMA:
+            with self._server.admin(self._logged) as session:
+                self._object = self._server.undo_log.create(session, "schema")
+        self._fill(self)
         self.is_tried = True
         if self.is_spoilt:
             self._rebuild()
 
     def found_written(self) -> None:
-        """A trial has changed data that no dry run did. From now on it is put back."""
+        """Note that a trial changed it, as no dry run did. From now on it is put back."""
         self.writes = self.is_spoilt = True
 
     def begin_trial(self) -> None:
-        """Every trial begins on the same data."""
+        """Put the data back if need be, so that every trial begins on the same."""
         used, self._used = self._used, True
         if reset := self._reset_step():
-            self.site.changes.owe(reset)
+            self._server.undo_log.register(reset)
         if not self.writes:
             return
-        is_copied = self._may_copy and (self._trials > 1 or self._template)
+        is_copied = self._may_copy and (self._options.trials > 1 or self._template)
         if self.is_spoilt or (used and not is_copied):
             self._rebuild()
         if is_copied:
             self._copy_template()
-        self.is_being_written = True
-        if self.kept_from_autovacuum:
+        self.vacuum.is_being_written = True
+        if self.vacuum.kept_from_autovacuum:
             # What the workload writes is autovacuum's to clean up, as it would be anywhere.
-            with closing(self.site.connect("aside", self.dbname)) as session:
-                for table in self.kept_from_autovacuum:
+            with closing(self._server.connect("side", self.dbname)) as session:
+                for table in self.vacuum.kept_from_autovacuum:
                     session.query(f"ALTER TABLE {table} RESET (autovacuum_enabled)")
-        if self.site.sandbox:
+        if self._server.sandbox:
             # So that no trial pays for writing out what came before it.
-            with closing(self.site.connect("admin")) as session:
+            with closing(self._server.connect("admin")) as session:
                 session.query("CHECKPOINT")
 
     def end_trial(self) -> None:
-        """A copy goes at once, so that autovacuum does not work on it during others' trials."""
+        """Run the user's reset, or drop the trial's copy before autovacuum can work on it."""
         if reset := self._reset_step():
-            self.site.changes.undo(reset)
+            self._server.undo_log.undo(reset)
         if self._template and self._object and self._object != self._template:
             self._drop(self._object)
             self._object = self._template
@@ -175,12 +187,12 @@ class Dataset:
     def _reset_step(self) -> RunReset | None:
         if not (script := self.reset):
             return None
-        return RunReset(script.sql, self.site.can.database, script.file, script.line)
+        return RunReset(script.sql, self._server.capabilities.database, script.file, script.line)
 
     def _copy_template(self) -> None:
         if not (template := self._template or self._object):
             return
-        with self.site.admin() as session:
+        with self._server.admin() as session:
             close_database(session, template.name)
         try:
             self._object, self._template = self._create_database(template.name), template
@@ -193,30 +205,33 @@ class Dataset:
 
     def _drop(self, scratch: Remove) -> None:
         try:
-            self.site.changes.undo(scratch)
+            self._server.undo_log.undo(scratch)
         except QueryError as error:
-            # One that somebody still uses stays owed, and is tried again at the end.
+            # One that somebody still uses stays in the undo log, and is tried again at the end.
             if error.sqlstate != sqlstates.OBJECT_IN_USE:
                 raise
 
     def _create_empty_database(self) -> Remove:
-        """A collation can double the time of a sort, and decides which indexes LIKE can use."""
-        wanted, site = self._wanted_locale, self.site
-        # Only some builds have ICU, and those that are compared must sort alike.
-        *nearer, last = wanted.nearest(with_icu=len(site.venue.plan.targets) == 1)
+        """Create it in the nearest locale: that can double a sort's time, or disable an index."""
+        wanted, server = self._options.locale, self._server
+        *nearer, last = wanted.nearest(with_icu=self._options.may_use_icu)
         for self.locale in [*nearer, last]:
             try:
-                created = self._create_database("template0", self.locale.options(site.can.major))
+                created = self._create_database(
+                    "template0", self.locale.options(server.capabilities.major)
+                )
                 break
             except QueryError as error:
                 if error.sqlstate not in _NO_SUCH_LOCALE or self.locale is last:
                     raise
         if str(self.locale).lower().replace("-", "") != str(wanted).lower().replace("-", ""):
-            self.differs(f"it sorts text by {self.locale}, since the server lacks {wanted}")
+            self.copy.add_difference(
+                f"it sorts text by {self.locale}, since the server lacks {wanted}"
+            )
         return created
 
     def _create_database(self, template: str, locale: str = "") -> Remove:
-        with self.site.admin(self._logged) as session:
-            owner = f" OWNER {GUEST}" if self.site.has_guest else ""
+        with self._server.admin(self._logged) as session:
+            owner = f" OWNER {GUEST}" if self._server.has_guest else ""
             options = f"TEMPLATE {name(template).text} {locale}".strip() + owner
-            return self.site.changes.create(session, "database", options)
+            return self._server.undo_log.create(session, "database", options)

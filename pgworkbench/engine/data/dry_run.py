@@ -29,27 +29,27 @@ _BRANCHES = "SELECT count(*) FROM pgbench_branches"
 _LEFT_BY_EARLIER_TRANSACTION = ("42P07", "42P03")
 
 
-def dry_run(step: DryRun, loader: Loader, workspace: Dataset) -> None:
-    """Raise InputError at a script's first fault. Tell the workspace what was learnt."""
+def dry_run(step: DryRun, loader: Loader, dataset: Dataset) -> None:
+    """Raise InputError at a script's first fault. Tell the dataset what was learnt."""
     with closing(loader.connect()) as session:
-        guard = SqlGuard(session, workspace.bounds)
+        guard = SqlGuard(session, dataset.bounds)
         for script in step.scripts:
             guard.check_workload(script)
         for script in step.scripts:
-            workspace.mentioned |= tables_named(loader.spelt_out(script).sql)
-        if any(table.startswith("pgbench_") for table in workspace.mentioned):
+            dataset.mentioned |= tables_named(loader.spelt_out(script).sql)
+        if any(table.startswith("pgbench_") for table in dataset.mentioned):
             # As pgbench does for its built-in scripts; here the tables may be the user's.
             branches = session.attempt(_BRANCHES).rows
-            workspace.scale = max(branches[0][0], 1) if branches else 1
+            dataset.scale = max(branches[0][0], 1) if branches else 1
         for script in step.scripts:
-            _Attempts(Load((script,), protocol=step.protocol), loader, guard, workspace).judge()
+            _Attempts(Load((script,), protocol=step.protocol), loader, guard, dataset).judge()
 
 
 class _Attempts:
     """The runs of one script that it takes to judge it."""
 
-    def __init__(self, load: Load, loader: Loader, guard: SqlGuard, workspace: Dataset) -> None:
-        self._load, self._loader, self._guard, self._workspace = load, loader, guard, workspace
+    def __init__(self, load: Load, loader: Loader, guard: SqlGuard, dataset: Dataset) -> None:
+        self._load, self._loader, self._guard, self._dataset = load, loader, guard, dataset
         (self._script,) = load.scripts
         self._given = self._commands = loader.commands(self._script, load.protocol)
         self._has_several = sum(1 for _ in sql_in(self._script.sql)) > 1
@@ -57,9 +57,9 @@ class _Attempts:
 
     def judge(self) -> None:
         writes = self._writes()
-        self._workspace.writes |= writes
+        self._dataset.writes |= writes
         if self._is_in_doubt or (self._has_several and not writes):
-            self._workspace.is_spoilt |= writes
+            self._dataset.is_spoilt |= writes
             self._run_as_given()
 
     def _writes(self) -> bool:
@@ -114,7 +114,7 @@ class _Attempts:
             refusal = writes_error(error.place, sqlstates.describe(error.sqlstate))
             raise InputError(refusal.message, refusal.hint, cause=error)
         # On the user's own tables, nothing is committed before the first trial.
-        may_commit = self._workspace.space is not DataLocation.EXISTING_WRITABLE
+        may_commit = self._dataset.location is not DataLocation.EXISTING_WRITABLE
         is_doubtful = self._has_several and (
             may_commit or error.sqlstate in _LEFT_BY_EARLIER_TRANSACTION
         )

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
 
 from pgworkbench.domain.errors import InvalidTrial
-from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.stop import Stop
+from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.sessions import CaseSessions
+from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.measure.catalog.usage import wait_for_counters
-
-if TYPE_CHECKING:
-    from pgworkbench.engine.data.sessions import CaseContext
 
 # It moves only when somebody writes, and unlike the counters it does so at once.
 _NEXT_XID = "SELECT txid_snapshot_xmax(txid_current_snapshot())"
@@ -22,31 +21,30 @@ _ROWS_CHANGED = Sql("""
 
 
 @contextmanager
-def watching_for_writes(case: "CaseContext") -> Iterator[None]:
-    """Around a trial. If it changes scratch data that was thought to stay, that is put back."""
-    workspace, site = case.workspace, case.site
-    is_scratch = workspace.dbname or workspace.schema
-    has_workload = any(isinstance(step, DryRun) for step in site.venue.plan.data(case.cell))
-    if workspace.writes or not (is_scratch and has_workload):
+def watching_for_writes(
+    dataset: Dataset, sessions: CaseSessions, recorder: Recorder, stop: Stop
+) -> Iterator[None]:
+    """Watch a trial of a workload. Scratch data that it changes unexpectedly is put back."""
+    if dataset.writes or not (dataset.dbname or dataset.schema):
         yield
         return
-    with closing(case.aside()) as session:
-        xid, rows = session.query(_NEXT_XID), session.query(_ROWS_CHANGED, **workspace.tables)
+    with closing(sessions.side_session()) as session:
+        xid, rows = session.query(_NEXT_XID), session.query(_ROWS_CHANGED, **dataset.tables)
+
+    def check() -> None:
+        with closing(sessions.side_session()) as session:
+            if session.query(_NEXT_XID) == xid:
+                return
+            wait_for_counters(session, stop)
+            if session.query(_ROWS_CHANGED, **dataset.tables) != rows:
+                dataset.found_written()
+                message = "The workload sometimes writes, so its data is put back between trials."
+                recorder.log("info", message, repeats=message)
+
     try:
         yield
     except InvalidTrial:
         # It may have committed before it was cut short.
-        _look(case, xid, rows)
+        check()
         raise
-    _look(case, xid, rows)
-
-
-def _look(case: "CaseContext", xid: object, rows: object) -> None:
-    with closing(case.aside()) as session:
-        if session.query(_NEXT_XID) == xid:
-            return
-        wait_for_counters(session, case.site.stop)
-        if session.query(_ROWS_CHANGED, **case.workspace.tables) != rows:
-            case.workspace.found_written()
-            message = "The workload sometimes writes, so its data is put back between trials."
-            case.recorder.log("info", message, repeats=message)
+    check()

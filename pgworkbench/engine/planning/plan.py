@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any, Literal, cast
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.cluster import Layout
 from pgworkbench.domain.experiment.data_steps import (
     DataStep,
     DryRun,
@@ -22,26 +21,28 @@ from pgworkbench.domain.experiment.data_steps import (
 from pgworkbench.domain.experiment.declaration import (
     DataLocation,
     DeclaredStep,
+    Described,
     Experiment,
     evaluate,
 )
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Values
-from pgworkbench.domain.experiment.programs import ProgramCall
+from pgworkbench.domain.experiment.programs import Program, ProgramCall
 from pgworkbench.domain.experiment.request import Size
+from pgworkbench.domain.experiment.search import Stage
 from pgworkbench.domain.records.metrics import Metric
-from pgworkbench.domain.records.runs import SERVER, Axis, Level, Levels, Method
+from pgworkbench.domain.records.runs import SERVER, Axis, Level, Levels, Method, Run
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.engine.planning.estimate import CostEstimate, estimate_run
 
 MAX_CASES = 256
-_LEAST_DISK_LIMIT = 5 * 1024**3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """An experiment with its values, cases and method: all that a run will do."""
+
     experiment: Experiment
     values: Values
     # By each one's level of `server`. A connection string here may hold a password.
@@ -61,10 +62,17 @@ class Plan:
     unconfirmed: bool = False
     # The uid of the run that it goes on with.
     resumes: str = ""
+    # For a search: the stage that follows the trials so far, if any does.
+    next_stage: Callable[[Run], Stage | None] | None = None
 
     @property
-    def space(self) -> DataLocation:
-        return evaluate(self.experiment.space, self.values)
+    def location(self) -> DataLocation:
+        return evaluate(self.experiment.data.location, self.values)
+
+    @property
+    def detects_pooler(self) -> bool:
+        """False if the user says that there is no pooler, whatever it looks like."""
+        return self.values.get(controls.POOLER, "detect") == "detect"
 
     @property
     def script_folder(self) -> Path | None:
@@ -72,29 +80,33 @@ class Plan:
         folder = self.values.get(controls.SCRIPT_FOLDER, "")
         return Path(folder).expanduser().absolute() if folder else None
 
-    def cells(self, server: str) -> list[CaseSpec]:
+    def cases(self, server: str) -> list[CaseSpec]:
         names = [axis.name for axis in self.axes[1:]]
         return [
             CaseSpec(self.values, {SERVER: server, **dict(zip(names, levels, strict=True))})
             for levels in product(*(axis.levels for axis in self.axes[1:]))
         ]
 
-    def dataset(self, levels: Levels) -> tuple[Level, ...]:
-        """Equal for cases that share their data."""
-        shared = evaluate(self.experiment.shared, self.values)
+    def dataset_key(self, levels: Levels) -> tuple[Level, ...]:
+        """A key that is equal for cases that share their data."""
+        shared = evaluate(self.experiment.data.shared, self.values)
         return tuple(level for name, level in levels.items() if name not in shared)
 
-    def settings(self, cell: CaseSpec) -> Mapping[str, str]:
-        return self.experiment.settings(cell) if self.experiment.settings else {}
+    def writes(self, case: CaseSpec) -> bool:
+        """Whether its trials change their data, as far as the declaration can tell."""
+        return evaluate(self.experiment.data.writes, case)
 
-    def data(self, cell: CaseSpec) -> Iterable[DataStep]:
-        return evaluate(self.experiment.data, cell)
+    def settings(self, case: CaseSpec) -> Mapping[str, str]:
+        return self.experiment.settings(case) if self.experiment.settings else {}
 
-    def steps(self, cell: CaseSpec) -> Iterator[DeclaredStep]:
+    def data(self, case: CaseSpec) -> Iterable[DataStep]:
+        return evaluate(self.experiment.data.steps, case)
+
+    def steps(self, case: CaseSpec) -> Iterator[DeclaredStep]:
         """All that a case runs, for the review and for pre-flight. A Script is the user's SQL."""
         names: dict[str, Verbatim] = {}
-        for declared in (*self.data(cell), *evaluate(self.experiment.statements, cell)):
-            is_trial_step = isinstance(declared, Load | ProgramCall | Layout)
+        for declared in (*self.data(case), *evaluate(self.experiment.statements, case)):
+            is_trial_step = isinstance(declared, Load | ProgramCall | Described)
             for step in [declared] if is_trial_step else flattened(cast(DataStep, declared)):
                 names |= stand_ins(step)
                 if isinstance(step, UserSql):
@@ -103,7 +115,11 @@ class Plan:
                     yield step.given(**names) if isinstance(step, Sql) else step
 
     def all_steps(self) -> list[DeclaredStep]:
-        return [step for cell in self.cells("") for step in self.steps(cell)]
+        return [step for case in self.cases("") for step in self.steps(case)]
+
+    def programs(self) -> set[Program]:
+        """The client programs that its steps name."""
+        return {step.program for step in self.all_steps() if isinstance(step, ProgramCall)}
 
     def user_scripts(self) -> list[Script]:
         """The user's SQL, each text once."""
@@ -117,19 +133,11 @@ class Plan:
                 found.append(step.script if isinstance(step, Reset) else step)
         return list({script.sql: script for script in found if script.sql}.values())
 
-    def estimate(self) -> CostEstimate:
-        """Without asking a server. A review has a better one."""
-        return estimate_run(self, {})
-
-    def trial_seconds(self, cell: CaseSpec) -> float:
-        """With the time to put the data back."""
-        cost = self.experiment.cost(cell)
-        again = evaluate(self.experiment.writes, cell) and self.method.rounds > 1
-        return cost.trial_seconds + again * cost.prepare_seconds + 0.1
-
-    def disk_limit(self) -> float:
-        chosen = self.values.get(controls.MAX_DISK, 0)
-        return chosen or max(3 * self.estimate().disk, _LEAST_DISK_LIMIT)
+    def trial_seconds(self, case: CaseSpec) -> float:
+        """The expected time of one trial, and of putting its data back."""
+        cost = self.experiment.cost(case)
+        is_rebuilt = self.writes(case) and self.method.rounds > 1
+        return cost.trial_seconds + (cost.prepare_seconds if is_rebuilt else 0) + 0.1
 
 
 def make_plan(
@@ -140,11 +148,6 @@ def make_plan(
         *(param.axis(values) for param in experiment.params if isinstance(param, Factor)),
         *(experiment.axes(values) if experiment.axes else ()),
     )
-    if len(targets) < experiment.least_servers:
-        raise InputError(
-            f"{experiment.id} compares {experiment.least_servers} or more servers.",
-            "Choose another server or sandbox as well.",
-        )
     if (cases := math.prod(len(axis.levels) for axis in axes)) > MAX_CASES:
         sizes = " × ".join(f"{len(a.levels)} of {a.name}" for a in axes if len(a.levels) > 1)
         raise InputError(

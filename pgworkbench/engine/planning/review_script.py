@@ -18,26 +18,26 @@ from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.splitter import terminated
 
 
-def script(plan: Plan) -> str:
+def review_script(plan: Plan) -> str:
     """Each different statement and command once, under the first case that runs it."""
     seen: set[str] = set()
     sections = []
-    for cell in plan.cells(next(iter(plan.targets))):
-        spelt = (text for step in plan.steps(cell) for text in _spelt(step, cell))
+    for case in plan.cases(next(iter(plan.targets))):
+        spelt = (text for step in plan.steps(case) for text in _spelt(step, case))
         repeated = ((text, len(list(same))) for text, same in groupby(spelt))
         texts = [f"-- {n:,} times:\n{text}" if n > 1 else text for text, n in repeated]
         if new := [text for text in dict.fromkeys(texts) if text not in seen]:
             seen.update(new)
-            case = ", ".join(f"{key} = {level}" for key, level in list(cell.levels.items())[1:])
-            heading = [_comment(case)] if case else []
+            levels = ", ".join(f"{key} = {level}" for key, level in list(case.levels.items())[1:])
+            heading = [_comment(levels)] if levels else []
             sections.append("\n\n".join(map(without_passwords, heading + new)))
     return "\n\n".join(sections)
 
 
-def _spelt(step: DeclaredStep, cell: CaseSpec) -> Iterator[str]:
+def _spelt(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
     match step:
         case Load():
-            yield f"-- pgbench {shlex.join(_arguments(step, cell))}"
+            yield f"-- pgbench {shlex.join(_arguments(step, case))}"
             yield from (_script(each) for each in step.scripts if each.sql)
         case steps.DryRun():
             names = ", ".join(each.name for each in step.scripts)
@@ -54,9 +54,9 @@ def _spelt(step: DeclaredStep, cell: CaseSpec) -> Iterator[str]:
         case steps.Vacuum() if not step.tables:
             yield f"-- All scratch tables:\nVACUUM ({step.options}) …;"
         case steps.SinceVersion():
-            yield f"-- From PostgreSQL {step.major} on:\n{_statement(step.statement, cell)}"
+            yield f"-- From PostgreSQL {step.major} on:\n{_statement(step.statement, case)}"
         case _:
-            known = [_statement(sql, cell) for sql in _sql_of(step)]
+            known = [_statement(sql, case) for sql in _sql_of(step)]
             yield from known or ["\n".join(map(_comment, str(step).splitlines()))]
 
 
@@ -79,8 +79,8 @@ def _sql_of(step: DeclaredStep) -> list[Sql | str]:
     return []
 
 
-def _statement(sql: Sql | str, cell: CaseSpec) -> str:
-    return render(sql, {**cell.values.by_name, **cell.levels}).rstrip(";") + ";"
+def _statement(sql: Sql | str, case: CaseSpec) -> str:
+    return render(sql, {**case.values.by_name, **case.levels}).rstrip(";") + ";"
 
 
 def _script(script: Script) -> str:
@@ -92,7 +92,7 @@ def _comment(text: str) -> str:
     return f"-- {' '.join(text.split())}"
 
 
-def _arguments(load: Load, cell: CaseSpec) -> list[str]:
-    seconds = None if load.transactions else load.seconds or cell.values[controls.DURATION]
+def _arguments(load: Load, case: CaseSpec) -> list[str]:
+    seconds = None if load.transactions else load.seconds or case.values[controls.DURATION]
     invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
-    return invocation.arguments(default_threads(cell.values.sandboxes_only))
+    return invocation.arguments(default_threads(case.values.sandboxes_only))

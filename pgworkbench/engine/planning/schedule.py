@@ -36,7 +36,7 @@ def schedule(cases: Sequence[int], rounds: range, method: Method) -> list[Schedu
 
 
 def resumed(
-    slots: Sequence[ScheduledTrial], trials: Sequence[TrialRecord], method: Method
+    scheduled: Sequence[ScheduledTrial], trials: Sequence[TrialRecord], method: Method
 ) -> tuple[list[ScheduledTrial], list[TrialRecord]]:
     """What is left to do, and the earlier trials with those of an unfinished round set aside.
 
@@ -45,11 +45,11 @@ def resumed(
     done = {
         ScheduledTrial(trial.round, trial.case) for trial in trials if trial.invalid != _SUPERSEDED
     }
-    left = [slot for slot in slots if slot not in done]
+    left = [trial for trial in scheduled if trial not in done]
     if method.order == "blocks":
         return left, list(trials)
-    unfinished = {slot.round for slot in left}
-    return [slot for slot in slots if slot.round in unfinished], [
+    unfinished = {trial.round for trial in left}
+    return [trial for trial in scheduled if trial.round in unfinished], [
         msgspec.structs.replace(trial, invalid=_SUPERSEDED) if trial.round in unfinished else trial
         for trial in trials
     ]

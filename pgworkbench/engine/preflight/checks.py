@@ -1,8 +1,10 @@
 """Everything that can be found out before anything is changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from pathlib import Path
 
+from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import DryRun, Fill, Reset, TableSample
@@ -10,21 +12,22 @@ from pgworkbench.domain.experiment.declaration import DataLocation, DeclaredStep
 from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.programs import ProgramCall
-from pgworkbench.domain.records.runs import Levels
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import name
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.engine import samples
-from pgworkbench.engine.data import copying
 from pgworkbench.engine.planning.estimate import KnownSizes, estimate_server
+from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight import room
 from pgworkbench.engine.preflight.leftovers import pending_cleanup
 from pgworkbench.engine.preflight.location import LocationChoice, choose_location
-from pgworkbench.engine.programs import locate
+from pgworkbench.engine.preflight.readiness import Readiness, blocking
+from pgworkbench.engine.preflight.setting_scopes import choose_scopes
+from pgworkbench.engine.preflight.sources import check_fill, check_sample
 from pgworkbench.engine.target.poolers import check_prepared_statements
+from pgworkbench.engine.target.program_finder import ProgramFinder
 from pgworkbench.engine.target.server import TargetServer
-from pgworkbench.engine.target.varied_settings import VariedSetting, choose_scopes
-from pgworkbench.measure.catalog.suggested_values import SuggestedValues
+from pgworkbench.engine.target.settings_applier import VariedSetting
+from pgworkbench.library.journal import Journal
 from pgworkbench.measure.guard.sql_guard import SqlGuard
 from pgworkbench.measure.psql.user_script import check_script
 from pgworkbench.sql.transactions import stray_local_setting
@@ -40,94 +43,82 @@ _POOLED = Finding(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Readiness:
-    """One server's pre-flight result."""
+class Preflight:
+    """The checks of one plan, which the review and the run both make on each server."""
 
-    server: str
-    findings: tuple[Finding, ...]
-    version: str = ""
-    sandbox: bool = False
-    # The name that has to be typed, if it is a production server.
-    production: str | None = None
-    placement: LocationChoice | None = None
-    measured: KnownSizes = field(default_factory=KnownSizes)
-    cases: tuple[Levels, ...] = ()
-    knobs: dict[str, VariedSetting] = field(default_factory=dict)
-    # For the wizard: what each of its settings could be tried at.
-    offers: dict[str, SuggestedValues] = field(default_factory=dict)
+    def __init__(
+        self, plan: Plan, journal: Journal, programs: ProgramFinder, sources: Sources
+    ) -> None:
+        self._plan, self._journal, self._programs, self._sources = plan, journal, programs, sources
 
-    @property
-    def space(self) -> DataLocation | None:
-        return self.placement.space if self.placement else None
+    def check(self, server: TargetServer, *, reviewed: bool) -> Readiness:
+        """Find out whether the run can go ahead there. Until it is `reviewed`, no load host is
+        reached."""
+        plan, choice = self._plan, choose_location(server, self._plan)
+        cases, unmet = _runnable(server, plan)
+        steps = [step for case in cases for step in plan.steps(case)]
+        findings = [*pending_cleanup(server, self._journal, plan.resumes), *choice.findings, *unmet]
+        varied_settings: dict[str, VariedSetting] = {}
+        known = KnownSizes(choice.location, logs_copies=server.capabilities.major >= 15)
+        try:
+            varied_settings = choose_scopes(server, plan, cases)
+            _check_scripts(server, choice, steps, plan.script_folder)
+            self._check_programs(server, steps)
+            for step in dict.fromkeys(s for s in steps if isinstance(s, Fill | TableSample)):
+                if isinstance(step, Fill):
+                    size, lacking = check_fill(server, plan, self._sources, step)
+                    known = replace(known, filled_bytes=size)
+                    findings += lacking
+                else:
+                    known = replace(known, table_bytes=check_sample(server, self._sources, step))
+            if choice.location in _EXISTING:
+                known = replace(known, spilled_bytes=room.spilled_bytes(server, plan, cases))
+        except InputError as error:
+            findings.append(blocking(error))
+        estimate = estimate_server(plan, known)
+        findings += room.connection_findings(server, estimate.connections)
+        findings += room.disk_findings(server, plan, estimate)
+        findings += _shortcomings(server, plan, findings)
+        findings += _transaction_notes(steps)
+        findings += _load_findings(server, plan, steps, reviewed=reviewed)
+        worst_first = sorted(
+            dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity)
+        )
+        return Readiness(
+            server=server.name,
+            findings=tuple(worst_first),
+            version=server.capabilities.version,
+            sandbox=server.sandbox is not None,
+            production=server.production or None,
+            location_choice=choice,
+            known_sizes=known,
+            cases=tuple(case.levels for case in cases),
+            varied_settings=varied_settings,
+        )
 
-    @property
-    def blocker(self) -> InputError | None:
-        for found in self.findings:
-            if found.severity is Severity.BLOCKS:
-                message = (found.error or found).message
-                return InputError(f"{self.server}: {message}", found.fix, cause=found.error)
-        return None
-
-
-def blocking(error: InputError) -> Finding:
-    """With the error's detail: no run is stored that something blocks."""
-    return Finding(Severity.BLOCKS, error.explanation, error.hint, error=error)
-
-
-def check_site(site: TargetServer, *, reviewed: bool) -> Readiness:
-    """Until the run is `reviewed`, no load host is reached."""
-    plan, placement = site.venue.plan, choose_location(site)
-    cells, unmet = _runnable(site)
-    steps = [step for cell in cells for step in plan.steps(cell)]
-    findings = [*pending_cleanup(site), *placement.findings, *unmet]
-    knobs: dict[str, VariedSetting] = {}
-    measured = KnownSizes(placement.space, logs_copies=site.can.major >= 15)
-    try:
-        knobs = choose_scopes(site, cells)
-        _check_scripts(site, placement, steps)
-        if site.can.pooler and any(isinstance(s, Load) and s.protocol == "prepared" for s in steps):
-            check_prepared_statements(site.endpoint, site.stop)
-        measured = _check_sources(site, steps, measured, findings)
-        if placement.space in _EXISTING:
-            measured = replace(measured, spilled_bytes=room.spilled_bytes(site, cells))
-    except InputError as error:
-        findings.append(blocking(error))
-    estimate = estimate_server(plan, measured)
-    findings += room.connection_findings(site, estimate.connections)
-    findings += room.disk_findings(site, estimate)
-    findings += _shortcomings(site, findings)
-    findings += _transaction_notes(steps)
-    findings += _load_findings(site, steps, reviewed=reviewed)
-    return Readiness(
-        server=site.name,
-        findings=tuple(
-            sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
-        ),
-        version=site.can.version,
-        sandbox=site.sandbox is not None,
-        production=site.production or None,
-        placement=placement,
-        measured=measured,
-        cases=tuple(cell.levels for cell in cells),
-        knobs=knobs,
-    )
+    def _check_programs(self, server: TargetServer, steps: Sequence[DeclaredStep]) -> None:
+        """Raise InputError unless pgbench's protocol and each named program will work there."""
+        prepares = any(isinstance(step, Load) and step.protocol == "prepared" for step in steps)
+        if server.capabilities.pooler and prepares:
+            check_prepared_statements(server.endpoint, server.stop)
+        for program in dict.fromkeys(s.program for s in steps if isinstance(s, ProgramCall)):
+            self._programs.locate(program, server.capabilities.major, server.sandbox)
 
 
-def _runnable(site: TargetServer) -> tuple[list[CaseSpec], list[Finding]]:
-    plan = site.venue.plan
-    cells, findings = [], []
-    for cell in plan.cells(site.name):
-        unmet = [f for need in evaluate(plan.experiment.needs, cell) if (f := need(site.ground))]
+def _runnable(server: TargetServer, plan: Plan) -> tuple[list[CaseSpec], list[Finding]]:
+    """The cases that can run there, and the needs that are not met."""
+    cases, findings = [], []
+    for case in plan.cases(server.name):
+        unmet = [f for need in evaluate(plan.experiment.needs, case) if (f := need(server.facts))]
         findings += unmet
         if all(found.severity is not Severity.SKIPS for found in unmet):
-            cells.append(cell)
-    kept = {(name, level) for cell in cells for name, level in cell.levels.items()}
+            cases.append(case)
+    kept = {(name, level) for case in cases for name, level in case.levels.items()}
     lost = {axis.name for axis in plan.axes[1:] for x in axis.levels if (axis.name, x) not in kept}
     # Where servers are compared, one that lacks a level is part of the answer.
     asked_for = lost & plan.values.given and len(plan.axes[0].levels) == 1
-    severity = Severity.BLOCKS if asked_for or not cells else Severity.SKIPS
-    return cells, [
+    severity = Severity.BLOCKS if asked_for or not cases else Severity.SKIPS
+    return cases, [
         Finding(severity, found.message, found.fix, found.code or "case-skipped")
         if found.severity is Severity.SKIPS
         else found
@@ -136,59 +127,46 @@ def _runnable(site: TargetServer) -> tuple[list[CaseSpec], list[Finding]]:
 
 
 def _check_scripts(
-    site: TargetServer, placement: LocationChoice, steps: Sequence[DeclaredStep]
+    server: TargetServer,
+    choice: LocationChoice,
+    steps: Sequence[DeclaredStep],
+    script_folder: Path | None,
 ) -> None:
     setups = [step.script if isinstance(step, Reset) else step for step in steps]
     workloads = [script for step in steps if isinstance(step, DryRun) for script in step.scripts]
     # By their text, since a script with bindings cannot be hashed.
     own = {script.sql: script for script in setups if isinstance(script, Script)}
     users_sql = own or any(script.sql for script in workloads)
-    if users_sql and not site.sandbox and not site.surroundings.counts_changes:
+    if users_sql and not server.sandbox and not server.surroundings.counts_changes:
         raise InputError(
             "With track_counts off, the server cannot tell us what your SQL changes.",
             "Turn track_counts on, or use a sandbox.",
         )
-    with site.admin() as session:
+    with server.admin() as session:
         # Scratch space has no routine yet. Its calls are followed when the data has been made.
-        guard = SqlGuard(session, placement.bounds, follows_calls=placement.space in _EXISTING)
+        guard = SqlGuard(session, choice.bounds, follows_calls=choice.location in _EXISTING)
         for script in own.values():
-            check_script(script, guard, site.venue.plan.script_folder)
+            check_script(script, guard, script_folder)
         for script in {repr(script): script for script in workloads}.values():
             guard.check_workload(script)
 
 
-def _check_sources(
-    site: TargetServer, steps: Sequence[DeclaredStep], measured: KnownSizes, findings: list[Finding]
-) -> KnownSizes:
-    """The programs and the data that the steps name, each once. Add to `findings`."""
-    for program in dict.fromkeys(step.program for step in steps if isinstance(step, ProgramCall)):
-        locate(site, program)
-    for step in dict.fromkeys(s for s in steps if isinstance(s, Fill | TableSample)):
-        if isinstance(step, Fill):
-            source = copying.examine(site, step)
-            findings += source.findings
-            measured = replace(measured, filled_bytes=source.bytes)
-        else:
-            measured = replace(measured, table_bytes=samples.table_bytes(site, step))
-    return measured
-
-
-def _shortcomings(site: TargetServer, known: Sequence[Finding]) -> list[Finding]:
+def _shortcomings(server: TargetServer, plan: Plan, known: Sequence[Finding]) -> list[Finding]:
     """What the run will have to do without."""
-    found, role = [], name(site.can.role).text
-    with site.admin() as session:
+    found, role = [], name(server.capabilities.role).text
+    with server.admin() as session:
         hidden = session.query("SELECT FROM pg_stat_replication WHERE state IS NULL")
-    if hidden and site.venue.plan.space is not DataLocation.EXISTING:
+    if hidden and plan.location is not DataLocation.EXISTING:
         message = "This role cannot see how far the standbys lag, so max_lag cannot stop the run."
         found.append(Finding(Severity.LACKS, message, f"GRANT pg_read_all_stats TO {role};"))
-    if site.can.pooler:
+    if server.capabilities.pooler:
         found.append(_POOLED)
-    if site.statements_are_tracked:
+    if server.statements_are_tracked:
         grant = f"GRANT SET ON PARAMETER pg_stat_statements.track TO {role};"
-        grantable = site.can.major >= 15 and not site.can.pooler
+        grantable = server.capabilities.major >= 15 and not server.capabilities.pooler
         message = "pg_stat_statements will count the run's statements among your own."
         found.append(Finding(Severity.NOTE, message, grant if grantable else ""))
-    no_memory = site.ground.no_memory
+    no_memory = server.facts.no_memory
     if no_memory and all(finding.message != no_memory.message for finding in known):
         found.append(no_memory)
     return found
@@ -205,13 +183,13 @@ def _transaction_notes(steps: Sequence[DeclaredStep]) -> Iterator[Finding]:
 
 
 def _load_findings(
-    site: TargetServer, steps: Sequence[DeclaredStep], *, reviewed: bool
+    server: TargetServer, plan: Plan, steps: Sequence[DeclaredStep], *, reviewed: bool
 ) -> Iterator[Finding]:
-    if not reviewed and (address := site.venue.plan.values.get(controls.LOAD_FROM, "")):
+    if not reviewed and (address := plan.values.get(controls.LOAD_FROM, "")):
         message = f"pgbench will run on {address}, which is tried when the run starts."
         yield Finding(Severity.NOTE, message, "Over SSH or TLS it gets the password.")
     elif any(isinstance(step, Load) for step in steps):
         try:
-            _ = site.generator
+            _ = server.generator
         except InputError as error:
             yield blocking(error)

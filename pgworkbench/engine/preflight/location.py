@@ -11,6 +11,7 @@ from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import name
+from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog.extensions import Extensions, read_extensions
 from pgworkbench.measure.guard.event_triggers import rehearse_ddl
@@ -26,53 +27,58 @@ _OTHER_SCHEMAS = """
 
 @dataclass(frozen=True)
 class LocationChoice:
-    space: DataLocation
+    """Where a run's data will live on one server, and what the user's SQL may do there."""
+
+    location: DataLocation
     bounds: Bounds
     findings: tuple[Finding, ...] = ()
 
 
-def choose_location(site: TargetServer) -> LocationChoice:
-    space, around = site.venue.plan.space, site.surroundings
-    if space in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
-        return _on_existing(site, space)
-    if around.read_only_by_default and not site.can.standby:
-        return LocationChoice(DataLocation.SCHEMA, Bounds(_rules(site)), (_read_only_role(site),))
+def choose_location(server: TargetServer, plan: Plan) -> LocationChoice:
+    """The location that the plan asks for, or the safe one that comes nearest."""
+    location, around = plan.location, server.surroundings
+    if location in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
+        return _on_existing(server, location)
+    if around.read_only_by_default and not server.capabilities.standby:
+        return LocationChoice(
+            DataLocation.SCHEMA, Bounds(_rules(server)), (_read_only_role(server),)
+        )
     # Publications, slots and event triggers belong to one database, and a new one has none.
     watched = around.captures_all or around.event_triggers
-    if space is DataLocation.SCHEMA and not (watched or site.has_guest):
-        return _in_schema(site, None)
-    obstacle = needs.create_database(site.ground) or _closed_by_hba(site)
-    if obstacle and space is not DataLocation.DATABASE:
-        return _in_schema(site, obstacle)
+    if location is DataLocation.SCHEMA and not (watched or server.has_guest):
+        return _in_schema(server, plan, None)
+    obstacle = needs.create_database(server.facts) or _closed_by_hba(server)
+    if obstacle and location is not DataLocation.DATABASE:
+        return _in_schema(server, plan, obstacle)
     return LocationChoice(
-        DataLocation.DATABASE, Bounds(_rules(site)), (obstacle,) if obstacle else ()
+        DataLocation.DATABASE, Bounds(_rules(server)), (obstacle,) if obstacle else ()
     )
 
 
-def _rules(site: TargetServer) -> Rules:
-    return Rules(shared_server=not site.sandbox, pooled=site.can.pooler)
+def _rules(server: TargetServer) -> Rules:
+    return Rules(shared_server=not server.sandbox, pooled=server.capabilities.pooler)
 
 
-def _on_existing(site: TargetServer, space: DataLocation) -> LocationChoice:
-    around, read_only = site.surroundings, space is DataLocation.EXISTING
+def _on_existing(server: TargetServer, location: DataLocation) -> LocationChoice:
+    around, read_only = server.surroundings, location is DataLocation.EXISTING
     rules = Rules(
         shared_server=True,
-        pooled=site.can.pooler,
+        pooled=server.capabilities.pooler,
         read_only=read_only,
         change_capture=next(iter(around.captures_all + around.captures_schemas), ""),
     )
     refused = around.read_only_by_default and not read_only
-    return LocationChoice(space, Bounds(rules), (_read_only_role(site),) if refused else ())
+    return LocationChoice(location, Bounds(rules), (_read_only_role(server),) if refused else ())
 
 
-def _in_schema(site: TargetServer, no_database: Finding | None) -> LocationChoice:
-    """`no_database` says why a scratch database is no way out."""
-    around, written = site.surroundings, frozenset[int]()
+def _in_schema(server: TargetServer, plan: Plan, no_database: Finding | None) -> LocationChoice:
+    """The choice of a scratch schema. `no_database` says why a scratch database is no way out."""
+    around, written = server.surroundings, frozenset[int]()
     way_out = f"Use a sandbox, or allow a scratch database: {no_database and no_database.fix}"
-    finding = needs.create_schema(site.ground)
-    with site.admin() as session:
+    finding = needs.create_schema(server.facts)
+    with server.admin() as session:
         schemas = frozenset(schema for (schema,) in session.query(_OTHER_SCHEMAS))
-        has_users_sql = any(isinstance(s, _OF_THE_USER) for s in site.venue.plan.all_steps())
+        has_users_sql = any(isinstance(s, _OF_THE_USER) for s in plan.all_steps())
         extensions = read_extensions(session) if has_users_sql else Extensions()
         if around.captures_all:
             message = (
@@ -89,29 +95,31 @@ def _in_schema(site: TargetServer, no_database: Finding | None) -> LocationChoic
                 )
             except InputError as error:
                 finding = Finding(Severity.BLOCKS, error.explanation, way_out)
-    rules = replace(_rules(site), other_schemas=schemas, shared_objects=extensions.objects)
+    rules = replace(_rules(server), other_schemas=schemas, shared_objects=extensions.objects)
     bounds = Bounds(rules, written_by_triggers=written, extension_schemas=extensions.schemas)
     return LocationChoice(DataLocation.SCHEMA, bounds, (finding,) if finding else ())
 
 
-def _closed_by_hba(site: TargetServer) -> Finding | None:
-    """pg_hba.conf is asked before the database is looked for, so one that is missing will tell."""
-    if site.sandbox:
+def _closed_by_hba(server: TargetServer) -> Finding | None:
+    """Why the role could not log in to a scratch database, if it could not."""
+    # pg_hba.conf is asked before the database is looked for, so one that is missing will tell.
+    if server.sandbox:
         return None
     try:
-        site.endpoint.connect(dbname=f"pgwb_{secrets.token_hex(6)}", stop=site.stop).close()
+        server.endpoint.connect(dbname=f"pgwb_{secrets.token_hex(6)}", stop=server.stop).close()
     except InputError as error:
         if error.sqlstate != sqlstates.INVALID_CATALOG_NAME:
             return Finding(
                 Severity.BLOCKS,
                 "This role may log in to its own database, but not to a scratch database.",
-                f'In pg_hba.conf, add a line for {site.can.role} with the database "all".',
+                f"In pg_hba.conf, add a line for {server.capabilities.role} "
+                'with the database "all".',
             )
     return None
 
 
-def _read_only_role(site: TargetServer) -> Finding:
-    role = name(site.can.role).text
+def _read_only_role(server: TargetServer) -> Finding:
+    role = name(server.capabilities.role).text
     return Finding(
         Severity.BLOCKS,
         "This role's transactions are read-only by default, and the run has to write.",

@@ -1,24 +1,33 @@
 """What a run will do, for the user to read before it does."""
 
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
+from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.errors import InputError, PasswordNeeded
 from pgworkbench.domain.experiment.data_steps import Reset
-from pgworkbench.domain.experiment.declaration import DataLocation, evaluate
+from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.experiment.needs import Finding, Severity
+from pgworkbench.domain.progress import quiet
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.estimate import CostEstimate, estimate_run
 from pgworkbench.engine.planning.plan import Plan
-from pgworkbench.engine.planning.review_script import script
-from pgworkbench.engine.preflight.checks import Readiness, blocking, check_site
-from pgworkbench.engine.sources import production_sources
-from pgworkbench.engine.target.server import TargetServer, Venue, open_target
-from pgworkbench.engine.target.varied_settings import Scope
+from pgworkbench.engine.planning.review_script import review_script
+from pgworkbench.engine.preflight.checks import Preflight
+from pgworkbench.engine.preflight.readiness import Readiness, blocking
+from pgworkbench.engine.resources import Resources
+from pgworkbench.engine.target.opener import ServerOpener
+from pgworkbench.engine.target.program_finder import ProgramFinder
+from pgworkbench.engine.target.server import TargetServer, application_name
+from pgworkbench.engine.target.settings_applier import Scope
 from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.measure.catalog.suggested_values import SuggestedValues, suggest_values
 from pgworkbench.sql.passwords import without_passwords
 
-_SPACES = {
+_LOCATIONS = {
     DataLocation.SCHEMA: "Creates scratch schemas named pgwb_…, and drops them at the end.",
     DataLocation.DATABASE: "Creates scratch databases named pgwb_…, and drops them at the end.",
     DataLocation.EXISTING: "Reads your own tables, in read-only transactions. Creates nothing.",
@@ -31,24 +40,23 @@ _AS_GUEST = (
 
 @dataclass(frozen=True)
 class Review:
+    """A plan with its pre-flight results, and in words what it will run and change."""
+
     plan: Plan
     estimate: CostEstimate
     servers: tuple[Readiness, ...]
     script: str
     # The production servers that data is copied from.
-    sources: tuple[str, ...] = ()
+    sources: tuple[str, ...]
+    # What holds on every server.
+    notes: Sequence[str]
+    # By server: what will be changed and undone there, and apart from that what others may notice.
+    changes: Mapping[str, Sequence[str]]
+    server_wide: Mapping[str, Sequence[str]]
 
     @property
     def blocker(self) -> InputError | None:
         return next(filter(None, (server.blocker for server in self.servers)), None)
-
-    @property
-    def notes(self) -> list[str]:
-        """What holds on every server."""
-        scripts = self.plan.user_scripts()
-        if all(without_passwords(script.sql) == script.sql for script in scripts):
-            return []
-        return ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
 
     @property
     def production(self) -> tuple[str, ...]:
@@ -57,74 +65,95 @@ class Review:
             dict.fromkeys([*(s.production for s in self.servers if s.production), *self.sources])
         )
 
-    def changes(self, server: Readiness) -> list[str]:
-        """What will be changed and undone there, less what is server-wide."""
-        if server.sandbox:
-            guest = [_AS_GUEST] if self.plan.unconfirmed else []
-            return ["A throwaway server on this machine, removed at the end.", *guest]
-        narrow = [name for name, knob in server.knobs.items() if knob.scope is Scope.SESSION]
-        found = [_SPACES[server.space]] if server.space else []
-        if any(isinstance(step, Reset) for step in self.plan.all_steps()):
-            found = ["Writes to your own tables, and runs your reset after each trial or a Stop."]
-        return found + [f"Sets {name} {Scope.SESSION} only." for name in narrow]
 
-    def server_wide(self, server: Readiness) -> list[str]:
-        """What others on that server may notice."""
-        if server.sandbox:
-            return []
-        found = [
-            f"Changes {name} for the whole server, {knob.scope}, and back to {knob.setting.shown}."
-            for name, knob in server.knobs.items()
-            if knob.scope is not Scope.SESSION
-        ]
-        if server.space is DataLocation.DATABASE:
-            cells = self.plan.cells(server.server)
-            often = any(evaluate(self.plan.experiment.writes, cell) for cell in cells)
-            when = "after each trial" if often else "at the end"
-            found.append(f"Dropping a scratch database forces a checkpoint, {when}.")
-        return found
-
-
-def review(venue: Venue, *, start_sandboxes: bool = True) -> Review:
+def review(plan: Plan, resources: Resources, stop: Stop, *, start_sandboxes: bool = True) -> Review:
     """Check every server as the run itself will. A missing password is raised, to be asked for.
 
     While the plan asks for something that the user has not allowed, nothing is reached.
     """
-    plan = venue.plan
-    if plan.asks:
-        sandboxes = {name: target.kind == "sandbox" for name, target in plan.targets.items()}
-        unchecked = (Readiness(server=k, findings=(), sandbox=v) for k, v in sandboxes.items())
-        return Review(plan, plan.estimate(), tuple(unchecked), script(plan))
-    servers = tuple(
-        _readiness(venue, name, target)
-        if start_sandboxes or target.kind == "server"
-        else Readiness(server=name, findings=(), sandbox=True)
-        for name, target in plan.targets.items()
+    uid = uuid.uuid4().hex
+    programs = ProgramFinder(resources.builds, plan.programs(), quiet, stop)
+    opener = ServerOpener(plan, resources, uid, programs.newest, quiet, stop)
+    sources = Sources(
+        resources.endpoint, programs.newest, application_name(uid), resources.sandbox_folder, stop
     )
-    estimate = estimate_run(plan, {server.server: server.measured for server in servers})
-    return Review(plan, estimate, servers, script(plan), tuple(production_sources(venue)))
+    preflight = Preflight(plan, resources.library.journal, programs, sources)
+    servers = []
+    with closing(sources):
+        for name, target in plan.targets.items():
+            is_sandbox = target.kind == "sandbox"
+            if plan.asks or (is_sandbox and not start_sandboxes):
+                servers.append(Readiness(server=name, findings=(), sandbox=is_sandbox))
+            else:
+                servers.append(_readiness(opener, preflight, name, target))
+    return Review(
+        plan=plan,
+        estimate=estimate_run(plan, {each.server: each.known_sizes for each in servers}),
+        servers=tuple(servers),
+        script=review_script(plan),
+        sources=() if plan.asks else tuple(opener.production_sources()),
+        notes=_notes(plan),
+        changes={each.server: _changes(plan, each) for each in servers},
+        server_wide={each.server: _server_wide(plan, each) for each in servers},
+    )
 
 
-def _readiness(venue: Venue, name: str, target: Target) -> Readiness:
-    sandbox, extras = target.kind == "sandbox", venue.plan.experiment.sandbox_packages
+def _readiness(opener: ServerOpener, preflight: Preflight, name: str, target: Target) -> Readiness:
     try:
-        builds = venue.resources.builds
-        if sandbox and not builds.find(target.name, source=venue.build_source, extras=extras):
+        if opener.needs_download(target):
             note = "Its build will be downloaded from conda-forge first, once, and checked then."
             return Readiness(server=name, findings=(Finding(Severity.NOTE, note),), sandbox=True)
-        with open_target(venue, name, target) as site:
-            return replace(check_site(site, reviewed=False), offers=_offers(site))
+        with opener.open(name, target) as server:
+            readiness = preflight.check(server, reviewed=False)
+            return replace(readiness, suggested_values=_suggested_values(server))
     except PasswordNeeded:
         raise
     except InputError as error:
-        return Readiness(server=name, findings=(blocking(error),), sandbox=sandbox)
+        return Readiness(server=name, findings=(blocking(error),), sandbox=target.kind == "sandbox")
 
 
-def _offers(site: TargetServer) -> dict[str, SuggestedValues]:
-    with site.admin() as session:
+def _suggested_values(server: TargetServer) -> dict[str, SuggestedValues]:
+    with server.admin() as session:
         settings = read_settings(session)
     # Text may be a command or a connection string, and is no use to sweep.
     usable = {k: s for k, s in settings.items() if s.context != "internal" and s.kind != "string"}
     return {
-        key: suggest_values(s, site.ground.cores, site.ground.memory) for key, s in usable.items()
+        key: suggest_values(s, server.facts.cores, server.facts.memory) for key, s in usable.items()
     }
+
+
+def _notes(plan: Plan) -> list[str]:
+    if all(without_passwords(script.sql) == script.sql for script in plan.user_scripts()):
+        return []
+    return ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
+
+
+def _changes(plan: Plan, server: Readiness) -> list[str]:
+    """What will be changed and undone there, less what is server-wide."""
+    if server.sandbox:
+        guest = [_AS_GUEST] if plan.unconfirmed else []
+        return ["A throwaway server on this machine, removed at the end.", *guest]
+    narrow = [
+        name for name, varied in server.varied_settings.items() if varied.scope is Scope.SESSION
+    ]
+    found = [_LOCATIONS[server.location]] if server.location else []
+    if any(isinstance(step, Reset) for step in plan.all_steps()):
+        found = ["Writes to your own tables, and runs your reset after each trial or a Stop."]
+    return found + [f"Sets {name} {Scope.SESSION} only." for name in narrow]
+
+
+def _server_wide(plan: Plan, server: Readiness) -> list[str]:
+    """What others on that server may notice."""
+    if server.sandbox:
+        return []
+    found = [
+        f"Changes {name} for the whole server, {varied.scope}, and back to {varied.setting.shown}."
+        for name, varied in server.varied_settings.items()
+        if varied.scope is not Scope.SESSION
+    ]
+    if server.location is DataLocation.DATABASE:
+        cases = plan.cases(server.server)
+        often = any(plan.writes(case) for case in cases)
+        when = "after each trial" if often else "at the end"
+        found.append(f"Dropping a scratch database forces a checkpoint, {when}.")
+    return found

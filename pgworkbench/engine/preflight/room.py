@@ -4,7 +4,6 @@ import math
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 
 import msgspec
 
@@ -16,8 +15,8 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.engine.planning.estimate import CostEstimate
-from pgworkbench.engine.planning.plan import smaller
+from pgworkbench.engine.planning.estimate import CostEstimate, disk_limit
+from pgworkbench.engine.planning.plan import Plan, smaller
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog.spills import expected_spill
 from pgworkbench.measure.pgbench.rehearsal import Rehearsal
@@ -31,11 +30,11 @@ _WAL_KEPT = 1024**3
 _LOOK_ONLY = "BEGIN READ ONLY; SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '10s'"
 
 
-def connection_findings(site: TargetServer, clients: int) -> Iterator[Finding]:
-    if site.can.pooler:
+def connection_findings(server: TargetServer, clients: int) -> Iterator[Finding]:
+    if server.capabilities.pooler:
         return
-    wanted, free = clients + _SPARE_CONNECTIONS, site.can.free_connections
-    kept = math.ceil(site.can.max_connections / 10) if site.production else 0
+    wanted, free = clients + _SPARE_CONNECTIONS, server.capabilities.free_connections
+    kept = math.ceil(server.capabilities.max_connections / 10) if server.production else 0
     if wanted > free - kept:
         reserve = f" On production, {kept:,} of them are left to others." if kept else ""
         yield Finding(
@@ -46,16 +45,15 @@ def connection_findings(site: TargetServer, clients: int) -> Iterator[Finding]:
         )
 
 
-def disk_findings(site: TargetServer, estimate: CostEstimate) -> Iterator[Finding]:
-    """`estimate` is this server's."""
-    plan = site.venue.plan
+def disk_findings(server: TargetServer, plan: Plan, estimate: CostEstimate) -> Iterator[Finding]:
+    """What is wrong with the disk, for this server's `estimate`."""
     less, needed = smaller(plan.values.size), _bytes(estimate.disk)
-    if estimate.disk > plan.disk_limit():
-        allowed = f"{controls.MAX_DISK.name} allows {_bytes(plan.disk_limit())}"
+    if estimate.disk > disk_limit(plan):
+        allowed = f"{controls.MAX_DISK.name} allows {_bytes(disk_limit(plan))}"
         message = f"The run needs about {needed} of disk, and {allowed}."
         yield Finding(Severity.BLOCKS, message, f"{less}, or raise max_disk if there is room.")
-    if folder := data_folder(site):
-        sharing = len(plan.targets) if site.sandbox else 1
+    if folder := server.data_folder():
+        sharing = len(plan.targets) if server.sandbox else 1
         total = sharing * (estimate.disk + min(estimate.wal, _WAL_KEPT))
         if total > (room := shutil.disk_usage(folder).free):
             yield Finding(
@@ -69,33 +67,20 @@ def disk_findings(site: TargetServer, estimate: CostEstimate) -> Iterator[Findin
         yield Finding(Severity.NOTE, message, "Make sure that it has that much.")
 
 
-def data_folder(site: TargetServer) -> Path | None:
-    """Somewhere on the server's data disk, if that is a disk of this machine."""
-    if site.sandbox:
-        return site.sandbox.data
-    if site.can.local:
-        with site.admin() as session:
-            shown = session.attempt("SHOW data_directory")
-        with suppress(OSError):
-            if shown.ok and shutil.disk_usage(shown.rows[0][0]):
-                return Path(shown.rows[0][0])
-    return None
-
-
-def spilled_bytes(site: TargetServer, cells: Sequence[CaseSpec]) -> float:
+def spilled_bytes(server: TargetServer, plan: Plan, cases: Sequence[CaseSpec]) -> float:
     """The most temporary files that a case's clients hold at once, on the user's own tables."""
-    plan, most = site.venue.plan, 0.0
-    with closing(site.connect("admin")) as session:
-        for cell in cells:
-            for load in (step for step in plan.steps(cell) if isinstance(step, Load)):
+    most = 0.0
+    with closing(server.connect("admin")) as session:
+        for case in cases:
+            for load in (step for step in plan.steps(case) if isinstance(step, Load)):
                 for script in load.scripts:
-                    spill = _script_spill(session, script, dict(plan.settings(cell)))
+                    spill = _script_spill(session, script, dict(plan.settings(case)))
                     most = max(most, load.clients * spill)
     return most
 
 
 def _script_spill(session: PgSession, script: Script, settings: dict[str, str]) -> float:
-    """It only plans. A statement that it cannot plan is left to the guard during the run."""
+    """The temporary files that a script's plans promise. The rest is left to the run's limit."""
     # A sampling query would run, which nothing of the user's may do before the review.
     listed = {number: each for number, each in script.bindings.items() if not each.query}
     # So would a CREATE TABLE, to find the types of the placeholders after it.

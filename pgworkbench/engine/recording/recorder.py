@@ -6,13 +6,13 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import cycle
-from typing import Literal
 
 import numpy as np
 
 from pgworkbench.domain.errors import WorkbenchError, sentence
 from pgworkbench.domain.events import Event, Problem, Sample, Unavailable
-from pgworkbench.domain.records.runs import LogLine, RunSpec, TrialRecord
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.runs import LogKind, LogLine, RunSpec, TrialRecord
 from pgworkbench.domain.records.series import Mark, Series
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.recording.progress import ProgressEstimator
@@ -22,7 +22,6 @@ from pgworkbench.sql.embedded import in_command
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.system.background import Background
 
-LogKind = Literal["info", "sql", "command", "warning", "error"]
 _BEAT_SECONDS = 0.5
 # A loop of ten thousand statements is told by its first few.
 _REPEATS_LOGGED = 3
@@ -30,15 +29,20 @@ _LONGEST_LINE = 20_000
 
 
 class Recorder(Background):
-    """Any thread may call it. Until `attach`, nothing is saved."""
+    """The collector of a run's samples, trials, log and warnings.
+
+    Any thread may call it. Until `attach`, nothing is saved.
+    """
 
     def __init__(self, store: RunStore, emit: Callable[[Event], None], stop: Stop) -> None:
         super().__init__("recorder")
         self.emit = emit
-        self.pace = ProgressEstimator()
+        self.estimator = ProgressEstimator()
         self.run_id: int | None = None
         self.unavailable: dict[str, str] = {}
         self.seen: set[str] = set()
+        # The warnings of the run as a whole.
+        self.notices: list[Notice] = []
         self._store, self._stop = store, stop
         self._origin = time.monotonic()
         self._lock, self._saving = threading.Lock(), threading.Lock()
@@ -57,13 +61,13 @@ class Recorder(Background):
         return time.monotonic() - self._origin
 
     def step(self, text: str, expected: float = 0.0) -> None:
-        self.pace.begin(text, expected)
-        self.emit(self.pace.progress())
+        self.estimator.begin(text, expected)
+        self.emit(self.estimator.progress())
 
-    def aside(self, text: str, fraction: float | None) -> None:
-        """Progress of something that the estimate leaves out, such as a download."""
-        self.pace.begin(text, fraction=fraction)
-        self.emit(self.pace.progress())
+    def unestimated_step(self, text: str, fraction: float | None) -> None:
+        """Report progress on something that the estimate leaves out, such as a download."""
+        self.estimator.begin(text, fraction=fraction)
+        self.emit(self.estimator.progress())
 
     def sample(self, name: str, case: int, trial: int, y: float, x: float | None = None) -> None:
         with self._lock:
@@ -97,6 +101,11 @@ class Recorder(Background):
         """Tell of an error that the run goes on after. Its detail is shown, and not stored."""
         self.log("warning", error.storable)
         self.emit(Problem(error))
+
+    def warn(self, code: str, message: str, cause: WorkbenchError | None = None) -> None:
+        """Tell of a problem now, and keep it among the run's warnings."""
+        self.problem(WorkbenchError(message, cause=cause))
+        self.notices.append(Notice(code, message))
 
     def unexpected(self, error: Exception) -> WorkbenchError:
         """Log where an error of our own arose. Its words may hold anything, so they are detail."""
@@ -142,7 +151,7 @@ class Recorder(Background):
         for saving in cycle((False, True)):
             if self._over.wait(_BEAT_SECONDS):
                 return
-            self.emit(self.pace.progress())
+            self.emit(self.estimator.progress())
             try:
                 if saving:
                     self.flush()

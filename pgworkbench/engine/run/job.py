@@ -10,12 +10,12 @@ from pgworkbench.domain.events import Event, Finished
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.runner import Runner
-from pgworkbench.engine.target.server import Resources
 
 
 class Job:
-    """It saves as it goes, so a view that falls behind or hangs loses nothing."""
+    """A run in progress. It saves as it goes, so a view that hangs loses nothing."""
 
     def __init__(
         self,

@@ -13,11 +13,9 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.library.owners import Owners
 from pgworkbench.system.folders import locked
 
-THIS_MACHINE = "this machine"
-
 
 @contextmanager
-def turn(
+def queue_turn(
     folder: Path,
     owners: Owners,
     uid: str,

@@ -1,45 +1,69 @@
-"""A server that passed its pre-flight, with all that the run keeps about it."""
+"""One server's part in a run."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import ExitStack
+from pathlib import Path
 
-from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.records.outcome import Notice
-from pgworkbench.domain.records.runs import Level
-from pgworkbench.engine.data.dataset import Dataset
-from pgworkbench.engine.preflight.checks import Readiness
-from pgworkbench.engine.preflight.location import LocationChoice
-from pgworkbench.engine.preflight.room import data_folder
+from pgworkbench.datacopy.sources import Sources
+from pgworkbench.domain.experiment import controls
+from pgworkbench.engine.data.analyzing import Analyzer
+from pgworkbench.engine.data.scratch_objects import ScratchObjects
+from pgworkbench.engine.planning.estimate import disk_limit, estimate_run
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.preflight.readiness import Readiness
 from pgworkbench.engine.recording.recorder import Recorder
-from pgworkbench.engine.sampling.limits import Budget
+from pgworkbench.engine.run.dataset_builder import DatasetBuilder
+from pgworkbench.engine.run.trial_runner import TrialRunner
+from pgworkbench.engine.sampling.limits import Limits
+from pgworkbench.engine.target.program_finder import ProgramFinder
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.engine.target.settings_applier import SettingsApplier
 from pgworkbench.measure.pgbench.bindings import Sampled
 
 
-@dataclass
-class Station:
-    site: TargetServer
-    readiness: Readiness
-    recorder: Recorder
-    # The values of each sampling query, shared by all of the run's servers.
-    sampled: Sampled
-    # For the run's warnings.
-    notices: list[Notice]
-    workspaces: dict[tuple[Level, ...], Dataset] = field(default_factory=dict)
-    # What instruments create once for each server, such as an extension's schema or a role.
-    made: dict[Hashable, Any] = field(default_factory=dict)
+class ServerRun:
+    """A server that has passed its pre-flight, with the parts that make its data and its trials."""
 
-    @property
-    def placement(self) -> LocationChoice:
-        assert self.readiness.placement, "It has passed its pre-flight."
-        return self.readiness.placement
-
-    def warn(self, code: str, message: str, cause: WorkbenchError | None = None) -> None:
-        self.recorder.problem(WorkbenchError(f"{self.site.name}: {message}", cause=cause))
-        self.notices.append(Notice(code, f"{self.site.name}: {message}"))
-
-    def __post_init__(self) -> None:
-        self.tuning = SettingsApplier(self.site, self.readiness.knobs, self.recorder)
-        self.budget = Budget(self.site.venue.plan.disk_limit(), data_folder(self.site))
+    def __init__(
+        self,
+        plan: Plan,
+        server: TargetServer,
+        readiness: Readiness,
+        *,
+        sources: Sources,
+        analyzer: Analyzer,
+        sampled: Sampled,
+        programs: ProgramFinder,
+        spool_parent: Path | None,
+        folders: ExitStack,
+        recorder: Recorder,
+    ) -> None:
+        self.server, self.cases = server, readiness.cases
+        self.settings = SettingsApplier(server, readiness.varied_settings, recorder)
+        limits = Limits(
+            disk_limit=disk_limit(plan),
+            memory_limit=plan.values[controls.MAX_MEMORY],
+            lag_limit=plan.values[controls.MAX_LAG],
+            data_folder=server.data_folder(),
+        )
+        self.datasets = DatasetBuilder(
+            plan,
+            server,
+            readiness,
+            settings=self.settings,
+            scratch=ScratchObjects(server, estimate_run(plan).disk, folders),
+            sources=sources,
+            analyzer=analyzer,
+            sampled=sampled,
+            limits=limits,
+            recorder=recorder,
+        )
+        self.trials = TrialRunner(
+            plan,
+            server,
+            settings=self.settings,
+            datasets=self.datasets,
+            limits=limits,
+            programs=programs,
+            spool_parent=spool_parent,
+            recorder=recorder,
+        )

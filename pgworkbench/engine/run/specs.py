@@ -1,21 +1,22 @@
 """What the library is told about a run before its first trial."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import msgspec
 
 from pgworkbench import __version__
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.records.runs import RunHeader, RunSpec, Status
+from pgworkbench.domain.records.runs import Levels, RunHeader, RunSpec, Status
 from pgworkbench.domain.records.series import LIVE_SERIES, MACHINE_SERIES
+from pgworkbench.domain.records.servers import ServerInfo
 from pgworkbench.engine.planning.plan import Plan
-from pgworkbench.engine.run.server_run import Station
 from pgworkbench.library.runs import server_fields
 from pgworkbench.system.machine import this_machine
 
 
 def first_spec(plan: Plan) -> RunSpec:
-    """With no server yet: each brings the cases that can run on it."""
+    """The spec before any server is reached. Each then brings the cases that can run on it."""
     series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *plan.experiment.series)}
     return RunSpec(
         experiment=plan.experiment.id,
@@ -34,9 +35,11 @@ def first_spec(plan: Plan) -> RunSpec:
     )
 
 
-def with_station(spec: RunSpec, station: Station) -> RunSpec:
-    """Cases that the spec has already keep their indexes."""
-    info, servers = station.site.info, spec.axes[0]
+def with_server(
+    spec: RunSpec, info: ServerInfo, cases: Sequence[Levels], *, in_blocks: bool
+) -> RunSpec:
+    """The spec with a server and its cases. Cases that it has already keep their indexes."""
+    servers = spec.axes[0]
     if known := next((server for server in spec.servers if server.name == info.name), None):
         if known.version != info.version:
             raise InputError(
@@ -44,14 +47,14 @@ def with_station(spec: RunSpec, station: Station) -> RunSpec:
                 "Start a new run.",
             )
         return spec
-    order = "blocks" if station.tuning.slow else spec.method.order
+    order = "blocks" if in_blocks else spec.method.order
     return msgspec.structs.replace(
         spec,
         axes=(
             msgspec.structs.replace(servers, levels=(*servers.levels, info.name)),
             *spec.axes[1:],
         ),
-        cases=(*spec.cases, *station.readiness.cases),
+        cases=(*spec.cases, *cases),
         servers=(*spec.servers, info),
         method=msgspec.structs.replace(spec.method, order=order),
     )

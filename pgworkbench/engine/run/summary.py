@@ -33,7 +33,7 @@ _BLOCKS = Notice(
 def sum_up(
     run: Run, plan: Plan, status: Status, error: WorkbenchError | None, notices: Sequence[Notice]
 ) -> Outcome:
-    """The experiment speaks only of a whole run; of any other, the plain verdicts do."""
+    """The outcome: the experiment's own report of a whole run, or else the plain verdicts."""
     outcome = plain_outcome(run)
     run = replace(run, outcome=outcome)
     whole = all(valid_trials(run, case) for case in range(len(run.spec.cases)))
@@ -56,7 +56,7 @@ def sum_up(
     charts = {c.name: c for c in (*(own.charts or outcome.charts), waits_chart(run)) if c}
     return msgspec.structs.replace(
         own,
-        published=str(plan.experiment.publication or ""),
+        published=str(plan.experiment.about.publication or ""),
         checks=checks,
         advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in advice),
         conclusion=conclusion,

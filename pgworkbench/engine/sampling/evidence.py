@@ -1,4 +1,4 @@
-"""Probes that gather the evidence for the validity checks, and mark the live charts."""
+"""Collectors that gather the evidence for the validity checks, and mark the live charts."""
 
 import time
 from collections import Counter
@@ -28,17 +28,19 @@ class Spans:
         self._since: float | None = None
         self.count = 0
 
-    def note(self, view: SampleContext, seen: bool) -> None:
+    def note(self, context: SampleContext, seen: bool) -> None:
         self.count += seen
         if seen and self._since is None:
-            self._since = view.recorder.now()
+            self._since = context.recorder.now()
         elif not seen and self._since is not None:
-            view.recorder.mark(Mark(self._kind, self._label, self._since, view.recorder.now()))
+            context.recorder.mark(
+                Mark(self._kind, self._label, self._since, context.recorder.now())
+            )
             self._since = None
 
 
 class Holds:
-    """Follows the oldest transaction from look to look, and keeps the longest hold."""
+    """Follows the oldest transaction from sample to sample, and keeps the longest hold."""
 
     def __init__(self) -> None:
         self.longest: Hold | None = None
@@ -63,35 +65,38 @@ class ActivityCollector(Collector):
         self._foreign = Spans(MarkKind.FOREIGN_LOAD, "foreign load")
         self._vacuum = Spans(MarkKind.AUTOVACUUM, "autovacuum")
         self._waits: Counter[str] = Counter()
-        self._looks = 0
+        self._samples = 0
         self._oldest: activity.Snapshot | None = None
         self._holds = Holds()
 
-    def begin(self, view: SampleContext) -> None:
-        self._looks = self._foreign.count = self._vacuum.count = 0
+    def begin(self, context: SampleContext) -> None:
+        self._samples = self._foreign.count = self._vacuum.count = 0
         self._waits.clear()
         self._holds = Holds()
-        self._oldest = activity.oldest_snapshot(view.session, view.site.application_name)
+        self._oldest = activity.oldest_snapshot(context.session, context.server.application_name)
 
-    def look(self, view: SampleContext) -> None:
-        seen = activity.sample(view.session, view.site.application_name)
-        self._looks += 1
+    def sample(self, context: SampleContext) -> None:
+        seen = activity.sample(context.session, context.server.application_name)
+        self._samples += 1
         self._waits.update(seen.waits)
-        self._foreign.note(view, seen.foreign)
-        self._vacuum.note(view, seen.autovacuum)
-        self._holds.note(activity.oldest_snapshot(view.session, view.site.application_name))
+        self._foreign.note(context, seen.foreign)
+        self._vacuum.note(context, seen.autovacuum)
+        self._holds.note(activity.oldest_snapshot(context.session, context.server.application_name))
 
-    def end(self, view: SampleContext) -> Mapping[str, Any]:
-        if not self._looks:
-            self.look(view)
+    def end(self, context: SampleContext) -> Mapping[str, Any]:
+        if not self._samples:
+            self.sample(context)
         for spans in (self._foreign, self._vacuum):
-            spans.note(view, False)
-        then, now = self._oldest, activity.oldest_snapshot(view.session, view.site.application_name)
+            spans.note(context, False)
+        then, now = (
+            self._oldest,
+            activity.oldest_snapshot(context.session, context.server.application_name),
+        )
         held_back = 0
         if then and now and then.xmin == now.xmin and not now.ours:
             held_back = now.age - then.age
         found = Activity(
-            looks=self._looks,
+            looks=self._samples,
             waits=dict(self._waits),
             foreign=self._foreign.count,
             autovacuum=self._vacuum.count,
@@ -111,23 +116,23 @@ class CounterCollector(Collector):
         self._last: activity.ServerTotals | None = None
         self._start: Start | None = None
 
-    def begin(self, view: SampleContext) -> None:
-        self._first = self._last = activity.totals(view.session, view.workspace.tables)
+    def begin(self, context: SampleContext) -> None:
+        self._first = self._last = activity.totals(context.session, context.dataset.tables)
         self._checkpoints.count = 0
         self._start = self._start or Start(self._first.bytes, self._first.dead_tuples)
 
-    def look(self, view: SampleContext) -> None:
+    def sample(self, context: SampleContext) -> None:
         first, last = self._first, self._last
-        now = self._last = activity.totals(view.session, view.workspace.tables)
+        now = self._last = activity.totals(context.session, context.dataset.tables)
         if first and last:
             # The checkpoint before the trial may be counted late; its end is never recorded late.
-            settled = last.at - first.at > _STATISTICS_LAG
-            writing = settled and now.checkpoint_buffers > last.checkpoint_buffers
-            self._checkpoints.note(view, writing or now.checkpoint != last.checkpoint)
+            is_current = last.at - first.at > _STATISTICS_LAG
+            writing = is_current and now.checkpoint_buffers > last.checkpoint_buffers
+            self._checkpoints.note(context, writing or now.checkpoint != last.checkpoint)
 
-    def end(self, view: SampleContext) -> Mapping[str, Any]:
-        self.look(view)
-        self._checkpoints.note(view, False)
+    def end(self, context: SampleContext) -> Mapping[str, Any]:
+        self.sample(context)
+        self._checkpoints.note(context, False)
         first, last = self._first, self._last
         if not (first and last):
             return {}
@@ -137,8 +142,10 @@ class CounterCollector(Collector):
         if ours is not None:
             foreign += max(last.commits_here - first.commits_here - ours, 0)
         if foreign > FOREIGN_COMMITS_A_SECOND * max(seconds, 1):
-            end = view.recorder.now()
-            view.recorder.mark(Mark(MarkKind.FOREIGN_LOAD, "foreign commits", end - seconds, end))
+            end = context.recorder.now()
+            context.recorder.mark(
+                Mark(MarkKind.FOREIGN_LOAD, "foreign commits", end - seconds, end)
+            )
         found = Counters(
             seconds=seconds,
             checkpoint=self._checkpoints.count > 0,

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.records.series import (
     INDEX_SERIES,
@@ -38,16 +37,18 @@ _DISK_RESERVE = 64 * 1024**2
 
 
 @dataclass
-class Budget:
-    """What one server's guards remember from trial to trial."""
+class Limits:
+    """The limits of a run on one server, and what its guards remember from trial to trial."""
 
     disk_limit: float
+    memory_limit: int
+    lag_limit: int
     data_folder: Path | None
-    workspaces: list[Dataset] = field(default_factory=list)
+    datasets: list[Dataset] = field(default_factory=list)
     # Of the user's own database, when the run first saw it.
     first_size: int | None = None
     first_lag: dict[str, float] | None = None
-    next_weighing: float = 0.0
+    next_size_check: float = 0.0
 
 
 def _bytes(value: float) -> str:
@@ -55,143 +56,153 @@ def _bytes(value: float) -> str:
 
 
 class MemoryCollector(Collector):
+    """The live memory series, and the guard of a backend's memory."""
+
     stepwise = True
 
-    def look(self, view: SampleContext) -> None:
-        site = view.site
-        if view.followed:
-            found = memory_of(LocalFiles(), view.session, [view.followed])
-        elif site.procfs:
-            pids = view.session.query(_BACKENDS, ours=site.application_name)
-            found = memory_of(site.procfs, view.session, [pid for (pid,) in pids])
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def sample(self, context: SampleContext) -> None:
+        server = context.server
+        if context.followed:
+            found = memory_of(LocalFiles(), context.session, [context.followed])
+        elif server.procfs:
+            pids = context.session.query(_BACKENDS, ours=server.application_name)
+            found = memory_of(server.procfs, context.session, [pid for (pid,) in pids])
         else:
             return
         if not found:
             return
         rss, private = together(found)
-        view.sample(RSS_SERIES.name, rss)
-        view.sample(PRIVATE_SERIES.name, private)
-        limit = site.venue.plan.values[controls.MAX_MEMORY]
-        if (most := max(memory.private for memory in found)) > limit and not view.followed:
+        context.add_point(RSS_SERIES.name, rss)
+        context.add_point(PRIVATE_SERIES.name, private)
+        limit = self._limits.memory_limit
+        if (most := max(memory.private for memory in found)) > limit and not context.followed:
             raise WorkbenchError(
-                f"Stopped: a backend on {site.name} reached {_bytes(most)} of private memory, "
+                f"Stopped: a backend on {server.name} reached {_bytes(most)} of private memory, "
                 f"past the limit of {_bytes(limit)}.",
                 "Raise max_memory if the server can take it.",
             )
 
 
 class SizeCollector(Collector):
+    """The live size series, and the guard of the datasets' growth."""
+
     stepwise = True
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
 
-    def begin(self, view: SampleContext) -> None:
-        self.look(view)
+    def begin(self, context: SampleContext) -> None:
+        self.sample(context)
 
-    def look(self, view: SampleContext) -> None:
-        workspace = view.workspace
-        ((tables, *found),) = view.session.query(sizes.MANY_TABLES, **workspace.tables)
+    def sample(self, context: SampleContext) -> None:
+        dataset = context.dataset
+        ((tables, *found),) = context.session.query(sizes.MANY_TABLES, **dataset.tables)
         if not tables or None in found:
             return
         for kind, size in zip((SIZE_SERIES, INDEX_SERIES, TOAST_SERIES), found, strict=True):
-            view.sample(kind.name, size)
-        if workspace.dbname or workspace.schema:
-            workspace.bytes = int(found[0])
-            _check_growth(view, self._budget, sum(w.bytes for w in self._budget.workspaces))
+            context.add_point(kind.name, size)
+        if dataset.dbname or dataset.schema:
+            dataset.bytes = int(found[0])
+            _check_growth(context, self._limits, sum(w.bytes for w in self._limits.datasets))
 
 
 class DiskGuard(Collector):
-    """Weighs the whole database, since a table that is still being created cannot be seen."""
+    """The guard of the whole database's size: a table that is being created cannot be seen."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
 
-    def begin(self, view: SampleContext) -> None:
-        if self._budget.first_size is None:
-            self.look(view)
+    def begin(self, context: SampleContext) -> None:
+        if self._limits.first_size is None:
+            self.sample(context)
 
-    def look(self, view: SampleContext) -> None:
-        budget, workspace = self._budget, view.workspace
+    def sample(self, context: SampleContext) -> None:
+        limits, dataset = self._limits, context.dataset
         if (
-            budget.data_folder
-            and (free := shutil.disk_usage(budget.data_folder).free) < _DISK_RESERVE
+            limits.data_folder
+            and (free := shutil.disk_usage(limits.data_folder).free) < _DISK_RESERVE
         ):
             raise WorkbenchError(
-                f"Stopped: the disk of {view.site.name} is almost full, with {_bytes(free)} left.",
+                f"Stopped: the disk of {context.server.name} is almost full, with {_bytes(free)} "
+                "left.",
                 "Free some space.",
             )
         if (
-            workspace.space is DataLocation.EXISTING
-            or (start := time.monotonic()) < budget.next_weighing
+            dataset.location is DataLocation.EXISTING
+            or (start := time.monotonic()) < limits.next_size_check
         ):
             return
-        ((size,),) = view.session.query(_DATABASE_SIZE)
+        ((size,),) = context.session.query(_DATABASE_SIZE)
         # It visits every file, which in a large database takes a while.
-        budget.next_weighing = start + 100 * (time.monotonic() - start)
-        if budget.first_size is None:
-            budget.first_size = 0 if workspace.dbname else size
-        others = sum(w.bytes for w in budget.workspaces if w is not workspace and w.dbname)
-        _check_growth(view, budget, size + others - budget.first_size)
+        limits.next_size_check = start + 100 * (time.monotonic() - start)
+        if limits.first_size is None:
+            limits.first_size = 0 if dataset.dbname else size
+        others = sum(w.bytes for w in limits.datasets if w is not dataset and w.dbname)
+        _check_growth(context, limits, size + others - limits.first_size)
 
 
 class SpillGuard(Collector):
-    """Weighs our sessions' temporary files, which are in no database's size."""
+    """The guard of our sessions' temporary files, which are in no database's size."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
 
-    def look(self, view: SampleContext) -> None:
-        if view.site.surroundings.shows_temporary_files:
-            ((size,),) = view.session.query(_TEMPORARY_FILES, ours=view.site.application_name)
-            check_spill(view.site, self._budget, size)
+    def sample(self, context: SampleContext) -> None:
+        if context.server.surroundings.shows_temporary_files:
+            ((size,),) = context.session.query(
+                _TEMPORARY_FILES, ours=context.server.application_name
+            )
+            check_spill(context.server, self._limits, size)
 
 
 class LagGuard(Collector):
-    """Counts only the lag that came with the run: a standby may be delayed on purpose."""
+    """The guard of the lag that came with the run. A standby may be delayed on purpose."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
 
-    def begin(self, view: SampleContext) -> None:
-        self.look(view)
+    def begin(self, context: SampleContext) -> None:
+        self.sample(context)
 
-    def look(self, view: SampleContext) -> None:
-        site = view.site
-        if site.sandbox or site.can.standby:
+    def sample(self, context: SampleContext) -> None:
+        server = context.server
+        if server.sandbox or server.capabilities.standby:
             return
-        lags = {standby: float(lag) for standby, lag in view.session.query(_LAG)}
-        if self._budget.first_lag is None:
-            self._budget.first_lag = lags
-        limit = site.venue.plan.values[controls.MAX_LAG]
+        lags = {standby: float(lag) for standby, lag in context.session.query(_LAG)}
+        if self._limits.first_lag is None:
+            self._limits.first_lag = lags
+        limit = self._limits.lag_limit
         for standby, lag in lags.items():
-            if lag - self._budget.first_lag.setdefault(standby, lag) > limit:
+            if lag - self._limits.first_lag.setdefault(standby, lag) > limit:
                 raise WorkbenchError(
-                    f"Stopped: a standby of {site.name} fell {_bytes(lag)} behind, past the limit "
-                    f"of {_bytes(limit)} of replication lag.",
+                    f"Stopped: a standby of {server.name} fell {_bytes(lag)} behind, past the "
+                    f"limit of {_bytes(limit)} of replication lag.",
                     "Let it catch up; raise max_lag if it may fall further.",
                 )
 
 
-def guards(budget: Budget) -> list[Collector]:
+def guards(limits: Limits) -> list[Collector]:
     """What watches both preparing and trials."""
-    on_disk = (SizeCollector(budget), DiskGuard(budget), SpillGuard(budget))
-    return [MemoryCollector(), *on_disk, LagGuard(budget)]
+    on_disk = (SizeCollector(limits), DiskGuard(limits), SpillGuard(limits))
+    return [MemoryCollector(limits), *on_disk, LagGuard(limits)]
 
 
-def check_spill(site: TargetServer, budget: Budget, size: float) -> None:
-    if size > budget.disk_limit:
+def check_spill(server: TargetServer, limits: Limits, size: float) -> None:
+    if size > limits.disk_limit:
         raise WorkbenchError(
-            f"Stopped: the run wrote {_bytes(size)} of temporary files on {site.name}, past the "
-            f"limit of {_bytes(budget.disk_limit)}.",
+            f"Stopped: the run wrote {_bytes(size)} of temporary files on {server.name}, past the "
+            f"limit of {_bytes(limits.disk_limit)}.",
             "Raise max_disk if the server has the room.",
         )
 
 
-def _check_growth(view: SampleContext, budget: Budget, grown: float) -> None:
-    if grown > budget.disk_limit:
+def _check_growth(context: SampleContext, limits: Limits, grown: float) -> None:
+    if grown > limits.disk_limit:
         raise WorkbenchError(
-            f"Stopped: the data on {view.site.name} grew by {_bytes(grown)}, past the limit of "
-            f"{_bytes(budget.disk_limit)}.",
+            f"Stopped: the data on {context.server.name} grew by {_bytes(grown)}, past the limit "
+            f"of {_bytes(limits.disk_limit)}.",
             "Raise max_disk if the server has the room.",
         )

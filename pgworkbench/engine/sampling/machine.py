@@ -20,50 +20,54 @@ class MachineCollector(Collector):
         self._last: MachineCounters | None = None
         self._small_query_ms: float | None = None
 
-    def begin(self, view: SampleContext) -> None:
-        self._first = self._last = _read(view)
+    def begin(self, context: SampleContext) -> None:
+        self._first = self._last = _read(context)
         if self._first is None and self._small_query_ms is None:
-            self._small_query_ms = min(_timed(view) for _ in range(3))
+            self._small_query_ms = min(_timed(context) for _ in range(3))
 
-    def look(self, view: SampleContext) -> None:
+    def sample(self, context: SampleContext) -> None:
         last = self._last
-        if not last or time.monotonic() - last.at < _SHORTEST_INTERVAL or not (now := _read(view)):
+        if (
+            not last
+            or time.monotonic() - last.at < _SHORTEST_INTERVAL
+            or not (now := _read(context))
+        ):
             return
         self._last, seconds = now, now.at - last.at
         if shares := now.shares_since(last):
-            view.sample(series.CPU_SERIES.name, 100 * shares[0])
-            view.sample(series.STEAL_SERIES.name, 100 * shares[1])
+            context.add_point(series.CPU_SERIES.name, 100 * shares[0])
+            context.add_point(series.STEAL_SERIES.name, 100 * shares[1])
         if now.memory_used is not None:
-            view.sample(series.MACHINE_MEMORY_SERIES.name, now.memory_used)
+            context.add_point(series.MACHINE_MEMORY_SERIES.name, now.memory_used)
         for kind, before, after in (
             (series.DISK_WRITE_SERIES, last.written_bytes, now.written_bytes),
             (series.DISK_READ_SERIES, last.read_bytes, now.read_bytes),
         ):
             if before is not None and after is not None:
-                view.sample(kind.name, (after - before) / seconds)
+                context.add_point(kind.name, (after - before) / seconds)
 
-    def end(self, view: SampleContext) -> Mapping[str, Any]:
-        self.look(view)
-        first, last = self._first, _read(view)
+    def end(self, context: SampleContext) -> Mapping[str, Any]:
+        self.sample(context)
+        first, last = self._first, _read(context)
         if not (first and last):
             return {"machine": MachineSeen(small_query_ms=self._small_query_ms)}
         busy, steal = last.shares_since(first) or (None, None)
         seen = MachineSeen(
-            cores=view.site.ground.cores,
+            cores=context.server.facts.cores,
             busy=busy,
             steal=steal,
             swapped_bytes=last.swapped_bytes - first.swapped_bytes,
             throttled=(last.throttled_seconds - first.throttled_seconds) / (last.at - first.at),
-            on_battery=view.site.can.local and on_battery(),
+            on_battery=context.server.capabilities.local and on_battery(),
         )
         return {"machine": seen}
 
 
-def _read(view: SampleContext) -> MachineCounters | None:
-    return read_machine(view.site.procfs, view.session) if view.site.procfs else None
+def _read(context: SampleContext) -> MachineCounters | None:
+    return read_machine(context.server.procfs, context.session) if context.server.procfs else None
 
 
-def _timed(view: SampleContext) -> float:
+def _timed(context: SampleContext) -> float:
     start = time.perf_counter()
-    view.session.query(_SMALL_QUERY)
+    context.session.query(_SMALL_QUERY)
     return 1000 * (time.perf_counter() - start)

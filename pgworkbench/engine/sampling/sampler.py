@@ -25,117 +25,124 @@ _SETTINGS["search_path"] = "pg_catalog"
 
 @dataclass
 class SampleContext:
-    """What a probe sees."""
+    """What a collector sees."""
 
-    site: TargetServer
-    workspace: Dataset
+    server: TargetServer
+    dataset: Dataset
     recorder: Recorder
     session: PgSession
     # Add a point to a live series of this trial. While preparing, it does nothing.
-    sample: Callable[[str, float], None]
+    add_point: Callable[[str, float], None]
     # A process of this machine whose memory is charted in place of the backends'.
     followed: int | None = None
 
 
 class Collector:
-    """One thing to watch. A QueryError skips that look; any other error stops the run."""
+    """One thing to watch. A QueryError skips that sample; any other error stops the run."""
 
-    # Whether it also looks after each of an experiment's steps, and not only once a second.
+    # Whether it also samples after each of an experiment's steps, and not only once a second.
     stepwise = False
-    # Whether it looks several times a second.
+    # Whether it samples several times a second.
     frequent = False
 
-    def begin(self, view: SampleContext) -> None:
-        """The measured part begins. Called again when a warm-up ends: then forget what was seen."""
+    def begin(self, context: SampleContext) -> None:
+        """Start the measured part, and forget what was seen. It comes again after a warm-up."""
 
-    def look(self, view: SampleContext) -> None:
+    def sample(self, context: SampleContext) -> None:
         pass
 
-    def end(self, view: SampleContext) -> Mapping[str, Any]:
+    def end(self, context: SampleContext) -> Mapping[str, Any]:
         """Evidence for the validity checks, as plain data."""
         return {}
 
 
 class Sampler(Background):
+    """The thread and the session that run collectors beside the work."""
+
     def __init__(
         self,
-        workspace: Dataset,
+        server: TargetServer,
+        dataset: Dataset,
         recorder: Recorder,
-        probes: Sequence[Collector],
-        sample: Callable[[str, float], None],
+        collectors: Sequence[Collector],
+        add_point: Callable[[str, float], None],
     ) -> None:
-        super().__init__("watcher")
-        self._probes = probes
+        super().__init__("sampler")
+        self._collectors = collectors
         self._lock = threading.RLock()
-        self.view = SampleContext(workspace.site, workspace, recorder, _connect(workspace), sample)
+        self._connect = partial(server.connect, "sampler", dataset.dbname, _SETTINGS)
+        self._context = SampleContext(server, dataset, recorder, self._connect(), add_point)
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
-        self.view.session.close()
+        self._context.session.close()
 
     def begin(self) -> None:
-        self._each(lambda probe: probe.begin(self.view))
+        self._each(lambda collector: collector.begin(self._context))
 
-    def step(self) -> None:
-        self._each(lambda probe: probe.look(self.view) if probe.stepwise else None)
+    def after_step(self) -> None:
+        """Sample now with the stepwise collectors."""
+        self._each(
+            lambda collector: collector.sample(self._context) if collector.stepwise else None
+        )
 
     def end(self) -> dict[str, Any]:
         evidence: dict[str, Any] = {}
         self._over.set()
-        self._each(lambda probe: evidence.update(probe.end(self.view)))
+        self._each(lambda collector: evidence.update(collector.end(self._context)))
         return evidence
 
     @contextmanager
     def borrowed(self) -> Iterator[PgSession]:
         """The sampler's session, for a question that must not touch the measured one."""
         with self._lock:
-            yield self.view.session
+            yield self._context.session
 
     @contextmanager
-    def following(self, pid: int, first_look: float) -> Iterator[None]:
-        """Chart the memory of a process of this machine, beginning after `first_look` seconds."""
+    def following(self, pid: int, first_sample: float) -> Iterator[None]:
+        """Chart the memory of a process of this machine, beginning after `first_sample` seconds."""
 
-        def look() -> None:
+        def sample() -> None:
             # The sampler's own thread meets the same trouble, and reports it.
             with suppress(Cancelled, WorkbenchError):
-                self.step()
+                self.after_step()
 
-        self.view.followed = pid
-        early = threading.Timer(first_look, look)
+        self._context.followed = pid
+        early = threading.Timer(first_sample, sample)
         early.start()
         try:
             yield
         finally:
             early.cancel()
             early.join()
-            self.view.followed = None
+            self._context.followed = None
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For the time that the experiment itself has the server down."""
+        """Do without a session while the experiment has the server down."""
         with self._lock:
-            self.view.session.close()
+            self._context.session.close()
             yield
-            self.view.session = _connect(self.view.workspace)
+            self._context.session = self._connect()
 
     def _each(self, call: Callable[[Collector], object]) -> None:
         with self._lock:
-            for probe in self._probes:
+            for collector in self._collectors:
                 with suppress(QueryError):
-                    call(probe)
+                    call(collector)
 
-    def _look(self, frequent: bool, probe: Collector) -> None:
-        if probe.frequent is frequent and not self._over.is_set():
-            probe.look(self.view)
+    def _sample_if_due(self, frequent: bool, collector: Collector) -> None:
+        if collector.frequent is frequent and not self._over.is_set():
+            collector.sample(self._context)
 
     def _work(self) -> None:
-        stop, now = self.view.site.stop, time.monotonic()
+        stop, now = self._context.server.stop, time.monotonic()
         due = {True: now + _FREQUENT_INTERVAL, False: now + _INTERVAL / 2}
         try:
             while not self._over.wait(max(min(due.values()) - time.monotonic(), 0)):
                 frequent, start = due[True] < due[False], time.monotonic()
-                self._each(partial(self._look, frequent))
-                # With very many backends or tables, look less often rather than load the server.
+                self._each(partial(self._sample_if_due, frequent))
+                # With very many backends or tables, sample less often rather than load the server.
                 usual, patience = (_FREQUENT_INTERVAL, 50) if frequent else (_INTERVAL, 5)
                 due[frequent] = start + min(max(usual, patience * (time.monotonic() - start)), 5)
         except Cancelled:
@@ -143,8 +150,4 @@ class Sampler(Background):
         except WorkbenchError as error:
             stop.request(error)
         except Exception as error:
-            stop.request(self.view.recorder.unexpected(error))
-
-
-def _connect(workspace: Dataset) -> PgSession:
-    return workspace.site.connect("sampler", workspace.dbname, _SETTINGS)
+            stop.request(self._context.recorder.unexpected(error))

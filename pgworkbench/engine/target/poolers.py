@@ -7,8 +7,6 @@ from psycopg.pq import ExecStatus
 
 from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError, PasswordNeeded
-from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.session import PgSession
 from pgworkbench.servers.endpoint import Endpoint
@@ -19,10 +17,10 @@ _PROBE = "pgwb_probe"
 _PREPARED = f"SELECT FROM pg_prepared_statements WHERE name = '{_PROBE}'"
 
 
-def capabilities(endpoint: Endpoint, values: Values, stop: Stop) -> Capabilities:
-    """As `probe` finds them. A proxy that makes up process ids passes for a pooler there."""
+def probe_target(endpoint: Endpoint, stop: Stop, *, detects_pooler: bool) -> Capabilities:
+    """A server's capabilities. To `probe`, a proxy that makes up pids passes for a pooler."""
     can = probe(endpoint, stop)
-    if not can.pooler or values.get(controls.POOLER, "detect") == "detect":
+    if not can.pooler or detects_pooler:
         return can
     if not _keeps_startup_settings(endpoint, stop):
         raise InputError(

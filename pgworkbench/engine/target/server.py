@@ -1,144 +1,128 @@
 """One server during a run."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
+from pgworkbench.datacopy.dumps import FindProgram
 from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.data_steps import Fill, TableSample
-from pgworkbench.domain.experiment.declaration import evaluate
 from pgworkbench.domain.experiment.needs import Finding, ServerFacts
-from pgworkbench.domain.progress import ReportProgress
-from pgworkbench.domain.records.servers import Profile, ServerInfo, Target
+from pgworkbench.domain.records.servers import Profile, ServerInfo
 from pgworkbench.domain.stop import Stop
-from pgworkbench.engine.planning.plan import Plan
-from pgworkbench.engine.run.run_queue import THIS_MACHINE
-from pgworkbench.engine.target.carry_over import carry_over, has_checksums
 from pgworkbench.engine.target.guest import create_guest, helped
-from pgworkbench.engine.target.poolers import capabilities
+from pgworkbench.engine.target.poolers import probe_target
 from pgworkbench.engine.target.undo_log import UndoLog
-from pgworkbench.library.library import Library
+from pgworkbench.library.journal import Journal
 from pgworkbench.measure.catalog.settings import changed_settings, client_settings, traits
 from pgworkbench.measure.catalog.surroundings import read_surroundings
 from pgworkbench.measure.host.procfs import Procfs, find_procfs, machine_size
 from pgworkbench.measure.pgbench.local import Generator, LocalPgbench, Route
 from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
-from pgworkbench.sandboxes.builds import Builds, BuildSource
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.servers.probe import probe
 from pgworkbench.servers.protections import oldest_libpq
-from pgworkbench.system.folders import disk_temp_folder, private_folder
 
-T = TypeVar("T")
 _TRACK, _WATCH = "pg_stat_statements.track", "client_connection_check_interval"
-_GROUND = """
+_BUFFERS_AND_TABLESPACES = """
     SELECT pg_size_bytes(current_setting('shared_buffers')), ARRAY(
         SELECT spcname::text FROM pg_tablespace
         WHERE spcname <> 'pg_global' AND has_tablespace_privilege(oid, 'CREATE') ORDER BY 1)
 """
 
 
-@dataclass(frozen=True)
-class Resources:
-    """What the engine borrows from the workbench."""
-
-    library: Library
-    builds: Builds
-    endpoint: Callable[[str], Endpoint]
-    production_name: Callable[[Profile, Capabilities], str | None]
-    sandbox_folder: Path | None = None
+def application_name(run_uid: str) -> str:
+    """The name of the sessions that do a run's measured work. Our others begin with it."""
+    return f"pgworkbench {run_uid[:12]}"
 
 
-@dataclass(frozen=True)
-class Venue:
-    """What every part of one run shares."""
+@dataclass(frozen=True, kw_only=True)
+class TargetOptions:
+    """How one run uses a server."""
 
-    plan: Plan
-    resources: Resources
-    uid: str
-    stop: Stop
-    progress: ReportProgress
-    # What is fetched once for all of the run's servers, such as a dump, and what removes it.
-    fetched: dict[Hashable, Any] = field(default_factory=dict)
-    stack: ExitStack = field(default_factory=ExitStack)
-
-    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
-        """What `fetch` gave when it was first asked for under this key."""
-        if key not in self.fetched:
-            self.fetched[key] = fetch()
-        return cast(T, self.fetched[key])
-
-    def spool_folder(self, stack: ExitStack | None = None) -> Path:
-        """Private, and on a disk: the sandboxes' own, if the user chose one."""
-        chosen = self.resources.sandbox_folder
-        parent = chosen if chosen and chosen.is_dir() else disk_temp_folder()
-        return (stack or self.stack).enter_context(private_folder(parent))
-
-    @cached_property
-    def build_source(self) -> BuildSource:
-        """Sandboxes that are compared come from one source, so that no compiler flag decides."""
-        if self.plan.experiment.search:
-            return "conda-forge"
-        versions = [t.name for t in self.plan.targets.values() if t.kind == "sandbox"]
-        return self.resources.builds.one_source(versions)
+    run_uid: str
+    detects_pooler: bool
+    # Whether a sandbox does the measured work as a plain role, since nobody confirmed the SQL.
+    uses_guest: bool
+    # The settings that the run's cases give values of their own.
+    case_settings: frozenset[str]
+    # Where timed load comes from; empty for this machine.
+    load_from: str
+    pgbench_memory_limit: int
 
 
 class TargetServer:
-    """Reach it with `open_target`. What is put on `stack` goes when the run leaves this server."""
+    """A server or a sandbox that a run has reached: its facts, its sessions and its undo log.
+
+    `ServerOpener` makes one. What it puts on `stack` goes when the run leaves the server.
+    """
 
     def __init__(
-        self, venue: Venue, name: str, endpoint: Endpoint, sandbox: Sandbox | None, stack: ExitStack
+        self,
+        name: str,
+        endpoint: Endpoint,
+        sandbox: Sandbox | None,
+        *,
+        options: TargetOptions,
+        journal: Journal,
+        production_name: Callable[[Profile, Capabilities], str | None],
+        find_program: FindProgram,
+        stack: ExitStack,
+        stop: Stop,
     ) -> None:
-        self.venue, self.name, self.endpoint, self.sandbox = venue, name, endpoint, sandbox
-        self.stack, self.stop = stack, venue.stop
-        # The sessions that do the measured work bear exactly this name; our others begin with it.
-        self.application_name = f"pgworkbench {venue.uid[:12]}"
-        self.can = capabilities(endpoint, venue.plan.values, self.stop)
+        self.name, self.endpoint, self.sandbox, self.stop = name, endpoint, sandbox, stop
+        self._options, self._find_program, self._stack = options, find_program, stack
+        self.application_name = application_name(options.run_uid)
+        self.capabilities = probe_target(endpoint, stop, detects_pooler=options.detects_pooler)
         self._own_settings: dict[str, str] = {}
-        journal = None if sandbox else venue.resources.library.journal
-        self.changes = UndoLog(endpoint, venue.uid, journal, self.can.system_id)
-        self.production = not sandbox and venue.resources.production_name(
-            endpoint.profile, self.can
+        self.undo_log = UndoLog(
+            endpoint, options.run_uid, None if sandbox else journal, self.capabilities.system_id
         )
+        # The name that has to be typed, if it is a production server.
+        self.production = None if sandbox else production_name(endpoint.profile, self.capabilities)
         with self.admin() as session:
             self.surroundings = read_surroundings(session)
             self.info = self._describe(session)
             # Who does the measured work.
             self.worker = endpoint
-            if sandbox and venue.plan.unconfirmed:
+            if sandbox and options.uses_guest:
                 self.worker = stack.enter_context(closing(create_guest(session, endpoint)))
             self._own_settings = {} if sandbox else self._choose_own_settings(session)
         with self.admin() as session:
-            found = find_procfs(session, self.can, endpoint.profile.ssh_machine, stack, self.stop)
+            ssh_machine = endpoint.profile.ssh_machine
+            found = find_procfs(session, self.capabilities, ssh_machine, stack, stop)
             self.procfs: Procfs | None = None if isinstance(found, Finding) else found
             cores, memory = machine_size(self.procfs, session) if self.procfs else (None, None)
-            ((buffers, spaces),) = session.query(_GROUND)
-        no_memory = found if isinstance(found, Finding) else None
-        self.ground = ServerFacts(
-            self.can, sandbox is not None, no_memory, cores, memory, buffers, tuple(spaces)
+            ((shared_buffers, tablespaces),) = session.query(_BUFFERS_AND_TABLESPACES)
+        self.facts = ServerFacts(
+            capabilities=self.capabilities,
+            sandbox=sandbox is not None,
+            production=bool(self.production),
+            no_memory=found if isinstance(found, Finding) else None,
+            cores=cores,
+            memory=memory,
+            shared_buffers=shared_buffers,
+            tablespaces=tuple(tablespaces),
         )
 
     def connect(
         self,
-        role: str = "",
+        purpose: str = "",
         dbname: str | None = None,
         settings: Mapping[str, str] | None = None,
         options: SessionOptions | None = None,
     ) -> PgSession:
-        """`role` tells our own sessions from those that do the measured work, which have none."""
+        """Open a session. `purpose` ends its application name, and is empty for measured work."""
         startup, prefix = self.split(settings or {})
-        endpoint = self.worker if role in ("", "aside") else self.endpoint
+        endpoint = self.worker if purpose in ("", "side") else self.endpoint
         try:
             connection = endpoint.connect(
                 dbname=dbname,
-                application_name=f"{self.application_name} {role}".strip(),
+                application_name=f"{self.application_name} {purpose}".strip(),
                 settings=startup,
                 stop=self.stop,
             )
@@ -162,7 +146,9 @@ class TargetServer:
         if tracked and _TRACK not in settings:
             merged.pop(_TRACK, None)
         return (
-            ({}, Prefix(self.application_name, merged)) if self.can.pooler else (merged, Prefix())
+            ({}, Prefix(self.application_name, merged))
+            if self.capabilities.pooler
+            else (merged, Prefix())
         )
 
     @property
@@ -188,26 +174,32 @@ class TargetServer:
 
     @cached_property
     def pgbench(self) -> LocalPgbench:
-        builds = self.venue.resources.builds
-        binary = builds.tool(
-            "pgbench",
-            at_least_major=max(14, oldest_libpq(self.endpoint.protections)),
-            progress=self.venue.progress,
-            stop=self.stop,
-        )
-        limit = self.venue.plan.values[controls.MAX_MEMORY]
-        return LocalPgbench(binary, beside_server=self.can.local, memory_limit=limit)
+        binary = self._find_program("pgbench", max(14, oldest_libpq(self.endpoint.protections)))
+        limit = self._options.pgbench_memory_limit
+        return LocalPgbench(binary, beside_server=self.capabilities.local, memory_limit=limit)
+
+    def data_folder(self) -> Path | None:
+        """Somewhere on the server's data disk, if that is a disk of this machine."""
+        if self.sandbox:
+            return self.sandbox.data
+        if self.capabilities.local:
+            with self.admin() as session:
+                shown = session.attempt("SHOW data_directory")
+            with suppress(OSError):
+                if shown.ok and shutil.disk_usage(shown.rows[0][0]):
+                    return Path(shown.rows[0][0])
+        return None
 
     @cached_property
     def generator(self) -> Generator:
         """Where timed load comes from."""
-        if not (address := self.venue.plan.values.get(controls.LOAD_FROM, "")):
+        if not (address := self._options.load_from):
             return self.pgbench
         from pgworkbench.measure.pgbench.remote.generator import RemotePgbench
         from pgworkbench.measure.pgbench.remote.hosts import reach
 
         route = Route(self.endpoint, None, f"{self.application_name} ping", {})
-        return RemotePgbench(reach(address, self.stack), route, self.stop)
+        return RemotePgbench(reach(address, self._stack), route, self.stop)
 
     def why_lost(self) -> str:
         """What else is known about a lost connection."""
@@ -220,17 +212,18 @@ class TargetServer:
 
     def _choose_own_settings(self, session: PgSession) -> dict[str, str]:
         """What all our sessions on a user's server get, unless the run itself sets it."""
-        plan, around = self.venue.plan, self.surroundings
+        around = self.surroundings
         # A role's time-outs are meant for its application, and would cut a restore short.
         found = dict.fromkeys(around.timeouts, "0")
-        if not self.can.pooler:
+        if not self.capabilities.pooler:
             if around.may_hide_statements:
                 found[_TRACK] = "none"
             # Otherwise a statement runs on after we have been killed. Windows refuses the setting.
-            if self.can.major >= 14 and session.attempt(f"SET {_WATCH} = '1s'").ok:
+            if self.capabilities.major >= 14 and session.attempt(f"SET {_WATCH} = '1s'").ok:
                 found[_WATCH] = "1s"
-        swept = {name for cell in plan.cells(self.name) for name in plan.settings(cell)}
-        return {name: value for name, value in found.items() if name not in swept}
+        return {
+            name: value for name, value in found.items() if name not in self._options.case_settings
+        }
 
     def _describe(self, session: PgSession) -> ServerInfo:
         profile, info = self.endpoint.profile, session.connection.info
@@ -238,81 +231,14 @@ class TargetServer:
         return ServerInfo(
             name=self.name,
             sandbox=self.sandbox is not None,
-            version=self.can.version,
+            version=self.capabilities.version,
             host="" if self.sandbox else place.get("host", info.host),
             port="" if self.sandbox else place.get("port", str(info.port)),
-            database="" if self.sandbox else self.can.database,
-            role="" if self.sandbox else self.can.role,
+            database="" if self.sandbox else self.capabilities.database,
+            role="" if self.sandbox else self.capabilities.role,
             label=None if self.sandbox else profile.label,
             build=self.sandbox.build.source if self.sandbox else "",
-            round_trip_ms=self.can.round_trip_ms,
+            round_trip_ms=self.capabilities.round_trip_ms,
             settings=changed_settings(session) | client_settings(session),
             traits=traits(session),
         )
-
-
-@contextmanager
-def open_target(venue: Venue, name: str, target: Target) -> Iterator[TargetServer]:
-    """Start a sandbox, or reach a server. Nothing on a server is changed."""
-    with ExitStack() as stack:
-        sandbox = None
-        if target.kind == "sandbox":
-            sandbox = stack.enter_context(_sandbox(venue, target.name, _checksums(venue, name)))
-            endpoint = Endpoint(sandbox.profile(name), sandbox.password)
-        else:
-            endpoint = venue.resources.endpoint(target.name)
-        stack.enter_context(closing(endpoint)).open(venue.stop)
-        try:
-            if sandbox and (source := _settings_source(venue, name)):
-                share = len(venue.plan.targets)
-                carry_over(venue.resources.endpoint(source), endpoint, sandbox, share, venue.stop)
-            site = TargetServer(venue, name, endpoint, sandbox, stack)
-        except ConnectionLost as error:
-            raise InputError(error.message, error.hint) from None
-        yield site
-
-
-def machine_of(venue: Venue, target: Target) -> str:
-    """Equal for servers that share a machine, as far as we can tell."""
-    if target.kind == "sandbox":
-        return THIS_MACHINE
-    with venue.resources.endpoint(target.name).open(venue.stop) as endpoint:
-        if probe(endpoint, venue.stop).local:
-            return THIS_MACHINE
-        with endpoint.connect(stop=venue.stop) as connection:
-            tunnel, info = endpoint.profile.ssh_tunnel, connection.info
-            address = info.host if tunnel else info.hostaddr
-    here = not tunnel and (not address or address.startswith("127.") or address == "::1")
-    return THIS_MACHINE if here else f"{tunnel}/{address}"
-
-
-def _settings_source(venue: Venue, name: str) -> str:
-    """The server that a sandbox is filled from, if there is one."""
-    steps = venue.plan.steps(venue.plan.cells(name)[0])
-    return next((step.server for step in steps if isinstance(step, Fill | TableSample)), "")
-
-
-def _checksums(venue: Venue, name: str) -> bool | None:
-    """As its source has them. Sandboxes that are compared have none, though 18's default is on."""
-    if source := _settings_source(venue, name):
-        return has_checksums(venue.resources.endpoint(source), venue.stop)
-    sandboxes = sum(target.kind == "sandbox" for target in venue.plan.targets.values())
-    return False if sandboxes > 1 or venue.plan.experiment.search else None
-
-
-def _sandbox(venue: Venue, version: str, checksums: bool | None) -> Sandbox:
-    plan, resources = venue.plan, venue.resources
-    build = resources.builds.get(
-        version,
-        source=venue.build_source,
-        extras=plan.experiment.sandbox_packages,
-        progress=venue.progress,
-        stop=venue.stop,
-    )
-    venue.progress(f"Starting a sandbox of PostgreSQL {build.version}", None)
-    # pgbench's backends from the warm-up may still be leaving when the trial's arrive.
-    clients = plan.estimate().connections
-    settings = {"max_connections": str(clients + max(clients // 4, 20))} if clients > 80 else {}
-    settings |= evaluate(plan.experiment.sandbox_settings, plan.values)
-    parent = resources.sandbox_folder
-    return Sandbox(build, settings=settings, parent=parent, checksums=checksums, stop=venue.stop)

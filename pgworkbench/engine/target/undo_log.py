@@ -26,7 +26,10 @@ _DEFAULT_GRANTS = Sql("""
 
 
 class UndoLog:
-    """What a run owes one server. A sandbox has no `journal`: it is thrown away whole."""
+    """The steps that will undo a run's changes to one server.
+
+    A sandbox has no `journal`, since it is thrown away whole.
+    """
 
     def __init__(
         self, endpoint: Endpoint, uid: str, journal: Journal | None, system_id: str
@@ -35,23 +38,24 @@ class UndoLog:
         self._profile = msgspec.structs.replace(endpoint.profile, system_id=system_id)
         self._endpoint, self._uid, self._journal = endpoint, uid, journal
         self._mark = f"pgworkbench scratch object of run {uid}"
-        self._owed: dict[UndoStep, int | None] = {}
+        self._pending: dict[UndoStep, int | None] = {}
 
-    def owe(self, step: UndoStep) -> None:
-        if step not in self._owed:
-            self._owed[step] = (
+    def register(self, step: UndoStep) -> None:
+        """Store an undo step. Call it before the change is made."""
+        if step not in self._pending:
+            self._pending[step] = (
                 self._journal.add(self._uid, self._profile, step) if self._journal else None
             )
 
     def own_sessions(self, application_name: str) -> None:
-        self.owe(Remove("backends", application_name, self._mark))
+        self.register(Remove("backends", application_name, self._mark))
 
     def create(
         self, session: PgSession, kind: ObjectKind, options: str = "", database: str = ""
     ) -> Remove:
         """Create a marked object under a new name. `database` is the session's, for a schema."""
         step = Remove(kind, f"pgwb_{secrets.token_hex(6)}", self._mark, database)
-        self.owe(step)
+        self.register(step)
         what = f"{kind.upper()} {name(step.name).text}"
         create = f"CREATE {what} {options}".strip()
         mark = f"COMMENT ON {what} IS {literal(self._mark)}"
@@ -78,16 +82,16 @@ class UndoLog:
         self._forget(step)
 
     def _forget(self, step: UndoStep) -> None:
-        if (entry := self._owed.pop(step)) is not None and self._journal:
+        if (entry := self._pending.pop(step)) is not None and self._journal:
             # With the library's disk full, the entry stays, and is harmless.
             with suppress(WorkbenchError):
                 self._journal.done(entry)
 
     def undo_all(self) -> list[WorkbenchError]:
-        """Say what could not be undone; that stays in the journal."""
-        if self._journal is None or not self._owed:
+        """Undo every change. Return the errors of those that stay in the journal."""
+        if self._journal is None or not self._pending:
             return []
-        newest_first = list(reversed(self._owed))
+        newest_first = list(reversed(self._pending))
         steps = sorted(newest_first, key=undo.rank)
         try:
             self._endpoint.reopen()

@@ -7,8 +7,15 @@ from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import spelt
 from pgworkbench.analysis.statistics.winners import best, find_winner
 from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import PgbenchTables
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import (
+    Cost,
+    DataSetup,
+    Experiment,
+    Readings,
+    SandboxSetup,
+)
 from pgworkbench.domain.experiment.kinds import Count, PgbenchScale
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
@@ -38,6 +45,13 @@ SECONDS = Metric("seconds", "Time for ANALYZE", Unit.SECONDS, Better.LOWER)
 READ = Metric("read_bytes", "Read from disk", Unit.BYTES, exact=True)
 
 ANALYZE = "ANALYZE pgbench_accounts"
+FIRST_FILE = "SELECT pg_relation_filepath('pgbench_accounts')"
+# From 18 on other processes read for a backend, so all of them count.
+BYTES_READ = r"""
+    SELECT sum(substring(pg_read_file('/proc/' || pid || '/io', 0, 4096, true)
+                         FROM '\nread_bytes: (\d+)')::bigint)::bigint
+    FROM pg_stat_activity
+"""
 PUBLICATION = Publication(
     "credativ",
     "At scale 1000, 13 took about 20 s whatever the setting. 14 took 24.7 s at 0, 5.8 s at 10 and "
@@ -50,19 +64,33 @@ PUBLISHED = {
 }
 
 
-def settings(cell: CaseSpec) -> dict[str, str]:
+def settings(case: CaseSpec) -> dict[str, str]:
     return {
-        CONCURRENCY.name: str(cell[CONCURRENCY]),
-        "default_statistics_target": str(cell[TARGET]),
+        CONCURRENCY.name: str(case[CONCURRENCY]),
+        "default_statistics_target": str(case[TARGET]),
     }
+
+
+def restart_cold(trial: Trial) -> None:
+    """Empty shared buffers, and drop the table's files from the system's cache."""
+    first = trial.sandbox.data_folder / trial.db.value(FIRST_FILE)
+    segments_and_forks = first.parent.glob(f"{first.name}[._]*")
+    with trial.sandbox.stopped(evict=[first, *segments_and_forks]):
+        pass
+
+
+def bytes_read(trial: Trial) -> int | None:
+    """What the server's processes have really read from disk so far, if that can be told."""
+    found = trial.db.attempt(BYTES_READ).rows
+    return found[0][0] if found else None
 
 
 def measure(trial: Trial) -> Readings:
     sampled = min(300 * trial[TARGET] * 8192, trial.db.size("pgbench_accounts").table)
-    trial.admin.restart_cold("pgbench_accounts")
-    db, before = trial.db, trial.admin.bytes_read()
+    restart_cold(trial)
+    db, before = trial.db, bytes_read(trial)
     seconds = db.execute(ANALYZE)
-    after = trial.admin.bytes_read()
+    after = bytes_read(trial)
     read = None if before is None or after is None else after - before
     if read is None or read < sampled / 2:
         why = "its reads cannot be counted" if read is None else "its files stayed in memory"
@@ -98,11 +126,11 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    scale = cell[SCALE]
+def cost(case: CaseSpec) -> Cost:
+    scale = case[SCALE]
     return Cost(
         prepare_seconds=0.2 + scale * pgbench_tables.SECONDS_PER_SCALE,
-        trial_seconds=0.4 + cell[TARGET] * 0.04,
+        trial_seconds=0.4 + case[TARGET] * 0.04,
         disk=scale * pgbench_tables.BYTES_PER_SCALE,
     )
 
@@ -110,16 +138,20 @@ def cost(cell: CaseSpec) -> Cost:
 EXPERIMENT = Experiment(
     id="analyze-prefetch",
     question="Does prefetching speed up ANALYZE?",
-    topic=Topic.OPERATIONS,
-    summary="ANALYZE on a cold cache, as after an upgrade, with more and more reads in flight.",
-    mechanism=(
-        "ANALYZE reads pages that are scattered over the whole table. Up to 13 it waits for each "
-        "one before it asks for the next. From 14 it tells the kernel which pages are coming, as "
-        "many as maintenance_io_concurrency allows, so a disk that can do several reads at once "
-        "finishes far sooner. Each trial restarts the sandbox and evicts the table."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary="ANALYZE on a cold cache, as after an upgrade, with more and more reads in flight.",
+        mechanism=(
+            "ANALYZE reads pages that are scattered over the whole table. Up to 13 it waits for "
+            "each one before it asks for the next. From 14 it tells the kernel which pages are "
+            "coming, as many as maintenance_io_concurrency allows, so a disk that can do several "
+            "reads at once finishes far sooner. Each trial restarts the sandbox and evicts the "
+            "table."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(CONCURRENCY, SCALE, TARGET, *controls.rounds(quick=4)),
+    sandboxes=SandboxSetup(("13", "14"), settings={"autovacuum": "off"}),
     metrics=(SECONDS, READ),
     across=(CONCURRENCY.name,),
     needs=(
@@ -127,12 +159,9 @@ EXPERIMENT = Experiment(
         needs.version(13, "maintenance_io_concurrency"),
     ),
     cost=cost,
-    statements=(ANALYZE,),
-    sandboxes=("13", "14"),
-    sandbox_settings={"autovacuum": "off"},
-    shared=(CONCURRENCY.name,),
+    data=DataSetup(lambda case: [PgbenchTables(case[SCALE])], shared=(CONCURRENCY.name,)),
     settings=settings,
-    data=lambda cell: [PgbenchTables(cell[SCALE])],
+    statements=(ANALYZE,),
     measure=measure,
     report=report,
 )

@@ -8,15 +8,15 @@ from pgworkbench.analysis.statistics.estimates import note, value
 from pgworkbench.analysis.statistics.fitting import fit_line
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, DryRun
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -97,10 +97,10 @@ LEAST_GROWTH = 512 * 1024
 JIT_WARMUP = 100
 
 
-def settings(cell: CaseSpec) -> dict[str, str]:
-    if not uses_jit(cell.values):
+def settings(case: CaseSpec) -> dict[str, str]:
+    if not uses_jit(case.values):
         return {}
-    inline = "0" if cell[VARIANT] == "inlining" else "-1"
+    inline = "0" if case[VARIANT] == "inlining" else "-1"
     costs = {
         "jit_above_cost": "0",
         "jit_inline_above_cost": inline,
@@ -109,48 +109,48 @@ def settings(cell: CaseSpec) -> dict[str, str]:
     return {"jit": "on", **costs}
 
 
-def iteration(cell: CaseSpec) -> list[Sql | str]:
-    if is_custom(cell.values):
-        return [cell[SQL].sql]
-    if uses_jit(cell.values):
+def iteration(case: CaseSpec) -> list[Sql | str]:
+    if is_custom(case.values):
+        return [case[SQL].sql]
+    if uses_jit(case.values):
         return [JIT_QUERY]
-    return [PREPARE, DEALLOCATE] if cell[VARIANT] == "deallocate" else [PREPARE]
+    return [PREPARE, DEALLOCATE] if case[VARIANT] == "deallocate" else [PREPARE]
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    if uses_jit(cell.values):
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    if uses_jit(case.values):
         yield JIT_TABLE
-    elif is_custom(cell.values):
-        if cell[SETUP].sql:
-            yield cell[SETUP]
-        yield DryRun((cell[SQL],))
+    elif is_custom(case.values):
+        if case[SETUP].sql:
+            yield case[SETUP]
+        yield DryRun((case[SQL],))
 
 
 def measure(trial: Trial) -> Readings:
-    db, total, steps = trial.db, trial[ITERATIONS], iteration(trial.cell)
-    if uses_jit(trial.cell.values):
+    db, total, steps = trial.db, trial[ITERATIONS], iteration(trial.case)
+    if uses_jit(trial.case.values):
         plan = db.plan(JIT_QUERY, analyze=True)
         if not plan.jit_functions or plan.jit_inlined != (trial[VARIANT] == "inlining"):
             raise InvalidTrial(
                 "mechanism", "EXPLAIN shows that the query was not compiled as asked."
             )
-    start, batch = trial.memory(db), -(-total // SAMPLES)
+    start, batch = trial.backends.memory(db.pid), -(-total // SAMPLES)
     points = [(0, start)]
-    trial.sample()
+    trial.live.sample()
     for done in range(0, total, batch):
         last = min(done + batch, total)
         for number in range(done, last):
             for statement in steps:
                 db.execute(statement, number=number)
-        trial.sample(done=last - done)
-        points.append((last, trial.memory(db)))
-        trial.progress(last / total)
+        trial.live.sample(done=last - done)
+        points.append((last, trial.backends.memory(db.pid)))
+        trial.live.progress(last / total)
     for number, memory in points:
-        trial.trace(PRIVATE, number, memory.private)
+        trial.live.trace(PRIVATE, number, memory.private)
     warm = [(number, memory.private) for number, memory in points if number >= total / 2]
     growth, _ = fit_line(*zip(*warm, strict=True))
     trial.note("grows", growth * total / 2 > LEAST_GROWTH)
-    if uses_jit(trial.cell.values) and total / 2 < JIT_WARMUP:
+    if uses_jit(trial.case.values) and total / 2 < JIT_WARMUP:
         trial.warn(
             "not-steady", f"JIT needs {2 * JIT_WARMUP} iterations to tell warm-up from a leak."
         )
@@ -182,10 +182,10 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: CaseSpec) -> list[DeclaredStep]:
-    if is_custom(cell.values):
-        return [cell[SQL]]
-    return [step.given(number=0) for step in iteration(cell) if isinstance(step, Sql)]
+def statements(case: CaseSpec) -> list[DeclaredStep]:
+    if is_custom(case.values):
+        return [case[SQL]]
+    return [step.given(number=0) for step in iteration(case) if isinstance(step, Sql)]
 
 
 def check(values: Values) -> None:
@@ -196,42 +196,46 @@ def check(values: Values) -> None:
         raise values.problem(SQL.name, "The custom scenario needs sql.", "Give the SQL to repeat.")
 
 
-def cost(cell: CaseSpec) -> Cost:
-    each = 0.04 + cell[ROWS] * 1e-6 if uses_jit(cell.values) else 0.0012
-    return Cost(0.1, 0.3 + cell[ITERATIONS] * each, disk=40 * cell[ROWS] * uses_jit(cell.values))
+def cost(case: CaseSpec) -> Cost:
+    each = 0.04 + case[ROWS] * 1e-6 if uses_jit(case.values) else 0.0012
+    return Cost(0.1, 0.3 + case[ITERATIONS] * each, disk=40 * case[ROWS] * uses_jit(case.values))
 
 
 EXPERIMENT = Experiment(
     id="backend-memory",
     question="Does this session leak?",
-    topic=Topic.MEMORY,
-    summary="Repeat a statement in one connection and watch that backend's own memory.",
-    mechanism=(
-        "A backend's RSS rises whenever it touches shared buffers, so RSS alone proves nothing. A "
-        "leak shows in private memory that keeps growing once the caches are warm. Statements that "
-        "are prepared and never deallocated do that on every version; JIT inlining did it until it "
-        "was fixed."
+    about=About(
+        topic=Topic.MEMORY,
+        summary="Repeat a statement in one connection and watch that backend's own memory.",
+        mechanism=(
+            "A backend's RSS rises whenever it touches shared buffers, so RSS alone proves "
+            "nothing. A leak shows in private memory that keeps growing once the caches are warm. "
+            "Statements that are prepared and never deallocated do that on every version; JIT "
+            "inlining did it until it was fixed."
+        ),
+        publication=Publication(
+            "credativ",
+            "Over 5,000 executions of a query compiled with inlining, a backend of 15.5 grew from "
+            "100 to 600 MB, while one of 15.6 stayed near 100 MB.",
+        ),
+        picture="lines",
     ),
-    publication=Publication(
-        "credativ",
-        "Over 5,000 executions of a query compiled with inlining, a backend of 15.5 grew from "
-        "100 to 600 MB, while one of 15.6 stayed near 100 MB.",
-    ),
-    picture="lines",
     params=(SCENARIO, ITERATIONS, ROWS, SETUP, SQL, VARIANT),
-    metrics=(GROWTH, RSS_START, RSS_END),
     check=check,
+    metrics=(GROWTH, RSS_START, RSS_END),
     across=None,
-    series=(PRIVATE, SeriesKind("tps", "Iterations per second", Unit.PER_SECOND, "tps")),
-    needs=lambda cell: [needs.backend_memory, *[needs.jit] * uses_jit(cell.values)],
+    needs=lambda case: [needs.backend_memory, *[needs.jit] * uses_jit(case.values)],
     cost=cost,
-    statements=statements,
-    space=lambda values: (
-        DataLocation.DATABASE_IF_ALLOWED if is_custom(values) else DataLocation.SCHEMA
+    data=DataSetup(
+        data,
+        location=lambda values: (
+            DataLocation.DATABASE_IF_ALLOWED if is_custom(values) else DataLocation.SCHEMA
+        ),
+        shared=("variant",),
     ),
-    shared=("variant",),
     settings=settings,
-    data=data,
+    series=(PRIVATE, SeriesKind("tps", "Iterations per second", Unit.PER_SECOND, "tps")),
+    statements=statements,
     measure=measure,
     report=report,
 )

@@ -8,7 +8,14 @@ from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import spelt
 from pgworkbench.domain.experiment import needs
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.about import About, Publication, Topic
+from pgworkbench.domain.experiment.declaration import (
+    Cost,
+    DataSetup,
+    Experiment,
+    Readings,
+    SandboxSetup,
+)
 from pgworkbench.domain.experiment.kinds import Count
 from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import Param, Values
@@ -60,17 +67,17 @@ def measure(trial: Trial) -> Readings:
     batch = -(-rows // BATCHES)
     for first in range(1, rows + 1, batch):
         db.execute(LOAD, first=first, last=(last := min(first + batch - 1, rows)))
-        trial.sample(done=last - first + 1)
-        trial.progress(0.8 * last / rows)
+        trial.live.sample(done=last - first + 1)
+        trial.live.progress(0.8 * last / rows)
     db.vacuum("link", "ANALYZE")
     key, index = db.index_sizes("link").values()
     # The first lookup of a session also reads the index's meta page.
     _, plan = (db.plan(LOOKUP, analyze=True) for _ in range(2))
     shape = (None, None, None)
-    if trial.server.superuser and (schema := trial.extension("pageinspect")):
+    if trial.server.capabilities.superuser and (schema := trial.extension("pageinspect")):
         shape = next(iter(db.rows(PAGES, schema=schema, pages=key // 8192)), shape)
     db.execute("REINDEX TABLE link")
-    trial.mark("REINDEX")
+    trial.live.mark("REINDEX")
     new_key, new_index = db.index_sizes("link").values()
     return {
         **dict(zip((DEPTH, ITEMS, ITEM), shape, strict=True)),
@@ -119,38 +126,39 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def reads_pages(ground: ServerFacts) -> Finding | None:
-    unmet = needs.superuser("reads the index's pages for its depth and its items")(ground)
+def reads_pages(server: ServerFacts) -> Finding | None:
+    unmet = needs.superuser("reads the index's pages for its depth and its items")(server)
     return unmet and replace(unmet, severity=Severity.LACKS)
 
 
 EXPERIMENT = Experiment(
     id="btree-duplicates",
     question="How much smaller are indexes after the upgrade?",
-    topic=Topic.RELEASES,
-    summary="The same rows in a B-tree on 11, 12 and 13, as loaded and after REINDEX.",
-    mechanism=(
-        "12 keeps equal keys in the order of their rows, which fills pages better, and cuts "
-        "needless columns off the keys in inner pages, which makes the tree flatter. 13 stores a "
-        "repeated key once, with a list of its rows. An index that came through pg_upgrade "
-        "gains nothing until it is rebuilt."
+    about=About(
+        topic=Topic.RELEASES,
+        summary="The same rows in a B-tree on 11, 12 and 13, as loaded and after REINDEX.",
+        mechanism=(
+            "12 keeps equal keys in the order of their rows, which fills pages better, and cuts "
+            "needless columns off the keys in inner pages, which makes the tree flatter. 13 stores "
+            "a repeated key once, with a list of its rows. An index that came through pg_upgrade "
+            "gains nothing until it is rebuilt."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(ROWS,),
+    sandboxes=SandboxSetup(("11", "12", "13")),
     metrics=(INDEX, KEY, NEW_INDEX, NEW_KEY, DEPTH, ITEMS, ITEM, BUFFERS),
-    series=(SeriesKind("tps", "Rows per second", Unit.PER_SECOND, "tps"),),
     needs=(reads_pages,),
-    cost=lambda cell: Cost(0.1, 0.4 + cell[ROWS] * 5e-6, cell[ROWS] * 140),
-    statements=lambda cell: [
-        LOAD.given(first=1, last=cell[ROWS]),
+    cost=lambda case: Cost(0.1, 0.4 + case[ROWS] * 5e-6, case[ROWS] * 140),
+    data=DataSetup((CREATE,), writes=True),
+    series=(SeriesKind("tps", "Rows per second", Unit.PER_SECOND, "tps"),),
+    statements=lambda case: [
+        LOAD.given(first=1, last=case[ROWS]),
         "VACUUM (ANALYZE) link",
         LOOKUP,
         "-- As a superuser, where it is missing:\nCREATE EXTENSION pageinspect",
         "REINDEX TABLE link",
     ],
-    sandboxes=("11", "12", "13"),
-    writes=True,
-    data=(CREATE,),
     measure=measure,
     report=report,
 )

@@ -5,14 +5,14 @@ import msgspec
 from pgworkbench.analysis.report.charting import bar_chart, metrics_chart, traces_chart
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import cases_where, spelt, value
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
+    DataSetup,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -99,32 +99,32 @@ PUBLICATION = Publication(
 PUBLISHED: dict[str, tuple[float, ...]] = {"pivot": (62, 9, 27), "shop": (173, 32, 3)}
 
 
-def ddl(cell: CaseSpec) -> str:
-    keep = " ON COMMIT DELETE ROWS" * (cell[PATTERN] == "pooled")
-    lines = [cell[DDL].sql] if cell[SCHEMA] == "custom" else []
-    for number, (key, columns, defaults, indexes) in enumerate(SHAPES.get(cell[SCHEMA], ())):
+def ddl(case: CaseSpec) -> str:
+    keep = " ON COMMIT DELETE ROWS" * (case[PATTERN] == "pooled")
+    lines = [case[DDL].sql] if case[SCHEMA] == "custom" else []
+    for number, (key, columns, defaults, indexes) in enumerate(SHAPES.get(case[SCHEMA], ())):
         texts = [f"c{n} text" + " DEFAULT ''" * (n < defaults) for n in range(columns - len(key))]
         lines.append(f"CREATE TEMPORARY TABLE work{number} ({', '.join(key + texts)}){keep};")
         lines += [f"CREATE INDEX ON work{number} (c{n});" for n in range(indexes)]
     return "\n".join(lines)
 
 
-def work(cell: CaseSpec) -> str:
-    return "SELECT" if cell[SCHEMA] == "custom" else "INSERT INTO work0 DEFAULT VALUES"
+def work(case: CaseSpec) -> str:
+    return "SELECT" if case[SCHEMA] == "custom" else "INSERT INTO work0 DEFAULT VALUES"
 
 
 def first_login(trial: Trial, session: Session) -> Readings:
     """Rows are counted as they are inserted: the dead ones are pruned too soon to be counted."""
     session.execute("BEGIN")
     before = session.rows(INSERTED, tables=list(ROWS))
-    session.execute(ddl(trial.cell))
+    session.execute(ddl(trial.case))
     after = session.rows(INSERTED, tables=list(ROWS))
     session.execute("COMMIT")
     return {m: new - old for m, (old,), (new,) in zip(ROWS.values(), before, after, strict=True)}
 
 
-def data(cell: CaseSpec) -> list[DataStep]:
-    return [cell[DDL], "VACUUM"] if cell[SCHEMA] == "custom" else ["VACUUM"]
+def data(case: CaseSpec) -> list[DataStep]:
+    return [case[DDL], "VACUUM"] if case[SCHEMA] == "custom" else ["VACUUM"]
 
 
 def measure(trial: Trial) -> Readings:
@@ -132,22 +132,22 @@ def measure(trial: Trial) -> Readings:
     start, holder, session = db.value(SIZE), trial.connect(), trial.connect()
     if trial[PATTERN] == "old-snapshot":
         holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM pg_am")
-    trial.trace(GROWTH, 0, 0)
-    trial.sample()
+    trial.live.trace(GROWTH, 0, 0)
+    trial.live.sample()
     rows, sampled, grown = first_login(trial, session), 0, 0
     for login in range(1, total + 1):
         if login > 1 and not pooled:
             session = trial.connect()
-            session.execute(ddl(trial.cell))
-        session.execute(work(trial.cell))
+            session.execute(ddl(trial.case))
+        session.execute(work(trial.case))
         if not pooled:
             # As leaving does; but that would go on after the connection has closed.
             session.execute("DISCARD TEMP")
             session.close()
         if login % max(total // 30, 1) == 0 or login == total:
-            trial.trace(GROWTH, login, grown := db.value(SIZE) - start)
-            trial.sample(done=login - sampled)
-            trial.progress((sampled := login) / total)
+            trial.live.trace(GROWTH, login, grown := db.value(SIZE) - start)
+            trial.live.sample(done=login - sampled)
+            trial.live.progress((sampled := login) / total)
         if login % max(total // 10, 1) == 0 and login < total:
             db.execute(f"VACUUM {TOUCHED}")
     holder.execute("ROLLBACK")
@@ -157,12 +157,12 @@ def measure(trial: Trial) -> Readings:
 def final_vacuum(trial: Trial) -> Readings:
     """VACUUM can only cut empty pages off a file's end, and locks everybody out to do so."""
     db, before = trial.db, trial.db.value(SIZE)
-    if trial.server.major >= 12:
+    if trial.server.capabilities.major >= 12:
         db.execute(f"VACUUM (TRUNCATE off) {TOUCHED}")
-    trial.mark("VACUUM")
+    trial.live.mark("VACUUM")
     seconds = db.execute(f"VACUUM {TOUCHED}")
     reclaimed = max(before - db.value(SIZE), 0)
-    trial.sample()
+    trial.live.sample()
     return {RECLAIMED: reclaimed, LOCKED: 1000 * seconds if reclaimed else 0}
 
 
@@ -215,15 +215,15 @@ def check(values: Values) -> None:
         raise values.problem(DDL.name, "The custom schema needs ddl.", "Give one login's DDL.")
 
 
-def cost(cell: CaseSpec) -> Cost:
-    tables = 0 if cell[PATTERN] == "pooled" else len(SHAPES.get(cell[SCHEMA], "12345"))
-    written = cell[LOGINS] * tables * 30_000
+def cost(case: CaseSpec) -> Cost:
+    tables = 0 if case[PATTERN] == "pooled" else len(SHAPES.get(case[SCHEMA], "12345"))
+    written = case[LOGINS] * tables * 30_000
     return Cost(
         0.4,
-        0.5 + cell[LOGINS] * (0.004 + tables * 0.012),
+        0.5 + case[LOGINS] * (0.004 + tables * 0.012),
         written,
         3 * written,
-        cell[LOGINS] * 3,
+        case[LOGINS] * 3,
         3,
     )
 
@@ -231,34 +231,33 @@ def cost(cell: CaseSpec) -> Cost:
 EXPERIMENT = Experiment(
     id="catalog-bloat",
     question="What do temporary tables do to the catalog?",
-    topic=Topic.STORAGE,
-    summary="Every temporary table leaves dead rows in the system catalogs.",
-    mechanism=(
-        "A temporary table is described in the same catalogs as any other: a row for each column, "
-        "each index and each default. When its session ends those rows die, and wait for VACUUM. "
-        "One old transaction is enough to keep them, and then the catalogs, which every query "
-        "reads, only grow."
+    about=About(
+        topic=Topic.STORAGE,
+        summary="Every temporary table leaves dead rows in the system catalogs.",
+        mechanism=(
+            "A temporary table is described in the same catalogs as any other: a row for each "
+            "column, each index and each default. When its session ends those rows die, and wait "
+            "for VACUUM. One old transaction is enough to keep them, and then the catalogs, which "
+            "every query reads, only grow."
+        ),
+        publication=PUBLICATION,
+        picture="lines",
     ),
-    publication=PUBLICATION,
-    picture="lines",
     params=(SCHEMA, DDL, LOGINS, PER_DAY, PATTERN),
-    metrics=(CATALOG, *ROWS.values(), RECLAIMED, LOCKED),
     check=check,
+    metrics=(CATALOG, *ROWS.values(), RECLAIMED, LOCKED),
+    cost=cost,
+    data=DataSetup(data, location=DataLocation.DATABASE, writes=True, in_catalogs=True),
     series=(
         GROWTH,
         SeriesKind("tps", "Logins per second", Unit.PER_SECOND, "tps"),
         SeriesKind("table_size", "Size of the catalogs", Unit.BYTES, "table_size"),
     ),
-    in_catalogs=True,
-    cost=cost,
-    statements=lambda cell: [
-        cell[DDL] if cell[SCHEMA] == "custom" else ddl(cell),
-        work(cell),
+    statements=lambda case: [
+        case[DDL] if case[SCHEMA] == "custom" else ddl(case),
+        work(case),
         f"VACUUM {TOUCHED}",
     ],
-    space=DataLocation.DATABASE,
-    writes=True,
-    data=data,
     measure=measure,
     report=report,
 )

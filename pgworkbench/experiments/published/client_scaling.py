@@ -7,8 +7,15 @@ from pgworkbench.analysis.report.wording import change, conclude
 from pgworkbench.analysis.statistics.comparisons import compare_pair, deciding
 from pgworkbench.analysis.statistics.estimates import value
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, PgbenchTables
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import (
+    Cost,
+    DataSetup,
+    Experiment,
+    Readings,
+    SandboxSetup,
+)
 from pgworkbench.domain.experiment.kinds import Choice, Count, PgbenchScale
 from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -59,27 +66,27 @@ PUBLICATION = Publication(
 )
 
 
-def load(cell: CaseSpec) -> Load:
-    if cell[WORKLOAD] == "txid":
-        return Load((TXID,), cell[CLIENTS], protocol="prepared")
-    return Load((builtin(cell[WORKLOAD]),), cell[CLIENTS])
+def load(case: CaseSpec) -> Load:
+    if case[WORKLOAD] == "txid":
+        return Load((TXID,), case[CLIENTS], protocol="prepared")
+    return Load((builtin(case[WORKLOAD]),), case[CLIENTS])
 
 
-def data(cell: CaseSpec) -> list[DataStep]:
-    return [] if cell[WORKLOAD] == "txid" else [PgbenchTables(cell[SCALE])]
+def data(case: CaseSpec) -> list[DataStep]:
+    return [] if case[WORKLOAD] == "txid" else [PgbenchTables(case[SCALE])]
 
 
 def measure(trial: Trial) -> Readings:
-    result = trial.pgbench(load(trial.cell))
+    result = trial.pgbench(load(trial.case))
     return {TPS: result.tps, LATENCY: result.latency_ms}
 
 
-def enough_cores(ground: ServerFacts) -> Finding | None:
-    if ground.cores is None or ground.cores >= CORES_TO_COLLAPSE:
+def enough_cores(server: ServerFacts) -> Finding | None:
+    if server.cores is None or server.cores >= CORES_TO_COLLAPSE:
         return None
     return Finding(
         Severity.NOTE,
-        f"With {plural(ground.cores, 'core')}, this machine is too small to show the published "
+        f"With {plural(server.cores, 'core')}, this machine is too small to show the published "
         "collapse, which came from 20 cores fighting for one lock. The peak is still its own.",
         code="few-cores",
     )
@@ -146,42 +153,42 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    seconds, workload = cell[controls.DURATION] + cell[controls.WARMUP], cell[WORKLOAD]
-    scale = 0 if workload == "txid" else cell[SCALE]
-    xids = seconds * {"txid": 30_000, "tpcb-like": 1000}.get(workload, 0) * min(cell[CLIENTS], 8)
+def cost(case: CaseSpec) -> Cost:
+    seconds, workload = case[controls.DURATION] + case[controls.WARMUP], case[WORKLOAD]
+    scale = 0 if workload == "txid" else case[SCALE]
+    xids = seconds * {"txid": 30_000, "tpcb-like": 1000}.get(workload, 0) * min(case[CLIENTS], 8)
     return Cost(
         prepare_seconds=0.1 + scale * pgbench_tables.SECONDS_PER_SCALE,
-        trial_seconds=seconds + 0.1 + cell[CLIENTS] * 0.004,
+        trial_seconds=seconds + 0.1 + case[CLIENTS] * 0.004,
         disk=scale * pgbench_tables.BYTES_PER_SCALE,
         wal=xids * (40 if workload == "txid" else 600),
         xids=xids,
-        connections=cell[CLIENTS],
+        connections=case[CLIENTS],
     )
 
 
 EXPERIMENT = Experiment(
     id="client-scaling",
     question="Where does throughput peak, and does it collapse?",
-    topic=Topic.MEMORY,
-    summary="Add clients until the server stops gaining, and see whether it then loses.",
-    mechanism=(
-        "Throughput rises with clients until the cores are busy. Beyond that, sessions mostly wait "
-        "for each other, and where they all want the same lock the total can fall far below the "
-        "peak. The peak tells you how large a connection pool should be."
+    about=About(
+        topic=Topic.MEMORY,
+        summary="Add clients until the server stops gaining, and see whether it then loses.",
+        mechanism=(
+            "Throughput rises with clients until the cores are busy. Beyond that, sessions mostly "
+            "wait for each other, and where they all want the same lock the total can fall far "
+            "below the peak. The peak tells you how large a connection pool should be."
+        ),
+        publication=PUBLICATION,
+        picture="curve",
     ),
-    publication=PUBLICATION,
-    picture="curve",
     params=(WORKLOAD, CLIENTS, SCALE, *controls.load_time(5, 1, 5), *controls.rounds()),
+    sandboxes=SandboxSetup(("15.5", "15.6")),
     metrics=(TPS, LATENCY),
     across=(SERVER,),
-    needs=lambda cell: [enough_cores] if cell[WORKLOAD] == "txid" else [],
+    needs=lambda case: [enough_cores] if case[WORKLOAD] == "txid" else [],
     cost=cost,
-    statements=lambda cell: [load(cell)],
-    sandboxes=("15.5", "15.6"),
-    shared=(CLIENTS.name,),
-    writes=lambda cell: cell[WORKLOAD] == "tpcb-like",
-    data=data,
+    data=DataSetup(data, shared=(CLIENTS.name,), writes=lambda case: case[WORKLOAD] == "tpcb-like"),
+    statements=lambda case: [load(case)],
     measure=measure,
     report=report,
 )

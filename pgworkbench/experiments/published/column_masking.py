@@ -11,14 +11,14 @@ from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import note
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls, needs
-from pgworkbench.domain.experiment.data_steps import DataStep, Inspect, ScratchRole
+from pgworkbench.domain.experiment.about import About, Publication, Topic
+from pgworkbench.domain.experiment.data_steps import SCRATCH_ROLE, DataStep, Inspect, ScratchRole
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Text
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -196,9 +196,9 @@ def read_shape(judge: Callable[[list[tuple[Any, ...]]], object]) -> Inspect:
     return Inspect(SHAPE, judge, own_database=True)
 
 
-def data(cell: CaseSpec) -> list[DataStep]:
-    check_table = read_shape(partial(users_ddl, cell.values))
-    return [check_table, CREATE, ScratchRole(), ddl(cell[METHOD], Sql("{scratch_role}"))]
+def data(case: CaseSpec) -> list[DataStep]:
+    check_table = read_shape(partial(users_ddl, case.values))
+    return [check_table, CREATE, ScratchRole(), ddl(case[METHOD], Sql("{scratch_role}"))]
 
 
 def try_probe(trial: Trial, application: Session, row: int, sql: str, expected: str | None) -> str:
@@ -206,7 +206,7 @@ def try_probe(trial: Trial, application: Session, row: int, sql: str, expected: 
     table = "customer_data" if trial[METHOD].startswith("view") else "customer"
     column = "hidden" if trial[METHOD] == "rename" else "card"
     stored = trial.db.value(f"SELECT {column} FROM {table} WHERE id = {row}")
-    seen = {cell for found in tried.rows for cell in found}
+    seen = {field for found in tried.rows for field in found}
     if not tried.ok:
         return "refused"
     if stored != expected:
@@ -216,10 +216,10 @@ def try_probe(trial: Trial, application: Session, row: int, sql: str, expected: 
 
 
 def measure(trial: Trial) -> Readings:
-    role = trial.admin.role()
+    role = trial.names[SCRATCH_ROLE]
     with closing(trial.connect({"role": role})) as application:
         trial.note("probes", {key: try_probe(trial, application, *p) for key, p in PROBES.items()})
-    values = trial.cell.values
+    values = trial.case.values
     trial.run([read_shape(lambda rows: trial.note("ddl", users_ddl(values, rows)))])
     return {TPS: trial.pgbench(Load((WORK,), 2, role=role)).tps}
 
@@ -268,40 +268,43 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: CaseSpec) -> Iterator[DeclaredStep]:
+def statements(case: CaseSpec) -> Iterator[DeclaredStep]:
     yield from (sql for _, sql, _ in PROBES.values())
     yield Load((WORK,), 2)
 
 
-def cost(cell: CaseSpec) -> Cost:
-    seconds = cell[controls.DURATION] + cell[controls.WARMUP]
+def cost(case: CaseSpec) -> Cost:
+    seconds = case[controls.DURATION] + case[controls.WARMUP]
     return Cost(0.1, seconds + 0.2, 2e6, seconds * 2e5, seconds * 5000, 2)
 
 
 EXPERIMENT = Experiment(
     id="column-masking",
     question="How do I hide a column from an application?",
-    topic=Topic.OPERATIONS,
-    summary="Five ways to mask a column, each tried with the statements that an application sends.",
-    mechanism=(
-        "An application that cannot be changed will go on sending SELECT *, INSERT and "
-        "UPDATE. Each way to hide a column from it breaks one of those, lets the value out "
-        "somewhere, or writes the mask over the real value. A scratch role tries them all, "
-        "and the table is looked at after each."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary=(
+            "Five ways to mask a column, each tried with the statements that an application sends."
+        ),
+        mechanism=(
+            "An application that cannot be changed will go on sending SELECT *, INSERT and "
+            "UPDATE. Each way to hide a column from it breaks one of those, lets the value out "
+            "somewhere, or writes the mask over the real value. A scratch role tries them all, "
+            "and the table is looked at after each."
+        ),
+        publication=Publication(
+            "Cybertec",
+            "Column privileges break SELECT *. A view with a masked column refuses inserts into "
+            "it. Rules mend that, but a careless RETURNING gives the value away.",
+        ),
+        picture="matrix",
     ),
-    publication=Publication(
-        "Cybertec",
-        "Column privileges break SELECT *. A view with a masked column refuses inserts into it. "
-        "Rules mend that, but a careless RETURNING gives the value away.",
-    ),
-    picture="matrix",
     params=(METHOD, TABLE, COLUMN, *controls.load_time(3, 1, 30), *controls.rounds()),
     metrics=(TPS,),
     needs=(needs.create_role,),
     cost=cost,
+    data=DataSetup(data, writes=True),
     statements=statements,
-    writes=True,
-    data=data,
     measure=measure,
     report=report,
 )

@@ -7,8 +7,9 @@ from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import first_server, narrowed, spelt, value
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import PgbenchTables
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import ByteSize, Choice, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
@@ -63,9 +64,9 @@ def measure(trial: Trial) -> Readings:
             session.execute(WORK)
         pids.append(session.pid)
         if number % (trial[CONNECTIONS] // 20 + 1) == 0:
-            trial.sample(done=trial[CONNECTIONS] // 20 + 1)
-            trial.progress(number / trial[CONNECTIONS])
-    if len(found := trial.admin.footprints(pids)) < len(pids):
+            trial.live.sample(done=trial[CONNECTIONS] // 20 + 1)
+            trial.live.progress(number / trial[CONNECTIONS])
+    if len(found := trial.backends.footprints(pids)) < len(pids):
         raise InvalidTrial("mechanism", "The memory of some backends could not be read.")
     shares = [each.pss for each in found if each.pss is not None]
     if not shares:
@@ -124,41 +125,42 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    each = 0.05 if cell[STATE] == "after-work" else 0.012
+def cost(case: CaseSpec) -> Cost:
+    each = 0.05 if case[STATE] == "after-work" else 0.012
     return Cost(
         0.7,
-        0.2 + cell[CONNECTIONS] * each,
+        0.2 + case[CONNECTIONS] * each,
         SCALE * pgbench_tables.BYTES_PER_SCALE,
-        connections=cell[CONNECTIONS],
+        connections=case[CONNECTIONS],
     )
 
 
 EXPERIMENT = Experiment(
     id="connection-memory",
     question="What does a connection really cost?",
-    topic=Topic.MEMORY,
-    summary="top says a great deal. Most of that is shared buffers, counted again and again.",
-    mechanism=(
-        "A backend's RSS includes every page of shared buffers that it has ever touched, so "
-        "the sum over all backends counts the same memory many times. PSS divides each "
-        "shared page among those who use it, and sums to the truth. What one more connection "
-        "adds is its private memory and its page tables."
-    ),
-    publication=Publication(
-        "credativ",
-        "Read from smaps, a connection's own memory is a small part of its RSS: the rest is "
-        "shared.",
+    about=About(
+        topic=Topic.MEMORY,
+        summary="top says a great deal. Most of that is shared buffers, counted again and again.",
+        mechanism=(
+            "A backend's RSS includes every page of shared buffers that it has ever touched, so "
+            "the sum over all backends counts the same memory many times. PSS divides each "
+            "shared page among those who use it, and sums to the truth. What one more connection "
+            "adds is its private memory and its page tables."
+        ),
+        publication=Publication(
+            "credativ",
+            "Read from smaps, a connection's own memory is a small part of its RSS: the rest is "
+            "shared.",
+        ),
     ),
     params=(CONNECTIONS, STATE, MEMORY),
     metrics=(PRIVATE, RSS, PSS, PAGE_TABLES, RSS_SUM, PSS_SUM),
     across=None,
-    series=(SeriesKind("tps", "Connections per second", Unit.PER_SECOND, "tps"),),
     needs=(needs.backend_memory,),
     cost=cost,
+    data=DataSetup((PgbenchTables(SCALE),), shared=(CONNECTIONS.name, STATE.name)),
+    series=(SeriesKind("tps", "Connections per second", Unit.PER_SECOND, "tps"),),
     statements=(WORK,),
-    shared=(CONNECTIONS.name, STATE.name),
-    data=(PgbenchTables(SCALE),),
     measure=measure,
     report=report,
 )

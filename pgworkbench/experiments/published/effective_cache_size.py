@@ -12,8 +12,9 @@ from pgworkbench.analysis.report.wording import change
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import first_server, note, spelt, value
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, Vacuum
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import ByteSize, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
@@ -92,13 +93,13 @@ SORTABLE = (
 )
 
 
-def settings(cell: CaseSpec) -> dict[str, str]:
-    return {CACHE.name: f"{cell[CACHE] // 8192 * 8}kB", "max_parallel_workers_per_gather": "0"}
+def settings(case: CaseSpec) -> dict[str, str]:
+    return {CACHE.name: f"{case[CACHE] // 8192 * 8}kB", "max_parallel_workers_per_gather": "0"}
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    if my_data.chosen(cell.values):
-        yield from my_data.sample_with_column(cell.values, *SORTABLE)
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    if my_data.chosen(case.values):
+        yield from my_data.sample_with_column(case.values, *SORTABLE)
         yield INDEX.given(target=Sql("{sample}"), key=Sql("{sample_column}"))
     else:
         yield from (CREATE, INDEX.given(target=Sql("reading"), key=name("key")))
@@ -135,10 +136,10 @@ def measure(trial: Trial) -> Readings:
     db = trial.db
     db.plan(QUERY)
     # Before the query runs: a sort takes work_mem, whatever this setting is.
-    memory = [footprint.private for footprint in trial.admin.footprints([db.pid])]
+    memory = [footprint.private for footprint in trial.backends.footprints([db.pid])]
     _, plan = (db.plan(QUERY, analyze=True) for _ in range(2))
     trial.note("plans", {"query": plan})
-    trial.sample(done=2)
+    trial.live.sample(done=2)
     with closing(trial.connect({"enable_sort": "off"})) as forced:
         index_cost = forced.plan(QUERY).top.cost
     return {
@@ -209,38 +210,40 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    size = data_bytes(cell.values)
+def cost(case: CaseSpec) -> Cost:
+    size = data_bytes(case.values)
     return Cost(0.2 + size / 30e6, 0.3 + size / 25e6, 1.3 * size, size / 4, connections=2)
 
 
 EXPERIMENT = Experiment(
     id="effective-cache-size",
     question="What does effective_cache_size really change?",
-    topic=Topic.INDEXES,
-    summary="Watch the cost of an index scan fall, the plan flip, and the real time follow or not.",
-    mechanism=(
-        "The setting allocates nothing. It tells the planner how much of a table it may expect to "
-        "stay cached while an index scan jumps about in it. The more it is told, the cheaper "
-        "such a scan looks, until the value covers table and index. The plan that looks "
-        "cheaper is not always the faster one. The build of a GiST index also reads it, to "
-        "decide when to buffer."
+    about=About(
+        topic=Topic.INDEXES,
+        summary=(
+            "Watch the cost of an index scan fall, the plan flip, and the real time follow or not."
+        ),
+        mechanism=(
+            "The setting allocates nothing. It tells the planner how much of a table it may expect "
+            "to stay cached while an index scan jumps about in it. The more it is told, the "
+            "cheaper such a scan looks, until the value covers table and index. The plan that "
+            "looks cheaper is not always the faster one. The build of a GiST index also reads it, "
+            "to decide when to buffer."
+        ),
+        publication=Publication(
+            "Cybertec",
+            "A higher value lowers the cost of an index scan over rows in random order, steers the "
+            "build of GiST indexes, and allocates no memory.",
+            "https://www.cybertec-postgresql.com/en/effective_cache_size-what-it-means-in-postgresql/",
+        ),
+        picture="curve",
     ),
-    publication=Publication(
-        "Cybertec",
-        "A higher value lowers the cost of an index scan over rows in random order, steers the "
-        "build of GiST indexes, and allocates no memory.",
-        "https://www.cybertec-postgresql.com/en/effective_cache_size-what-it-means-in-postgresql/",
-    ),
-    picture="curve",
     params=(*my_data.PARAMS, my_data.COLUMN, ROWS, CACHE, *controls.rounds()),
     metrics=(SECONDS, COST, INDEX_COST, FLIP, GIST, PRIVATE),
     cost=cost,
-    statements=(f"EXPLAIN ANALYZE {QUERY}", BUILD),
-    space=my_data.space,
-    shared=(CACHE.name,),
+    data=DataSetup(data, location=my_data.location, shared=(CACHE.name,)),
     settings=settings,
-    data=data,
+    statements=(f"EXPLAIN ANALYZE {QUERY}", BUILD),
     measure=measure,
     report=report,
 )

@@ -10,14 +10,14 @@ from pgworkbench.analysis.report.published import with_published
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import first_server, spelt, value
 from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, UserSql, Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count, Text
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -76,8 +76,8 @@ def on(statement: Sql, values: Values, table: str = "") -> Sql:
     return statement.given(target=target, what=what, equals=values[EQUALS])
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    values, remedy = cell.values, REMEDIES[cell[REMEDY]]
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    values, remedy = case.values, REMEDIES[case[REMEDY]]
     yield my_data.sample(values) if my_data.chosen(values) else CREATE
     yield UserSql("expression", on(Sql("EXPLAIN {query}").given(query=QUERY), values))
     if remedy.template:
@@ -88,10 +88,10 @@ def data(cell: CaseSpec) -> Iterator[DataStep]:
 def measure(trial: Trial) -> Readings:
     (table,) = trial.tables()
     # The top node: below a Gather, each worker expects only its share.
-    plan = trial.db.plan(on(QUERY, trial.cell.values, table), analyze=True)
+    plan = trial.db.plan(on(QUERY, trial.case.values, table), analyze=True)
     trial.note("plans", {"query": plan})
     expected, found = plan.top.rows, plan.top.actual_rows or 0
-    trial.sample()
+    trial.live.sample()
     return {
         MISS: max(expected, found, 1) / max(min(expected, found), 1),
         ESTIMATED: expected,
@@ -149,38 +149,39 @@ def check(values: Values) -> None:
         )
 
 
-def statements(cell: CaseSpec) -> list[DeclaredStep]:
-    return [on(QUERY, cell.values), *write_cost.statements(cell[my_data.TABLE] or "item")]
+def statements(case: CaseSpec) -> list[DeclaredStep]:
+    return [on(QUERY, case.values), *write_cost.statements(case[my_data.TABLE] or "item")]
 
 
-def cost(cell: CaseSpec) -> Cost:
-    size = my_data.disk(cell.values) or cell[ROWS] * 60
+def cost(case: CaseSpec) -> Cost:
+    size = my_data.disk(case.values) or case[ROWS] * 60
     return Cost(0.2 + size / 40e6, 0.2 + size / 400e6, size, 3e6)
 
 
 EXPERIMENT = Experiment(
     id="expression-estimates",
     question="Can a tiny index fix a bad row estimate?",
-    topic=Topic.INDEXES,
-    summary="The planner guesses for an expression. Three ways to give it the facts.",
-    mechanism=(
-        "The planner has statistics for columns, and none for an expression on them, so it assumes "
-        "that 0.5% of the rows match. ANALYZE does gather them for any index on that expression, "
-        "whether or not a query ever uses the index. A BRIN index takes almost no room, and from "
-        "14 on CREATE STATISTICS needs no index at all."
+    about=About(
+        topic=Topic.INDEXES,
+        summary="The planner guesses for an expression. Three ways to give it the facts.",
+        mechanism=(
+            "The planner has statistics for columns, and none for an expression on them, so it "
+            "assumes that 0.5% of the rows match. ANALYZE does gather them for any index on that "
+            "expression, whether or not a query ever uses the index. A BRIN index takes almost no "
+            "room, and from 14 on CREATE STATISTICS needs no index at all."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(REMEDY, *my_data.PARAMS, ROWS, EXPRESSION, EQUALS, *controls.rounds()),
-    metrics=(MISS, ESTIMATED, ACTUAL, INDEX, write_cost.INSERT),
     check=check,
-    needs=lambda cell: (
+    metrics=(MISS, ESTIMATED, ACTUAL, INDEX, write_cost.INSERT),
+    needs=lambda case: (
         [needs.optional(needs.version(14, "CREATE STATISTICS on an expression"))]
-        * (cell[REMEDY] == "statistics")
+        * (case[REMEDY] == "statistics")
     ),
     cost=cost,
+    data=DataSetup(data, location=my_data.location),
     statements=statements,
-    space=my_data.space,
-    data=data,
     measure=measure,
     report=report,
 )

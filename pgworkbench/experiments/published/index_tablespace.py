@@ -1,12 +1,15 @@
 """Is it worth moving only the indexes to a fast disk?"""
 
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart, metrics_chart
 from pgworkbench.analysis.report.published import with_published
-from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment import controls, data_steps
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, PgbenchTables, Tablespace
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Choice, Number, PathName, PgbenchScale, Text
 from pgworkbench.domain.experiment.needs import Finding, Need, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -59,6 +62,7 @@ UPDATE = Script(
     "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid",
 )
 MOVE = Sql("ALTER {kind} {it} SET TABLESPACE {chosen_tablespace}")
+LOCATION = Sql("SELECT pg_tablespace_location(oid) FROM pg_tablespace WHERE spcname = {it}")
 ONE_AT_A_TIME = Sql("""
     SET lock_timeout = '2s';
     SELECT format('ALTER INDEX %s SET TABLESPACE %I;', indexrelid::regclass, {to})
@@ -74,29 +78,41 @@ PUBLICATION = Publication(
 )
 
 
-def load(cell: CaseSpec) -> Load:
-    return Load((UPDATE,), 4, rate=cell[RATE], latencies=True)
+def load(case: CaseSpec) -> Load:
+    return Load((UPDATE,), 4, rate=case[RATE], latencies=True)
 
 
-def fast(trial: Trial) -> str:
-    return trial.admin.tablespace(trial[FOLDER]) if trial.sandbox else trial[TABLESPACE]
+def share_a_device(trial: Trial) -> bool:
+    """Whether both tablespaces are seen to lie on one file system of this machine."""
+    if not trial.server.capabilities.local:
+        return False
+    with closing(trial.connect()) as session:
+        shown = session.attempt("SHOW data_directory").rows
+        fast = session.value(LOCATION, it=trial.names[data_steps.TABLESPACE])
+    if not shown:
+        return False
+    usual = Path(shown[0][0])
+    try:
+        return usual.stat().st_dev == Path(fast or usual).stat().st_dev
+    except OSError:
+        return False
 
 
 def has_tablespace(wanted: str) -> Need:
-    def check(ground: ServerFacts) -> Finding | None:
-        if ground.sandbox or wanted in ground.tablespaces:
+    def check(server: ServerFacts) -> Finding | None:
+        if server.sandbox or wanted in server.tablespaces:
             return None
         grant = (
             f"GRANT CREATE ON TABLESPACE {name(wanted or 'fast').text} TO "
-            f"{name(ground.can.role).text};"
+            f"{name(server.capabilities.role).text};"
         )
         what = (
             f'may not create anything in a tablespace "{wanted}"'
             if wanted
             else "needs a tablespace"
         )
-        ways = f"Set tablespace to one of {', '.join(ground.tablespaces)}, or:" * bool(
-            ground.tablespaces
+        ways = f"Set tablespace to one of {', '.join(server.tablespaces)}, or:" * bool(
+            server.tablespaces
         )
         return Finding(Severity.BLOCKS, f"This role {what}.", f"{ways} {grant}".strip())
 
@@ -104,32 +120,30 @@ def has_tablespace(wanted: str) -> Need:
 
 
 def exceeds_memory(scale: int) -> Need:
-    def check(ground: ServerFacts) -> Finding | None:
-        if ground.memory is None or scale * BYTES_PER_SCALE > ground.memory:
+    def check(server: ServerFacts) -> Finding | None:
+        if server.memory is None or scale * BYTES_PER_SCALE > server.memory:
             return None
         message = "The data fits in memory, so hardly any update waits for a disk."
-        fix = f"To see the disks, use scale {2 * ground.memory / BYTES_PER_SCALE:,.0f} or more."
+        fix = f"To see the disks, use scale {2 * server.memory / BYTES_PER_SCALE:,.0f} or more."
         return Finding(Severity.LACKS, message, fix, "fits-in-memory")
 
     return check
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    yield from (PgbenchTables(cell[SCALE], unlogged=True), INDEXES)
-    if cell[PLACEMENT] != "default":
-        yield Tablespace(cell[TABLESPACE], cell[FOLDER])
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    yield from (PgbenchTables(case[SCALE], unlogged=True), INDEXES)
+    if case[PLACEMENT] != "default":
+        yield Tablespace(case[TABLESPACE], case[FOLDER])
         for index in ("pgbench_accounts_pkey", *INDEXED):
             yield MOVE.given(kind=Sql("INDEX"), it=Sql(index))
-    if cell[PLACEMENT] == "all-fast":
+    if case[PLACEMENT] == "all-fast":
         yield MOVE.given(kind=Sql("TABLE"), it=Sql("pgbench_accounts"))
 
 
 def measure(trial: Trial) -> Readings:
-    if trial[PLACEMENT] != "default":
-        slow, quick = trial.admin.device(), trial.admin.device(fast(trial))
-        if slow is not None and slow == quick:
-            trial.warn("same-device", "Both tablespaces are on one device, so neither is faster.")
-    result = trial.pgbench(load(trial.cell))
+    if trial[PLACEMENT] != "default" and share_a_device(trial):
+        trial.warn("same-device", "Both tablespaces are on one device, so neither is faster.")
+    result = trial.pgbench(load(trial.case))
     trial.record_load(result)
     return {DEVIATION: result.stddev_ms}
 
@@ -157,14 +171,14 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    seconds = cell[controls.DURATION] + cell[controls.WARMUP]
+def cost(case: CaseSpec) -> Cost:
+    seconds = case[controls.DURATION] + case[controls.WARMUP]
     return Cost(
-        0.3 + 0.7 * cell[SCALE],
+        0.3 + 0.7 * case[SCALE],
         seconds + 0.2,
-        cell[SCALE] * BYTES_PER_SCALE,
+        case[SCALE] * BYTES_PER_SCALE,
         0,
-        seconds * cell[RATE],
+        seconds * case[RATE],
         4,
     )
 
@@ -172,15 +186,17 @@ def cost(cell: CaseSpec) -> Cost:
 EXPERIMENT = Experiment(
     id="index-tablespace",
     question="Is it worth moving only the indexes to a fast disk?",
-    topic=Topic.INDEXES,
-    summary="Updates at a fixed rate, with the indexes on one disk and then on the other.",
-    mechanism=(
-        "An update that is not HOT writes one page of the table and one page of every index, each "
-        "somewhere else. Once the data outgrows memory, most of those pages must be read first, so "
-        "the indexes make most of the random I/O. They are also the part that can be rebuilt if a "
-        "disk is lost."
+    about=About(
+        topic=Topic.INDEXES,
+        summary="Updates at a fixed rate, with the indexes on one disk and then on the other.",
+        mechanism=(
+            "An update that is not HOT writes one page of the table and one page of every index, "
+            "each somewhere else. Once the data outgrows memory, most of those pages must be read "
+            "first, so the indexes make most of the random I/O. They are also the part that can be "
+            "rebuilt if a disk is lost."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(
         PLACEMENT,
         TABLESPACE,
@@ -191,12 +207,14 @@ EXPERIMENT = Experiment(
         *controls.rounds(),
     ),
     metrics=(LATENCY, DEVIATION, P99, TPS),
-    needs=lambda cell: [has_tablespace(cell[TABLESPACE]), exceeds_memory(cell[SCALE])],
+    needs=lambda case: [has_tablespace(case[TABLESPACE]), exceeds_memory(case[SCALE])],
     cost=cost,
-    statements=lambda cell: [load(cell)],
-    # The data is not put back: a trial changes few rows, and a rebuild would fill the caches.
-    writes=False,
-    data=data,
+    data=DataSetup(
+        data,
+        # The data is not put back: a trial changes few rows, and a rebuild would fill the caches.
+        writes=False,
+    ),
+    statements=lambda case: [load(case)],
     measure=measure,
     report=report,
 )

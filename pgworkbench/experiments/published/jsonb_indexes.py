@@ -7,14 +7,14 @@ from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import first_server, spelt, value
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, Extension, Inspect, Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count, Text
 from pgworkbench.domain.experiment.needs import Need
@@ -107,8 +107,8 @@ def scripts(values: Values) -> Iterator[Script]:
         yield Script(title, sql, bindings={"1": Binding(query=source)})
 
 
-def load(cell: CaseSpec, script: Script) -> Load:
-    return Load((script,), transactions=cell[REPEATS], latencies=True)
+def load(case: CaseSpec, script: Script) -> Load:
+    return Load((script,), transactions=case[REPEATS], latencies=True)
 
 
 def create(index: str, schema: Verbatim | None = None) -> Sql:
@@ -116,14 +116,14 @@ def create(index: str, schema: Verbatim | None = None) -> Sql:
     return Sql("CREATE INDEX pgwb_index ON pgwb_document USING {using}").given(using=using)
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
+def data(case: CaseSpec) -> Iterator[DataStep]:
     def require_key(found: Sequence[object]) -> None:
         if not found:
-            message = f'No document of the sample has the key "{cell[KEY]}".'
+            message = f'No document of the sample has the key "{case[KEY]}".'
             raise InputError(message, "Name another.")
 
-    if my_data.chosen(cell.values):
-        yield from my_data.sample_with_column(cell.values, "jsonb", "json")
+    if my_data.chosen(case.values):
+        yield from my_data.sample_with_column(case.values, "jsonb", "json")
         yield from (FROM_MINE, Inspect(Sql(f"SELECT 1 {SOME}"), require_key))
     else:
         yield GENERATE
@@ -136,16 +136,16 @@ def measure(trial: Trial) -> Readings:
     built = db.execute(create(trial[INDEX], schema)) if using else None
     try:
         db.execute("ANALYZE pgwb_document")
-        every_plan = trial.plans(Load(tuple(scripts(trial.cell.values))))
+        every_plan = trial.examine(Load(tuple(scripts(trial.case.values)))).plans()
         plans, times = {name: found[0] for name, found in every_plan.items()}, []
         trial.note("plans", plans)
-        for script in scripts(trial.cell.values):
+        for script in scripts(trial.case.values):
             # The median: a new session's first query also fills its caches.
-            found = trial.pgbench(load(trial.cell, script))
+            found = trial.pgbench(load(trial.case, script))
             times.append(found.scripts[""].histogram.quantile_ms(0.5) or found.latency_ms)
             trial.record(QUERY, times[-1], script.name)
             trial.record(USED, plans[script.name].uses("pgwb_index"), script.name)
-        trial.sample()
+        trial.live.sample()
         return {
             QUERY: sum(times),
             SIZE: db.size("pgwb_document").indexes,
@@ -215,53 +215,55 @@ def check(values: Values) -> None:
         raise values.problem(KEY.name, "Which key do your queries search by?", "Set key.")
 
 
-def statements(cell: CaseSpec) -> Iterator[DeclaredStep]:
-    using, extension = INDEXES[cell[INDEX]]
+def statements(case: CaseSpec) -> Iterator[DeclaredStep]:
+    using, extension = INDEXES[case[INDEX]]
     if extension:
         yield Extension(extension)
     if using:
-        yield create(cell[INDEX])
+        yield create(case[INDEX])
     yield "ANALYZE pgwb_document"
-    yield from (load(cell, script) for script in scripts(cell.values))
+    yield from (load(case, script) for script in scripts(case.values))
     yield from (*write_cost.statements("pgwb_document"), "DROP INDEX IF EXISTS pgwb_index")
 
 
-def cost(cell: CaseSpec) -> Cost:
-    size = my_data.disk(cell.values) or cell[ROWS] * 220
-    return Cost(0.2 + size / 20e6, 0.3 + size / 8e6 + cell[REPEATS] * size / 400e6, 2 * size, size)
+def cost(case: CaseSpec) -> Cost:
+    size = my_data.disk(case.values) or case[ROWS] * 220
+    return Cost(0.2 + size / 20e6, 0.3 + size / 8e6 + case[REPEATS] * size / 400e6, 2 * size, size)
 
 
-def needed(cell: CaseSpec) -> list[Need]:
-    extension = INDEXES[cell[INDEX]][1]
+def needed(case: CaseSpec) -> list[Need]:
+    extension = INDEXES[case[INDEX]][1]
     return [needs.optional(needs.extension(extension, trusted=True))] if extension else []
 
 
 EXPERIMENT = Experiment(
     id="jsonb-indexes",
     question="Which index serves my JSONB queries?",
-    topic=Topic.INDEXES,
-    summary="Seven indexes against five kinds of query, with each one's size and cost to inserts.",
-    mechanism=(
-        "An index helps only the operators that it was made for. GIN on the whole document serves "
-        "containment, and with its default operator class also the existence of a key. Equality, "
-        "ranges and text search on one key need an index on that very expression. Each is built in "
-        "turn, and the plan shows whether it was really chosen."
+    about=About(
+        topic=Topic.INDEXES,
+        summary=(
+            "Seven indexes against five kinds of query, with each one's size and cost to inserts."
+        ),
+        mechanism=(
+            "An index helps only the operators that it was made for. GIN on the whole document "
+            "serves containment, and with its default operator class also the existence of a key. "
+            "Equality, ranges and text search on one key need an index on that very expression. "
+            "Each is built in turn, and the plan shows whether it was really chosen."
+        ),
+        publication=Publication(
+            "credativ",
+            "Each kind of index on JSONB served only its own operators, and they differed widely "
+            "in size, in time to build and in their cost to inserts.",
+        ),
+        picture="matrix",
     ),
-    publication=Publication(
-        "credativ",
-        "Each kind of index on JSONB served only its own operators, and they differed widely in "
-        "size, in time to build and in their cost to inserts.",
-    ),
-    picture="matrix",
     params=(INDEX, *my_data.PARAMS, my_data.COLUMN, KEY, ROWS, REPEATS, *controls.rounds()),
-    metrics=(QUERY, SIZE, BUILD, USED, write_cost.INSERT),
     check=check,
+    metrics=(QUERY, SIZE, BUILD, USED, write_cost.INSERT),
     needs=needed,
     cost=cost,
+    data=DataSetup(data, location=my_data.location, shared=(INDEX.name,)),
     statements=statements,
-    space=my_data.space,
-    shared=(INDEX.name,),
-    data=data,
     measure=measure,
     report=report,
 )

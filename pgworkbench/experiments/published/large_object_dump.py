@@ -9,14 +9,15 @@ from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import first_server, spelt
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
+    DataSetup,
     Experiment,
-    Publication,
     Readings,
-    Topic,
+    SandboxSetup,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count
 from pgworkbench.domain.experiment.needs import Finding, Need, ServerFacts, Severity
@@ -71,35 +72,35 @@ PUBLISHED: dict[Metric, dict[str, dict[str, float]]] = {
 }
 
 
-def command(cell: CaseSpec) -> ProgramCall:
+def command(case: CaseSpec) -> ProgramCall:
     return ProgramCall(
-        Program("pg_dump", cell[PG_DUMP]), (f"--format={cell[FORMAT]}", "--file=dump")
+        Program("pg_dump", case[PG_DUMP]), (f"--format={case[FORMAT]}", "--file=dump")
     )
 
 
 def new_enough(pg_dump: str) -> Need:
-    def check(ground: ServerFacts) -> Finding | None:
-        message = f"pg_dump {pg_dump} cannot read a server of {ground.can.major}."
-        too_old = int(pg_dump) < ground.can.major
+    def check(server: ServerFacts) -> Finding | None:
+        message = f"pg_dump {pg_dump} cannot read a server of {server.capabilities.major}."
+        too_old = int(pg_dump) < server.capabilities.major
         return Finding(Severity.SKIPS, message, "Use a server of 16 or older.") if too_old else None
 
     return check
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    for done in range(0, cell[OBJECTS], BATCH):
-        yield CREATE.given(count=min(BATCH, cell[OBJECTS] - done))
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    for done in range(0, case[OBJECTS], BATCH):
+        yield CREATE.given(count=min(BATCH, case[OBJECTS] - done))
     yield "VACUUM ANALYZE pg_largeobject, pg_largeobject_metadata"
 
 
 def measure(trial: Trial) -> Readings:
-    trial.sample()
-    done, folder = trial.tools.run(command(trial.cell)), trial[FORMAT] == "directory"
-    trial.sample(done=trial[OBJECTS])
-    written = trial.tools.weigh("dump")
+    trial.live.sample()
+    done, folder = trial.programs.run(command(trial.case)), trial[FORMAT] == "directory"
+    trial.live.sample(done=trial[OBJECTS])
+    written = trial.programs.disk_usage("dump")
     if (written.count if folder else written.bytes / 32) < trial[OBJECTS]:
         raise InvalidTrial("mechanism", "The dump is too small to hold every large object.")
-    toc = trial.tools.weigh("dump/toc.dat").bytes if folder else None
+    toc = trial.programs.disk_usage("dump/toc.dat").bytes if folder else None
     return {
         PEAK: done.peak_rss,
         SECONDS: done.seconds,
@@ -142,37 +143,39 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    each, room = (2.5e-4, 4400) if cell[FORMAT] == "directory" else (1e-4, 400)
-    return Cost(0.3 + cell[OBJECTS] * 2e-5, 0.2 + cell[OBJECTS] * each, cell[OBJECTS] * room)
+def cost(case: CaseSpec) -> Cost:
+    each, room = (2.5e-4, 4400) if case[FORMAT] == "directory" else (1e-4, 400)
+    return Cost(0.3 + case[OBJECTS] * 2e-5, 0.2 + case[OBJECTS] * each, case[OBJECTS] * room)
 
 
 EXPERIMENT = Experiment(
     id="large-object-dump",
     question="What does pg_dump need for many large objects?",
-    topic=Topic.OPERATIONS,
-    summary="The memory, time and files of pg_dump 16 and 17 on the same database.",
-    mechanism=(
-        "Up to 16, pg_dump gives every large object an entry of its own in the table of contents, "
-        "and keeps all of them in memory. From 17 it groups up to a thousand in one entry. The "
-        "gain belongs to the program, so a newer pg_dump brings it to an older server too."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary="The memory, time and files of pg_dump 16 and 17 on the same database.",
+        mechanism=(
+            "Up to 16, pg_dump gives every large object an entry of its own in the table of "
+            "contents, and keeps all of them in memory. From 17 it groups up to a thousand in one "
+            "entry. The gain belongs to the program, so a newer pg_dump brings it to an older "
+            "server too."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(OBJECTS, PG_DUMP, FORMAT, *controls.rounds(full=6)),
+    sandboxes=SandboxSetup(("16",)),
     metrics=(PEAK, SECONDS, DUMP, TOC, FILES),
     across=(PG_DUMP.name,),
+    needs=lambda case: [new_enough(case[PG_DUMP])],
+    cost=cost,
+    data=DataSetup(
+        data, location=DataLocation.DATABASE, shared=(PG_DUMP.name, FORMAT.name), in_catalogs=True
+    ),
     series=(
         SeriesKind("tps", "Objects per second", Unit.PER_SECOND, "tps"),
         SeriesKind("rss", "Memory of pg_dump (RSS)", Unit.BYTES, "rss"),
     ),
-    in_catalogs=True,
-    needs=lambda cell: [new_enough(cell[PG_DUMP])],
-    cost=cost,
-    statements=lambda cell: [command(cell)],
-    sandboxes=("16",),
-    space=DataLocation.DATABASE,
-    shared=(PG_DUMP.name, FORMAT.name),
-    data=data,
+    statements=lambda case: [command(case)],
     measure=measure,
     report=report,
 )

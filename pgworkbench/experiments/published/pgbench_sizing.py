@@ -6,14 +6,14 @@ from pgworkbench.analysis.report.wording import conclude
 from pgworkbench.analysis.statistics.estimates import value
 from pgworkbench.analysis.statistics.fitting import fit_line
 from pgworkbench.domain.errors import InvalidTrial
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import PgbenchTables
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
+    DataSetup,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import ByteSize, PgbenchScale
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -59,7 +59,7 @@ def measure(trial: Trial) -> Readings:
         raise InvalidTrial(
             "mechanism", "The accounts table does not have pgbench's number of rows."
         )
-    if db.value("SELECT current_database()") != trial.server.database:
+    if db.value("SELECT current_database()") != trial.server.capabilities.database:
         whole = db.value(OWN_DATABASE)
     else:
         # In a scratch schema the database holds the user's data too.
@@ -117,8 +117,8 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def cost(cell: CaseSpec) -> Cost:
-    scale = cell[SCALE]
+def cost(case: CaseSpec) -> Cost:
+    scale = case[SCALE]
     return Cost(
         0.2, 0.2 + scale * pgbench_tables.SECONDS_PER_SCALE, scale * pgbench_tables.BYTES_PER_SCALE
     )
@@ -127,22 +127,23 @@ def cost(cell: CaseSpec) -> Cost:
 EXPERIMENT = Experiment(
     id="pgbench-sizing",
     question="Which scale gives the size I want?",
-    topic=Topic.OPERATIONS,
-    summary="Build pgbench's tables at a few scales, fit the line, and read off your size.",
-    mechanism=(
-        "Each unit of pgbench's scale is 100,000 accounts, so size grows along a straight line. A "
-        "few small builds fix that line for your version and block size, and with it the scale "
-        "that just fits shared buffers, or memory, or is sure to exceed it."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary="Build pgbench's tables at a few scales, fit the line, and read off your size.",
+        mechanism=(
+            "Each unit of pgbench's scale is 100,000 accounts, so size grows along a straight "
+            "line. A few small builds fix that line for your version and block size, and with it "
+            "the scale that just fits shared buffers, or memory, or is sure to exceed it."
+        ),
+        publication=PUBLICATION,
+        picture="lines",
     ),
-    publication=PUBLICATION,
-    picture="lines",
     params=(SCALE, TARGET),
     metrics=(DATABASE, TABLE, INDEX),
     across=None,
     cost=cost,
-    statements=lambda cell: [PgbenchTables(cell[SCALE])],
-    space=DataLocation.DATABASE_IF_ALLOWED,
-    writes=True,
+    data=DataSetup(location=DataLocation.DATABASE_IF_ALLOWED, writes=True),
+    statements=lambda case: [PgbenchTables(case[SCALE])],
     measure=measure,
     report=report,
 )

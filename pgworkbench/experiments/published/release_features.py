@@ -1,23 +1,27 @@
 """What does this release give me?"""
 
+import shutil
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from pgworkbench.analysis.report.charting import tile_chart
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import note
-from pgworkbench.domain.errors import InvalidTrial
+from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
 from pgworkbench.domain.experiment import needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
+    SandboxSetup,
 )
 from pgworkbench.domain.experiment.kinds import Choice
 from pgworkbench.domain.experiment.needs import Need
@@ -34,6 +38,8 @@ from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.sql.statements import tree_of
+from pgworkbench.system import processes
+from pgworkbench.system.accounts import server_account
 
 SUPPORTED = Metric("supported", "Supported", Unit.PLAIN, exact=True)
 CREATE = Sql("""
@@ -146,10 +152,20 @@ def reindex_concurrently(trial: Trial) -> str | None:
 
 
 def offline_checksums(trial: Trial) -> str | None:
-    size = trial.db.value("SELECT sum(pg_database_size(oid))::bigint FROM pg_database")
-    if (seconds := trial.admin.time_checksums()) is None:
+    """Time how long it takes to enable checksums, and leave them as they were."""
+    sandbox = trial.sandbox
+    if not (tool := shutil.which(sandbox.bin_folder / "pg_checksums")):
         return None
-    return f"{format_value(size, Unit.BYTES)} in {format_value(seconds, Unit.SECONDS)}"
+    size = trial.db.value("SELECT sum(pg_database_size(oid))::bigint FROM pg_database")
+    were_on, seconds = trial.db.value("SHOW data_checksums") == "on", {}
+    with sandbox.stopped():
+        for switch in ("--disable", "--enable") if were_on else ("--enable", "--disable"):
+            start, argv = time.perf_counter(), [tool, switch, str(sandbox.data_folder)]
+            done = processes.run(argv, cwd=Path("/"), account=server_account(), stop=trial.stop)
+            if done.status:
+                raise WorkbenchError(f"pg_checksums failed: {done.stderr.strip()}")
+            seconds[switch] = time.perf_counter() - start
+    return f"{format_value(size, Unit.BYTES)} in {format_value(seconds['--enable'], Unit.SECONDS)}"
 
 
 def deduplication(trial: Trial) -> str | None:
@@ -214,7 +230,7 @@ FEATURE_TESTS = {
     "pgbench-gset": FeatureTest(
         "pgbench's \\gset",
         GSET,
-        lambda trial: None if trial.tools.run(GSET, check=False).status else "",
+        lambda trial: None if trial.programs.run(GSET, check=False).status else "",
         (needs.own_sessions,),
     ),
     "fractional-settings": runs("Fractions in integer settings", "SET LOCAL work_mem = '1.5MB'"),
@@ -275,7 +291,7 @@ ROWS_A_CHART = 15
 def measure(trial: Trial) -> Readings:
     effect = FEATURE_TESTS[trial[FEATURE]].attempt(trial)
     trial.note("effect", effect)
-    trial.sample(done=1)
+    trial.live.sample(done=1)
     return {SUPPORTED: effect is not None}
 
 
@@ -323,29 +339,30 @@ def report(run: Run, values: Values) -> Outcome:
 EXPERIMENT = Experiment(
     id="release-features",
     question="What does this release give me?",
-    topic=Topic.RELEASES,
-    summary="Try the headline features of 12 to 18 on each server, and see what they bring.",
-    mechanism=(
-        "Each probe is a few statements that only work, or only get a certain plan, where the "
-        "feature is there. Nothing is read from the version number, so a build without lz4 or a "
-        "cloud service that has switched something off shows as it really is."
+    about=About(
+        topic=Topic.RELEASES,
+        summary="Try the headline features of 12 to 18 on each server, and see what they bring.",
+        mechanism=(
+            "Each probe is a few statements that only work, or only get a certain plan, where the "
+            "feature is there. Nothing is read from the version number, so a build without lz4 or "
+            "a cloud service that has switched something off shows as it really is."
+        ),
+        publication=Publication(
+            "Cybertec",
+            "The probes for 12 follow a tour of that release's features, in which enabling "
+            "checksums offline took 5 minutes for 64 GB.",
+        ),
+        picture="matrix",
     ),
-    publication=Publication(
-        "Cybertec",
-        "The probes for 12 follow a tour of that release's features, in which enabling checksums "
-        "offline took 5 minutes for 64 GB.",
-    ),
-    picture="matrix",
     params=(FEATURE,),
+    sandboxes=SandboxSetup(("11", "12")),
     metrics=(SUPPORTED,),
     across=None,
-    series=(SeriesKind("tps", "Probes per second", Unit.PER_SECOND, "tps"),),
-    needs=lambda cell: [needs.optional(need) for need in FEATURE_TESTS[cell[FEATURE]].needs],
+    needs=lambda case: [needs.optional(need) for need in FEATURE_TESTS[case[FEATURE]].needs],
     cost=lambda _: Cost(0.8, 0.08, 25e6, 1e6, connections=2),
-    statements=lambda cell: [FEATURE_TESTS[cell[FEATURE]].shown],
-    sandboxes=("11", "12"),
-    shared=(FEATURE.name,),
-    data=(CREATE, Vacuum()),
+    data=DataSetup((CREATE, Vacuum()), shared=(FEATURE.name,)),
+    series=(SeriesKind("tps", "Probes per second", Unit.PER_SECOND, "tps"),),
+    statements=lambda case: [FEATURE_TESTS[case[FEATURE]].shown],
     measure=measure,
     report=report,
 )

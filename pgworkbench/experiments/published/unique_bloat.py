@@ -1,18 +1,22 @@
 """What do failed inserts cost?"""
 
+import re
+
 from pgworkbench.analysis.report.charting import bar_chart, metrics_chart, parts_chart
 from pgworkbench.analysis.report.published import with_published
 from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.statistics.estimates import cases_where, value
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.experiment.about import About, Publication, Topic
+from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Choice, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
-from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.experiment.trial import Session, Trial
 from pgworkbench.domain.records.metrics import Better, Metric
 from pgworkbench.domain.records.outcome import Advice, Notice, Outcome
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import SeriesKind
-from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.units import Unit, format_value
 
 ROWS = Param("rows", "Rows in the table", Count(1, 100_000_000), default=1000)
@@ -67,6 +71,15 @@ ATTEMPT = Sql("""
 """)
 CONFLICTS = (Sql("'user' || n % {rows} + 1, -n"), Sql("'new' || n, n % {rows} + 1"))
 ON_CONFLICT = {"plain": Sql(""), "on-conflict": Sql("ON CONFLICT DO NOTHING")}
+COUNT_DEAD = Sql("SELECT dead_tuple_count FROM {schema}.pgstattuple('account')")
+COUNT_ENTRIES = Sql("SELECT tuple_count + dead_tuple_count FROM {schema}.pgstattuple({relation})")
+# ANALYZE reads up to 300 pages for each unit of the target: at 10,000, all of a 23 GB table.
+ANALYZE = Sql("""
+    SET LOCAL default_statistics_target = 10000; SET LOCAL client_min_messages = notice;
+    ANALYZE VERBOSE account (id)
+""")
+# One past the newest finished transaction. Unlike txid_current(), this uses no id.
+NEXT_XID = "SELECT txid_snapshot_xmax(txid_current_snapshot())"
 BATCHES = 20
 PUBLICATION = Publication(
     "credativ",
@@ -75,27 +88,61 @@ PUBLICATION = Publication(
 )
 
 
+def pgstattuple_schema(trial: Trial) -> Verbatim | None:
+    """The schema of pgstattuple, where the extension may be used."""
+    capabilities = trial.server.capabilities
+    # Creating an extension on a production server would be a change for little gain.
+    may_create = capabilities.superuser and not trial.server.production
+    is_installed = "pgstattuple" in capabilities.installed_extensions
+    return trial.extension("pgstattuple") if is_installed or may_create else None
+
+
+def dead_tuples(db: Session, pgstattuple: Verbatim | None) -> int:
+    """The table's dead tuples, by pgstattuple or else by ANALYZE. Statistics views would lag."""
+    if pgstattuple and (exact := db.attempt(COUNT_DEAD, schema=pgstattuple)).ok:
+        return int(exact.rows[0][0])
+    for notice in db.attempt(ANALYZE).notices:
+        # In every translation: pages read, pages, live rows, dead rows, and two more numbers.
+        numbers = [int(n) for n in re.findall(r"(?<!\w)\d+", notice.partition(":")[2])]
+        if len(numbers) == 6:
+            read, pages, _, dead, *_ = numbers
+            return round(dead * max(pages, read) / min(pages, read)) if read else 0
+    raise WorkbenchError(
+        "ANALYZE did not report the dead rows of account.",
+        "Have a superuser create the extension pgstattuple and grant pg_stat_scan_tables.",
+    )
+
+
+def index_entries(db: Session, index: str, pgstattuple: Verbatim | None) -> int | None:
+    """A B-tree's entries, dead ones included. From 13 on, merged equal keys count once."""
+    if pgstattuple and (found := db.attempt(COUNT_ENTRIES, schema=pgstattuple, relation=index)).ok:
+        return int(found.rows[0][0])
+    return None
+
+
 def measure(trial: Trial) -> Readings:
     db, attempts = trial.db, trial[ATTEMPTS]
     batch = -(-attempts // BATCHES)
-    first_xid = trial.next_xid()
-    trial.sample()
-    for column, loop in enumerate(loops(trial.cell, may_commit=not trial.server.pooler)):
+    first_xid = db.value(NEXT_XID)
+    trial.live.sample()
+    for column, loop in enumerate(
+        loops(trial.case, may_commit=not trial.server.capabilities.pooler)
+    ):
         for first in range(1, attempts + 1, batch):
             last = min(first + batch - 1, attempts)
             db.execute(loop, first=first, last=last)
-            trial.sample(done=last - first + 1)
-            trial.progress((column + last / attempts) / 2)
-    xids: int | None = trial.next_xid() - first_xid
+            trial.live.sample(done=last - first + 1)
+            trial.live.progress((column + last / attempts) / 2)
+    xids: int | None = db.value(NEXT_XID) - first_xid
     if xids and trial[METHOD] == "plain":
         xids -= len(CONFLICTS) * len(range(0, attempts, batch))  # The loops' own transactions.
-    elif trial.server.pooler:
+    elif trial.server.capabilities.pooler:
         xids = None
-    size = db.size("account")
+    size, pgstattuple = db.size("account"), pgstattuple_schema(trial)
     for index, index_bytes in db.index_sizes("account").items():
         trial.record(INDEXES, index_bytes, part=index)
-        trial.record(ENTRIES, trial.index_entries(index), part=index)
-    dead = trial.dead_tuples("account")
+        trial.record(ENTRIES, index_entries(db, index, pgstattuple), part=index)
+    dead = dead_tuples(db, pgstattuple)
     db.vacuum("account")
     after = db.size("account")
     reclaimed = size.table + size.indexes - after.table - after.indexes
@@ -145,50 +192,51 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def loops(cell: CaseSpec, *, may_commit: bool = True) -> list[Sql]:
+def loops(case: CaseSpec, *, may_commit: bool = True) -> list[Sql]:
     """Each attempt uses transaction ids as a client's would: a failed one in its subtransaction,
     a skipped one only if it is committed on its own."""
-    commit = Sql("COMMIT;" if may_commit and cell[METHOD] == "on-conflict" else "")
-    loop = ATTEMPT.given(on_conflict=ON_CONFLICT[cell[METHOD]], commit=commit)
+    commit = Sql("COMMIT;" if may_commit and case[METHOD] == "on-conflict" else "")
+    loop = ATTEMPT.given(on_conflict=ON_CONFLICT[case[METHOD]], commit=commit)
     return [loop.given(login_and_number=pair) for pair in CONFLICTS]
 
 
-def statements(cell: CaseSpec) -> list[Sql]:
-    whole = [loop.given(first=1, last=cell[ATTEMPTS]) for loop in loops(cell)]
+def statements(case: CaseSpec) -> list[Sql]:
+    whole = [loop.given(first=1, last=case[ATTEMPTS]) for loop in loops(case)]
     counter = "-- As a superuser, where it is missing, but never on production:\n"
-    return [*whole, Sql(f"{counter}CREATE EXTENSION pgstattuple"), Sql("VACUUM account")]
+    return [*whole, Sql(f"{counter}CREATE EXTENSION pgstattuple"), ANALYZE, Sql("VACUUM account")]
 
 
-def cost(cell: CaseSpec) -> Cost:
-    written = 2 * cell[ATTEMPTS] * (cell[METHOD] == "plain")
+def cost(case: CaseSpec) -> Cost:
+    written = 2 * case[ATTEMPTS] * (case[METHOD] == "plain")
     return Cost(
-        prepare_seconds=0.1 + cell[ROWS] * 1.5e-5,
-        trial_seconds=0.4 + cell[ATTEMPTS] * 5e-5,
-        disk=250 * (cell[ROWS] + written),
+        prepare_seconds=0.1 + case[ROWS] * 1.5e-5,
+        trial_seconds=0.4 + case[ATTEMPTS] * 5e-5,
+        disk=250 * (case[ROWS] + written),
         wal=600 * written,
-        xids=written or cell[ATTEMPTS] / 16,
+        xids=written or case[ATTEMPTS] / 16,
     )
 
 
 EXPERIMENT = Experiment(
     id="unique-bloat",
     question="What do failed inserts cost?",
-    topic=Topic.STORAGE,
-    summary="A duplicate key error leaves a dead row behind. ON CONFLICT does not.",
-    mechanism=(
-        "By the time a unique index objects to an insert, the row is in the table, and so are its "
-        "entries in every index that was created earlier. The error only marks them dead, and they "
-        "stay until VACUUM comes. ON CONFLICT DO NOTHING looks before it writes, so it leaves "
-        "nothing."
+    about=About(
+        topic=Topic.STORAGE,
+        summary="A duplicate key error leaves a dead row behind. ON CONFLICT does not.",
+        mechanism=(
+            "By the time a unique index objects to an insert, the row is in the table, and so are "
+            "its entries in every index that was created earlier. The error only marks them dead, "
+            "and they stay until VACUUM comes. ON CONFLICT DO NOTHING looks before it writes, so "
+            "it leaves nothing."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(ROWS, ATTEMPTS, METHOD),
     metrics=(DEAD, TABLE, INDEXES, ENTRIES, XIDS, RECLAIMED),
-    series=(SeriesKind("tps", "Attempts per second", Unit.PER_SECOND, "tps"),),
     cost=cost,
+    data=DataSetup((CREATE, LOAD), writes=True),
+    series=(SeriesKind("tps", "Attempts per second", Unit.PER_SECOND, "tps"),),
     statements=statements,
-    writes=True,
-    data=(CREATE, LOAD),
     measure=measure,
     report=report,
 )

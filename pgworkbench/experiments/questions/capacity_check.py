@@ -10,7 +10,8 @@ from pgworkbench.analysis.report.wording import in_sentence, listing
 from pgworkbench.analysis.statistics.estimates import estimate
 from pgworkbench.analysis.statistics.intervals import short_of_rate
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.declaration import Experiment, Readings, Topic
+from pgworkbench.domain.experiment.about import About, Topic
+from pgworkbench.domain.experiment.declaration import DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Count, Number
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
@@ -54,12 +55,12 @@ def targets(values: Values) -> dict[Metric, float]:
     return {metric: values[param] for metric, param in TARGETS.items() if values[param]}
 
 
-def load(cell: CaseSpec) -> Load:
-    return workload.load(cell, rate=cell[RATE])
+def load(case: CaseSpec) -> Load:
+    return workload.load(case, rate=case[RATE])
 
 
 def measure(trial: Trial) -> Readings:
-    workload.run(trial, load(trial.cell))
+    workload.run(trial, load(trial.case))
     return {}
 
 
@@ -132,15 +133,17 @@ def check(values: Values) -> None:
 EXPERIMENT = Experiment(
     id="capacity-check",
     question="Does this server hold my load?",
-    topic=Topic.OWN,
-    summary="Step up a fixed arrival rate until the latency misses your target.",
-    mechanism=(
-        "Real users do not wait for each other. A benchmark that sends the next transaction only "
-        "when the last one is back slows down with the server, and so hides its stalls. Here "
-        "transactions arrive at a fixed rate, and their time in the queue counts. A rate holds "
-        "when the whole 95% interval of the latency lies under the target."
+    about=About(
+        topic=Topic.OWN,
+        summary="Step up a fixed arrival rate until the latency misses your target.",
+        mechanism=(
+            "Real users do not wait for each other. A benchmark that sends the next transaction "
+            "only when the last one is back slows down with the server, and so hides its stalls. "
+            "Here transactions arrive at a fixed rate, and their time in the queue counts. A rate "
+            "holds when the whole 95% interval of the latency lies under the target."
+        ),
+        picture="curve",
     ),
-    picture="curve",
     params=(
         RATE,
         *TARGETS.values(),
@@ -153,17 +156,19 @@ EXPERIMENT = Experiment(
         workload.SETTINGS,
         controls.SCOPE,
     ),
+    check=check,
     metrics=(P99, P95, P50, LATENCY, TPS, workload.WAL, workload.TEMP),
     axes=workload.setting_axes,
     across=None,
-    check=check,
     cost=workload.cost,
-    statements=lambda cell: [load(cell)],
-    space=workload.space,
-    shared=lambda values: [RATE.name, *workload.varied_settings(values)],
-    writes=workload.writes,
+    data=DataSetup(
+        workload.data,
+        location=workload.location,
+        shared=lambda values: [RATE.name, *workload.varied_settings(values)],
+        writes=workload.writes,
+    ),
     settings=workload.settings,
-    data=workload.data,
+    statements=lambda case: [load(case)],
     measure=measure,
     report=report,
 )

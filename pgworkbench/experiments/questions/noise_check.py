@@ -9,7 +9,8 @@ from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import by_round, valid_trials
 from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS, rounds_to_detect
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.declaration import Experiment, Readings, Topic
+from pgworkbench.domain.experiment.about import About, Topic
+from pgworkbench.domain.experiment.declaration import DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.charts import Line, LineChart, Scale
@@ -24,7 +25,7 @@ PERCENTS = (1, 5, 10)
 
 
 def measure(trial: Trial) -> Readings:
-    workload.run(trial, workload.load(trial.cell))
+    workload.run(trial, workload.load(trial.case))
     return {}
 
 
@@ -82,15 +83,17 @@ def report(run: Run, values: Values) -> Outcome:
 EXPERIMENT = Experiment(
     id="noise-check",
     question="How small a change can this machine detect?",
-    topic=Topic.OWN,
-    summary="Run one case against itself, to learn how many rounds a real question needs.",
-    mechanism=(
-        "Two runs of the very same thing never agree. Neighbours, caches, clocks and the kernel "
-        "all have a say, and any gain smaller than their scatter is invisible in a single run. "
-        "This measures the scatter between paired trials, and from it the rounds that a change of "
-        "1%, 5% or 10% needs to show."
+    about=About(
+        topic=Topic.OWN,
+        summary="Run one case against itself, to learn how many rounds a real question needs.",
+        mechanism=(
+            "Two runs of the very same thing never agree. Neighbours, caches, clocks and the "
+            "kernel all have a say, and any gain smaller than their scatter is invisible in a "
+            "single run. This measures the scatter between paired trials, and from it the rounds "
+            "that a change of 1%, 5% or 10% needs to show."
+        ),
+        picture="lines",
     ),
-    picture="lines",
     params=(
         workload.SCRIPTS,
         *workload.DATA_PARAMS,
@@ -98,15 +101,14 @@ EXPERIMENT = Experiment(
         *controls.load_time(10, 1, 60),
         *controls.rounds(10, 6, 20),
     ),
+    check=workload.check,
     metrics=workload.metrics,
     axes=lambda _: [Axis("arm", "Arm", ("a", "b"))],
-    check=workload.check,
     cost=workload.cost,
+    data=DataSetup(
+        workload.data, location=workload.location, shared=("arm",), writes=workload.writes
+    ),
     statements=workload.statements,
-    space=workload.space,
-    shared=("arm",),
-    writes=workload.writes,
-    data=workload.data,
     measure=measure,
     report=report,
 )

@@ -11,13 +11,14 @@ from pgworkbench.analysis.statistics.estimates import value
 from pgworkbench.analysis.statistics.per_row import ROW_TIME, per_row
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Topic
 from pgworkbench.domain.experiment.data_steps import Analyze, DataStep
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.params import CaseSpec, Values
 from pgworkbench.domain.experiment.trial import Session, Trial
@@ -76,16 +77,16 @@ LEAVES = Sql("""
 COUNT = Sql("SELECT count(*) FROM {table}")
 
 
-def variant_of(cell: CaseSpec) -> Variant:
-    return next(each for each in cell[VARIANTS] if each.name == cell.levels["variant"])
+def variant_of(case: CaseSpec) -> Variant:
+    return next(each for each in case[VARIANTS] if each.name == case.levels["variant"])
 
 
 def scripts_of(variant: Variant, values: Values) -> tuple[Script, ...]:
     return (variant.workload,) if variant.workload else values[SCRIPTS]
 
 
-def load(cell: CaseSpec) -> Load:
-    return workload.load(cell, scripts_of(variant_of(cell), cell.values))
+def load(case: CaseSpec) -> Load:
+    return workload.load(case, scripts_of(variant_of(case), case.values))
 
 
 def take_turns(values: Values) -> bool:
@@ -101,28 +102,28 @@ def undo(variant: Variant) -> list[DataStep]:
     return [variant.undo, Analyze(keeps_dead_rows=False)] if variant.undo else []
 
 
-def around_trial(cell: CaseSpec) -> tuple[list[DataStep], list[DataStep]]:
+def around_trial(case: CaseSpec) -> tuple[list[DataStep], list[DataStep]]:
     """The steps before and after it."""
-    variant = variant_of(cell)
-    if not take_turns(cell.values):
+    variant = variant_of(case)
+    if not take_turns(case.values):
         return [], []
     return set_up(variant), undo(variant)
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    values, turns = cell.values, take_turns(cell.values)
-    yield from (*workload.tables(cell), *workload.vacuum(values))
-    for variant in values[VARIANTS] if turns else [variant_of(cell)]:
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    values, turns = case.values, take_turns(case.values)
+    yield from (*workload.tables(case), *workload.vacuum(values))
+    for variant in values[VARIANTS] if turns else [variant_of(case)]:
         yield from set_up(variant)
-        yield workload.dry_run(workload.load(cell, scripts_of(variant, values)))
+        yield workload.dry_run(workload.load(case, scripts_of(variant, values)))
         yield from undo(variant) if turns else []
 
 
 def measure(trial: Trial) -> Readings:
-    before, after = around_trial(trial.cell)
+    before, after = around_trial(trial.case)
     trial.run(before)
     try:
-        return measure_variant(trial, load(trial.cell))
+        return measure_variant(trial, load(trial.case))
     finally:
         trial.run(after)
 
@@ -136,10 +137,10 @@ def measure_variant(trial: Trial, load: Load) -> Readings:
     sizes = [trial.db.size(table).indexes for table in tables]
     # One statement may rightly give other rows under other DDL, as with LIMIT, but not more.
     has_one_statement = not any(variant.workload for variant in trial[VARIANTS])
-    trial.note("rows", "\n".join(trial.digests(load, count_only=has_one_statement)))
-    buffers = [each.buffers for each in trial.work(load) if each.buffers is not None]
+    trial.note("rows", "\n".join(trial.examine(load).digests(count_only=has_one_statement)))
+    buffers = [each.buffers for each in trial.examine(load).work() if each.buffers is not None]
     workload.run(trial, load)
-    grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.cell) else None
+    grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.case) else None
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]
     return {
         BUFFERS: sum(buffers) if buffers else None,
@@ -223,32 +224,35 @@ def check(values: Values) -> None:
     workload.check(values)
 
 
-def statements(cell: CaseSpec) -> list[DeclaredStep]:
-    before, after = around_trial(cell)
-    changes_tables = any(variant.setup for variant in cell[VARIANTS])
+def statements(case: CaseSpec) -> list[DeclaredStep]:
+    before, after = around_trial(case)
+    changes_tables = any(variant.setup for variant in case[VARIANTS])
     inserts = write_cost.statements("…") if changes_tables else []
-    counts = [COUNT.given(table=Verbatim("…"))] if changes_tables and workload.writes(cell) else []
+    counts = [COUNT.given(table=Verbatim("…"))] if changes_tables and workload.writes(case) else []
     leaves = [LEAVES.given(names=["…"])] if changes_tables else []
-    return [*before, *leaves, load(cell), *counts, *inserts, *after]
+    return [*before, *leaves, load(case), *counts, *inserts, *after]
 
 
-def cost(cell: CaseSpec) -> Cost:
-    usual = workload.cost(cell)
-    again = take_turns(cell.values) and variant_of(cell).setup is not None
+def cost(case: CaseSpec) -> Cost:
+    usual = workload.cost(case)
+    again = take_turns(case.values) and variant_of(case).setup is not None
     return replace(usual, trial_seconds=usual.trial_seconds + 0.3 + again * usual.prepare_seconds)
 
 
 EXPERIMENT = Experiment(
     id="query-comparison",
     question="Which query, or which index?",
-    topic=Topic.OWN,
-    summary="Race two ways to write a query, or one query with and without an index.",
-    mechanism=(
-        "Each variant is a statement of its own, or DDL on a copy of the data. Besides the time "
-        "you get the buffers and the plans side by side, and for an index its size and what it "
-        "costs inserts. Statements that ought to be equivalent are checked for the same rows."
+    about=About(
+        topic=Topic.OWN,
+        summary="Race two ways to write a query, or one query with and without an index.",
+        mechanism=(
+            "Each variant is a statement of its own, or DDL on a copy of the data. Besides the "
+            "time you get the buffers and the plans side by side, and for an index its size and "
+            "what it costs inserts. Statements that ought to be equivalent are checked for the "
+            "same rows."
+        ),
+        picture="plans",
     ),
-    picture="plans",
     params=(
         VARIANTS,
         SCRIPTS,
@@ -261,20 +265,25 @@ EXPERIMENT = Experiment(
         workload.SETTINGS,
         controls.SCOPE,
     ),
+    check=check,
     metrics=(*METRICS, workload.WAL, workload.TEMP, ROWS_WRITTEN),
     axes=lambda values: [
         Axis("variant", "Variant", tuple(variant.name for variant in values[VARIANTS])),
         *workload.setting_axes(values),
     ],
     across=("variant",),
-    check=check,
     cost=cost,
-    statements=statements,
-    space=workload.space,
-    shared=lambda values: [*["variant"] * take_turns(values), *workload.varied_settings(values)],
-    writes=workload.writes,
+    data=DataSetup(
+        data,
+        location=workload.location,
+        shared=lambda values: [
+            *["variant"] * take_turns(values),
+            *workload.varied_settings(values),
+        ],
+        writes=workload.writes,
+    ),
     settings=workload.settings,
-    data=data,
+    statements=statements,
     measure=measure,
     report=report,
 )

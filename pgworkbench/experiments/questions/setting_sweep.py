@@ -11,7 +11,8 @@ from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.levels import positions
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.declaration import Experiment, Readings, Topic
+from pgworkbench.domain.experiment.about import About, Topic
+from pgworkbench.domain.experiment.declaration import DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.charts import Chart, Scale
@@ -25,16 +26,21 @@ from pgworkbench.domain.workload.load import builtin
 from pgworkbench.experiments.questions.setting_advice import apply_and_revert
 from pgworkbench.experiments.shared import workload
 
-SETTINGS = replace(workload.SETTINGS, default={"synchronous_commit": ("on", "off")}, advanced=False)
+SETTINGS = replace(
+    workload.SETTINGS,
+    default={"synchronous_commit": ("on", "off")},
+    advanced=False,
+    takes_other_names=True,
+)
 SCRIPTS = replace(workload.SCRIPTS, default=(builtin("simple-update"),))
 
 
 def measure(trial: Trial) -> Readings:
     trial.note("origins", trial.setting_origins())
-    load = workload.load(trial.cell)
-    if any(may_change_results(axis.name) for axis in workload.setting_axes(trial.cell.values)):
+    load = workload.load(trial.case)
+    if any(may_change_results(axis.name) for axis in workload.setting_axes(trial.case.values)):
         # Another plan may rightly give other rows, as with LIMIT, but not more.
-        trial.note("rows", "\n".join(trial.digests(load, count_only=True)))
+        trial.note("rows", "\n".join(trial.examine(load).digests(count_only=True)))
     workload.run(trial, load)
     return {}
 
@@ -84,15 +90,17 @@ def report(run: Run, values: Values) -> Outcome:
 EXPERIMENT = Experiment(
     id="setting-sweep",
     question="What should this setting be?",
-    topic=Topic.OWN,
-    summary="Try values of any setting on your own workload, and get a verdict on each.",
-    mechanism=(
-        "Each value runs once in every round, in a new order, so that whatever else the machine "
-        "does hits all of them alike. A setting is applied as narrowly as it allows, to our "
-        "sessions alone where that works, and is read back as the workload sees it before each "
-        "trial. The first value is the baseline."
+    about=About(
+        topic=Topic.OWN,
+        summary="Try values of any setting on your own workload, and get a verdict on each.",
+        mechanism=(
+            "Each value runs once in every round, in a new order, so that whatever else the "
+            "machine does hits all of them alike. A setting is applied as narrowly as it allows, "
+            "to our sessions alone where that works, and is read back as the workload sees it "
+            "before each trial. The first value is the baseline."
+        ),
+        picture="intervals",
     ),
-    picture="intervals",
     params=(
         SETTINGS,
         SCRIPTS,
@@ -102,17 +110,18 @@ EXPERIMENT = Experiment(
         *controls.rounds(),
         controls.SCOPE,
     ),
-    others=SETTINGS,
+    check=workload.check,
     metrics=workload.metrics,
     axes=workload.setting_axes,
-    check=workload.check,
     cost=workload.cost,
-    statements=workload.statements,
-    space=workload.space,
-    shared=workload.varied_settings,
-    writes=workload.writes,
+    data=DataSetup(
+        workload.data,
+        location=workload.location,
+        shared=workload.varied_settings,
+        writes=workload.writes,
+    ),
     settings=workload.settings,
-    data=workload.data,
+    statements=workload.statements,
     measure=measure,
     report=report,
 )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NoReturn
 
 import msgspec
 
@@ -14,17 +13,12 @@ from pgworkbench.analysis.report.plan_charts import trial_plans, workload_plan_c
 from pgworkbench.analysis.report.wording import in_sentence
 from pgworkbench.domain.errors import InvalidTrial, QueryError, WorkbenchError, suggest
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, Tolerated
-from pgworkbench.domain.experiment.declaration import (
-    Experiment,
-    Lookup,
-    Readings,
-    Stage,
-    Topic,
-    evaluate,
-)
+from pgworkbench.domain.experiment.declaration import Experiment, Readings, SandboxSetup, evaluate
 from pgworkbench.domain.experiment.kinds import Count, Text
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
+from pgworkbench.domain.experiment.search import ComposedRun, Lookup, Search, Stage
 from pgworkbench.domain.experiment.sql_kinds import Assignments
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Better, Metric
@@ -54,6 +48,7 @@ GIVEN = Param(
     "Its parameters",
     Assignments(),
     default=dict[str, tuple[str, ...]](),
+    takes_other_names=True,
 )
 ROUNDS = replace(controls.ROUNDS, quick=4, help="For each step of the search, if it is timed.")
 MOST_ROUNDS = Param(
@@ -72,32 +67,32 @@ def plans_of(trial: TrialRecord) -> Hashable:
 
 
 def catching_errors(subject: Experiment) -> Experiment:
-    """A refusal is the finding here, and not the end of the run."""
+    """The subject, for which a refusal is the finding and not the end of the run."""
     refused: dict[object, WorkbenchError] = {}
 
-    def data(cell: CaseSpec) -> list[DataStep]:
-        remember = partial(refused.__setitem__, cell.levels[SERVER])
-        return [Tolerated(list(evaluate(subject.data, cell)), remember)]
+    def data(case: CaseSpec) -> list[DataStep]:
+        remember = partial(refused.__setitem__, case.levels[SERVER])
+        return [Tolerated(list(evaluate(subject.data.steps, case)), remember)]
 
     def measure(trial: Trial) -> Readings:
-        found = refused.get(trial.cell.levels[SERVER])
+        found = refused.get(trial.case.levels[SERVER])
         try:
             if found is None:
                 return {**subject.measure(trial), ERROR: 0}
         except (InvalidTrial, QueryError) as error:
             found = error
         trial.note("error", found.message)
-        trial.tell(found)
+        trial.live.problem(found)
         return {ERROR: 1}
 
-    return replace(subject, data=data, measure=measure)
+    return replace(subject, data=replace(subject.data, steps=data), measure=measure)
 
 
-def compose(values: Values, lookup: Lookup) -> tuple[Experiment, Values]:
+def compose(values: Values, lookup: Lookup) -> ComposedRun:
     given: dict[str, object] = {name: ",".join(each) for name, each in values[GIVEN].items()}
     given |= {limit.name: values[limit] for limit in controls.LIMITS if limit.name in values.given}
     subject, own = lookup.subject(values[SUBJECT], given)
-    if subject.compose:
+    if not isinstance(subject, Experiment):
         raise values.problem(SUBJECT.name, "A search cannot be its own subject.", "Name another.")
     metrics = {metric.name: metric for metric in evaluate(subject.metrics, own)}
     wanted = values[METRIC].lower() or next(iter(metrics))
@@ -112,20 +107,22 @@ def compose(values: Values, lookup: Lookup) -> tuple[Experiment, Values]:
     def position(run: Run) -> Position:
         return locate(run, gauge, lambda: between(run, lookup.releases()))
 
+    def next_stage(run: Run) -> Stage | None:
+        wanted = position(run).wanted
+        return Stage(wanted, rounds) if wanted else None
+
     composed = replace(
         catching_errors(subject) if metric is ERROR else subject,
         id=EXPERIMENT.id,
         question=EXPERIMENT.question,
         metrics=tuple(dict.fromkeys([metric, *metrics.values()])),
         across=(SERVER,),
-        least_servers=1,
-        publication=None,
-        sandboxes=(values[GOOD], values[BAD]),
-        search=lambda run: Stage(next_, rounds) if (next_ := position(run).wanted) else None,
+        about=replace(subject.about, publication=None),
+        sandboxes=replace(subject.sandboxes, versions=(values[GOOD], values[BAD])),
         report=lambda run, _: report(run, gauge, position(run)),
     )
     method = {"rounds": rounds, "margin": values[controls.MARGIN], "order": "interleaved"}
-    return composed, replace(own, by_name={**own.by_name, **method})
+    return ComposedRun(composed, replace(own, by_name={**own.by_name, **method}), next_stage)
 
 
 def between(run: Run, releases: Sequence[str]) -> list[str]:
@@ -181,28 +178,21 @@ def check(values: Values) -> None:
         )
 
 
-def composed_only(*_: object) -> NoReturn:
-    raise AssertionError("The subject's own steps take the place of these.")
-
-
-EXPERIMENT = Experiment(
+EXPERIMENT = Search(
     id="version-bisect",
     question="Which release changed it?",
-    topic=Topic.RELEASES,
-    summary="Halve the releases between two versions until one is left.",
-    mechanism=(
-        "Give an experiment and two releases on which it differs: in a time, a size, a plan or an "
-        "error. The release halfway between them is fetched and measured, which tells the half "
-        "that holds the change, and so on. This assumes one change. A fix that was carried back "
-        "to older majors is best searched for within one major."
+    about=About(
+        topic=Topic.RELEASES,
+        summary="Halve the releases between two versions until one is left.",
+        mechanism=(
+            "Give an experiment and two releases on which it differs: in a time, a size, a plan or "
+            "an error. The release halfway between them is fetched and measured, which tells the "
+            "half that holds the change, and so on. This assumes one change. A fix that was "
+            "carried back to older majors is best searched for within one major."
+        ),
     ),
     params=(GOOD, BAD, SUBJECT, METRIC, GIVEN, ROUNDS, MOST_ROUNDS, controls.MARGIN),
-    others=GIVEN,
-    metrics=(),
     check=check,
-    sandboxes=lambda values: (values[GOOD], values[BAD]),
+    sandboxes=SandboxSetup(lambda values: (values[GOOD], values[BAD])),
     compose=compose,
-    cost=composed_only,
-    statements=(),
-    measure=composed_only,
 )

@@ -12,8 +12,9 @@ from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.report.wording import interval
 from pgworkbench.analysis.statistics.estimates import note, parts, value
 from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep
-from pgworkbench.domain.experiment.declaration import Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.declaration import DataSetup, Experiment, Readings, SandboxSetup
 from pgworkbench.domain.experiment.kinds import Choice
 from pgworkbench.domain.experiment.needs import Finding, Need, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Values
@@ -75,21 +76,21 @@ MOST_RANKED = 12
 LABEL_TAIL = 100
 
 
-def load(cell: CaseSpec) -> Load:
-    return replace(workload.load(cell, SUITE.get(cell[WORKLOAD], ())), statements=True)
+def load(case: CaseSpec) -> Load:
+    return replace(workload.load(case, SUITE.get(case[WORKLOAD], ())), statements=True)
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    yield from workload.tables(cell)
-    if ddl := EXTRA_DDL.get(cell[WORKLOAD]):
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    yield from workload.tables(case)
+    if ddl := EXTRA_DDL.get(case[WORKLOAD]):
         yield ddl
-    yield from (*workload.vacuum(cell.values), workload.dry_run(load(cell)))
+    yield from (*workload.vacuum(case.values), workload.dry_run(load(case)))
 
 
 def measure(trial: Trial) -> Readings:
     with closing(trial.connect()) as session:
         trial.note("settings", dict(session.rows(ALL_SETTINGS)))
-    for text, times in workload.run(trial, load(trial.cell)).statements.items():
+    for text, times in workload.run(trial, load(trial.case)).statements.items():
         trial.record(MEAN, times.mean_ms, text)
         trial.record(DEVIATION, times.stddev_ms, text)
     return {}
@@ -98,12 +99,12 @@ def measure(trial: Trial) -> Readings:
 def regime(scale: int) -> Need:
     """Where the data will live decides what is compared, so say it before the start."""
 
-    def tell(ground: ServerFacts) -> Finding:
+    def tell(server: ServerFacts) -> Finding:
         each = pgbench_tables.BYTES_PER_SCALE
-        cached, fitting = int(0.8 * ground.shared_buffers / each), (ground.memory or 0) / each
+        cached, fitting = int(0.8 * server.shared_buffers / each), (server.memory or 0) / each
         where = "fits shared buffers" if scale <= cached else "is larger than shared buffers"
         ways = f"Up to scale {cached:,} fits shared buffers"
-        if ground.memory:
+        if server.memory:
             where = "is larger than memory" if scale > fitting else where
             ways += f", up to {0.6 * fitting:,.0f} fits memory, and {2 * fitting:,.0f} exceeds it"
         return Finding(Severity.NOTE, f"At scale {scale:,}, the data {where}.", f"{ways}.")
@@ -180,6 +181,9 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def check(values: Values) -> None:
+    if values.targets_chosen == 1:
+        message = "version-comparison compares 2 or more servers."
+        raise values.problem(SERVER, message, "Choose another server or sandbox as well.")
     if (OWN in values[WORKLOAD]) != bool(values[SCRIPTS]) or OWN in values[WORKLOAD][1:]:
         message = "A run takes either your own workload or the standard suite."
         raise values.problem(WORKLOAD.name, message, "Leave out workload, or scripts.")
@@ -189,28 +193,30 @@ def check(values: Values) -> None:
     workload.check(values, may_be_empty=True)
 
 
-def writes(cell: CaseSpec) -> bool:
-    return cell[WORKLOAD] in ("default", "more-indexes") or workload.writes(cell)
+def writes(case: CaseSpec) -> bool:
+    return case[WORKLOAD] in ("default", "more-indexes") or workload.writes(case)
 
 
 EXPERIMENT = Experiment(
     id="version-comparison",
     question="Will the upgrade slow us down?",
-    topic=Topic.RELEASES,
-    summary="Your workload or a standard suite on two versions, statement by statement.",
-    mechanism=(
-        "One pgbench drives every server with the same random numbers, in interleaved rounds. "
-        "Sandboxes can be filled from your dump or your server, whose settings they then take "
-        "over. Each statement is judged by itself too, since a good total can hide one query that "
-        "has become much slower."
+    about=About(
+        topic=Topic.RELEASES,
+        summary="Your workload or a standard suite on two versions, statement by statement.",
+        mechanism=(
+            "One pgbench drives every server with the same random numbers, in interleaved rounds. "
+            "Sandboxes can be filled from your dump or your server, whose settings they then take "
+            "over. Each statement is judged by itself too, since a good total can hide one query "
+            "that has become much slower."
+        ),
+        publication=Publication(
+            "Cybertec",
+            "Statements took 3.3% longer on 12 than on 11 on average, inserts about 10% longer, "
+            "and their standard deviation was 13.8% higher.",
+            "https://www.cybertec-postgresql.com/en/postgresql-v12-initial-query-performance-impressions/",
+        ),
+        picture="intervals",
     ),
-    publication=Publication(
-        "Cybertec",
-        "Statements took 3.3% longer on 12 than on 11 on average, inserts about 10% longer, and "
-        "their standard deviation was 13.8% higher.",
-        "https://www.cybertec-postgresql.com/en/postgresql-v12-initial-query-performance-impressions/",
-    ),
-    picture="intervals",
     params=(
         SCRIPTS,
         WORKLOAD,
@@ -221,21 +227,20 @@ EXPERIMENT = Experiment(
         workload.SETTINGS,
         controls.SCOPE,
     ),
+    check=check,
+    sandboxes=SandboxSetup(
+        ("17", "18"), settings={"shared_preload_libraries": "pg_stat_statements"}
+    ),
     metrics=lambda values: (*workload.metrics(values), MEAN, DEVIATION),
     axes=workload.setting_axes,
     across=(SERVER,),
-    least_servers=2,
-    check=check,
-    needs=lambda cell: [regime(cell[workload.SCALE])] if cell[workload.SCALE] else [],
-    cost=lambda cell: workload.cost(cell, writing=writes(cell)),
-    statements=lambda cell: [load(cell)],
-    sandboxes=("17", "18"),
-    sandbox_settings={"shared_preload_libraries": "pg_stat_statements"},
-    space=workload.space,
-    shared=workload.varied_settings,
-    writes=writes,
+    needs=lambda case: [regime(case[workload.SCALE])] if case[workload.SCALE] else [],
+    cost=lambda case: workload.cost(case, writing=writes(case)),
+    data=DataSetup(
+        data, location=workload.location, shared=workload.varied_settings, writes=writes
+    ),
     settings=workload.settings,
-    data=data,
+    statements=lambda case: [load(case)],
     measure=measure,
     report=report,
 )

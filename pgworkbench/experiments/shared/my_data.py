@@ -60,7 +60,7 @@ def sample_with_column(values: Values, *types: str) -> list[DataStep]:
     return [sample(values), SampleColumn(values[COLUMN], types)]
 
 
-def space(values: Values) -> DataLocation:
+def location(values: Values) -> DataLocation:
     """A database lets the copy keep its schema's name too."""
     return DataLocation.DATABASE_IF_ALLOWED if chosen(values) else DataLocation.SCHEMA
 

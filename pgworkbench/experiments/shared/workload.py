@@ -275,7 +275,7 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
         )
 
 
-def space(values: Values) -> DataLocation:
+def location(values: Values) -> DataLocation:
     if on_existing(values):
         return DataLocation.EXISTING_WRITABLE if values[ALLOW_WRITES] else DataLocation.EXISTING
     return (
@@ -289,10 +289,10 @@ def has_own_data(values: Values) -> bool:
     return not on_scratch(values) or source(values) is not None or my_data.chosen(values)
 
 
-def writes(cell: CaseSpec) -> bool:
+def writes(case: CaseSpec) -> bool:
     """A guess from the text, for the estimate; trying the scripts out settles it."""
-    read_only = space(cell.values) is DataLocation.EXISTING
-    return not read_only and any(map(may_write, all_scripts(cell.values)))
+    read_only = location(case.values) is DataLocation.EXISTING
+    return not read_only and any(map(may_write, all_scripts(case.values)))
 
 
 def metrics(values: Values) -> tuple[Metric, ...]:
@@ -311,33 +311,33 @@ def varied_settings(values: Values) -> list[str]:
     return [name for name in names if on_existing(values) or not shapes_data(name)]
 
 
-def settings(cell: CaseSpec) -> dict[str, str]:
-    given = cell[SETTINGS].items()
-    return {name: str(cell.levels[name]) if levels[1:] else levels[0] for name, levels in given}
+def settings(case: CaseSpec) -> dict[str, str]:
+    given = case[SETTINGS].items()
+    return {name: str(case.levels[name]) if levels[1:] else levels[0] for name, levels in given}
 
 
-def load(cell: CaseSpec, scripts: Sequence[Script] = (), rate: float | None = None) -> Load:
+def load(case: CaseSpec, scripts: Sequence[Script] = (), rate: float | None = None) -> Load:
     return Load(
-        tuple(scripts or cell[SCRIPTS]),
-        cell[CLIENTS],
-        rate=cell[RATE] if rate is None else rate,
-        protocol=_PROTOCOLS[cell[PROTOCOL]],
+        tuple(scripts or case[SCRIPTS]),
+        case[CLIENTS],
+        rate=case[RATE] if rate is None else rate,
+        protocol=_PROTOCOLS[case[PROTOCOL]],
         latencies=True,
     )
 
 
-def tables(cell: CaseSpec) -> Iterator[DataStep]:
+def tables(case: CaseSpec) -> Iterator[DataStep]:
     """The steps that make the tables, up to the user's set-up."""
-    if filling := source(cell.values):
+    if filling := source(case.values):
         yield filling
-    if my_data.chosen(cell.values):
-        yield my_data.sample(cell.values, indexes=True)
-    if cell[SCALE]:
-        yield PgbenchTables(cell[SCALE])
-    if cell[SETUP].sql:
-        yield cell[SETUP]
-    if cell[RESET].sql:
-        yield Reset(cell[RESET])
+    if my_data.chosen(case.values):
+        yield my_data.sample(case.values, indexes=True)
+    if case[SCALE]:
+        yield PgbenchTables(case[SCALE])
+    if case[SETUP].sql:
+        yield case[SETUP]
+    if case[RESET].sql:
+        yield Reset(case[RESET])
 
 
 def vacuum(values: Values) -> list[DataStep]:
@@ -350,20 +350,20 @@ def dry_run(load: Load) -> DryRun:
     return DryRun(load.scripts, load.protocol)
 
 
-def data(cell: CaseSpec) -> list[DataStep]:
-    return [*tables(cell), *vacuum(cell.values), dry_run(load(cell))]
+def data(case: CaseSpec) -> list[DataStep]:
+    return [*tables(case), *vacuum(case.values), dry_run(load(case))]
 
 
-def statements(cell: CaseSpec) -> list[DeclaredStep]:
-    return [load(cell)]
+def statements(case: CaseSpec) -> list[DeclaredStep]:
+    return [load(case)]
 
 
 def run(trial: Trial, load: Load) -> LoadResult:
     """Record every one of `metrics`, the plans, and the rows."""
-    plans = trial.plans(load)
+    plans = trial.examine(load).plans()
     trial.note("plans", {statement: found[0] for statement, found in plans.items()})
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
-    work = trial.work(load)
+    work = trial.examine(load).work()
     result = trial.pgbench(load)
     _record_rows(trial, load, work, result)
     trial.record_load(result)
@@ -385,7 +385,7 @@ def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: L
                 "Nearly all writes of the load changed no row, although its first tries did. "
                 "Widen their values, or shorten the trials.",
             )
-    for script, lines in zip(load.scripts, trial.lines_without_rows(load), strict=True):
+    for script, lines in zip(load.scripts, trial.examine(load).lines_without_rows(), strict=True):
         for line in sorted(lines):
             trial.warn(
                 NO_ROWS,
@@ -394,17 +394,17 @@ def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: L
             )
 
 
-def cost(cell: CaseSpec, *, writing: bool = False) -> Cost:
-    seconds = cell[controls.DURATION] + cell[controls.WARMUP]
-    rate = cell.levels.get(RATE.name) or cell.values.get(RATE, 0) or 1000 * min(cell[CLIENTS], 8)
-    written = seconds * float(rate) if writing or writes(cell) else 0
+def cost(case: CaseSpec, *, writing: bool = False) -> Cost:
+    seconds = case[controls.DURATION] + case[controls.WARMUP]
+    rate = case.levels.get(RATE.name) or case.values.get(RATE, 0) or 1000 * min(case[CLIENTS], 8)
+    written = seconds * float(rate) if writing or writes(case) else 0
     return Cost(
         prepare_seconds=0.5
-        + cell[SCALE] * pgbench_tables.SECONDS_PER_SCALE
-        + my_data.seconds(cell.values),
+        + case[SCALE] * pgbench_tables.SECONDS_PER_SCALE
+        + my_data.seconds(case.values),
         trial_seconds=seconds + 0.2,
-        disk=cell[SCALE] * pgbench_tables.BYTES_PER_SCALE + my_data.disk(cell.values),
+        disk=case[SCALE] * pgbench_tables.BYTES_PER_SCALE + my_data.disk(case.values),
         wal=written * 600,
         xids=written,
-        connections=cell[CLIENTS],
+        connections=case[CLIENTS],
     )

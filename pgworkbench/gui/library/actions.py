@@ -64,7 +64,7 @@ class RunActions(QObject):
         if self.named["star"].isEnabled():
             background(
                 self._table,
-                lambda: [bench.catalogue.edit(header.id, starred=starred) for header in headers],
+                lambda: [bench.run_metadata.edit(header.id, starred=starred) for header in headers],
                 lambda _: self._context.library_changed.emit(),
             )
 

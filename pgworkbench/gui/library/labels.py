@@ -80,7 +80,9 @@ class Labels(QWidget):
         run_id = next(iter(self._unsaved))
         fields, bench = self._unsaved.pop(run_id), self._context.bench
         self._saving = True
-        background(self, lambda: bench.catalogue.edit(run_id, **fields), self._saved, self._failed)
+        background(
+            self, lambda: bench.run_metadata.edit(run_id, **fields), self._saved, self._failed
+        )
 
     def _saved(self, _: object) -> None:
         self._saving = False

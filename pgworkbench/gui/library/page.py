@@ -172,7 +172,7 @@ class LibraryPage(QWidget):
         if self._facets_stale:
             self._facets_stale, bench = False, self._context.bench
             self._facets.run(
-                lambda: bench.catalogue.facets(), self.filters.offer, self.banner.show_error
+                lambda: bench.run_metadata.facets(), self.filters.offer, self.banner.show_error
             )
 
     def _load_failed(self, error: WorkbenchError) -> None:

@@ -12,7 +12,6 @@ from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.dialogs import Dialog, confirm, show_error
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.running import Running
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.servers.typed_names import TypedNames
 from pgworkbench.gui.tasks import background
@@ -87,7 +86,7 @@ class ResumeDialog(Dialog):
             lambda: background(
                 context,
                 lambda: bench.experiments.resume(review.plan, run, review.production),
-                lambda job: Running(context, job),
+                lambda job: context.follow(job),
             )
         )
 

@@ -55,7 +55,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         if remembers:
             self.restoreGeometry(QByteArray.fromBase64(context.bench.preferences.window.encode()))
-        add_menus(self)
+        add_menus(self, context, self._new_experiment, self.open_files)
         self.rail.chosen.connect(self.open_page)
         context.page_wanted.connect(self.open_page)
         context.run_wanted.connect(self._open_run)
@@ -158,6 +158,10 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(page)
         self._pages.setCurrentWidget(page)
         self.rail.select(name)
+
+    def _new_experiment(self) -> None:
+        self._show("experiments", self.gallery)
+        self.gallery.search.setFocus()
 
     def _open_experiment(self, path: Path, *, any_file: bool = False) -> None:
         def read() -> Request:

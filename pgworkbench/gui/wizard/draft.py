@@ -30,7 +30,7 @@ class Draft(QObject):
     @property
     def targets(self) -> tuple[Target, ...]:
         """Those chosen, or else the suggested sandboxes."""
-        suggested = evaluate(self.experiment.sandboxes, self.values)
+        suggested = evaluate(self.experiment.sandboxes.versions, self.values)
         return self.request.targets or tuple(Target("sandbox", version) for version in suggested)
 
     def set(self, name: str, raw: object) -> None:

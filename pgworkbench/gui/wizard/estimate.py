@@ -2,14 +2,15 @@
 
 from PySide6.QtWidgets import QWidget
 
+from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.gui.kit.layout import STRETCH, clear, column
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 
 
 class EstimateCard(QWidget):
-    def __init__(self, preflight: Preflight) -> None:
+    def __init__(self, preflight: DraftReview) -> None:
         super().__init__()
         self._preflight = preflight
         self._figures = column(spacing=1)
@@ -28,7 +29,7 @@ class EstimateCard(QWidget):
 
             clear(self._figures)
             for name, figure in cost_figures(
-                plan, review.estimate if review else plan.estimate()
+                plan, review.estimate if review else estimate_run(plan)
             ).items():
                 self._figures.addSpacing(9)
                 self._figures.addWidget(label(name, "caption"))

@@ -11,11 +11,11 @@ from pgworkbench.gui.kit.feedback import AnyTone, Badge, Banner, Spinner
 from pgworkbench.gui.kit.layout import STRETCH, Item, clear, column, row
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.preflight.checks import Readiness
+    from pgworkbench.engine.preflight.readiness import Readiness
 
 _TONES: dict[Severity, AnyTone] = {
     Severity.BLOCKS: "bad",
@@ -55,7 +55,7 @@ def readiness_card(
 class FindingCards(QWidget):
     """A card for each server, below what a file asks for. `more` adds to each server's card."""
 
-    def __init__(self, preflight: Preflight, more: More = lambda _: ()) -> None:
+    def __init__(self, preflight: DraftReview, more: More = lambda _: ()) -> None:
         super().__init__()
         self._preflight, self._more = preflight, more
         self._cards = column(spacing=10)

@@ -29,7 +29,7 @@ from pgworkbench.gui.wizard import editors
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.estimate import EstimateCard
 from pgworkbench.gui.wizard.field import LABEL_WIDTH, Field
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.gui.wizard.script_editors import scripts_editor, variants_editor
 from pgworkbench.gui.wizard.settings_editor import SettingsEditor
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
@@ -42,7 +42,7 @@ _SIZES = {
 
 
 class ParametersStep(QWidget):
-    def __init__(self, context: AppContext, draft: Draft, preflight: Preflight) -> None:
+    def __init__(self, context: AppContext, draft: Draft, preflight: DraftReview) -> None:
         super().__init__()
         self._context, self._draft, self._preflight = context, draft, preflight
         self.sizes = Segmented({s: s.capitalize() for s in Size}, draft.request.size, name="Size")

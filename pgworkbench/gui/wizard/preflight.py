@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _TYPING_PAUSE_MS = 200
 
 
-class Preflight(QObject):
+class DraftReview(QObject):
     """While `plan` or `review` is None, it is being made or `error` says why there is none."""
 
     changed = Signal()
@@ -83,7 +83,8 @@ class Preflight(QObject):
     def _reviewed(self, review: "Review") -> None:
         self.review = review
         self.offers = next(
-            (server.offers for server in review.servers if server.offers), self.offers
+            (server.suggested_values for server in review.servers if server.suggested_values),
+            self.offers,
         )
         self.changed.emit()
 

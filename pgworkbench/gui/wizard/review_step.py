@@ -13,14 +13,14 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.typed_names import TypedNames
 from pgworkbench.gui.wizard.estimate import EstimateCard
 from pgworkbench.gui.wizard.findings import FindingCards
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 
 if TYPE_CHECKING:
-    from pgworkbench.engine.preflight.checks import Readiness
+    from pgworkbench.engine.preflight.readiness import Readiness
 
 
 class ReviewStep(QWidget):
-    def __init__(self, preflight: Preflight) -> None:
+    def __init__(self, preflight: DraftReview) -> None:
         super().__init__()
         self._preflight = preflight
         self.names = TypedNames()
@@ -55,5 +55,7 @@ class ReviewStep(QWidget):
     def _changes(self, server: "Readiness") -> Iterator[Item]:
         if not (review := self._preflight.review):
             return
-        yield from (label(text, "muted") for text in review.changes(server))
-        yield from (Banner("warn", f"Server-wide: {text}") for text in review.server_wide(server))
+        yield from (label(text, "muted") for text in review.changes[server.server])
+        yield from (
+            Banner("warn", f"Server-wide: {text}") for text in review.server_wide[server.server]
+        )

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QLineEdit, QWidget
 
+from pgworkbench.domain.experiment.search import Search
 from pgworkbench.domain.records.servers import Profile, Target
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -19,7 +20,7 @@ from pgworkbench.gui.servers.labels import label_badge
 from pgworkbench.gui.tasks import Latest
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.findings import FindingCards
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.servers.conninfo import looks_like_conninfo
 
 _MAJORS = tuple(str(major) for major in range(11, 19))
@@ -29,7 +30,7 @@ _LONGEST_CAPTION = 30
 class ServersStep(QWidget):
     """`choices` has a button for each target."""
 
-    def __init__(self, context: AppContext, draft: Draft, preflight: Preflight) -> None:
+    def __init__(self, context: AppContext, draft: Draft, preflight: DraftReview) -> None:
         super().__init__()
         self._context, self._draft, self._loads = context, draft, Latest(self)
         self.choices: dict[Target, QAbstractButton] = {}
@@ -57,7 +58,7 @@ class ServersStep(QWidget):
         left = boxed(column(sandboxes, servers, own, STRETCH, spacing=14))
         left.setFixedWidth(450)
         for card in (sandboxes, servers, own):
-            card.setHidden((card is own) != bool(draft.experiment.compose))
+            card.setHidden((card is own) != bool(isinstance(draft.experiment, Search)))
         right = column(FindingCards(preflight), STRETCH)
         self.setLayout(column(scrolled(boxed(row(left, (right, 1), spacing=14)))))
         for version in _MAJORS:
@@ -124,7 +125,7 @@ class ServersStep(QWidget):
             if (
                 target.kind == "sandbox"
                 and target not in self.choices
-                and not self._draft.experiment.compose
+                and not isinstance(self._draft.experiment, Search)
             ):
                 self._chip(target)
         for target, control in self.choices.items():

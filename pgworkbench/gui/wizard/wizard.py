@@ -16,11 +16,10 @@ from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
 from pgworkbench.gui.kit.text import ElidedLabel
-from pgworkbench.gui.running import Running
 from pgworkbench.gui.tasks import background
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.parameters_step import ParametersStep
-from pgworkbench.gui.wizard.preflight import Preflight
+from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.gui.wizard.question_step import question_step
 from pgworkbench.gui.wizard.review_step import ReviewStep
 from pgworkbench.gui.wizard.servers_step import ServersStep
@@ -36,7 +35,7 @@ class Wizard(QWidget):
         super().__init__()
         self._context, self.starting = context, False
         self.draft = Draft(request, self)
-        self.preflight = Preflight(context, self.draft, self)
+        self.preflight = DraftReview(context, self.draft, self)
         self.servers = ServersStep(context, self.draft, self.preflight)
         self.parameters = ParametersStep(context, self.draft, self.preflight)
         self.review = ReviewStep(self.preflight)
@@ -52,7 +51,9 @@ class Wizard(QWidget):
         self.save = button("Save as a file", "ghost", "file", self._choose_file)
         self._why = ElidedLabel(role="error")
         leave = icon_button("close", "Back to the gallery", self.left.emit)
-        header = PageHeader(experiment.question, f"{experiment.topic} · {experiment.id}", [leave])
+        header = PageHeader(
+            experiment.question, f"{experiment.about.topic} · {experiment.id}", [leave]
+        )
         foot = row(self.save, STRETCH, self._why, 8, self.back, self.next)
         parts = (header, row(self.steps, STRETCH), (self._pages, 1), divider(), foot)
         self.setLayout(column(*parts, margins=(*PAGE_MARGINS[:3], 14)))
@@ -117,7 +118,7 @@ class Wizard(QWidget):
             background(
                 context,
                 lambda: bench.experiments.start(review.plan, review.production),
-                lambda job: Running(context, job, request),
+                lambda job: context.follow(job, request),
                 self._not_started,
             )
 

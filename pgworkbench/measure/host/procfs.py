@@ -15,9 +15,8 @@ import psutil
 
 from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import QueryError, WorkbenchError
-from pgworkbench.domain.experiment.admin import Footprint
 from pgworkbench.domain.experiment.needs import Finding, Severity
-from pgworkbench.domain.experiment.readings import Memory
+from pgworkbench.domain.experiment.readings import Footprint, Memory
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.session import PgSession
@@ -148,14 +147,6 @@ def footprints(procfs: Procfs, session: PgSession, pids: Sequence[int]) -> list[
         for size in found
         if "RssAnon" in size
     ] or [Footprint(m.rss, None, m.private, 0) for m in memory_of(procfs, session, pids)]
-
-
-def bytes_read(session: PgSession) -> int | None:
-    """From 18 on other processes read for a backend, so all of them count. For a superuser."""
-    pids = session.query("SELECT pid FROM pg_stat_activity")
-    texts = ServerFiles().read(session, [f"/proc/{pid}/io" for (pid,) in pids])
-    counts = re.findall(r"^read_bytes: (\d+)", "\n".join(texts), re.MULTILINE)
-    return sum(map(int, counts)) if counts else None
 
 
 def machine_size(procfs: Procfs, session: PgSession) -> tuple[int | None, int | None]:

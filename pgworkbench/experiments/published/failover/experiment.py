@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -11,10 +13,10 @@ from pgworkbench.analysis.report.timeline import timeline_charts
 from pgworkbench.analysis.statistics.estimates import note, spelt, value
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls, needs
-from pgworkbench.domain.experiment.cluster import Cluster, Layout, Member
-from pgworkbench.domain.experiment.declaration import Cost, Experiment, Publication, Readings, Topic
+from pgworkbench.domain.experiment.about import About, Publication, Topic
+from pgworkbench.domain.experiment.declaration import Cost, Described, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Choice, Count, Flag, Number, Seconds
-from pgworkbench.domain.experiment.params import Param, Values
+from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.charts import Tile, Tone
 from pgworkbench.domain.records.metrics import Better, Metric
@@ -22,6 +24,10 @@ from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit
+from pgworkbench.experiments.published.failover.layout import Layout, Member
+
+if TYPE_CHECKING:
+    from pgworkbench.experiments.published.failover.cluster import LocalCluster
 
 ETCD = Param("etcd_members", "Members of etcd", Count(1, 5), default=3, help="1, 2, 3 or 5.")
 PLACEMENT = Param(
@@ -103,7 +109,7 @@ def layout(values: Values) -> Layout:
     )
 
 
-def inject(cluster: Cluster, values: Values) -> None:
+def inject(cluster: "LocalCluster", values: Values) -> None:
     at_home = [name for name, site in layout(values).sites.items() if site == HOME]
     match values[FAULT]:
         case "partition":
@@ -117,14 +123,14 @@ def inject(cluster: Cluster, values: Values) -> None:
 
 
 def watch(
-    trial: Trial, cluster: Cluster, enough: Callable[[int, list[Member]], bool]
+    trial: Trial, cluster: "LocalCluster", enough: Callable[[int, list[Member]], bool]
 ) -> tuple[bool, list[Member]]:
     """Until `enough`, which is told for how many seconds writes have been steady."""
     steady = 0
     while True:
         commits, members = cluster.watch()
         steady = steady + 1 if commits else 0
-        trial.show(
+        trial.live.show(
             Table(
                 "Members",
                 ("Member", "Site", "State"),
@@ -136,28 +142,35 @@ def watch(
 
 
 def measure(trial: Trial) -> Readings:
-    values, ttl = trial.cell.values, layout(trial.cell.values).ttl
+    # Only now, since the gallery loads every experiment when the app starts.
+    from pgworkbench.experiments.published.failover.cluster import LocalCluster
+
+    with ExitStack() as stack:
+        return measure_fault(trial, LocalCluster(trial, layout(trial.case.values), stack))
+
+
+def measure_fault(trial: Trial, cluster: "LocalCluster") -> Readings:
+    values, ttl = trial.case.values, layout(trial.case.values).ttl
     if ttl > trial[TTL]:
         trial.warn("ttl-raised", f"Patroni takes no ttl under {ttl} s, so that is what it had.")
-    cluster = trial.cluster(layout(values))
-    cluster.start_writing(trial[RATE])
+    cluster.start_writing(trial[RATE], cost(trial.case).trial_seconds)
     began = time.time()
     writing, before = watch(
         trial, cluster, lambda steady, _: steady > STEADY_SECONDS or time.time() > began + ttl
     )
     if not writing:
         raise InvalidTrial("mechanism", "No write succeeded even before the fault.")
-    trial.mark(EVENTS[trial[FAULT]])
+    trial.live.mark(EVENTS[trial[FAULT]])
     struck = time.time()
     inject(cluster, values)
 
-    def settled(steady: int, members: list[Member]) -> bool:
+    def is_over(steady: int, members: list[Member]) -> bool:
         # An old leader may go on writing until it notices, so its writes prove nothing before ttl.
         waited, primaries = time.time() - struck, [m.name for m in members if m.state == "primary"]
         final = primaries not in ([], ["db1"]) or waited > ttl + STEADY_SECONDS
         return (steady >= STEADY_SECONDS and final) or waited > 2 * ttl + 10
 
-    recovered, after = watch(trial, cluster, settled)
+    recovered, after = watch(trial, cluster, is_over)
     trial.note("members", {"before": before, "after": after})
     writes = cluster.finish_writing()
     gaps = [later - earlier for earlier, later in pairwise(writes.times) if later > struck]
@@ -244,25 +257,32 @@ def check(values: Values) -> None:
         )
 
 
+def cost(case: CaseSpec) -> Cost:
+    outage = 5 if case[FAULT] == "switchover" else layout(case.values).ttl
+    return Cost(prepare_seconds=0.1, trial_seconds=20 + outage, disk=120e6 * case[DATABASES])
+
+
 EXPERIMENT = Experiment(
     id="failover",
     question="How long are we down, and what do we lose?",
-    topic=Topic.OPERATIONS,
-    summary="Break a real Patroni cluster under load, and count the seconds and the commits.",
-    mechanism=(
-        "Patroni's leader holds a key in etcd that expires after ttl, and only then may a standby "
-        "take over. etcd works only while a majority of all its members agree, so where they stand "
-        "decides which failures the cluster survives. Without synchronous replication, "
-        "commits that had not reached the standby are gone. Patroni and etcd are fetched on "
-        "first use."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary="Break a real Patroni cluster under load, and count the seconds and the commits.",
+        mechanism=(
+            "Patroni's leader holds a key in etcd that expires after ttl, and only then may a "
+            "standby take over. etcd works only while a majority of all its members agree, so "
+            "where they stand decides which failures the cluster survives. Without synchronous "
+            "replication, commits that had not reached the standby are gone. Patroni and etcd are "
+            "fetched on first use."
+        ),
+        publication=Publication(
+            "Cybertec",
+            "Two members of etcd tolerate no more loss than one. Without etcd's majority Patroni "
+            "demotes the leader, and only a third site survives the loss of either main site.",
+            "https://www.cybertec-postgresql.com/en/introduction-and-how-to-etcd-clusters-for-patroni/",
+        ),
+        picture="lines",
     ),
-    publication=Publication(
-        "Cybertec",
-        "Two members of etcd tolerate no more loss than one. Without etcd's majority Patroni "
-        "demotes the leader, and only a third site survives the loss of either main site.",
-        "https://www.cybertec-postgresql.com/en/introduction-and-how-to-etcd-clusters-for-patroni/",
-    ),
-    picture="lines",
     params=(
         FAULT,
         ETCD,
@@ -274,15 +294,11 @@ EXPERIMENT = Experiment(
         RATE,
         *controls.rounds(3, 1, 6),
     ),
-    metrics=(DOWNTIME, LOST, RECOVERED),
     check=check,
+    metrics=(DOWNTIME, LOST, RECOVERED),
     needs=(needs.sandbox("starts and kills servers of its own"),),
-    cost=lambda cell: Cost(
-        0.1,
-        20 + (5 if cell[FAULT] == "switchover" else layout(cell.values).ttl),
-        120e6 * cell[DATABASES],
-    ),
-    statements=lambda cell: [layout(cell.values)],
+    cost=cost,
+    statements=lambda case: [Described(str(layout(case.values)))],
     measure=measure,
     report=report,
 )

@@ -9,14 +9,15 @@ from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.report.wording import conclude
 from pgworkbench.analysis.statistics.estimates import spelt, value
 from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import Extension
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
+    DataSetup,
     Experiment,
-    Publication,
     Readings,
-    Topic,
+    SandboxSetup,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count, PathName
 from pgworkbench.domain.experiment.needs import Finding, ServerFacts
@@ -94,14 +95,14 @@ PUBLICATION = Publication(
 PUBLISHED = dict(zip(FLAGS, (11, 37, 35, 36), strict=True))
 
 
-def command(cell: CaseSpec, *, with_files: bool = False) -> ProgramCall:
-    source = str(Path(cell[EXTRACT]).expanduser().absolute()) if cell[EXTRACT] else "town.osm"
-    files = {source: town(cell[BLOCKS])} if with_files and not cell[EXTRACT] else {}
-    return ProgramCall(OSM2PGSQL, ("--create", *FLAGS[cell[MODE]], source), files)
+def command(case: CaseSpec, *, with_files: bool = False) -> ProgramCall:
+    source = str(Path(case[EXTRACT]).expanduser().absolute()) if case[EXTRACT] else "town.osm"
+    files = {source: town(case[BLOCKS])} if with_files and not case[EXTRACT] else {}
+    return ProgramCall(OSM2PGSQL, ("--create", *FLAGS[case[MODE]], source), files)
 
 
 def measure(trial: Trial) -> Readings:
-    done, db = trial.tools.run(command(trial.cell, with_files=True)), trial.db
+    done, db = trial.programs.run(command(trial.case, with_files=True)), trial.db
     sums = dict.fromkeys((TABLES, INDEXES, ROWS), 0)
     for table in [table for table in trial.tables() if table.startswith("planet_osm")]:
         size, rows = db.size(table), db.value(f"SELECT count(*) FROM {table}")
@@ -110,7 +111,7 @@ def measure(trial: Trial) -> Readings:
         ):
             trial.record(metric, figure, table.removeprefix("planet_osm_"))
             sums[metric] += figure
-    trial.sample(done=sums[ROWS])
+    trial.live.sample(done=sums[ROWS])
     if trial[MODE] in SIGNS and not db.value(SIGNS[trial[MODE]]):
         trial.warn("mechanism", f"The extract has nothing that the mode {trial[MODE]} changes.")
     return {SECONDS: done.seconds, PEAK: done.peak_rss, **sums}
@@ -161,49 +162,53 @@ def check(values: Values) -> None:
         ) from None
 
 
-def cost(cell: CaseSpec) -> Cost:
-    size = extract_bytes(cell.values)
+def cost(case: CaseSpec) -> Cost:
+    size = extract_bytes(case.values)
     return Cost(1.2, 0.5 + size / 15e6, 8e6 + 2 * size, 2 * size, connections=24)
 
 
-def postgis(ground: ServerFacts) -> Finding | None:
-    unmet = needs.extension("postgis")(ground) or needs.superuser(
+def postgis(server: ServerFacts) -> Finding | None:
+    unmet = needs.extension("postgis")(server) or needs.superuser(
         "creates PostGIS in a scratch database"
-    )(ground)
-    if unmet and "postgis" not in ground.can.available_extensions:
-        return replace(
-            unmet, fix=f"Install postgresql-{ground.can.major}-postgis-3 there, or use a sandbox."
-        )
+    )(server)
+    if unmet and "postgis" not in server.capabilities.available_extensions:
+        fix = f"Install postgresql-{server.capabilities.major}-postgis-3 there, or use a sandbox."
+        return replace(unmet, fix=fix)
     return unmet
 
 
 EXPERIMENT = Experiment(
     id="osm-import",
     question="Which osm2pgsql mode, and at what price?",
-    topic=Topic.OPERATIONS,
-    summary="Import one OpenStreetMap extract into PostGIS in each mode.",
-    mechanism=(
-        "By default osm2pgsql keeps every node in memory while it builds the geometries. Slim mode "
-        "keeps them in tables, which costs time and room, but is what later updates need. hstore "
-        "keeps the tags that have no column, and multi-geometry leaves an area of several parts in "
-        "one row. osm2pgsql must be installed; PostGIS is fetched for a sandbox."
+    about=About(
+        topic=Topic.OPERATIONS,
+        summary="Import one OpenStreetMap extract into PostGIS in each mode.",
+        mechanism=(
+            "By default osm2pgsql keeps every node in memory while it builds the geometries. Slim "
+            "mode keeps them in tables, which costs time and room, but is what later updates need. "
+            "hstore keeps the tags that have no column, and multi-geometry leaves an area of "
+            "several parts in one row. osm2pgsql must be installed; PostGIS is fetched for a "
+            "sandbox."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(MODE, EXTRACT, BLOCKS, *controls.rounds()),
-    metrics=(SECONDS, PEAK, TABLES, INDEXES, ROWS),
     check=check,
+    sandboxes=SandboxSetup(packages=("postgis",)),
+    metrics=(SECONDS, PEAK, TABLES, INDEXES, ROWS),
+    needs=(postgis,),
+    cost=cost,
+    data=DataSetup(
+        tuple(map(Extension, EXTENSIONS)),
+        location=DataLocation.DATABASE,
+        shared=(MODE.name,),
+        writes=True,
+    ),
     series=(
         SeriesKind("tps", "Rows per second", Unit.PER_SECOND, "tps"),
         SeriesKind("rss", "Memory of osm2pgsql (RSS)", Unit.BYTES, "rss"),
     ),
-    needs=(postgis,),
-    cost=cost,
-    statements=lambda cell: [command(cell)],
-    sandbox_packages=("postgis",),
-    space=DataLocation.DATABASE,
-    shared=(MODE.name,),
-    writes=True,
-    data=tuple(map(Extension, EXTENSIONS)),
+    statements=lambda case: [command(case)],
     measure=measure,
     report=report,
 )

@@ -15,14 +15,14 @@ from pgworkbench.analysis.statistics.estimates import first_server, narrowed, sp
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls, needs
+from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import CopyRows, DataStep, SinceVersion, Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
+    DataSetup,
     DeclaredStep,
     Experiment,
-    Publication,
     Readings,
-    Topic,
 )
 from pgworkbench.domain.experiment.kinds import Choice, Count, PathName
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
@@ -131,23 +131,23 @@ PUBLISHED: dict[Level, float] = {"pglz": 100, "lz4": 100 * 38 / 41, "external": 
 SHARE = Metric("size_percent", "Size, with pglz as 100%", Unit.PERCENT, exact=True)
 
 
-def data(cell: CaseSpec) -> Iterator[DataStep]:
-    if my_data.chosen(cell.values):
-        yield from (*my_data.sample_with_column(cell.values, "jsonb", "json"), SOURCE, FROM_MINE)
-    elif cell[FILE]:
+def data(case: CaseSpec) -> Iterator[DataStep]:
+    if my_data.chosen(case.values):
+        yield from (*my_data.sample_with_column(case.values, "jsonb", "json"), SOURCE, FROM_MINE)
+    elif case[FILE]:
         yield SOURCE
-        yield CopyRows("COPY pgwb_source FROM STDIN", lambda: zip(json_lines.documents(cell[FILE])))
+        yield CopyRows("COPY pgwb_source FROM STDIN", lambda: zip(json_lines.documents(case[FILE])))
     else:
         yield from (SOURCE, GENERATE)
     yield CREATE
-    codec = SinceVersion(14, CODEC.given(codec=Sql(cell[STORAGE])))
-    yield UNCOMPRESSED if cell[STORAGE] == "external" else codec
+    codec = SinceVersion(14, CODEC.given(codec=Sql(case[STORAGE])))
+    yield UNCOMPRESSED if case[STORAGE] == "external" else codec
     yield from (RELOAD, KEYS, Vacuum())
 
 
 def prove_codec(trial: Trial) -> None:
     wanted = {trial[STORAGE]} - {"external"}
-    if trial.server.major >= 14:
+    if trial.server.capabilities.major >= 14:
         used = {codec for (codec,) in trial.db.rows(CODECS) if codec}
     else:
         used = {"pglz"} if trial.db.value(SHRUNK) else set()
@@ -162,22 +162,22 @@ def prove_codec(trial: Trial) -> None:
 
 def measure(trial: Trial) -> Readings:
     db, loaded = trial.db, None
-    if trial[CLIENTS] == trial.cell.values[CLIENTS][0]:
+    if trial[CLIENTS] == trial.case.values[CLIENTS][0]:
         loaded = db.execute(RELOAD)
         db.vacuum("pgwb_document", "ANALYZE")
         prove_codec(trial)
     db.execute(SCRIPTS[0].sql)
     times = []
     for script in SCRIPTS:
-        times.append(trial.pgbench(scan(trial.cell, script)).latency_ms)
+        times.append(trial.pgbench(scan(trial.case, script)).latency_ms)
         trial.record(SCAN, times[-1], script.name)
-        trial.sample()
+        trial.live.sample()
     size = db.size("pgwb_document")
     return {SCAN: sum(times) / len(times), TOTAL: size.total, TOAST: size.toast, LOAD: loaded}
 
 
-def scan(cell: CaseSpec, script: Script) -> Load:
-    return Load((script,), cell[CLIENTS], transactions=cell[SCANS], latencies=True)
+def scan(case: CaseSpec, script: Script) -> Load:
+    return Load((script,), case[CLIENTS], transactions=case[SCANS], latencies=True)
 
 
 def shares_chart(run: Run, cases: Mapping[Level, int]) -> Iterator[Chart]:
@@ -230,8 +230,8 @@ def report(run: Run, values: Values) -> Outcome:
     )
 
 
-def statements(cell: CaseSpec) -> list[DeclaredStep]:
-    return [RELOAD, "VACUUM (ANALYZE) pgwb_document", *(scan(cell, each) for each in SCRIPTS)]
+def statements(case: CaseSpec) -> list[DeclaredStep]:
+    return [RELOAD, "VACUUM (ANALYZE) pgwb_document", *(scan(case, each) for each in SCRIPTS)]
 
 
 def file_bytes(values: Values) -> int:
@@ -248,32 +248,35 @@ def check(values: Values) -> None:
         ) from None
 
 
-def cost(cell: CaseSpec) -> Cost:
-    size = my_data.disk(cell.values) or (
-        file_bytes(cell.values) if cell[FILE] else cell[ROWS] * 3500
+def cost(case: CaseSpec) -> Cost:
+    size = my_data.disk(case.values) or (
+        file_bytes(case.values) if case[FILE] else case[ROWS] * 3500
     )
-    scans = 3 * cell[SCANS] * max(cell[CLIENTS] / 2, 1)
+    scans = 3 * case[SCANS] * max(case[CLIENTS] / 2, 1)
     return Cost(
         0.2 + size / 12e6,
         0.2 + size / 60e6 + scans * size / 600e6,
         1.5 * size,
         size / 2,
         0,
-        cell[CLIENTS],
+        case[CLIENTS],
     )
 
 
 EXPERIMENT = Experiment(
     id="toast-compression",
     question="pglz, lz4 or none for this JSONB?",
-    topic=Topic.STORAGE,
-    summary="Size, load time and read time of your documents under each codec.",
-    mechanism=(
-        "A value over about 2 kB is compressed, and if it is still too large moved to the TOAST "
-        "table. To read one key of a document, the server must unpack all of it, on every read. "
-        "lz4 unpacks much faster than pglz; which of them is smaller depends on the data."
+    about=About(
+        topic=Topic.STORAGE,
+        summary="Size, load time and read time of your documents under each codec.",
+        mechanism=(
+            "A value over about 2 kB is compressed, and if it is still too large moved to the "
+            "TOAST table. To read one key of a document, the server must unpack all of it, on "
+            "every read. lz4 unpacks much faster than pglz; which of them is smaller depends on "
+            "the data."
+        ),
+        publication=PUBLICATION,
     ),
-    publication=PUBLICATION,
     params=(
         STORAGE,
         *my_data.PARAMS,
@@ -284,15 +287,13 @@ EXPERIMENT = Experiment(
         SCANS,
         *controls.rounds(quick=4),
     ),
+    check=check,
     metrics=(SCAN, TOTAL, TOAST, LOAD),
     across=(STORAGE.name,),
-    check=check,
-    needs=lambda cell: [needs.optional(needs.lz4)] * (cell[STORAGE] == "lz4"),
+    needs=lambda case: [needs.optional(needs.lz4)] * (case[STORAGE] == "lz4"),
     cost=cost,
+    data=DataSetup(data, location=my_data.location, shared=(CLIENTS.name,)),
     statements=statements,
-    space=my_data.space,
-    shared=(CLIENTS.name,),
-    data=data,
     measure=measure,
     report=report,
 )

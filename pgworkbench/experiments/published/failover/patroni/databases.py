@@ -2,78 +2,80 @@
 
 import json
 import threading
+from pathlib import Path
 
-from pgworkbench.domain.experiment.cluster import Layout
+from pgworkbench.experiments.published.failover.layout import Layout
 from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
 from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
 from pgworkbench.sandboxes.cluster import LOOPBACK, SUPERUSER
-from pgworkbench.sandboxes.installed import Build
 
 _LOOP_WAIT = 2
 _FIRST = "db1"
 
 
 class Databases:
-    def __init__(self, yard: ProcessGroup, layout: Layout, build: Build, etcd: Etcd) -> None:
-        self._yard, self._layout, self._build, self._etcd = yard, layout, build, etcd
+    def __init__(self, group: ProcessGroup, layout: Layout, bin_folder: Path, etcd: Etcd) -> None:
+        self._group, self._layout, self._bin, self._etcd = group, layout, bin_folder, etcd
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("db")}
-        self.ports = {name: yard.port() for name in self.sites}
-        self._rest = {name: yard.port() for name in self.sites}
+        self.ports = {name: group.port() for name in self.sites}
+        self._rest = {name: group.port() for name in self.sites}
         # libpq's keywords for every client, so that only a member is ever sent the password.
-        self.tls = {"sslmode": "verify-ca", "sslrootcert": yard.certificate}
+        self.tls = {"sslmode": "verify-ca", "sslrootcert": group.certificate}
 
     def start(self) -> None:
-        yard, (first, *others) = self._yard, self.sites
+        group, (first, *others) = self._group, self.sites
         self._launch(first)
-        yard.wait_for("Patroni", [first], lambda: yard.ask(self._rest[first], "/primary")[0] == 200)
+        group.wait_for(
+            "Patroni", [first], lambda: group.ask(self._rest[first], "/primary")[0] == 200
+        )
         for name in others:
             self._launch(name)
-        yard.wait_for("Replication", [*others, first], lambda: self._replicating(len(others)))
+        group.wait_for("Replication", [*others, first], lambda: self._replicating(len(others)))
 
     def switch_over(self) -> None:
         """Patroni answers only once it is done, and nobody waits for that."""
         request = (self._rest[_FIRST], "/switchover", {"leader": _FIRST})
         patient = {"patience": 60}
-        threading.Thread(target=self._yard.ask, args=request, kwargs=patient, daemon=True).start()
+        threading.Thread(target=self._group.ask, args=request, kwargs=patient, daemon=True).start()
 
     def _replicating(self, count: int) -> bool:
-        members = self._yard.ask(self._rest[_FIRST], "/cluster", patience=2)[1].get("members", [])
+        members = self._group.ask(self._rest[_FIRST], "/cluster", patience=2)[1].get("members", [])
         roles = [member["role"] for member in members if member["state"] == "streaming"]
         return len(roles) == count and ("sync_standby" in roles or not self._layout.synchronous)
 
     def _launch(self, name: str) -> None:
         # JSON is YAML too.
-        file = self._yard.write(f"{name}.yml", json.dumps(self._configuration(name)))
-        self._yard.start(name, "python", ["-I", "-m", "patroni", file])
+        file = self._group.write(f"{name}.yml", json.dumps(self._configuration(name)))
+        self._group.start(name, "python", ["-I", "-m", "patroni", file])
 
     def _addresses(self, name: str, port: int) -> dict[str, str]:
         """The first member is alone in its site: all that others send it crosses the link."""
-        reached = self._yard.relay(port) if self._layout.link and name == _FIRST else port
+        reached = self._group.relay(port) if self._layout.link and name == _FIRST else port
         return {"listen": f"{LOOPBACK}:{port}", "connect_address": f"{LOOPBACK}:{reached}"}
 
     def _configuration(self, name: str) -> dict[str, object]:
-        yard, layout = self._yard, self._layout
-        login = {"password": yard.password, **self.tls}
-        identity = {"certfile": yard.certificate, "keyfile": yard.key}
+        group, layout = self._group, self._layout
+        login = {"password": group.password, **self.tls}
+        identity = {"certfile": group.certificate, "keyfile": group.key}
         return {
             "scope": "pgworkbench",
             "name": name,
             "restapi": {
                 **self._addresses(name, self._rest[name]),
                 **identity,
-                "cafile": yard.certificate,
+                "cafile": group.certificate,
                 "verify_client": "required",
             },
             # How one Patroni asks another.
-            "ctl": {**identity, "cacert": yard.certificate},
+            "ctl": {**identity, "cacert": group.certificate},
             "etcd3": {
                 "hosts": self._etcd.hosts_for(self.sites[name]),
                 # Or else Patroni would learn etcd's own addresses, and go round a cut link.
                 "use_proxies": True,
                 "protocol": "https",
-                "cacert": yard.certificate,
-                "cert": yard.certificate,
-                "key": yard.key,
+                "cacert": group.certificate,
+                "cert": group.certificate,
+                "key": group.key,
             },
             "bootstrap": {
                 "dcs": {
@@ -86,9 +88,9 @@ class Databases:
             },
             "postgresql": {
                 **self._addresses(name, self.ports[name]),
-                "data_dir": str(yard.folder / name),
-                "bin_dir": str(self._build.bin),
-                "pgpass": str(yard.folder / f"{name}.pgpass"),
+                "data_dir": str(group.folder / name),
+                "bin_dir": str(self._bin),
+                "pgpass": str(group.folder / f"{name}.pgpass"),
                 "authentication": {
                     "superuser": {"username": SUPERUSER, **login},
                     "replication": {"username": "replicator", **login},
@@ -98,8 +100,8 @@ class Databases:
                     "unix_socket_directories": "",
                     "shared_buffers": "32MB",
                     "ssl": "on",
-                    "ssl_cert_file": yard.certificate,
-                    "ssl_key_file": yard.key,
+                    "ssl_cert_file": group.certificate,
+                    "ssl_key_file": group.key,
                 },
                 "pg_hba": [
                     f"hostssl {kind} all {LOOPBACK}/32 md5" for kind in ("all", "replication")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pgworkbench.domain.experiment.cluster import Layout
+from pgworkbench.experiments.published.failover.layout import Layout
 from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
 from pgworkbench.sandboxes.cluster import LOOPBACK
 
@@ -16,41 +16,41 @@ def _url(socket: str) -> str:
 
 
 class Etcd:
-    def __init__(self, yard: ProcessGroup, layout: Layout) -> None:
-        self._yard, self._layout = yard, layout
+    def __init__(self, group: ProcessGroup, layout: Layout) -> None:
+        self._group, self._layout = group, layout
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("etcd")}
-        self._clients = {name: yard.port() for name in self.sites}
+        self._clients = {name: group.port() for name in self.sites}
         way_in = _RELAY if layout.link else _PEER
         self._advertised = {name: f"{name}:{way_in}" for name in self.sites}
         if layout.link:
             for name, socket in self._advertised.items():
-                yard.relay_socket(socket, f"{name}:{_PEER}", partial(self._from_afar, name))
+                group.relay_socket(socket, f"{name}:{_PEER}", partial(self._from_afar, name))
 
     def start(self) -> None:
-        yard, names = self._yard, list(self.sites)
+        group, names = self._group, list(self.sites)
         members = ",".join(f"{name}={_url(socket)}" for name, socket in self._advertised.items())
         bootstrap = self._discovery() if self._layout.discovery else f"--initial-cluster={members}"
-        tls = [f"--cert-file={yard.certificate}", f"--key-file={yard.key}"]
-        tls += [f"--trusted-ca-file={yard.certificate}", "--client-cert-auth"]
+        tls = [f"--cert-file={group.certificate}", f"--key-file={group.key}"]
+        tls += [f"--trusted-ca-file={group.certificate}", "--client-cert-auth"]
         for name in names:
             client_url = f"https://{LOOPBACK}:{self._clients[name]}"
             self._launch(name, client_url, self._advertised[name], bootstrap, *tls)
-        yard.wait_for("etcd", names, lambda: all(self.state(name) == "healthy" for name in names))
+        group.wait_for("etcd", names, lambda: all(self.state(name) == "healthy" for name in names))
         if self._layout.discovery:
-            yard.kill(["discovery"])
+            group.kill(["discovery"])
 
     def state(self, name: str) -> str:
-        if not self._yard.is_running(name):
+        if not self._group.is_running(name):
             return "down"
         # Unlike /health, this answers at once where there is no quorum.
-        status = self._yard.ask(self._clients[name], "/v3/maintenance/status", {})[1]
+        status = self._group.ask(self._clients[name], "/v3/maintenance/status", {})[1]
         return "healthy" if status.get("leader") else "no quorum"
 
     def hosts_for(self, site: str) -> list[str]:
         """As a Patroni in that site reaches the members, the nearest first."""
         nearest_first = sorted(self.sites, key=lambda name: self.sites[name] != site)
         ports = (
-            self._yard.relay(self._clients[name])
+            self._group.relay(self._clients[name])
             if self._apart(site, name)
             else self._clients[name]
             for name in nearest_first
@@ -71,24 +71,24 @@ class Etcd:
 
     def _discovery(self) -> str:
         """Start a discovery service, and return the argument that leads a member to it."""
-        yard, client, peer = self._yard, f"discovery:{_CLIENT}", f"discovery:{_PEER}"
+        group, client, peer = self._group, f"discovery:{_CLIENT}", f"discovery:{_PEER}"
         alone = f"--initial-cluster=discovery={_url(peer)}"
         self._launch("discovery", _url(client), peer, alone, "--enable-v2")
         size = f"{_DISCOVERY}/_config/size?value={len(self.sites)}"
-        yard.wait_for(
+        group.wait_for(
             "Discovery",
             ["discovery"],
-            lambda: yard.ask(yard.sockets / client, size, {}, method="PUT")[0] in (200, 201),
+            lambda: group.ask(group.sockets / client, size, {}, method="PUT")[0] in (200, 201),
         )
         return f"--discovery={_url(client)}{_DISCOVERY}"
 
     def _launch(self, name: str, client_url: str, advertised: str, *more: str) -> None:
         arguments = [
             f"--name={name}",
-            f"--data-dir={self._yard.folder / name}",
+            f"--data-dir={self._group.folder / name}",
             f"--listen-client-urls={client_url}",
             f"--advertise-client-urls={client_url}",
             f"--listen-peer-urls={_url(f'{name}:{_PEER}')}",
             f"--initial-advertise-peer-urls={_url(advertised)}",
         ]
-        self._yard.start(name, "etcd", [*arguments, *more])
+        self._group.start(name, "etcd", [*arguments, *more])

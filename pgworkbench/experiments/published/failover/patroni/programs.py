@@ -1,11 +1,10 @@
 """Fetching etcd and Patroni, once, into an environment of their own."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.stop import Stop
-from pgworkbench.sandboxes.builds import Builds
 from pgworkbench.system import processes
 from pgworkbench.system.folders import locked
 from pgworkbench.system.installations import conda_bin
@@ -18,12 +17,14 @@ _FROM_PYPI = ("patroni[etcd3,psycopg3]>=4.0.5,<5",)
 _PIP = "import os, runpy; os.umask(0o022); runpy.run_module('pip', run_name='__main__')"
 
 
-def cluster_programs(builds: Builds, progress: ReportProgress, stop: Stop) -> Path:
+def cluster_programs(
+    environment: Callable[[str, Sequence[str]], Path], announce: Callable[[str], object], stop: Stop
+) -> Path:
     """The folder that has `etcd`, and a `python` with Patroni."""
-    prefix = builds.environment("Patroni and etcd", _FROM_CONDA, progress, stop)
+    prefix = environment("Patroni and etcd", _FROM_CONDA)
     if not (marker := prefix / ".patroni").exists():
         with locked(prefix / ".patroni.lock", stop):
-            progress("Downloading Patroni", None)
+            announce("Downloading Patroni")
             pip = [str(conda_bin(prefix) / "python"), "-I", "-c", _PIP, "install", "--quiet"]
             done = processes.run([*pip, "--no-input", *_FROM_PYPI], stop=stop)
             if done.status:

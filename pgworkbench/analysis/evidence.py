@@ -1,4 +1,4 @@
-"""A run's evidence, as the checks read it, and the three ways in which a check ends."""
+"""A run's evidence, as the validity checks and the chart of waits read it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,31 +8,13 @@ from typing import TypeVar
 import msgspec
 
 from pgworkbench.domain.records.evidence import Evidence, LoadSeen
-from pgworkbench.domain.records.outcome import CheckState
 from pgworkbench.domain.records.runs import Run, TrialRecord
 
 _T = TypeVar("_T")
-Ending = tuple[CheckState, str]
-
-
-def passed(message: str) -> Ending:
-    return CheckState.PASSED, message
-
-
-def warned(message: str) -> Ending:
-    return CheckState.WARNED, message
-
-
-def unknown(message: str) -> Ending:
-    return CheckState.UNKNOWN, message
-
-
-NOT_TIMED = passed("No time is measured in this run, so it cannot change the answer.")
-NO_LOAD = passed("This run has no pgbench load.")
 
 
 @dataclass(frozen=True)
-class Seen:
+class RunEvidence:
     run: Run
 
     @cached_property

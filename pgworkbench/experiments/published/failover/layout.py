@@ -1,13 +1,11 @@
-"""A Patroni cluster that a trial starts, loads and breaks."""
+"""The members of a Patroni cluster, and where they stand."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 
 @dataclass(frozen=True)
 class Layout:
-    """List it among an experiment's `statements`, and give it to `Trial.cluster`.
+    """The sites of a cluster's members, and its options.
 
     Members are named db1, db2, … and etcd1, etcd2, …, and each has a site. db1 leads at first.
     """
@@ -44,29 +42,3 @@ class Member:
     name: str
     site: str
     state: str
-
-
-@dataclass(frozen=True)
-class Writes:
-    """`times` are those of the acknowledged commits, by `time.time()`, in order."""
-
-    times: Sequence[float]
-    # Of those, how many the cluster no longer has; None if no database is left to ask.
-    lost: int | None
-
-
-class Cluster(Protocol):
-    """It stops when the trial ends. A fault only ever reaches a process that it started."""
-
-    def start_writing(self, rate: float) -> None: ...
-
-    def watch(self) -> tuple[float, list[Member]]:
-        """Wait a second. Return the commits of that second, and the members."""
-
-    def kill(self, members: Sequence[str]) -> None: ...
-
-    def cut_link(self) -> None: ...
-
-    def switch_over(self) -> None: ...
-
-    def finish_writing(self) -> Writes: ...

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from enum import StrEnum
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.params import CaseSpec, Values
+from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.preflight.setting_lookup import check_can_act, find, look_up
 from pgworkbench.engine.target.server import TargetServer
-from pgworkbench.engine.target.setting_lookup import check_can_act, find, look_up
+from pgworkbench.engine.target.settings_applier import Scope, VariedSetting
 from pgworkbench.measure.catalog.settings import Setting
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.settings import is_list_of_names
@@ -32,74 +32,62 @@ _TRUST = "If you trust the file, say so: with --yes, or in the review step."
 _TRY = Sql("SELECT set_config({setting}, {value}, true)")
 
 
-class Scope(StrEnum):
-    SESSION = "in our sessions"
-    RELOAD = "with ALTER SYSTEM and a reload"
-    RESTART = "with a restart"
-    BY_HAND = "by you, while the run waits"
-
-
-@dataclass(frozen=True)
-class VariedSetting:
-    """A setting that the run turns: as it was found, how, and to which values."""
-
-    setting: Setting
-    scope: Scope
-    values: tuple[str, ...]
-
-
-def choose_scopes(site: TargetServer, cells: Sequence[CaseSpec]) -> dict[str, VariedSetting]:
-    plan = site.venue.plan
+def choose_scopes(
+    server: TargetServer, plan: Plan, cases: Sequence[CaseSpec]
+) -> dict[str, VariedSetting]:
+    """Each setting that the cases give a value, with the narrowest scope that works."""
     wanted: dict[str, dict[str, None]] = {}
-    for cell in cells:
-        for setting, value in plan.settings(cell).items():
+    for case in cases:
+        for setting, value in plan.settings(case).items():
             wanted.setdefault(setting, {})[value] = None
     if not wanted:
         return {}
     listed = {setting.lower(): tuple(values) for setting, values in wanted.items()}
-    known = look_up(site, listed)
-    with closing(site.connect("aside")) as session:
-        knobs = {
-            key: _knob(site, session, find(site, key.lower(), known), tuple(values), plan.values)
+    known = look_up(server, listed)
+    with closing(server.connect("side")) as session:
+        varied_settings = {
+            key: _with_scope(
+                server, session, find(server, plan, key.lower(), known), tuple(values), plan
+            )
             for key, values in wanted.items()
         }
     for factor in (setting for setting, values in listed.items() if values[1:]):
-        check_can_act(site, factor, listed, known)
-    return knobs
+        check_can_act(server, plan, factor, listed, known)
+    return varied_settings
 
 
-def _knob(
-    site: TargetServer,
+def _with_scope(
+    server: TargetServer,
     session: PgSession,
     setting: Setting,
     wanted: tuple[str, ...],
-    values: Values,
+    plan: Plan,
 ) -> VariedSetting:
     try:
         if setting.context == "internal" or _NEVER.fullmatch(setting.name):
             raise InputError("cannot be varied by a run.")
-        if _RISK_CORRUPTION.fullmatch(setting.name) and not site.sandbox:
+        if _RISK_CORRUPTION.fullmatch(setting.name) and not server.sandbox:
             raise InputError(
                 "risks corrupting data, so it is for sandboxes only.", "Use a sandbox."
             )
         harmless = is_harmless_setting(setting.name, setting.kind, setting.context, wanted)
-        if site.venue.plan.unconfirmed and not harmless:
+        if plan.unconfirmed and not harmless:
             raise InputError("could name a program or a file, and nobody has confirmed it.", _TRUST)
         for value in wanted:
             setting.check(value)
-        narrow = _in_session(session, setting, wanted, site.can.pooler)
-        asked = values.get(controls.SCOPE, "narrowest")
+        narrow = _in_session(session, setting, wanted, server.capabilities.pooler)
+        asked = plan.values.get(controls.SCOPE, "narrowest")
         scope = (
-            Scope.SESSION if narrow and asked != "server" else _server_wide(site, setting, asked)
+            Scope.SESSION if narrow and asked != "server" else _server_wide(server, setting, asked)
         )
     except InputError as error:
         key, message = f"settings.{setting.name.lower()}", f"{setting.name} {error.message}"
-        raise values.problem(key, message, error.hint) from None
+        raise plan.values.problem(key, message, error.hint) from None
     return VariedSetting(setting, scope, wanted)
 
 
 def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], pooler: bool) -> bool:
-    """Found by trying, which also lets the server judge the values."""
+    """Whether a session can set it. Trying also lets the server judge the values."""
     if pooler and _BEFORE_A_TRANSACTION.fullmatch(setting.name):
         return False
     if setting.context not in ("user", "superuser"):
@@ -116,34 +104,34 @@ def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], poo
     return True
 
 
-def _server_wide(site: TargetServer, setting: Setting, asked: str) -> Scope:
+def _server_wide(server: TargetServer, setting: Setting, asked: str) -> Scope:
     restart = setting.context == "postmaster"
-    if site.sandbox:
+    if server.sandbox:
         # ALTER SYSTEM knows an extension's setting only while its library is loaded.
         in_file = is_list_of_names(setting.name) or "." in setting.name
         return Scope.RESTART if restart or in_file else Scope.RELOAD
-    if site.production:
+    if server.production:
         raise InputError(
-            f"would change the whole of {site.production}, which is a production server.",
+            f"would change the whole of {server.production}, which is a production server.",
             "Vary it on a test server or a sandbox.",
         )
     if asked == "by-hand":
         return Scope.BY_HAND
     by_hand = "set scope=by-hand to change it yourself while the run waits"
-    if not site.surroundings.allows_alter_system:
+    if not server.surroundings.allows_alter_system:
         raise InputError(
             "needs ALTER SYSTEM, and this server has allow_alter_system off.",
             f"Use a sandbox, or {by_hand}.",
         )
     # ALTER SYSTEM cannot write every earlier value of a list back.
-    if not site.can.superuser or is_list_of_names(setting.name):
-        grant = f"GRANT SET ON PARAMETER {setting.name} TO {name(site.can.role).text};"
-        grantable = setting.context == "superuser" and site.can.major >= 15
+    if not server.capabilities.superuser or is_list_of_names(setting.name):
+        grant = f"GRANT SET ON PARAMETER {setting.name} TO {name(server.capabilities.role).text};"
+        grantable = setting.context == "superuser" and server.capabilities.major >= 15
         raise InputError(
             "cannot be changed by this role.",
             f"Use a sandbox, or {by_hand}{f', or: {grant}' if grantable else '.'}",
         )
-    if restart and not site.endpoint.profile.restart_command:
+    if restart and not server.endpoint.profile.restart_command:
         raise InputError(
             "takes a restart.", f"Give the server a restart command under Servers, or {by_hand}."
         )

@@ -7,6 +7,7 @@ from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.setting_traits import acts_only_on_writes
 from pgworkbench.domain.sql import Sql
+from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog.settings import Setting, read_settings
 from pgworkbench.sql.superuser import is_harmless_setting
@@ -27,26 +28,30 @@ _SWITCHES = (
 )
 
 
-def look_up(site: TargetServer, wanted: Mapping[str, Sequence[str]]) -> dict[str, Setting]:
+def look_up(server: TargetServer, wanted: Mapping[str, Sequence[str]]) -> dict[str, Setting]:
     """All that the server knows, once it has loaded the libraries that the run will have."""
     prefixes = {setting.partition(".")[0] for setting in wanted if "." in setting}
     libraries = [each for key in _PRELOADING for each in wanted.get(key, ()) if each]
     # Any other name could be that of a file, which only the user may have loaded.
     is_installed = is_harmless_setting(_PRELOADING[0], "string", "", libraries)
-    if site.sandbox and prefixes and libraries and is_installed:
-        site.sandbox.restart({_PRELOADING[0]: ",".join(libraries)})
-    with site.admin() as session:
-        for prefix in () if site.can.pooler else prefixes & site.can.available_extensions:
+    if server.sandbox and prefixes and libraries and is_installed:
+        server.sandbox.restart({_PRELOADING[0]: ",".join(libraries)})
+    with server.admin() as session:
+        for prefix in (
+            ()
+            if server.capabilities.pooler
+            else prefixes & server.capabilities.available_extensions
+        ):
             # A library's settings exist only once it is loaded. Not every role may do that.
             session.attempt(Sql("LOAD {library}"), library=prefix)
         return read_settings(session)
 
 
-def find(site: TargetServer, setting: str, known: Mapping[str, Setting]) -> Setting:
-    """Any name with a dot is a setting to the server, unless its library says otherwise."""
+def find(server: TargetServer, plan: Plan, setting: str, known: Mapping[str, Setting]) -> Setting:
+    """The setting of that name. Any name with a dot is one, unless its library says no."""
     if setting in known:
         return known[setting]
-    plan, (prefix, dot, _) = site.venue.plan, setting.partition(".")
+    prefix, dot, _ = setting.partition(".")
     is_loaded = any(name.startswith(f"{prefix}.") for name in known)
     if dot and not is_loaded and prefix not in _NEED_PRELOADING:
         return Setting(setting, "", "", "", "string", "user", "default", None, None, [], False, "")
@@ -54,34 +59,33 @@ def find(site: TargetServer, setting: str, known: Mapping[str, Setting]) -> Sett
         message = f"{setting} cannot act, since the server has not loaded {prefix}."
         hint = f"Set shared_preload_libraries = {prefix} too, in a sandbox."
     else:
-        message = (
-            f'"{setting}" is neither a parameter nor a setting of PostgreSQL {site.can.version}.'
-        )
+        version = server.capabilities.version
+        message = f'"{setting}" is neither a parameter nor a setting of PostgreSQL {version}.'
         hint = suggest(setting, [*known, *(param.name for param in plan.experiment.params)])
     raise plan.values.problem(f"settings.{setting}", message, hint)
 
 
 def check_can_act(
-    site: TargetServer,
+    server: TargetServer,
+    plan: Plan,
     factor: str,
     wanted: Mapping[str, Sequence[str]],
     known: Mapping[str, Setting],
 ) -> None:
     """Raise InputError if none of its values could make a difference."""
-    plan = site.venue.plan
 
     def refusal(why: str, way_out: str) -> InputError:
         message = f"{factor} cannot act here: {why}."
         return plan.values.problem(f"settings.{factor}", message, way_out)
 
-    is_at_rest = plan.space is DataLocation.EXISTING and acts_only_on_writes(factor)
-    is_not_analyzed = plan.space is DataLocation.EXISTING_WRITABLE and "statistics" in factor
+    is_at_rest = plan.location is DataLocation.EXISTING and acts_only_on_writes(factor)
+    is_not_analyzed = plan.location is DataLocation.EXISTING_WRITABLE and "statistics" in factor
     if is_at_rest or is_not_analyzed:
         raise refusal(
             "it acts when data is made or analyzed, and your own tables are neither",
             "Vary it on a clone, or on a table's sample.",
         )
-    if re.fullmatch(r"jit(_\w+)?", factor) and not site.can.jit:
+    if re.fullmatch(r"jit(_\w+)?", factor) and not server.capabilities.jit:
         raise refusal(
             "this build of PostgreSQL has no JIT compiler",
             "Use your own server, or a sandbox of binaries with LLVM, as Debian's and PGDG's are.",

@@ -1,0 +1,44 @@
+"""How a copy differs from its source."""
+
+from dataclasses import dataclass, field
+
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InputError
+
+
+@dataclass
+class CopyReport:
+    """What a dataset lacks of the user's data that it stands for."""
+
+    is_sample: bool = False
+    is_restored: bool = False
+    # The first statement of its dump that failed.
+    restore_failure: InputError | None = None
+    # A sentence on what was left out, since it would reach other servers or files.
+    cut_off: str = ""
+    # Each other way in which it is not like its source.
+    differences: list[str] = field(default_factory=list)
+
+    def add_difference(self, difference: str) -> None:
+        if difference not in self.differences:
+            self.differences.append(difference)
+
+    def explain(self, error: InputError) -> InputError:
+        """An error of the user's SQL, with what the copy lacks as its likely cause."""
+        if self.cut_off and error.sqlstate in sqlstates.UNDEFINED:
+            hint = f"{self.cut_off} Do without these, or run on existing data."
+            return InputError(error.message, hint, cause=error)
+        if failure := self.restore_failure:
+            said = [error.detail, *([f"Of the dump: {failure.detail}"] if failure.detail else [])]
+            return InputError(
+                f"{error.message} The cause may be that {failure.message}",
+                "If so, use a version or a role that can restore it.",
+                detail=" ".join(said).strip(),
+                cause=error,
+            )
+        hints = [f"The copy is not like its source: {each}." for each in self.differences[:3]]
+        if self.is_sample and error.sqlstate in sqlstates.UNDEFINED:
+            hints.append("A sample is one table alone: for other tables or functions, use a clone.")
+        if self.is_restored and error.sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE:
+            hints.append("A copy has no rights of other roles: GRANT them in the set-up.")
+        return InputError(error.message, " ".join([error.hint, *hints]).strip(), cause=error)

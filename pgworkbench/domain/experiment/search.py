@@ -1,0 +1,43 @@
+"""The declaration of a search, which runs another experiment on releases of its own choice."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from pgworkbench.domain.experiment.declaration import CatalogEntry, Experiment
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.records.runs import Run
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The next step of a search: more rounds on these sandboxes."""
+
+    versions: tuple[str, ...]
+    rounds: int
+
+
+class Lookup(Protocol):
+    """What a search may ask for."""
+
+    def subject(self, name: str, given: Mapping[str, object]) -> tuple[CatalogEntry, Values]:
+        """A built-in experiment or an experiment file, with its values."""
+
+    def releases(self) -> list[str]:
+        """The versions that have a build, oldest first. This may need the network."""
+
+
+@dataclass(frozen=True)
+class ComposedRun:
+    """What a search really runs. `next_stage` goes by the trials so far, and ends with None."""
+
+    experiment: Experiment
+    values: Values
+    next_stage: Callable[[Run], Stage | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(CatalogEntry):
+    """An entry of the catalog that measures nothing itself, but repeats a subject."""
+
+    compose: Callable[[Values, Lookup], ComposedRun]

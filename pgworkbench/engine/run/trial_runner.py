@@ -1,0 +1,183 @@
+"""Running one trial: its settings, its data, its sampler, and the experiment's `measure`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from random import Random
+
+from msgspec import structs
+
+from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
+from pgworkbench.domain.experiment.data_steps import DryRun
+from pgworkbench.domain.experiment.params import CaseSpec
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.runs import TrialRecord
+from pgworkbench.domain.records.series import TPS_SERIES
+from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
+from pgworkbench.engine.data.analyzing import analyze
+from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.rare_writes import watching_for_writes
+from pgworkbench.engine.data.sessions import CaseSessions
+from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.planning.schedule import ScheduledTrial
+from pgworkbench.engine.recording.recorder import Recorder
+from pgworkbench.engine.run.dataset_builder import CaseAccess, DatasetBuilder
+from pgworkbench.engine.sampling.evidence import ActivityCollector, CounterCollector
+from pgworkbench.engine.sampling.limits import Limits, guards
+from pgworkbench.engine.sampling.machine import MachineCollector
+from pgworkbench.engine.sampling.sampler import Sampler
+from pgworkbench.engine.target.program_finder import ProgramFinder
+from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.engine.target.settings_applier import SettingsApplier
+from pgworkbench.engine.trial.backends import TrialBackends
+from pgworkbench.engine.trial.context import TrialContext
+from pgworkbench.engine.trial.examination import KnownWork, LoadExamination
+from pgworkbench.engine.trial.live import TrialDisplay, TrialSeries
+from pgworkbench.engine.trial.loads import LoadRunner
+from pgworkbench.engine.trial.own_commits import OwnCommits
+from pgworkbench.engine.trial.programs import TrialPrograms
+from pgworkbench.engine.trial.results import TrialResults
+from pgworkbench.engine.trial.sandbox import TrialSandbox
+
+
+class TrialRunner:
+    """The runner of the trials on one server."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        server: TargetServer,
+        *,
+        settings: SettingsApplier,
+        datasets: DatasetBuilder,
+        limits: Limits,
+        programs: ProgramFinder,
+        spool_parent: Path | None,
+        recorder: Recorder,
+    ) -> None:
+        self._plan, self._server, self._settings, self._datasets = plan, server, settings, datasets
+        self._limits, self._programs = limits, programs
+        self._spool_parent, self._recorder = spool_parent, recorder
+        self._known_work: defaultdict[int, KnownWork] = defaultdict(dict)
+
+    def run(
+        self, trial: ScheduledTrial, case: CaseSpec, index: int, seed: int
+    ) -> tuple[TrialRecord, WorkbenchError | None]:
+        """Measure and record a trial. An invalid one comes with the detail that is not stored."""
+        recorder, capabilities = self._recorder, self._server.capabilities
+        wanted, dataset = self._plan.settings(case), self._datasets.dataset(case)
+        self._settings.apply(wanted)
+        dataset.begin_trial()
+        evidence = {
+            "pooler": capabilities.pooler,
+            "local": capabilities.local,
+            "settings_read": bool(wanted),
+        }
+        results, start, invalid, problem = TrialResults(evidence), recorder.now(), None, None
+        with self._datasets.access(case, self._settings.in_session(wanted)) as access:
+            try:
+                with self._checked(case, dataset, access.sessions):
+                    self._measure(trial, case, index, seed, access, results)
+            except InvalidTrial as error:
+                invalid = Notice(error.code, error.message)
+                problem = WorkbenchError(f"The trial is invalid. {error.message}", cause=error)
+                recorder.problem(problem)
+            self._server.stop.check()
+            record = results.as_record(trial, index, start, recorder.now(), invalid)
+        recorder.trial(record)
+        dataset.end_trial()
+        return record, problem
+
+    @contextmanager
+    def _checked(self, case: CaseSpec, dataset: Dataset, sessions: CaseSessions) -> Iterator[None]:
+        """See that the settings hold before a measurement, and that the data stays during it."""
+        if wanted := self._plan.settings(case):
+            with closing(sessions.side_session()) as session:
+                self._settings.verify(wanted, session)
+        if dataset.vacuum.is_analyzed_for_each_trial:
+            analyze(sessions.db, dataset)
+        with ExitStack() as stack:
+            if any(isinstance(step, DryRun) for step in self._plan.data(case)):
+                stop = self._server.stop
+                stack.enter_context(watching_for_writes(dataset, sessions, self._recorder, stop))
+            yield
+
+    def _measure(
+        self,
+        trial: ScheduledTrial,
+        case: CaseSpec,
+        index: int,
+        seed: int,
+        access: CaseAccess,
+        results: TrialResults,
+    ) -> None:
+        server, recorder, sessions = self._server, self._recorder, access.sessions
+        dataset, known_work = self._datasets.dataset(case), self._known_work[trial.case]
+        series, commits = TrialSeries(recorder, trial.case, index), OwnCommits(sessions)
+        collectors = guards(self._limits)
+        collectors += [ActivityCollector(), CounterCollector(commits.most), MachineCollector()]
+        with ExitStack() as stack:
+            sampler = Sampler(server, dataset, recorder, collectors, series.add_point)
+            stack.enter_context(sampler).begin()
+            programs = TrialPrograms(
+                server, self._programs, access.loader, sampler, recorder, self._spool_parent
+            )
+            loads = LoadRunner(
+                server=server,
+                dataset=dataset,
+                sessions=sessions,
+                loader=access.loader,
+                sampler=sampler,
+                limits=self._limits,
+                values=case.values,
+                trial=trial,
+                # With the same numbers, a case would find in the cache what the last one has read.
+                seeds=Random(f"{seed} {trial.round} {trial.case}"),
+                series=series,
+                commits=commits,
+                results=results,
+                recorder=recorder,
+            )
+            context = TrialContext(
+                case=case,
+                server=server.facts,
+                names=dataset.names,
+                sessions=sessions,
+                steps=access.steps,
+                loads=loads,
+                examine=lambda load: LoadExamination(
+                    load, access.loader, commits, known_work, writes=dataset.writes
+                ),
+                setting_origins=lambda: self._setting_origins(dataset),
+                backends=TrialBackends(server, sessions, sampler),
+                programs=stack.enter_context(closing(programs)),
+                sandbox=TrialSandbox(server.sandbox, sessions, sampler, results)
+                if server.sandbox
+                else None,
+                live=TrialDisplay(server.name, series, sampler, recorder),
+                results=results,
+                stop=server.stop,
+            )
+            start = time.perf_counter()
+            try:
+                readings = self._plan.experiment.measure(context)
+            except InvalidTrial:
+                results.evidence |= sampler.end()
+                raise
+            if sessions.statements and not series.has_tps:
+                # In autocommit each statement is a transaction.
+                rate = sessions.statements / (time.perf_counter() - start)
+                series.add_point(TPS_SERIES.name, rate)
+            sampler.after_step()
+            results.evidence |= sampler.end()
+        for metric, value in readings.items():
+            results.record(metric, value)
+
+    def _setting_origins(self, dataset: Dataset) -> dict[str, SettingOrigin]:
+        origins = self._settings.origins()
+        if self._server.sandbox:
+            for key, shown in dataset.overridden.items():
+                origins[key] = structs.replace(origins[key], source=OF_THE_SOURCE, shown=shown)
+        return origins

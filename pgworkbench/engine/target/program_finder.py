@@ -1,0 +1,58 @@
+"""Finding the client programs that a run needs, and fetching them if need be."""
+
+import os
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.programs import SERVERS_OWN, Program
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
+from pgworkbench.sandboxes.builds import Builds
+from pgworkbench.sandboxes.server import Sandbox
+
+
+class ProgramFinder:
+    """The client programs of one run. `declared` are those that its steps name."""
+
+    def __init__(
+        self, builds: Builds, declared: Collection[Program], progress: ReportProgress, stop: Stop
+    ) -> None:
+        self._builds, self._declared, self._progress, self._stop = builds, declared, progress, stop
+
+    def newest(self, name: str, at_least_major: int) -> Path:
+        """The newest pgbench, pg_dump or the like."""
+        return self._builds.tool(
+            name, at_least_major=at_least_major, progress=self._progress, stop=self._stop
+        )
+
+    def locate(self, program: Program, server_major: int, sandbox: Sandbox | None) -> Path:
+        """A declared program, for use with one server. Raise InputError if it cannot be had."""
+        if program.version == SERVERS_OWN and sandbox:
+            found = shutil.which(sandbox.build.tool(program.name))
+        elif program.version:
+            found = shutil.which(self._in_build(program, server_major))
+        else:
+            found = shutil.which(os.path.expanduser(program.name))  # noqa: PTH111 - Path's may raise.
+        if not found:
+            of = f" of PostgreSQL {_version(program, server_major)}" if program.version else ""
+            raise InputError(f"The program {program.name}{of} was not found.", program.hint)
+        return Path(found).absolute()
+
+    def environment(self, name: str, packages: Sequence[str]) -> Path:
+        """The prefix of an environment with these conda-forge packages."""
+        return self._builds.environment(name, packages, self._progress, self._stop)
+
+    def _in_build(self, program: Program, server_major: int) -> Path:
+        # Programs that are compared come from one source, like sandboxes.
+        programs = {program, *self._declared}
+        versions = [_version(each, server_major) for each in programs if each.version]
+        source = self._builds.one_source(versions) if len(set(versions)) > 1 else "any"
+        version = _version(program, server_major)
+        build = self._builds.get(version, source=source, progress=self._progress, stop=self._stop)
+        return build.tool(program.name)
+
+
+def _version(program: Program, server_major: int) -> str:
+    return str(server_major) if program.version == SERVERS_OWN else program.version

@@ -1,0 +1,57 @@
+"""Looking at what a load's scripts do, without measuring them."""
+
+from typing import Literal
+
+from pgworkbench.domain.experiment.readings import ScriptWork
+from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.workload.load import Load
+from pgworkbench.engine.data.loader import Loader
+from pgworkbench.engine.trial.own_commits import OwnCommits
+from pgworkbench.measure.pgbench import examination
+
+Moment = Literal["before", "after"]
+# What is known of one case's scripts, by their names.
+KnownWork = dict[tuple[str, Moment], ScriptWork]
+
+
+class LoadExamination:
+    """Implements `Examination`."""
+
+    def __init__(
+        self, load: Load, loader: Loader, commits: OwnCommits, known: KnownWork, *, writes: bool
+    ) -> None:
+        self._load, self._loader, self._commits = load, loader, commits
+        self._known, self._writes = known, writes
+
+    def plans(self) -> dict[str, list[QueryPlan]]:
+        found: dict[str, list[QueryPlan]] = {}
+        for script in self._load.scripts:
+            with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
+                found |= examination.plans(rehearsal, script.name)
+        self._commits.add_plans(plan for plans in found.values() for plan in plans)
+        return found
+
+    def work(self) -> list[ScriptWork]:
+        return [self._work(script, "before") for script in self._load.scripts]
+
+    def lines_without_rows(self) -> list[set[int]]:
+        found = [set(each.lines_without_rows) for each in self.work()]
+        for script, lines in zip(self._load.scripts, found, strict=True):
+            # One script may read what another one writes.
+            if lines and self._writes:
+                lines &= set(self._work(script, "after").lines_without_rows)
+        return found
+
+    def digests(self, *, count_only: bool) -> list[str]:
+        found: list[str] = []
+        for script in self._load.scripts:
+            with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
+                found += examination.digests(rehearsal, count_only=count_only)
+        return found
+
+    def _work(self, script: Script, moment: Moment) -> ScriptWork:
+        if (script.name, moment) not in self._known:
+            with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
+                self._known[script.name, moment] = examination.work(rehearsal, writes=self._writes)
+        return self._known[script.name, moment]

@@ -1,0 +1,62 @@
+"""pgbench's output as a trial's result, and as evidence for the validity checks."""
+
+from collections.abc import Sequence
+
+from pgworkbench.domain.records.evidence import LoadSeen
+from pgworkbench.domain.workload.load import Load, LoadResult, ScriptResult
+from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult
+from pgworkbench.measure.pgbench.output import Summary
+from pgworkbench.measure.pgbench.scripts import (
+    round_trips,
+)
+
+
+def load_result(load: Load, raw: PgbenchResult, summary: Summary) -> LoadResult:
+    log = raw.log
+    numbers: dict[str, int | None] = {"": None} if load.latencies else {}
+    if load.latencies and len(load.scripts) > 1:
+        numbers |= {script.name: number for number, script in enumerate(load.scripts)}
+    # A long trial logs only a sample.
+    scale = summary.transactions / max(log.count(), 1)
+    return LoadResult(
+        tps=summary.tps or 0.0,
+        # The summary rounds to a microsecond, which is 3% of a fast transaction.
+        latency_ms=log.mean_ms() or summary.latency_ms or 0.0,
+        stddev_ms=log.stddev_ms() or summary.latency_stddev_ms,
+        transactions=summary.transactions,
+        scripts={
+            name: ScriptResult(
+                round(log.count(n) * scale), log.mean_ms(n), log.stddev_ms(n), log.histogram(n)
+            )
+            for name, n in numbers.items()
+        },
+    )
+
+
+def load_evidence(invocation: Invocation, raw: PgbenchResult, ticks: Sequence[float]) -> LoadSeen:
+    """For the validity checks, also of a load that aborted."""
+    load, summary = invocation.load, raw.summary or Summary()
+    sent = map(round_trips, invocation.texts)
+    built_in = {"tpcb-like": 7, "simple-update": 5, "select-only": 1}
+    statements = [n or built_in.get(s.builtin, 1) for n, s in zip(sent, load.scripts, strict=True)]
+    weights = [script.weight for script in load.scripts]
+    return LoadSeen(
+        clients=load.clients,
+        seconds=invocation.seconds,
+        rate=load.rate,
+        builtins=tuple(script.builtin for script in load.scripts if script.builtin),
+        scale=invocation.scale,
+        round_trips=sum(n * w for n, w in zip(statements, weights, strict=True)) / sum(weights),
+        tps=summary.tps,
+        latency_ms=summary.latency_ms,
+        lag_ms=summary.lag_ms,
+        transactions=summary.transactions,
+        failed=summary.failed,
+        retried=summary.retried,
+        skipped=summary.skipped,
+        # A hundred are enough to see a trend.
+        ticks=tuple(ticks[:: len(ticks) // 100 + 1]),
+        busiest_thread=raw.busiest_thread,
+        all_threads=raw.all_threads,
+        hosts=raw.hosts,
+    )

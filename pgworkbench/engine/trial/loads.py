@@ -1,0 +1,153 @@
+"""Measuring a load with pgbench: its warm-up, its result, and what it cost the server."""
+
+import shlex
+from dataclasses import dataclass, replace
+from random import Random
+
+from pgworkbench.domain.experiment import controls
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.records.evidence import LoadSeen
+from pgworkbench.domain.records.series import TPS_SERIES, Mark, MarkKind
+from pgworkbench.domain.workload.load import Load, LoadResult
+from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.loader import Loader
+from pgworkbench.engine.data.sessions import CaseSessions
+from pgworkbench.engine.planning.schedule import ScheduledTrial
+from pgworkbench.engine.recording.recorder import Recorder
+from pgworkbench.engine.sampling.limits import Limits, check_spill
+from pgworkbench.engine.sampling.sampler import Sampler
+from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.engine.trial.live import TrialSeries
+from pgworkbench.engine.trial.load_results import load_evidence, load_result
+from pgworkbench.engine.trial.own_commits import OwnCommits
+from pgworkbench.engine.trial.results import TrialResults
+from pgworkbench.measure.catalog.other_work import Marks, other_work
+from pgworkbench.measure.catalog.usage import (
+    RowChanges,
+    Usage,
+    read_usage,
+    wait_for_counters,
+    wait_for_exit,
+)
+from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult, Route
+from pgworkbench.measure.pgbench.output import ProgressLine
+from pgworkbench.measure.statements.times import StatementTotals, read_totals, times_between
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadRunner:
+    """The runner of one trial's loads."""
+
+    server: TargetServer
+    dataset: Dataset
+    sessions: CaseSessions
+    loader: Loader
+    sampler: Sampler
+    limits: Limits
+    values: Values
+    trial: ScheduledTrial
+    # The source of pgbench's seeds.
+    seeds: Random
+    series: TrialSeries
+    commits: OwnCommits
+    results: TrialResults
+    recorder: Recorder
+
+    def run(self, load: Load) -> LoadResult:
+        seconds = None if load.transactions else load.seconds or self.values[controls.DURATION]
+        if seconds and (warmup := self.values.get(controls.WARMUP, 0)):
+            self._warm_up(load, warmup)
+        invocation, route = self.loader.invocation(load, seconds, self._seed())
+        self._log(load, invocation)
+        usage, totals = self._running_totals(load)
+        with self.sampler.borrowed() as session:
+            marks = None if self.server.sandbox else Marks.read(session)
+            # A pooler's backends stay, and hand in their counts only later.
+            counts_rows = (
+                load.latencies and self.dataset.writes and not self.server.capabilities.pooler
+            )
+            changes = RowChanges.read(session) if counts_rows else None
+        if "load" not in self.results.evidence:
+            self.sampler.begin()
+        output, self.results.evidence["load"] = self._generate(invocation, route)
+        result = load_result(load, output, self.loader.judged(load, output))
+        usage_after, totals_after = self._running_totals(load)
+        used = usage_after.since(usage)
+        check_spill(self.server, self.limits, (used.temp or 0) / result.transactions)
+        own = self._own_share(used, marks)
+        return replace(
+            result,
+            wal_bytes=own.wal,
+            temp_bytes=own.temp,
+            statements=times_between(totals, totals_after),
+            most_rows_changed=self._rows_changed_since(changes),
+        )
+
+    def _warm_up(self, load: Load, seconds: int) -> None:
+        start = self.recorder.now()
+        output, _ = self._generate(*self.loader.invocation(load, seconds, self._seed()))
+        self.recorder.mark(Mark(MarkKind.WARMUP, "warm-up", start, self.recorder.now()))
+        self.loader.judged(load, output)
+
+    def _seed(self) -> int:
+        return self.seeds.randrange(1, 10**9)
+
+    def _log(self, load: Load, invocation: Invocation) -> None:
+        command = shlex.join(self.server.generator.command(invocation))
+        self.recorder.log("command", command, repeats=self.trial)
+        for script in load.scripts:
+            if script.sql:
+                self.recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
+
+    def _generate(self, invocation: Invocation, route: Route) -> tuple[PgbenchResult, LoadSeen]:
+        rates: list[float] = []
+
+        def on_progress(line: ProgressLine) -> None:
+            rates.append(line.tps)
+            self.series.add_point(TPS_SERIES.name, line.tps)
+
+        output = self.server.generator.run(invocation, route, on_progress, self.server.stop)
+        seen = load_evidence(invocation, output, rates)
+        self.commits.add_load(seen)
+        # pgbench often ends just before its last progress line is due.
+        if not rates and output.summary and output.summary.tps:
+            self.series.add_point(TPS_SERIES.name, output.summary.tps)
+        return output, seen
+
+    def _running_totals(self, load: Load) -> tuple[Usage, StatementTotals]:
+        """The server's totals, once pgbench's backends have handed theirs in."""
+        server, totals = self.server, StatementTotals()
+        with self.sampler.borrowed() as session:
+            if not server.capabilities.pooler:
+                wait_for_exit(
+                    session, server.application_name, self.sessions.open_pids, server.stop
+                )
+            usage = read_usage(session, server.stop)
+        if load.statements:
+            with server.admin() as session:
+                if server.sandbox:
+                    session.attempt("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
+                totals = read_totals(session, self.dataset.dbname)
+        return usage, totals
+
+    def _own_share(self, used: Usage, marks: Marks | None) -> Usage:
+        """The usage without each total that may hold others' work."""
+        if self.server.sandbox:
+            return used
+        with self.sampler.borrowed() as session:
+            ours = self.server.application_name
+            others = other_work(session, marks, ours, we_wrote=self.dataset.writes)
+        if others.may_have_written or others.may_have_spilled:
+            message = "Others used the server, so WAL or temporary files are not shown as ours."
+            self.recorder.log("info", message, repeats=message)
+        # That nobody spilled is true of us too.
+        spilled = None if others.may_have_spilled and used.temp else used.temp
+        return Usage(None if others.may_have_written else used.wal, spilled)
+
+    def _rows_changed_since(self, before: RowChanges | None) -> int | None:
+        if before is None:
+            return None
+        with self.sampler.borrowed() as session:
+            wait_for_counters(session, self.server.stop)
+            after = RowChanges.read(session)
+        return after.rows_since(before) if after else None
