@@ -50,13 +50,13 @@ def _export(args: argparse.Namespace, bench: Workbench) -> int:
 def _export_all(args: argparse.Namespace, bench: Workbench, path: Path) -> list[Path]:
     from pgworkbench.workbench.chart_sets import IMAGE_KINDS, ExportOptions
 
-    look = ExportOptions(
+    options = ExportOptions(
         preset=args.preset, theme=args.theme, scale=args.scale, masked=not args.unmasked
     )
-    album = bench.exports.album(args.run)
+    chart_set = bench.exports.chart_set(args.run)
     if path.is_dir() or not path.suffix:
-        return bench.exports.export_all(album, path, "png", look)
+        return bench.exports.export_all(chart_set, path, "png", options)
     for kind in IMAGE_KINDS:
         if path.suffix.lower() == f".{kind}":
-            return bench.exports.export_all(album, path.parent, kind, look, f"{path.stem}-")
+            return bench.exports.export_all(chart_set, path.parent, kind, options, f"{path.stem}-")
     raise InputError("--all writes pictures.", "Name a folder, or a .png, .svg or .pdf file.")

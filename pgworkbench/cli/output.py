@@ -13,6 +13,7 @@ import msgspec
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.table_text import text_rows
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -53,7 +54,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 def print_table(table: Table) -> None:
     print_text(f"\n{table.title}")
-    print_rows(table.columns, table.rows)
+    print_rows(table.headings, text_rows(table))
 
 
 def interactive() -> bool:

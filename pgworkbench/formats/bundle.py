@@ -20,7 +20,8 @@ from pgworkbench.domain.records.series import Mark, Series
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.formats.consistency import contradictions
 
-VERSION = 1
+# In version 1, every cell of a table is text.
+VERSION = 2
 _FORMAT = "pgworkbench bundle"
 _MANIFEST, _RUN, _SAMPLES = "manifest.json", "run.json", "samples.f64"
 _EDITS, _EXPERIMENT = "chart-edits.json", "experiment.toml"

@@ -4,6 +4,7 @@ import msgspec
 
 from pgworkbench.analysis.cross_run.comparison import RunComparison
 from pgworkbench.analysis.cross_run.trend import Trend
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.formats.run_json import (
     Document,
     caveat_document,
@@ -33,7 +34,7 @@ def comparison_document(comparison: RunComparison) -> Document:
         "part_comparisons": [ratio_document(c, factors) for c in outcome.comparisons if c.part],
         "differences": [
             {"kind": kind.lower(), "name": name, "values": values}
-            for kind, name, *values in comparison.differences.rows
+            for kind, name, *values in text_rows(comparison.differences)
         ],
         "warnings": pooled["warnings"],
         "charts": pooled["charts"],

@@ -7,6 +7,8 @@ import numpy as np
 
 from pgworkbench.domain.records.charts import BarChart, Chart, LineChart, MatrixChart
 from pgworkbench.domain.records.runs import SERVER, Run, RunSpec
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.table_text import text_rows
 
 _LARGEST_INDEX = 2**31
 _LARGEST_BUCKET = 10_000
@@ -26,8 +28,7 @@ def contradictions(run: Run) -> Iterator[str]:
         if c.baseline not in cases or c.candidate not in cases or c.metric not in metrics:
             yield "a comparison is of a case or a metric that the run does not have"
     for table in run.outcome.tables:
-        if not _all_long(len(table.columns), *table.rows):
-            yield "a table's rows do not match its columns"
+        yield from _in_table(table)
     if _repeats(chart.name for chart in run.outcome.charts):
         yield "two charts have one name"
     if not all(map(_well_shaped, run.outcome.charts)):
@@ -45,6 +46,17 @@ def _in_spec(spec: RunSpec) -> Iterator[str]:
         yield "the deciding metric is not among its metrics"
     if any(not 0 < metric.quantile < 1 for metric in spec.metrics if metric.quantile is not None):
         yield "a percentile is out of range"
+
+
+def _in_table(table: Table) -> Iterator[str]:
+    if not _all_long(len(table.columns), *table.rows):
+        yield "a table's rows do not match its columns"
+    if table.keys and len(table.keys) != len(table.rows):
+        yield "a table's keys do not match its rows"
+    try:
+        text_rows(table)
+    except (OverflowError, ValueError, OSError):
+        yield "a table holds an impossible number"
 
 
 def _in_measurements(run: Run) -> Iterator[str]:

@@ -110,7 +110,7 @@ class Mask:
         if isinstance(value, Table) and (columns := role_columns(value)):
             fields["rows"] = tuple(
                 tuple(
-                    self._roles.get(cell.lower(), cell) if index in columns else cell
+                    self._roles.get(str(cell).lower(), cell) if index in columns else cell
                     for index, cell in enumerate(row)
                 )
                 for row in fields["rows"]

@@ -45,14 +45,16 @@ def private_names(runs: Sequence[Run], texts: Sequence[str]) -> PrivateNames:
     for run in runs:
         names.words |= _vocabulary(run)
         for table in run.outcome.tables:
-            names.roles += [row[column] for column in role_columns(table) for row in table.rows]
+            names.roles += [
+                str(row[column]) for column in role_columns(table) for row in table.rows
+            ]
     single = (host.strip() for listed in names.hosts for host in listed.split(","))
     names.hosts = [host for host in single if host != "*"]
     return names
 
 
 def role_columns(table: Table) -> list[int]:
-    return [index for index, heading in enumerate(table.columns) if heading == _ROLE_COLUMN]
+    return [index for index, heading in enumerate(table.headings) if heading == _ROLE_COLUMN]
 
 
 def _add_addresses(names: PrivateNames, runs: Sequence[Run], text: str) -> None:

@@ -10,6 +10,8 @@ from pgworkbench.analysis.statistics.estimates import estimate, parts
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Caveat, Comparison
 from pgworkbench.domain.records.runs import Levels, Run, RunHeader
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.domain.units import Unit
 
 Document = dict[str, Any]
@@ -37,7 +39,7 @@ def run_document(run: Run) -> Document:
         "warnings": msgspec.to_builtins(outcome.warnings),
         "checks": msgspec.to_builtins(outcome.checks),
         "advice": msgspec.to_builtins(outcome.advice),
-        "tables": msgspec.to_builtins(outcome.tables),
+        "tables": [_table(table) for table in outcome.tables],
         "charts": [chart.name for chart in all_charts(run)],
         "unavailable": dict(run.unavailable),
         "method": msgspec.to_builtins(spec.method),
@@ -45,6 +47,14 @@ def run_document(run: Run) -> Document:
         "machine": msgspec.to_builtins(spec.machine),
         "command": spec.command,
         **outcome.extras,
+    }
+
+
+def _table(table: Table) -> Document:
+    return {
+        "title": table.title,
+        "columns": table.headings,
+        "rows": list(map(list, text_rows(table))),
     }
 
 

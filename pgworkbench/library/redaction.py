@@ -83,7 +83,9 @@ def _is_suspect(part: object) -> bool:
 
 def _without_statement_values(outcome: Outcome) -> Outcome:
     tables = tuple(
-        structs.replace(table, rows=tuple((*map(_bare, row[:1]), *row[1:]) for row in table.rows))
+        structs.replace(
+            table, rows=tuple((*map(_bare, map(str, row[:1])), *row[1:]) for row in table.rows)
+        )
         if table.title == _STATEMENTS_TABLE
         else table
         for table in outcome.tables

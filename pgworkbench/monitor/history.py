@@ -59,20 +59,20 @@ class History:
         self._counted_at = 0.0
         self._lost_at: float | None = None
 
-    def add(self, at: float, look: Poll) -> None:
+    def add(self, at: float, poll: Poll) -> None:
         if self._lost_at is not None:
             self._marks.append(Mark(MarkKind.EVENT, _LOST, self._lost_at, at))
             self._lost_at, self._piece = None, self._piece + 1
-        self._moments.append(_Moment(at, self._piece, look.values, look.waits))
-        if look.usage is not None:
-            self._usages.append((self._counted_at, at, look.usage))
-        if look.totals is not None:
+        self._moments.append(_Moment(at, self._piece, poll.values, poll.waits))
+        if poll.usage is not None:
+            self._usages.append((self._counted_at, at, poll.usage))
+        if poll.totals is not None:
             self._counted_at = at
-        self._texts |= look.texts
-        read = {name: value for name, value in vars(look).items() if value is not None}
-        read["problems"] = self._latest.problems | look.problems
+        self._texts |= poll.texts
+        read = {name: value for name, value in vars(poll).items() if value is not None}
+        read["problems"] = self._latest.problems | poll.problems
         self._latest = replace(self._latest, **read)
-        self._forget(at - self._kept, texts=bool(look.texts))
+        self._forget(at - self._kept, texts=bool(poll.texts))
 
     def lose_connection(self, at: float) -> None:
         if self._lost_at is None:

@@ -72,7 +72,7 @@ class Observer:
 
     def __init__(self, endpoint: Endpoint, stop: Stop) -> None:
         self._name, self._stop = endpoint.profile.name, stop
-        self._looks = 0
+        self._polls = 0
         self._transactions: activity.Transactions | None = None
         self._reader: StatStatements | None = None
         self._counters: StatementCounters | None = None
@@ -101,16 +101,16 @@ class Observer:
         kinds = activity.activity_kinds(sees_all=self.identity.sees_all)
         return (kinds if self._server else (TPS_SERIES,)) + (POOLER_KINDS if self._console else ())
 
-    def look(self) -> Poll:
-        look = Poll(problems=dict(self._standing))
+    def poll(self) -> Poll:
+        poll = Poll(problems=dict(self._standing))
         with self._guarded():
             if self._server:
                 with reading(self._server):
-                    self._read_server(self._server, look)
+                    self._read_server(self._server, poll)
             if self._console:
-                self._read_console(self._console, look)
-        self._looks += 1
-        return look
+                self._read_console(self._console, poll)
+        self._polls += 1
+        return poll
 
     def close(self) -> None:
         self._connections.close()
@@ -155,39 +155,39 @@ class Observer:
             ) from None
 
     @contextmanager
-    def _part(self, look: Poll, name: str) -> Iterator[None]:
+    def _part(self, poll: Poll, name: str) -> Iterator[None]:
         self._stop.check()
-        look.problems[name] = None
+        poll.problems[name] = None
         try:
             yield
         except QueryError as error:
             self._stop.check()
-            look.problems[name] = error
+            poll.problems[name] = error
 
-    def _read_server(self, server: Connection, look: Poll) -> None:
-        with self._part(look, ACTIVITY):
-            look.values, look.waits = activity.read_sessions(server)
-        with self._part(look, TRANSACTIONS):
+    def _read_server(self, server: Connection, poll: Poll) -> None:
+        with self._part(poll, ACTIVITY):
+            poll.values, poll.waits = activity.read_sessions(server)
+        with self._part(poll, TRANSACTIONS):
             earlier, self._transactions = self._transactions, None
             now = self._transactions = activity.read_transactions(server)
             # A look is one transaction. The first interval also holds our logging in.
-            rate = now.rate_since(earlier, ours=1) if earlier and self._looks > 1 else None
-            look.values |= {} if rate is None else {TPS_SERIES.name: rate}
-        if self._looks % _STATEMENTS_EVERY == 0:
-            with self._part(look, SIZE):
-                look.values[SIZE] = activity.read_size(server)
-            with self._part(look, STATEMENTS):
-                self._read_statements(server, look)
-        if self._looks % self._storage_every == 0:
-            with self._part(look, TABLES):
-                look.relations = read_relations(server, self._relation_sizes)
-            with self._part(look, CATALOG):
-                look.catalogs = read_catalogs(server, self._catalog_sizes)
-            self._storage_every = _STATEMENTS_EVERY if look.storage_is_locked else _STORAGE_EVERY
-        if locked := [part for part, problem in look.problems.items() if _is_lock(problem)]:
-            look.problems |= dict.fromkeys(locked, catalog_in_the_way(server))
+            rate = now.rate_since(earlier, ours=1) if earlier and self._polls > 1 else None
+            poll.values |= {} if rate is None else {TPS_SERIES.name: rate}
+        if self._polls % _STATEMENTS_EVERY == 0:
+            with self._part(poll, SIZE):
+                poll.values[SIZE] = activity.read_size(server)
+            with self._part(poll, STATEMENTS):
+                self._read_statements(server, poll)
+        if self._polls % self._storage_every == 0:
+            with self._part(poll, TABLES):
+                poll.relations = read_relations(server, self._relation_sizes)
+            with self._part(poll, CATALOG):
+                poll.catalogs = read_catalogs(server, self._catalog_sizes)
+            self._storage_every = _STATEMENTS_EVERY if poll.storage_is_locked else _STORAGE_EVERY
+        if locked := [part for part, problem in poll.problems.items() if _is_lock(problem)]:
+            poll.problems |= dict.fromkeys(locked, catalog_in_the_way(server))
 
-    def _read_statements(self, server: Connection, look: Poll) -> None:
+    def _read_statements(self, server: Connection, poll: Poll) -> None:
         # The extension may come, go or move, but a lock on its catalog says none of that.
         with unless_locked():
             self._reader = stat_statements.find(server)
@@ -196,23 +196,23 @@ class Observer:
         earlier = self._counters
         now = self._counters = read_counters(server, reader)
         totals = now.since(None)
-        look.totals = usage_of(totals)
-        look.usage = usage_of(now.since(earlier)) if earlier else None
+        poll.totals = usage_of(totals)
+        poll.usage = usage_of(now.since(earlier)) if earlier else None
         new = totals.keys() - self._texts
-        with self._part(look, TEXTS):
-            look.texts = read_texts(server, reader, new)
-        if look.problems[TEXTS]:
-            look.texts = texts_in_sessions(server, reader, new)
-        self._texts = (self._texts & totals.keys()) | set(look.texts)
+        with self._part(poll, TEXTS):
+            poll.texts = read_texts(server, reader, new)
+        if poll.problems[TEXTS]:
+            poll.texts = texts_in_sessions(server, reader, new)
+        self._texts = (self._texts & totals.keys()) | set(poll.texts)
 
-    def _read_console(self, console: Connection, look: Poll) -> None:
+    def _read_console(self, console: Connection, poll: Poll) -> None:
         earlier, self._pooler = self._pooler, read_pooler(console)
-        look.pools = self._pooler.pools
-        look.values |= self._pooler.values
+        poll.pools = self._pooler.pools
+        poll.values |= self._pooler.values
         if earlier:
-            look.traffic = self._pooler.traffic_since(earlier)
+            poll.traffic = self._pooler.traffic_since(earlier)
             if not self._server:
-                look.values[TPS_SERIES.name] = sum(t.transactions_per_second for t in look.traffic)
+                poll.values[TPS_SERIES.name] = sum(t.transactions_per_second for t in poll.traffic)
 
 
 def _identified(server: Connection) -> Identity:

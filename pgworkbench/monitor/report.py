@@ -1,4 +1,4 @@
-"""What a recording has found, as tables for the page and as a run for the library."""
+"""What a recording has found, for the page and as a run for the library."""
 
 import uuid
 from collections.abc import Sequence
@@ -15,18 +15,27 @@ from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Axis, Run, RunHeader, RunSpec, Status
 from pgworkbench.domain.records.series import TPS_SERIES, SeriesKind
 from pgworkbench.domain.records.servers import Profile, ServerInfo, Target
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column
+from pgworkbench.domain.table_text import cell_text
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.measure.statements.read_only_session import Identity
 from pgworkbench.monitor.history import MonitorSummary
 from pgworkbench.monitor.observer import SIZE, TEXTS, TRANSACTIONS
 from pgworkbench.monitor.statements import CountedStatement, Order, labels, ranked
 from pgworkbench.monitor.storage import Catalog, Relation
+from pgworkbench.monitor.tables import (
+    catalogs_table,
+    pools_table,
+    relations_table,
+    share,
+    stored_statements_table,
+    traffic_table,
+    waits_table,
+)
 from pgworkbench.sql.literals import without_comments
 
 EXPERIMENT = "monitor"
 _LISTED, _CHARTED, _NAMED = 25, 10, 3
-_STATEMENT_COLUMNS = ("Statement", "Total time", "Share", "Calls", "Mean time", "I/O")
 _COUNT, _BYTES, _MS = Unit.COUNT, Unit.BYTES, Unit.MILLISECONDS
 
 
@@ -94,80 +103,12 @@ class MonitorReport:
         message = f"{cause.message} A row without a text may also be a BEGIN, or monitoring."
         return WorkbenchError(message, cause.hint, cause=cause)
 
+    @property
+    def all_statements_ms(self) -> float:
+        return sum(each.total_ms for each in self.findings.statements)
+
     def top(self, order: Order = Order.TOTAL) -> list[CountedStatement]:
         return ranked(self.findings.statements, order, _LISTED)
-
-    def statements_table(self, statements: Sequence[CountedStatement]) -> Table:
-        names = labels(each.text for each in statements)
-        rows = tuple(
-            (name, *self._figures(each), str(each.queryid))
-            for name, each in zip(names, statements, strict=True)
-        )
-        return Table("Top statements", (*_STATEMENT_COLUMNS, "Query id"), rows)
-
-    def waits_table(self) -> Table:
-        waits = self.findings.waits
-        whole = sum(mean for _, mean in waits)
-        rows = tuple(
-            (name, format_value(mean, _COUNT), _share(mean, whole)) for name, mean in waits
-        )
-        return Table("Waits", ("Waiting for", "Sessions, on average", "Share"), rows)
-
-    def relations_table(self) -> Table:
-        rows = tuple(
-            (
-                each.name,
-                "index" if each.is_index else "table",
-                str(each.size),
-            )
-            for each in self.findings.relations
-        )
-        return Table("Biggest tables and indexes", ("Name", "Kind", "Size"), rows)
-
-    def catalogs_table(self) -> Table:
-        rows = tuple(
-            (
-                each.name,
-                str(each.size),
-                format_value(each.live, _COUNT),
-                format_value(each.dead, _COUNT),
-                _dead_share(each.dead, each.live),
-                f"{each.vacuumed.astimezone():%Y-%m-%d %H:%M}" if each.vacuumed else "–",
-            )
-            for each in self.findings.catalogs
-        )
-        columns = ("Catalog", "Size", "Live rows (estimate)", "Dead rows", "Dead", "Last vacuum")
-        return Table("Catalog bloat", columns, rows)
-
-    def pools_table(self) -> Table:
-        rows = tuple(
-            (
-                pool.database,
-                pool.user,
-                pool.mode,
-                *map(str, (pool.clients, pool.waiting, pool.servers_active, pool.servers_idle)),
-                format_value(pool.longest_wait, Unit.SECONDS),
-            )
-            for pool in self.findings.pools or ()
-        )
-        columns = ("Database", "User", "Mode", "Clients", "Waiting", "Servers busy", "Servers idle")
-        return Table("PgBouncer pools", (*columns, "Longest wait"), rows)
-
-    def traffic_table(self) -> Table:
-        rows = tuple(
-            (
-                each.database,
-                format_value(each.transactions_per_second, Unit.PER_SECOND),
-                format_value(each.queries_per_second, Unit.PER_SECOND),
-                *(
-                    "–" if ms is None else format_value(ms, _MS)
-                    for ms in (each.query_ms, each.wait_ms)
-                ),
-            )
-            for each in self.findings.traffic
-        )
-        columns = ("Database", "Transactions", "Queries", "Mean query", "Wait per transaction")
-        return Table("PgBouncer statistics", columns, rows)
 
     def as_run(self) -> Run:
         findings, spec, subject = self.findings, self.spec, self.subject
@@ -193,12 +134,12 @@ class MonitorReport:
             unavailable=self.unavailable,
         )
         tables = (
-            self._stored_statements(),
-            self.waits_table(),
-            self.relations_table(),
-            self.catalogs_table(),
-            self.pools_table(),
-            self.traffic_table(),
+            stored_statements_table(self.top(), self.all_statements_ms),
+            waits_table(findings.waits),
+            relations_table(findings.relations),
+            catalogs_table(findings.catalogs),
+            pools_table(findings.pools or ()),
+            traffic_table(findings.traffic),
         )
         errors = [
             self.blind_spot,
@@ -214,27 +155,6 @@ class MonitorReport:
         )
         return replace(run, outcome=outcome)
 
-    def _figures(self, statement: CountedStatement) -> tuple[str, ...]:
-        whole = sum(each.total_ms for each in self.findings.statements)
-        return (
-            format_value(statement.total_ms, _MS),
-            _share(statement.total_ms, whole),
-            format_value(statement.calls, _COUNT),
-            format_value(statement.mean_ms, _MS),
-            format_value(statement.io_bytes, _BYTES),
-        )
-
-    def _stored_statements(self) -> Table:
-        """Without comments, and without query ids: a command's is a hash of its values too."""
-        top = self.top()
-        texts = [" ".join(without_comments(each.text).split()) for each in top]
-        names = labels(texts)
-        rows = [(name, *self._figures(each)) for name, each in zip(names, top, strict=True)]
-        if all(text in ("", name) for text, name in zip(texts, names, strict=True)):
-            return Table("Top statements", _STATEMENT_COLUMNS, tuple(rows))
-        in_full = tuple((*row, text) for row, text in zip(rows, texts, strict=True))
-        return Table("Top statements", (*_STATEMENT_COLUMNS, "In full"), in_full)
-
     def _conclusion(self, seconds: float) -> str:
         span = format_value(seconds, Unit.SECONDS)
         rates = [series.y for series in self.findings.series if series.name == TPS_SERIES.name]
@@ -246,8 +166,10 @@ class MonitorReport:
             f"Over {span} the server averaged {mean} transactions a second, and peaked at {peak}."
         )
         if top := self.top():
-            share = _share(top[0].total_ms, sum(each.total_ms for each in self.findings.statements))
-            text += f" The costliest statement took {share} of the time of all that were seen."
+            percent = cell_text(
+                share(top[0].total_ms, self.all_statements_ms), Column("", Unit.PERCENT)
+            )
+            text += f" The costliest statement took {percent} of the time of all that were seen."
         return text
 
     def _bar_charts(self) -> list[BarChart]:
@@ -284,11 +206,3 @@ def locked_sizes(listed: Sequence[Relation | Catalog]) -> WorkbenchError | None:
         f"Another session's lock hides the size of {', '.join(names[:_NAMED])}{more}.",
         "≈ marks the last size measured, or the planner's; > marks that of the parts not locked.",
     )
-
-
-def _share(part: float, whole: float) -> str:
-    return format_value(round(100 * part / whole, 1), Unit.PERCENT) if whole else "–"
-
-
-def _dead_share(dead: int | None, live: int | None) -> str:
-    return "–" if dead is None or live is None else _share(dead, dead + live)

@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pgworkbench.domain.errors import QueryError
-from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.domain.records.tables import Cell, Column, Quantity
+from pgworkbench.domain.table_text import cell_text
+from pgworkbench.domain.units import Unit
 from pgworkbench.measure.statements.read_only_session import rows, unless_locked
 from pgworkbench.monitor.locks import locked_relations
 from pgworkbench.servers.login import Connection
@@ -58,11 +60,15 @@ class MeasuredSize:
     def exact(self) -> bool:
         return not (self.estimated or self.partial)
 
-    def __str__(self) -> str:
-        figure = format_value(self.bytes, Unit.BYTES)
+    @property
+    def cell(self) -> Cell:
+        """The size for a table's column of bytes, marked with how sure it is."""
         if self.partial:
-            return f"> {figure}" if self.bytes else "locked"
-        return f"≈ {figure}" if self.estimated else figure
+            return Quantity(self.bytes, prefix="> ") if self.bytes else "locked"
+        return Quantity(self.bytes, prefix="≈ ") if self.estimated else self.bytes
+
+    def __str__(self) -> str:
+        return cell_text(self.cell, Column("Size", Unit.BYTES))
 
 
 def total(parts: Iterable[MeasuredSize]) -> MeasuredSize:

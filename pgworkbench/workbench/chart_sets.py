@@ -57,27 +57,27 @@ class ChartSet:
     def edited(self, name: str, edits: ChartEdits) -> "ChartSet":
         return replace(self, edits=with_edits(self.edits, name, edits))
 
-    def shown(self, name: str | None, look: ExportOptions) -> tuple[Chart, ChartEdits]:
+    def shown(self, name: str | None, options: ExportOptions) -> tuple[Chart, ChartEdits]:
         """A chart and its edits as they leave the app."""
         chart = self.chart(name)
         edits = self.edits_of(chart.name)
-        if look.masked:
+        if options.masked:
             chart, edits = self.mask.apply((chart, edits))
-        preset, theme = look.preset or edits.preset, look.theme or edits.theme
+        preset, theme = options.preset or edits.preset, options.theme or edits.theme
         return chart, msgspec.structs.replace(edits, preset=preset, theme=theme)
 
-    def image(self, name: str | None, kind: ImageKind, look: ExportOptions) -> bytes:
+    def image(self, name: str | None, kind: ImageKind, options: ExportOptions) -> bytes:
         """The one way in which previews, the clipboard, files and reports get a picture."""
         from pgworkbench.charts.render import render
 
-        chart, edits = self.shown(name, look)
-        return render(chart, kind, edits, scale=look.scale, footer=self.footer)
+        chart, edits = self.shown(name, options)
+        return render(chart, kind, edits, scale=options.scale, footer=self.footer)
 
-    def file_stems(self, look: ExportOptions) -> dict[str, str]:
+    def file_stems(self, options: ExportOptions) -> dict[str, str]:
         """For each chart, a name of its own that is safe in any folder."""
         stems: dict[str, str] = {}
         for chart in self.charts:
-            name = self.mask.text(chart.name) if look.masked else chart.name
+            name = self.mask.text(chart.name) if options.masked else chart.name
             stem = re.sub(r"[^\w-]+", "-", name).strip("-").lower()[:60] or "chart"
             while stem in stems.values():
                 stem = f"{stem}-{len(stems) + 1}"

@@ -52,20 +52,20 @@ class Exports:
         masked: bool = True,
     ) -> list[Path]:
         """The extension chooses the format. Returns the files written, `path` first."""
-        look = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
+        options = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
         kind = self._kind(path := Path(path), KINDS)
         if chart is not None and kind in ("json", "pgwb", "toml"):
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
         run = self._runs.get(run_id)
-        album = _album(run)
+        chart_set = _chart_set(run)
         if chart is not None:
-            album = replace(album, charts=[album.chart(chart)])
+            chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
         described = any(one.name == chart for one in run.outcome.charts)
         if kind in IMAGE_KINDS or (kind == "csv" and described):
-            return self.export_chart(album, chart, path, look)
-        run = album.mask.apply(run) if masked else run
+            return self.export_chart(chart_set, chart, path, options)
+        run = chart_set.mask.apply(run) if masked else run
         if kind in ("md", "html"):
-            return _write(_report_files(run, album, path, look))
+            return _write(_report_files(run, chart_set, path, options))
         if kind == "csv":
             # A live chart is drawn from fewer points than were sampled; its data is all of them.
             panel = {series.name for series in run.spec.series if series.panel == chart}
@@ -76,10 +76,10 @@ class Exports:
             return _write({path: run.spec.experiment_file.encode()})
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)})
 
-    def album(self, run_id: int) -> ChartSet:
-        return _album(self._runs.get(run_id))
+    def chart_set(self, run_id: int) -> ChartSet:
+        return _chart_set(self._runs.get(run_id))
 
-    def loose_album(self, charts: Sequence[Chart]) -> ChartSet:
+    def loose_chart_set(self, charts: Sequence[Chart]) -> ChartSet:
         """For a comparison's or a trend's charts, masked by the runs that their text names."""
         text = msgspec.json.encode(charts).decode()
         newest = {(h.title, *h.servers): h.id for h in reversed(self._runs.list())}
@@ -91,37 +91,41 @@ class Exports:
         return ChartSet(charts=charts, mask=Mask(runs))
 
     def export_chart(
-        self, album: ChartSet, chart: str | None, path: Path, look: ExportOptions | None = None
+        self,
+        chart_set: ChartSet,
+        chart: str | None,
+        path: Path,
+        options: ExportOptions | None = None,
     ) -> list[Path]:
         """One chart as a picture, or its data as CSV."""
-        look, kind = _checked(look), self._kind(path, (*IMAGE_KINDS, "csv"))
+        options, kind = _checked(options), self._kind(path, (*IMAGE_KINDS, "csv"))
         for image in IMAGE_KINDS:
             if kind == image:
-                return _write({path: album.image(chart, image, look)})
-        return _write({path: chart_csv(*album.shown(chart, look)).encode()})
+                return _write({path: chart_set.image(chart, image, options)})
+        return _write({path: chart_csv(*chart_set.shown(chart, options)).encode()})
 
     def export_all(
         self,
-        album: ChartSet,
+        chart_set: ChartSet,
         folder: Path,
         kind: ImageKind = "png",
-        look: ExportOptions | None = None,
+        options: ExportOptions | None = None,
         prefix: str = "",
     ) -> list[Path]:
         """Every chart, each in a file named `prefix` and then the chart's name."""
-        look = _checked(look)
+        options = _checked(options)
         _check_folder(folder)
-        album.chart(None)
-        stems = album.file_stems(look).items()
+        chart_set.chart(None)
+        stems = chart_set.file_stems(options).items()
         return _write(
-            {folder / f"{prefix}{s}.{kind}": album.image(n, kind, look) for n, s in stems}
+            {folder / f"{prefix}{s}.{kind}": chart_set.image(n, kind, options) for n, s in stems}
         )
 
     def preview(
-        self, run_id: int, chart: str | None = None, look: ExportOptions | None = None
+        self, run_id: int, chart: str | None = None, options: ExportOptions | None = None
     ) -> bytes:
         """The PNG that `export` would write."""
-        return self.album(run_id).image(chart, "png", _checked(look))
+        return self.chart_set(run_id).image(chart, "png", _checked(options))
 
     def load_edits(self, run_id: int, chart: str) -> ChartEdits:
         return edits_of(self._runs.store.load(run_id, samples=False).chart_edits, chart)
@@ -147,7 +151,7 @@ class Exports:
         return kind
 
 
-def _album(run: Run) -> ChartSet:
+def _chart_set(run: Run) -> ChartSet:
     return ChartSet(
         charts=all_charts(run),
         mask=Mask([run]),
@@ -157,14 +161,14 @@ def _album(run: Run) -> ChartSet:
     )
 
 
-def _checked(look: ExportOptions | None) -> ExportOptions:
-    look = look or ExportOptions()
-    if look.preset is not None:
-        preset_named(look.preset)
-    if look.theme is not None:
-        theme_named(look.theme)
-    check_scale(look.scale)
-    return look
+def _checked(options: ExportOptions | None) -> ExportOptions:
+    options = options or ExportOptions()
+    if options.preset is not None:
+        preset_named(options.preset)
+    if options.theme is not None:
+        theme_named(options.theme)
+    check_scale(options.scale)
+    return options
 
 
 def _check_folder(folder: Path) -> None:
@@ -182,20 +186,22 @@ def _json(run: Run) -> bytes:
     return f"{encode(run_document(run) | {'trials': run.trials, 'samples': samples})}\n".encode()
 
 
-def _report_files(run: Run, album: ChartSet, path: Path, look: ExportOptions) -> dict[Path, bytes]:
+def _report_files(
+    run: Run, chart_set: ChartSet, path: Path, options: ExportOptions
+) -> dict[Path, bytes]:
     from pgworkbench.formats.reports.markup import html_report, markdown_report
 
     # A page wants all of its pictures alike, whatever each was last set to for a slide.
-    look = replace(look, preset=look.preset or "blog", theme=look.theme or "light")
+    options = replace(options, preset=options.preset or "blog", theme=options.theme or "light")
     pictures = [
         Picture(
             f"{path.stem}-{stem}.png",
-            alt_text(*album.shown(name, look)),
-            album.image(name, "png", look),
+            alt_text(*chart_set.shown(name, options)),
+            chart_set.image(name, "png", options),
         )
-        for name, stem in album.file_stems(look).items()
+        for name, stem in chart_set.file_stems(options).items()
     ]
-    report = report_of(run, pictures, masked=look.masked)
+    report = report_of(run, pictures, masked=options.masked)
     if path.suffix.lower() == ".html":
         return {path: html_report(report).encode()}
     images = {path.with_name(picture.file): picture.png for picture in pictures}

@@ -83,13 +83,13 @@ class Recording:
             self._endpoint.reopen(self._stop)
             self._observer = Observer(self._endpoint, self._stop)
         observer, at = self._observer, time.monotonic() - self._zero
-        look = observer.look()
+        poll = observer.poll()
         subject = MonitoredServer(
             self._endpoint.profile, observer.identity, observer.kinds, self._started
         )
         with self._lock:
             self._subject, self._trouble = subject, None
-            self._history.add(at, look)
+            self._history.add(at, poll)
 
     def _disconnect(self) -> None:
         if self._observer:

@@ -204,13 +204,13 @@ def test_history_is_bounded():
 def test_pgbouncer_shows_its_pools_and_traffic(monitored, shop):
     with PgBouncer(monitored) as pooler, pooler.pooled(shop).connect() as client:
         with observing(pooler.pooled(shop)) as observer:
-            observer.look()
+            observer.poll()
             look_up(client, 50)
-            look = observer.look()
+            poll = observer.poll()
         with observing(pooler.console) as observer:
-            alone = observer.look()
+            alone = observer.poll()
         assert client.execute("SHOW lock_timeout").fetchone() == ("0",)
-    (pool,), (traffic,) = look.pools, look.traffic
+    (pool,), (traffic,) = poll.pools, poll.traffic
     assert (pool.database, pool.mode, pool.clients) == (shop.options["dbname"], "transaction", 2)
     assert traffic.queries_per_second > traffic.transactions_per_second > 0
     assert alone.pools

@@ -34,7 +34,7 @@ def sizes(listed):
 
 def first_look(database):
     with observing(database) as observer:
-        return observer.look()
+        return observer.poll()
 
 
 def true_size(database, name, function="pg_table_size"):
@@ -77,11 +77,11 @@ def test_a_size_is_remembered_under_a_lock_and_measured_again_soon_after(shop, p
     size = true_size(shop, EVENT)
     with observing(plain) as observer:
         for _ in range(30):
-            observer.look()
+            observer.poll()
         with holding(shop, f"LOCK {EVENT}"):
-            assert sizes(observer.look().relations)[EVENT] == MeasuredSize(size, estimated=True)
-        *_, look = (observer.look() for _ in range(5))
-    assert sizes(look.relations)[EVENT] == MeasuredSize(size)
+            assert sizes(observer.poll().relations)[EVENT] == MeasuredSize(size, estimated=True)
+        *_, poll = (observer.poll() for _ in range(5))
+    assert sizes(poll.relations)[EVENT] == MeasuredSize(size)
 
 
 def test_sessions_that_wait_for_a_row_hide_no_size(shop, plain):
@@ -91,20 +91,20 @@ def test_sessions_that_wait_for_a_row_hide_no_size(shop, plain):
         for each in waiters:
             each.start()
         eventually(lambda: shop.value("SELECT count(*) = 2 FROM pg_locks WHERE NOT granted"))
-        look = first_look(plain)
+        poll = first_look(plain)
     for each in waiters:
         each.join()
-    assert look.waits == {"Lock: transactionid": 1, "Lock: tuple": 1}
-    assert sizes(look.relations)[EVENT] == MeasuredSize(size)
+    assert poll.waits == {"Lock: transactionid": 1, "Lock: tuple": 1}
+    assert sizes(poll.relations)[EVENT] == MeasuredSize(size)
 
 
 @pytest.mark.parametrize("catalog", ["pg_largeobject", "pg_depend", "pg_shdepend", "pg_rewrite"])
 def test_a_locked_catalog_hides_no_other(shop, plain, catalog):
     expected = true_size(shop, "pg_attribute", "pg_total_relation_size")
     with holding(shop, f"LOCK {catalog}"):
-        look = first_look(plain)
-    found = sizes(look.catalogs)
-    assert not any(look.problems.values())
+        poll = first_look(plain)
+    found = sizes(poll.catalogs)
+    assert not any(poll.problems.values())
     assert (len(found), found["pg_attribute"]) == (10, MeasuredSize(expected))
     assert {name for name, size in found.items() if not size.exact} == {catalog} & found.keys()
 
@@ -112,10 +112,10 @@ def test_a_locked_catalog_hides_no_other(shop, plain, catalog):
 def test_a_lock_that_stops_the_planner_is_named_and_the_rest_is_read(shop):
     expected = true_size(shop, "pg_attribute", "pg_total_relation_size")
     with holding(shop, "LOCK pg_statistic"):
-        look = first_look(shop)
-    assert look.values["idle_in_transaction"] == 1
-    assert sizes(look.catalogs)["pg_attribute"] == MeasuredSize(expected)
-    assert "locks pg_statistic," in look.problems["tables"].message
+        poll = first_look(shop)
+    assert poll.values["idle_in_transaction"] == 1
+    assert sizes(poll.catalogs)["pg_attribute"] == MeasuredSize(expected)
+    assert "locks pg_statistic," in poll.problems["tables"].message
 
 
 @pytest.mark.parametrize("catalog", ["pg_extension", "pg_authid"])
@@ -123,11 +123,11 @@ def test_a_recording_goes_on_under_a_lock_that_stops_new_sessions(shop, catalog)
     history = History()
     with shop.connect() as connection, observing(shop) as observer:
         look_up(connection, 1)
-        history.add(0, observer.look())
+        history.add(0, observer.poll())
         look_up(connection, 3)
         with holding(shop, f"LOCK {catalog}"):
             for at in range(1, 6):
-                history.add(at, observer.look())
+                history.add(at, observer.poll())
     findings = history.findings(60)
     assert (findings.problems, calls(findings)[LOOKUP]) == ({}, 3)
 

@@ -40,10 +40,10 @@ def record(database, work=lambda: None, window=60):
     """Two readings of the statements, with `work` between them."""
     history = History()
     with observing(database) as observer:
-        history.add(0, observer.look())
+        history.add(0, observer.poll())
         work()
         for at in range(1, 6):
-            history.add(at, observer.look())
+            history.add(at, observer.poll())
     return history.findings(window)
 
 

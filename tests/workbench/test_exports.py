@@ -70,7 +70,7 @@ def test_markdown_has_its_images_beside_it(bench, run_id, tmp_path):
     report, *images = bench.exports.export(run_id, tmp_path / "my post.md", scale=0.2)
     links = re.findall(r"^!\[.+\]\((.+)\)$", report.read_text(), re.MULTILINE)
     assert [link.replace("%20", " ") for link in links] == [image.name for image in images]
-    assert len(images) == len(bench.exports.album(run_id).charts) > 0
+    assert len(images) == len(bench.exports.chart_set(run_id).charts) > 0
     assert all(image.read_bytes().startswith(b"\x89PNG") for image in images)
 
 
@@ -97,7 +97,7 @@ def test_the_preview_is_the_export(bench, run_id, tmp_path):
 def test_a_chart_of_several_runs_is_masked_too(bench, run_id, tmp_path):
     chart = changed(samples.HEAT, title=f"{HOST}:5432/shop against the rest")
     (path,) = bench.exports.export_chart(
-        bench.exports.loose_album([chart]), None, tmp_path / "a.svg"
+        bench.exports.loose_chart_set([chart]), None, tmp_path / "a.svg"
     )
     assert "server-1 against the rest" in path.read_text()
 
@@ -108,7 +108,7 @@ def test_chart_names_from_a_bundle_cannot_leave_the_folder(bench, tmp_path):
     (run_id,) = bench.runs.store.add(
         replace(run, series=(), outcome=changed(run.outcome, charts=charts))
     )
-    bench.exports.export_all(bench.exports.album(run_id), tmp_path, "svg")
+    bench.exports.export_all(bench.exports.chart_set(run_id), tmp_path, "svg")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["chart.svg", "up-2.svg", "up.svg"]
 
 

@@ -15,8 +15,16 @@ from pgworkbench.analysis.cross_run.overlays import overlays
 from pgworkbench.analysis.report.caveats import with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.outcome import caveat_warnings, judged, with_failures_placed
-from pgworkbench.analysis.report.tables import metric_cell, results_table, verdict_cell
-from pgworkbench.analysis.report.wording import conclude, interval, listing
+from pgworkbench.analysis.report.tables import (
+    CHANGE_COLUMN,
+    INTERVAL_COLUMN,
+    comparison_key,
+    interval_cell,
+    metric_cell,
+    results_table,
+    verdict_cell,
+)
+from pgworkbench.analysis.report.wording import conclude, listing
 from pgworkbench.analysis.statistics.comparisons import worse_scripts
 from pgworkbench.analysis.statistics.fairness import attempts
 from pgworkbench.domain.errors import InputError
@@ -24,8 +32,7 @@ from pgworkbench.domain.records.charts import BarChart, Chart, LineChart
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.runs import Axis, Method, Run, RunSpec, Status
-from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import format_change
+from pgworkbench.domain.records.tables import Column, ColumnKind, Table
 
 MOST_RUNS = 12
 _LONGEST_TITLE = 48
@@ -191,20 +198,24 @@ def _conclude(pooled: Run, pairs: Sequence[tuple[int, int]]) -> str:
 def _ratios(pooled: Run) -> Table:
     spec = pooled.spec
     wholes = [c for c in pooled.outcome.comparisons if not c.part]
-    rows = tuple(
+    rows = (
         (
-            spec.case_name(c.candidate),
-            spec.case_name(c.baseline),
-            metric_cell(pooled, c),
-            "from zero" if c.ratio is None else f"{c.ratio:.3f}×",
-            "–" if c.ratio is None else format_change(c.ratio),
-            interval(c) or ("exact" if spec.metric(c.metric).exact else "too few trials"),
-            verdict_cell(c),
+            comparison_key(c),
+            (
+                spec.case_name(c.candidate),
+                spec.case_name(c.baseline),
+                metric_cell(pooled, c),
+                "from zero" if c.ratio is None else c.ratio,
+                "–" if c.ratio is None else c.ratio,
+                interval_cell(c) or ("exact" if spec.metric(c.metric).exact else "too few trials"),
+                verdict_cell(c),
+            ),
         )
         for c in (*wholes, *worse_scripts(pooled))
     )
-    columns = ("Candidate", "Baseline", "Metric", "Ratio", "Change", "95% interval", "Verdict")
-    return Table("Ratios, unpaired", columns, rows)
+    ratio = Column("Ratio", kind=ColumnKind.RATIO)
+    columns = ("Candidate", "Baseline", "Metric", ratio, CHANGE_COLUMN, INTERVAL_COLUMN, "Verdict")
+    return Table.keyed("Ratios, unpaired", columns, rows)
 
 
 def _result_charts(pooled: Run) -> Iterator[Chart]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pgworkbench.analysis.report.tables import method_table
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.table_text import text_rows
 
 _UNKNOWN = "not recorded"
 # By what it is: the value to compare, and the text to show, which may be cut short.
@@ -26,12 +27,12 @@ def differences_table(runs: Sequence[Run], names: Sequence[str]) -> Table:
             texts = [text for _, text in values]
             if len(set(texts)) == 1:
                 texts = [f"(differs further on) {text}" for text in texts]
-            rows.append((group, name, *texts))
-    return Table("What else differed", ("Kind", "Name", *names), tuple(rows))
+            rows.append((f"{group}/{name}", (group, name, *texts)))
+    return Table.keyed("What else differed", ("Kind", "Name", *names), rows)
 
 
 def _facts(run: Run) -> _Facts:
-    spec, shown = run.spec, {row[0]: row[1] for row in method_table(run).rows}
+    spec, shown = run.spec, {row[0]: row[1] for row in text_rows(method_table(run))}
     versions = dict.fromkeys(server.version for server in spec.servers)
     builds = dict.fromkeys(server.build for server in spec.servers)
     texts = {

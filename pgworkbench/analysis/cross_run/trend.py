@@ -8,14 +8,15 @@ from pgworkbench.analysis.cross_run.comparison import measured_metrics
 from pgworkbench.analysis.cross_run.differences import differences_table
 from pgworkbench.analysis.cross_run.matching import case_labels
 from pgworkbench.analysis.cross_run.overlays import MOST_LINES
-from pgworkbench.analysis.report.tables import spell_estimate
+from pgworkbench.analysis.report.tables import estimate_cell, metric_column
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import estimate, was_aborted
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.records.charts import Line, LineChart, Scale
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column, ColumnKind, Table
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.domain.units import plural
 
 # The parameter in which an imported run keeps the date that its file gave.
@@ -62,7 +63,7 @@ def follow(runs: Sequence[Run], name: str = "") -> Trend:
         for case, label in enumerate(cases)
         if (found := estimate(run, case, metric))
     )
-    rows = differences_table(runs, [""] * len(runs)).rows
+    rows = text_rows(differences_table(runs, [""] * len(runs)))
     ignored = {MEASURED, "name", *(axis.name for run in runs for axis in run.spec.axes)}
     changed = tuple(row[1] for row in rows if row[0] != "Run" and row[1] not in ignored)
     chart = _chart(metric, points, runs[-1].spec.experiment, changed)
@@ -120,13 +121,10 @@ def _chart(
 
 
 def _table(metric: Metric, points: Sequence[TrendPoint]) -> Table:
-    rows = tuple(
-        (
-            str(point.run),
-            f"{point.when.astimezone():%Y-%m-%d %H:%M}",
-            point.case,
-            spell_estimate(point.estimate, metric.unit),
-        )
-        for point in sorted(points, key=lambda point: point.when, reverse=True)
+    """The points, newest first. A row's key is its run's id, a slash and its case."""
+    rows = (
+        (f"{p.run}/{p.case}", (p.run, p.when.timestamp(), p.case, estimate_cell(p.estimate)))
+        for p in sorted(points, key=lambda point: point.when, reverse=True)
     )
-    return Table("Trend", ("Run", "Date", "Case", metric.label), rows)
+    run, date = Column("Run", kind=ColumnKind.ID), Column("Date", kind=ColumnKind.TIME)
+    return Table.keyed("Trend", (run, date, "Case", metric_column(metric)), rows)

@@ -1,14 +1,17 @@
 """A run's figures as tables, for the window, the terminal and reports alike."""
 
-from pgworkbench.analysis.report.wording import baseline_name, interval, spell_verdict
+from pgworkbench.analysis.report.wording import baseline_name, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
 from pgworkbench.analysis.statistics.estimates import estimate, parts
 from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Comparison, Verdict
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import NOT_AVAILABLE, Unit, format_change, format_value, significant
+from pgworkbench.domain.records.tables import Column, ColumnKind, Quantity, Table
+from pgworkbench.domain.units import Unit, format_value, significant
+
+CHANGE_COLUMN = Column("Change", kind=ColumnKind.CHANGE)
+INTERVAL_COLUMN = Column("95% interval", kind=ColumnKind.CHANGE_INTERVAL)
 
 # A few cases with many metrics read better, and fit a page, as columns.
 _MOST_SIDE_BY_SIDE = 4
@@ -26,19 +29,23 @@ def result_tables(run: Run) -> list[Table]:
 
 
 def results_table(run: Run) -> Table:
-    cases = range(len(run.spec.cases))
-    found = {m: [estimate(run, case, m) for case in cases] for m in run.spec.metrics}
+    """Each case's estimate of each metric."""
+    spec, all_cases = run.spec, range(len(run.spec.cases))
+    found = {metric: [estimate(run, case, metric) for case in all_cases] for metric in spec.metrics}
     metrics = [metric for metric, estimates in found.items() if any(estimates)]
-    rows = tuple(
-        (run.spec.case_name(case), *(spell_estimate(found[m][case], m.unit) for m in metrics))
+    cases = [case for case in all_cases if any(found[metric][case] for metric in metrics)]
+    if 0 < len(cases) <= _MOST_SIDE_BY_SIDE < len(metrics):
+        by_metric = (
+            (m.name, (m.label, *(estimate_cell(found[m][case], m.unit) for case in cases)))
+            for m in metrics
+        )
+        columns: list[Column | str] = ["Metric", *(Column(spec.case_name(case)) for case in cases)]
+        return Table.keyed("Measurements", columns, by_metric)
+    by_case = (
+        (case, (spec.case_name(case), *(estimate_cell(found[m][case]) for m in metrics)))
         for case in cases
-        if any(found[metric][case] for metric in metrics)
     )
-    columns = ("Case", *(metric.label for metric in metrics))
-    if 0 < len(rows) <= _MOST_SIDE_BY_SIDE < len(metrics):
-        heading, *turned = zip(columns, *rows, strict=True)
-        return Table("Measurements", ("Metric", *heading[1:]), tuple(turned))
-    return Table("Measurements", columns, rows)
+    return Table.keyed("Measurements", ("Case", *map(metric_column, metrics)), by_case)
 
 
 def parts_table(run: Run, title: str, heading: str, *metrics: Metric) -> Table:
@@ -46,32 +53,38 @@ def parts_table(run: Run, title: str, heading: str, *metrics: Metric) -> Table:
     names = list({part: None for metric in metrics for part in parts(run, metric)})
     rows = []
     for case in range(len(run.spec.cases)):
-        for part in names:
-            found = [(estimate(run, case, metric, part), metric.unit) for metric in metrics]
-            if any(estimated for estimated, _ in found):
-                rows.append((run.spec.case_name(case), part, *(spell_estimate(*f) for f in found)))
-    return Table(title, ("Case", heading, *(metric.label for metric in metrics)), tuple(rows))
+        for number, part in enumerate(names):
+            found = [estimate(run, case, metric, part) for metric in metrics]
+            if any(found):
+                cells = (run.spec.case_name(case), part, *map(estimate_cell, found))
+                rows.append((f"{case}/{number}", cells))
+    return Table.keyed(title, ("Case", heading, *map(metric_column, metrics)), rows)
 
 
 def comparisons_table(run: Run) -> Table:
-    rows = tuple(
+    """The comparisons that decide the answer, and those of scripts that got worse."""
+    rows = (
         (
-            run.spec.case_name(c.candidate),
-            baseline_name(run, c),
-            metric_cell(run, c),
-            "from zero" if c.ratio is None else format_change(c.ratio),
-            interval(c) or ("exact" if run.spec.metric(c.metric).exact else "too few rounds"),
-            verdict_cell(c),
+            comparison_key(c),
+            (
+                run.spec.case_name(c.candidate),
+                baseline_name(run, c),
+                metric_cell(run, c),
+                "from zero" if c.ratio is None else c.ratio,
+                interval_cell(c)
+                or ("exact" if run.spec.metric(c.metric).exact else "too few rounds"),
+                verdict_cell(c),
+            ),
         )
         for c in (*deciding(run), *worse_scripts(run))
     )
-    columns = ("Candidate", "Baseline", "Metric", "Change", "95% interval", "Verdict")
-    return Table("Comparisons", columns, rows)
+    columns = ("Candidate", "Baseline", "Metric", CHANGE_COLUMN, INTERVAL_COLUMN, "Verdict")
+    return Table.keyed("Comparisons", columns, rows)
 
 
 def checks_table(run: Run) -> Table:
-    rows = tuple((check.label, check.state.value, check.message) for check in run.outcome.checks)
-    return Table("Validity checks", ("Check", "Result", "What was seen"), rows)
+    rows = ((c.code, (c.label, c.state.value, c.message)) for c in run.outcome.checks)
+    return Table.keyed("Validity checks", ("Check", "Result", "What was seen"), rows)
 
 
 def method_table(run: Run) -> Table:
@@ -99,18 +112,30 @@ def method_table(run: Run) -> Table:
 def settings_table(run: Run) -> Table:
     servers = run.spec.servers
     names = sorted({name for server in servers for name in server.settings})
-    rows = tuple((name, *(s.settings.get(name, "default") for s in servers)) for name in names)
-    return Table("Settings that are not defaults", ("Setting", *(s.name for s in servers)), rows)
+    rows = ((name, (name, *(s.settings.get(name, "default") for s in servers))) for name in names)
+    return Table.keyed(
+        "Settings that are not defaults", ("Setting", *(s.name for s in servers)), rows
+    )
 
 
-def spell_estimate(found: Estimate | None, unit: Unit) -> str:
-    """`1,010/s (950/s to 1,070/s)`."""
-    if found is None:
-        return NOT_AVAILABLE
-    text = format_value(found.value, unit)
-    if found.low is None or found.low == found.high:
-        return text
-    return f"{text} ({format_value(found.low, unit)} to {format_value(found.high, unit)})"
+def metric_column(metric: Metric) -> Column:
+    return Column(metric.label, metric.unit)
+
+
+def estimate_cell(found: Estimate | None, unit: Unit | None = None) -> Quantity | None:
+    """An estimate as a cell. It needs a `unit` where its column has several."""
+    return Quantity(found.value, found.low, found.high, unit) if found else None
+
+
+def interval_cell(comparison: Comparison) -> Quantity | None:
+    """A comparison's interval as a cell of INTERVAL_COLUMN, if it has one."""
+    if comparison.ratio is None or comparison.low is None or comparison.high is None:
+        return None
+    return Quantity(comparison.ratio, comparison.low, comparison.high)
+
+
+def comparison_key(comparison: Comparison) -> str:
+    return f"{comparison.metric}/{comparison.baseline}/{comparison.candidate}/{comparison.part}"
 
 
 def metric_cell(run: Run, comparison: Comparison) -> str:

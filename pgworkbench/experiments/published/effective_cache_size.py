@@ -198,7 +198,7 @@ def report(run: Run, values: Values) -> Outcome:
             *workload_plan_charts(run),
             curve_chart(run, GIST, along=CACHE.name, log=2),
         ),
-        tables=(Table("What was chosen", ("Case", "Plan", "GiST build"), rows),),
+        tables=(Table.keyed("What was chosen", ("Case", "Plan", "GiST build"), enumerate(rows)),),
         advice=(
             Advice(
                 "Try a query of yours at about three quarters of the memory; nothing is allocated",

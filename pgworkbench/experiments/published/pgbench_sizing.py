@@ -21,7 +21,7 @@ from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload import pgbench_tables
 
@@ -81,8 +81,8 @@ def report(run: Run, values: Values) -> Outcome:
             scale = scales.setdefault((server, metric.name), max(round(slope * target + start), 1))
             formula = f"{slope:.4f} × MiB {'−' if start < 0 else '+'} {abs(start):.2f}"
             theirs = round(their_slope * target + their_start)
-            rows.append((server, metric.label, formula, f"{scale:,}", f"{theirs:,}"))
-    wanted, server = format_value(values[TARGET], Unit.BYTES), rows[0][0]
+            rows.append((f"{server}/{metric.name}", (server, metric.label, formula, scale, theirs)))
+    wanted, server = format_value(values[TARGET], Unit.BYTES), next(iter(scales))[0]
     found = {metric.name: scales[server, metric.name] for metric in PUBLISHED}
     published = [
         published_line(
@@ -90,7 +90,13 @@ def report(run: Run, values: Values) -> Outcome:
         )
         for slot, (metric, (slope, start)) in enumerate(PUBLISHED.items())
     ]
-    columns = ("Server", "Size of", "Scale", f"For {wanted}", "By the published formula")
+    columns = (
+        "Server",
+        "Size of",
+        "Scale",
+        Column(f"For {wanted}", Unit.COUNT),
+        Column("By the published formula", Unit.COUNT),
+    )
     return Outcome(
         conclusion=(
             f"For a database of {wanted}, use scale {found[DATABASE.name]:,}. For an accounts "
@@ -106,7 +112,7 @@ def report(run: Run, values: Values) -> Outcome:
                 credit=PUBLICATION.chart_credit,
             ),
         ),
-        tables=(Table("The lines that were fitted", columns, tuple(rows)),),
+        tables=(Table.keyed("The lines that were fitted", columns, rows),),
         advice=(
             Advice(
                 "Fill a database of its own, since pgbench -i drops tables of the same names",

@@ -1,11 +1,12 @@
 """Does this server hold my load?"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pgworkbench.analysis.report.charting import curve_chart, groups
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
-from pgworkbench.analysis.report.tables import spell_estimate
+from pgworkbench.analysis.report.tables import estimate_cell, metric_column
 from pgworkbench.analysis.report.wording import in_sentence, listing
 from pgworkbench.analysis.statistics.estimates import estimate
 from pgworkbench.analysis.statistics.intervals import short_of_rate
@@ -19,7 +20,7 @@ from pgworkbench.domain.records.charts import Guide
 from pgworkbench.domain.records.metrics import LATENCY, P50, P95, P99, TPS, Metric
 from pgworkbench.domain.records.outcome import FAILED_TRANSACTIONS, INVALID_TRIALS, Outcome
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import format_value
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.experiments.shared import workload
@@ -105,8 +106,8 @@ def report(run: Run, values: Values) -> Outcome:
         verdicts = {rate: judge(run, case, values) for rate, case in rates.items()}
         sentences.append(sentence(name, verdicts, goal))
         for rate, case in rates.items():
-            figures = [spell_estimate(estimate(run, case, m), m.unit) for m in (TPS, *wanted)]
-            rows.append((run.spec.case_name(case), *figures, verdicts[rate]))
+            figures = [estimate_cell(estimate(run, case, m)) for m in (TPS, *wanted)]
+            rows.append((case, (run.spec.case_name(case), *figures, verdicts[rate])))
             held = rate == highest_held(verdicts)
             extras.append({"factors": run.spec.cases[case], "result": verdicts[rate], "best": held})
     guides = [Guide(f"Target for the {in_sentence(m)}", most) for m, most in wanted.items()]
@@ -115,11 +116,16 @@ def report(run: Run, values: Values) -> Outcome:
         curve_chart(run, P99, P95, P50, along=RATE.name, title=title, guides=guides),
         curve_chart(run, TPS, along=RATE.name, title="Delivered against offered load"),
     )
-    columns = ("Case", "Delivered", *(metric.label for metric in wanted), "Target")
+    columns: Sequence[Column | str] = (
+        "Case",
+        Column("Delivered", TPS.unit),
+        *map(metric_column, wanted),
+        "Target",
+    )
     return Outcome(
         conclusion=" ".join(sentences),
         charts=(*charts, *load_charts(run)),
-        tables=(Table("Each rate against the target", columns, tuple(rows)), *load_tables(run)),
+        tables=(Table.keyed("Each rate against the target", columns, rows), *load_tables(run)),
         extras={"rates": extras},
     )
 

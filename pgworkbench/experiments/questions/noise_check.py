@@ -1,6 +1,7 @@
 """How small a change can this machine detect?"""
 
 import math
+from collections.abc import Sequence
 from statistics import stdev
 
 from pgworkbench.analysis.report.charting import interval_chart, subtitle
@@ -17,7 +18,7 @@ from pgworkbench.domain.records.charts import Line, LineChart, Scale
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Outcome, Verdict
 from pgworkbench.domain.records.runs import Axis, Run
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, significant
 from pgworkbench.experiments.shared import workload
 
@@ -68,14 +69,20 @@ def report(run: Run, values: Values) -> Outcome:
         )
         if pair.verdict in (Verdict.BETTER, Verdict.WORSE):
             sentences.append("The two arms seemed to differ, as one run in twenty will by chance.")
-        rows.append((str(name), percent, one, five, ten))
+        counts = (count or f"over {MAX_ROUNDS:,}" for count in needed.values())
+        # Two figures, as in the sentence: it is a rough one.
+        rows.append((name, (str(name), float(f"{100 * spread:.2g}"), *counts)))
         rounds = {str(percent): count for percent, count in needed.items()}
         extras.append({"server": name, "spread": spread, "rounds_needed": rounds})
-    columns = ("Server", "Spread", *(f"Rounds for {percent}%" for percent in PERCENTS))
+    columns: Sequence[Column | str] = (
+        "Server",
+        Column("Spread", Unit.PERCENT),
+        *(Column(f"Rounds for {percent}%", Unit.COUNT) for percent in PERCENTS),
+    )
     return Outcome(
         conclusion=" ".join(sentences),
         charts=tuple(filter(None, [rounds_chart(run, metric), interval_chart(run)])),
-        tables=(Table("Rounds that find a change four times in five", columns, tuple(rows)),),
+        tables=(Table.keyed("Rounds that find a change four times in five", columns, rows),),
         extras={"noise": extras},
     )
 

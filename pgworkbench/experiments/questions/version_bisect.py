@@ -159,7 +159,9 @@ def report(run: Run, gauge: Gauge, found: Position) -> Outcome:
     return Outcome(
         conclusion=answer(what, found, low, high),
         charts=(*(workload_plan_charts(run) if gauge.finding else ()), chart),
-        tables=(Table("Errors", ("Case", "Message"), tuple(errors.items())),),
+        tables=(
+            Table.keyed("Errors", ("Case", "Message"), zip(errors, errors.items(), strict=True)),
+        ),
         extras={
             "first_changed": high if found.differ else None,
             "last_unchanged": low if found.differ else None,

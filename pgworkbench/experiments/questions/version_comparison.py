@@ -8,8 +8,13 @@ from msgspec import structs
 
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
-from pgworkbench.analysis.report.tables import parts_table
-from pgworkbench.analysis.report.wording import interval
+from pgworkbench.analysis.report.tables import (
+    CHANGE_COLUMN,
+    INTERVAL_COLUMN,
+    comparison_key,
+    interval_cell,
+    parts_table,
+)
 from pgworkbench.analysis.statistics.estimates import note, parts, value
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Publication, Topic
@@ -24,9 +29,9 @@ from pgworkbench.domain.records.metrics import LATENCY, STATEMENT_TIME, Better, 
 from pgworkbench.domain.records.outcome import Advice, Comparison, Outcome, Verdict
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.sql import Sql
-from pgworkbench.domain.units import Unit, format_change, format_value
+from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.load import Load, builtin
 from pgworkbench.experiments.shared import workload
@@ -129,32 +134,34 @@ def labels(run: Run) -> dict[str, str]:
 def statement_tables(run: Run) -> tuple[Table, Table]:
     short = labels(run)
     each = parts_table(run, "Each statement, from pg_stat_statements", "Statement", MEAN, DEVIATION)
-    rows = tuple((case, short[text], *figures) for case, text, *figures in each.rows)
+    rows = tuple((case, short[str(text)], *figures) for case, text, *figures in each.rows)
     cut = tuple((label, text) for text, label in short.items() if label != text)
-    in_full = Table("The long statements in full", ("Statement", "In full"), cut)
+    in_full = Table.keyed("The long statements in full", ("Statement", "In full"), enumerate(cut))
     return structs.replace(each, rows=rows), in_full
 
 
 def ranking(run: Run, comparisons: Sequence[Comparison]) -> Table:
     rows, short = [], labels(run)
     for c in comparisons:
-        times = (
-            value(run, i, run.spec.metric(c.metric), c.part) for i in (c.baseline, c.candidate)
+        before, after = (
+            value(run, case, run.spec.metric(c.metric), c.part)
+            for case in (c.baseline, c.candidate)
         )
-        figures = (*(format_value(t, MEAN.unit) for t in times), format_change(c.ratio or 1))
-        label = short.get(c.part, c.part)
-        rows.append((label, run.spec.case_name(c.candidate), *figures, interval(c), c.verdict))
-    columns = ("Statement", "Candidate", "Before", "After", "Change", "95% interval", "Verdict")
+        names = (short.get(c.part, c.part), run.spec.case_name(c.candidate))
+        cells = (*names, before, after, c.ratio or 1, interval_cell(c) or "", c.verdict.value)
+        rows.append((comparison_key(c), cells))
+    times = (Column("Before", MEAN.unit), Column("After", MEAN.unit))
+    columns = ("Statement", "Candidate", *times, CHANGE_COLUMN, INTERVAL_COLUMN, "Verdict")
     by_script = "Scripts, regressions first: pg_stat_statements could not be read"
-    return Table("Statements, regressions first" if short else by_script, columns, tuple(rows))
+    return Table.keyed("Statements, regressions first" if short else by_script, columns, rows)
 
 
 def settings_diff(run: Run) -> Table:
     found = {str(c[SERVER]): note(run, i, "settings") or {} for i, c in enumerate(run.spec.cases)}
     names = sorted(set.intersection(*map(set, found.values())))
     rows = [(name, *(settings[name] for settings in found.values())) for name in names]
-    differing = tuple(row for row in rows if len(set(row[1:])) > 1)
-    return Table("Settings that differ, defaults included", ("Setting", *found), differing)
+    differing = ((row[0], row) for row in rows if len(set(row[1:])) > 1)
+    return Table.keyed("Settings that differ, defaults included", ("Setting", *found), differing)
 
 
 def report(run: Run, values: Values) -> Outcome:

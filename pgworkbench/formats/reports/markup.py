@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import jinja2
 
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.formats.reports.content import Report
 from pgworkbench.system.paths import resource
 
@@ -42,6 +43,7 @@ def _template(extension: str) -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters["base64"] = lambda data: b64encode(data).decode()
+    environment.filters["text_rows"] = text_rows
     environment.filters["fenced"] = _fenced
     environment.filters["link"] = lambda name: _Literal(quote(name))
     return environment.get_template(f"report.{extension}")

@@ -1,47 +1,55 @@
-"""A table of figures that are already formatted.
+"""Views of a `Table`. A click on a heading sorts, and Ctrl+C copies rows for a spreadsheet.
 
 view = DataTable(outcome.tables[0])       # as tall as its rows, up to `max_rows`
-view.set_table(other); view.selected_row(); view.as_text()
+view.set_table(other); view.selected_keys(); view.select_key(key)
 DataTable(max_rows=None)                  # fills the room that it is given
-
-Ctrl+C copies the selected rows, or all of them, ready for a spreadsheet.
+FilteredTable(view)                       # with a field to filter a long one
 """
 
 import re
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QApplication, QTableView
+from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
 from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import NOT_AVAILABLE
-from pgworkbench.gui.kit.text import plain_tooltip
+from pgworkbench.domain.units import plural
+from pgworkbench.gui.kit.controls import SearchField
+from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
+from pgworkbench.gui.kit.table_model import TableModel
+from pgworkbench.gui.kit.text import label
 
 _ROW_HEIGHT = 32
 _NARROWEST, _WIDEST = 140, 340
-_NUMBER = re.compile(r"[-+−±<>≈~ ]*\d[\d,.]*\s?([%×]|/s|[A-Za-z]{1,3}(/s)?)?( .*\d.*)?")
-_BLANKS = ("", "–", "—", "-", "n/a", NOT_AVAILABLE)
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+_MOST_ROWS = 14
 _EMPTY = Table("", (), ())
 
 
 class DataTable(QTableView):
-    def __init__(self, table: Table = _EMPTY, *, max_rows: int | None = 14) -> None:
+    """A table's view. `table_changed` follows each `set_table`."""
+
+    table_changed = Signal()
+
+    def __init__(self, table: Table = _EMPTY, *, max_rows: int | None = _MOST_ROWS) -> None:
         super().__init__()
         self._max_rows = max_rows
-        self._model = _Model(self)
+        self._model = TableModel(self)
         self._widths: list[int] = []
         self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
+        self.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
-        self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setResizeContentsPrecision(50)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setResizeContentsPrecision(50)
+        # A third click brings back the table's own order, which is the one that it starts in.
+        header.setSortIndicatorClearable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         copy = QAction("Copy", self)
         copy.triggered.connect(self.copy)
         self.addAction(copy)
@@ -53,25 +61,47 @@ class DataTable(QTableView):
         return self._model.table
 
     def set_table(self, table: Table) -> None:
-        scrolled_to = self.verticalScrollBar().value()
-        self._model.replace(table)
+        """Show new figures. The order, the selection and the scroll position stay."""
+        if table == self.table and self._widths:
+            return
+        scrolled_to, selected = self.verticalScrollBar().value(), self.selected_keys()
+        header = self.horizontalHeader()
+        column, order = header.sortIndicatorSection(), header.sortIndicatorOrder()
+        self._model.set_table(table)
+        header.setSortIndicator(column if table.is_sortable else -1, order)
+        self.setSortingEnabled(table.is_sortable)
         self.setAccessibleName(table.title)
         self.ensurePolished()
-        header = self.horizontalHeader()
         self._widths = [
             max(self.sizeHintForColumn(index) + 6, header.sectionSizeHint(index))
             for index in range(len(table.columns))
         ]
         self._fit()
+        if selected:
+            self.select_key(selected[0])
         self.verticalScrollBar().setValue(scrolled_to)
+        self.table_changed.emit()
 
-    def selected_row(self) -> int | None:
-        return next((index.row() for index in self.selectionModel().selectedRows()), None)
+    def set_filter(self, text: str) -> None:
+        self._model.set_filter(text)
+
+    def key_at(self, index: QModelIndex) -> str:
+        return self.table.key(self._model.source_row(index.row()))
+
+    def selected_keys(self) -> list[str]:
+        """The keys of the selected rows, in the order in which they are shown."""
+        return [self.table.key(self._model.source_row(row)) for row in self._selected_rows()]
+
+    def select_key(self, key: str) -> None:
+        """Select the row with this key, if it is shown."""
+        rows = (row for row in range(len(self.table.rows)) if self.table.key(row) == key)
+        if (row := next(rows, None)) is not None:
+            self.selectRow(self._model.shown_row(row))
 
     def as_text(self) -> str:
-        chosen = sorted(index.row() for index in self.selectionModel().selectedRows())
-        rows = [self.table.rows[index] for index in chosen] or self.table.rows
-        return "\n".join("\t".join(map(_pasted, cells)) for cells in (self.table.columns, *rows))
+        """The selected rows, or else all that are shown, with tabs between their cells."""
+        rows = map(self._model.texts, self._selected_rows() or range(self._model.rowCount()))
+        return "\n".join("\t".join(map(_pasted, cells)) for cells in (self.table.headings, *rows))
 
     def copy(self) -> None:
         QApplication.clipboard().setText(self.as_text())
@@ -89,7 +119,7 @@ class DataTable(QTableView):
     def _fit(self) -> None:
         """Share spare room; when room is short, take it from the widest columns of words."""
         widths, room = list(self._widths), self.viewport().width()
-        words = [index for index in range(len(widths)) if not self._model.numeric[index]]
+        words = [index for index in range(len(widths)) if not self._model.holds_numbers(index)]
         least = sum(min(w, _NARROWEST) if i in words else w for i, w in enumerate(widths))
         # Where it has to scroll anyway, a name may as well be read whole.
         for index in sorted(words, key=lambda index: -widths[index]) if least <= room else ():
@@ -104,54 +134,33 @@ class DataTable(QTableView):
             header = self.horizontalHeader().sizeHint().height()
             self.setFixedHeight(header + rows + bar + 2 * self.frameWidth())
 
+    def _selected_rows(self) -> list[int]:
+        return sorted(index.row() for index in self.selectionModel().selectedRows())
 
-class _Model(QAbstractTableModel):
-    table = _EMPTY
-    numeric: tuple[bool, ...] = ()
 
-    def replace(self, table: Table) -> None:
-        self.beginResetModel()
-        self.table = table
-        self.numeric = tuple(self._holds_numbers(index) for index in range(len(table.columns)))
-        self.endResetModel()
+class FilteredTable(QWidget):
+    """A table's view under a field that filters its rows. A short table has no such field."""
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.table.rows)
+    def __init__(self, view: DataTable) -> None:
+        super().__init__()
+        self.view, self.search = view, SearchField("Filter the rows")
+        self.search.setMaximumWidth(320)
+        self._count = label(role="muted", wrap=False)
+        self._top = boxed(row((self.search, 1), self._count, STRETCH))
+        self.setLayout(column(self._top, (view, 1), spacing=8))
+        self.search.textChanged.connect(self._filter)
+        view.table_changed.connect(self._show_count)
+        self._show_count()
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.table.columns)
+    def _filter(self, text: str) -> None:
+        self.view.set_filter(text)
+        self._show_count()
 
-    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        if role == Qt.ItemDataRole.DisplayRole:
-            return " ".join(self._cell(index.row(), index.column())[:400].split())
-        if role == Qt.ItemDataRole.ToolTipRole:
-            text = self._cell(index.row(), index.column())
-            return plain_tooltip(text[:2000]) if len(text) > 16 else None
-        if role == Qt.ItemDataRole.TextAlignmentRole:
-            return self._alignment(index.column())
-        return None
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> object:
-        if orientation != Qt.Orientation.Horizontal or section >= len(self.table.columns):
-            return None
-        if role == Qt.ItemDataRole.TextAlignmentRole:
-            return self._alignment(section)
-        return self.table.columns[section] if role == Qt.ItemDataRole.DisplayRole else None
-
-    def _cell(self, row: int, column: int) -> str:
-        cells = self.table.rows[row]
-        return cells[column] if column < len(cells) else ""
-
-    def _holds_numbers(self, column: int) -> bool:
-        """The first column names its row, even where the name is a number."""
-        cells = (self._cell(row, column) for row in range(min(len(self.table.rows), 200)))
-        return column > 0 and all(cell in _BLANKS or _NUMBER.fullmatch(cell) for cell in cells)
-
-    def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        side = Qt.AlignmentFlag.AlignRight if self.numeric[column] else Qt.AlignmentFlag.AlignLeft
-        return side | Qt.AlignmentFlag.AlignVCenter
+    def _show_count(self) -> None:
+        shown, total = self.view.model().rowCount(), len(self.view.table.rows)
+        rows = plural(total, "row")
+        self._count.setText(rows if shown == total else f"{shown:,} of {rows}")
+        self._top.setVisible(total > _MOST_ROWS or bool(self.search.text()))
 
 
 def _pasted(cell: str) -> str:

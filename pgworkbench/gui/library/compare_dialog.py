@@ -12,7 +12,7 @@ from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, EmptyState
-from pgworkbench.gui.kit.table import DataTable
+from pgworkbench.gui.kit.table import DataTable, FilteredTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.library.chart_dialog import ChartDialog
 from pgworkbench.gui.library.run_table import RunTable
@@ -167,4 +167,4 @@ class _RunPicker(QWidget):
 
 
 def _table_page(table: Table) -> QWidget:
-    return boxed(column(DataTable(table, max_rows=None), margins=(0, 10, 0, 0)))
+    return boxed(column(FilteredTable(DataTable(table, max_rows=None)), margins=(0, 10, 0, 0)))

@@ -52,5 +52,6 @@ class TrendDialog(ChartDialog):
             )
 
     def _open_run(self, index: QModelIndex) -> None:
-        self.context.open_run(int(self.table.table.rows[index.row()][0]))
+        run_id, _, _ = self.table.key_at(index).partition("/")
+        self.context.open_run(int(run_id))
         self.accept()

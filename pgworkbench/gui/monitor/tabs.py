@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
@@ -30,6 +30,14 @@ from pgworkbench.monitor.observer import (
 )
 from pgworkbench.monitor.report import locked_sizes
 from pgworkbench.monitor.statements import Order
+from pgworkbench.monitor.tables import (
+    catalogs_table,
+    pools_table,
+    relations_table,
+    statements_table,
+    traffic_table,
+    waits_table,
+)
 
 if TYPE_CHECKING:
     from pgworkbench.monitor.report import MonitorReport
@@ -80,7 +88,7 @@ class StatementsTab(Tab):
     def __init__(self) -> None:
         super().__init__()
         self._report: MonitorReport | None = None
-        self._listed: list[CountedStatement] = []
+        self._listed: dict[str, CountedStatement] = {}
         self._chosen: CountedStatement | None = None
         names = {Order.TOTAL: "Total time", Order.CALLS: "Calls", Order.MEAN: "Mean time"}
         self.order = Segmented(names | {Order.IO: "I/O"}, name="Rank statements by")
@@ -95,23 +103,23 @@ class StatementsTab(Tab):
         self.table.selectionModel().selectionChanged.connect(self._choose)
 
     def show_report(self, report: MonitorReport) -> None:
-        self._report, chosen = report, self._chosen.queryid if self._chosen else None
+        self._report, chosen = report, str(self._chosen.queryid) if self._chosen else None
         problem = report.findings.problems.get(STATEMENTS)
         self._explain(problem or report.missing_texts, report.blind_spot)
-        self._listed = report.top(Order(self.order.value))
-        place = next((at for at, each in enumerate(self._listed) if each.queryid == chosen), 0)
-        _fill(self.table, report.statements_table(self._listed), place)
+        top = report.top(Order(self.order.value))
+        self._listed = {str(each.queryid): each for each in top}
+        _show_with_selection(self.table, statements_table(top, report.all_statements_ms), chosen)
         self._choose()
         self.covers.setText("" if problem else _coverage(report.findings.seconds))
 
     def _reorder(self) -> None:
         self._chosen = None
+        self.table.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
         if self._report:
             self.show_report(self._report)
 
     def _choose(self) -> None:
-        place = self.table.selected_row()
-        self._chosen = None if place is None else self._listed[place]
+        self._chosen = next(map(self._listed.get, self.table.selected_keys()), None)
         text = self._chosen.text if self._chosen else ""
         if text != self.code.toPlainText():
             self.code.set_text(text)
@@ -139,7 +147,7 @@ class WaitsTab(Tab):
 
     def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(ACTIVITY), report.blind_spot)
-        _fill(self.table, report.waits_table(), self.table.selected_row())
+        self.table.set_table(waits_table(report.findings.waits))
         self._note.setText(
             "What active sessions were doing at each look. Short waits between looks go unseen."
             if report.findings.waits
@@ -168,18 +176,21 @@ class TablesTab(Tab):
             each.clicked.connect(self._open)
         top = row((self.treemap, 3), (self.table, 2), spacing=10)
         self._lay_out((top, 1), row((self._name, 1), *self.buttons.values()))
-        self.treemap.chosen.connect(self.table.selectRow)
+        self.treemap.chosen.connect(self._select)
         self.table.selectionModel().selectionChanged.connect(self._choose)
 
     def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(TABLES), locked_sizes(report.findings.relations))
         self._listed, chosen = report.findings.relations, self._chosen.name if self._chosen else ""
-        place = next((at for at, each in enumerate(self._listed) if each.name == chosen), 0)
-        _fill(self.table, report.relations_table(), place)
+        _show_with_selection(self.table, relations_table(self._listed), chosen)
         self._choose()
 
+    def _select(self, place: int) -> None:
+        self.table.select_key(self._listed[place].name)
+
     def _choose(self) -> None:
-        place = self.table.selected_row()
+        selected = self.table.selected_keys()
+        place = next((at for at, each in enumerate(self._listed) if each.name in selected), None)
         chosen = self._chosen = None if place is None else self._listed[place]
         self.treemap.set_relations(self._listed, place)
         self._name.setText(chosen.table if chosen else "" if self._listed else "No tables to show")
@@ -209,7 +220,7 @@ class CatalogTab(Tab):
 
     def show_report(self, report: MonitorReport) -> None:
         self._explain(report.findings.problems.get(CATALOG), locked_sizes(report.findings.catalogs))
-        _fill(self.table, report.catalogs_table(), self.table.selected_row())
+        self.table.set_table(catalogs_table(report.findings.catalogs))
 
     def _open(self) -> None:
         self.wanted.emit("catalog-bloat", {})
@@ -231,8 +242,8 @@ class PoolerTab(Tab):
         )
         pooled = report.subject.identity.pooled
         self._explain(report.findings.problems.get(POOLER), None if pooled else direct)
-        _fill(self.pools, report.pools_table(), self.pools.selected_row())
-        _fill(self.traffic, report.traffic_table(), self.traffic.selected_row())
+        self.pools.set_table(pools_table(report.findings.pools or ()))
+        self.traffic.set_table(traffic_table(report.findings.traffic))
 
 
 def _list() -> DataTable:
@@ -241,13 +252,14 @@ def _list() -> DataTable:
     return table
 
 
-def _fill(view: DataTable, table: Table, selected: int | None) -> None:
-    """Keep the user's place while the figures change."""
+def _show_with_selection(view: DataTable, table: Table, key: str | None) -> None:
+    """Show a table with the row of that key selected, or else its first."""
+    view.set_table(table)
     scrolled_to = view.verticalScrollBar().value()
-    if table != view.table:
-        view.set_table(table)
-    if selected is not None and selected < len(table.rows):
-        view.selectRow(selected)
+    if key in table.keys:
+        view.select_key(key)
+    else:
+        view.selectRow(0)
     view.verticalScrollBar().setValue(scrolled_to)
 
 

@@ -20,7 +20,7 @@ from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.feedback import Badge, Banner
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold, PageHeader
-from pgworkbench.gui.kit.table import DataTable
+from pgworkbench.gui.kit.table import DataTable, FilteredTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.plots.chart_view import ChartView
 from pgworkbench.gui.plots.live_charts import LiveCharts
@@ -154,7 +154,7 @@ def _badges(run: Run) -> Iterator[Badge]:
 
 
 def _table_card(table: Table) -> QWidget:
-    return Card(label(table.title, "heading"), DataTable(table))
+    return Card(label(table.title, "heading"), FilteredTable(DataTable(table)))
 
 
 def _method(run: Run) -> Iterator[QWidget]:
@@ -164,7 +164,7 @@ def _method(run: Run) -> Iterator[QWidget]:
         over_time.setFixedHeight(480)
         yield Card(label("Over time", "heading"), over_time)
     found = (tables.checks_table(run), tables.method_table(run), tables.settings_table(run))
-    yield from (Fold(t.title, DataTable(t, max_rows=40)) for t in found if t.rows)
+    yield from (Fold(t.title, FilteredTable(DataTable(t, max_rows=40))) for t in found if t.rows)
     if run.spec.command:
         yield Fold("The command that repeats it", CodeView(run.spec.command, sql=False))
     if run.log:

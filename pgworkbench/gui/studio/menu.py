@@ -75,12 +75,12 @@ class _ExportMenu(QMenu):
         studio.open()
 
     def _export_all(self, run: Run, masked: bool) -> None:
-        bench, header, look = self._context.bench, run.header, ExportOptions(masked=masked)
+        bench, header, options = self._context.bench, run.header, ExportOptions(masked=masked)
         prefix = f"{file_stem(header.experiment, header.id)}-"
 
         def write(folder: Path) -> list[Path]:
             return bench.exports.export_all(
-                bench.exports.album(header.id), folder, "png", look, prefix
+                bench.exports.chart_set(header.id), folder, "png", options, prefix
             )
 
         choose_folder(self._owner, "Export all charts", partial(self._start, write))

@@ -24,16 +24,16 @@ class EditSaver:
         self._lock = threading.Lock()
         self._newest = ChartSet(charts=())
 
-    def job(self, album: ChartSet) -> Callable[[], None]:
-        self._newest = album
+    def job(self, chart_set: ChartSet) -> Callable[[], None]:
+        self._newest = chart_set
         return self._write
 
     def _write(self) -> None:
         with self._lock:
-            album = self._newest
-            if album.run_id is not None:
-                edits = {chart.name: album.edits_of(chart.name) for chart in album.charts}
-                self._bench.exports.save_edits(album.run_id, edits)
+            chart_set = self._newest
+            if chart_set.run_id is not None:
+                edits = {chart.name: chart_set.edits_of(chart.name) for chart in chart_set.charts}
+                self._bench.exports.save_edits(chart_set.run_id, edits)
 
 
 def write_files(parent: QWidget, write: Callable[[], list[Path]]) -> None:

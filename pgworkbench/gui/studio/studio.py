@@ -52,7 +52,7 @@ class ChartStudio(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Chart studio")
-        self._context, self._album = context, ChartSet(charts=())
+        self._context, self._chart_set = context, ChartSet(charts=())
         self._stem = (
             file_stem(run.header.experiment, run.header.id) + "-" if isinstance(run, Run) else ""
         )
@@ -65,13 +65,15 @@ class ChartStudio(QDialog):
 
         def load() -> ChartSet:
             exports = bench.exports
-            album = (
-                exports.album(run.header.id) if isinstance(run, Run) else exports.loose_album(run)
+            chart_set = (
+                exports.chart_set(run.header.id)
+                if isinstance(run, Run)
+                else exports.loose_chart_set(run)
             )
-            album.chart(None)
-            return album
+            chart_set.chart(None)
+            return chart_set
 
-        background(self, load, lambda album: self._loaded(album, chart_name), self._failed)
+        background(self, load, lambda chart_set: self._loaded(chart_set, chart_name), self._failed)
 
     @classmethod
     def for_charts(
@@ -140,14 +142,14 @@ class ChartStudio(QDialog):
         self._editor.setEnabled(ready)
         self._actions.setEnabled(ready)
 
-    def _loaded(self, album: ChartSet, name: str | None) -> None:
-        self._album = album
-        self.text.has_footer = bool(album.footer)
+    def _loaded(self, chart_set: ChartSet, name: str | None) -> None:
+        self._chart_set = chart_set
+        self.text.has_footer = bool(chart_set.footer)
         with QSignalBlocker(self.charts):
-            for chart in album.charts:
+            for chart in chart_set.charts:
                 self.charts.addItem(chart.title or chart.name, chart.name)
             self.charts.setCurrentIndex(max(self.charts.findData(name), 0))
-        self.export_all.setVisible(len(album.charts) > 1)
+        self.export_all.setVisible(len(chart_set.charts) > 1)
         self._set_ready(True)
         self.charts.setFocus()
         self._show_chart()
@@ -158,9 +160,9 @@ class ChartStudio(QDialog):
 
     @property
     def _edits(self) -> ChartEdits:
-        return self._album.edits_of(self._name)
+        return self._chart_set.edits_of(self._name)
 
-    def _look(self, *, for_all: bool = False) -> ExportOptions:
+    def _options(self, *, for_all: bool = False) -> ExportOptions:
         scale, masked = _FORMATS[self.format.currentIndex()][1], not self.unmasked.isChecked()
         preset, theme = (self._edits.preset, self._edits.theme) if for_all else (None, None)
         return ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked)
@@ -170,7 +172,7 @@ class ChartStudio(QDialog):
         self._draw()
 
     def _fill(self) -> None:
-        if not self._album.charts:
+        if not self._chart_set.charts:
             return
         edits = self._edits
         with QSignalBlocker(self.preset), QSignalBlocker(self.theme):
@@ -178,7 +180,7 @@ class ChartStudio(QDialog):
             self.theme.setCurrentIndex(self.theme.findData(edits.theme))
         for panel in self._panels.values():
             with QSignalBlocker(panel):
-                panel.load(self._album.chart(self._name), edits)
+                panel.load(self._chart_set.chart(self._name), edits)
         for index, (kind, scale) in enumerate(_FORMATS):
             size = (
                 "{} × {}".format(*PRESETS[edits.preset].pixels(scale))
@@ -192,7 +194,7 @@ class ChartStudio(QDialog):
         self._fill()
 
     def _change(self, fields: dict[str, Any]) -> None:
-        self._album = self._album.edited(self._name, replace(self._edits, **fields))
+        self._chart_set = self._chart_set.edited(self._name, replace(self._edits, **fields))
         self._pause.start()
 
     def _reset(self) -> None:
@@ -201,7 +203,9 @@ class ChartStudio(QDialog):
         names, colours = (
             {k: v for k, v in d.items() if k not in own} for d in (edits.names, edits.colours)
         )
-        self._album = self._album.edited(self._name, ChartEdits(names=names, colours=colours))
+        self._chart_set = self._chart_set.edited(
+            self._name, ChartEdits(names=names, colours=colours)
+        )
         self._fill()
         self._pause.start()
 
@@ -210,25 +214,29 @@ class ChartStudio(QDialog):
         self._draw()
 
     def _save(self) -> None:
-        if self._album.run_id is not None:
+        if self._chart_set.run_id is not None:
             # Owned by the context, so that a failure is told even after this dialog has gone.
-            background(self._context, self._saver.job(self._album))
+            background(self._context, self._saver.job(self._chart_set))
 
     def _draw(self) -> None:
         """One picture at a time; edits made meanwhile get one more."""
         self._stale = self._drawing
-        if self._drawing or not self._album.charts:
+        if self._drawing or not self._chart_set.charts:
             return
         self._drawing = True
-        album, name, look = (
-            self._album,
+        chart_set, name, options = (
+            self._chart_set,
             self._name,
             ExportOptions(masked=not self.unmasked.isChecked()),
         )
 
         def draw() -> tuple[bytes, str, bool]:
-            chart, edits = album.shown(name, look)
-            return album.image(name, "png", look), alt_text(chart, edits), THEMES[edits.theme].dark
+            chart, edits = chart_set.shown(name, options)
+            return (
+                chart_set.image(name, "png", options),
+                alt_text(chart, edits),
+                THEMES[edits.theme].dark,
+            )
 
         background(self, draw, self._drawn, self._failed)
 
@@ -244,23 +252,28 @@ class ChartStudio(QDialog):
         self.banner.show_error(error)
 
     def _copy(self) -> None:
-        album, name, look = self._album, self._name, self._look()
-        background(self, lambda: album.image(name, "png", look), self._copied)
+        chart_set, name, options = self._chart_set, self._name, self._options()
+        background(self, lambda: chart_set.image(name, "png", options), self._copied)
 
     def _copied(self, png: bytes) -> None:
         QGuiApplication.clipboard().setImage(QImage.fromData(png))
         Toast(self, "Copied. Paste it into your slide.")
 
     def _export(self) -> None:
-        album, name, look, bench = self._album, self._name, self._look(), self._context.bench
+        chart_set, name, options, bench = (
+            self._chart_set,
+            self._name,
+            self._options(),
+            self._context.bench,
+        )
         chosen = _FORMATS[self.format.currentIndex()][0]
         kinds = dict.fromkeys([chosen, "png", "svg", "pdf", "csv"])
         filters = ";;".join(f"{kind.upper()} (*.{kind})" for kind in kinds)
 
         def write(path: Path) -> None:
-            write_files(self, lambda: bench.exports.export_chart(album, name, path, look))
+            write_files(self, lambda: bench.exports.export_chart(chart_set, name, path, options))
 
-        file = f"{self._stem}{album.file_stems(look)[name]}.{chosen}"
+        file = f"{self._stem}{chart_set.file_stems(options)[name]}.{chosen}"
         choose_save_file(
             self,
             "Export this chart",
@@ -271,10 +284,16 @@ class ChartStudio(QDialog):
 
     def _export_all(self) -> None:
         """All in the preset and theme on show, so that they match on the slides."""
-        album, look, bench = self._album, self._look(for_all=True), self._context.bench
+        chart_set, options, bench = (
+            self._chart_set,
+            self._options(for_all=True),
+            self._context.bench,
+        )
         kind, prefix = _FORMATS[self.format.currentIndex()][0], self._stem
 
         def write(folder: Path) -> None:
-            write_files(self, lambda: bench.exports.export_all(album, folder, kind, look, prefix))
+            write_files(
+                self, lambda: bench.exports.export_all(chart_set, folder, kind, options, prefix)
+            )
 
         choose_folder(self, "Export all charts", write)

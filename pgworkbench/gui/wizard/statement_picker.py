@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QWidget
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
 from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.records.servers import Profile
-from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.domain.records.tables import Column, Table
+from pgworkbench.domain.units import Unit
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import row
-from pgworkbench.gui.kit.table import DataTable
+from pgworkbench.gui.kit.table import DataTable, FilteredTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.tasks import Latest, background
@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     pass
 
 _LISTED = 50
+_COLUMNS = (
+    "Statement",
+    Column("Calls", Unit.COUNT),
+    Column("Total", Unit.MILLISECONDS),
+    Column("Mean", Unit.MILLISECONDS),
+)
 _HOW = "Those that took the most time come first. Select several with Shift or Ctrl."
 
 
@@ -38,12 +44,12 @@ class StatementPicker(Dialog):
     ) -> None:
         super().__init__(parent, "Statements from pg_stat_statements", action="Add them")
         self._context, self._wanted, self._loads = context, server, Latest(self)
-        self._texts: list[str] = []
+        self._texts: dict[str, str] = {}
         self.server, self.banner, self.table = Picker("Server"), Banner(), DataTable(max_rows=None)
         self.server.setMinimumWidth(220)
         self.body.addLayout(row(self.server, (label(_HOW, "muted"), 1), spacing=12))
         self.body.addWidget(self.banner)
-        self.body.addWidget(self.table, 1)
+        self.body.addWidget(FilteredTable(self.table), 1)
         self.resize(900, 520)
         self.ok.setEnabled(False)
         self.server.activated.connect(self._load)
@@ -67,16 +73,13 @@ class StatementPicker(Dialog):
         )
 
     def _show(self, found: "list[CountedStatement]") -> None:
-        self._texts = [s.text for s in found]
-        rows = tuple(
-            (
-                name,
-                f"{s.calls:,}",
-                *(format_value(t, Unit.MILLISECONDS) for t in (s.total_ms, s.mean_ms)),
-            )
-            for name, s in zip(told_apart(self._texts), found, strict=True)
+        self._texts = {str(each.queryid): each.text for each in found}
+        names = told_apart([each.text for each in found])
+        rows = (
+            (each.queryid, (name, each.calls, each.total_ms, each.mean_ms))
+            for name, each in zip(names, found, strict=True)
         )
-        self.table.set_table(Table("Statements", ("Statement", "Calls", "Total", "Mean"), rows))
+        self.table.set_table(Table.keyed("Statements", _COLUMNS, rows))
         self.banner.show_message("info", "It has counted no statement that could be run again.")
         self.banner.setHidden(bool(found))
         self._selected()
@@ -90,5 +93,4 @@ class StatementPicker(Dialog):
         self.ok.setEnabled(bool(self._chosen()))
 
     def _chosen(self) -> list[str]:
-        rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())
-        return [self._texts[index] for index in rows]
+        return [self._texts[key] for key in self.table.selected_keys()]

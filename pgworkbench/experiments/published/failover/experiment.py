@@ -131,10 +131,10 @@ def watch(
         commits, members = cluster.watch()
         steady = steady + 1 if commits else 0
         trial.live.show(
-            Table(
+            Table.keyed(
                 "Members",
                 ("Member", "Site", "State"),
-                tuple((m.name, m.site, m.state) for m in members),
+                ((m.name, (m.name, m.site, m.state)) for m in members),
             )
         )
         if enough(steady, members):
