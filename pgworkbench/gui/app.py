@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from pgworkbench import __version__
 from pgworkbench.domain.errors import InputError
 from pgworkbench.gui.context import AppContext
-from pgworkbench.gui.kit.collector import Collector
+from pgworkbench.gui.kit.collector import GarbageCollector
 from pgworkbench.gui.kit.icons import app_icon
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.shell.crashes import CrashReporter
@@ -35,7 +35,7 @@ def open_window(args: argparse.Namespace, bench: Workbench) -> int:
     app.setApplicationVersion(__version__)
     app.setDesktopFileName("org.pgworkbench.pgworkbench")
     app.setWindowIcon(app_icon())
-    Collector(app)
+    GarbageCollector(app)
     gc.freeze()  # What was imported stays, so no later collection need look through it.
     theme().apply(getattr(args, "theme", None) or bench.preferences.theme)
     window = MainWindow(AppContext(bench), remembers=not touring)

@@ -18,7 +18,7 @@ from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, 
 from pgworkbench.gui.kit.surfaces import Card, EmptyState, PageHeader
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.plots.thumbnail import Thumbnail
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.descriptions import usual_seconds
 
 _WELCOME = (
@@ -99,14 +99,11 @@ class Gallery(QWidget):
         self._context.open_wizard(Request(name, size=Size.QUICK))
 
     def _run_first(self) -> None:
-        from pgworkbench.gui.running import Running
-
         bench, request = self._context.bench, Request(FIRST.id)
         self.welcome.hide()
-        background(
-            self,
+        Task(self).run(
             lambda: bench.experiments.start(bench.experiments.plan(request)),
-            lambda job: Running(self._context, job, request),
+            lambda job: self._context.follow(job, request),
         )
 
 

@@ -12,11 +12,12 @@ from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.runs import Status
 from pgworkbench.experiments.catalog import find_experiment
-from pgworkbench.gui import tasks
 from pgworkbench.gui.runs.live import LiveView
 from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.shell.window import MainWindow
-from pgworkbench.gui.wizard.wizard import STEPS, Wizard
+from pgworkbench.gui.tasks import dispatcher
+from pgworkbench.gui.wizard.steps import WizardStep
+from pgworkbench.gui.wizard.wizard import Wizard
 
 
 def take_tour(window: MainWindow, args: argparse.Namespace) -> int:
@@ -57,10 +58,10 @@ class Tour:
         wizard.draft.set_targets(request.targets)
         for name, raw in request.values.items():
             wizard.draft.set(name, raw)
-        for number, step in enumerate(STEPS):
-            self._until(lambda: bool(preflight.plan or preflight.error) and tasks.idle())
-            yield self._picture(f"wizard-{step.lower()}")
-            if number and (
+        for step in WizardStep:
+            self._until(lambda: bool(preflight.plan or preflight.error) and dispatcher.idle())
+            yield self._picture(f"wizard-{step.name.lower()}")
+            if step is not WizardStep.QUESTION and (
                 refusal := preflight.error or (preflight.review and preflight.review.blocker)
             ):
                 raise refusal
@@ -99,7 +100,7 @@ class Tour:
 
     def _picture(self, name: str, widget: QWidget | None = None) -> Path:
         for _ in range(2):
-            self._until(tasks.idle)
+            self._until(dispatcher.idle)
         path = self._path(name)
         if not (widget or self._window).grab().save(str(path)):
             raise WorkbenchError(f"Cannot write {path}.", "Choose another folder.")

@@ -22,7 +22,7 @@ from pgworkbench.library.scrubbing import scrub
 from pgworkbench.system.folders import private_folder, replacing
 
 # A row of the undo journal: its owner, server and step.
-_Row = tuple[str, str, str]
+_JournalRow = tuple[str, str, str]
 _UNREADABLE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
@@ -56,8 +56,8 @@ def restore(home: Path, backup: Path) -> Replaced:
                     # Left by a library that was moved away; they would be applied to this one.
                     Path(f"{os.path.realpath(library)}{suffix}").unlink(missing_ok=True)
             return Replaced(None, restorable=False, journal_whole=True)
-        owed, whole = _read_journal(library)
-        _write_journal(staged, owed, whole=whole)
+        pending, whole = _read_journal(library)
+        _write_journal(staged, pending, whole=whole)
         kept = files.spare_name(library, "before-restore")
         try:
             files.check_whole(library)
@@ -91,9 +91,9 @@ def _stage(backup: Path, staged: Path) -> None:
         scrub(connection)
 
 
-def _read_journal(library: Path) -> tuple[list[_Row], bool]:
+def _read_journal(library: Path) -> tuple[list[_JournalRow], bool]:
     """The steps that this version can read, oldest first, and whether those are all."""
-    rows: list[_Row] = []
+    rows: list[_JournalRow] = []
     whole = True
     try:
         with files.connected(library) as connection:
@@ -122,7 +122,7 @@ def _is_understood(owner: object, server: str, step: str) -> bool:
     return isinstance(owner, str)
 
 
-def _write_journal(staged: Path, owed: Sequence[_Row], *, whole: bool) -> None:
+def _write_journal(staged: Path, pending: Sequence[_JournalRow], *, whole: bool) -> None:
     """The present journal describes the servers as they are now, whatever the backup's age.
 
     Where part of it is lost, the backup's own steps stay too, as the best that is known.
@@ -131,7 +131,7 @@ def _write_journal(staged: Path, owed: Sequence[_Row], *, whole: bool) -> None:
         if whole:
             connection.execute("DELETE FROM undo")
         known = set(connection.execute("SELECT owner, server, step FROM undo"))
-        new = [row for row in owed if row not in known]
+        new = [row for row in pending if row not in known]
         connection.executemany("INSERT INTO undo (owner, server, step) VALUES (?, ?, ?)", new)
 
 

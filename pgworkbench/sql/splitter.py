@@ -55,10 +55,6 @@ class Statement:
         found = self.tokens[0].kind == "meta" and re.match(r"\\(\w+|!)", self.text)
         return found[1].lower() if found else ""
 
-    def line_at(self, position: int) -> int:
-        """The line of a character, counted from 1 as in the server's errors."""
-        return self.line + self.text.count("\n", 0, max(position - 1, 0))
-
 
 def tokens(text: str, position: int = 0, *, comments: bool = False) -> Iterator[Token]:
     """Everything but spaces and comments. With `comments`, those between /* and */ too."""

@@ -1,7 +1,7 @@
 """Taking a run out of the library: as pictures, data, a report or a bundle."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +10,14 @@ import msgspec
 
 from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.charts.alt_text import alt_text
-from pgworkbench.charts.edits import edits_of, with_edits
+from pgworkbench.charts.edits import with_edits
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.masking import Mask
 from pgworkbench.formats.reports.content import Picture, report_of
@@ -50,6 +52,9 @@ class Exports:
         theme: str | None = None,
         scale: float = 1,
         masked: bool = True,
+        *,
+        stop: Stop | None = None,
+        progress: ReportProgress = quiet,
     ) -> list[Path]:
         """The extension chooses the format. Returns the files written, `path` first."""
         options = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
@@ -62,19 +67,22 @@ class Exports:
             chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
         described = any(one.name == chart for one in run.outcome.charts)
         if kind in IMAGE_KINDS or (kind == "csv" and described):
-            return self.export_chart(chart_set, chart, path, options)
+            return self.export_chart(chart_set, chart, path, options, stop=stop)
         run = chart_set.mask.apply(run) if masked else run
+        stop = stop or Stop()
         if kind in ("md", "html"):
-            return _write(_report_files(run, chart_set, path, options))
+            return _write(_report_files(run, chart_set, path, options, stop, progress), stop)
         if kind == "csv":
             # A live chart is drawn from fewer points than were sampled; its data is all of them.
             panel = {series.name for series in run.spec.series if series.panel == chart}
-            return _write({path: run_csv(run, only=None if chart is None else panel).encode()})
+            return _write(
+                {path: run_csv(run, only=None if chart is None else panel).encode()}, stop
+            )
         if kind == "toml":
             if not run.spec.experiment_file:
                 raise InputError(f"Run {run_id} has no experiment file.", "Choose another format.")
-            return _write({path: run.spec.experiment_file.encode()})
-        return _write({path: _json(run) if kind == "json" else bundle_bytes(run)})
+            return _write({path: run.spec.experiment_file.encode()}, stop)
+        return _write({path: _json(run) if kind == "json" else bundle_bytes(run)}, stop)
 
     def chart_set(self, run_id: int) -> ChartSet:
         return _chart_set(self._runs.get(run_id))
@@ -96,13 +104,15 @@ class Exports:
         chart: str | None,
         path: Path,
         options: ExportOptions | None = None,
+        *,
+        stop: Stop | None = None,
     ) -> list[Path]:
         """One chart as a picture, or its data as CSV."""
         options, kind = _checked(options), self._kind(path, (*IMAGE_KINDS, "csv"))
         for image in IMAGE_KINDS:
             if kind == image:
-                return _write({path: chart_set.image(chart, image, options)})
-        return _write({path: chart_csv(*chart_set.shown(chart, options)).encode()})
+                return _write({path: chart_set.image(chart, image, options)}, stop)
+        return _write({path: chart_csv(*chart_set.shown(chart, options)).encode()}, stop)
 
     def export_all(
         self,
@@ -111,24 +121,22 @@ class Exports:
         kind: ImageKind = "png",
         options: ExportOptions | None = None,
         prefix: str = "",
+        *,
+        stop: Stop | None = None,
+        progress: ReportProgress = quiet,
     ) -> list[Path]:
         """Every chart, each in a file named `prefix` and then the chart's name."""
         options = _checked(options)
         _check_folder(folder)
         chart_set.chart(None)
-        stems = chart_set.file_stems(options).items()
+        charts = _each_chart(chart_set, options, stop or Stop(), progress)
         return _write(
-            {folder / f"{prefix}{s}.{kind}": chart_set.image(n, kind, options) for n, s in stems}
+            {
+                folder / f"{prefix}{stem}.{kind}": chart_set.image(name, kind, options)
+                for name, stem in charts
+            },
+            stop,
         )
-
-    def preview(
-        self, run_id: int, chart: str | None = None, options: ExportOptions | None = None
-    ) -> bytes:
-        """The PNG that `export` would write."""
-        return self.chart_set(run_id).image(chart, "png", _checked(options))
-
-    def load_edits(self, run_id: int, chart: str) -> ChartEdits:
-        return edits_of(self._runs.store.load(run_id, samples=False).chart_edits, chart)
 
     def save_edits(self, run_id: int, edits: Mapping[str, ChartEdits]) -> None:
         """By chart name. The series' names and colours of the last one hold for all charts."""
@@ -187,7 +195,12 @@ def _json(run: Run) -> bytes:
 
 
 def _report_files(
-    run: Run, chart_set: ChartSet, path: Path, options: ExportOptions
+    run: Run,
+    chart_set: ChartSet,
+    path: Path,
+    options: ExportOptions,
+    stop: Stop,
+    progress: ReportProgress,
 ) -> dict[Path, bytes]:
     from pgworkbench.formats.reports.markup import html_report, markdown_report
 
@@ -199,7 +212,7 @@ def _report_files(
             alt_text(*chart_set.shown(name, options)),
             chart_set.image(name, "png", options),
         )
-        for name, stem in chart_set.file_stems(options).items()
+        for name, stem in _each_chart(chart_set, options, stop, progress)
     ]
     report = report_of(run, pictures, masked=options.masked)
     if path.suffix.lower() == ".html":
@@ -208,8 +221,21 @@ def _report_files(
     return {path: markdown_report(report).encode(), **images}
 
 
-def _write(files: Mapping[Path, bytes]) -> list[Path]:
-    """Every draft is whole before any takes its file's place."""
+def _each_chart(
+    chart_set: ChartSet, options: ExportOptions, stop: Stop, progress: ReportProgress
+) -> Iterator[tuple[str, str]]:
+    """Each chart's name and file stem, with the progress of drawing them."""
+    stems = chart_set.file_stems(options)
+    for done, name_and_stem in enumerate(stems.items()):
+        stop.check()
+        progress("Drawing the charts", done / len(stems))
+        yield name_and_stem
+
+
+def _write(files: Mapping[Path, bytes], stop: Stop | None = None) -> list[Path]:
+    """Write all of the files or none. Every draft is whole before any takes its file's place."""
+    if stop:
+        stop.check()
     path = None
     try:
         with ExitStack() as drafts:

@@ -7,7 +7,9 @@ from itertools import islice
 from msgspec import structs
 
 from pgworkbench.analysis.report.outcome import imported_outcome
+from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.bundle import is_bundle, read_bundle
 from pgworkbench.formats.imports.csv_columns import CsvChoice, roles_of
 from pgworkbench.formats.imports.detect import (
@@ -53,13 +55,18 @@ class Imports:
         self,
         sources: Sequence[ImportSource],
         choices: Mapping[ImportSource, CsvChoice] | None = None,
+        stop: Stop | None = None,
+        progress: ReportProgress = quiet,
     ) -> list[Arrival]:
-        """One run for each source, or none at all if any is bad. A known bundle keeps its id.
+        """Store one run for each source, or none at all if any is bad or `stop` comes first.
 
-        The logs of one pgbench's threads give one run together.
+        A known bundle keeps its id. The logs of one pgbench's threads give one run together.
         """
-        groups = by_invocation(sources)
-        runs = [self.read(group, (choices or {}).get(group[0])) for group in groups]
+        groups, stop, runs = by_invocation(sources), stop or Stop(), []
+        for done, group in enumerate(groups):
+            progress(f"Reading {group[0].name}", done / len(groups) if groups[1:] else None)
+            runs.append(self.read(group, (choices or {}).get(group[0])))
+            stop.check()
         return self._runs.store.receive(*runs)
 
     def read(self, sources: Sequence[ImportSource], choice: CsvChoice | None = None) -> Run:

@@ -12,11 +12,11 @@ from msgspec import structs
 from PySide6.QtCore import QEventLoop, QSignalBlocker
 from PySide6.QtWidgets import QApplication
 
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
-from pgworkbench.gui.kit.collector import Collector
+from pgworkbench.gui.kit.collector import GarbageCollector
 from pgworkbench.gui.kit.theme import theme
 from pgworkbench.gui.library.page import LibraryPage
+from pgworkbench.gui.tasks import dispatcher
 from pgworkbench.library.search import RunFilter
 from pgworkbench.workbench.bench import Workbench
 from tests.benchmarks.figure import Figure
@@ -34,7 +34,7 @@ def measure():
     theme().apply("light")
     with tempfile.TemporaryDirectory() as folder:
         homes = [_library(Path(folder, str(size)), size) for size in SIZES]
-        collector = Collector()
+        collector = GarbageCollector()
         rounds = [[_visit(home) for home in homes] for _ in range(REPEATS)]
         collector.stop()
     figures = []
@@ -93,7 +93,7 @@ def _painted(page, rows):
     page.repaint()
     moment = time.perf_counter()
     assert len(page.table.headers) == rows
-    while not tasks.idle():
+    while not dispatcher.idle():
         time.sleep(0.005)
         QApplication.processEvents()
     return moment

@@ -1,9 +1,12 @@
 """The real window under Xvfb, for the benchmarks that need it open."""
 
 import os
+import time
 from contextlib import contextmanager
+from itertools import pairwise
 
 from pgworkbench.domain.experiment.request import Request
+from pgworkbench.gui.wizard.steps import WizardStep
 from pgworkbench.workbench.bench import Workbench
 from tests.support.machine import display
 
@@ -15,12 +18,12 @@ def open_window():
         from PySide6.QtWidgets import QApplication
 
         from pgworkbench.gui.context import AppContext
-        from pgworkbench.gui.kit.collector import Collector
+        from pgworkbench.gui.kit.collector import GarbageCollector
         from pgworkbench.gui.kit.theme import theme
         from pgworkbench.gui.shell.window import MainWindow
 
         app = QApplication([])
-        Collector(app)
+        GarbageCollector(app)
         theme().apply("light")
         window = MainWindow(AppContext(bench), remembers=False)
         window.show()
@@ -44,9 +47,21 @@ def spin_until(condition, every_ms=20):
 
 def start_run(window, experiment, values, targets=()):
     """Through the wizard's last step, as a user would."""
-    wizard = window.open_wizard(Request(experiment, values, targets), 3)
+    wizard = window.open_wizard(Request(experiment, values, targets), WizardStep.REVIEW)
     spin_until(lambda: wizard.preflight.error or wizard.preflight.review)
     assert wizard.next.isEnabled(), wizard.preflight.error or wizard.preflight.review.blocker
     wizard.next.click()
     spin_until(lambda: window.context.running)
     return window.context.running[0]
+
+
+def longest_stall(work):
+    """The longest gap, in ms, between the beats of a 5 ms timer while `work` runs."""
+    from PySide6.QtCore import QTimer
+
+    beats, timer = [time.perf_counter()], QTimer(interval=5)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    work()
+    timer.stop()
+    return 1000 * max(b - a for a, b in pairwise([*beats, time.perf_counter()]))

@@ -35,7 +35,7 @@ def test_event_triggers_see_nothing_of_a_role_that_may_create_databases(bench, d
 def test_an_audit_table_does_not_keep_a_plain_role_from_running(bench, postgres, plain_database):
     on_ddl(owner := plain_database.as_superuser(postgres), AUDITING)
     (server,) = review_of(bench, plain_database, **TABLE).servers
-    assert server.space is DataLocation.SCHEMA
+    assert server.location is DataLocation.SCHEMA
     assert "Event triggers will see the run's DDL: noting." in [f.message for f in server.findings]
     assert owner.run("TABLE audit") == []
     sweep(bench, plain_database, **TABLE)

@@ -147,7 +147,8 @@ def test_no_run_takes_what_a_killed_one_left_for_its_baseline(
 
 def test_an_experiment_of_ours_moves_to_a_database_that_nothing_publishes(shop, unharmed, bench):
     assert (
-        review_of(bench, shop.direct, scripts="SELECT 1").servers[0].space is DataLocation.DATABASE
+        review_of(bench, shop.direct, scripts="SELECT 1").servers[0].location
+        is DataLocation.DATABASE
     )
     run_experiment(bench, "unique-bloat", shop.direct, attempts=20)
 

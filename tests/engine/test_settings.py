@@ -35,7 +35,7 @@ def test_the_narrowest_scope_is_chosen(bench):
         "fsync": "off",
     }
     (server,) = bench.experiments.review(plan_of(bench, "setting-sweep", **READS | values)).servers
-    scopes = [knob.scope.name for knob in server.knobs.values()]
+    scopes = [each.scope.name for each in server.varied_settings.values()]
     assert scopes == ["SESSION", "RELOAD", "RESTART", "RELOAD"]
     assert len(sweep(bench, **values).trials) == 2
 

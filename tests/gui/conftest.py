@@ -1,9 +1,9 @@
 import pytest
 from PySide6.QtWidgets import QApplication, QDialog
 
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.shell.window import MainWindow
+from pgworkbench.gui.tasks import dispatcher
 
 PATIENCE_MS = 200_000
 
@@ -18,7 +18,7 @@ def wait(qtbot):
     """Until background work has ended and the condition holds."""
 
     def until(condition=lambda: True):
-        qtbot.waitUntil(lambda: tasks.idle() and bool(condition()), timeout=PATIENCE_MS)
+        qtbot.waitUntil(lambda: dispatcher.idle() and bool(condition()), timeout=PATIENCE_MS)
         # A layout shows the widgets that it was given only on the next turn of the event loop.
         QApplication.sendPostedEvents()
 

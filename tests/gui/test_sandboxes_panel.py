@@ -4,10 +4,10 @@ import psycopg
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.sandboxes.panel import SandboxesPanel
+from pgworkbench.gui.tasks import dispatcher
 from pgworkbench.workbench.bench import Workbench
 from tests.support.machine import dead_proxy, empty_cache
 
@@ -15,7 +15,7 @@ from tests.support.machine import dead_proxy, empty_cache
 @pytest.fixture
 def settle(qtbot):
     # Qt's wait holds the interpreter's lock, which would starve a worker that walks a folder.
-    return lambda: qtbot.waitUntil(lambda: time.sleep(0.05) or tasks.idle(), timeout=180_000)
+    return lambda: qtbot.waitUntil(lambda: time.sleep(0.05) or dispatcher.idle(), timeout=180_000)
 
 
 @pytest.fixture
@@ -109,11 +109,11 @@ def test_a_download_can_be_cancelled(open_panel, home, settle, qtbot, monkeypatc
         panel.download.click()
         settle()
         dialog_of(panel).ok.click()
-        qtbot.waitUntil(lambda: "15.6" in panel.activity.step.text(), timeout=60_000)
+        qtbot.waitUntil(lambda: "15.6" in panel.progress.step.text(), timeout=60_000)
         assert not panel.download.isEnabled()
-        panel.activity.cancel.click()
+        panel.progress.cancel.click()
         settle()
         assert panel.download.isEnabled()
-        assert not panel.activity.isVisible()
+        assert not panel.progress.isVisible()
         assert not panel.banner.isVisible()
         assert list(cache.glob("builds/*")) == []

@@ -16,12 +16,12 @@ from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.theme import theme
-from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.shell.crashes import CrashReporter
 from pgworkbench.gui.shell.manual import Manual
 from pgworkbench.gui.shell.preferences import PreferencesDialog
 from pgworkbench.gui.shell.rail import PAGES
+from pgworkbench.gui.wizard.steps import WizardStep
 from pgworkbench.workbench.preferences import read_preferences
 from tests.support.experiments import plan_of, traces
 from tests.support.postgres import MARKER_PASSWORD
@@ -64,14 +64,14 @@ def test_every_page_fits_1280_by_720_and_every_control_has_a_name(window, wait):
         choose(window, name)
         check()
     for experiment in EXPERIMENTS:
-        window.open_wizard(Request(experiment.id), 2)
+        window.open_wizard(Request(experiment.id), WizardStep.PARAMETERS)
         check()
 
 
 def test_quitting_during_a_run_asks_and_cleans_up(qtbot, bench, window, dialog, database):
     before = traces(database)
-    running = Running(
-        window.context, bench.experiments.start(plan_of(bench, "noise-check", database))
+    running = window.context.follow(
+        bench.experiments.start(plan_of(bench, "noise-check", database))
     )
     qtbot.waitUntil(lambda: running.run_id is not None, timeout=60_000)
     window.close()
@@ -85,7 +85,7 @@ def test_quitting_during_a_run_asks_and_cleans_up(qtbot, bench, window, dialog, 
 
 
 def test_the_end_of_a_run_is_announced_on_another_page(bench, window, wait):
-    Running(window.context, bench.experiments.start(plan_of(bench, "unique-bloat", attempts=5)))
+    window.context.follow(bench.experiments.start(plan_of(bench, "unique-bloat", attempts=5)))
     window.open_page("servers")
     wait(lambda: window.findChild(Toast))
     window.findChild(Toast).action.click()

@@ -14,6 +14,7 @@ from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.runs.resuming import ResumeDialog
 from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
+from pgworkbench.gui.wizard.steps import WizardStep
 from pgworkbench.gui.wizard.trust_card import TrustCard
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
@@ -32,17 +33,22 @@ def user(qtbot, window, wait):
             qtbot.mouseClick(window.gallery.cards[name], Qt.MouseButton.LeftButton)
             return window.wizard
 
-        def open(self, name, *targets, step=2, **values):
-            return window.open_wizard(Request(name, values, targets, Size.QUICK), step)
+        def open(self, name, *targets, step=WizardStep.PARAMETERS, **values):
+            wizard = window.open_wizard(Request(name, values, targets, Size.QUICK), step)
+            wait(lambda: wizard.draft.has_values)
+            return wizard
 
         def type(self, field, text):
             field.selectAll()
             qtbot.keyClicks(field, text)
+            wait()
 
         def run(self):
             """Next, Next, Next, Run."""
             wizard = window.wizard
-            while wizard.step < 3:
+            while wizard.step is not WizardStep.REVIEW:
+                wait()
+                assert wizard.next.isEnabled(), wizard.draft.problems
                 wizard.next.click()
             wait(lambda: wizard.preflight.review or wizard.preflight.error)
             assert wizard.next.isEnabled(), (
@@ -136,6 +142,7 @@ def test_a_wrong_value_is_named_as_you_type_and_holds_next_back(user, wait):
     user.type(field.editor.field, "-3")
     assert ("from 1 to" in field.note.text(), wizard.next.isEnabled()) == (True, False)
     field.reset.click()
+    wait()
     assert (field.editor.field.text(), wizard.next.isEnabled()) == ("2000", True)
     wizard.parameters.sizes.buttons[Size.FULL].click()
     wait(lambda: wizard.preflight.plan)
@@ -148,19 +155,19 @@ def test_a_saved_server_takes_the_place_of_the_suggestion_and_shows_its_fix(
     bench, user, wait, plain_database
 ):
     target = Target("server", save_server(bench, plain_database, "<b>shop</b>"))
-    wizard = user.open("catalog-bloat", step=1)
+    wizard = user.open("catalog-bloat", step=WizardStep.SERVERS)
     wait(lambda: target in wizard.servers.choices)
     wizard.servers.choices[target].click()
     wait(lambda: "CREATEDB" in texts(wizard.servers))
     assert wizard.draft.targets == (target,)
     assert "<b>shop</b>" in texts(wizard.servers)
-    wizard.steps.set_value(3)
+    wizard.steps.set_value(WizardStep.REVIEW)
     assert not wizard.next.isEnabled()
 
 
 def test_a_production_server_needs_its_name_typed(bench, user, wait, database):
     name = save_server(bench, database, "live", label=ServerLabel.PRODUCTION)
-    wizard = user.open("unique-bloat", Target("server", name), step=3, attempts=5)
+    wizard = user.open("unique-bloat", Target("server", name), step=WizardStep.REVIEW, attempts=5)
     wait(lambda: wizard.preflight.review)
     assert not wizard.next.isEnabled()
     user.type(wizard.review.names.fields["live"], "live")
@@ -189,24 +196,25 @@ def test_the_example_file_opens_runs_and_is_saved(bench, window, user, wait, dia
 
 def test_an_error_in_the_sql_leads_back_to_its_line_with_nothing_lost(window, user, wait):
     wizard = user.open("noise-check", **BRIEF)
-    (entry,) = wizard.parameters.fields["scripts"].editor.entries
-    entry.statement.kind.setCurrentIndex(0)
-    entry.statement.kind.activated.emit(0)
-    entry.statement.sql.editor.setPlainText("SELECT 1;\nSELECT nope")
+    entry = wizard.parameters.fields["scripts"].editor.item
+    entry.kind.setCurrentIndex(0)
+    entry.kind.activated.emit(0)
+    entry.sql.editor.setPlainText("SELECT 1;\nSELECT nope")
     live = user.run()
     wait(live.banner.isVisible)
     assert not live.charts.isVisible()
     live.banner.action.click()
-    (entry,) = window.wizard.parameters.fields["scripts"].editor.entries
-    assert entry.statement.sql.editor.toPlainText() == "SELECT 1;\nSELECT nope"
-    assert entry.statement.sql.editor.error[0] == 2
+    wait()
+    entry = window.wizard.parameters.fields["scripts"].editor.item
+    assert entry.sql.editor.toPlainText() == "SELECT 1;\nSELECT nope"
+    assert entry.sql.editor.error[0] == 2
 
 
 def test_statements_are_picked_bound_and_swept_over_offered_values(bench, user, wait, dialog, shop):
     with shop.connect() as connection:
         connection.execute("SELECT pg_sleep(0.2) LIMIT 1")
     target = Target("server", save_server(bench, shop))
-    wizard = user.open("setting-sweep", target, step=1, data="existing", **BRIEF)
+    wizard = user.open("setting-sweep", target, step=WizardStep.SERVERS, data="existing", **BRIEF)
     wait(lambda: wizard.preflight.review)
     wizard.next.click()
     fields = wizard.parameters.fields
@@ -220,11 +228,12 @@ def test_statements_are_picked_bound_and_swept_over_offered_values(bench, user, 
         next(n for n, row in enumerate(picker.table.table.rows) if "pg_sleep" in row[0])
     )
     picker.ok.click()
+    wait()
     assert "has no values" in fields["scripts"].note.text()
-    (entry,) = fields["scripts"].editor.entries
-    user.type(entry.statement.bindings["1"].field, "0 to 0")
-    entry.statement.bindings["2"].source.setCurrentIndex(1)
-    user.type(entry.statement.bindings["2"].field, "1, 2")
+    entry = fields["scripts"].editor.item
+    user.type(entry.bindings["1"].field, "0 to 0")
+    entry.bindings["2"].source.setCurrentIndex(1)
+    user.type(entry.bindings["2"].field, "1, 2")
     user.run()
     assert min(figures(user.result().run, "tps").values()) > 0
 
@@ -244,7 +253,7 @@ def test_stop_then_resume_then_run_again(window, user, hold, wait, dialog):
     assert (result.run.header.status, len(result.run.trials)) == ("completed", 4)
     result.again.click()
     wait(lambda: window.wizard and window.wizard.preflight.plan)
-    assert window.wizard.step == 3
+    assert window.wizard.step is WizardStep.REVIEW
     assert window.wizard.preflight.plan.parameters == result.run.spec.parameters
 
 
@@ -281,7 +290,7 @@ def test_a_file_that_asks_for_a_program_runs_once_it_is_trusted(window, user, wa
         window.open_files([tmp_path / "theirs.toml"])
         wait(lambda: window.wizard and window.wizard.preflight.review)
         wizard = window.wizard
-        wizard.steps.set_value(3)
+        wizard.steps.set_value(WizardStep.REVIEW)
         wait(lambda: "COPY with a program" in texts(wizard.review))
         assert (wizard.next.isEnabled(), list(folder.iterdir())) == (False, [])
         wizard.review.findChild(TrustCard).box.click()

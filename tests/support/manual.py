@@ -23,7 +23,7 @@ def page():
     sections = [_LEAD]
     for topic in Topic:
         sections.append(f"## {topic}\n")
-        sections += [_entry(describe(each)) for each in EXPERIMENTS if each.topic is topic]
+        sections += [_entry(describe(each)) for each in EXPERIMENTS if each.about.topic is topic]
     return "\n".join(sections)
 
 

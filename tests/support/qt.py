@@ -28,11 +28,11 @@ def _qt(request, no_thread_left):
         yield
         return
     app = request.getfixturevalue("qapp")
-    from pgworkbench.gui.kit.collector import Collector
+    from pgworkbench.gui.kit.collector import GarbageCollector
     from pgworkbench.gui.kit.theme import theme
 
     theme().apply("light")
-    collector = Collector()
+    collector = GarbageCollector()
     before = app.topLevelWidgets()
     yield
     _carry_out_deletions()

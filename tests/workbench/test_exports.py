@@ -77,8 +77,8 @@ def test_markdown_has_its_images_beside_it(bench, run_id, tmp_path):
 def test_saved_edits_reach_the_export_and_options_override_them(bench, run_id, tmp_path):
     edits = ChartEdits(title="Mine", preset="square", footer=True)
     bench.exports.save_edits(run_id, {"rss": edits})
-    assert bench.exports.load_edits(run_id, "rss") == edits
-    assert bench.exports.load_edits(run_id, "tps").title.startswith("Load on")
+    assert bench.exports.chart_set(run_id).edits_of("rss") == edits
+    assert bench.exports.chart_set(run_id).edits_of("tps").title.startswith("Load on")
     svg = bench.exports.export(run_id, tmp_path / "a.svg", "rss")[0].read_text()
     assert ">Mine<" in svg
     assert "PostgreSQL 17.4 · client: Example CPU, 8 cores, 16 GB · 6 rounds" in svg
@@ -91,7 +91,10 @@ def test_saved_edits_reach_the_export_and_options_override_them(bench, run_id, t
 
 def test_the_preview_is_the_export(bench, run_id, tmp_path):
     (path,) = bench.exports.export(run_id, tmp_path / "a.png", "tps", scale=0.3)
-    assert bench.exports.preview(run_id, "tps", ExportOptions(scale=0.3)) == path.read_bytes()
+    assert (
+        bench.exports.chart_set(run_id).image("tps", "png", ExportOptions(scale=0.3))
+        == path.read_bytes()
+    )
 
 
 def test_a_chart_of_several_runs_is_masked_too(bench, run_id, tmp_path):

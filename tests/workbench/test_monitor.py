@@ -6,6 +6,7 @@ import pytest
 
 from pgworkbench.domain.errors import PasswordNeeded
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.monitor.tables import statements_table
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, run_experiment, stored_bytes
 from tests.support.monitored import LOOKUP, ORM, PRELOADED, SHOP, eventually, look_up
@@ -41,7 +42,7 @@ def test_a_recording_is_saved_with_its_series_charts_and_tables(bench, start, sh
     assert (run.header.experiment, run.header.servers) == ("monitor", ("shop",))
     assert {"tps", "connections", "active", "database_size"} <= {each.name for each in run.series}
     assert [chart.name for chart in run.outcome.charts] == ["tps", "statements", "relations"]
-    assert (run.outcome.tables[0].rows[0][0], run.outcome.tables[0].rows[0][3]) == (LOOKUP, "30")
+    assert (run.outcome.tables[0].rows[0][0], run.outcome.tables[0].rows[0][3]) == (LOOKUP, 30)
     assert cli("export", run.header.id, "--out", tmp_path / "tps.svg").status == 0
 
 
@@ -50,7 +51,7 @@ def test_statements_that_begin_alike_are_told_apart_also_when_saved(bench, start
     shop.run(f"{ORM}id = 1; {ORM}pg_sleep(0.05) IS NOT NULL /* for Zebra */")
     eventually(lambda: len(recording.report().top()) == 2)
     report = recording.report()
-    shown = report.statements_table(sorted(report.top(), key=lambda each: each.text)).rows
+    shown = statements_table(sorted(report.top(), key=lambda each: each.text), 1).rows
     assert [row[0] for row in shown] == [
         "SELECT tag.id … WHERE id = $1",
         "SELECT tag.id … WHERE pg_sleep($1) IS NOT NULL /* for Zebra */",

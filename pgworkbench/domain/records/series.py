@@ -66,7 +66,7 @@ STEAL_SERIES = SeriesKind("machine_steal", "Steal", Unit.PERCENT, "machine_cpu")
 MACHINE_MEMORY_SERIES = SeriesKind(
     "machine_memory", "Server's memory", Unit.BYTES, "machine_memory"
 )
-DISK_WRITE_SERIES = SeriesKind("disk_written", "Disk writes a second", Unit.BYTES, "machine_disk")
+DISK_WRITE_SERIES = SeriesKind("disk_written", "Disk writes per second", Unit.BYTES, "machine_disk")
 DISK_READ_SERIES = SeriesKind("disk_read", "Reads", Unit.BYTES, "machine_disk")
 MACHINE_SERIES = (
     CPU_SERIES,

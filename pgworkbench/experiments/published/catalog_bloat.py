@@ -45,7 +45,7 @@ DDL = Param(
     applies=lambda values: values[SCHEMA] == "custom",
 )
 LOGINS = Param("logins", "Logins", Count(1, 1_000_000), default=300, quick=60, full=1000)
-PER_DAY = Param("logins_per_day", "Your logins a day", Count(), default=10_000)
+PER_DAY = Param("logins_per_day", "Your logins per day", Count(), default=10_000)
 PATTERN = Factor(
     "pattern",
     "Situation",
@@ -62,7 +62,7 @@ PATTERN = Factor(
 
 CATALOG = Metric("catalog_bytes", "Growth of the catalog", Unit.BYTES, Better.LOWER, exact=True)
 ROWS = {
-    table: Metric(f"{table}_rows", f"{table} rows a login", Unit.COUNT, exact=True)
+    table: Metric(f"{table}_rows", f"{table} rows per login", Unit.COUNT, exact=True)
     for table in ("pg_attribute", "pg_class", "pg_attrdef")
 }
 RECLAIMED = Metric("vacuum_reclaimed_bytes", "Given back by VACUUM", Unit.BYTES, exact=True)

@@ -49,7 +49,7 @@ FOLDER = Param(
 )
 SCALE = Param("scale", "Size of the data", PgbenchScale(), default=5, quick=1, full=684)
 RATE = Param(
-    "rate", "Updates a second", Number(1, 1_000_000), default=200.0, quick=600.0, full=10.0
+    "rate", "Updates per second", Number(1, 1_000_000), default=200.0, quick=600.0, full=10.0
 )
 DEVIATION = Metric("latency_stddev_ms", "Standard deviation", Unit.MILLISECONDS, Better.LOWER)
 

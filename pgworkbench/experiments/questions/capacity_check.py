@@ -27,7 +27,7 @@ from pgworkbench.experiments.shared import workload
 
 RATE = Factor(
     "rate",
-    "Arrivals a second",
+    "Arrivals per second",
     Count(1, 10_000_000),
     default=(500, 1000, 2000, 4000),
     quick=(500, 1000, 2000),

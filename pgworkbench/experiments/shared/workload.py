@@ -190,7 +190,7 @@ RESET = Param(
 CLIENTS = Param("clients", "Clients", Count(1, 10_000), default=4, quick=2)
 RATE = Param(
     "rate",
-    "Arrivals a second",
+    "Arrivals per second",
     Number(0, 10_000_000),
     default=0.0,
     help="0 is a closed loop, as fast as it goes. A fixed rate shows stalls in the latency.",
@@ -214,8 +214,8 @@ DATA_PARAMS: tuple[Param[Any], ...] = (
 )
 LOAD_PARAMS = (CLIENTS, RATE, PROTOCOL)
 
-WAL = Metric("wal_bytes", "WAL a transaction", Unit.BYTES, Better.LOWER)
-TEMP = Metric("temp_bytes", "Temporary files a transaction", Unit.BYTES, Better.LOWER)
+WAL = Metric("wal_bytes", "WAL per transaction", Unit.BYTES, Better.LOWER)
+TEMP = Metric("temp_bytes", "Temporary files per transaction", Unit.BYTES, Better.LOWER)
 
 
 def all_scripts(values: Values) -> list[Script]:

@@ -2,7 +2,7 @@
 
 view = CodeView(sql, max_lines=12); view.set_text(other)      # as tall as its text
 CodeView(command, sql=False)
-editor = SqlEditor(text, name="Script"); editor.textChanged.connect(...); editor.toPlainText()
+editor = SqlEditor(text, name="Script"); editor.edited.connect(...); editor.text
 editor.mark_error(3, 'column "x" does not exist')             # from 1; gone at the next edit
 """
 
@@ -18,40 +18,35 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextFormat,
 )
-from PySide6.QtWidgets import QApplication, QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QTextEdit, QWidget
 
 from pgworkbench.gui.kit.controls import icon_button
-from pgworkbench.gui.kit.highlight import SqlHighlighter
 from pgworkbench.gui.kit.icons import icon
+from pgworkbench.gui.kit.plain_text import PlainText
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import font, restyle, theme
 
 _GUTTER = 34
 
 
-class CodeView(QPlainTextEdit):
-    """With `max_lines=None` it fills the room that it is given."""
+class CodeView(PlainText):
+    """Read-only code with a Copy button. With `max_lines=None` it fills the room that it has."""
 
     def __init__(
         self, text: str = "", *, max_lines: int | None = 14, sql: bool = True, name: str = "Code"
     ) -> None:
-        super().__init__()
+        super().__init__(editable=False, sql=sql)
         self._max_lines = max_lines
-        self.setReadOnly(True)
         self.setTabChangesFocus(True)
         self.setAccessibleName(name)
         self.setFont(font(12, mono=True))
         self.setViewportMargins(0, 0, 28, 0)
-        self._highlighter = SqlHighlighter(self.document()) if sql else None
         self.copy_button = icon_button("copy", "Copy", self._copy_all)
         self.copy_button.setParent(self)
         self._copied = QTimer(self, singleShot=True, interval=1500)
         self._copied.timeout.connect(self._offer_copy)
-        self.textChanged.connect(self._fit)
+        self.filled.connect(self._fit)
         self.set_text(text)
-
-    def set_text(self, text: str) -> None:
-        self.setPlainText(text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -73,7 +68,8 @@ class CodeView(QPlainTextEdit):
         self.setFixedHeight(text + frame.top() + frame.bottom() + 10)
 
     def _copy_all(self) -> None:
-        QApplication.clipboard().setText(self.toPlainText())
+        # A log grows by appendPlainText, and so has its text in the document alone.
+        QApplication.clipboard().setText(self.text or self.toPlainText())
         self.copy_button.setIcon(icon("check", "good"))
         self._copied.start()
 
@@ -81,13 +77,12 @@ class CodeView(QPlainTextEdit):
         self.copy_button.setIcon(icon("copy"))
 
 
-class SqlEditor(QPlainTextEdit):
-    """`error` is the marked line and its message, if there is one."""
+class SqlEditor(PlainText):
+    """An editor of SQL with line numbers. `error` is the marked line and its message, if any."""
 
     def __init__(self, text: str = "", *, name: str = "SQL") -> None:
-        super().__init__()
+        super().__init__(editable=True, sql=True)
         self.error: tuple[int, str] | None = None
-        self._marked_text = ""
         self._gutter = _Gutter(self)
         self.setTabChangesFocus(True)
         self.setAccessibleName(name)
@@ -95,20 +90,20 @@ class SqlEditor(QPlainTextEdit):
         self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
         self.setViewportMargins(_GUTTER, 0, 0, 0)
         self.setMinimumHeight(96)
-        self._highlighter = SqlHighlighter(self.document())
-        self.setPlainText(text)
+        self.set_text(text)
         self.updateRequest.connect(self._scrolled)
-        self.textChanged.connect(self._edited)
+        self.edited.connect(self.clear_error)
+        self.filled.connect(self._move_error)
         theme().changed.connect(self._show_error)
 
     def mark_error(self, line: int, message: str) -> None:
-        self.error = (min(max(line, 1), self.blockCount()), message)
-        self._marked_text = self.toPlainText()
+        self.error = (min(max(line, 1), self.text.count("\n") + 1), message)
         self._show_error()
 
     def clear_error(self) -> None:
-        self.error = None
-        self._show_error()
+        if self.error:
+            self.error = None
+            self._show_error()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -118,15 +113,15 @@ class SqlEditor(QPlainTextEdit):
     def _scrolled(self) -> None:
         self._gutter.update()
 
-    def _edited(self) -> None:
-        # Highlighting also counts as a change of text.
-        if self.error and self.toPlainText() != self._marked_text:
-            self.clear_error()
+    def _move_error(self) -> None:
+        """Mark a line that was not in the document yet when its error came."""
+        if self.error:
+            self._show_error()
 
     def _show_error(self) -> None:
         line, message = self.error or (0, "")
         marks = []
-        if line:
+        if 0 < line <= self.blockCount():
             mark = QTextEdit.ExtraSelection()
             mark.cursor = QTextCursor(self.document().findBlockByNumber(line - 1))
             mark.format.setBackground(QColor(theme().colours.bad_soft))

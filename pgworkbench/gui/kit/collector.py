@@ -12,7 +12,7 @@ import sys
 from PySide6.QtCore import QObject, QTimer
 
 
-class Collector(QObject):
+class GarbageCollector(QObject):
     """Turns automatic collection off, and does the same work from a timer."""
 
     def __init__(self, parent: QObject | None = None, interval_ms: int = 1000) -> None:

@@ -13,7 +13,7 @@ from pgworkbench.gui.kit.controls import Action
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.library.run_table import RunTable
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 
 class RunActions(QObject):
@@ -62,8 +62,7 @@ class RunActions(QObject):
     def toggle_star(self, *headers: RunHeader) -> None:
         bench, starred = self._context.bench, not all(header.starred for header in headers)
         if self.named["star"].isEnabled():
-            background(
-                self._table,
+            Task(self._table).run(
                 lambda: [bench.run_metadata.edit(header.id, starred=starred) for header in headers],
                 lambda _: self._context.library_changed.emit(),
             )
@@ -105,4 +104,4 @@ class RunActions(QObject):
             Toast(self._table, text, ("Undo", self.undo_delete) if deleted else None)
 
         bench = self._context.bench
-        background(self._table, lambda: bench.runs.store.set_deleted(run_ids, deleted), done)
+        Task(self._table).run(lambda: bench.runs.store.set_deleted(run_ids, deleted), done)

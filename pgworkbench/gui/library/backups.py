@@ -1,8 +1,9 @@
 """Backing up the whole library, restoring it, and removing deleted runs for good."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
@@ -11,18 +12,21 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog, choose_file, choose_save_file, confirm
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.progress import show_progress
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.workbench.backups import RestoredBackup
 
+_T = TypeVar("_T")
 _FILTERS = "Library backups (*.sqlite *.backup);;All files (*)"
 
 
 def back_up(context: AppContext, parent: QWidget) -> None:
     def save(path: Path) -> None:
-        background(
+        _run_to_the_end(
             parent,
+            "Backing up",
             lambda: context.bench.backups.save(path),
             lambda _: Toast(parent, f"Saved the library as {path.name}."),
         )
@@ -39,7 +43,7 @@ def restore_backup(context: AppContext, parent: QWidget) -> None:
         confirm(parent, "Restore this backup?", text, "Restore", lambda: restore(path), danger=True)
 
     def restore(path: Path) -> None:
-        background(parent, lambda: context.bench.backups.restore(path), restored)
+        _run_to_the_end(parent, "Restoring", lambda: context.bench.backups.restore(path), restored)
 
     def restored(outcome: "RestoredBackup") -> None:
         context.library_changed.emit()
@@ -60,7 +64,12 @@ def restore_backup(context: AppContext, parent: QWidget) -> None:
 
 def purge(context: AppContext, parent: QWidget) -> None:
     def remove() -> None:
-        background(parent, lambda: context.bench.runs.store.purge(datetime.now(UTC)), removed)
+        _run_to_the_end(
+            parent,
+            "Removing the deleted runs",
+            lambda: context.bench.runs.store.purge(datetime.now(UTC)),
+            removed,
+        )
 
     def removed(count: int) -> None:
         context.library_changed.emit()
@@ -68,3 +77,12 @@ def purge(context: AppContext, parent: QWidget) -> None:
 
     text = "Every deleted run goes for good, with its samples. This cannot be undone."
     confirm(parent, "Remove the deleted runs?", text, "Remove", remove, danger=True)
+
+
+def _run_to_the_end(
+    parent: QWidget, title: str, work: Callable[[], _T], done: Callable[[_T], object]
+) -> None:
+    """Run work that is one step for SQLite, and so has no Cancel."""
+    task = Task(parent)
+    task.run(work, done)
+    show_progress(parent, task, title, cancellable=False)

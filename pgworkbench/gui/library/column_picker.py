@@ -16,7 +16,7 @@ from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import STRETCH, boxed, clear, column, row, scrolled
 from pgworkbench.gui.kit.text import ElidedLabel, label
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.imports import TablePreview
 
@@ -64,7 +64,7 @@ class ColumnPicker(Dialog):
             self.banner,
             action="Import",
         )
-        self._bench, self._source, self._latest = bench, source, Latest(self)
+        self._bench, self._source, self._latest = bench, source, Task(self)
         self._reading = False
         self.resize(740, min(400 + 42 * len(preview.columns), 680))
         self.separator.changed.connect(self._split_again)
@@ -139,7 +139,7 @@ class ColumnPicker(Dialog):
         elif not self._reading:
             self._reading = True
             bench, source, answer = self._bench, self._source, partial(self._answer, choice)
-            background(self, lambda: bench.imports.read([source], choice), answer, answer)
+            Task(self).run(lambda: bench.imports.read([source], choice), answer, answer)
 
     def _answer(self, asked: CsvChoice, found: Run | WorkbenchError) -> None:
         self._reading = False

@@ -17,7 +17,7 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.library.chart_dialog import ChartDialog
 from pgworkbench.gui.library.run_table import RunTable
 from pgworkbench.gui.plots.chart_view import ChartView
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.library.search import RunFilter
 
 
@@ -28,7 +28,7 @@ class CompareDialog(ChartDialog):
         super().__init__(context, parent, "Compare runs")
         self.run_ids = list(run_ids)
         self.comparison: RunComparison | None = None
-        self._latest = Latest(self)
+        self._latest = Task(self)
         self.baseline, self.chart_choice = QComboBox(), QComboBox()
         self.baseline.setAccessibleName("Baseline")
         self.baseline.setFixedWidth(260)
@@ -64,7 +64,7 @@ class CompareDialog(ChartDialog):
             self._pick()
 
     def _pick(self) -> None:
-        self._latest.forget()
+        self._latest.abandon()
         self._enter(self.picker, f"Choose up to {MOST_RUNS - 1} other runs.")
         self.picker.begin(self.run_ids)
 

@@ -1,19 +1,26 @@
 """One import, from the first look at its files to the runs in the library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QMimeData, QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.imports.csv_columns import CsvChoice
 from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.kit.dialogs import show_error
 from pgworkbench.gui.library.column_picker import ColumnPicker
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.progress import show_progress
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.imports import TablePreview
+
+_T = TypeVar("_T")
 
 
 def sources_in(data: QMimeData) -> list[ImportSource]:
@@ -35,7 +42,14 @@ class Import(QObject):
         self._tables: dict[ImportSource, TablePreview] = {}
         self._choices: dict[ImportSource, CsvChoice] = {}
         self.ended.connect(self.deleteLater)
-        background(self, lambda: bench.imports.previews(sources), self._looked, self._failed)
+        self._start("Looking at the files", partial(_previews, bench, sources), self._looked)
+
+    def _start(
+        self, title: str, work: Callable[[Stop, ReportProgress], _T], done: Callable[[_T], object]
+    ) -> None:
+        task = Task(self)
+        task.run_job(work, done, self._failed, cancelled=lambda: self.ended.emit([]))
+        show_progress(self._parent, task, title)
 
     def _looked(self, tables: dict[ImportSource, TablePreview]) -> None:
         self._tables = tables
@@ -45,11 +59,10 @@ class Import(QObject):
         bench, sources, choices = self._bench, self._sources, self._choices
         source = next((table for table in self._tables if table not in choices), None)
         if source is None:
-            background(
-                self,
-                lambda: bench.imports.add(sources, choices),
+            self._start(
+                "Importing",
+                lambda *control: bench.imports.add(sources, choices, *control),
                 self.ended.emit,
-                self._failed,
             )
             return
         picker = ColumnPicker(self._parent, bench, source, self._tables[source])
@@ -68,3 +81,11 @@ class Import(QObject):
     def _failed(self, error: WorkbenchError) -> None:
         show_error(self._parent, error, "Nothing was imported")
         self.ended.emit([])
+
+
+def _previews(
+    bench: Workbench, sources: Sequence[ImportSource], stop: Stop, _: ReportProgress
+) -> dict[ImportSource, TablePreview]:
+    previews = bench.imports.previews(sources)
+    stop.check()
+    return previews

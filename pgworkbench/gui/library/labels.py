@@ -11,7 +11,7 @@ from pgworkbench.domain.records.runs import LONGEST_TITLE, RunHeader
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.layout import column
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 _PAUSE_MS = 400
 
@@ -80,9 +80,7 @@ class Labels(QWidget):
         run_id = next(iter(self._unsaved))
         fields, bench = self._unsaved.pop(run_id), self._context.bench
         self._saving = True
-        background(
-            self, lambda: bench.run_metadata.edit(run_id, **fields), self._saved, self._failed
-        )
+        Task(self).run(lambda: bench.run_metadata.edit(run_id, **fields), self._saved, self._failed)
 
     def _saved(self, _: object) -> None:
         self._saving = False

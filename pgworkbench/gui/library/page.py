@@ -23,7 +23,7 @@ from pgworkbench.gui.library.details import Details
 from pgworkbench.gui.library.filters import Filters
 from pgworkbench.gui.library.importing import Import, sources_in
 from pgworkbench.gui.library.run_table import RunTable
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.library.failures import BadContent
 from pgworkbench.library.search import RunFilter
 from pgworkbench.library.versions import Arrival, Standing
@@ -41,7 +41,7 @@ _NOTICES_SHOWN = 6
 class LibraryPage(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
-        self._context, self._facets = context, Latest(self)
+        self._context, self._facets = context, Task(self)
         self._showing_deleted = False
         self._facets_stale = True
         self.table = RunTable(context.bench)
@@ -88,9 +88,6 @@ class LibraryPage(QWidget):
 
     def import_files(self, paths: Sequence[Path]) -> None:
         self._import([ImportSource.of_file(Path(path)) for path in paths])
-
-    def import_text(self, text: str) -> None:
-        self._import([ImportSource.of_text(text)])
 
     def paste(self) -> None:
         if sources := sources_in(QApplication.clipboard().mimeData() or QMimeData()):

@@ -19,7 +19,7 @@ from pgworkbench.domain.records.runs import RunHeader, Status
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import theme
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.library.search import RunFilter
 from pgworkbench.workbench.bench import Workbench
 
@@ -44,7 +44,7 @@ class RunTable(QTableView):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
-        self._bench, self._latest = bench, Latest(self)
+        self._bench, self._latest = bench, Task(self)
         self._model = _RunListModel(self)
         self.query = self._shown_query = RunFilter()
         self._wanted: Collection[int] | None = None

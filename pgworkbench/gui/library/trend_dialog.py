@@ -9,7 +9,7 @@ from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.library.chart_dialog import ChartDialog
 from pgworkbench.gui.plots.chart_view import ChartView
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.library.search import RunFilter
 
 
@@ -18,7 +18,7 @@ class TrendDialog(ChartDialog):
 
     def __init__(self, context: AppContext, query: RunFilter, parent: QWidget) -> None:
         super().__init__(context, parent, f"Trend of {query.experiment}")
-        self._query, self._latest = query, Latest(self)
+        self._query, self._latest = query, Task(self)
         self.metric_choice, self.view, self.table = QComboBox(), ChartView(), DataTable(max_rows=4)
         self.metric_choice.setAccessibleName("Metric")
         self.metric_choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)

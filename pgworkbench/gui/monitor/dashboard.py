@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QTabWidget
 
 from pgworkbench.gui.kit.layout import boxed, row
 from pgworkbench.gui.monitor import tabs
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.monitor.report import MonitorReport
 from pgworkbench.workbench.monitor import Recording
 
@@ -52,7 +52,7 @@ class Dashboard(QTabWidget):
         self.period.setSizePolicy(policy)
         self.period.setStyleSheet("QComboBox { padding: 2px 8px }")
         self.setCornerWidget(boxed(row(self.period, margins=(0, 0, 0, 4))))
-        self._latest = Latest(self)
+        self._latest = Task(self)
         self._fetching = False
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._tick)

@@ -11,14 +11,12 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.servers import Profile, Target
-from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Badge, Banner, Spinner, Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, column
 from pgworkbench.gui.kit.surfaces import EmptyState, PageHeader
-from pgworkbench.gui.servers.password import ask_password
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.gui.monitor.dashboard import Dashboard
@@ -35,9 +33,10 @@ class MonitorPage(QWidget):
         super().__init__()
         self.dashboard: Dashboard | None = None
         self._context, self._interval = context, interval
-        self._stop: Stop | None = None
+        # Whether the user wants it to run: from Start until Stop or a refusal.
+        self._is_started = False
         self._watched = ""
-        self._servers, self._starting = Latest(self), Latest(self)
+        self._servers, self._starting = Task(self), Task(self, context, retry=self.start)
         self.picker = QComboBox()
         self.picker.setAccessibleName("Server")
         self.picker.setFixedWidth(200)
@@ -67,27 +66,27 @@ class MonitorPage(QWidget):
 
     def start(self) -> None:
         bench, name, interval = self._context.bench, self.picker.currentText(), self._interval
-        stop = self._stop = Stop()
+        self._is_started = True
         self.banner.hide()
         self._show_state()
-        self._starting.run(
-            lambda: bench.monitor.start(name, interval=interval, stop=stop),
+        self._starting.run_job(
+            lambda stop, _: bench.monitor.start(name, interval=interval, stop=stop),
             lambda recording: self._started(name, recording),
             self._refused,
         )
 
     def stop(self) -> None:
-        self._starting.forget()
-        if self._stop:
-            self._stop.request()
-        self._stop = None
+        self._starting.abandon()
+        if self.dashboard is not None:
+            self.dashboard.recording.stop()
+        self._is_started = False
         self.banner.hide()
         self._show_state()
 
     def save(self) -> None:
         if self.dashboard is not None:
             bench, recording = self._context.bench, self.dashboard.recording
-            background(self, lambda: bench.monitor.save(recording), self._saved)
+            Task(self).run(lambda: bench.monitor.save(recording), self._saved)
 
     def shutdown(self) -> None:
         """Before the app quits: wait a moment, so that the connection and its tunnel close."""
@@ -104,7 +103,7 @@ class MonitorPage(QWidget):
 
     def _list(self, profiles: list[Profile]) -> None:
         names, chosen = [profile.name for profile in profiles], self.picker.currentText()
-        if self._stop and chosen not in names:
+        if self._is_started and chosen not in names:
             self.stop()
         self.picker.clear()
         self.picker.addItems(names)
@@ -127,8 +126,6 @@ class MonitorPage(QWidget):
     def _refused(self, error: WorkbenchError) -> None:
         self.stop()
         self.banner.show_message("bad", error.explanation, error.hint)
-        if isinstance(error, PasswordNeeded):
-            ask_password(self, self._context, error, self.start)
 
     def _reported(self, report: MonitorReport) -> None:
         identity = report.subject.identity
@@ -139,6 +136,7 @@ class MonitorPage(QWidget):
         if not self._recording():
             if isinstance(report.trouble, PasswordNeeded) and self._state.text() != "stopped":
                 self._refused(report.trouble)
+                self._starting.ask_password(report.trouble, self.start)
         elif report.trouble:
             hint = "The Monitor keeps trying, and goes on when the server is back."
             self.banner.show_message("warn", report.trouble.explanation, hint)
@@ -151,7 +149,7 @@ class MonitorPage(QWidget):
         return self.dashboard is not None and self.dashboard.recording.running
 
     def _show_state(self) -> None:
-        started, live = self._stop is not None, self._recording()
+        started, live = self._is_started, self._recording()
         focused = self.start_button.hasFocus() or self.stop_button.hasFocus()
         self.picker.setEnabled(not started)
         self.picker.setVisible(self.picker.count() > 0)

@@ -121,7 +121,7 @@ class StatementsTab(Tab):
     def _choose(self) -> None:
         self._chosen = next(map(self._listed.get, self.table.selected_keys()), None)
         text = self._chosen.text if self._chosen else ""
-        if text != self.code.toPlainText():
+        if text != self.code.text:
             self.code.set_text(text)
         for each in (self.sweep, self.compare):
             each.setEnabled(bool(self._chosen and self._chosen.runnable))

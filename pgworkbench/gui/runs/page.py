@@ -16,7 +16,7 @@ from pgworkbench.gui.kit.text import plain_caption
 from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.live import LiveView
 from pgworkbench.gui.runs.result import Result, ResultView
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 _MOST_RESULTS = 6
 _EMPTY = "A run shows here while it goes. Runs on one machine wait for each other, also overnight."
@@ -80,7 +80,7 @@ class RunsPage(QWidget):
             if tab.run_id == run_id and isinstance(tab.view, LiveView):
                 self.bar.setCurrentIndex(index)
                 return
-        background(self, partial(Result.load, self._context.bench, run_id), self._opened)
+        Task(self).run(partial(Result.load, self._context.bench, run_id), self._opened)
 
     def _opened(self, result: Result) -> None:
         done = [tab for tab in self._tabs if isinstance(tab.view, ResultView)]
@@ -93,7 +93,7 @@ class RunsPage(QWidget):
         self._show()
         if tab.run_id is not None:
             load = partial(Result.load, self._context.bench, tab.run_id)
-            background(tab.view, load, partial(self._summed_up, tab))
+            Task(tab.view).run(load, partial(self._summed_up, tab))
 
     def _summed_up(self, tab: _Tab, result: Result) -> None:
         details = tab.running.details if tab.running else {}

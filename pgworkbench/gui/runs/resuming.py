@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import PasswordNeeded, TrustNeeded, WorkbenchError
+from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.dialogs import Dialog, confirm, show_error
-from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.servers.password import ask_password
 from pgworkbench.gui.servers.typed_names import TypedNames
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.progress import show_progress
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:
@@ -22,32 +23,30 @@ if TYPE_CHECKING:
 
 
 def resume(parent: QWidget, context: AppContext, run_id: int, *, trusted: bool = False) -> None:
+    """Check the run's servers again, and then ask whether to go on with it."""
     bench, again = context.bench, partial(resume, parent, context, run_id, trusted=trusted)
 
-    def look() -> tuple["Review", Run]:
+    def check(stop: Stop, _: ReportProgress) -> tuple["Review", Run]:
         plan, run = bench.experiments.plan_resume(run_id, trusted=trusted)
-        review = bench.experiments.review(plan, start_sandboxes=False)
+        review = bench.experiments.review(plan, stop, start_sandboxes=False)
+        stop.check()
         if review.blocker:
             raise review.blocker
         return review, run
 
     def failed(error: WorkbenchError) -> None:
-        if isinstance(error, PasswordNeeded):
-            ask_password(parent, context, error, again)
-        elif isinstance(error, TrustNeeded):
+        if isinstance(error, TrustNeeded):
             confirm(
                 parent, "Trust this run?", error.message, "I trust it", partial(again, trusted=True)
             )
-        else:
+        elif not isinstance(error, PasswordNeeded):
             show_error(parent, error, "The run cannot be resumed")
 
-    Toast(parent, "Checking the servers…", seconds=1)
-    background(
-        parent,
-        look,
-        lambda found: ResumeDialog(parent, context, *found, trusted=trusted).open(),
-        failed,
+    task = Task(parent, context, retry=again)
+    task.run_job(
+        check, lambda found: ResumeDialog(parent, context, *found, trusted=trusted).open(), failed
     )
+    show_progress(parent, task, "Checking the servers")
 
 
 class ResumeDialog(Dialog):
@@ -83,8 +82,7 @@ class ResumeDialog(Dialog):
         self._typed()
         bench = context.bench
         self.accepted.connect(
-            lambda: background(
-                context,
+            lambda: Task(context).run(
                 lambda: bench.experiments.resume(review.plan, run, review.production),
                 lambda job: context.follow(job),
             )

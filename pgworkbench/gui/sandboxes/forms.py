@@ -11,7 +11,7 @@ from pgworkbench.gui.kit.dialogs import Dialog, choose_folder
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 
 class VersionBox(QComboBox):
@@ -24,8 +24,7 @@ class VersionBox(QComboBox):
         self.setMaxVisibleItems(14)
         self._here = list(here)
         self._offer([])
-        background(
-            self,
+        Task(self).run(
             lambda: context.bench.sandboxes.available(),
             self._offer,
             lambda _: offline.show_message(
@@ -108,7 +107,7 @@ class CreateDialog(Dialog):
                 self._then(name, version, settings)
 
         self.ok.setEnabled(False)
-        background(self, check, passed, self._refuse)
+        Task(self).run(check, passed, self._refuse)
 
     def _refuse(self, error: WorkbenchError) -> None:
         self.ok.setEnabled(True)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.gui.context import AppContext
@@ -18,10 +18,10 @@ from pgworkbench.gui.kit.feedback import Banner, Toast
 from pgworkbench.gui.kit.layout import STRETCH, boxed, clear, column, divider, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, EmptyState
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.sandboxes.activity import Activity, Job
 from pgworkbench.gui.sandboxes.forms import CreateDialog, DownloadDialog
 from pgworkbench.gui.sandboxes.rows import BuildRow, SandboxCard
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.progress import ProgressCard
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.domain.stop import Stop
@@ -34,15 +34,14 @@ class SandboxesPanel(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context, self._bench = context, context.bench
-        self._kept_loader, self._builds_loader = Latest(self), Latest(self)
+        self._kept_loader, self._builds_loader = Task(self), Task(self)
         self.cards: dict[str, SandboxCard] = {}
         self.rows: dict[str, BuildRow] = {}
         self._versions: list[str] = []
         self.banner = Banner()
-        self.activity = Activity()
-        self.activity.ended.connect(self._ended)
+        self._task, self.progress = Task(self), ProgressCard()
         self._lists = boxed(row((self._kept_side(), 3), (self._builds_side(), 2), spacing=24))
-        self.setLayout(column(self.banner, self.activity, (self._lists, 1)))
+        self.setLayout(column(self.banner, self.progress, (self._lists, 1)))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
@@ -123,7 +122,7 @@ class SandboxesPanel(QWidget):
     def _create(self, name: str | None, version: str, settings: dict[str, str]) -> None:
         bench = self._bench
 
-        def job(progress: ReportProgress, stop: Stop) -> str:
+        def job(stop: Stop, progress: ReportProgress) -> str:
             made = bench.sandboxes.create(name, version, settings, progress=progress, stop=stop)
             return f"{made.name} is running."
 
@@ -132,7 +131,7 @@ class SandboxesPanel(QWidget):
     def _toggle(self, sandbox: KeptSandbox) -> None:
         bench, name = self._bench, sandbox.name
 
-        def job(progress: ReportProgress, stop: Stop) -> str:
+        def job(stop: Stop, progress: ReportProgress) -> str:
             if sandbox.running:
                 return f"{name} is {bench.sandboxes.stop(name, stop=stop).state}."
             return f"{name} is {bench.sandboxes.start(name, progress=progress, stop=stop).state}."
@@ -143,7 +142,7 @@ class SandboxesPanel(QWidget):
     def _ask_remove(self, sandbox: KeptSandbox) -> None:
         bench, name = self._bench, sandbox.name
 
-        def job(progress: ReportProgress, stop: Stop) -> str:
+        def job(stop: Stop, progress: ReportProgress) -> str:
             bench.sandboxes.remove(name)
             return f"Removed {name}."
 
@@ -157,7 +156,7 @@ class SandboxesPanel(QWidget):
     def _download(self, version: str) -> None:
         bench = self._bench
 
-        def job(progress: ReportProgress, stop: Stop) -> str:
+        def job(stop: Stop, progress: ReportProgress) -> str:
             build = bench.sandboxes.download(version, progress=progress, stop=stop)
             return f"PostgreSQL {build.version} is ready."
 
@@ -180,27 +179,28 @@ class SandboxesPanel(QWidget):
 
     def _copy_password(self, sandbox: KeptSandbox) -> None:
         bench, copy = self._bench, partial(self._copy, "Password")
-        background(
-            self, lambda: bench.sandboxes.password(sandbox.name), copy, self.banner.show_error
-        )
+        Task(self).run(lambda: bench.sandboxes.password(sandbox.name), copy, self.banner.show_error)
 
     def _copy(self, what: str, text: str) -> None:
         QApplication.clipboard().setText(text)
         Toast(self, f"{what} copied.")
 
-    def _run(self, title: str, job: Job, *, cancellable: bool = True) -> None:
+    def _run(
+        self, title: str, job: Callable[[Stop, ReportProgress], str], *, cancellable: bool = True
+    ) -> None:
+        """Run one job at a time. It returns what to tell the user."""
         self.banner.hide()
         self._lists.setEnabled(False)
-        self.activity.run(title, job, cancellable=cancellable)
+        self._task.run_job(job, partial(Toast, self), self.banner.show_error, ended=self._ended)
+        self.progress.follow(self._task, title, cancellable=cancellable)
+        if cancellable:
+            self.progress.cancel.setFocus()
 
-    def _ended(self, outcome: object) -> None:
+    def _ended(self) -> None:
+        self.progress.refresh()
         self._lists.setEnabled(True)
         if self.isVisible():
             self.new.setFocus()
-        if isinstance(outcome, WorkbenchError):
-            self.banner.show_error(outcome)
-        elif isinstance(outcome, str):
-            Toast(self, outcome)
         self.refresh()
         self._context.servers_changed.emit()
 

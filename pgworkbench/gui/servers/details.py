@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QGridLayout, QLayout
 
-from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.servers import PasswordSource, Profile
-from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -17,8 +16,7 @@ from pgworkbench.gui.kit.layout import STRETCH, boxed, clear, column, divider, r
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.servers.labels import LABEL_TONES
-from pgworkbench.gui.servers.password import ask_password
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.servers.report import ConnectionReport
@@ -38,7 +36,7 @@ class ServerDetails(Card):
     def __init__(self, context: AppContext) -> None:
         super().__init__(margins=(20, 16, 16, 12))
         self._context = context
-        self._tests, self._stop = Latest(self), Stop()
+        self._test = Task(self, context, retry=self.run_test)
         self.profile: Profile | None = None
         self.report: ConnectionReport | None = None
         self.title, self.badge = ElidedLabel(role="heading"), Badge()
@@ -76,13 +74,14 @@ class ServerDetails(Card):
         self._forget_test()
         self._spinner.show()
         self._found.addWidget(label("Connecting…", "muted"))
-        bench, name, stop = self._context.bench, self.profile.name, self._stop
-        self._tests.run(lambda: bench.servers.test(name, stop), self._tested, self._failed)
+        bench, name = self._context.bench, self.profile.name
+        self._test.run_job(
+            lambda stop, _: bench.servers.test(name, stop), self._tested, self._failed
+        )
 
     def _forget_test(self) -> None:
-        self._tests.forget()
-        self._stop.request()
-        self._stop, self.report = Stop(), None
+        self._test.abandon()
+        self.report = None
         self._spinner.hide()
         self.banner.hide()
         clear(self._found)
@@ -103,8 +102,6 @@ class ServerDetails(Card):
     def _failed(self, error: WorkbenchError) -> None:
         self._forget_test()
         self.banner.show_error(error)
-        if isinstance(error, PasswordNeeded):
-            ask_password(self, self._context, error, self.run_test)
 
 
 def _connection(profile: Profile) -> tuple[object, ...]:

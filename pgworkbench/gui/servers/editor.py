@@ -9,14 +9,13 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.servers import Profile
-from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.controls import Action, button
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner, Spinner, Toast
 from pgworkbench.gui.servers.form import ServerForm
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.servers import conninfo
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class ServerEditor(Dialog):
         self.setFixedWidth(640)
         self._parent, self._context, self._done = parent, context, done
         self._editing = profile.name if profile else ""
-        self._tasks, self._stop = Latest(self), Stop()
+        self._task = Task(self)
         self._saving = self._closed = False
         self._typed = 0
         self.paste = QLineEdit()
@@ -69,7 +68,7 @@ class ServerEditor(Dialog):
         buttons.insertWidget(1, self._spinner)
         self._spinner.hide()
         bench = context.bench
-        background(self, lambda: bench.servers.has_keyring(), self.form.set_has_keyring)
+        Task(self).run(lambda: bench.servers.has_keyring(), self.form.set_has_keyring)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -110,14 +109,15 @@ class ServerEditor(Dialog):
                 self.banner.show_message("info", " ".join(notices[:3]))
             then()
 
-        self._tasks.run(lambda: conninfo.parse(text), fill, self._failed)
+        self._task.run(lambda: conninfo.parse(text), fill, self._failed)
 
     def _test(self) -> None:
         draft, bench, editing = self.form.draft(), self._context.bench, self._editing
-        stop = self._stop = Stop()
         self._spinner.show()
-        self._tasks.run(
-            lambda: bench.servers.test_draft(draft.finished(), draft.password, editing, stop),
+        self._task.run_job(
+            lambda stop, _: bench.servers.test_draft(
+                draft.finished(), draft.password, editing, stop
+            ),
             self._tested,
             self._failed,
         )
@@ -130,8 +130,7 @@ class ServerEditor(Dialog):
         )
 
     def _abandon_test(self) -> None:
-        self._tasks.forget()
-        self._stop.request()
+        self._task.abandon()
         self._spinner.hide()
 
     def _save(self) -> None:
@@ -147,7 +146,7 @@ class ServerEditor(Dialog):
 
         self._set_saving(True)
         # The parent hears of it, even if the dialog is closed while a keyring takes its time.
-        background(self._parent, save, self._saved, self._failed)
+        Task(self._parent).run(save, self._saved, self._failed)
 
     def _saved(self, outcome: tuple[Profile, list[str]]) -> None:
         profile, notices = outcome

@@ -14,7 +14,7 @@ from pgworkbench.gui.kit.dialogs import Dialog, show_error
 from pgworkbench.gui.kit.feedback import Banner, Toast
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.server_list import ServerList, address
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.workbench.servers import Candidate, ImportPreview
@@ -82,10 +82,9 @@ def import_servers(
             context.servers_changed.emit()
             done(chosen[0].profile.name)
 
-        background(parent, lambda: bench.servers.take(chosen), taken)
+        Task(parent).run(lambda: bench.servers.take(chosen), taken)
 
-    background(
-        parent,
+    Task(parent).run(
         lambda: (bench.servers.preview(path), bench.servers.has_keyring()),
         show,
         lambda error: show_error(parent, error, "Nothing was imported"),

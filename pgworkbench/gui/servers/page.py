@@ -18,7 +18,7 @@ from pgworkbench.gui.servers.details import ServerDetails
 from pgworkbench.gui.servers.editor import add_server, edit_server
 from pgworkbench.gui.servers.importer import import_servers
 from pgworkbench.gui.servers.server_list import ServerList, address
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.task import Task
 
 _TAB = (0, 16, 0, 0)
 _EMPTY = (
@@ -31,7 +31,7 @@ class ServersPage(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
-        self._loads = Latest(self)
+        self._loads = Task(self)
         self._profiles: list[Profile] = []
         self._listed: list[Profile] = []
         self._wanted = ""
@@ -141,7 +141,7 @@ class ServersPage(QWidget):
     def _duplicate(self) -> None:
         if profile := self.details.profile:
             bench = self._context.bench
-            background(self, lambda: bench.servers.duplicate(profile.name).name, self._changed)
+            Task(self).run(lambda: bench.servers.duplicate(profile.name).name, self._changed)
 
     def _remove(self) -> None:
         profile, bench = self.details.profile, self._context.bench
@@ -149,9 +149,7 @@ class ServersPage(QWidget):
             return
 
         def remove() -> None:
-            background(
-                self, lambda: bench.servers.remove(profile.name), lambda _: self._changed("")
-            )
+            Task(self).run(lambda: bench.servers.remove(profile.name), lambda _: self._changed(""))
 
         text = "The app forgets it and its password. The server and your runs are not touched."
         confirm(self, f'Remove "{profile.name}"?', text, "Remove", remove, danger=True)

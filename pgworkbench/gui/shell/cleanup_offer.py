@@ -12,7 +12,7 @@ from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.dialogs import confirm
 from pgworkbench.gui.kit.feedback import Banner, Toast
 from pgworkbench.gui.kit.layout import row
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.workbench.cleanup import Cleaned
@@ -23,6 +23,7 @@ class CleanupOffer(QWidget):
         super().__init__()
         self._context = context
         self._entries: list[JournalEntry] = []
+        self._cleaning = Task(self, context)
         self.banner = Banner()
         self.forget = button("The server is gone", on_click=self._ask_forget)
         self.setLayout(row((self.banner, 1), self.forget, margins=(28, 14, 28, 0)))
@@ -33,7 +34,7 @@ class CleanupOffer(QWidget):
 
     def look(self) -> None:
         bench = self._context.bench
-        background(self, lambda: bench.cleanup.pending(), self._offer, self._failed)
+        Task(self).run(lambda: bench.cleanup.pending(), self._offer, self._failed)
 
     def _offer(self, entries: list[JournalEntry]) -> None:
         self._entries = entries
@@ -47,11 +48,9 @@ class CleanupOffer(QWidget):
     def _clean(self) -> None:
         bench = self._context.bench
         self.banner.show_message("info", "Cleaning up…")
-        background(self, lambda: bench.cleanup.run(), self._cleaned, self._failed)
+        self._cleaning.run(lambda: bench.cleanup.run(), self._cleaned, self._failed)
 
     def _cleaned(self, cleaned: "Cleaned") -> None:
-        from pgworkbench.gui.servers.password import ask_password
-
         if not cleaned.problems:
             self.hide()
             Toast(self, "Everything is cleaned up.")
@@ -61,7 +60,7 @@ class CleanupOffer(QWidget):
         )
         self.forget.show()
         if cleaned.password_needed:
-            ask_password(self, self._context, cleaned.password_needed, self._clean)
+            self._cleaning.ask_password(cleaned.password_needed, self._clean)
 
     def _failed(self, error: WorkbenchError) -> None:
         self.banner.show_error(error, ("Try again", self.look))
@@ -72,9 +71,7 @@ class CleanupOffer(QWidget):
         bench, name = self._context.bench, self._entries[0].server.name
 
         def forget() -> None:
-            background(
-                self, lambda: bench.cleanup.forget(name), lambda _: self.look(), self._failed
-            )
+            Task(self).run(lambda: bench.cleanup.forget(name), lambda _: self.look(), self._failed)
 
         text = "Whatever the run left there stays, and you are not asked about it again."
         confirm(self, f"Take {name} off the list?", text, "Take it off", forget, danger=True)

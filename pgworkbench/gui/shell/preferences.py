@@ -13,7 +13,7 @@ from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.path_field import PathField
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.kit.theme import theme
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.preferences import check_folders
 
 
@@ -75,8 +75,8 @@ class PreferencesDialog(Dialog):
 
     def _weigh(self, _: object = None) -> None:
         bench = self._bench
-        background(
-            self, lambda: bench.sandboxes.download_bytes(), self._show_used, self.banner.show_error
+        Task(self).run(
+            lambda: bench.sandboxes.download_bytes(), self._show_used, self.banner.show_error
         )
 
     def _show_used(self, used: int) -> None:
@@ -86,4 +86,4 @@ class PreferencesDialog(Dialog):
     def _free(self) -> None:
         bench = self._bench
         self.free.setEnabled(False)
-        background(self, lambda: bench.sandboxes.free_disk(), self._weigh, self.banner.show_error)
+        Task(self).run(lambda: bench.sandboxes.free_disk(), self._weigh, self.banner.show_error)

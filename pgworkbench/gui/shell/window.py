@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import TrustNeeded, WorkbenchError
 from pgworkbench.domain.experiment.request import Request
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.gallery import Gallery
 from pgworkbench.gui.kit.dialogs import confirm, show_error
@@ -24,6 +23,9 @@ from pgworkbench.gui.shell.cleanup_offer import CleanupOffer
 from pgworkbench.gui.shell.menus import add_menus
 from pgworkbench.gui.shell.notices import announce_end
 from pgworkbench.gui.shell.rail import Rail
+from pgworkbench.gui.tasks import dispatcher
+from pgworkbench.gui.tasks.task import Task
+from pgworkbench.gui.wizard.steps import WizardStep
 
 if TYPE_CHECKING:
     from pgworkbench.gui.library.page import LibraryPage
@@ -100,7 +102,7 @@ class MainWindow(QMainWindow):
         page = (in_wizard or self.gallery) if name == "experiments" else getattr(self, name)
         self._show(name, page)
 
-    def open_wizard(self, request: Request, step: int = 0) -> "Wizard":
+    def open_wizard(self, request: Request, step: WizardStep = WizardStep.QUESTION) -> "Wizard":
         from pgworkbench.gui.wizard.wizard import Wizard
 
         self._drop_wizard()
@@ -139,7 +141,7 @@ class MainWindow(QMainWindow):
             self.monitor.shutdown()
         # A run must clean up. Other work, such as a download, is not worth a long wait.
         self._give_up_at = self._give_up_at or time.monotonic() + _PATIENCE_SECONDS
-        if self.context.running or (not tasks.idle() and time.monotonic() < self._give_up_at):
+        if self.context.running or (not dispatcher.idle() and time.monotonic() < self._give_up_at):
             event.ignore()
             self.setWindowTitle("pgworkbench: cleaning up")
             QTimer.singleShot(50, self, self.stop_and_close)
@@ -178,7 +180,7 @@ class MainWindow(QMainWindow):
             else:
                 show_error(self, error)
 
-        tasks.background(self, read, lambda request: self.open_wizard(request, 1), failed)
+        Task(self).run(read, lambda request: self.open_wizard(request, WizardStep.SERVERS), failed)
 
     def _drop_wizard(self) -> None:
         if wizard := self.wizard:
@@ -196,10 +198,11 @@ class MainWindow(QMainWindow):
 
     def _rerun(self, run_id: int, review: bool) -> None:
         bench = self.context.bench
-        tasks.background(
-            self,
+        Task(self).run(
             lambda: bench.experiments.again(bench.runs.get(run_id, samples=False)),
-            lambda request: self.open_wizard(request, 3 if review else 2),
+            lambda request: self.open_wizard(
+                request, WizardStep.REVIEW if review else WizardStep.PARAMETERS
+            ),
         )
 
     def _follow(self, running: "Running") -> None:
@@ -212,7 +215,7 @@ class MainWindow(QMainWindow):
             self._drop_wizard()
 
     def _reopen_wizard(self, request: Request, error: WorkbenchError) -> None:
-        self.open_wizard(request, 2).show_error(error)
+        self.open_wizard(request, WizardStep.PARAMETERS).show_error(error)
 
     def _ended(self, running: "Running") -> None:
         self.rail.set_count("runs", len(self.context.running))

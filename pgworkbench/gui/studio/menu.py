@@ -6,7 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import choose_folder, choose_save_file
 from pgworkbench.gui.studio.saving import file_stem, write_files
@@ -78,9 +80,15 @@ class _ExportMenu(QMenu):
         bench, header, options = self._context.bench, run.header, ExportOptions(masked=masked)
         prefix = f"{file_stem(header.experiment, header.id)}-"
 
-        def write(folder: Path) -> list[Path]:
+        def write(folder: Path, stop: Stop, progress: ReportProgress) -> list[Path]:
             return bench.exports.export_all(
-                bench.exports.chart_set(header.id), folder, "png", options, prefix
+                bench.exports.chart_set(header.id),
+                folder,
+                "png",
+                options,
+                prefix,
+                stop=stop,
+                progress=progress,
             )
 
         choose_folder(self._owner, "Export all charts", partial(self._start, write))
@@ -89,8 +97,10 @@ class _ExportMenu(QMenu):
         bench, header = self._context.bench, run.header
         name = f"{file_stem(header.experiment, header.id)}.{extension}"
 
-        def write(path: Path) -> list[Path]:
-            return bench.exports.export(header.id, path, masked=masked)
+        def write(path: Path, stop: Stop, progress: ReportProgress) -> list[Path]:
+            return bench.exports.export(
+                header.id, path, masked=masked, stop=stop, progress=progress
+            )
 
         filters = f"{kind} (*.{extension})"
         choose_save_file(
@@ -101,5 +111,5 @@ class _ExportMenu(QMenu):
             partial(self._start, write),
         )
 
-    def _start(self, write: Callable[[Path], list[Path]], path: Path) -> None:
+    def _start(self, write: Callable[[Path, Stop, ReportProgress], list[Path]], path: Path) -> None:
         write_files(self._owner, partial(write, path))

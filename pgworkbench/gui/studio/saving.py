@@ -9,9 +9,12 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.progress import show_progress
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.chart_sets import ChartSet
 
@@ -36,7 +39,9 @@ class EditSaver:
                 self._bench.exports.save_edits(chart_set.run_id, edits)
 
 
-def write_files(parent: QWidget, write: Callable[[], list[Path]]) -> None:
+def write_files(parent: QWidget, write: Callable[[Stop, ReportProgress], list[Path]]) -> None:
+    """Export in the background, and then offer to open the folder."""
+
     def done(files: list[Path]) -> None:
         folder = files[0].parent
         what = files[0].name if len(files) == 1 else plural(len(files), "file")
@@ -47,7 +52,9 @@ def write_files(parent: QWidget, write: Callable[[], list[Path]]) -> None:
             ("Open folder", lambda: QDesktopServices.openUrl(url)),
         )
 
-    background(parent, write, done)
+    task = Task(parent)
+    task.run_job(write, done)
+    show_progress(parent, task, "Exporting")
 
 
 def file_stem(*words: object) -> str:

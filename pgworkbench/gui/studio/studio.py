@@ -26,7 +26,7 @@ from pgworkbench.gui.studio.preview import ChartPreview
 from pgworkbench.gui.studio.saving import EditSaver, file_stem, write_files
 from pgworkbench.gui.studio.series_panel import SeriesPanel
 from pgworkbench.gui.studio.text_panel import TextPanel
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.chart_sets import ChartSet, ExportOptions, ImageKind
 
 _PAUSE_MS = 150
@@ -73,7 +73,7 @@ class ChartStudio(QDialog):
             chart_set.chart(None)
             return chart_set
 
-        background(self, load, lambda chart_set: self._loaded(chart_set, chart_name), self._failed)
+        Task(self).run(load, lambda chart_set: self._loaded(chart_set, chart_name), self._failed)
 
     @classmethod
     def for_charts(
@@ -81,11 +81,6 @@ class ChartStudio(QDialog):
     ) -> Self:
         """For charts of no single run, such as a comparison's. Their edits last until it closes."""
         return cls(context, charts, None, parent)
-
-    @property
-    def settled(self) -> bool:
-        """Whether the preview shows every edit made so far."""
-        return bool(self.preview.png) and not (self._drawing or self._pause.isActive())
 
     def done(self, result: int) -> None:
         if self._pause.isActive():
@@ -216,7 +211,7 @@ class ChartStudio(QDialog):
     def _save(self) -> None:
         if self._chart_set.run_id is not None:
             # Owned by the context, so that a failure is told even after this dialog has gone.
-            background(self._context, self._saver.job(self._chart_set))
+            Task(self._context).run(self._saver.job(self._chart_set))
 
     def _draw(self) -> None:
         """One picture at a time; edits made meanwhile get one more."""
@@ -238,7 +233,7 @@ class ChartStudio(QDialog):
                 THEMES[edits.theme].dark,
             )
 
-        background(self, draw, self._drawn, self._failed)
+        Task(self).run(draw, self._drawn, self._failed)
 
     def _drawn(self, picture: tuple[bytes, str, bool]) -> None:
         self._drawing = False
@@ -253,7 +248,7 @@ class ChartStudio(QDialog):
 
     def _copy(self) -> None:
         chart_set, name, options = self._chart_set, self._name, self._options()
-        background(self, lambda: chart_set.image(name, "png", options), self._copied)
+        Task(self).run(lambda: chart_set.image(name, "png", options), self._copied)
 
     def _copied(self, png: bytes) -> None:
         QGuiApplication.clipboard().setImage(QImage.fromData(png))
@@ -271,7 +266,12 @@ class ChartStudio(QDialog):
         filters = ";;".join(f"{kind.upper()} (*.{kind})" for kind in kinds)
 
         def write(path: Path) -> None:
-            write_files(self, lambda: bench.exports.export_chart(chart_set, name, path, options))
+            write_files(
+                self,
+                lambda stop, _: bench.exports.export_chart(
+                    chart_set, name, path, options, stop=stop
+                ),
+            )
 
         file = f"{self._stem}{chart_set.file_stems(options)[name]}.{chosen}"
         choose_save_file(
@@ -293,7 +293,10 @@ class ChartStudio(QDialog):
 
         def write(folder: Path) -> None:
             write_files(
-                self, lambda: bench.exports.export_all(chart_set, folder, kind, options, prefix)
+                self,
+                lambda stop, progress: bench.exports.export_all(
+                    chart_set, folder, kind, options, prefix, stop=stop, progress=progress
+                ),
             )
 
         choose_folder(self, "Export all charts", write)

@@ -1,27 +1,68 @@
 """What the wizard has been told so far."""
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from pgworkbench.domain.experiment.declaration import evaluate
+from pgworkbench.domain.experiment.declaration import CatalogEntry, evaluate
+from pgworkbench.domain.experiment.params import ValueProblem, Values
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.values import all_params, examine
 
 
-class Draft(QObject):
-    """`values` and `problems` follow every change. Only what the user set is in `request`."""
+@dataclass(frozen=True)
+class _Validation:
+    """What came of checking a request."""
 
-    changed = Signal()
+    # The parameters that have no effect, given the others.
+    hidden: frozenset[str]
+    values: Values
+    problems: list[ValueProblem]
+
+
+class Draft(QObject):
+    """The wizard's model: a request that is validated in the background after each change.
+
+    `edited` comes at once. `values` and `problems` are those of the last validation, and
+    `validated` says when they are up to date again.
+    """
+
+    edited = Signal()
+    validated = Signal()
 
     def __init__(self, request: Request, parent: QObject) -> None:
         super().__init__(parent)
         self.experiment = find_experiment(request.experiment)
         self.params = all_params(self.experiment)
         self._whole = request
-        self._examine()
+        self._task = Task(self, in_turn=True)
+        # The presets are quick to check. Given values may hold megabytes of SQL.
+        self._validation = _validate(self.experiment, replace(request, values={}))
+        self.has_values = not request.values
+        if request.values:
+            self._start_validation()
+
+    @property
+    def request(self) -> Request:
+        """What the user set. A hidden field's value is kept for when it shows, but not used."""
+        return _without(self._whole, self._validation.hidden)
+
+    @property
+    def values(self) -> Values:
+        return self._validation.values
+
+    @property
+    def problems(self) -> list[ValueProblem]:
+        return self._validation.problems
+
+    @property
+    def is_validating(self) -> bool:
+        return self._task.busy
 
     @property
     def given(self) -> dict[str, object]:
@@ -55,15 +96,28 @@ class Draft(QObject):
 
     def _update(self, request: Request) -> None:
         self._whole = request
-        self._examine()
-        self.changed.emit()
+        self._start_validation()
+        self.edited.emit()
 
-    def _examine(self) -> None:
-        """A value whose field is hidden is kept for when it shows again, but not used."""
-        values, _ = examine(self.experiment, self._whole)
-        hidden = {
-            param.name for param in self.params if param.applies and not param.applies(values)
-        }
-        used = {name: raw for name, raw in self.given.items() if name not in hidden}
-        self.request = replace(self._whole, values=used)
-        self.values, self.problems = examine(self.experiment, self.request)
+    def _start_validation(self) -> None:
+        self._task.run(partial(_validate, self.experiment, self._whole), self._take)
+
+    def _take(self, validation: _Validation) -> None:
+        self._validation, self.has_values = validation, True
+        self.validated.emit()
+
+
+def _validate(experiment: CatalogEntry, request: Request) -> _Validation:
+    values, problems = examine(experiment, request)
+    hidden = frozenset(
+        param.name
+        for param in all_params(experiment)
+        if param.applies and not param.applies(values)
+    )
+    if not hidden.isdisjoint(request.values):
+        values, problems = examine(experiment, _without(request, hidden))
+    return _Validation(hidden, values, problems)
+
+
+def _without(request: Request, names: Collection[str]) -> Request:
+    return replace(request, values={k: raw for k, raw in request.values.items() if k not in names})

@@ -16,13 +16,20 @@ from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.dialogs import choose_file
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, column, row
 from pgworkbench.gui.kit.path_field import PathField
-from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
+from pgworkbench.gui.kit.plain_text import LONGEST_LINE
+from pgworkbench.gui.kit.text import label, plain_caption, plain_tooltip
 from pgworkbench.gui.kit.theme import restyle
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.progress import show_progress
+from pgworkbench.gui.tasks.task import Task
+
+_TOO_LONG = (
+    f"A line has over {LONGEST_LINE:,} characters, so it is shown cut and cannot be edited here. "
+    "All of it is used. To change it, edit the file and load it again."
+)
 
 
 class Editor(QWidget):
-    """`edited` is for the user's changes, never for `show_value`."""
+    """The editor of one value. `edited` is for the user's changes, never for `show_value`."""
 
     edited = Signal()
 
@@ -152,47 +159,46 @@ class LevelsEditor(Editor):
 
 
 class SqlTextEditor(Editor):
-    """`title` is what errors call this SQL."""
+    """SQL with a button that loads it from a file. `title` is what errors call this SQL."""
 
     # With the folder of a file that was loaded, and that reads others beside it.
     needs_folder = Signal(str)
 
     def __init__(self, name: str, title: str = "") -> None:
         super().__init__()
-        self.title, self._text = title, ""
+        self.title, self._loading = title, Task(self)
         self.editor = SqlEditor(name=name)
-        self.editor.textChanged.connect(self._typed)
+        self._too_long = label(_TOO_LONG, "caption")
         load = icon_button("folder", "Load SQL from a file", self._choose_file)
-        self.setLayout(row((self.editor, 1), column(load, STRETCH), spacing=4))
+        self.setLayout(
+            row(
+                (column(self.editor, self._too_long, spacing=3), 1),
+                column(load, STRETCH),
+                spacing=4,
+            )
+        )
+        self.editor.edited.connect(self._fit)
+        self.editor.edited.connect(self.changed)
         self._fit()
 
     def raw(self) -> str:
-        return self._text
+        return self.editor.text
 
     def show_value(self, value: Script | None) -> None:
-        self._text = value.sql if value else ""
-        self.editor.setPlainText(self._text)
+        self.show_text(value.sql if value else "")
+
+    def show_text(self, text: str) -> None:
+        # A file that is still being read was meant for the text before this one.
+        self._loading.abandon()
+        self.editor.clear_error()
+        self.editor.set_text(text)
         self._fit()
 
     def show_problem(self, problem: WorkbenchError | None) -> None:
         if problem and (place := problem.place) and place.script == self.title:
             self.editor.mark_error(place.line, problem.explanation.removeprefix(f"{place}: "))
-        elif self.editor.error:
+        else:
             self.editor.clear_error()
-
-    def _typed(self) -> None:
-        # Highlighting also counts as a change of text.
-        if (text := self.editor.toPlainText()) != self._text:
-            self._text = text
-            self._fit()
-            self.changed()
-
-    def _fit(self) -> None:
-        lines = min(max(self.editor.blockCount() + 1, 3), 14)
-        self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
-
-    def _choose_file(self) -> None:
-        choose_file(self, "Load SQL", "SQL (*.sql);;All files (*)", self.load)
 
     def load(self, path: Path) -> None:
         def read() -> tuple[str, bool]:
@@ -203,8 +209,19 @@ class SqlTextEditor(Editor):
             return text, reads_files(text)
 
         def show(found: tuple[str, bool]) -> None:
-            self.editor.setPlainText(found[0])
-            if found[1]:
+            text, reads_other_files = found
+            self.show_text(text)
+            self.changed()
+            if reads_other_files:
                 self.needs_folder.emit(str(path.parent))
 
-        background(self, read, show)
+        self._loading.run(read, show)
+        show_progress(self, self._loading, f"Reading {path.name}", cancellable=False)
+
+    def _fit(self) -> None:
+        lines = min(max(self.editor.text.count("\n") + 2, 3), 14)
+        self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
+        self._too_long.setVisible(self.editor.has_cut_lines)
+
+    def _choose_file(self) -> None:
+        choose_file(self, "Load SQL", "SQL (*.sql);;All files (*)", self.load)

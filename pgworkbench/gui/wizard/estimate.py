@@ -2,11 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.gui.kit.layout import STRETCH, clear, column
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.wizard.preflight import DraftReview
+from pgworkbench.gui.wizard.draft_review import DraftReview
 
 
 class EstimateCard(QWidget):
@@ -21,16 +20,18 @@ class EstimateCard(QWidget):
         preflight.changed.connect(self._show)
 
     def _show(self) -> None:
-        plan, review, error = self._preflight.plan, self._preflight.review, self._preflight.error
+        plan, estimate, error = (
+            self._preflight.plan,
+            self._preflight.estimate,
+            self._preflight.error,
+        )
         # While the next one is made, the last one stays, in grey.
         self.setEnabled(plan is not None or error is not None)
-        if plan:
+        if plan and estimate:
             from pgworkbench.workbench.review_text import cost_figures
 
             clear(self._figures)
-            for name, figure in cost_figures(
-                plan, review.estimate if review else estimate_run(plan)
-            ).items():
+            for name, figure in cost_figures(plan, estimate).items():
                 self._figures.addSpacing(9)
                 self._figures.addWidget(label(name, "caption"))
                 self._figures.addWidget(label(figure, "strong"))

@@ -17,7 +17,7 @@ _NOTHING = object()
 
 
 class Field(QWidget):
-    """It shows the preset until the user changes it."""
+    """A parameter's row of the form. It shows the preset until the user changes it."""
 
     def __init__(self, draft: Draft, param: Param[Any], editor: Editor) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class Field(QWidget):
             row(column(7, name, STRETCH, spacing=0), (middle, 1), column(self.reset, STRETCH))
         )
         editor.edited.connect(self._edited)
-        draft.changed.connect(self.refresh)
+        draft.validated.connect(self.refresh)
 
     @property
     def problem(self) -> ValueProblem | None:
@@ -64,5 +64,5 @@ class Field(QWidget):
         self._draft.set(self._param.name, self._typed)
 
     def _reset(self) -> None:
-        self._shown = _NOTHING
+        self._shown = self._typed = _NOTHING
         self._draft.unset(self._param.name)

@@ -11,7 +11,7 @@ from pgworkbench.gui.kit.feedback import AnyTone, Badge, Banner, Spinner
 from pgworkbench.gui.kit.layout import STRETCH, Item, clear, column, row
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
-from pgworkbench.gui.wizard.preflight import DraftReview
+from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.trust_card import TrustCard
 
 if TYPE_CHECKING:

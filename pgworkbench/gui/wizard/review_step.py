@@ -11,9 +11,9 @@ from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row, scroll
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.servers.typed_names import TypedNames
+from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.estimate import EstimateCard
 from pgworkbench.gui.wizard.findings import FindingCards
-from pgworkbench.gui.wizard.preflight import DraftReview
 
 if TYPE_CHECKING:
     from pgworkbench.engine.preflight.readiness import Readiness

@@ -17,10 +17,10 @@ from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label, plain_caption, plain_tooltip
 from pgworkbench.gui.servers.editor import add_server
 from pgworkbench.gui.servers.labels import label_badge
-from pgworkbench.gui.tasks import Latest
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.draft import Draft
+from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.findings import FindingCards
-from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.servers.conninfo import looks_like_conninfo
 
 _MAJORS = tuple(str(major) for major in range(11, 19))
@@ -32,7 +32,7 @@ class ServersStep(QWidget):
 
     def __init__(self, context: AppContext, draft: Draft, preflight: DraftReview) -> None:
         super().__init__()
-        self._context, self._draft, self._loads = context, draft, Latest(self)
+        self._context, self._draft, self._loads = context, draft, Task(self)
         self.choices: dict[Target, QAbstractButton] = {}
         self._chips, self._saved = FlowLayout(spacing=6), column(spacing=6)
         self.other = QLineEdit(placeholderText="Another version, such as 15.5")
@@ -63,7 +63,8 @@ class ServersStep(QWidget):
         self.setLayout(column(scrolled(boxed(row(left, (right, 1), spacing=14)))))
         for version in _MAJORS:
             self._chip(Target("sandbox", version))
-        draft.changed.connect(self._show_chosen)
+        draft.edited.connect(self._show_chosen)
+        draft.validated.connect(self._show_chosen)
         self._show_chosen()
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -16,13 +16,13 @@ from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 if TYPE_CHECKING:
     pass
 
-Offers = Callable[[], Mapping[str, "SuggestedValues"]]
+Suggestions = Callable[[], Mapping[str, "SuggestedValues"]]
 
 
 class SettingRow(Editor):
-    def __init__(self, noun: str, offers: Offers) -> None:
+    def __init__(self, noun: str, suggestions: Suggestions) -> None:
         super().__init__()
-        self._offers, self._offered = offers, ""
+        self._suggestions, self._offered = suggestions, ""
         self.name = QLineEdit(placeholderText=noun.capitalize())
         self.values = QLineEdit(placeholderText="Values, separated by commas")
         self.name.setAccessibleName(noun.capitalize())
@@ -42,13 +42,13 @@ class SettingRow(Editor):
         self._describe()
 
     def _named(self, name: str) -> None:
-        if self.name.completer() is None and self._offers():
-            completer = QCompleter(sorted(self._offers()), self)
+        if self.name.completer() is None and self._suggestions():
+            completer = QCompleter(sorted(self._suggestions()), self)
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
             completer.activated.connect(self._named)
             self.name.setCompleter(completer)
         # Never over values that the user typed.
-        if (offer := self._offers().get(name.strip().lower())) and self.values.text() in (
+        if (offer := self._suggestions().get(name.strip().lower())) and self.values.text() in (
             "",
             self._offered,
         ):
@@ -58,15 +58,15 @@ class SettingRow(Editor):
         self.changed()
 
     def _describe(self) -> None:
-        offer = self._offers().get(self.name.text().strip().lower())
+        offer = self._suggestions().get(self.name.text().strip().lower())
         self._description.setText(f"{offer.description} Now: {offer.values[0]}." if offer else "")
         self._description.setHidden(offer is None)
 
 
 class SettingsEditor(Editor):
-    def __init__(self, noun: str, offers: Offers) -> None:
+    def __init__(self, noun: str, suggestions: Suggestions) -> None:
         super().__init__()
-        self._noun, self._offers = noun, offers
+        self._noun, self._suggestions = noun, suggestions
         self.rows: list[SettingRow] = []
         self._list = column(spacing=6)
         self.add = button(
@@ -84,7 +84,7 @@ class SettingsEditor(Editor):
             self._append(name, values)
 
     def _append(self, name: str, values: tuple[str, ...]) -> SettingRow:
-        new = SettingRow(self._noun, self._offers)
+        new = SettingRow(self._noun, self._suggestions)
         new.show_value((name, values))
         new.edited.connect(self.changed)
         new.remove.clicked.connect(lambda: self._drop(new))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.domain.errors import PasswordNeeded, WorkbenchError
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.records.servers import Profile
 from pgworkbench.domain.records.tables import Column, Table
@@ -16,8 +16,7 @@ from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import row
 from pgworkbench.gui.kit.table import DataTable, FilteredTable
 from pgworkbench.gui.kit.text import label
-from pgworkbench.gui.servers.password import ask_password
-from pgworkbench.gui.tasks import Latest, background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.editors import Picker
 from pgworkbench.monitor.statements import CountedStatement
 
@@ -43,7 +42,11 @@ class StatementPicker(Dialog):
         then: Callable[[Sequence[str]], None],
     ) -> None:
         super().__init__(parent, "Statements from pg_stat_statements", action="Add them")
-        self._context, self._wanted, self._loads = context, server, Latest(self)
+        self._context, self._wanted, self._loads = (
+            context,
+            server,
+            Task(self, context, retry=self._load),
+        )
         self._texts: dict[str, str] = {}
         self.server, self.banner, self.table = Picker("Server"), Banner(), DataTable(max_rows=None)
         self.server.setMinimumWidth(220)
@@ -55,7 +58,7 @@ class StatementPicker(Dialog):
         self.server.activated.connect(self._load)
         self.table.selectionModel().selectionChanged.connect(self._selected)
         self.accepted.connect(lambda: then(self._chosen()))
-        background(self, lambda: context.bench.servers.all(), self._list, self._failed)
+        Task(self).run(lambda: context.bench.servers.all(), self._list, self._failed)
 
     def _list(self, profiles: list[Profile]) -> None:
         self.server.addItems([profile.name for profile in profiles])
@@ -86,8 +89,6 @@ class StatementPicker(Dialog):
 
     def _failed(self, error: WorkbenchError) -> None:
         self.banner.show_message("bad", error.explanation, error.hint)
-        if isinstance(error, PasswordNeeded):
-            ask_password(self, self._context, error, self._load)
 
     def _selected(self) -> None:
         self.ok.setEnabled(bool(self._chosen()))

@@ -16,22 +16,26 @@ from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
 from pgworkbench.gui.kit.text import ElidedLabel
-from pgworkbench.gui.tasks import background
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.draft import Draft
+from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.parameters_step import ParametersStep
-from pgworkbench.gui.wizard.preflight import DraftReview
 from pgworkbench.gui.wizard.question_step import question_step
 from pgworkbench.gui.wizard.review_step import ReviewStep
 from pgworkbench.gui.wizard.servers_step import ServersStep
+from pgworkbench.gui.wizard.steps import WizardStep
 
-STEPS = ("Question", "Servers", "Parameters", "Review")
-_SERVERS, _PARAMETERS, _REVIEW = 1, 2, 3
+_STEPS = list(WizardStep)
 
 
 class Wizard(QWidget):
+    """The pages that lead from a request to a run. `left` asks for the gallery."""
+
     left = Signal()
 
-    def __init__(self, context: AppContext, request: Request, step: int = 0) -> None:
+    def __init__(
+        self, context: AppContext, request: Request, step: WizardStep = WizardStep.QUESTION
+    ) -> None:
         super().__init__()
         self._context, self.starting = context, False
         self.draft = Draft(request, self)
@@ -43,7 +47,7 @@ class Wizard(QWidget):
         for page in (question_step(experiment), self.servers, self.parameters, self.review):
             self._pages.addWidget(page)
         self.steps = Segmented(
-            {n: f"{n + 1}  {name}" for n, name in enumerate(STEPS)}, step, name="Steps"
+            {each: f"{n}  {each.value}" for n, each in enumerate(_STEPS, 1)}, step, name="Steps"
         )
         self.back = button("Back", icon="chevron-left", on_click=partial(self._move, -1))
         self.next = button("Next", "primary", on_click=self._go_on)
@@ -59,7 +63,7 @@ class Wizard(QWidget):
         self.setLayout(column(*parts, margins=(*PAGE_MARGINS[:3], 14)))
         self.steps.changed.connect(self._show_step)
         for source in (
-            self.draft.changed,
+            self.draft.validated,
             self.preflight.changed,
             self.review.names.changed,
         ):
@@ -69,8 +73,8 @@ class Wizard(QWidget):
         self._show_step(step)
 
     @property
-    def step(self) -> int:
-        return self._pages.currentIndex()
+    def step(self) -> WizardStep:
+        return _STEPS[self._pages.currentIndex()]
 
     def show_error(self, error: WorkbenchError) -> None:
         """Why a run of this draft could not begin."""
@@ -79,20 +83,21 @@ class Wizard(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self.next.setFocus()
 
-    def _show_step(self, step: int) -> None:
-        self._pages.setCurrentIndex(step)
-        self.preflight.want_review(step in (_SERVERS, _REVIEW))
+    def _show_step(self, step: WizardStep) -> None:
+        self._pages.setCurrentIndex(_STEPS.index(step))
+        self.preflight.want_review(step in (WizardStep.SERVERS, WizardStep.REVIEW))
         self._update()
 
     def _move(self, by: int) -> None:
-        if self.step + by < 0:
+        position = _STEPS.index(self.step) + by
+        if position < 0:
             self.left.emit()
         else:
-            self.steps.set_value(self.step + by)
+            self.steps.set_value(_STEPS[position])
 
     def _update(self) -> None:
-        problems, last = self.draft.problems, self.step == _REVIEW
-        wrong = self.step == _PARAMETERS and bool(problems)
+        problems, last = self.draft.problems, self.step is WizardStep.REVIEW
+        wrong = self.step is WizardStep.PARAMETERS and bool(problems)
         self._why.setText(problems[0].message if wrong else "")
         self.next.setText(("Queue it" if self._context.running else "Run") if last else "Next")
         focused = self.next.hasFocus() or (
@@ -108,15 +113,14 @@ class Wizard(QWidget):
 
     def _go_on(self) -> None:
         bench, review, request = self._context.bench, self.preflight.review, self.draft.request
-        if self.step < _REVIEW:
+        if self.step is not WizardStep.REVIEW:
             self._move(1)
         elif review:
             self.starting = True
             self._update()
             context = self._context
             # Owned by the context: a run must be followed, whatever closes meanwhile.
-            background(
-                context,
+            Task(context).run(
                 lambda: bench.experiments.start(review.plan, review.production),
                 lambda job: context.follow(job, request),
                 self._not_started,
@@ -133,8 +137,7 @@ class Wizard(QWidget):
 
     def _save(self, path: Path) -> None:
         bench, request = self._context.bench, self.draft.request
-        background(
-            self,
+        Task(self).run(
             lambda: bench.experiments.save(bench.experiments.plan(request), path),
             lambda _: Toast(self, f"Saved {path.name}."),
         )

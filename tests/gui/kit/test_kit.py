@@ -7,16 +7,14 @@ from PySide6.QtGui import QColor, QFontInfo, QTextDocument
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.records.tables import Table
 from pgworkbench.gui.kit import dialogs
 from pgworkbench.gui.kit.code import CodeView, SqlEditor
-from pgworkbench.gui.kit.collector import Collector
+from pgworkbench.gui.kit.collector import GarbageCollector
 from pgworkbench.gui.kit.controls import SearchField, Segmented, button
 from pgworkbench.gui.kit.feedback import Badge, Banner, Toast
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import FlowLayout
 from pgworkbench.gui.kit.surfaces import Card, Fold
-from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import ElidedLabel, label, plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.system.paths import resource
@@ -115,16 +113,6 @@ def test_a_flow_fills_its_lines_with_equal_columns(window):
     assert cards[3].y() > cards[0].y()
 
 
-def test_a_table_aligns_numbers_and_copies_without_formulas(qtbot, qapp):
-    rows = (("=1+1", "1,200/s", "better"), ("-x", "-3.5%", "n/a"))
-    view = DataTable(Table("t", ("Case", "TPS", "Verdict"), rows))
-    model, role = view.model(), Qt.ItemDataRole.TextAlignmentRole
-    right = [bool(model.index(0, n).data(role) & Qt.AlignmentFlag.AlignRight) for n in range(3)]
-    assert right == [False, True, False]
-    qtbot.keyClick(view, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-    assert qapp.clipboard().text().splitlines()[1:] == ["'=1+1\t1,200/s\tbetter", "'-x\t-3.5%\tn/a"]
-
-
 def test_code_is_as_tall_as_its_text_up_to_a_limit(window):
     views = [CodeView("\n".join(["SELECT 1"] * lines), max_lines=5) for lines in (1, 3, 5, 50)]
     for view in views:
@@ -181,7 +169,7 @@ def test_cycles_are_collected_by_the_timer_alone(qtbot):
         def __init__(self):
             self.itself = self
 
-    collector = Collector(interval_ms=10)
+    collector = GarbageCollector(interval_ms=10)
     gc.collect()
     first = weakref.ref(Cycle())
     for _ in range(5000):

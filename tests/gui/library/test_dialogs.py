@@ -77,5 +77,5 @@ def test_a_trend_follows_any_metric_and_goes_to_the_studio(page, dialog, wait):
     assert trend.view.chart.series[0].y == pytest.approx((40, 20, 13.33), rel=0.001)
     trend.export.click()
     studio = dialog(trend, ChartStudio)
-    wait(lambda: studio.settled)
+    wait(lambda: studio.preview.png)
     assert studio.charts.count() == 1

@@ -199,7 +199,8 @@ def test_a_drop_with_a_bad_file_imports_nothing(open_page, bench, dialog, tmp_pa
 
 def test_the_column_picker_settles_what_a_table_leaves_open(open_page, bench, wait, dialog):
     page = open_page()
-    page.import_text("workers;speed\n1;1,500\n2;2,750\n")
+    QApplication.clipboard().setText("workers;speed\n1;1,500\n2;2,750\n")
+    page.paste()
     picker = dialog(page, ColumnPicker)
     assert picker.roles["speed"].currentText() == MEASURED
     assert "1,500" in picker.banner.message.text()
@@ -216,7 +217,8 @@ def test_the_column_picker_settles_what_a_table_leaves_open(open_page, bench, wa
 
 def test_the_column_picker_asks_about_a_column_in_doubt(open_page, bench, wait, dialog):
     page = open_page()
-    page.import_text("config,knob,cpu_%\na,3,17\n,3,18\n,9,19\n")
+    QApplication.clipboard().setText("config,knob,cpu_%\na,3,17\n,3,18\n,9,19\n")
+    page.paste()
     picker = dialog(page, ColumnPicker)
     assert (picker.roles["knob"].currentText(), picker.ok.isEnabled()) == ("", False)
     assert '"knob"' in picker.banner.message.text()

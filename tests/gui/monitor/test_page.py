@@ -5,11 +5,12 @@ from PySide6.QtCore import QRectF, Qt
 
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.servers import Target
-from pgworkbench.gui import tasks
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.monitor.page import MonitorPage
 from pgworkbench.gui.monitor.treemap import squarified
+from pgworkbench.gui.tasks import dispatcher
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
 from tests.support.monitored import LOOKUP, ORM, look_up
 from tests.support.postgres import MARKER_PASSWORD, Database
@@ -34,7 +35,7 @@ def page(qtbot, context):
     page.show()
     yield page
     page.shutdown()
-    qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
+    qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
     page.deleteLater()
 
 
@@ -128,7 +129,7 @@ def test_a_locked_table_is_listed_and_named(qtbot, page, start, shop):
         assert tab.table.table.rows[-1] == ("public.tag", "table", "locked")
         assert len(tab.treemap.tiles()) == 2
     qtbot.waitUntil(tab.banner.isHidden, timeout=PATIENCE)
-    assert tab.table.table.rows[-1] == ("public.tag", "table", "8 kB")
+    assert text_rows(tab.table.table)[-1] == ("public.tag", "table", "8 kB")
 
 
 def test_the_picker_shows_where_statements_differ_and_gives_them_whole(qtbot, context, page, shop):

@@ -5,21 +5,21 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit
 
 from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.servers.editor import ServerEditor
 from pgworkbench.gui.servers.importer import ImportDialog
 from pgworkbench.gui.servers.page import ServersPage
-from pgworkbench.gui.servers.password import PasswordDialog
+from pgworkbench.gui.tasks import dispatcher
+from pgworkbench.gui.tasks.password import PasswordDialog
 from tests.support.postgres import MARKER_PASSWORD
 
 
 @pytest.fixture
 def settle(qtbot):
     def settle():
-        qtbot.waitUntil(tasks.idle, timeout=60_000)
+        qtbot.waitUntil(dispatcher.idle, timeout=60_000)
         # A layout shows the widgets that it was given only on the next turn of the event loop.
         QApplication.sendPostedEvents()
 

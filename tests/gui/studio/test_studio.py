@@ -2,19 +2,19 @@ import threading
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLineEdit, QWidget
 
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
 from pgworkbench.domain.records.outcome import Outcome
-from pgworkbench.gui import tasks
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.studio.menu import export_menu
 from pgworkbench.gui.studio.studio import ChartStudio
-from pgworkbench.workbench.chart_sets import ChartSet
+from pgworkbench.gui.tasks import dispatcher
+from pgworkbench.workbench.chart_sets import ChartSet, ExportOptions
 from tests.support import sample_charts as samples
 from tests.support.private_runs import HOST, private_run
 
@@ -38,14 +38,23 @@ def window(qtbot, context):
     window.resize(1280, 720)
     window.show()
     yield window
-    qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
+    qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
 
 
 @pytest.fixture
 def settle(qtbot):
     def wait(studio):
         studio.show()
-        qtbot.waitUntil(lambda: studio.settled and tasks.idle(), timeout=PATIENCE)
+        # An edit is drawn after a pause, which a timer of the studio's measures.
+        timers = studio.findChildren(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        qtbot.waitUntil(
+            lambda: (
+                bool(studio.preview.png)
+                and dispatcher.idle()
+                and not any(each.isActive() for each in timers)
+            ),
+            timeout=PATIENCE,
+        )
         return studio
 
     return wait
@@ -62,7 +71,7 @@ def choose(qtbot, window):
         (dialog,) = (each for each in window.findChildren(QFileDialog) if each.isVisible())
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
-        qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
+        qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
 
     return choose
 
@@ -87,7 +96,7 @@ def test_edits_are_saved_and_the_preview_is_the_export(
     on.choose_colour("#aa0033")
     off.shown.click()
     settle(studio)
-    assert bench.exports.load_edits(1, "tps") == ChartEdits(
+    assert bench.exports.chart_set(1).edits_of("tps") == ChartEdits(
         title="$x^2$ <b>",
         y_label="TPS",
         log_y=True,
@@ -103,7 +112,7 @@ def test_edits_are_saved_and_the_preview_is_the_export(
     assert (
         (tmp_path / "chart.png").read_bytes()
         == studio.preview.png
-        == bench.exports.preview(1, "tps")
+        == bench.exports.chart_set(1).image("tps", "png", ExportOptions())
     )
     assert "chart.png" in studio.findChild(Toast).message.text()
 
@@ -134,18 +143,18 @@ def test_annotations_are_added_and_removed(qtbot, bench, studio, settle):
         Annotation("Peak", 28, series="synchronous_commit on"),
         Annotation("Backup", 20, 30),
     )
-    assert bench.exports.load_edits(1, "tps").annotations == (peak, span)
+    assert bench.exports.chart_set(1).edits_of("tps").annotations == (peak, span)
     buttons = notes.findChildren(QAbstractButton)
     next(b for b in buttons if b.accessibleName() == "Remove Peak" and b.isVisible()).click()
     settle(studio)
-    assert bench.exports.load_edits(1, "tps").annotations == (span,)
+    assert bench.exports.chart_set(1).edits_of("tps").annotations == (span,)
 
 
 def test_an_edit_made_just_before_closing_is_kept(qtbot, bench, studio):
     retype(qtbot, studio.text.fields["title"], "Last word")
     studio.close()
-    qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
-    assert bench.exports.load_edits(1, "tps").title == "Last word"
+    qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
+    assert bench.exports.chart_set(1).edits_of("tps").title == "Last word"
 
 
 def test_the_preview_is_masked_and_drawn_off_the_gui_thread(studio, settle, monkeypatch):
@@ -162,7 +171,7 @@ def test_the_preview_is_masked_and_drawn_off_the_gui_thread(studio, settle, monk
 
 def test_copy_and_export_all(qtbot, studio, choose, tmp_path):
     studio.copy.click()
-    qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
+    qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
     assert QGuiApplication.clipboard().image().size().toTuple() == (1920, 1080)
     QGuiApplication.clipboard().clear()
     studio.preset.buttons["square"].click()
@@ -195,7 +204,7 @@ def test_loose_charts_of_every_kind_can_be_edited(qtbot, context, window, settle
 def test_a_run_with_no_chart_says_so(qtbot, bench, context, window):
     bench.runs.store.add(replace(private_run(), series=(), outcome=Outcome(conclusion="Nothing.")))
     studio = ChartStudio(context, bench.runs.get(1), None, window)
-    qtbot.waitUntil(tasks.idle, timeout=PATIENCE)
+    qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
     assert "no chart" in studio.banner.message.text()
     assert not studio.export.isEnabled()
 

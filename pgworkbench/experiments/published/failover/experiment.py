@@ -77,7 +77,7 @@ BOOTSTRAP = Param(
     default="static",
     advanced=True,
 )
-RATE = Param("rate", "Inserts a second", Number(50, 10_000), default=200.0, advanced=True)
+RATE = Param("rate", "Inserts per second", Number(50, 10_000), default=200.0, advanced=True)
 
 DOWNTIME = Metric("downtime_seconds", "Time without writes", Unit.SECONDS, Better.LOWER)
 LOST = Metric("lost_commits", "Acknowledged commits lost", Unit.COUNT, Better.LOWER, exact=True)

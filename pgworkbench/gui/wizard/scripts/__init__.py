@@ -1,0 +1,1 @@
+"""A workload's scripts, or variants: one list model, and one editor for the selected item."""
