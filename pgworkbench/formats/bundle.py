@@ -67,7 +67,7 @@ class _Contents(Struct):
 
 
 def bundle_bytes(run: Run) -> bytes:
-    """The same run gives the same bytes, whichever library it comes from."""
+    """The run as a bundle. The same run gives the same bytes, whichever library it comes from."""
     contents = _Contents(
         _portable(run.header),
         replace(run.spec, experiment_file=""),
@@ -99,7 +99,10 @@ def bundle_bytes(run: Run) -> bytes:
 
 
 def is_bundle(path: Path) -> bool:
-    """By its name or its first bytes, so that a damaged one is still refused as a bundle."""
+    """Whether the file is meant as a bundle.
+
+    Only its name and its first bytes count, so that a damaged one is still refused as a bundle.
+    """
     if path.suffix.lower() == ".pgwb":
         return True
     try:
@@ -113,7 +116,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def read_bundle(path: Path) -> Run:
-    """The run has the id 0 until a library gives it one."""
+    """The run in a bundle file. It has the id 0 until a library gives it one."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file.", "Name the bundle itself.")
@@ -136,7 +139,7 @@ def read_bundle(path: Path) -> Run:
 
 
 def _portable(header: RunHeader) -> RunHeader:
-    """Nothing goes on running in a copy."""
+    """The header for a copy of the run: no id, and interrupted if it was still running."""
     status = Status.INTERRUPTED if header.status is Status.RUNNING else header.status
     return replace(header, id=0, status=status)
 

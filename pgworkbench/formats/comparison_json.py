@@ -15,7 +15,10 @@ from pgworkbench.formats.run_json import (
 
 
 def comparison_document(comparison: RunComparison) -> Document:
-    """Cases and comparisons have the shape that they have in a run, with the factor `run`."""
+    """A comparison of runs as a JSON document.
+
+    Cases and comparisons have the shape that they have in a run, with the factor `run`.
+    """
     runs, outcome, pooled = comparison.runs, comparison.outcome, run_document(comparison.pooled)
     factors = [
         {**runs[place].spec.cases[case], "run": runs[place].header.id}

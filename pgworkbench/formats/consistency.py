@@ -15,7 +15,10 @@ _LARGEST_BUCKET = 10_000
 
 
 def contradictions(run: Run) -> Iterator[str]:
-    """Each is a clause, to follow "it contradicts itself:"."""
+    """The ways in which the run's parts disagree.
+
+    Each is a clause, to follow "it contradicts itself:".
+    """
     header = run.header
     if not re.fullmatch(r"[\w-]{1,64}", header.uid, re.ASCII):
         yield "its identifier is malformed"

@@ -80,7 +80,7 @@ def read_experiment(path: Path, reading: FileAccess = FileAccess.ANY_SQL_FILE) -
 
 
 def write_experiment(request: Request) -> str:
-    """`request.values` must be plain data."""
+    """The request as the text of an experiment file. `request.values` must be plain data."""
     head: dict[str, Any] = {"version": VERSION, "experiment": request.experiment}
     head |= {"title": request.title} if request.title else {}
     head |= {"size": request.size.value} if request.size is not Size.STANDARD else {}
@@ -197,7 +197,10 @@ class _FileReader:
     def _sql(
         self, table: Mapping[str, Any], place: KeyPath, key: str, file_key: str
     ) -> dict[str, object]:
-        """With where it came from, so that an error in it names the right line."""
+        """The SQL that is given inline or by a file; empty if there is none.
+
+        It comes with its origin, so that an error in it names the right line.
+        """
         if key in table and file_key in table:
             raise self._error((*place, file_key), f"{key} and {file_key} are both given.", _ONE)
         if key in table:
@@ -301,7 +304,10 @@ _ONE = "Keep one of them."
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    """TOML reads an extension's setting, such as auto_explain.log_analyze, as a table."""
+    """The values of nested tables, by their dotted names.
+
+    TOML reads an extension's setting, such as auto_explain.log_analyze, as a table.
+    """
     for key, value in table.items():
         if isinstance(value, Mapping):
             yield from _dotted(value, f"{prefix}{key}.")
@@ -316,7 +322,7 @@ def _place_of(name: str) -> tuple[str, str]:
 
 
 def _readable(value: Any) -> Any:
-    """SQL of several lines stays several lines."""
+    """The value prepared for TOML, so that SQL of several lines stays several lines."""
     if isinstance(value, dict):
         return {key: _readable(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -14,7 +14,10 @@ _WORD = re.compile(r"[^\s;]+")
 
 
 class SqlMask:
-    """`hosts` and `roles` give the alias of each name, which is in lower case."""
+    """Replaces names in SQL by their aliases, where they stand for a host or a role.
+
+    `hosts` and `roles` give the alias of each name, which is in lower case.
+    """
 
     def __init__(self, hosts: Mapping[str, str], roles: Mapping[str, str]) -> None:
         self._hosts, self._roles = hosts, roles
@@ -22,7 +25,7 @@ class SqlMask:
         self._names = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)", re.IGNORECASE)
 
     def text(self, text: str) -> str:
-        """A script, or a message that quotes a statement, as the hint to grant a right does."""
+        """Mask a script, or a message that quotes a statement, such as a hint to grant a right."""
         if not self._names.search(text):
             return text
         # The two are as long as each other, so that places in one hold in the other.

@@ -87,7 +87,10 @@ class Mask:
         return cast(_T, self._walk(value) if self._hosts or self._roles else value)
 
     def _in_plain_text(self, text: str) -> str:
-        """What has to be read with the quotes of a command or a file taken off."""
+        """Mask passwords, and names in SQL.
+
+        These can only be found once the quotes of a command or a file are taken off.
+        """
         return self._in_sql.text(without_any_passwords(text))
 
     def _walk(self, value: Any) -> Any:

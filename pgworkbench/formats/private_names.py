@@ -28,7 +28,10 @@ _NOBODYS = ("pg_", "pgwb_")
 
 @dataclass
 class PrivateNames:
-    """In the order of their aliases. `words` mean something else in the runs, in lower case."""
+    """The hosts and roles to mask, in the order of their aliases.
+
+    `words` are those that mean something else in the runs, in lower case.
+    """
 
     hosts: list[str] = field(default_factory=list)
     roles: list[str] = field(default_factory=list)
@@ -36,7 +39,7 @@ class PrivateNames:
 
 
 def private_names(runs: Sequence[Run], texts: Sequence[str]) -> PrivateNames:
-    """Those that the runs record, and those in the connection strings and SQL of their texts."""
+    """The hosts and roles that the runs record, or name in connection strings and SQL."""
     servers = [server for run in runs for server in run.spec.servers]
     names = PrivateNames([s.host for s in servers], [s.role for s in servers])
     names.hosts += [server.settings.get("listen_addresses", "") for server in servers]

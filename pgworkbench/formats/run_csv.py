@@ -35,12 +35,13 @@ def run_csv(run: Run, *, only: Collection[str] | None = None) -> str:
     output = _start([("record", "case", *factors, *_COLUMNS)])
     writer = csv.writer(output)
     units = {metric.name: metric.unit for metric in run.spec.metrics}
-    for trial in run.trials if only is None else ():
-        lead = ("trial", *cases[trial.case], trial.index, trial.round, trial.invalid is None)
-        whole = [(name, "", value) for name, value in trial.values.items()]
-        parts = [(name, *part) for name, each in trial.parts.items() for part in each.items()]
-        for name, part, value in (*whole, *parts):
-            writer.writerow(map(_cell, (*lead, name, part, None, value, units.get(name))))
+    if only is None:
+        for trial in run.trials:
+            lead = ("trial", *cases[trial.case], trial.index, trial.round, trial.invalid is None)
+            whole = [(name, "", value) for name, value in trial.values.items()]
+            parts = [(name, *part) for name, each in trial.parts.items() for part in each.items()]
+            for name, part, value in (*whole, *parts):
+                writer.writerow(map(_cell, (*lead, name, part, None, value, units.get(name))))
     units = {kind.name: kind.unit for kind in run.spec.series}
     trials = {trial.index: (trial.round, trial.invalid is None) for trial in run.trials}
     for series in (one for one in run.series if only is None or one.name in only):

@@ -78,7 +78,10 @@ def _case(run: Run, case: int) -> Document:
 
 
 def _metric(run: Run, case: int, metric: Metric) -> Document | None:
-    """Null for a metric that was asked of a valid trial and has no value; absent with no trial."""
+    """A metric's estimate for one case, or None if the case has no valid trial.
+
+    Its value is null if the valid trials have none.
+    """
     if not any(trial.case == case and trial.invalid is None for trial in run.trials):
         return None
     document = _estimate(estimate(run, case, metric), metric)

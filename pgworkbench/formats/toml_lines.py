@@ -21,7 +21,10 @@ _VALUE = re.compile(
 
 
 class Lines:
-    """Of a text that is valid TOML. Keys count in lower case, with `_` for `-`."""
+    """The line numbers of the keys in a valid TOML text.
+
+    Keys count in lower case, with `_` for `-`.
+    """
 
     def __init__(self, text: str) -> None:
         self._keys: dict[KeyPath, int] = {}
@@ -31,23 +34,31 @@ class Lines:
         at, line, depth = 0, 1, 0
         while found := (not depth and _PIECE.match(text, at)) or _VALUE.match(text, at):
             if found.re is _VALUE:
-                depth += (found[0] in ("[", "{")) - (found[0] in ("]", "}"))
+                if found[0] in ("[", "{"):
+                    depth += 1
+                elif found[0] in ("]", "}"):
+                    depth -= 1
             elif found["table"]:
                 table = self._enter(_parts(found["table"]), array=found["brackets"] == "[[")
                 self._note(table, line)
             else:
                 self._note(place := (*table, *_parts(found["key"])), line)
-                self._below |= {place} if found["below"] is not None else set()
+                if found["below"] is not None:
+                    self._below.add(place)
             at, line = found.end(), line + found[0].count("\n")
 
     def of(self, *place: str | int) -> int:
-        """For a key inside an inline table or array, the line of the nearest one around it."""
+        """The line of a key.
+
+        For a key inside an inline table or array, it is the line of the nearest key around it.
+        """
         known = (place[:length] for length in range(len(place), 0, -1))
         return next((self._keys[outer] for outer in known if outer in self._keys), 1)
 
     def of_text(self, *place: str | int) -> int:
-        """Where a string's own first line is."""
-        return self.of(*place) + (place in self._below)
+        """The line on which the text of a key's string begins."""
+        line = self.of(*place)
+        return line + 1 if place in self._below else line
 
     def _note(self, place: KeyPath, line: int) -> None:
         for length in range(1, len(place) + 1):
@@ -57,7 +68,8 @@ class Lines:
         place: KeyPath = ()
         for number, name in enumerate(names, 1):
             place = (*place, name)
-            self._arrays[place] += array and number == len(names)
+            if array and number == len(names):
+                self._arrays[place] += 1
             if self._arrays[place]:
                 place = (*place, self._arrays[place] - 1)
         return place

@@ -43,7 +43,7 @@ class AppContext(QObject):
         self.library_changed.emit()
 
     def open_page(self, name: str) -> None:
-        """One of `experiments`, `runs`, `library`, `servers` and `monitor`."""
+        """Show a page: `experiments`, `runs`, `library`, `servers` or `monitor`."""
         self.page_wanted.emit(name)
 
     def open_run(self, run_id: int) -> None:

@@ -27,6 +27,8 @@ _WELCOME = (
 
 
 class Gallery(QWidget):
+    """The Experiments page: a searchable card for each experiment, by topic."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
@@ -92,8 +94,8 @@ class Gallery(QWidget):
         self.nothing.setHidden(bool(found))
 
     def _open_first_match(self) -> None:
-        for name in [name for name, card in self.cards.items() if not card.isHidden()][:1]:
-            self._open(name)
+        if shown := [name for name, card in self.cards.items() if not card.isHidden()]:
+            self._open(shown[0])
 
     def _open(self, name: str) -> None:
         self._context.open_wizard(Request(name, size=Size.QUICK))

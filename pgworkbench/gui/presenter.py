@@ -31,7 +31,7 @@ _KEYS = "Space: play or pause     ← →: seek     ↑ ↓: speed     Home, End
 
 
 class Presenter(QWidget):
-    """`position` is in the run's own seconds."""
+    """A window that replays a run's live charts. `position` is in the run's own seconds."""
 
     def __init__(self, run: Run, parent: QWidget | None = None) -> None:
         super().__init__(parent, Qt.WindowType.Window)

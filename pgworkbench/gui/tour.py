@@ -37,7 +37,10 @@ def take_tour(window: MainWindow, args: argparse.Namespace) -> int:
 
 
 class Tour:
-    """Any of `faults` ends it."""
+    """Clicks through the window and saves a screenshot of each page.
+
+    It ends by raising the first error that appears in `faults`.
+    """
 
     def __init__(self, window: MainWindow, folder: Path, faults: list[BaseException]) -> None:
         self._window, self._folder, self._faults, self._count = window, folder, faults, 0

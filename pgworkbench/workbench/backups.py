@@ -15,7 +15,11 @@ _JOURNAL_LOST = (
 
 @dataclass(frozen=True)
 class RestoredBackup:
-    """`kept` is what the library was before, if anything. Restoring it undoes, if `can_undo`."""
+    """The outcome of restoring a backup.
+
+    `kept` is the earlier library's file, if there was one. If `can_undo`, restoring that file
+    undoes the restore.
+    """
 
     kept: Path | None
     can_undo: bool
@@ -23,7 +27,10 @@ class RestoredBackup:
 
 
 class Backups:
-    """The use cases of backups. They open the library only when they must: it may be damaged."""
+    """Backs up and restores the library.
+
+    It opens the library only when it must, since that may be damaged.
+    """
 
     def __init__(
         self, home: Path, library_path: Callable[[], Path], after_restore: Callable[[], list[str]]
@@ -35,7 +42,7 @@ class Backups:
         files.back_up(self._library_path(), path)
 
     def restore(self, path: Path) -> RestoredBackup:
-        """Replace the library by a backup, also one that is damaged, foreign or too new."""
+        """Replace the library by a backup, even if the library is damaged, foreign or too new."""
         replaced = restore(self._home, path)
         notices = [] if replaced.journal_whole else [_JOURNAL_LOST]
         notices += self._after_restore()

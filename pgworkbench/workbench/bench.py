@@ -46,9 +46,10 @@ class _area(Generic[_T]):  # noqa: N801 - it reads as a decorator
 
 
 class Workbench:
-    """Each area is imported and built on first use, so that start-up pays for none of them.
+    """The entry point to every use case, grouped in areas such as `runs` and `servers`.
 
-    That first use can take a moment: the window asks for an area only in a background task.
+    Each area is imported and built on first use, so that start-up pays for none of them. That first
+    use can take a moment: the window asks for an area only in a background task.
     """
 
     def __init__(self, home: Path | None = None, cache: Path | None = None) -> None:

@@ -40,7 +40,7 @@ class ChartSet:
     run_id: int | None = None
 
     def chart(self, name: str | None) -> Chart:
-        """With no name, the main one."""
+        """The chart of that name or, with no name, the main one."""
         if not self.charts:
             raise InputError("This run has no chart.", "Export its data as .csv or .json.")
         for chart in self.charts:
@@ -67,7 +67,7 @@ class ChartSet:
         return chart, msgspec.structs.replace(edits, preset=preset, theme=theme)
 
     def image(self, name: str | None, kind: ImageKind, options: ExportOptions) -> bytes:
-        """The one way in which previews, the clipboard, files and reports get a picture."""
+        """A chart as a picture. Previews, the clipboard, files and reports all get theirs here."""
         from pgworkbench.charts.render import render
 
         chart, edits = self.shown(name, options)

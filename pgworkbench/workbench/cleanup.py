@@ -15,6 +15,8 @@ from pgworkbench.workbench.servers import Servers
 
 @dataclass
 class Cleaned:
+    """What a clean-up did, and what it could not do."""
+
     done: list[str] = field(default_factory=list)
     # What stays on the list, and why.
     problems: list[str] = field(default_factory=list)
@@ -23,16 +25,24 @@ class Cleaned:
 
 
 class Cleanup:
+    """Undoes the changes that interrupted runs left on servers."""
+
     def __init__(self, library: Library, servers: Servers) -> None:
         self._library, self._servers = library, servers
 
     def pending(self) -> list[JournalEntry]:
-        """In the order in which they will be done. A live run's steps are never among them."""
+        """The undo steps that are left, in the order in which they will be done.
+
+        A live run's steps are never among them.
+        """
         entries = self._library.journal.abandoned()
         return sorted(entries, key=lambda e: (e.owner, e.server.name, undo.rank(e.step)))
 
     def run(self, owner: str = "", connection_strings: Sequence[str] = ()) -> Cleaned:
-        """Of one run, or of all. `connection_strings` bring the passwords that were not saved."""
+        """Perform the pending undo steps of the run with the uid `owner`, or else of all runs.
+
+        `connection_strings` bring the passwords that were not saved.
+        """
         cleaned = Cleaned()
         given = {e.profile.name: e for e in map(self._servers.endpoint, connection_strings)}
         entries = [entry for entry in self.pending() if owner in ("", entry.owner)]
@@ -49,7 +59,7 @@ class Cleanup:
         return cleaned
 
     def forget(self, server: str) -> int:
-        """Strike a server that is gone for good off the list; return how many steps that were."""
+        """Drop the pending steps of a server that is gone for good, and return their number."""
         entries = [entry for entry in self.pending() if entry.server.name == server]
         for entry in entries:
             self._library.journal.done(entry.id)
@@ -68,7 +78,11 @@ class Cleanup:
                     cleaned.done.append(f"{entry.server.name}: {entry.step}")
 
     def _endpoint(self, journalled: Profile) -> Endpoint:
-        """The saved server, if it still leads to the same place: it may have been renamed."""
+        """The endpoint for a server in the journal.
+
+        It is that of a saved server that leads to the same place, if there is one: the server may
+        have been renamed.
+        """
         place = ("host", "hostaddr", "port", "dbname", "service", "user")
         for saved in sorted(self._servers.all(), key=lambda saved: saved.name != journalled.name):
             same = all(saved.options.get(key) == journalled.options.get(key) for key in place)

@@ -13,11 +13,13 @@ TREND_RUNS = 365
 
 
 class Comparisons:
+    """Compares saved runs, and follows an experiment's trend."""
+
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
 
     def compare(self, run_ids: Sequence[int]) -> RunComparison:
-        """The first run is the baseline."""
+        """Compare the runs. The first is the baseline."""
         if not 2 <= len(set(run_ids)) <= MOST_RUNS:
             raise InputError(
                 f"A comparison takes from 2 to {MOST_RUNS} different runs.",
@@ -26,7 +28,7 @@ class Comparisons:
         return compare_runs([self._runs.get(run_id) for run_id in dict.fromkeys(run_ids)])
 
     def trend(self, query: RunFilter, metric: str = "") -> Trend:
-        """Over the newest runs that match the query, which names one experiment."""
+        """A metric's trend over the newest runs matching the query, which names one experiment."""
         headers = self._runs.list(replace(query, limit=TREND_RUNS, offset=0, deleted=False))
         if not headers:
             raise InputError(

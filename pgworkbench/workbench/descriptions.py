@@ -16,7 +16,10 @@ from pgworkbench.workbench.values import all_params, examine
 
 
 def usual_seconds(experiment: CatalogEntry, size: Size) -> float | None:
-    """In its suggested sandboxes. None for a search, whose length nobody knows."""
+    """The experiment's estimated duration in its suggested sandboxes.
+
+    None for a search, whose length nobody knows.
+    """
     if not isinstance(experiment, Experiment):
         return None
     values, _ = examine(experiment, Request(experiment.id, size=size))

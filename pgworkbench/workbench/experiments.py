@@ -62,9 +62,10 @@ class Experiments:
         self._builds, self._sandboxes, self._preferences = builds, sandboxes, preferences
 
     def request(self, subject: str, *, trusted: bool = False, to_look: bool = False) -> Request:
-        """For a built-in experiment's id, or the path of an experiment file.
+        """The request for a built-in experiment's id, or for the path of an experiment file.
 
-        Unless it is `trusted`, a file that is only opened `to_look` at stays in its own folder.
+        A file that is only opened `to_look` at may read nothing outside its own folder, unless it
+        is `trusted`.
         """
         if not (subject.lower().endswith(".toml") or Path(subject).is_file()):
             return Request(find_experiment(subject).id, trusted=trusted)
@@ -123,7 +124,7 @@ class Experiments:
         return replace(plan, asks=tuple(asks), unconfirmed=trust.has_foreign_sql(plan, has_origin))
 
     def save(self, plan: Plan, path: Path) -> None:
-        """As an experiment file. It holds no password."""
+        """Write the plan as an experiment file. It holds no password."""
         try:
             with replacing(path) as draft:
                 draft.write_text(plan.experiment_file, encoding="utf-8")
@@ -138,13 +139,16 @@ class Experiments:
         return review(plan, self._resources(), stop or Stop(), start_sandboxes=start_sandboxes)
 
     def start(self, plan: Plan, confirmed: Collection[str] = ()) -> Job:
-        """`confirmed` holds the names of the production servers that the run may use."""
+        """Start the run.
+
+        `confirmed` holds the names of the production servers that the run may use.
+        """
         if plan.asks:
             raise trust.refusal(plan.asks)
         return Job(plan, self._resources(), confirmed)
 
     def repeat(self, run: Run) -> Request:
-        """The request that runs it again as it was, with every value spelt out."""
+        """The request that repeats the run as it was, with every value spelt out."""
         try:
             known = {param.name for param in all_params(find_experiment(run.spec.experiment))}
         except InputError:
@@ -157,7 +161,7 @@ class Experiments:
         return Request(run.spec.experiment, values, run.spec.targets, title=title, origin=origin)
 
     def again(self, run: Run) -> Request:
-        """As `repeat`, with only the values that differ from a size's presets."""
+        """The request from `repeat`, with only the values that differ from a size's presets."""
         request = self.repeat(run)
         simple = simplest(find_experiment(request.experiment), request)
         return replace(simple, origin=Origin(dict(simple.values), simple.targets))
@@ -165,7 +169,10 @@ class Experiments:
     def plan_resume(
         self, run_id: int, targets: Sequence[Target] = (), *, trusted: bool = False
     ) -> tuple[Plan, Run]:
-        """`targets` give the same servers again, for a connection string's password."""
+        """The plan for resuming an unfinished run, and that run.
+
+        `targets` may name the same servers again, to supply a connection string's password.
+        """
         run = self._runs.get(run_id)
         if run.header.status in (Status.COMPLETED, Status.RUNNING):
             raise InputError(
@@ -199,7 +206,7 @@ class Experiments:
         )
 
     def _endpoint(self, server: str) -> Endpoint:
-        """A saved server, a connection string, or a kept sandbox that is running."""
+        """The endpoint of a saved server, a connection string, or a running kept sandbox."""
         servers, sandboxes = self._servers, self._sandboxes()
         if server not in sandboxes.names():
             return servers.endpoint(server)
@@ -288,7 +295,10 @@ def _check_passwords(plan: Plan) -> None:
 
 
 def _command(experiment: CatalogEntry, request: Request, values: Values, asked: Request) -> str:
-    """With every value spelt out, or else, where no shell would take that, by a file."""
+    """The command line that repeats the run.
+
+    It spells out every value or, if that is too long for a shell, names an experiment file.
+    """
     given = [p for p in all_params(experiment) if p.name in values.given]
     own = [param for param in given if values[param] != param.preset(values)]
     if len(whole := _spelt(experiment.id, request, values, own)) <= _LONGEST_COMMAND:

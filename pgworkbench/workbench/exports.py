@@ -37,7 +37,10 @@ KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml")
 
 
 class Exports:
-    """Hosts and role names are masked unless `masked` is false. No call leaves half a file."""
+    """Writes runs and charts to files.
+
+    Hosts and role names are masked unless `masked` is false. No call leaves half a file.
+    """
 
     def __init__(self, runs: Runs, home: Path | None = None) -> None:
         self._runs = runs
@@ -56,7 +59,10 @@ class Exports:
         stop: Stop | None = None,
         progress: ReportProgress = quiet,
     ) -> list[Path]:
-        """The extension chooses the format. Returns the files written, `path` first."""
+        """Export a run in the format that the extension names.
+
+        Returns the files written, `path` first.
+        """
         options = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
         kind = self._kind(path := Path(path), KINDS)
         if chart is not None and kind in ("json", "pgwb", "toml"):
@@ -88,7 +94,10 @@ class Exports:
         return _chart_set(self._runs.get(run_id))
 
     def loose_chart_set(self, charts: Sequence[Chart]) -> ChartSet:
-        """For a comparison's or a trend's charts, masked by the runs that their text names."""
+        """A chart set of a comparison's or a trend's charts.
+
+        They are masked by the runs that their text names.
+        """
         text = msgspec.json.encode(charts).decode()
         newest = {(h.title, *h.servers): h.id for h in reversed(self._runs.list())}
         runs = [
@@ -107,7 +116,7 @@ class Exports:
         *,
         stop: Stop | None = None,
     ) -> list[Path]:
-        """One chart as a picture, or its data as CSV."""
+        """Write one chart as a picture, or its data as CSV."""
         options, kind = _checked(options), self._kind(path, (*IMAGE_KINDS, "csv"))
         for image in IMAGE_KINDS:
             if kind == image:
@@ -125,7 +134,7 @@ class Exports:
         stop: Stop | None = None,
         progress: ReportProgress = quiet,
     ) -> list[Path]:
-        """Every chart, each in a file named `prefix` and then the chart's name."""
+        """Write every chart to a file named `prefix` and then the chart's name."""
         options = _checked(options)
         _check_folder(folder)
         chart_set.chart(None)
@@ -139,7 +148,10 @@ class Exports:
         )
 
     def save_edits(self, run_id: int, edits: Mapping[str, ChartEdits]) -> None:
-        """By chart name. The series' names and colours of the last one hold for all charts."""
+        """Store a run's chart edits, given by chart name.
+
+        The series' names and colours of the last one hold for all charts.
+        """
         stored = self._runs.store.load(run_id, samples=False).chart_edits
         for chart, own in edits.items():
             stored = with_edits(stored, chart, own)

@@ -48,6 +48,8 @@ class TablePreview:
 
 
 class Imports:
+    """Previews and imports other tools' results, and bundles."""
+
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
 
@@ -79,7 +81,7 @@ class Imports:
         return replace(run, header=header, outcome=outcome)
 
     def previews(self, sources: Sequence[ImportSource]) -> dict[ImportSource, TablePreview]:
-        """Of those sources that are tables, and so need a choice of columns."""
+        """A preview of each source that is a table, and so needs a choice of columns."""
         found = ((source, *identified(source)) for source in sources if not _is_bundle(source))
         return {source: _preview(read) for source, kind, read in found if kind is FileFormat.TABLE}
 

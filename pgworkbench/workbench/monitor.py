@@ -33,7 +33,10 @@ INTERVAL_SECONDS = 2.0
 
 
 class Recording:
-    """Polls on a thread of its own until it is stopped, and reconnects after a failure."""
+    """A server being monitored, with what has been sampled so far.
+
+    It polls on a thread of its own until it is stopped, and reconnects after a failure.
+    """
 
     def __init__(self, endpoint: Endpoint, interval: float, stop: Stop) -> None:
         self._endpoint, self._interval, self._stop = endpoint, interval, stop
@@ -53,12 +56,15 @@ class Recording:
         return self._thread.is_alive() and not self._stop.requested
 
     def report(self, window: float | None = KEPT_SECONDS) -> MonitorReport:
-        """Statements are those of the last `window` seconds; with None, the server's totals."""
+        """A report of what has been recorded.
+
+        Statements are those of the last `window` seconds; with None, the server's totals.
+        """
         with self._lock:
             return MonitorReport(self._subject, self._history.findings(window), self._trouble)
 
     def stop(self, wait: float = 0) -> None:
-        """What was recorded can still be read and saved."""
+        """Stop polling. What was recorded can still be read and saved."""
         self._stop.request()
         self._thread.join(wait)
 
@@ -102,7 +108,10 @@ class Recording:
 
 
 class Monitor:
-    """`server` is a saved server's name or a connection string."""
+    """Monitors servers, and saves the recordings.
+
+    `server` is a saved server's name or a connection string.
+    """
 
     def __init__(self, servers: Servers, library: Library) -> None:
         self._servers, self._library = servers, library
@@ -110,11 +119,14 @@ class Monitor:
     def start(
         self, server: str, *, interval: float = INTERVAL_SECONDS, stop: Stop | None = None
     ) -> Recording:
-        """Returns after the first look, so that a server that cannot be reached raises here."""
+        """Start recording a server.
+
+        It returns after the first sample, so that a server that cannot be reached raises here.
+        """
         return Recording(self._servers.endpoint(server), interval, stop or Stop())
 
     def save(self, recording: Recording) -> int:
-        """Keep what it holds so far in the library; return the run's id."""
+        """Store the recording so far in the library, and return the run's id."""
         return self._library.runs.add(recording.report().as_run())[0]
 
     def top_statements(

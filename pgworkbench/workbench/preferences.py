@@ -24,7 +24,7 @@ def write_preferences(home: Path, preferences: Preferences) -> None:
 
 
 def check_folders(preferences: Preferences) -> None:
-    """Raise InputError unless each folder that they name exists."""
+    """Raise InputError unless each folder that the preferences name exists."""
     named = (*preferences.binary_folders, preferences.sandbox_folder, preferences.export_folder)
     for folder in filter(None, named):
         if not os.path.isdir(folder):  # noqa: PTH112 - Path's raises on a long name.

@@ -11,7 +11,7 @@ from pgworkbench.engine.preflight.review import Review
 
 
 def cost_figures(plan: Plan, estimate: CostEstimate) -> dict[str, str]:
-    """The estimate, by what each figure is."""
+    """The estimate's figures as text, by their labels."""
     rounds = plan.method.rounds
     cases = len(plan.targets) * len(plan.cases(""))
     return {

@@ -12,7 +12,10 @@ LONGEST_NOTES = 100_000
 
 @dataclass(frozen=True)
 class Facets:
-    """`versions` has each major version ahead of its minor ones."""
+    """The values that runs can be filtered by.
+
+    `versions` has each major version ahead of its minor ones.
+    """
 
     experiments: tuple[str, ...] = ()
     servers: tuple[str, ...] = ()
@@ -20,6 +23,8 @@ class Facets:
 
 
 class RunMetadata:
+    """Edits the titles, tags, notes and stars of runs, and lists the values to filter by."""
+
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
 

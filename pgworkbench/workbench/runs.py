@@ -12,24 +12,30 @@ from pgworkbench.library.search import RunFilter
 
 
 class Runs:
-    """`store` has the calls that change a run: add, edit, delete and save chart edits."""
+    """Reads the library's runs.
+
+    `store` has the calls that change a run: add, edit, delete and save chart edits.
+    """
 
     def __init__(self, library: Library) -> None:
         self.store = library.runs
 
     def list(self, query: RunFilter | None = None) -> list[RunHeader]:
-        """Newest first."""
+        """The headers of the runs that match the query, newest first."""
         return self.store.search(query or RunFilter())
 
     def document(self, run_id: int) -> dict[str, Any]:
-        """As `show --json` prints it."""
+        """The run as `show --json` prints it."""
         from pgworkbench.formats.run_json import encode, run_document
 
         document: dict[str, Any] = json.loads(encode(run_document(self.get(run_id))))
         return document
 
     def get(self, run_id: int, *, samples: bool = True) -> Run:
-        """A run that has not finished, or never did, is summed up from the trials that it has."""
+        """Load a run.
+
+        One that has not finished, or never did, is summed up from the trials that it has.
+        """
         run = self.store.load(run_id, samples=samples)
         if run.outcome.conclusion:
             return run

@@ -19,7 +19,10 @@ from pgworkbench.system.folders import disk_bytes
 
 
 class KeptSandbox(Struct, frozen=True, kw_only=True):
-    """`conninfo` names a password file, and so holds no secret itself."""
+    """A kept sandbox's description and state.
+
+    `conninfo` names a password file, and so holds no secret itself.
+    """
 
     name: str
     version: str
@@ -38,7 +41,10 @@ class KeptSandbox(Struct, frozen=True, kw_only=True):
 
 
 class BuildOnDisk(Struct, frozen=True, kw_only=True):
-    """`bytes` is None for the machine's own binaries, which are not ours to remove."""
+    """A PostgreSQL build on this machine.
+
+    `bytes` is None for the machine's own binaries, which are not ours to remove.
+    """
 
     version: str
     source: str
@@ -47,7 +53,7 @@ class BuildOnDisk(Struct, frozen=True, kw_only=True):
 
 
 def parse_settings(lines: Iterable[str]) -> dict[str, str]:
-    """`work_mem=64MB`, or lines as postgresql.conf has them."""
+    """Parse settings written as `work_mem=64MB`, or as the lines of postgresql.conf."""
     settings = {}
     for line in map(str.strip, lines):
         if line and not line.startswith("#"):
@@ -60,7 +66,10 @@ def parse_settings(lines: Iterable[str]) -> dict[str, str]:
 
 
 class Sandboxes:
-    """`server_names` gives those of the saved servers, which `--server` must tell from ours."""
+    """Manages the kept sandboxes, and the builds that they are made from.
+
+    `server_names` gives the saved servers' names, which no sandbox may have: `--server` takes both.
+    """
 
     def __init__(self, home: Path, builds: Builds, server_names: Callable[[], list[str]]) -> None:
         self._kept = KeptSandboxes(home / "sandboxes")
@@ -126,7 +135,7 @@ class Sandboxes:
         return self.get(name)
 
     def remove(self, name: str) -> None:
-        """Stop it, and delete its data."""
+        """Stop the sandbox, and delete its data."""
         self._kept.remove(name)
 
     def connection(self, name: str) -> tuple[dict[str, str], str] | None:
@@ -141,7 +150,7 @@ class Sandboxes:
         return self._kept.cluster(self._kept.get(name)).password or ""
 
     def builds(self) -> list[BuildOnDisk]:
-        """The machine's own, then the downloaded ones; newest first."""
+        """The builds on disk: the machine's own, then the downloaded ones, each newest first."""
         groups = (self._builds.local(), self._builds.downloaded())
         return [self._on_disk(build) for group in groups for build in reversed(group)]
 

@@ -38,6 +38,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class ImportPreview:
+    """The servers that a connection file holds, and notices of what was left out."""
+
     candidates: list[Candidate]
     notices: list[str]
 
@@ -75,11 +77,14 @@ class Servers:
         return self._secrets.has_keyring()
 
     def has_password(self, profile: Profile) -> bool:
-        """Whether its password outlasts this process."""
+        """Whether the server's password outlasts this process."""
         return bool(self._secrets.stored(profile))
 
     def add(self, profile: Profile, password: str | None = None) -> list[str]:
-        """A password goes to the keyring, unless the profile says to ask each time."""
+        """Save a new server.
+
+        A password goes to the keyring, unless the profile says to ask each time.
+        """
         profile = checked(profile)
         self._check_no_sandbox(profile.name)
         self._store.save(profile)
@@ -131,7 +136,7 @@ class Servers:
         )
 
     def take(self, candidates: Sequence[Candidate]) -> list[str]:
-        """Save those of a preview that are still new, all or none."""
+        """Save the candidates of a preview that are still new, all or none."""
         chosen = [(c.profile, c.password) for c in candidates if not c.known]
         new = [candidate for candidate in self._judged(chosen) if not candidate.known]
         self._store.save(*(candidate.profile for candidate in new))
@@ -151,7 +156,7 @@ class Servers:
         return profile
 
     def endpoint(self, server: str | Profile, password: str | None = None) -> Endpoint:
-        """Not yet entered. `server` is a saved name, a connection string or a profile."""
+        """An endpoint for a saved name, a connection string or a profile. It is not yet open."""
         profile = self.resolve(server) if isinstance(server, str) else server
         self._reached[profile.name] = profile
         return Endpoint(profile, password or self._secrets.get(profile))
@@ -192,7 +197,7 @@ class Servers:
         return twin.name if twin else None
 
     def _sandboxes(self) -> set[str]:
-        """Their names, which ignore letter case, in lower case."""
+        """The kept sandboxes' names in lower case, since they ignore letter case."""
         return {name.lower() for name in self._sandbox_names()}
 
     def _check_no_sandbox(self, name: str) -> None:

@@ -25,7 +25,7 @@ _MOST_PLACES = 5
 
 
 def is_inherited(request: Request, target: Target) -> bool:
-    """Whether only the origin names it."""
+    """Whether the target comes from the request's origin: a file or a stored run."""
     return request.origin is not None and target in request.origin.targets
 
 
@@ -44,7 +44,10 @@ def check_connection(text: str) -> None:
 
 
 def target_asks(targets: Collection[Target], known_folders: Collection[str]) -> Iterator[str]:
-    """Of inherited targets. A saved server, and a build that the user has named, are their own."""
+    """What inherited targets ask permission for.
+
+    A saved server, and a build that the user has named, are the user's own and need none.
+    """
     for target in targets:
         if target.kind == "server" and conninfo.looks_like_conninfo(target.name):
             place = conninfo.describe(conninfo.parse(target.name)[0])
@@ -56,7 +59,10 @@ def target_asks(targets: Collection[Target], known_folders: Collection[str]) -> 
 
 
 def value_asks(experiment: CatalogEntry, values: Values, request: Request) -> Iterator[str]:
-    """The hosts and paths in those values that the origin gave, and that nobody has changed."""
+    """What inherited values ask permission for.
+
+    These are the hosts and paths in the values that the origin gave, and that nobody has changed.
+    """
     origin = request.origin or Origin({}, ())
     kept = (name for name, raw in origin.values.items() if request.values.get(name) == raw)
     inherited = set(map(plain_name, kept))
@@ -76,13 +82,19 @@ def value_asks(experiment: CatalogEntry, values: Values, request: Request) -> It
 
 
 def sql_asks(plan: Plan) -> list[str]:
-    """Those that show in the text. In a sandbox the server itself refuses any other."""
+    """What the plan's SQL asks permission for, as far as its text shows.
+
+    In a sandbox the server itself refuses anything else.
+    """
     found = (power for script in plan.user_scripts() for power in powers_asked(script))
     return [f"run {what} ({place})" for place, what in found][:_MOST_PLACES]
 
 
 def has_foreign_sql(plan: Plan, has_origin: bool) -> bool:
-    """A dump counts even where the user names it: nobody reads one before it runs."""
+    """Whether the plan runs SQL or settings that somebody else may have written.
+
+    A dump counts even where the user names it: nobody reads one before it runs.
+    """
     fills = [step for step in plan.all_steps() if isinstance(step, Fill)]
     settings = plan.values.by_name.get("settings")
     return any(fill.dump for fill in fills) or (

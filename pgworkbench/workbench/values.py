@@ -28,10 +28,12 @@ def values_of(experiment: CatalogEntry, request: Request) -> Values:
 
 
 def simplest(experiment: CatalogEntry, request: Request) -> Request:
-    """The same values, as the size that leaves the fewest of them to be given."""
+    """The same request, with the size that leaves the fewest values to be given."""
     wanted, problems = examine(experiment, request)
+    if problems:
+        return request
     candidates = [request]
-    for size in () if problems else (request.size, *Size):
+    for size in (request.size, *Size):
         given: dict[str, object] = {}
         for param in all_params(experiment):
             presets, _ = examine(experiment, replace(request, values=given, size=size))

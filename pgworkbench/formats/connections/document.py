@@ -1,4 +1,4 @@
-"""JSON that people may have edited: keys in any case, and a line for every complaint."""
+"""JSON that people may have edited: keys in any case, and a line number for every error."""
 
 import json
 from collections.abc import Iterator
@@ -36,6 +36,8 @@ class JsonObject:
 
 
 class JsonFile:
+    """A parsed JSON file that can tell the line of each key."""
+
     def __init__(self, text: str, listing: Listing) -> None:
         self._text = text
         self._listing = listing
@@ -58,7 +60,8 @@ class JsonFile:
             yield line, key, JsonObject(value)
 
     def line_of(self, key: str) -> int:
-        """Where a key next appears. `json` keeps no positions, but it keeps the order."""
+        """The line on which the key next appears."""
+        # `json` keeps no positions, but it keeps the order.
         found = self._text.find(json.dumps(key, ensure_ascii=False), self._position)
         if found >= 0:
             self._line += self._text.count("\n", self._position, found)

@@ -11,7 +11,7 @@ _TEST = rf"test|testing|stage|staging|qa|uat|{_NOT_YET}"
 
 
 def guess_label(options: Mapping[str, str], *names: str) -> ServerLabel:
-    """By the words in its names, host, service and database.
+    """Guess a server's label from the words in its names, host, service and database.
 
     Production wins over test, since that label guards a server and the others do not.
     """
@@ -25,7 +25,7 @@ def guess_label(options: Mapping[str, str], *names: str) -> ServerLabel:
 
 
 def _words(text: str) -> str:
-    """`eu_ProdDB2` as `eu prod db`."""
+    """The text as lower-case words: `eu_ProdDB2` is `eu prod db`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
     return " ".join(re.findall(r"[^\W\d_]+", spaced)).lower()
 

@@ -16,7 +16,7 @@ def is_url(line: str) -> bool:
 
 
 def read_strings(text: str, listing: Listing) -> None:
-    """One connection string to a line, or one that is spread over all lines."""
+    """Read one connection string per line, or a single one that is spread over all lines."""
     lines = [(number, line.strip()) for number, line in significant_lines(text)]
     entries = []
     for number, line in lines:
@@ -39,7 +39,10 @@ def read_strings(text: str, listing: Listing) -> None:
 
 
 def read_services(text: str, listing: Listing) -> None:
-    """Not INI: quotes and a trailing `# text` belong to the value, and the first duplicate wins."""
+    """Read a pg_service.conf.
+
+    It is not INI: quotes and a trailing `# text` belong to the value, and the first duplicate wins.
+    """
     services: dict[str, tuple[int, dict[str, str]]] = {}
     current: dict[str, str] | None = None
     for number, line in significant_lines(text):

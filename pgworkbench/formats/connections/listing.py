@@ -17,6 +17,8 @@ MAX_SERVERS = 2000
 
 @dataclass(frozen=True)
 class Found:
+    """A server from a connection file, with its password if the file has one."""
+
     profile: Profile
     password: str | None = field(default=None, repr=False)
 
@@ -32,7 +34,7 @@ class Listing:
 
     @contextmanager
     def at(self, line: int) -> Iterator[None]:
-        """Errors and notices in the block are about this line."""
+        """Attribute the block's errors and notices to this line."""
         self._line = line
         try:
             yield
@@ -40,6 +42,7 @@ class Listing:
             raise self.broken(line, error.message, error.hint) from None
 
     def broken(self, line: int, message: str, hint: str = "") -> InputError:
+        """An error that names the file and the line, for the caller to raise."""
         return InputError(f"{self.file_name}, line {line}: {message}", hint)
 
     def notice(self, text: str) -> None:
@@ -55,7 +58,7 @@ class Listing:
     def add(
         self, values: Mapping[str, str], *, name: str = "", group: str = "", tunnel: str = ""
     ) -> None:
-        """`values` go by libpq's keywords. `group` only bears on the label."""
+        """Add a server from `values`, keyed by libpq's keywords. `group` only affects the label."""
         if len(self.servers) >= MAX_SERVERS:
             raise InputError(f"The limit is {MAX_SERVERS:,} servers in a file.", "Split it.")
         options, password, notices = conninfo.clean(values)
@@ -72,7 +75,7 @@ class Listing:
         self.servers.append(Found(profile, password))
 
     def _usable(self, name: str) -> str:
-        """One odd name must not keep a whole file out."""
+        """The name without control characters, so that one odd name does not fail a whole file."""
         name = re.sub(r"[ \t\r\n\xa0]+", " ", name)
         if NOT_IN_A_NAME.search(name):
             self.notice("Left out the control characters in the server's name.")

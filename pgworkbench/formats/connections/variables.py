@@ -44,6 +44,8 @@ VariablePrefix = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Variable:
+    """A name and its value, with the line that sets it."""
+
     name: str
     value: str = field(repr=False)
     line: int
@@ -126,13 +128,16 @@ def _groups(found: Sequence[Variable], listing: Listing) -> dict[VariablePrefix,
 
 
 def _differ(one: Variable, other: Variable) -> bool:
-    """A name and its IP address are no contradiction."""
+    """Whether two variables name different hosts. A name and an IP address do not count."""
     hosts = {_host_and_port(variable.value)[0] for variable in (one, other)}
     return len(hosts) == 2 and len({bool(re.search("[g-z]", host)) for host in hosts}) == 1
 
 
 def _family(prefix: VariablePrefix) -> VariablePrefix:
-    """A bare PORT is the application's, so no prefix at all is a family of its own."""
+    """The words of a prefix that tell one database from another.
+
+    A bare PORT is the application's, so no prefix at all is a family of its own.
+    """
     return tuple(word for word in prefix if word not in _GENERIC) if prefix else ("",)
 
 
@@ -141,7 +146,10 @@ def _completed(
     groups: dict[VariablePrefix, VariableGroup],
     family: list[VariablePrefix],
 ) -> VariableGroup:
-    """`db_endpoint` goes with `master_username`, and `db_reader_endpoint` with `db_port`."""
+    """The prefix's variables, with those that it lacks taken from related prefixes.
+
+    `db_endpoint` goes with `master_username`, and `db_reader_endpoint` with `db_port`.
+    """
     whole = dict(groups[prefix])
     for other in family:
         related = _is_database(other) or "master" in other or other == prefix[: len(other)]
@@ -212,7 +220,10 @@ def _host_and_port(endpoint: str) -> tuple[str, str]:
 
 
 def _merged(servers: list[_Server]) -> list[_Server]:
-    """A URL and separate values often describe one server twice."""
+    """The servers with duplicates merged.
+
+    A URL and separate values often describe one server twice.
+    """
     merged: dict[tuple[str, ...], _Server] = {}
     for server in sorted(servers, key=lambda server: server.line):
         given = {key: value for key, value in server.values.items() if value}

@@ -31,7 +31,7 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 
 @dataclass(frozen=True, eq=False)
 class CsvColumn:
-    """Each block holds some cells, one to a line."""
+    """A column of a table. Each of `blocks` holds some cells, one per line."""
 
     name: str
     blocks: Sequence[str]
@@ -43,7 +43,7 @@ class CsvColumn:
         return next(islice(self, row, None))
 
     def first(self, wanted: Callable[[str], object]) -> int | None:
-        """The first row with such a cell."""
+        """The first row whose cell is `wanted`."""
         return next((row for row, cell in enumerate(self) if wanted(cell)), None)
 
     @cached_property
@@ -66,23 +66,26 @@ class CsvColumn:
 
     @cached_property
     def units(self) -> list[str]:
-        """Those that follow the numbers, the smallest first."""
+        """The units that follow the numbers, the smallest first."""
         found = (split_unit(shape, mark) for shape in self.shapes for mark in ".,")
         names = {each[1] for each in found if each and each[1]}
         return sorted(names, key=lambda name: (UNITS[name].size, name))
 
     @cached_property
     def proven_marks(self) -> set[str]:
-        """The decimal marks that some cell cannot do without."""
+        """The decimal marks that are certain: some cell is a number only with that mark."""
         return {marks[0] for marks in map(marks_of, self.shapes) if len(marks) == 1}
 
     def first_like(self, wanted: Callable[[str], object]) -> int | None:
-        """As `first`, for a quality of a cell's shape."""
+        """The first row whose cell has a `wanted` shape."""
         shapes = set(filter(wanted, self.shapes))
         return self.first(lambda cell: cell.translate(_ONES) in shapes) if shapes else None
 
     def numbers(self, decimal: str = "", unit: str = "") -> Floats:
-        """The values in `unit`, or else in the smallest that a cell has. NaN is no such value."""
+        """The values in `unit`, or else in the smallest unit that a cell has.
+
+        A cell with no such value gives NaN.
+        """
         decimal = decimal or max(self.proven_marks, default=".")
         forms = {shape: self._form(shape, decimal, unit) for shape in self.shapes}
         unread = {plain(shape, decimal): "nan" for shape in forms if is_missing(shape)}
@@ -116,7 +119,7 @@ class CsvColumn:
         return np.concatenate(parts)
 
     def filled_down(self) -> "CsvColumn":
-        """With the cell above in each empty one."""
+        """The column with each empty cell filled from the one above."""
         if not self.has_gaps:
             return self
         return self._repacked(accumulate(self, lambda above, cell: cell or above))
@@ -130,7 +133,7 @@ class CsvColumn:
         return replace(self, blocks=["\n".join(block) for block in blocks])
 
     def _form(self, shape: str, decimal: str, unit: str) -> tuple[int | None, float] | None:
-        """Where a cell of this shape has the end of its number, and what that is multiplied by."""
+        """Where the number ends in a cell of this shape, and what it is multiplied by."""
         if not (found := split_unit(shape, decimal)):
             return None
         number, own = found
@@ -148,12 +151,15 @@ def label(cell: str) -> str:
 
 
 def label_key(cell: str) -> str:
-    """`BTree` and `btree` are one label, but the options `-S` and `-s` are two."""
+    """The key by which labels are compared.
+
+    `BTree` and `btree` are one label, but the options `-S` and `-s` are two.
+    """
     return _WORD.sub(lambda word: word[0].casefold(), label(cell))
 
 
 def first_rows(keys: Iterable[Integers], count: int) -> Integers:
-    """For each row, the first one that has the same of all these keys."""
+    """For each row, the first row that agrees with it in all of the keys."""
     joined = np.zeros(count, np.int64)
     for each in keys:
         joined *= 1_000_003

@@ -28,7 +28,10 @@ _REPEAT = re.compile(r"(?:run|round|trial|iteration|rep|r)?[ _#-]*\d{1,9}(?:[.,]
 
 @dataclass(frozen=True, kw_only=True)
 class CsvChoice:
-    """Columns by heading or by number from 1. Whatever is None or empty is worked out."""
+    """What the user says about how to read a table.
+
+    Columns are named by heading or by number from 1. Whatever is None or empty is worked out.
+    """
 
     values: tuple[str, ...] = ()
     # Measured columns in which more, or less, is better whatever the heading says.
@@ -48,7 +51,10 @@ class CsvChoice:
 
 @dataclass
 class Roles:
-    """Each column is in one of these, or is left out. A status counts among the values."""
+    """A table's columns by their role.
+
+    Each column has one role, or is left out. A status counts among the values.
+    """
 
     values: list[CsvColumn] = field(default_factory=list)
     factors: list[CsvColumn] = field(default_factory=list)
@@ -204,7 +210,7 @@ def _is_counter(column: CsvColumn) -> bool:
 def _clock(
     free: Sequence[CsvColumn], cases: _Cases, *, alone: bool, numbered: bool
 ) -> CsvColumn | None:
-    """The time axis. `alone` says that the user has named no measured column."""
+    """The column that is the time axis. `alone` says that the user has named no measured column."""
     for column in (column for column in free if headings.is_clock(column.name)):
         if not column.sample:
             continue
@@ -276,14 +282,17 @@ def _may_be_imposed(column: CsvColumn, cases: _Cases) -> bool:
 
 
 def _keeps_rising(steps: Floats) -> bool:
-    """Durations seldom do: not for long, and not by equal steps."""
+    """Whether values with these steps rise as a clock does.
+
+    Durations seldom do: not for long, and not by equal steps.
+    """
     if len(steps) < 5:
         return len(steps) > 1 and bool(steps[0] >= 1 and (steps == steps[0]).all())
     return bool((steps >= 0).mean() >= 0.9 and (steps > 0).mean() > 0.5)
 
 
 def _settle(roles: Roles, unclear: list[CsvColumn], choice: CsvChoice) -> None:
-    """Something was measured: where one column alone can be it, it is."""
+    """Put the unclear columns in doubt, unless only one of them can be what was measured."""
     quantities = [column for column in unclear if headings.is_quantity(heading_of(column))]
     candidates = quantities or [column for column in unclear if column.is_numeric]
     named = any(headings.is_quantity(heading_of(column)) for column in roles.values)

@@ -20,7 +20,7 @@ _YES, _NO = {"1", "t", "true", "y", "yes"}, {"0", "f", "false", "n", "no"}
 
 
 def is_status(column: CsvColumn) -> bool:
-    """Whether it says how rows ended. `state` with `cold` and `warm` does not."""
+    """Whether the column says how rows ended. `state` with `cold` and `warm` does not."""
     name, first = identifier(column.name), {cell.lower() for cell in column.sample}
     if column.is_numeric and not (name.endswith("status") or _EXIT_CODE.fullmatch(name)):
         return bool(_SUCCESS.fullmatch(name)) and first <= _YES | _NO

@@ -70,7 +70,7 @@ _KNOWN = {TPS.name: TPS, LATENCY.name: LATENCY}
 
 
 def identifier(heading: str) -> str:
-    """`Latency (ms)` is `latency_ms`."""
+    """The heading as a name: `Latency (ms)` is `latency_ms`."""
     text = unicodedata.normalize("NFKC", heading).lower().replace("%", " percent")
     text = re.sub(r"(?:\b1)?/ ?s(?:ec|econd)?\b", " per second", text.replace("μ", "u"))
     return "_".join(re.findall(r"[^\W_]+", text)) or "value"
@@ -126,7 +126,7 @@ def is_failure(heading: str) -> bool:
 
 
 def is_plain_latency(heading: str) -> bool:
-    """Whether it says `latency`, and not which: a mean or a percentile is always measured."""
+    """Whether the heading says just `latency`. A mean or a percentile is always measured."""
     return identifier(heading).removesuffix(f"_{unit_of(heading)}") in ("latency", "lat")
 
 
@@ -161,7 +161,7 @@ def may_be_duration(clock: str) -> bool:
 
 
 def _spelt_out(heading: str) -> str:
-    """`rowsPerSec` and `rows/min` in words."""
+    """The heading as an identifier, with `rowsPerSec` and `rows/min` split into words."""
     return identifier(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|/(?= ?(?:min|h|ms))", _gap, heading))
 
 

@@ -52,7 +52,10 @@ def is_missing(cell: str) -> bool:
 
 
 def split_unit(cell: str, decimal: str) -> tuple[str, str] | None:
-    """`12.5 ms` is `("12.5", "ms")`. None if the cell is no number with this decimal mark."""
+    """The cell's number and unit: `12.5 ms` is `("12.5", "ms")`.
+
+    None if the cell is no number with this decimal mark.
+    """
     found = _PATTERNS[decimal].fullmatch(cell)
     if not found or (found[2] and found[2].lower() not in UNITS):
         return None
@@ -69,7 +72,7 @@ def is_number(cell: str) -> bool:
 
 
 def plain(text: str, decimal: str) -> str:
-    """Numbers as Python writes them."""
+    """The text with its numbers as Python writes them."""
     return text.translate(_plain(decimal))
 
 

@@ -56,7 +56,10 @@ def settled_roles(table: CsvTable, choice: CsvChoice) -> Roles:
 
 
 def read_table(table: CsvTable, choice: CsvChoice, summaries: Sequence[int] = ()) -> ImportedFile:
-    """`summaries` are the lines of totals and averages, which the table no longer holds."""
+    """Read the table's rows as trials or samples.
+
+    `summaries` are the lines of totals and averages, which the table no longer holds.
+    """
     roles = settled_roles(table, choice)
     cells = CellReader.of(table, roles, choice)
     metrics = _metrics(table, roles, choice, cells)
@@ -170,13 +173,16 @@ def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tupl
 
 
 def _rank(metric: Metric, values: Floats) -> tuple[bool, ...]:
-    """The first decides the answer, so a size that may be a machine's comes after the results."""
+    """The sort key of a metric.
+
+    The first metric decides the answer, so a size that may be a machine's comes after the results.
+    """
     may_be_set = not is_result(metric.name) and looks_set(values)
     return metric != TPS, metric.better is None, may_be_set
 
 
 def _check_sections(table: CsvTable, cases: Integers, levels: Sequence[object]) -> None:
-    """Text between the rows of one case may be the title of another."""
+    """Refuse text between the rows of one case, since it may be the title of another."""
     known = {label_key(str(level)) for level in levels}
     titles = [line for line, text in table.notes.items() if text and label_key(text) not in known]
     sections = np.searchsorted(sorted(titles), table.lines)
@@ -222,7 +228,7 @@ def _row(levels: Levels, row: int, metrics: dict[Metric, Floats]) -> Measurement
 
 
 def _keys(cases: Integers, roles: Roles) -> Iterator[Integers]:
-    """What tells the trials of samples apart. A column that numbers each row does not."""
+    """The keys that group samples into trials. A column that numbers each row is not one."""
     yield cases
     for column in roles.repeats:
         if 2 * len(np.unique(keys := column.keys())) <= len(keys):
@@ -230,7 +236,10 @@ def _keys(cases: Integers, roles: Roles) -> Iterator[Integers]:
 
 
 def _sampled(table: CsvTable, rows: Integers, times: Floats, groups: Integers) -> list[Integers]:
-    """The samples of one case are one trial, until its round changes or its clock starts again."""
+    """The rows of each trial.
+
+    The samples of one case are one trial, until its round changes or its clock starts again.
+    """
     if groups.any():
         rows = rows[np.argsort(groups[rows], kind="stable")]
     edges = np.flatnonzero(np.diff(groups[rows])) + 1
@@ -262,7 +271,10 @@ def _trial(
 
 
 def _series_kind(metric: Metric) -> SeriesKind:
-    """Columns such as `tps` and `rss_kb` become the live series of that name."""
+    """The kind of series for a metric.
+
+    Columns such as `tps` and `rss_kb` become the live series of that name.
+    """
     for kind in LIVE_SERIES:
         if (
             kind.panel == kind.name == metric.name.removesuffix("_bytes")

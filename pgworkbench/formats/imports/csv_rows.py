@@ -59,7 +59,10 @@ class Body:
                 yield
 
     def _take_plain(self, first: int, piece: str) -> bool:
-        """Take a piece in which all rows are alike, as nearly all are, with no look at each."""
+        """Take a whole piece at once if all its rows are alike, and return whether they were.
+
+        They nearly always are, which saves checking each row.
+        """
         if len(piece) > 2 * _PIECE_CHARACTERS or any(f"\n{s}" in f"\n{piece}" for s in _COMMENTS):
             return False
         lines = piece.split("\n")
@@ -148,7 +151,7 @@ def is_comment(row: Sequence[str]) -> bool:
 
 
 def without_emphasis(cells: str) -> str:
-    """Markdown's `**12**` is 12."""
+    """The cells without Markdown's emphasis: `**12**` is `12`."""
     return _EMPHASIS.sub(r"\2", cells) if "**" in cells or "`" in cells else cells
 
 

@@ -32,7 +32,11 @@ _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 @dataclass(frozen=True, eq=False)
 class CsvTable:
-    """`lines` has each row's line number. `notes` has what other lines say, if a title."""
+    """A table found in a text, by column.
+
+    `lines` has each row's line number. `notes` has the other lines by number, with their text if it
+    may be a title.
+    """
 
     name: str
     separator: str
@@ -50,7 +54,10 @@ class CsvTable:
 def find_table(
     text: str, name: str, separator: str = "", most_rows: int | None = None
 ) -> CsvTable | None:
-    """None if the text is no table with numbers in it. Reading ends soon after `most_rows`."""
+    """The table in the text, or None if it has none with numbers in it.
+
+    Reading ends soon after `most_rows`.
+    """
     if "\0" in text:
         return None
     separator = separator or max(_SEPARATORS, key=lambda each: _fit(text, each))
@@ -86,7 +93,7 @@ def _sample(text: str, name: str, separator: str) -> list[CsvRow]:
 
 
 def _fit(text: str, separator: str) -> tuple[int, bool]:
-    """How many of the first rows it splits alike, and whether those hold numbers."""
+    """How many of the first rows the separator splits alike, and whether those hold numbers."""
     start = text[:_SAMPLE_CHARACTERS]
     # A stray quote is reported later, and must not hide the separator.
     start = re.sub(r'("[^"\n]*")|"', r"\1", start)

@@ -54,7 +54,10 @@ def intervals(column: CsvColumn, unit: str = "s") -> Floats:
 
 
 def is_dated(column: CsvColumn) -> bool:
-    """01/02/2026 serves for intervals, but is not recorded as a date."""
+    """Whether the column's times may be recorded as a date.
+
+    An ambiguous one such as 01/02/2026 serves only for intervals.
+    """
     date = _DATE.match(column.sample[0])
     return not (date and date["one"]) or _day_first([date[0]]) is not None
 

@@ -23,6 +23,8 @@ _VERSIONS = re.compile(r"server|version|release", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class CellReader:
+    """Reads a table's columns with one decimal mark, and refuses a cell that does not fit."""
+
     table: CsvTable
     decimal: str
     fill_down: bool
@@ -32,7 +34,7 @@ class CellReader:
         return cls(table, choice.decimal or _decimal_mark(table, roles), choice.fill_down)
 
     def numbers(self, column: CsvColumn) -> Floats:
-        """In the unit of the column's heading, with NaN for values that are missing."""
+        """The column's values in the unit of its heading, with NaN for those that are missing."""
         unit = unit_of(column.name)
         if csv_times.holds_intervals(column):
             return self._checked(column, csv_times.intervals(column, unit or "s"), "an interval")
@@ -78,7 +80,9 @@ class CellReader:
 
     def _checked(self, column: CsvColumn, values: Floats, expected: str) -> Floats:
         unread = np.isnan(values)
-        for row, cell in compress(enumerate(column), unread.tolist() if unread.any() else ()):
+        if not unread.any():
+            return values
+        for row, cell in compress(enumerate(column), unread.tolist()):
             if not is_missing(cell):
                 raise InputError(
                     f"In line {self.table.lines[row]} of {self.table.name}, the column "

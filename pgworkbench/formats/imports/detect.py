@@ -23,6 +23,8 @@ FIRST_ROWS = 2 * MOST_TRIALS
 
 
 class FileFormat(StrEnum):
+    """The kinds of text file that can be imported."""
+
     PGBENCH = "pgbench"
     TRANSACTION_LOG = "transaction log"
     AGGREGATE_LOG = "aggregate log"

@@ -77,14 +77,20 @@ def _shown(summary: Summary, printed: Printed) -> dict[str, Level]:
 
 
 def _reconnects(summary: Summary, printed: Printed) -> bool:
-    """Up to version 13, -C shows only in a gap between the two rates; the lower is then taken."""
+    """Whether the invocation used -C, to connect anew for each transaction.
+
+    Up to version 13, that shows only in a gap between the two rates; the lower is then taken.
+    """
     if excluding := printed.lines.get("tps excluding"):
         return f"{summary.tps:.6f}" != excluding.split()[0] and "tps" in printed.lines
     return "reconnection" in printed.lines.get("tps", "")
 
 
 def _rates(summaries: Sequence[Summary]) -> list[str]:
-    """pgbench prints that -R was given, but not its value. The load that was sent shows it."""
+    """Each invocation's rate limit in words, estimated from the load that was sent.
+
+    pgbench prints that -R was given, but not its value.
+    """
     seen: list[tuple[float, float]] = []
     rates = []
     for summary in summaries:
@@ -103,7 +109,7 @@ def _rates(summaries: Sequence[Summary]) -> list[str]:
 
 
 def _sections(cases: Sequence[Levels], texts: Sequence[tuple[str, ...]]) -> list[str]:
-    """A name for each one's text, of which only the lines count that tell alike cases apart."""
+    """A name for each invocation's text. Only the lines that tell alike cases apart count."""
     # "8 clients" says nothing new, and must not stop a comparison at 8 clients.
     telling = [lines for lines in zip_longest(*texts, fillvalue="") if _differ(cases, lines)]
     own = [[lines[place] for lines in telling] for place in range(len(cases))]
@@ -116,7 +122,10 @@ def _sections(cases: Sequence[Levels], texts: Sequence[tuple[str, ...]]) -> list
 
 
 def _numbered(texts: Sequence[str], noun: str) -> list[str]:
-    """The user's text names hosts and roles, which must not travel, so it is only numbered."""
+    """A numbered name for each different text, such as `command 2`.
+
+    The text itself names hosts and roles, which must not reach an export.
+    """
     numbers = {text: place for place, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
     return [text and f"{noun} {numbers[text]}" for text in texts]
 

@@ -189,7 +189,8 @@ def _intervals(source: ImportSource) -> Iterator[list[int]]:
 
 
 def _sampled(head: Sequence[str]) -> bool:
-    """With --sampling-rate, a client's transaction numbers have holes."""
+    """Whether the log holds only a sample of the transactions."""
+    # With --sampling-rate, a client's transaction numbers have holes.
     numbers: defaultdict[str, list[int]] = defaultdict(list)
     for line in filter(_TRANSACTION.fullmatch, head):
         client, number, *_ = line.split()
@@ -199,7 +200,10 @@ def _sampled(head: Sequence[str]) -> bool:
 
 
 def _missing_threads(sources: Sequence[ImportSource]) -> list[Notice]:
-    """`sources` begin with the first thread's log, if that is among them."""
+    """A warning if the logs of some threads are missing.
+
+    `sources` begin with the first thread's log, if that is among them.
+    """
     path = sources[0].path
     if not (path and (found := _THREAD_FILE.fullmatch(path.name))):
         return []
@@ -216,7 +220,10 @@ def _missing_threads(sources: Sequence[ImportSource]) -> list[Notice]:
 
 
 def _is_later_thread(sources: Sequence[ImportSource]) -> bool:
-    """The name alone leaves a doubt: `pg.17.42` may be process 42 with the prefix `pg.17`."""
+    """Whether the only source is the log of a thread other than the first.
+
+    The name alone leaves a doubt: `pg.17.42` may be process 42 with the prefix `pg.17`.
+    """
     if len(sources) > 1 or not (first := first_thread(sources[0])):
         return False
     # The first thread has client 0.

@@ -97,7 +97,7 @@ def _header(line: str) -> re.Match[str] | None:
 def _cells(tokens: list[str], owner: str, columns: list[str]) -> tuple[int, dict[str, str]]:
     """How many words follow the time, and the cells by column from the process id on."""
     first = next((i for i, token in enumerate(tokens) if token.isdigit() or token == "-"), 0)
-    words = first - (owner == "USER")
+    words = first - 1 if owner == "USER" else first
     # A user with no name is printed as a number.
     skip = 1 if owner == "UID" or words < 0 else 0
     return words, dict(zip(columns, tokens[first + skip :], strict=False))

@@ -56,7 +56,7 @@ class Measurement:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportedFile:
-    """The first of `metrics` that was found decides the answer."""
+    """What a reader found in a file. The first of `metrics` that has values decides the answer."""
 
     kind: str
     description: str
@@ -119,7 +119,8 @@ def check_trials(count: int, name: str) -> None:
 
 
 def _shifted(x: ArrayLike, start: float) -> Floats:
-    """A copy only where needed: the curves of a large table share one array."""
+    """The times with `start` added."""
+    # A copy only where needed: the curves of a large table share one array.
     return np.asarray(x, float) + start if start else np.asarray(x, float)
 
 

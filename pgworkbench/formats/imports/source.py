@@ -23,7 +23,10 @@ _ESCAPES = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\n]{0,300}\x07)")
 
 @dataclass(frozen=True)
 class ImportSource:
-    """`held` is the text, or None for a file that has not been read whole."""
+    """A file or a text to import.
+
+    `held` is the text, or None for a file that has not been read whole.
+    """
 
     name: str
     path: Path | None = None

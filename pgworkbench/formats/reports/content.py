@@ -12,7 +12,7 @@ from pgworkbench.domain.records.tables import Table
 
 @dataclass(frozen=True)
 class Picture:
-    """`file` is the name that the PNG gets beside a Markdown report."""
+    """A chart in a report. `file` is the name that the PNG gets beside a Markdown report."""
 
     file: str
     alt: str
@@ -21,6 +21,8 @@ class Picture:
 
 @dataclass(frozen=True)
 class Report:
+    """The content of a run's report, ready for a template."""
+
     title: str
     # Empty where the title is the question.
     question: str
@@ -49,6 +51,9 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
     facts = (f"{header.started:%Y-%m-%d %H:%M %Z}".strip(), header.experiment, versions)
     labels = {kind.name: kind.label for kind in spec.series}
     unfinished = f"This run is marked {header.status}: it shows only the trials that had finished."
+    colophon = f"Measured with pgworkbench {spec.app_version or __version__}."
+    if masked:
+        colophon += " Hosts and role names are masked."
     return Report(
         title=header.title,
         question="" if spec.question == header.title else spec.question,
@@ -70,6 +75,5 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
         ],
         command=spec.command,
         experiment_file=spec.experiment_file,
-        colophon=f"Measured with pgworkbench {spec.app_version or __version__}."
-        + " Hosts and role names are masked." * masked,
+        colophon=colophon,
     )

@@ -22,12 +22,12 @@ class _Literal(str):
 
 
 def html_report(report: Report) -> str:
-    """One file that loads nothing and runs nothing."""
+    """The report as one HTML file that loads nothing and runs nothing."""
     return _template("html").render(report=report)
 
 
 def markdown_report(report: Report) -> str:
-    """It refers to each picture by its file name."""
+    """The report as Markdown, which refers to each picture by its file name."""
     return _template("md").render(report=report)
 
 
@@ -50,7 +50,10 @@ def _template(extension: str) -> jinja2.Template:
 
 
 def _escaped(text: str) -> str:
-    """Blog engines also read `$` as mathematics and `{` as a template."""
+    """The text escaped for Markdown.
+
+    Blog engines also read `$` as mathematics and `{` as a template.
+    """
     if isinstance(text, _Literal):
         return text
     text = _INLINE.sub(r"\\\g<0>", " ".join(text.split()))

@@ -45,7 +45,7 @@ def button(
 def icon_button(
     icon: str, name: str, on_click: Action | None = None, kind: ButtonStyle = "ghost"
 ) -> QPushButton:
-    """`name` is its tooltip, and what a screen reader says."""
+    """A button with only an icon. `name` is its tooltip, and what a screen reader says."""
     made = button("", kind, icon, on_click)
     made.setProperty("bare", True)
     made.setAccessibleName(name)
@@ -55,7 +55,7 @@ def icon_button(
 
 
 class _Button(QPushButton):
-    """Enter presses the focused button everywhere, not only in a dialog."""
+    """A button that Enter presses whenever it has the focus, not only in a dialog."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -95,7 +95,7 @@ class Segmented(QFrame):
 
 
 class SearchField(QLineEdit):
-    """Escape empties it."""
+    """A search box that emits `searched` after a pause in typing. Escape empties it."""
 
     searched = Signal(str)
 

@@ -99,7 +99,7 @@ def choose_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -
 def choose_save_file(
     parent: QWidget, title: str, name: str, filters: str, then: Callable[[Path], object]
 ) -> QFileDialog:
-    """A name typed without a suffix gets that of the chosen filter."""
+    """Ask where to save a file. A name typed without a suffix gets that of the chosen filter."""
     mode = QFileDialog.FileMode.AnyFile
     dialog = _chooser(parent, title, filters, mode, lambda paths: then(paths[0]))
 

@@ -35,6 +35,8 @@ TONE_ICONS = {
 
 
 class Badge(QLabel):
+    """A short label in the colour of its tone."""
+
     def __init__(self, text: str = "", tone: AnyTone = "neutral") -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
@@ -144,6 +146,8 @@ class Toast(QFrame):
 
 
 class Spinner(QWidget):
+    """A busy indicator, which turns while it is visible."""
+
     def __init__(self, size: int = 16) -> None:
         super().__init__()
         self.setFixedSize(size, size)

@@ -44,7 +44,10 @@ class IconLabel(QWidget):
 
 
 class _Engine(QIconEngine):
-    """Looks its colour up at each paint, so that no widget has to be told of a new theme."""
+    """Draws an SVG icon in a colour of the theme.
+
+    It looks the colour up at each paint, so that no widget has to be told of a new theme.
+    """
 
     def __init__(self, name: str, colour: str) -> None:
         super().__init__()

@@ -44,7 +44,7 @@ def boxed(layout: QLayout) -> QWidget:
 
 
 def scrolled(widget: QWidget) -> QScrollArea:
-    """Frameless and transparent; its content takes its width."""
+    """The widget in a frameless, transparent scroll area, whose width it takes."""
     area = QScrollArea()
     area.viewport().setObjectName("viewport")
     area.setWidgetResizable(True)
@@ -72,7 +72,10 @@ def clear(layout: QLayout) -> None:
 
 
 class FlowLayout(QLayout):
-    """Wraps like words. With `column_width`, equal columns at least so wide fill each line."""
+    """A layout that wraps its items like words.
+
+    With `column_width`, equal columns at least that wide fill each line.
+    """
 
     def __init__(
         self,

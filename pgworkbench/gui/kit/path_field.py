@@ -11,6 +11,8 @@ from pgworkbench.gui.kit.layout import row
 
 
 class PathField(QWidget):
+    """A text field for a path, with a button that opens a file or folder dialog."""
+
     edited = Signal()
 
     def __init__(self, name: str, text: str = "", *, folder: bool = False) -> None:

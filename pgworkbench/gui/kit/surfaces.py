@@ -55,7 +55,7 @@ class Card(QFrame):
 
 
 class PageHeader(QWidget):
-    """`title` and `subtitle` are labels; `buttons` is the row at the right."""
+    """The top of a page: the labels `title` and `subtitle`, and `buttons` at the right."""
 
     def __init__(self, title: str, subtitle: str = "", actions: Sequence[QWidget] = ()) -> None:
         super().__init__()

@@ -32,7 +32,10 @@ Role = Literal[
 def label(
     text: str = "", role: Role = "body", *, wrap: bool = True, selectable: bool = False
 ) -> QLabel:
-    """Pass `wrap=False` for a short label in a row, which Qt would otherwise fold early."""
+    """A label of plain text, styled by its role.
+
+    Pass `wrap=False` for a short label in a row, which Qt would otherwise fold early.
+    """
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
@@ -44,11 +47,12 @@ def label(
 
 
 def plain_tooltip(text: str) -> str:
-    """Tooltips guess at HTML, so hand them HTML that spells the text."""
+    """The text escaped for a tooltip, which would otherwise guess whether it is HTML."""
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
 
 
 def plain_caption(text: str) -> str:
+    """The text escaped for a button, tab or menu, which reads `&` as a shortcut."""
     return text.replace("&", "&&")
 
 

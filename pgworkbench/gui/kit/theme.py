@@ -26,7 +26,10 @@ _MONO = "JetBrains Mono"
 
 @dataclass(frozen=True)
 class Colours:
-    """Each is `#RRGGBB`. A `_soft` colour is the background for text in the plain one."""
+    """A theme's palette, as `#RRGGBB`.
+
+    A `_soft` colour is the background for text in the plain one.
+    """
 
     window: str
     rail: str
@@ -55,6 +58,8 @@ class Colours:
 
 
 class Theme(QObject):
+    """The app's current theme. It emits `changed` when its colours change."""
+
     changed = Signal()
 
     def __init__(self) -> None:

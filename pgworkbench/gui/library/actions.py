@@ -17,7 +17,10 @@ from pgworkbench.gui.tasks.task import Task
 
 
 class RunActions(QObject):
-    """`named` has the actions; each one's data is the name of its icon."""
+    """The actions on the selected runs.
+
+    `named` has them by name; each one's data is the name of its icon.
+    """
 
     def __init__(self, context: AppContext, table: RunTable) -> None:
         super().__init__(table)
@@ -82,7 +85,7 @@ class RunActions(QObject):
         self._table.addAction(action)
 
     def _ids(self) -> list[int]:
-        """Oldest first."""
+        """The ids of the selected runs, oldest first."""
         return [header.id for header in reversed(self._table.selected())]
 
     def _compare(self) -> None:

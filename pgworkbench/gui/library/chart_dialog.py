@@ -14,7 +14,10 @@ from pgworkbench.gui.kit.surfaces import PageHeader
 
 
 class ChartDialog(QDialog):
-    """`shown` is the index in `charts` of the one on the screen."""
+    """A large dialog whose charts can be opened in the studio.
+
+    `shown` is the index in `charts` of the one on the screen.
+    """
 
     def __init__(self, context: AppContext, parent: QWidget, title: str) -> None:
         super().__init__(parent)

@@ -39,7 +39,10 @@ _OPTIONS = re.compile(r"(?:,? with|:) --.*")
 
 
 class ColumnPicker(Dialog):
-    """`roles` has a box for each column. `choice()` is what was picked."""
+    """The dialog that asks what each column of a table means.
+
+    `roles` has a box for each column. `choice()` is what was picked.
+    """
 
     def __init__(
         self, parent: QWidget, bench: Workbench, source: ImportSource, preview: TablePreview

@@ -22,7 +22,10 @@ from pgworkbench.library.search import RunFilter
 
 
 class CompareDialog(ChartDialog):
-    """The first run is the baseline. Given only one, it asks for the others. Call `open()`."""
+    """The dialog that compares runs. Call `open()` on it.
+
+    The first run is the baseline. Given only one, it asks for the others.
+    """
 
     def __init__(self, context: AppContext, run_ids: Sequence[int], parent: QWidget) -> None:
         super().__init__(context, parent, "Compare runs")
@@ -125,7 +128,7 @@ class CompareDialog(ChartDialog):
 
 
 class _RunPicker(QWidget):
-    """What is chosen stays chosen while the search changes."""
+    """A searchable list for choosing runs. They stay chosen while the search changes."""
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()

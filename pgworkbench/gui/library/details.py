@@ -21,7 +21,10 @@ _HINTS = {
 
 
 class Details(Card):
-    """`buttons` has one for each of the page's actions, by the action's name."""
+    """The panel that describes the selected runs.
+
+    `buttons` has one for each of the page's actions, by the action's name.
+    """
 
     def __init__(self, context: AppContext, actions: Mapping[str, QAction]) -> None:
         self.heading = ElidedLabel(role="heading")

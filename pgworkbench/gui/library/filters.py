@@ -25,6 +25,8 @@ _PERIODS = {
 
 
 class Filters(QWidget):
+    """The search field and filters of the library. `query()` is what they select."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -101,7 +103,7 @@ def _choice(name: str, everything: str, characters: int) -> QComboBox:
 
 
 def _offer(choice: QComboBox, values: Sequence[str]) -> None:
-    """What is chosen stays on offer, even when its last run has gone."""
+    """Fill a combo box. The chosen value stays in it, even when its last run has gone."""
     chosen = choice.currentData()
     values = [*values, *([chosen] if chosen and chosen not in values else [])]
     if values == [choice.itemData(index) for index in range(1, choice.count())]:

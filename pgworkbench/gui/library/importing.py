@@ -32,7 +32,10 @@ def sources_in(data: QMimeData) -> list[ImportSource]:
 
 
 class Import(QObject):
-    """`ended` carries each run's Arrival: none after an error, or if the user cancelled."""
+    """One import in progress: it previews the sources, asks about tables and stores the runs.
+
+    `ended` carries each run's Arrival: none after an error, or if the user cancelled.
+    """
 
     ended = Signal(object)
 

@@ -17,6 +17,8 @@ _PAUSE_MS = 400
 
 
 class Labels(QWidget):
+    """The fields for a run's title, tags and notes, which save themselves."""
+
     failed = Signal(object)
 
     def __init__(self, context: AppContext) -> None:
@@ -44,7 +46,7 @@ class Labels(QWidget):
         self._pause.timeout.connect(self._save)
 
     def show_run(self, header: RunHeader) -> None:
-        """What is being typed wins over what the library said a moment ago."""
+        """Show a run's labels. What is being typed wins over what the library said a moment ago."""
         same, self._run_id = header.id == self._run_id, header.id
         busy = self._saving or header.id in self._unsaved
         if same and (busy or any(f.hasFocus() for f in (self.title, self.tags, self.notes))):
@@ -74,7 +76,8 @@ class Labels(QWidget):
         self._pause.start()
 
     def _save(self) -> None:
-        """One save at a time, so that an earlier text never overtakes a later one."""
+        """Save the next run's unsaved labels."""
+        # One save at a time, so that an earlier text never overtakes a later one.
         if self._saving or not self._unsaved:
             return
         run_id = next(iter(self._unsaved))

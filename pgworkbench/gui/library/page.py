@@ -39,6 +39,8 @@ _NOTICES_SHOWN = 6
 
 
 class LibraryPage(QWidget):
+    """The Library page: the list of runs, with its filters, details and imports."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context, self._facets = context, Task(self)

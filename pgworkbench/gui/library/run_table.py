@@ -34,7 +34,10 @@ _Role = Qt.ItemDataRole
 
 
 class RunTable(QTableView):
-    """`loaded` follows each search; `failed` carries its error."""
+    """The list of runs, loaded a page at a time.
+
+    `loaded` follows each search; `failed` carries its error.
+    """
 
     loaded = Signal()
     failed = Signal(object)
@@ -79,7 +82,10 @@ class RunTable(QTableView):
         return [self.headers[row] for row in rows]
 
     def search(self, query: RunFilter, select: Collection[int] | None = None) -> None:
-        """The same query again keeps the rows that were loaded, the scrolling and the selection."""
+        """Load the runs that match the query, in the background.
+
+        The same query again keeps the rows that were loaded, the scrolling and the selection.
+        """
         count = max(len(self.headers), PAGE) if query == self._shown_query else PAGE
         self.query, self._more = query, False
         self._wanted = self._wanted if select is None else select
@@ -153,7 +159,7 @@ class _RunListModel(QAbstractTableModel):
     headers: Sequence[RunHeader] = ()
 
     def replace(self, headers: Sequence[RunHeader]) -> bool:
-        """Whether the rows are other runs than before."""
+        """Replace the rows, and return whether they are other runs than before."""
         if [header.id for header in headers] == [header.id for header in self.headers]:
             self.headers = headers
             if headers:

@@ -14,7 +14,7 @@ from pgworkbench.library.search import RunFilter
 
 
 class TrendDialog(ChartDialog):
-    """Follows the runs that match `query`, which names an experiment."""
+    """The dialog that shows the trend of the runs matching `query`, which names an experiment."""
 
     def __init__(self, context: AppContext, query: RunFilter, parent: QWidget) -> None:
         super().__init__(context, parent, f"Trend of {query.experiment}")
@@ -24,7 +24,8 @@ class TrendDialog(ChartDialog):
         self.metric_choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.header.buttons.insertWidget(0, self.metric_choice)
         narrowed = query != RunFilter(experiment=query.experiment)
-        self.header.set_subtitle("Only the runs that match the library's filters." * narrowed)
+        subtitle = "Only the runs that match the library's filters." if narrowed else ""
+        self.header.set_subtitle(subtitle)
         self.body.addWidget(Card(self.view), 1)
         self.body.addWidget(self.table)
         self.metric_choice.activated.connect(self._follow)

@@ -21,7 +21,10 @@ _REFRESH_MS = 1000
 
 
 class Dashboard(QTabWidget):
-    """`reported` carries each new report; `wanted` is that of the tabs."""
+    """The tabs that show one recording.
+
+    `reported` carries each new report; `wanted` passes on the tabs' signal of that name.
+    """
 
     reported = Signal(object)
     wanted = Signal(str, object)

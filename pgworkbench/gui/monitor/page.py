@@ -27,7 +27,7 @@ _SUBTITLE = "Find what is worth an experiment"
 
 
 class MonitorPage(QWidget):
-    """`interval` is the seconds between two looks at the server."""
+    """The Monitor page. `interval` is the seconds between two samples of the server."""
 
     def __init__(self, context: AppContext, *, interval: float = 2.0) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class MonitorPage(QWidget):
             Task(self).run(lambda: bench.monitor.save(recording), self._saved)
 
     def shutdown(self) -> None:
-        """Before the app quits: wait a moment, so that the connection and its tunnel close."""
+        """Stop before the app quits, and wait briefly for the connection and tunnel to close."""
         self.stop()
         if self.dashboard is not None:
             self.dashboard.recording.stop(wait=3)

@@ -46,7 +46,10 @@ if TYPE_CHECKING:
 
 
 class Tab(QWidget):
-    """`wanted` carries an experiment and the values to fill its wizard with."""
+    """The base of the Monitor's tabs.
+
+    `wanted` carries an experiment and the values to fill its wizard with.
+    """
 
     wanted = Signal(str, object)
     title = ""
@@ -68,6 +71,8 @@ class Tab(QWidget):
 
 
 class ActivityTab(Tab):
+    """The server's activity over time, as live charts."""
+
     title = "Activity"
 
     def __init__(self) -> None:
@@ -83,6 +88,8 @@ class ActivityTab(Tab):
 
 
 class StatementsTab(Tab):
+    """The top statements, with buttons to start an experiment on one."""
+
     title, windowed = "Statements", True
 
     def __init__(self) -> None:
@@ -138,6 +145,8 @@ class StatementsTab(Tab):
 
 
 class WaitsTab(Tab):
+    """What active sessions were doing or waiting for when they were sampled."""
+
     title, windowed = "Waits", True
 
     def __init__(self) -> None:
@@ -156,6 +165,8 @@ class WaitsTab(Tab):
 
 
 class TablesTab(Tab):
+    """The biggest tables and indexes, as a treemap and a list."""
+
     title = "Tables"
 
     def __init__(self) -> None:
@@ -204,6 +215,8 @@ class TablesTab(Tab):
 
 
 class CatalogTab(Tab):
+    """The system catalogs that temporary tables and other DDL bloat."""
+
     title = "Catalog"
 
     def __init__(self) -> None:
@@ -227,6 +240,8 @@ class CatalogTab(Tab):
 
 
 class PoolerTab(Tab):
+    """PgBouncer's pools and traffic."""
+
     title = "PgBouncer"
 
     def __init__(self) -> None:

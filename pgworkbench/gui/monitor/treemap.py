@@ -43,7 +43,10 @@ def _worst(strip: Sequence[float], side: float) -> float:
 
 
 class Treemap(QWidget):
-    """`chosen` carries a place in the list. The keyboard uses the table that stands beside it."""
+    """A treemap of the sizes of tables and indexes.
+
+    `chosen` carries the index of a clicked relation. The keyboard uses the table beside it.
+    """
 
     chosen = Signal(int)
 
@@ -56,7 +59,10 @@ class Treemap(QWidget):
         self.setAccessibleName("Treemap of the biggest tables and indexes")
 
     def set_relations(self, relations: "Sequence[Relation]", selected: int | None) -> None:
-        """Largest first. Those whose size a lock hides come last, and get no tile."""
+        """Show the relations, which come largest first.
+
+        Those whose size a lock hides come last, and get no tile.
+        """
         self._relations = [each for each in relations if each.size.bytes]
         self._selected = selected
         self.update()

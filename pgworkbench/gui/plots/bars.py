@@ -20,7 +20,10 @@ _THICKEST = 72
 
 @dataclass(frozen=True)
 class _Bar:
-    """`lane` counts within the category. `tip` is where its label goes; None for no label."""
+    """One bar, or one segment of a stack.
+
+    `lane` counts within the category. `tip` is where its label goes; None for no label.
+    """
 
     series: Bars
     category: int
@@ -32,6 +35,8 @@ class _Bar:
 
 
 class BarPlot(Plot):
+    """A `BarChart` on the screen."""
+
     def __init__(self, chart: BarChart) -> None:
         count, measured = len(chart.categories), [s for s in chart.series if not s.published]
         # A published figure is never added to a measured one.
@@ -101,7 +106,10 @@ class BarPlot(Plot):
                 yield _Bar(series, category, lane, base, value, tip, total)
 
     def _spread(self, bar: _Bar) -> list[float]:
-        """The interval and the trials; within a stack they would mislead, and are left to hover."""
+        """The values of a bar's interval and trials.
+
+        It is empty within a stack, where they would mislead; hovering still shows the interval.
+        """
         if len(self._lanes[bar.lane]) > 1 or bar.value is None:
             return []
         return [*(interval(bar.series, bar.category) or ()), *trials(bar.series, bar.category)]

@@ -28,6 +28,8 @@ _Drawing = BarPlot | LinePlot | IntervalPlot | MatrixPlot | Plans
 
 
 class ChartView(QWidget):
+    """A chart of any kind, with its title, legend and axis labels."""
+
     def __init__(self, chart: Chart | None = None) -> None:
         super().__init__()
         self.chart: Chart | None = None

@@ -26,7 +26,7 @@ def trials(series: Bars | Line, index: int) -> tuple[float, ...]:
 
 
 def reading(series: Bars | Line, index: int, unit: Unit) -> str:
-    """`lz4: 1,200/s (1,150/s to 1,250/s)`."""
+    """One point of a series in words: `lz4: 1,200/s (1,150/s to 1,250/s)`."""
     value = figure(series.values if isinstance(series, Bars) else series.y, index)
     text = f"{name_of(series)}: {format_value(value, unit)}"
     if bounds := interval(series, index):

@@ -19,6 +19,8 @@ _ROW = 34
 
 
 class IntervalPlot(Plot):
+    """An `IntervalChart` on the screen: a row for each ratio, with its interval and verdict."""
+
     def __init__(self, chart: IntervalChart) -> None:
         super().__init__(grid="x")
         self._chart = chart
@@ -71,7 +73,7 @@ def _verdict(row: Interval) -> str:
 
 
 def _ratios(chart: IntervalChart) -> ScreenRuler:
-    """Percentages for small changes; a logarithmic axis once they are many-fold."""
+    """The axis of ratios: percentages for small changes, logarithmic once they are many-fold."""
     ends = [1 - 2 * chart.margin, 1 + 2 * chart.margin, 0.99, 1.01]
     for row in chart.rows:
         ends += [end for end in (row.low, row.ratio, row.high) if end and 0 < end < math.inf]

@@ -16,7 +16,10 @@ _WIDEST_NAME = 320
 
 @dataclass(frozen=True)
 class LegendEntry:
-    """With no `slot` in the palette it is grey. `dash` is for a line, as `ink.pen` takes it."""
+    """One entry of a legend.
+
+    With no `slot` in the palette it is grey. `dash` is for a line, as `painting.pen` takes it.
+    """
 
     text: str
     slot: int | None = None
@@ -25,6 +28,8 @@ class LegendEntry:
 
 
 class Legend(QWidget):
+    """A legend whose entries wrap onto as many lines as they need."""
+
     def __init__(self, scale: float = 1.0) -> None:
         super().__init__()
         self.keys: tuple[LegendEntry, ...] = ()

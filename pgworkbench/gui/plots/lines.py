@@ -30,7 +30,7 @@ class _ScreenCurve:
         self.x, self.y = _floats(line.x), _floats(line.y)
         banded = len(line.low) == len(line.high) == len(line.x)
         self.band = (_floats(line.low), _floats(line.high)) if banded else None
-        self.dash = 2 if line.published else int(line.style == "dashed")
+        self.dash = 2 if line.published else 1 if line.style == "dashed" else 0
         self.trace: Trace | None = None
         if len(self.x) > painting.FINE_POINTS and (np.diff(self.x) >= 0).all():
             self.trace = Trace()
@@ -42,6 +42,8 @@ class _ScreenCurve:
 
 
 class LinePlot(Plot):
+    """A `LineChart` on the screen."""
+
     def __init__(self, chart: LineChart) -> None:
         super().__init__()
         self._chart = chart
@@ -106,7 +108,7 @@ class LinePlot(Plot):
         return [heading, *(reading(curve.line, at, self._chart.y.unit) for curve, at in near)]
 
     def _with_levels(self) -> ScreenRuler:
-        """Label the very levels that were measured, where they are few and far enough apart."""
+        """The x ruler, with ticks at the measured levels if they are few and far enough apart."""
         ruler = self._across
         levels = np.unique(np.concatenate([[], *(curve.x[:_FEW] for curve in self._curves)]))
         gaps = np.diff(ruler.fractions(levels)) * (self.width() - 80)

@@ -41,7 +41,10 @@ _MOST_KEYS = 16
 
 
 class LiveCharts(QWidget):
-    """`scale` enlarges type and strokes, for a projector."""
+    """A run's series, as panels on one time axis.
+
+    `scale` enlarges type and strokes, for a projector.
+    """
 
     def __init__(self, *, columns: int = 1, scale: float = 1.0) -> None:
         super().__init__()
@@ -76,7 +79,10 @@ class LiveCharts(QWidget):
         self._timer.start()
 
     def set_spec(self, spec: RunSpec) -> None:
-        """Samples are kept, so it can be called again when a run gains cases."""
+        """Set the run's spec.
+
+        Samples are kept, so it can be called again when a run gains cases.
+        """
         self.timeline.spec = spec
         self.redraw()
 
@@ -105,7 +111,7 @@ class LiveCharts(QWidget):
         marks: Iterable[Mark],
         unavailable: Mapping[str, str],
     ) -> None:
-        """Replace everything but the user's zoom."""
+        """Show these series in place of the current ones. The user's zoom stays."""
         self.timeline.clear()
         self.timeline.spec = spec
         self.timeline.marks += marks
@@ -196,8 +202,10 @@ class LiveCharts(QWidget):
 
     def _wanted(self) -> dict[str, tuple[SeriesKind, ...]]:
         timeline = self.timeline
+        if not timeline.spec:
+            return {}
         panels: dict[str, tuple[SeriesKind, ...]] = {}
-        for kind in timeline.spec.series if timeline.spec else ():
+        for kind in timeline.spec.series:
             if kind.panel and (self.machine.isChecked() or kind.panel not in _MACHINE_PANELS):
                 panels[kind.panel] = (*panels.get(kind.panel, ()), kind)
         return {
@@ -230,7 +238,7 @@ class LiveCharts(QWidget):
         for index in range(self._grid.rowCount()):
             self._grid.setRowStretch(index, 0)
         for index in range(max(self._grid.columnCount(), columns)):
-            self._grid.setColumnStretch(index, int(index < columns))
+            self._grid.setColumnStretch(index, 1 if index < columns else 0)
         for index, panel in enumerate(self.panels.values()):
             lowest = index + columns >= len(wanted)
             panel.plot.set_margins(left=58 * self._scale, bottom=24 * self._scale if lowest else 7)

@@ -15,6 +15,8 @@ from pgworkbench.gui.plots.ruler import ScreenRuler
 
 
 class MatrixPlot(Plot):
+    """A `MatrixChart` on the screen."""
+
     def __init__(self, chart: MatrixChart) -> None:
         super().__init__(grid="")
         self._chart = chart

@@ -19,7 +19,7 @@ _FAR = 1e6
 
 
 def pen(colour: str | QColor, width: float = 1, dash: int = 0) -> QPen:
-    """`dash` 0 is solid; the others are patterns that can be told apart."""
+    """A pen for plots. `dash` 0 is solid; the others are patterns that can be told apart."""
     made = QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.RoundJoin)
     if dash:
         made.setDashPattern(_DASHES[(dash - 1) % 3 + 1])
@@ -34,7 +34,10 @@ def draw_curve(
     stroke: QPen,
     shifts: Iterable[tuple[float, float]] = ((0, 0),),
 ) -> None:
-    """`joined[i]` ties point i to the next. A point that is tied to nothing is a dot."""
+    """Draw a line through the points.
+
+    `joined[i]` ties point i to the next. A point that is tied to nothing is a dot.
+    """
     x, y = np.clip(x, -_FAR, _FAR), np.clip(y, -_FAR, _FAR)
     ties = np.concatenate(([False], joined, [False]))
     alone = ~(ties[:-1] | ties[1:])
@@ -74,7 +77,10 @@ def draw_text(
     *,
     backed: bool = False,
 ) -> None:
-    """`across` and `down` say which point of the text's box lies at `at`: 0, 0 is its top left."""
+    """Draw one line of text.
+
+    `across` and `down` say which point of the text's box lies at `at`: 0, 0 is its top left.
+    """
     metrics = painter.fontMetrics()
     left = at.x() - across * metrics.horizontalAdvance(text)
     if backed:  # So that no line runs through it.
@@ -92,7 +98,7 @@ def draw_guide(painter: QPainter, area: QRectF, at: float, text: str, *, upright
         painter.drawLine(QLineF(at, area.top(), at, area.bottom()))
         leftwards = at > area.center().x()
         corner = QPointF(at + (-4 if leftwards else 4), area.top())
-        draw_text(painter, corner, text, colour, leftwards, 0)
+        draw_text(painter, corner, text, colour, 1 if leftwards else 0, 0)
     else:
         painter.drawLine(QLineF(area.left(), at, area.right(), at))
         draw_text(painter, QPointF(area.right(), at - 2), text, colour, 1, 1)
@@ -105,7 +111,10 @@ def draw_marks(
     *,
     labelled: bool,
 ) -> None:
-    """Each mark is its kind, label, left and right. A label that would overlap is left out."""
+    """Draw marks as shaded spans or dashed lines.
+
+    Each mark is its kind, label, left and right. A label that would overlap is left out.
+    """
     free_from = area.left()
     for kind, text, left, right in sorted(marks, key=lambda mark: mark[2]):
         if not (right >= area.left() and left <= area.right()):
@@ -126,7 +135,7 @@ def draw_marks(
 
 
 def draw_note(painter: QPainter, within: QRectF, beside: QPointF, lines: Sequence[str]) -> None:
-    """A small card next to the pointer; its first line is the heading."""
+    """Draw a small card next to the pointer; its first line is the heading."""
     metrics, colours = painter.fontMetrics(), theme().colours
     step, widest = metrics.height() + 2, int(within.width() * 0.6)
     lines = [

@@ -21,7 +21,10 @@ from pgworkbench.gui.plots.timeline import Timeline
 
 
 class LivePanel(QWidget):
-    """The first of `kinds` leads; the others are dashed."""
+    """One live chart, under its current values.
+
+    The first of `kinds` leads; the others are dashed.
+    """
 
     def __init__(self, timeline: Timeline, kinds: Sequence[SeriesKind], scale: float) -> None:
         super().__init__()
@@ -64,7 +67,10 @@ class LivePanel(QWidget):
 
 
 class TimePlot(Plot):
-    """Ctrl and the wheel zoom, a drag pans, and a double click shows everything again."""
+    """A plot of series against time.
+
+    Ctrl and the wheel zoom, a drag pans, and a double click shows everything again.
+    """
 
     moved = Signal()
 
@@ -78,7 +84,7 @@ class TimePlot(Plot):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
 
     def slot(self, kind: int, case: int | None) -> int | None:
-        """Colour tells cases apart or, where there is only one, the kinds."""
+        """The palette slot of a line: by its case or, where there is only one, by its kind."""
         spec = self._timeline.spec
         return kind if spec and len(spec.cases) == 1 else case
 

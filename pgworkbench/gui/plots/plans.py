@@ -11,6 +11,8 @@ from pgworkbench.gui.kit.theme import theme
 
 
 class Plans(QWidget):
+    """A `PlanChart` on the screen."""
+
     def __init__(self, chart: PlanChart) -> None:
         super().__init__()
         self.views = [_PlanView(plan) for plan in chart.columns]

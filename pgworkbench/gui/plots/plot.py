@@ -25,7 +25,10 @@ from pgworkbench.gui.plots.ruler import ScreenRuler, ScreenTick
 
 
 class Plot(pg.GraphicsView):  # type: ignore[misc]
-    """`grid` names the ruler whose ticks get lines; `scale` enlarges type and strokes."""
+    """The base of all plots: two axes, and an area that a subclass paints.
+
+    `grid` names the ruler whose ticks get lines; `scale` enlarges type and strokes.
+    """
 
     best_height = 0
 
@@ -73,10 +76,12 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.viewport().update()
 
     def px(self, values: ArrayLike) -> Floats:
+        """The horizontal pixel positions of x values."""
         area = self.area
         return area.left() + self.x_ruler.fractions(values) * area.width()
 
     def py(self, values: ArrayLike) -> Floats:
+        """The vertical pixel positions of y values."""
         area = self.area
         return area.bottom() - self.y_ruler.fractions(values) * area.height()
 

@@ -20,7 +20,10 @@ _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21
 
 @dataclass(frozen=True)
 class ScreenRuler:
-    """`high` may lie below `low`, for an axis that runs downwards."""
+    """The range and ticks of one axis.
+
+    `high` may lie below `low`, for an axis that runs downwards.
+    """
 
     low: float = 0.0
     high: float = 1.0
@@ -30,7 +33,10 @@ class ScreenRuler:
     fixed: tuple[ScreenTick, ...] | None = None
 
     def fractions(self, values: ArrayLike) -> Floats:
-        """0 at `low` and 1 at `high`; NaN for what a logarithmic axis cannot show."""
+        """Where the values lie on the axis: 0 at `low` and 1 at `high`.
+
+        What a logarithmic axis cannot show is NaN.
+        """
         low, high = self.low, self.high
         points = np.asarray(values, dtype=np.float64)
         if self.log:
@@ -71,7 +77,7 @@ class ScreenRuler:
 
 @dataclass(frozen=True)
 class Clock(ScreenRuler):
-    """Seconds since a run began."""
+    """A ruler of seconds since a run began."""
 
     def spell(self, value: float) -> str:
         return clock(value) if self.high - self.low >= 4 else f"{value:.6g} s"
@@ -84,7 +90,7 @@ class Clock(ScreenRuler):
 
 @dataclass(frozen=True)
 class Calendar(ScreenRuler):
-    """Seconds since the epoch, in local time."""
+    """A ruler of seconds since the epoch, labelled in local time."""
 
     def spell(self, value: float) -> str:
         span, moment = self.high - self.low, datetime.fromtimestamp(value)
@@ -98,7 +104,7 @@ class Calendar(ScreenRuler):
 
 
 def clock(seconds: float) -> str:
-    """`0:42`, `1:05:00`."""
+    """Seconds as a stopwatch shows them: `0:42`, `1:05:00`."""
     minutes, second = divmod(max(round(seconds), 0), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

@@ -15,6 +15,8 @@ from pgworkbench.gui.kit.theme import theme, translucent
 
 
 class Thumbnail(QWidget):
+    """A sketch of a kind of chart. The same seed gives the same picture."""
+
     def __init__(self, kind: str, seed: int | str = 0) -> None:
         super().__init__()
         self._sketch, self._seed = _SKETCHES[kind], seed

@@ -19,12 +19,16 @@ _FIRST_SECONDS = 10
 
 @dataclass(frozen=True)
 class HoverValue:
+    """One sample of a series, and the case that it belongs to."""
+
     case: int
     x: float
     y: float
 
 
 class Timeline:
+    """The samples, marks, zoom and crosshair that a run's live panels share."""
+
     def __init__(self) -> None:
         self.spec: RunSpec | None = None
         self.marks: list[Mark] = []
@@ -62,7 +66,7 @@ class Timeline:
 
     @property
     def extent(self) -> tuple[float, float]:
-        """From the first sample to the last."""
+        """The times of the first sample and the last."""
         return (self._start, self._end) if self._start <= self._end else (0.0, 0.0)
 
     @property
@@ -110,7 +114,10 @@ class Timeline:
         self.zoomed = None if span >= (end - start) * 0.999 else (left, left + span)
 
     def _trace(self, name: str, case: int, x: float) -> Trace:
-        """Trials of one case that overlap in time, as imported ones may, get a trace each."""
+        """The trace to which a sample at `x` is added.
+
+        Trials of one case that overlap in time, as imported ones may, get a trace each.
+        """
         traces = self._traces.setdefault(name, {}).setdefault(case, [])
         if not traces or x < traces[-1].end:
             traces.append(Trace())

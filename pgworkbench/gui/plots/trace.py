@@ -106,7 +106,8 @@ class Trace:
         return x[chosen], y[chosen], piece[:-1] == piece[1:]
 
     def _extremes(self, cuts: list[int], level: int) -> _Indexes:
-        """Whole blocks from the pyramid; the ragged ends of each piece from the samples."""
+        """The indexes of the lowest and highest samples of each block, and of each piece's ends."""
+        # Whole blocks come from the pyramid; the ragged ends of each piece from the samples.
         self._grow(level)
         y, ends = np.frombuffer(self._y), list[int]()
         for start, stop in pairwise(cuts):

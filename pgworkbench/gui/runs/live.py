@@ -28,6 +28,8 @@ def log_text(line: LogLine) -> str:
 
 
 class LiveView(QWidget):
+    """A run in progress: its step, the time left, Stop, the charts and the log."""
+
     def __init__(self, running: Running) -> None:
         super().__init__()
         self._running, self._stopping = running, False

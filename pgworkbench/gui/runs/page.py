@@ -35,6 +35,8 @@ class _Tab:
 
 
 class RunsPage(QWidget):
+    """The Runs page: a tab for each run in progress, and for each opened result."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context

@@ -53,7 +53,11 @@ class Result:
 
 
 class ResultView(QWidget):
-    """It is built a piece at a time, so that the window stays alive; `complete` says when."""
+    """A run's result, as a scrolling page.
+
+    It is built a piece at a time, so that the window stays responsive; `complete` says when it is
+    done.
+    """
 
     def __init__(self, context: AppContext, result: Result) -> None:
         super().__init__()
@@ -102,7 +106,8 @@ class ResultView(QWidget):
         yield Card(self.answer, row(*_badges(run), STRETCH), spacing=8, margins=18)
         for message, detail in list(result.details.items())[:5]:
             yield Banner("warn", f"{message} {detail}", _NOT_STORED)
-        yield from (self._chart_card(chart, 400) for chart in outcome.charts[:1])
+        if outcome.charts:
+            yield self._chart_card(outcome.charts[0], 400)
         yield from map(_table_card, result.tables[:2])
         for warning in outcome.warnings:
             yield Banner("bad" if warning.code == "failed" else "warn", warning.message)

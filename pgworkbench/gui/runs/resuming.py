@@ -50,7 +50,10 @@ def resume(parent: QWidget, context: AppContext, run_id: int, *, trusted: bool =
 
 
 class ResumeDialog(Dialog):
-    """It shows the SQL, since the run may have come in somebody else's bundle."""
+    """The review before a run is resumed.
+
+    It shows the SQL, since the run may have come in somebody else's bundle.
+    """
 
     def __init__(
         self,

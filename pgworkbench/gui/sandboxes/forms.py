@@ -15,7 +15,10 @@ from pgworkbench.gui.tasks.task import Task
 
 
 class VersionBox(QComboBox):
-    """Offers what is here at once, and what can be downloaded when conda-forge has answered."""
+    """A combo box of PostgreSQL versions.
+
+    It offers those on this machine at once, and those to download when conda-forge has answered.
+    """
 
     def __init__(self, context: AppContext, here: Sequence[str], offline: Banner) -> None:
         super().__init__()
@@ -47,6 +50,8 @@ class VersionBox(QComboBox):
 
 
 class DownloadDialog(Dialog):
+    """The dialog that asks which PostgreSQL version to download."""
+
     def __init__(self, parent: QWidget, context: AppContext, then: Callable[[str], None]) -> None:
         self.banner = Banner()
         self.version = VersionBox(context, [], self.banner)
@@ -58,7 +63,10 @@ class DownloadDialog(Dialog):
 
 
 class CreateDialog(Dialog):
-    """Stays open until its fields make sense, so that nothing typed is lost."""
+    """The dialog that asks for a new kept sandbox.
+
+    It stays open until its fields are valid, so that nothing typed is lost.
+    """
 
     def __init__(
         self,

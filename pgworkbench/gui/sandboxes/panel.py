@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 
 class SandboxesPanel(QWidget):
-    """It reads the disk each time it is shown. `cards` and `rows` are what it found there."""
+    """The Sandboxes tab: the kept sandboxes and the PostgreSQL builds.
+
+    It reads the disk each time it is shown. `cards` and `rows` are what it found there.
+    """
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
@@ -188,7 +191,7 @@ class SandboxesPanel(QWidget):
     def _run(
         self, title: str, job: Callable[[Stop, ReportProgress], str], *, cancellable: bool = True
     ) -> None:
-        """Run one job at a time. It returns what to tell the user."""
+        """Run a job, with the lists disabled meanwhile. The job returns what to tell the user."""
         self.banner.hide()
         self._lists.setEnabled(False)
         self._task.run_job(job, partial(Toast, self), self.banner.show_error, ended=self._ended)

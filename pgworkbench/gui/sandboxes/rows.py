@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class SandboxCard(Card):
+    """One kept sandbox in the list, with its buttons."""
+
     def __init__(self, sandbox: KeptSandbox) -> None:
         super().__init__(spacing=6)
         self.setAccessibleName(f"Sandbox {sandbox.name}, {sandbox.state}")
@@ -43,7 +45,7 @@ class SandboxCard(Card):
 
 
 class BuildRow(QWidget):
-    """`remove` is None for the machine's own binaries."""
+    """One build in the list. Its `remove` button is None for the machine's own binaries."""
 
     def __init__(self, build: BuildOnDisk) -> None:
         super().__init__()

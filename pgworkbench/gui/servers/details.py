@@ -31,7 +31,10 @@ _SOURCES = {
 
 
 class ServerDetails(Card):
-    """It tests the server itself; the page connects `edit`, `duplicate` and `remove`."""
+    """The card that describes one saved server.
+
+    It tests the server itself; the page connects `edit`, `duplicate` and `remove`.
+    """
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(margins=(20, 16, 16, 12))
@@ -57,7 +60,7 @@ class ServerDetails(Card):
         self._spinner.hide()
 
     def show_profile(self, profile: Profile) -> None:
-        """A test's result stays for as long as it is about the same connection."""
+        """Show a server. A test's result stays for as long as it is about the same connection."""
         before, self.profile = self.profile, profile
         self.title.setText(profile.name)
         self.badge.set(profile.label.value, LABEL_TONES[profile.label])

@@ -27,7 +27,7 @@ _PASTED = 8
 
 
 def add_server(parent: QWidget, context: AppContext, done: Done) -> "ServerEditor":
-    """`done` gets the saved profile, after `servers_changed`."""
+    """Open the editor for a new server. `done` gets the saved profile, after `servers_changed`."""
     return _opened(ServerEditor(parent, context, None, done))
 
 
@@ -38,7 +38,10 @@ def edit_server(
 
 
 class ServerEditor(Dialog):
-    """It stays open until the server is saved, so that an error loses nothing."""
+    """The dialog that adds or edits a server.
+
+    It stays open until the server is saved, so that an error loses nothing.
+    """
 
     def __init__(
         self, parent: QWidget, context: AppContext, profile: Profile | None, done: Done

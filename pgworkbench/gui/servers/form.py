@@ -45,13 +45,17 @@ _TLS_MODES = {
 
 @dataclass(frozen=True)
 class ServerDraft:
-    """What the form holds. Reading its other options takes libpq, so not on the GUI thread."""
+    """What the form holds, with its other options not yet parsed."""
 
     profile: Profile
     other_options: str = field(repr=False)
     password: str | None = field(repr=False)
 
     def finished(self) -> Profile:
+        """The complete profile.
+
+        Parsing its options takes libpq, so call this off the GUI thread.
+        """
         options = self.profile.options
         if self.other_options:
             others, password, notices = conninfo.parse(self.other_options)
@@ -63,7 +67,10 @@ class ServerDraft:
 
 
 class ServerForm(QTabWidget):
-    """`fields` are its lines of text, by libpq's keyword or the profile's field."""
+    """The tabs of fields that describe a server.
+
+    `fields` are its lines of text, by libpq's keyword or the profile's field.
+    """
 
     def __init__(self, profile: Profile | None) -> None:
         super().__init__()

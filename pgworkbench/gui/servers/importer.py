@@ -23,6 +23,8 @@ _ROWS_SHOWN = 5
 
 
 class ImportDialog(Dialog):
+    """The dialog that lists the servers in a file, and asks which to import."""
+
     def __init__(
         self, parent: QWidget, name: str, preview: "ImportPreview", has_keyring: bool
     ) -> None:

@@ -28,6 +28,8 @@ _EMPTY = (
 
 
 class ServersPage(QWidget):
+    """The Servers page: a tab for the saved servers, and one for the sandboxes."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
@@ -90,7 +92,8 @@ class ServersPage(QWidget):
         self.reload()  # The command line may have changed them meanwhile.
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()[:1]))
+        urls = event.mimeData().urls()
+        event.setAccepted(bool(urls) and urls[0].isLocalFile())
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.import_file(Path(event.mimeData().urls()[0].toLocalFile()))

@@ -31,6 +31,8 @@ def address(profile: Profile) -> str:
 
 
 class ServerList(QListWidget):
+    """A list of servers, each with its name, address and label."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -40,7 +42,7 @@ class ServerList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def fill(self, profiles: Sequence[Profile], notes: Sequence[str] = ()) -> list[QListWidgetItem]:
-        """Under each name goes its note, or else its address."""
+        """Replace the list's items. Under each name goes its note, or else its address."""
         self.clear()
         items = []
         for profile, note in zip(profiles, notes or map(address, profiles), strict=True):
@@ -80,7 +82,7 @@ class _Delegate(QStyledItemDelegate):
 
 
 def _badge(painter: QPainter, line: QRect, label: ServerLabel) -> int:
-    """Draw it at the line's right end, and return its width."""
+    """Draw the label's badge at the line's right end, and return its width."""
     tone, colours = LABEL_TONES[label], theme().colours
     painter.setFont(font(11, bold=True))
     width = QFontMetrics(painter.font()).horizontalAdvance(label.value) + 16

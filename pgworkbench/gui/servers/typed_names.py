@@ -12,6 +12,8 @@ from pgworkbench.gui.kit.text import label
 
 
 class TypedNames(QWidget):
+    """The fields in which the user confirms each production server by typing its name."""
+
     changed = Signal()
 
     def __init__(self) -> None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class CleanupOffer(QWidget):
+    """A banner that offers to clean up after interrupted runs. It is hidden if there are none."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
@@ -33,13 +35,16 @@ class CleanupOffer(QWidget):
         QTimer.singleShot(200, self, self.look)
 
     def look(self) -> None:
+        """Check in the background whether anything is left to clean up."""
         bench = self._context.bench
         Task(self).run(lambda: bench.cleanup.pending(), self._offer, self._failed)
 
     def _offer(self, entries: list[JournalEntry]) -> None:
         self._entries = entries
         names = ", ".join(dict.fromkeys(entry.server.name for entry in entries))
-        steps = "; ".join(str(entry.step) for entry in entries[:4]) + "; …" * (len(entries) > 4)
+        steps = "; ".join(str(entry.step) for entry in entries[:4])
+        if len(entries) > 4:
+            steps += "; …"
         message = f"A run that did not end well left changes on {names}."
         self.banner.show_message("warn", message, f"To do: {steps}.", ("Clean up", self._clean))
         self.forget.hide()

@@ -28,11 +28,13 @@ def crash_report(error: BaseException) -> str:
     lines.append(f"{platform.system()} {platform.release()} {platform.machine()}")
     for frame in traceback.extract_tb(error.__traceback__)[-30:]:
         lines.append(f"  {'/'.join(Path(frame.filename).parts[-3:])}:{frame.lineno} {frame.name}")
-    return "\n".join([*lines, type(error).__name__ + f": {error}" * isinstance(error, _ABOUT_CODE)])
+    name = type(error).__name__
+    lines.append(f"{name}: {error}" if isinstance(error, _ABOUT_CODE) else name)
+    return "\n".join(lines)
 
 
 class CrashReporter(QObject):
-    """Inside the `with` block it takes every uncaught exception, from any thread."""
+    """A context manager that shows a report for each uncaught exception, from any thread."""
 
     _happened = Signal(str)
 

@@ -14,6 +14,8 @@ _PICTURE_WIDTH = 680
 
 
 class Manual(QDialog):
+    """The manual's window: the list of topics beside the chosen page."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("pgworkbench manual")

@@ -18,6 +18,8 @@ from pgworkbench.workbench.preferences import check_folders
 
 
 class PreferencesDialog(Dialog):
+    """The dialog that edits the preferences. A chosen theme shows at once."""
+
     def __init__(self, parent: QWidget, context: AppContext) -> None:
         super().__init__(parent, "Preferences", action="Save")
         self._bench, now = context.bench, context.bench.preferences

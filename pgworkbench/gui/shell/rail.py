@@ -14,6 +14,8 @@ PAGES = ("experiments", "runs", "library", "servers", "monitor")
 
 
 class Rail(QFrame):
+    """The navigation buttons at the left of the window. `chosen` carries a page's name."""
+
     chosen = Signal(str)
 
     def __init__(self) -> None:

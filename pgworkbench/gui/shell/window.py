@@ -39,7 +39,10 @@ _PATIENCE_SECONDS = 10
 
 
 class MainWindow(QMainWindow):
-    """A page is imported and built when it is first wanted, so that the window opens at once."""
+    """The main window.
+
+    A page is imported and built when it is first wanted, so that the window opens at once.
+    """
 
     def __init__(self, context: AppContext, *, remembers: bool = True) -> None:
         super().__init__()
@@ -97,7 +100,10 @@ class MainWindow(QMainWindow):
         return self._pages.currentWidget()
 
     def open_page(self, name: str) -> None:
-        """An unfinished wizard waits under Experiments; choosing that again shows the gallery."""
+        """Show the page of that name.
+
+        An unfinished wizard waits under Experiments; choosing that again shows the gallery.
+        """
         in_wizard = self.wizard if self.page is not self.wizard else None
         page = (in_wizard or self.gallery) if name == "experiments" else getattr(self, name)
         self._show(name, page)
@@ -114,9 +120,9 @@ class MainWindow(QMainWindow):
         return self.wizard
 
     def open_files(self, paths: Sequence[Path]) -> None:
-        """An experiment file opens in its wizard; anything else is imported."""
-        for path in [path for path in paths if path.suffix.lower() == ".toml"][:1]:
-            self._open_experiment(path)
+        """Open the first experiment file in its wizard, and import the files of other kinds."""
+        if experiments := [path for path in paths if path.suffix.lower() == ".toml"]:
+            self._open_experiment(experiments[0])
         if results := [path for path in paths if path.suffix.lower() != ".toml"]:
             self.open_page("library")
             self.library.import_files(results)

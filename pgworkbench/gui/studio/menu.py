@@ -32,9 +32,10 @@ def export_menu(
     parent: QWidget,
     chart_getter: Callable[[], str | None] = lambda: None,
 ) -> QMenu:
-    """Its actions are named `chart`, `all`, `unmasked` and by extension.
+    """The menu that exports a run.
 
-    `chart_getter` names the chart that the studio opens on.
+    Its actions are named `chart`, `all`, `unmasked` and by extension. `chart_getter` names the
+    chart that the studio opens on.
     """
     return _ExportMenu(context, run_getter, parent, chart_getter)
 

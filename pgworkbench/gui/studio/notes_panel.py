@@ -39,9 +39,10 @@ class NotePosition(QWidget):
         places = _places(chart)
         listed = isinstance(chart, BarChart) or chart.dates or len(places) <= _LISTED
         self._list.clear()
-        for place in places if listed else ():
-            self._list.addItem(_spell(chart, place), place)
-        if isinstance(chart, LineChart) and not listed:
+        if listed:
+            for place in places:
+                self._list.addItem(_spell(chart, place), place)
+        elif isinstance(chart, LineChart):
             self._number.setRange(places[0], places[-1])
             self._number.setSuffix(" s" if chart.x.unit is Unit.SECONDS else "")
         self._list.setVisible(listed)
@@ -49,6 +50,8 @@ class NotePosition(QWidget):
 
 
 class NotesPanel(StudioPanel):
+    """The studio's panel for adding and removing annotations."""
+
     def __init__(self) -> None:
         super().__init__()
         self._chart: BarChart | LineChart | None = None
@@ -86,7 +89,10 @@ class NotesPanel(StudioPanel):
         self._show(edits.annotations)
 
     def _go_to_peak(self) -> None:
-        """The highest point is the one that people most often want to name, and hardest to type."""
+        """Move the position to the series' highest point.
+
+        That is the one that people most often want to name, and the hardest to type.
+        """
         if isinstance(self._chart, LineChart):
             line = next(one for one in self._chart.series if one.name == self.series.currentData())
             known = [(y, x) for x, y in zip(line.x, line.y, strict=False) if y is not None]

@@ -12,7 +12,10 @@ MARGINS = (2, 14, 8, 2)
 
 
 class StudioPanel(QWidget):
-    """It shows some fields of a chart's edits. `changed` carries new values by field name."""
+    """The base of the studio's panels, each of which shows some fields of a chart's edits.
+
+    `changed` carries new values by field name.
+    """
 
     changed = Signal(object)
 
@@ -26,7 +29,7 @@ def captioned(caption: str, field: QWidget) -> QWidget:
 
 
 def choice(name: str = "") -> QComboBox:
-    """A list that long entries do not widen."""
+    """A combo box that long entries do not widen."""
     made = QComboBox()
     made.setAccessibleName(name)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

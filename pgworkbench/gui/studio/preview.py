@@ -13,7 +13,7 @@ _CHECKS = {False: ("#FFFFFF", "#EEF0F3"), True: ("#1B2029", "#262C38")}
 
 
 class ChartPreview(QWidget):
-    """`png` holds the bytes on show."""
+    """An exported chart, scaled to fit. `png` holds the bytes on show."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,7 +53,8 @@ class ChartPreview(QWidget):
             painter.drawRect(place.adjusted(-0.5, -0.5, 0.5, 0.5))
 
     def _fitted(self) -> QPixmap:
-        """Scaling while painting skips pixels, and makes small type ragged."""
+        """The picture scaled to the room that it has."""
+        # Scaling while painting skips pixels, and makes small type ragged.
         ratio = self.devicePixelRatioF()
         room = (self.size() - QSize(2 * _MARGIN, 2 * _MARGIN)) * ratio
         if room != self._scaled_for:

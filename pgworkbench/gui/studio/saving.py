@@ -20,7 +20,10 @@ from pgworkbench.workbench.chart_sets import ChartSet
 
 
 class EditSaver:
-    """Threads may run in any order: each writes the newest edits, not those that started it."""
+    """Saves chart edits from background threads.
+
+    Threads may run in any order, so each writes the newest edits, not those that started it.
+    """
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
@@ -58,5 +61,8 @@ def write_files(parent: QWidget, write: Callable[[Stop, ReportProgress], list[Pa
 
 
 def file_stem(*words: object) -> str:
-    """Never from a title, which may hold a name that the file's content masks."""
+    """A safe file name, without an extension, made of the words.
+
+    Never pass a title, which may hold a name that the file's content masks.
+    """
     return re.sub(r"[^\w-]+", "-", "-".join(map(str, words))).strip("-")[:80]

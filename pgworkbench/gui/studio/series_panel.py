@@ -20,7 +20,7 @@ _OFFERED = 8
 
 
 class SeriesRow(QWidget):
-    """`colour` is empty while the palette chooses it."""
+    """The controls for one series. `colour` is empty while the palette chooses it."""
 
     changed = Signal()
 
@@ -78,6 +78,8 @@ class SeriesRow(QWidget):
 
 
 class SeriesPanel(StudioPanel):
+    """The studio's panel for renaming, colouring and hiding series."""
+
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[SeriesRow] = []

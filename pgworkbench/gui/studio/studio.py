@@ -40,7 +40,10 @@ _FORMATS: tuple[tuple[ImageKind, int], ...] = (
 
 
 class ChartStudio(QDialog):
-    """Call `open()` on it. It saves a run's edits as they are made, and deletes itself."""
+    """The dialog that edits and exports charts.
+
+    Call `open()` on it. It saves a run's edits as they are made, and deletes itself.
+    """
 
     def __init__(
         self,
@@ -79,7 +82,10 @@ class ChartStudio(QDialog):
     def for_charts(
         cls, context: AppContext, charts: Sequence[Chart], parent: QWidget | None = None
     ) -> Self:
-        """For charts of no single run, such as a comparison's. Their edits last until it closes."""
+        """A studio for charts of no single run, such as a comparison's.
+
+        Their edits last until it closes.
+        """
         return cls(context, charts, None, parent)
 
     def done(self, result: int) -> None:
@@ -193,7 +199,7 @@ class ChartStudio(QDialog):
         self._pause.start()
 
     def _reset(self) -> None:
-        """The names and colours of other charts' series stay."""
+        """Undo this chart's edits. The names and colours of other charts' series stay."""
         edits, own = self._edits, {each.original for each in self.series.rows}
         names, colours = (
             {k: v for k, v in d.items() if k not in own} for d in (edits.names, edits.colours)
@@ -214,7 +220,8 @@ class ChartStudio(QDialog):
             Task(self._context).run(self._saver.job(self._chart_set))
 
     def _draw(self) -> None:
-        """One picture at a time; edits made meanwhile get one more."""
+        """Draw the preview in the background."""
+        # One picture at a time; edits made meanwhile get one more.
         self._stale = self._drawing
         if self._drawing or not self._chart_set.charts:
             return
@@ -283,7 +290,7 @@ class ChartStudio(QDialog):
         )
 
     def _export_all(self) -> None:
-        """All in the preset and theme on show, so that they match on the slides."""
+        """Export all charts in the preset and theme on show, so that they match on the slides."""
         chart_set, options, bench = (
             self._chart_set,
             self._options(for_all=True),

@@ -26,7 +26,10 @@ _SWITCHES = {
 
 
 class TextPanel(StudioPanel):
-    """`fields` and `switches` go by the names of the edits. Those that do not apply are hidden."""
+    """The studio's panel for a chart's titles, axes and details.
+
+    `fields` and `switches` go by the names of the edits. Those that do not apply are hidden.
+    """
 
     def __init__(self) -> None:
         super().__init__()
