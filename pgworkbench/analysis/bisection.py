@@ -16,7 +16,10 @@ Others = tuple[tuple[str, object], ...]
 
 @dataclass(frozen=True)
 class Gauge:
-    """What is compared: a metric, or with `finding` anything that is either equal or not."""
+    """What is compared between releases, and in how many rounds.
+
+    It is `metric`, or with `finding` any property of a trial that is either equal or not.
+    """
 
     metric: Metric
     rounds: int
@@ -30,7 +33,10 @@ class Gauge:
 
 @dataclass(frozen=True)
 class Position:
-    """The change lies after `low` and no later than `high`. `wanted` are to be measured next."""
+    """The state of the search: the change lies after `low` and no later than `high`.
+
+    `wanted` are the releases to measure next.
+    """
 
     low: str
     high: str
@@ -42,7 +48,10 @@ class Position:
 
 
 def locate(run: Run, gauge: Gauge, between: Callable[[], Sequence[str]]) -> Position:
-    """`between` gives the releases from the run's first server to its second, both left out."""
+    """Narrow down the release that changed, as far as the run's trials allow.
+
+    `between` gives the releases from the run's first server to its second, both left out.
+    """
     good, bad = (server.name for server in run.spec.servers[:2])
     families = list(dict.fromkeys(map(_others, run.spec.cases)))
     ends = {others: _ends_differ(run, gauge, others, len(families)) for others in families}
@@ -50,7 +59,8 @@ def locate(run: Run, gauge: Gauge, between: Callable[[], Sequence[str]]) -> Posi
     if others is None:
         open_ = gauge.timed and None in ends.values()
         more = open_ and _rounds_on(run, bad) < gauge.most_rounds
-        return Position(good, bad, (good, bad) * more, None if None in ends.values() else False)
+        differ = None if None in ends.values() else False
+        return Position(good, bad, (good, bad) if more else (), differ)
     line = [good, *between(), bad]
     while len(line) > 2:
         half = len(line) // 2
@@ -58,12 +68,13 @@ def locate(run: Run, gauge: Gauge, between: Callable[[], Sequence[str]]) -> Posi
         if changed is None:
             more = _rounds_on(run, line[half]) < (gauge.most_rounds if gauge.timed else 1)
             wanted = (good, line[half], bad) if gauge.timed else (line[half],)
-            return Position(line[0], line[-1], wanted * more, undecided=line[half])
+            return Position(line[0], line[-1], wanted if more else (), undecided=line[half])
         line = line[: half + 1] if changed else line[half:]
     return Position(line[0], line[-1])
 
 
 def numbers(version: str) -> tuple[int, ...]:
+    """The numeric parts of a version: `(15, 6)` for "15.6"."""
     return tuple(int(part) for part in version.split(".") if part.isdecimal())
 
 
@@ -93,7 +104,7 @@ def _by_round(run: Run, gauge: Gauge, others: Others, *servers: str) -> dict[int
 
 
 def _looks(gauge: Gauge) -> int:
-    """Each further batch of rounds is one more chance of a false finding."""
+    """How many batches of rounds a step may take. Each is one more chance of a false finding."""
     return math.ceil(gauge.most_rounds / gauge.rounds)
 
 
@@ -113,7 +124,10 @@ def _ends_differ(run: Run, gauge: Gauge, others: Others, families: int) -> bool 
 
 
 def _changed(run: Run, gauge: Gauge, others: Others, release: str) -> bool | None:
-    """A timed release goes with the end that it is provably nearer to."""
+    """Whether the release has the change; None if that cannot be told.
+
+    A timed release goes with the end that it is provably nearer to.
+    """
     if not gauge.timed:
         return _unequal(run, gauge, others, release)
     good, bad = (server.name for server in run.spec.servers[:2])

@@ -15,11 +15,13 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class RunEvidence:
+    """The evidence that a run's valid trials recorded, decoded on first use."""
+
     run: Run
 
     @cached_property
     def trials(self) -> list[tuple[TrialRecord, Evidence]]:
-        """The valid ones."""
+        """The valid trials, each with its evidence."""
         valid = (trial for trial in self.run.trials if trial.invalid is None)
         return [(trial, msgspec.convert(trial.evidence, Evidence)) for trial in valid]
 
@@ -32,11 +34,11 @@ class RunEvidence:
         return [(trial, seen, seen.load) for trial, seen in self.trials if seen.load]
 
     def each(self, pick: Callable[[Evidence], _T | None]) -> list[tuple[TrialRecord, _T]]:
-        """The trials for which it could be read."""
+        """Each valid trial with what `pick` reads from its evidence, unless that is None."""
         return [(trial, found) for trial, seen in self.trials if (found := pick(seen)) is not None]
 
     def share(self, trials: Iterable[TrialRecord]) -> str:
-        """`2 of 12 trials, first of lz4`."""
+        """Say how many of the valid trials these are: `2 of 12 trials, first of lz4`."""
         hit = list(trials)
         several = len(self.run.spec.cases) > 1
         first = f", first of {self.run.spec.case_name(hit[0].case)}" if several else ""

@@ -52,7 +52,7 @@ def alt_text(chart: Chart, edits: ChartEdits | None = None) -> str:
 
 
 def spell_ratio(ratio: float) -> str:
-    """Small changes read best as percentages, large ones as factors."""
+    """A ratio as text: a percentage for a small change, and a factor for a large one."""
     if not math.isfinite(ratio):
         return "n/a"
     return format_change(ratio) if 0.1 <= ratio < 2 else format_value(ratio, Unit.RATIO)

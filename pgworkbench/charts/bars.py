@@ -34,7 +34,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class _Plot:
-    """Categories go `along` one side of the box, and values along the ruler."""
+    """The plot area: categories go `along` one side of the box, and values along the ruler."""
 
     box: Box
     ruler: Ruler
@@ -101,9 +101,11 @@ def draw_bars(page: Page, area: Box, chart: BarChart, edits: ChartEdits) -> None
 
 
 def _layers(chart: BarChart, edits: ChartEdits, page: Page) -> list[_Layer]:
+    if not chart.categories:
+        return []
     count, layers = len(chart.categories), []
     above, below = np.zeros(count), np.zeros(count)
-    for series in chart.series if count else ():
+    for series in chart.series:
         values, low, high = (numbers(v, count) for v in (series.values, series.low, series.high))
         pen = pen_for(series, len(chart.series), page.theme, edits.colour(series))
         layers.append(_Layer(series, pen, values, np.where(values < 0, below, above), low, high))
@@ -139,7 +141,12 @@ def _stand_up(page: Page, area: Box, chart: BarChart, values: Floats) -> _Plot:
     # The labels of the longest bars need room beyond them.
     known = ruler.laid(box.bottom, box.top).places(values)
     short = np.nanmin(known, initial=box.bottom) - area.top - em * 1.6
-    floor = em * 1.6 if ruler.low < 0 else em * 0.5 * ruler.log
+    if ruler.low < 0:
+        floor = em * 1.6
+    elif ruler.log:
+        floor = em * 0.5
+    else:
+        floor = 0.0
     plot = _Plot(box, ruler.laid(box.bottom - floor, box.top - min(short, 0)), False, count)
     rulers.draw_upright(page, plot.ruler, box)
     for index in range(0, count, every):
@@ -152,14 +159,20 @@ def _stand_up(page: Page, area: Box, chart: BarChart, values: Floats) -> _Plot:
 def _lay_down(page: Page, area: Box, chart: BarChart, values: Floats) -> _Plot:
     em = page.em
     area = rulers.draw_heading(page, area, chart.x_label)
-    area = area.inset(top=em * bool(chart.guides and not chart.x_label))
-    rows = area.inset(bottom=page.small.leading * (1 + 2 * bool(chart.y.label)))
+    if chart.guides and not chart.x_label:
+        area = area.inset(top=em)
+    rows = area.inset(bottom=page.small.leading * (3 if chart.y.label else 1))
     font, names = rulers.row_names(page, chart.categories, rows)
     left = area.left + font.width(*(line for lines in names for line in lines)) + em * 0.7
     area = rulers.draw_caption(page, area, chart.y.label, left)
     box = Box(left, area.top, area.right, area.bottom - page.small.leading - em * 0.6)
     ruler = rulers.value_ruler(chart.y, values, max(2, min(6, int(box.width / em / 6))))
-    floor = em * 4 if ruler.low < 0 else em * 0.5 * ruler.log
+    if ruler.low < 0:
+        floor = em * 4
+    elif ruler.log:
+        floor = em * 0.5
+    else:
+        floor = 0.0
     plot = _Plot(box, ruler.laid(box.left + floor, box.right - em * 4), True, len(names))
     rulers.draw_level(page, plot.ruler, box, grid=True)
     for index, lines in enumerate(names):
@@ -208,14 +221,19 @@ def _value_font(page: Page, plot: _Plot, texts: Sequence[str], room: float) -> F
 
 
 def _label_end(page: Page, plot: _Plot, text: str, font: Font, along: float, reach: Floats) -> None:
-    """Write beyond everything that is drawn for a bar."""
+    """Write a bar's value beyond everything that is drawn for it."""
     known = reach[np.isfinite(plot.ruler.places(reach))]
     negative = len(known) > 0 and reach[0] < 0
     start = plot.ruler.low if plot.ruler.log else 0
     out = plot.ruler.place(known.min() if negative else known.max(initial=start))
     gap = page.em * (0.6 if plot.ruler.log else 0.3 if plot.lying else 0.15)
     out += gap if plot.lying != negative else -gap
-    anchor = ((BOTTOM, TOP), (LEFT, RIGHT))[plot.lying][bool(negative)]
+    if plot.lying:
+        anchor = RIGHT if negative else LEFT
+    elif negative:
+        anchor = TOP
+    else:
+        anchor = BOTTOM
     narrow = not plot.lying and not font.bold and font.size < page.em * 0.8
     label = TextLabel([text], font, *plot.point(along, out), anchor, upright=narrow)
     if page.is_free(label):
@@ -259,7 +277,9 @@ def _label_stacks(
         if font or math.isnan(total):
             chosen = font or Font(page.em * 0.7).within(plot.slot * 0.98)
             _label_end(page, plot, partial + _text(total, chart), chosen, plot.along(index), reach)
-        for layer in layers if np.count_nonzero(np.nan_to_num(values[:, index])) > 1 else ():
+        if np.count_nonzero(np.nan_to_num(values[:, index])) <= 1:
+            continue
+        for layer in layers:
             base, value, along = layer.base[index], layer.values[index], plot.along(index)
             start, end = plot.ruler.places([base, base + value])
             part = Box.spanning(

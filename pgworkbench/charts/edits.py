@@ -25,7 +25,10 @@ _Series = TypeVar("_Series", Bars, Line)
 
 
 def edits_of(stored: Stored, chart: str) -> ChartEdits:
-    """Edits that cannot be read, as from another version, must not keep a chart from showing."""
+    """The stored edits of one chart.
+
+    Edits that cannot be read, as from another version, give the defaults, so the chart still shows.
+    """
     try:
         fields = {**stored.get(chart, {}), **stored.get(_EVERY_CHART, {})}
         edits = msgspec.convert(fields, ChartEdits)

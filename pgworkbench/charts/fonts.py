@@ -1,4 +1,4 @@
-"""Type: the shipped face, others for the letters that it lacks, and text measured to fit."""
+"""Fonts: the shipped face, fallbacks for the letters that it lacks, and text measured to fit."""
 
 import logging
 import re
@@ -24,6 +24,8 @@ _WORDS, _PARTS, _LETTERS = r"[^ ]+ *", r"[^_\-./:,]*[_\-./:,]+ *|.+", r". *"
 
 @dataclass(frozen=True)
 class Font:
+    """A font size and style, which can measure and wrap text."""
+
     size: float
     bold: bool = False
     mono: bool = False
@@ -40,7 +42,7 @@ class Font:
         return self.scaled(min(1, height / self.leading))
 
     def width(self, *lines: str) -> float:
-        """Of the widest line."""
+        """The width of the widest line."""
         widths = (_width(printable(line), self.bold, self.mono) for line in lines)
         return max(widths, default=0) * self.size
 
@@ -54,7 +56,7 @@ class Font:
         )
 
     def wrap(self, text: str, width: float, height: float = 1e9) -> list[str]:
-        """Lines that fit the box. What is left over when it is full gives way to an ellipsis."""
+        """Break the text into lines that fit the box, with an ellipsis for what is left over."""
         lines = [""]
         for piece in self._pieces(printable(text).strip(), width, (_WORDS, _PARTS, _LETTERS)):
             if lines[-1] and self.width((lines[-1] + piece).rstrip()) > width + 1e-6:
@@ -93,7 +95,10 @@ class Font:
 
 
 def printable(text: str) -> str:
-    """Control characters have no glyph, and would make an SVG unreadable."""
+    """The text cut to a bounded length, with spaces in place of control characters.
+
+    They have no glyph, and would make an SVG unreadable.
+    """
     return _UNPRINTABLE.sub(" ", text[:_LONGEST])
 
 

@@ -83,7 +83,8 @@ def draw_legend(page: Page, area: Box, keys: Sequence[LegendKey]) -> Box:
 
 
 def _shortened(text: str, font: Font, width: float) -> list[str]:
-    """Names that differ do so at either end, and one may end in "(published)": cut the middle."""
+    """The text as one line, cut in the middle until it fits `width`."""
+    # Names that differ do so at either end, and one may end in "(published)".
     keep = min(len(text), 300) // 2
     short = text
     while keep > 1 and font.width(short) > width + 1e-6:

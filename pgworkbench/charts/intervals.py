@@ -21,12 +21,14 @@ from pgworkbench.domain.units import Unit, format_change, significant
 def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdits) -> None:
     em, theme = page.em, page.theme
     bounded = edits.show_intervals and any(row.low is not None for row in chart.rows)
-    keys = [LegendKey("95% interval", Pen(theme.muted, marker="o"), "line")] * bounded
-    band = f"within ±{significant(chart.margin * 100)}%: no practical difference"
-    area = draw_legend(
-        page, area, keys + [LegendKey(band, Pen(theme.muted), "shade")] * (chart.margin > 0)
-    )
-    rows = area.inset(bottom=page.small.leading * (1 + 2 * bool(chart.x_label)))
+    keys = []
+    if bounded:
+        keys.append(LegendKey("95% interval", Pen(theme.muted, marker="o"), "line"))
+    if chart.margin > 0:
+        band = f"within ±{significant(chart.margin * 100)}%: no practical difference"
+        keys.append(LegendKey(band, Pen(theme.muted), "shade"))
+    area = draw_legend(page, area, keys)
+    rows = area.inset(bottom=page.small.leading * (3 if chart.x_label else 1))
     font, names = rulers.row_names(
         page, [row.label for row in chart.rows], rows.inset(right=em * 6)
     )

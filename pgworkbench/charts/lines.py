@@ -79,7 +79,8 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
     area = rulers.draw_caption(page, area.inset(right=margin), chart.x.label, left)
     plot = Box(left, area.top + em * 0.6, area.right, area.bottom - page.small.leading - em * 0.6)
     pad = em * 0.6 if any(curve.dotted for curve in curves) else 0
-    xs = xs.laid(plot.left + pad * 2, plot.right - (pad or em * 0.4 * bool(end_font)))
+    name_gap = em * 0.4 if end_font else 0
+    xs = xs.laid(plot.left + pad * 2, plot.right - (pad or name_gap))
     ys = ys.laid(plot.bottom, plot.top)
     rulers.draw_upright(page, ys, plot)
     rulers.draw_level(page, xs, plot, grid=False)
@@ -114,7 +115,10 @@ def _curve(series: Line, chart: LineChart, edits: ChartEdits, page: Page) -> _Cu
 
 
 def _end_font(page: Page, area: Box, curves: Sequence[_Curve], xs: Ruler) -> Font | None:
-    """A few curves that all reach the right edge are named there, and need no legend."""
+    """The font for naming curves at their right ends; None if they need a legend.
+
+    Only a few curves with short names that all reach the right edge are named there.
+    """
     font = Font(page.small.size, bold=True)
     ends = [xs.place(c.x[c.known[-1]]) if len(c.known) else 0 for c in curves]
     short = font.width(*(curve.name for curve in curves)) < area.width * 0.22
@@ -163,8 +167,10 @@ def _reduced(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
 
 def _draw_band(page: Page, curve: _Curve, columns: int) -> None:
     known = np.flatnonzero(np.isfinite(curve.x + curve.low + curve.high))
+    if not len(known):
+        return
     outlines = []
-    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if len(known) else ():
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
         if len(run) == 1:
             ends = np.column_stack([curve.low[run], curve.high[run], run * np.nan]).ravel()
             page.line(np.repeat(curve.x[run], 3), ends, curve.pen.colour, 0.08, z=DETAIL)
@@ -191,9 +197,11 @@ def _label_ends(page: Page, curves: Sequence[_Curve], font: Font, plot: Box) -> 
 
 
 def _label_points(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, plot: Box) -> None:
-    """The values of a single short curve, where they are clear of it."""
+    """Write the values of a single short curve, where they are clear of it."""
+    if len(placed.known) > 12:
+        return
     font = Font(page.em * 0.85, bold=True)
-    for index in placed.known.tolist() if len(placed.known) <= 12 else ():
+    for index in placed.known.tolist():
         text = rulers.value_text(curve.y[index], chart.y.unit)
         x, y, gap = placed.x[index], placed.y[index], page.em * 0.55
         spots = (
@@ -207,7 +215,7 @@ def _label_points(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, p
 
 
 def _mark_keys(page: Page, marks: Sequence[Mark]) -> list[LegendKey]:
-    """Marks that recur are explained once, in the legend."""
+    """A legend entry for each recurring kind of mark that is present."""
     keys = []
     for kind, (name, tone) in _MARKS.items():
         if spans := [mark.end is not None for mark in marks if mark.kind == kind]:

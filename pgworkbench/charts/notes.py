@@ -54,7 +54,7 @@ def note_point(page: Page, text: str, point: Point, plot: Box) -> None:
 
 
 def note_span(page: Page, text: str, span: Box, plot: Box) -> None:
-    """`span` is cut to the plot; one that lies outside it is left out."""
+    """Shade and label `span`, clipped to the plot. One that lies outside it is left out."""
     if not span.inset(-1, -1, -1, -1).touches(plot):
         return
     span = Box(

@@ -34,6 +34,8 @@ _ALIGNMENTS = {0.0: "left", 0.5: "center", 1.0: "right"}
 
 @dataclass(frozen=True)
 class Box:
+    """A rectangle on the page, in points, with y growing downwards."""
+
     left: float
     top: float
     right: float
@@ -88,6 +90,8 @@ class TextLabel:
 
 
 class Page:
+    """A matplotlib figure that remembers where its text and data are, so labels can avoid them."""
+
     def __init__(self, preset: Preset, theme: ChartTheme) -> None:
         self.preset = preset
         self.theme = theme
@@ -115,7 +119,7 @@ class Page:
                 else (label.x, box.top + baseline)
             )
             text = Text(x, y, line, color=colour, fontproperties=font.properties(line))
-            text.set(rotation=90 * label.upright, rotation_mode="anchor", parse_math=False)
+            text.set(rotation=90 if label.upright else 0, rotation_mode="anchor", parse_math=False)
             text.set(horizontalalignment=_ALIGNMENTS[0 if label.upright else label.anchor[0]])
             self._add(text, WORDS)
         self._written.append(box)
@@ -142,7 +146,7 @@ class Page:
     def line(
         self, x: ArrayLike, y: ArrayLike, colour: str, width: float, dash: Dash = (), z: int = DATA
     ) -> None:
-        """`width` is in ems. A NaN breaks the line."""
+        """Draw a line whose `width` is in ems. A NaN breaks the line."""
         line = Line2D(x, y, color=colour, linewidth=width * self.em, solid_joinstyle="round")
         line.set(solid_capstyle="round" if z == DATA else "butt", snap=z != DATA)
         if dash:
@@ -177,7 +181,7 @@ class Page:
             _path([_corners(box) for box in boxes]),
             facecolor=mixed(self.theme.paper, pen.colour, 0.08) if pen.hollow else pen.colour,
             edgecolor=pen.colour if pen.hollow else self.theme.paper,
-            linewidth=self.em * 0.07 * pen.hollow,
+            linewidth=self.em * 0.07 if pen.hollow else 0.0,
             hatch=pen.hatch or None,
         )
         self._add(patch, DATA)

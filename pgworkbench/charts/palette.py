@@ -19,4 +19,5 @@ def series_colour(slot: int, *, dark: bool) -> str:
 
 
 def tone_colour(tone: Tone, *, dark: bool) -> str:
-    return _TONES[tone][dark]
+    on_light, on_dark = _TONES[tone]
+    return on_dark if dark else on_light

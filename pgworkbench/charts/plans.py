@@ -53,12 +53,14 @@ def draw_plans(page: Page, area: Box, chart: PlanChart) -> None:
 
 
 def _rows(column: PlanColumn, font: Font, width: float) -> list[_Row]:
-    """Long lines go on beneath themselves, indented a little further."""
+    """A plan's lines wrapped to `width`, with continuations indented a little further."""
     rows: list[_Row] = []
     letter = font.width("0")
     for number, line in enumerate(column.lines):
         indent = min(len(line) - len(line.lstrip()), int(width / letter / 2))
         room = width - indent * letter
         parts = font.wrap(line, room if font.width(line.strip()) <= room else room - 2 * letter)
-        rows += [(number, indent + 2 * bool(i), part) for i, part in enumerate(parts or [""])]
+        rows += [
+            (number, indent + 2 if i else indent, part) for i, part in enumerate(parts or [""])
+        ]
     return rows

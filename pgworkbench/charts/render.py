@@ -56,7 +56,10 @@ def render(
     scale: float = 1,
     footer: str = "",
 ) -> bytes:
-    """`scale` multiplies a PNG's pixels. `footer` is shown if the edits ask for it."""
+    """The chart as the bytes of a PNG, SVG or PDF file.
+
+    `scale` multiplies a PNG's pixels. `footer` is shown if the edits ask for it.
+    """
     edits = edits or ChartEdits()
     preset, theme = preset_named(edits.preset), theme_named(edits.theme)
     check_scale(scale)
@@ -122,9 +125,9 @@ def _omissions(chart: Chart) -> str:
         for x, y in zip(line.x, line.y, strict=False)
         if y is not None and math.isfinite(y)
     )
-    return f"Not shown on the logarithmic axis: {plural(count, 'point')} at or below zero." * bool(
-        count
-    )
+    if not count:
+        return ""
+    return f"Not shown on the logarithmic axis: {plural(count, 'point')} at or below zero."
 
 
 def _portable(svg: str) -> str:

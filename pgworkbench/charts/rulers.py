@@ -30,7 +30,7 @@ _DATE_STEPS = (
 
 @dataclass(frozen=True)
 class Ruler:
-    """`low` lies at `start` on the page, and `high` at `end`."""
+    """An axis, which maps values to the page: `low` lies at `start`, and `high` at `end`."""
 
     low: float
     high: float
@@ -40,10 +40,11 @@ class Ruler:
     end: float = 1
 
     def laid(self, start: float, end: float) -> "Ruler":
+        """The same ruler, reaching from `start` to `end` on the page."""
         return replace(self, start=start, end=end)
 
     def places(self, values: ArrayLike) -> Floats:
-        """NaN for a value that has no place, such as zero on a logarithmic axis."""
+        """The values' coordinates on the page; NaN where one has none, as zero on a log axis."""
         points = np.array([self.low, self.high, *np.atleast_1d(values)], dtype=float)
         points[~np.isfinite(points)] = np.nan
         if self.log:
@@ -56,7 +57,10 @@ class Ruler:
 
 
 def numbers(values: Iterable[float | None], length: int = 0) -> Floats:
-    """None becomes NaN. With `length`, a missing tail does too."""
+    """The values as a float array, with NaN for None and for infinities.
+
+    With `length`, it is cut to that length or padded with NaN.
+    """
     found = np.array(tuple(values), dtype=float)
     found[~np.isfinite(found)] = np.nan
     found[abs(found) <= _TINY] = 0
@@ -103,19 +107,23 @@ def position_ruler(scale: Scale, values: Floats, count: int, *, dates: bool = Fa
 
 
 def value_text(value: float, unit: Unit) -> str:
-    """For a bar or a point, where `1,005` says more than `1k` and takes little more room."""
+    """The label of a bar or a point.
+
+    It prefers `1,005` to `1k`, which says less and saves little room.
+    """
     if unit in (Unit.COUNT, Unit.PER_SECOND, Unit.PLAIN) and abs(value) < 100_000:
         return significant(value)
     return format_value(value, unit, short=True)
 
 
 def unsaid(label: str, title: str) -> str:
-    """An axis needs no name that the title above it begins with."""
+    """An axis's label, or nothing if the title above it already begins with it."""
     return "" if f"{title} ".startswith(f"{label} ") else label
 
 
 def draw_heading(page: Page, area: Box, label: str) -> Box:
-    """The name of an upright axis stands above it, where it reads without turning one's head."""
+    """Write the name of a vertical axis above it, and return the room below."""
+    # There it reads without turning one's head.
     if label.strip():
         font = page.small.fitted([label], area.width, page.small.leading, 0.7)
         lines = font.wrap(label, area.width, font.leading * 2)
@@ -125,7 +133,10 @@ def draw_heading(page: Page, area: Box, label: str) -> Box:
 
 
 def draw_caption(page: Page, area: Box, label: str, left: float) -> Box:
-    """The name of a level axis, centred below what lies to the right of `left`."""
+    """Write the name of a horizontal axis, and return the room above.
+
+    It is centred below what lies to the right of `left`.
+    """
     if label.strip():
         width = area.right - left
         font = page.small.fitted([label], width, page.small.leading, 0.7)
@@ -136,11 +147,12 @@ def draw_caption(page: Page, area: Box, label: str, left: float) -> Box:
 
 
 def tick_margin(page: Page, ruler: Ruler) -> float:
-    """The room that an upright axis needs for its numbers."""
+    """The room that a vertical axis needs for its numbers."""
     return page.small.width(*(text for _, text in ruler.ticks)) + page.em * 0.55
 
 
 def draw_upright(page: Page, ruler: Ruler, plot: Box) -> None:
+    """Draw the grid lines and tick labels of a vertical axis."""
     for value, text in ruler.ticks:
         y = ruler.place(value)
         page.line([plot.left, plot.right], [y, y], page.theme.grid, 0.055, z=GRID)
@@ -150,6 +162,7 @@ def draw_upright(page: Page, ruler: Ruler, plot: Box) -> None:
 
 
 def draw_level(page: Page, ruler: Ruler, plot: Box, *, grid: bool) -> None:
+    """Draw the tick labels of a horizontal axis, with grid lines or else short ticks."""
     for value, text in ruler.ticks:
         x = ruler.place(value)
         label = TextLabel([text], page.small, x, plot.bottom + page.em * 0.6, TOP)
@@ -160,7 +173,7 @@ def draw_level(page: Page, ruler: Ruler, plot: Box, *, grid: bool) -> None:
 
 
 def row_names(page: Page, names: Sequence[str], area: Box) -> tuple[Font, list[list[str]]]:
-    """Names to the left of equal rows, in the largest type at which they all fit."""
+    """The largest font at which all names fit beside equal rows, and each name's lines."""
     width, height = area.width * 0.42, area.height / max(len(names), 1) * 0.94
     font = Font(page.em * 0.95).within(max(height, page.em * 0.5))
     font = font.fitted(names, width, max(height, font.leading), page.em * 0.5 / font.size)

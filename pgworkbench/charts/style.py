@@ -9,7 +9,10 @@ from pgworkbench.domain.records.charts import Bars, Line, Tone
 
 @dataclass(frozen=True)
 class Preset:
-    """Lengths are in points. `em` is the size of ordinary labels; `dpi` is a PNG's at scale 1."""
+    """A page size for exported charts.
+
+    Lengths are in points. `em` is the size of ordinary labels; `dpi` is a PNG's at scale 1.
+    """
 
     label: str
     width: float
@@ -23,6 +26,8 @@ class Preset:
 
 @dataclass(frozen=True)
 class ChartTheme:
+    """The colours of a chart's background, text and grid."""
+
     label: str
     dark: bool
     paper: str
@@ -73,7 +78,10 @@ class Pen:
 
 
 def pen_for(series: Bars | Line, among: int, theme: ChartTheme, colour: str | None) -> Pen:
-    """The cues go by the series' slot, so that they too stay with it from chart to chart."""
+    """The pen for a series in a chart of `among` series.
+
+    Marker and hatch go by the series' colour slot, so they too stay with it from chart to chart.
+    """
     slot = series.colour
     colour = colour or series_colour(slot, dark=theme.dark)
     marker = _MARKERS[slot % len(_MARKERS)] if among > 1 else "o"

@@ -1,4 +1,4 @@
-"""`cleanup`."""
+"""The `cleanup` command: undoing what interrupted runs left behind."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`compare` and `trend`."""
+"""The `compare` and `trend` commands, which read several saved runs."""
 
 import argparse
 

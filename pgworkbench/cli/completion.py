@@ -1,4 +1,4 @@
-"""`completion`, and answering the shell when it asks."""
+"""The `completion` command, and the suggestions that a shell asks for."""
 
 import argparse
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def shell_code(shell: str) -> str:
 
 
 def complete(parser: argparse.ArgumentParser) -> None:
-    """It never returns."""
+    """Answer the shell's request for completions, and exit the process."""
     from argcomplete.finders import CompletionFinder
 
     CompletionFinder()(parser, default_completer=_suggestions)  # type: ignore[arg-type]
@@ -34,7 +34,7 @@ def _completion(args: argparse.Namespace, _: Workbench) -> int:
 
 
 def _suggestions(action: argparse.Action, parsed_args: argparse.Namespace, **_: Any) -> list[str]:
-    """With none, the shell offers file names."""
+    """The completions for an argument. If there are none, the shell offers file names."""
     try:
         return list(_words(str(action.metavar), parsed_args))
     except WorkbenchError:

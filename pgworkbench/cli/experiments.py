@@ -1,4 +1,4 @@
-"""`experiments`."""
+"""The `experiments` command: listing the experiments, or describing one."""
 
 import argparse
 import textwrap

@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command: writing a run's charts, data, report or bundle."""
 
 import argparse
 from pathlib import Path

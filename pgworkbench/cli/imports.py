@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `import` command: reading results from files into the library."""
 
 import argparse
 import sys

@@ -54,7 +54,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str], window: Handler | None = None) -> int:
-    """`window` serves the commands that need Qt, which this package may not import."""
+    """Run one command and return its exit status.
+
+    `window` serves the commands that need Qt, which this package may not import.
+    """
     try:
         parser = build_parser()
         if "_ARGCOMPLETE" in os.environ:
@@ -78,7 +81,10 @@ def main(argv: Sequence[str], window: Handler | None = None) -> int:
 
 
 def _with_passwords(handler: Handler, args: argparse.Namespace, bench: Workbench) -> int:
-    """A missing password is found before anything changes, so the command can start again."""
+    """Run the handler, asking for any password that it lacks and trying again.
+
+    A missing password is found before anything changes, so the command can start again.
+    """
     asked: list[str] = []
     while True:
         try:

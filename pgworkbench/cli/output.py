@@ -30,7 +30,7 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def print_json(document: object) -> None:
-    """NaN becomes null."""
+    """Print the document as indented JSON, in which NaN becomes null."""
     # Through the standard encoder for its escapes, which survive any terminal's encoding.
     print(json.dumps(msgspec.json.decode(msgspec.json.encode(document)), indent=2))
 
@@ -40,6 +40,7 @@ def print_text(text: str = "") -> None:
 
 
 def tell(text: str) -> None:
+    """Print a message on stderr, without control characters."""
     # After a hang-up there is no terminal to write to, and the run must still clean up.
     with suppress(OSError):
         print(_CONTROL.sub("", text), file=sys.stderr)

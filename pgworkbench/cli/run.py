@@ -1,4 +1,4 @@
-"""`run` and `resume`."""
+"""The `run` and `resume` commands."""
 
 import argparse
 import signal
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 class Assign(argparse.Action):
-    """Gathers NAME=VALUE in a mapping."""
+    """An argparse action that gathers NAME=VALUE arguments in a mapping."""
 
     def __call__(
         self, parser: object, namespace: object, values: Any, option_string: object = None
@@ -139,7 +139,7 @@ def _dry_run(args: argparse.Namespace, bench: Workbench, request: Request) -> in
 
 
 def _reviewed(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> list[str]:
-    """The review step. Return the names of the production servers that were confirmed."""
+    """Have the user confirm the review, and return the confirmed production servers' names."""
     from pgworkbench.workbench.review_text import review_text
 
     if plan.values.sandboxes_only:
@@ -196,7 +196,7 @@ def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
 
 @contextmanager
 def _stopping_on_signals(job: "Job") -> Iterator[None]:
-    """Ctrl+C and a hang-up are Stop. However the block ends, no run goes on unseen."""
+    """Stop the job on Ctrl+C or a hang-up, and when the block ends, so no run goes on unseen."""
     numbers = stop_signals() if threading.current_thread() is threading.main_thread() else []
     # On a thread, since the handler may have interrupted a holder of Stop's lock.
     before = [

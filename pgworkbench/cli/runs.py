@@ -1,4 +1,4 @@
-"""`runs` and `show`."""
+"""The `runs` and `show` commands: listing saved runs, and printing one."""
 
 import argparse
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""`open` and `tour`. They have no handler here: the window serves them."""
+"""The `open` and `tour` commands. They have no handler here: the window serves them."""
 
 from pathlib import Path
 

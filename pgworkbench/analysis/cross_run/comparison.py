@@ -45,7 +45,11 @@ UNPAIRED = Notice(
 
 @dataclass(frozen=True)
 class RunComparison:
-    """`pooled` has the outcome. `origins` gives each of its cases as (place in `runs`, case)."""
+    """Several runs and the result of comparing them.
+
+    `pooled` is one run of all their trials, and has the outcome. `origins` gives each of its cases
+    as (index in `runs`, case).
+    """
 
     runs: tuple[Run, ...]
     pooled: Run
@@ -58,7 +62,7 @@ class RunComparison:
 
 
 def compare_runs(runs: Sequence[Run]) -> RunComparison:
-    """Each later run against the first."""
+    """Compare each later run with the first."""
     metrics, names = _shared_metrics(runs), [f"Run {run.header.id}" for run in runs]
     origins = [
         (place, case)
@@ -90,14 +94,17 @@ def compare_runs(runs: Sequence[Run]) -> RunComparison:
 
 
 def measured_metrics(run: Run) -> list[Metric]:
-    """Those with a value in some valid trial, the deciding one first."""
+    """The metrics with a value in some valid trial, the deciding one first."""
     names = {name for trial in run.trials if not trial.invalid for name in trial.values}
     found = [metric for metric in run.spec.metrics if metric.name in names]
     return sorted(found, key=lambda metric: metric.name != run.spec.method.primary)
 
 
 def _shared_metrics(runs: Sequence[Run]) -> tuple[Metric, ...]:
-    """The first run's metrics that another has too, those that all have and can judge first."""
+    """The first run's metrics that another run has too.
+
+    Those that all runs have, and that can be judged, come first.
+    """
     first, *others = measured = [measured_metrics(run) for run in runs]
     for run, metrics in zip(runs, measured, strict=True):
         if not metrics:
@@ -125,7 +132,10 @@ def _shared_metrics(runs: Sequence[Run]) -> tuple[Metric, ...]:
 
 
 def _titled(runs: Sequence[Run]) -> list[str]:
-    """A title is given whole or not at all: a part of it could slip past an export's mask."""
+    """A name for each run, with its title where the titles differ and it is short enough.
+
+    A title is given whole or not at all: a part of it could slip past an export's mask.
+    """
     telling = len({run.header.title for run in runs}) > 1
     return [
         f"Run {h.id}: {h.title}" if telling and len(h.title) <= _LONGEST_TITLE else f"Run {h.id}"
@@ -134,7 +144,7 @@ def _titled(runs: Sequence[Run]) -> list[str]:
 
 
 def _renamed(chart: Chart, names: Mapping[str, str]) -> Chart:
-    """Titles fit where a bar or a line stands for a whole run."""
+    """The chart with the runs' titles on each bar or line that stands for a whole run."""
     if isinstance(chart, BarChart):
         chart = structs.replace(chart, categories=tuple(names.get(c, c) for c in chart.categories))
     if isinstance(chart, BarChart | LineChart):

@@ -57,9 +57,14 @@ def _facts(run: Run) -> _Facts:
 
 
 def _settings(run: Run, names: Sequence[str]) -> _Facts:
-    """An imported run knows no settings, which is not to say that they were the defaults."""
+    """The run's value of each named setting.
+
+    An imported run gives none: its settings are unknown, and need not have been the defaults.
+    """
+    if not run.spec.targets:
+        return {}
     facts: _Facts = {}
-    for name in names if run.spec.targets else ():
+    for name in names:
         values = dict.fromkeys(server.settings.get(name, "default") for server in run.spec.servers)
         facts["Setting", name] = (text := ", ".join(values), text)
     return facts

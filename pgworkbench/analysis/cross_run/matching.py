@@ -29,7 +29,10 @@ def like_cases(before: RunSpec, after: RunSpec) -> list[tuple[int, int]]:
 
 
 def case_labels(specs: Sequence[RunSpec], *, every_difference: bool = False) -> list[list[str]]:
-    """Each run's cases by the factors that vary within any run, or also between the runs."""
+    """A label for each case of each run, from the factors that vary within any run.
+
+    With `every_difference`, the factors that vary between the runs are named too.
+    """
     levels: dict[str, dict[Level, None]] = {}
     for axis in (axis for spec in specs for axis in spec.axes):
         levels.setdefault(axis.name, {}).update(dict.fromkeys(axis.levels))

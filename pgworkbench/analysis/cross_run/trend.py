@@ -25,6 +25,8 @@ MEASURED = "measured"
 
 @dataclass(frozen=True)
 class TrendPoint:
+    """The estimate for one case of one run, and when it was measured."""
+
     run: int
     when: datetime
     case: str
@@ -33,7 +35,10 @@ class TrendPoint:
 
 @dataclass(frozen=True)
 class Trend:
-    """`metrics` are all that could be followed; `changed` names what else was not constant."""
+    """One metric over several runs, as points, a chart and a table.
+
+    `metrics` are all that could be followed; `changed` names what else was not constant.
+    """
 
     metric: Metric
     metrics: tuple[Metric, ...]

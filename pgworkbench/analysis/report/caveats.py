@@ -36,7 +36,10 @@ _ENOUGH_TRIALS = 3
 
 
 def find_caveats(run: Run, pairs: Sequence[Pair], *, same_data: bool = True) -> tuple[Caveat, ...]:
-    """`run` has its comparisons. Rows are compared only between cases that ran on `same_data`."""
+    """The caveats of a run, whose outcome must already have its comparisons.
+
+    Returned rows are compared only if the cases ran on `same_data`.
+    """
     found = [
         _invalid_trials(run, pairs),
         _failed_transactions(run, pairs),
@@ -49,7 +52,7 @@ def find_caveats(run: Run, pairs: Sequence[Pair], *, same_data: bool = True) -> 
 
 
 def with_caveats(caveats: Sequence[Caveat], conclusion: str) -> str:
-    """The conclusion, after one sentence that has them all."""
+    """The conclusion, preceded by one sentence that states all the caveats."""
     if not caveats:
         return conclusion
     first = "; ".join(caveat.clause for caveat in caveats)

@@ -104,7 +104,9 @@ def curve_chart(
     for name, cases in found:
         for metric in metrics:
             estimates = _estimates(run, [cases[i] for i in order], metric)
-            names = [name] * (len(found) > 1) + [metric.label] * (len(metrics) > 1)
+            names = [name] if len(found) > 1 else []
+            if len(metrics) > 1:
+                names.append(metric.label)
             if any(estimates):
                 lines.append(
                     Line(
@@ -128,7 +130,7 @@ def curve_chart(
 
 
 def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:
-    """One of the experiment's own curves, with a line for each case."""
+    """A chart of a series that the experiment traced itself, with a line for each case."""
     valid = {trial.index for trial in run.trials if trial.invalid is None}
     lines = []
     for case in range(len(run.spec.cases)):
@@ -149,6 +151,7 @@ def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:
 
 
 def heat_map(run: Run, metric: Metric, columns: str) -> MatrixChart:
+    """A grid of the metric's values, with a column for each level of the factor `columns`."""
     axis = run.spec.axis(columns)
     found = groups(run, axis)
     tiles = tuple(
@@ -172,7 +175,7 @@ def heat_map(run: Run, metric: Metric, columns: str) -> MatrixChart:
 def tile_chart(
     run: Run, name: str, title: str, tiles: Mapping[str, Mapping[str, Tile]], remark: str = ""
 ) -> MatrixChart:
-    """`tiles` by row, then by column."""
+    """A grid of ready-made `tiles`, which are given by row and then by column."""
     columns = tuple({column: None for row in tiles.values() for column in row})
     where = subtitle(run, Metric(name, title, Unit.PLAIN, exact=True))
     return MatrixChart(
@@ -190,13 +193,21 @@ def tile_chart(
 def interval_chart(
     run: Run, comparisons: Sequence[Comparison] | None = None, name: str = "verdicts"
 ) -> IntervalChart | None:
-    """Each candidate against its baseline; by default for the deciding metric."""
+    """A chart of each candidate's change from its baseline; None if there is no ratio.
+
+    By default it shows the deciding metric.
+    """
     chosen = deciding(run) if comparisons is None else comparisons
     several = len({c.candidate for c in chosen}) > 1
     rows = []
     for c in chosen:
         case = run.spec.case_name(c.candidate)
-        label = c.part + f" ({case})" * several if c.part else case
+        if not c.part:
+            label = case
+        elif several:
+            label = f"{c.part} ({case})"
+        else:
+            label = c.part
         if c.ratio:
             rows.append(Interval(label, c.ratio, c.low, c.high, spell_verdict(c), c.verdict.tone))
     if not rows:

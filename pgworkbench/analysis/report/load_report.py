@@ -37,7 +37,10 @@ def load_tables(run: Run) -> tuple[Table, ...]:
 
 
 def histogram_chart(run: Run, script: str = "", number: int = 0) -> LineChart | None:
-    """Each case's trials merged, in bins that all cases share."""
+    """A latency histogram with a line for each case; None if no latency was recorded.
+
+    Each case's trials are merged, in bins that all cases share.
+    """
     histograms = {
         case: merged(
             t.histograms[script] for t in valid_trials(run, case) if script in t.histograms

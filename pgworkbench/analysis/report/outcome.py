@@ -31,7 +31,7 @@ def judged(run: Run, wanted: Sequence[Pair], *, same_data: bool = True) -> Run:
 
 
 def plain_outcome(run: Run) -> Outcome:
-    """Comparisons, their sentence, a chart of the deciding metric, and the trials' warnings."""
+    """The default outcome: comparisons, a conclusion, the deciding metric's chart, and warnings."""
     run = judged(run, pairs(run.spec))
     spec, caveats = run.spec, run.outcome.caveats
     metrics = sorted(spec.metrics, key=lambda metric: metric.name != spec.method.primary)
@@ -49,7 +49,10 @@ def plain_outcome(run: Run) -> Outcome:
 
 
 def imported_outcome(run: Run) -> Outcome:
-    """Of a run that was read from a file, and has only the reader's warnings for an outcome."""
+    """The outcome of a run that was read from a file.
+
+    Such a run arrives with only the reader's warnings in its outcome.
+    """
     read = run.outcome.warnings
     outcome = plain_outcome(with_failures_placed(run))
     caveats, compared = outcome.caveats, replace(run, outcome=outcome)
@@ -66,7 +69,10 @@ def imported_outcome(run: Run) -> Outcome:
 
 
 def with_failures_placed(run: Run) -> Run:
-    """An imported log has one trial, and warns of failed transactions only on its run."""
+    """The run with its warnings of failed transactions copied to its only trial.
+
+    An imported log has one trial, and warns of failed transactions only on its run.
+    """
     failed = [warning for warning in run.outcome.warnings if warning.code == FAILED_TRANSACTIONS]
     if not failed or len(run.trials) != 1:
         return run

@@ -15,7 +15,10 @@ _MOST_COLUMNS, _MOST_CHARTS = 3, 6
 
 
 def plan_chart(name: str, title: str, plans: Mapping[str, QueryPlan]) -> PlanChart:
-    """`plans` by their headings, the baseline first. Equal plans share a column."""
+    """A chart of plans side by side, in which equal plans share a column.
+
+    `plans` is keyed by heading, with the baseline first.
+    """
     headings: dict[tuple[str, ...], list[str]] = {}
     for heading, plan in plans.items():
         headings.setdefault(plan.shape, []).append(heading)
@@ -28,7 +31,12 @@ def plan_chart(name: str, title: str, plans: Mapping[str, QueryPlan]) -> PlanCha
         marked = sorted({line for rival in rivals for line in _differing(shape, rival)})
         nodes = zip(*(plans[heading].nodes for heading in headings[shape]), strict=True)
         lines = tuple(f"{text}  (rows={_rows(n)})" for text, n in zip(shape, nodes, strict=True))
-        more = f"; {others[0]}" if len(others) == 1 else f" and {len(others)} more" * bool(others)
+        if len(others) == 1:
+            more = f"; {others[0]}"
+        elif others:
+            more = f" and {len(others)} more"
+        else:
+            more = ""
         columns.append(PlanColumn(first + more, lines, tuple(marked)))
     left_out = len(headings) - len(shapes)
     subtitle = "The differences are marked" if shapes[1:] else "The same in every case"
@@ -41,17 +49,17 @@ def plan_chart(name: str, title: str, plans: Mapping[str, QueryPlan]) -> PlanCha
 
 
 def trial_plans(trial: TrialRecord) -> dict[str, QueryPlan]:
-    """By statement; empty if it took none."""
+    """The plans that a trial noted, by statement; empty if it took none."""
     return _plans(trial.notes.get("plans"))
 
 
 def noted_plans(run: Run, case: int) -> dict[str, QueryPlan]:
-    """What a workload's trial noted, by statement."""
+    """The plans that the case's last valid trial noted, by statement."""
     return _plans(note(run, case, "plans"))
 
 
 def workload_plan_charts(run: Run) -> list[PlanChart]:
-    """One for each statement whose plan differs between cases; if none does, for the first."""
+    """A chart for each statement whose plan differs between cases, or else for the first."""
     by_case = {run.spec.case_name(c): noted_plans(run, c) for c in range(len(run.spec.cases))}
     by_statement: dict[str, dict[str, QueryPlan]] = {}
     # Alternative statements have different names, and are held against each other by position.
@@ -81,13 +89,16 @@ def _plans(noted: object) -> dict[str, QueryPlan]:
 
 
 def _rows(nodes: Sequence[PlanNode]) -> str:
-    """Plans that share a column can still expect different numbers of rows."""
+    """A node's estimated rows, as a range if the plans that share its column differ in them."""
     ends = (min(node.rows for node in nodes), max(node.rows for node in nodes))
     return " to ".join(dict.fromkeys(format_value(end, Unit.COUNT, short=True) for end in ends))
 
 
 def _differing(shape: tuple[str, ...], rival: tuple[str, ...]) -> set[int]:
-    """Without the indentation: one node more at the top does not make all below it differ."""
+    """The indexes of the lines of `shape` that `rival` lacks.
+
+    Indentation is ignored, so one more node at the top does not make all below it differ.
+    """
     ours, theirs = ([line.strip() for line in side] for side in (shape, rival))
     blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
     return set(range(len(ours))) - {b.a + offset for b in blocks for offset in range(b.size)}

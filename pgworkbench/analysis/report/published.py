@@ -14,9 +14,10 @@ PublishedFigures = Mapping[str, Mapping[str, float]]
 def with_published(
     ours: BarChart, figures: PublishedFigures, source: Publication, *, alike: bool, at: str
 ) -> tuple[BarChart, ...]:
-    """One chart if the run was `alike` in size; else two, as one side would dwarf the other.
+    """Our chart with the published figures beside it.
 
-    `at` says what was published, as in "a million rows".
+    They share one chart if the run was `alike` in size. Otherwise there are two, as one side would
+    dwarf the other. `at` says what was published, as in "a million rows".
     """
     theirs = tuple({category: None for each in figures.values() for category in each})
     together = alike and not set(theirs).isdisjoint(ours.categories)

@@ -1,4 +1,4 @@
-"""Fewer points, the same picture."""
+"""Downsampling a series to fewer points that draw the same picture."""
 
 import numpy as np
 

@@ -19,23 +19,23 @@ def in_sentence(metric: Metric) -> str:
 
 
 def listing(items: Sequence[str]) -> str:
-    """`a, b and c`."""
+    """Join the items as in `a, b and c`."""
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def quoted(name: str) -> str:
-    """A name of several words is set off from the sentence around it."""
+    """The name in quotes if it has several words, to set it off from the sentence around it."""
     return f'"{name}"' if " " in name else name
 
 
 def spell_verdict(comparison: Comparison) -> str:
-    """`inconclusive (unequal work)` for one that is withheld; else the verdict alone."""
+    """The verdict as text, with the reason if it is withheld: `inconclusive (unequal work)`."""
     why = comparison.withheld.replace("-", " ")
     return f"{comparison.verdict} ({why})" if why else comparison.verdict
 
 
 def change(comparison: Comparison) -> str:
-    """`+12%, 95% interval +8% to +17%`."""
+    """The change as text: `+12%, 95% interval +8% to +17%`."""
     if comparison.ratio is None:
         return "from zero"
     text = format_change(comparison.ratio)
@@ -49,7 +49,7 @@ def interval(comparison: Comparison) -> str:
 
 
 def baseline_name(run: Run, comparison: Comparison) -> str:
-    """The baseline by what sets it apart from its candidate."""
+    """The baseline's name, made of the levels in which it differs from its candidate."""
     before, after = (run.spec.cases[case] for case in (comparison.baseline, comparison.candidate))
     return run.spec.name_of({name: level for name, level in before.items() if after[name] != level})
 
@@ -135,7 +135,7 @@ def conclude(run: Run) -> str:
 
 
 def _cheaper(run: Run, comparisons: Sequence[Comparison]) -> str:
-    """The cheaper side of the first tie with the baseline that has one."""
+    """A sentence on the cheaper side of the first tie with the baseline that has one."""
     for c in comparisons:
         tied = c.verdict is Verdict.EQUIVALENT or (c.verdict is Verdict.INCONCLUSIVE and c.low)
         if tied and not run.outcome.caveats and (saving := cheaper_side(run, c)):

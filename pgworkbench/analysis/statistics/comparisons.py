@@ -33,10 +33,15 @@ Pair = tuple[int, int]
 
 
 def pairs(spec: RunSpec) -> list[Pair]:
-    """Among cases alike in all other factors, each against the first."""
+    """The (baseline, candidate) pairs to compare.
+
+    Among cases that differ only in the factors of `method.across`, the first is the baseline.
+    """
+    if not spec.method.across:
+        return []
     baselines: dict[tuple[object, ...], int] = {}
     found = []
-    for index, levels in enumerate(spec.cases if spec.method.across else ()):
+    for index, levels in enumerate(spec.cases):
         others = tuple(item for item in levels.items() if item[0] not in spec.method.across)
         if (baseline := baselines.setdefault(others, index)) != index:
             found.append((baseline, index))
@@ -69,7 +74,7 @@ def compare_cases(run: Run, wanted: Sequence[Pair]) -> tuple[Comparison, ...]:
 
 
 def compare_pair(run: Run, metric: Metric, pair: Pair, comparisons: int) -> Comparison | None:
-    """Any two cases of a run, as one of so many comparisons."""
+    """Compare any two cases of a run, correcting for `comparisons` comparisons in all."""
     method = run.spec.method
     before, after = (fairness.attempts(run, case) for case in pair)
     found = compare_trials(
@@ -151,7 +156,7 @@ def size_of_change(comparison: Comparison) -> float:
 def _withheld(
     before: Sequence[TrialRecord], after: Sequence[TrialRecord], margin: float
 ) -> dict[Verdict, str]:
-    """The verdicts that these trials cannot bear, each with the code of the caveat that says why.
+    """The verdicts that these trials cannot support, each with the code of the caveat for it.
 
     Work that fails ends early and looks fast, so failures flatter the side that has them.
     """

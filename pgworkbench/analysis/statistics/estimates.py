@@ -25,7 +25,10 @@ def first_server(run: Run, **levels: Level) -> list[int]:
 
 
 def narrowed(run: Run, **levels: Level) -> Run:
-    """As if it had had only these levels, for the names and colours of a chart of them."""
+    """The run reduced to the cases with these levels, for a chart of only those.
+
+    Its cases are named and coloured as if it had had no others.
+    """
     kept = {old: new for new, old in enumerate(cases_where(run, **levels))}
     axes = tuple(
         replace(axis, levels=(levels[axis.name],)) if axis.name in levels else axis
@@ -39,7 +42,7 @@ def narrowed(run: Run, **levels: Level) -> Run:
 
 
 def by_round(trials: Iterable[TrialRecord], metric: Metric) -> dict[int, float]:
-    """The readings that a ratio can be taken of: neither missing nor zero."""
+    """The metric's readings by round. Missing and zero ones are left out: they give no ratio."""
     return {trial.round: found for trial in trials if (found := reading(trial, metric))}
 
 
@@ -57,7 +60,10 @@ def reading(trial: TrialRecord, metric: Metric, part: str = "") -> float | None:
 
 
 def estimate(run: Run, case: int, metric: Metric, part: str = "") -> Estimate | None:
-    """The mean of the trials, or for a percentile that of their merged histograms."""
+    """A case's value of a metric, with its 95% interval; None if it was not measured.
+
+    The value is the mean of the trials, or for a percentile that of their merged histograms.
+    """
     trials = valid_trials(run, case)
     trials = [trial for trial in trials if not was_aborted(trial)] or trials
     values = tuple(v for trial in trials if (v := reading(trial, metric, part)) is not None)
@@ -102,7 +108,10 @@ def note(run: Run, case: int, key: str) -> Any:
 def _percentile(
     histograms: Sequence[Histogram], quantile: float, trials: tuple[float, ...]
 ) -> Estimate | None:
-    """The interval is a jackknife over trials, on a log scale."""
+    """The percentile of the merged histograms.
+
+    Its interval is a jackknife over trials, on a log scale.
+    """
     whole = merged(histograms)
     pooled = whole.quantile_ms(quantile)
     if pooled is None:
@@ -122,5 +131,5 @@ def _percentile(
 
 
 def spelt(run: Run, case: int, metric: Metric, part: str = "") -> str:
-    """A value as people write it."""
+    """A case's value of a metric, formatted with its unit."""
     return format_value(value(run, case, metric, part), metric.unit)

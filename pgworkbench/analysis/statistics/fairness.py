@@ -24,7 +24,10 @@ class _Transactions(msgspec.Struct):
 
 
 def attempts(run: Run, case: int | None = None) -> list[TrialRecord]:
-    """The trials of a case, or of all, valid or not. One that a resume replaced is left out."""
+    """The trials of one case, or by default of every case, valid or not.
+
+    A trial that a resume replaced is left out.
+    """
     return [
         trial
         for trial in run.trials
@@ -33,7 +36,7 @@ def attempts(run: Run, case: int | None = None) -> list[TrialRecord]:
 
 
 def spoilt(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
-    """Those that are invalid, or were imported from an invocation that aborted."""
+    """The trials that are invalid, or were imported from an invocation that aborted."""
     return [trial for trial in trials if trial.invalid or was_aborted(trial)]
 
 
@@ -89,7 +92,10 @@ def different_digests(
 
 
 def _differing(expected: list[str], found: list[str]) -> tuple[str, str] | None:
-    """Where both sides differ from themselves, as with now(), only the number of rows can tell."""
+    """A digest from each side if the sides differ, or else None.
+
+    Where both sides vary from trial to trial, as with now(), only the number of rows can tell.
+    """
     counts = [[digest.partition(", checksum")[0] for digest in side] for side in (expected, found)]
     for one, other in ((expected, found), counts):
         is_steady = len(set(one)) == 1 or len(set(other)) == 1
@@ -99,7 +105,7 @@ def _differing(expected: list[str], found: list[str]) -> tuple[str, str] | None:
 
 
 def _digests(trials: Sequence[TrialRecord]) -> list[list[list[str]]]:
-    """By draw of values, trial and query. A trial's note has a line for each draw."""
+    """The row digests by draw of values, trial and query. A trial's note has a line per draw."""
     noted = [str(trial.notes.get("rows") or "").split("\n") for trial in trials]
     return [[line.split("; ") for line in draw if line] for draw in zip_longest(*noted)]
 

@@ -70,10 +70,10 @@ def unpaired_ratio(
 
 
 def moved_to(ratio: Ratio, quotient: float) -> Ratio:
-    """The ratio as the `quotient` of the two figures that are shown, so that they agree with it.
+    """Move the ratio to the `quotient` of the two figures that are shown, so that they agree.
 
-    Those are means or pooled percentiles, while the interval lies around a geometric mean. It
-    grows to keep its reach around both, so a verdict never rests on the choice of mean.
+    Those are means or pooled percentiles, while the interval lies around a geometric mean. It grows
+    to keep its reach around both, so a verdict never rests on the choice of mean.
     """
     if ratio.low is None or ratio.high is None:
         return Ratio(quotient)
@@ -147,5 +147,8 @@ def _ratio(mean: float, half: float, spread: float, degrees: int) -> Ratio:
 
 
 def short_of_rate(delivered: float, rate: float, seconds: float) -> bool:
-    """Arrivals are random, so a few of them may fall short by chance."""
+    """Whether the delivered rate is clearly below the offered `rate`.
+
+    Arrivals are random, so a small shortfall is allowed as chance.
+    """
     return delivered < rate * (1 - max(0.05, 4 / math.sqrt(rate * seconds)))

@@ -1,4 +1,4 @@
-"""A run seen by the row: the fair measure where transactions write unequal numbers of rows."""
+"""Time per row written: the fair measure where transactions write unequal numbers of rows."""
 
 from dataclasses import replace
 

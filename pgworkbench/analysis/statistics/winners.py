@@ -25,6 +25,8 @@ class Saving:
 
 @dataclass(frozen=True)
 class Winner:
+    """The candidate that won, with the cases that tied with it and what broke the tie."""
+
     comparison: Comparison
     # The other cases that tie with it.
     tied: tuple[int, ...] = ()
@@ -34,7 +36,10 @@ class Winner:
 
 
 def find_winner(run: Run, comparisons: Sequence[Comparison]) -> Winner | None:
-    """One that beat its baseline. A candidate with no caveat goes before any that has one."""
+    """The best candidate that beat its baseline, or None.
+
+    A candidate with no caveat goes before any that has one.
+    """
     better = [c for c in comparisons if c.verdict is Verdict.BETTER]
     better = [c for c in better if _is_clear(run, c)] or better
     if not better:
@@ -58,7 +63,10 @@ def best(run: Run, comparisons: Sequence[Comparison]) -> Comparison | None:
 
 
 def may_advise(run: Run) -> bool:
-    """Caveats stop the advice, unless it is for a winner that none of them concerns."""
+    """Whether the run may give advice.
+
+    Caveats stop the advice, unless it is for a winner that none of them concerns.
+    """
     winner = best(run, deciding(run))
     return _is_clear(run, winner) if winner else not run.outcome.caveats
 
@@ -74,7 +82,7 @@ def cheaper_side(run: Run, comparison: Comparison) -> Saving | None:
 
 
 def _break_tie(run: Run, tied: Sequence[Comparison]) -> Winner:
-    """By their costs, then by nearness to the baseline, then as they come."""
+    """Choose among tied candidates by cost, then by nearness to the baseline, then by order."""
     cheap, saving = _cheaper(run, [c.candidate for c in tied])
     left = [c for c in tied if c.candidate in cheap]
     distances = [distance(run.spec, c.baseline, c.candidate) for c in left]
@@ -88,7 +96,7 @@ def _break_tie(run: Run, tied: Sequence[Comparison]) -> Winner:
 
 
 def _cheaper(run: Run, cases: Sequence[int]) -> tuple[list[int], Saving | None]:
-    """The cases that are left when each cost in turn puts out the dearer, and the first saving."""
+    """The cases left after each cost in turn drops the more expensive, and the first saving."""
     left, saving = list(cases), None
     for metric in (metric for metric in run.spec.metrics if metric.cost):
         costs = {case: found for case in left if (found := estimate(run, case, metric))}

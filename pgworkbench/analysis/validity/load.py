@@ -100,7 +100,7 @@ def network_bound(seen: RunEvidence) -> Ending:
 
 
 def load_hosts(seen: RunEvidence) -> Ending | None:
-    """Only a run that has load hosts has this check."""
+    """Report each load host's CPU, round trip and clock; None for a run without load hosts."""
     latest = {host.name: host for host in sorted(_hosts(seen), key=lambda host: host.cpu or 0)}
     lines = [
         f"{host.name}: CPU {format_value(host.cpu and 100 * host.cpu, Unit.PERCENT)}"
@@ -143,7 +143,7 @@ def lock_bound(seen: RunEvidence) -> Ending:
             fix = f" TPC-B has a row for each unit of scale: use scale {load.clients} or more."
             return warned(
                 f"The sessions of {seen.run.spec.case_name(trial.case)} spent {share(e):.0%} of "
-                f"their time waiting for each other's rows.{fix * crowded}"
+                f"their time waiting for each other's rows.{fix if crowded else ''}"
             )
     return passed("The sessions hardly waited for each other's rows.")
 

@@ -34,7 +34,10 @@ CHECKS: dict[str, tuple[str, Callable[[RunEvidence], Ending | None]]] = {
 
 
 def check_run(run: Run, warnings: Sequence[Notice]) -> tuple[Check, ...]:
-    """`warnings` are those that the run has already: one with a check's code decides it."""
+    """Run every validity check.
+
+    `warnings` are those that the run has already: one with a check's code decides that check.
+    """
     seen, known = RunEvidence(run), {notice.code: notice.message for notice in reversed(warnings)}
     found = []
     for code, (label, check) in CHECKS.items():

@@ -49,7 +49,7 @@ def hidden_difference(seen: RunEvidence) -> Ending:
     if not differing:
         return passed("Their settings, checksums, collation and build options are alike.")
     shown = [f"{name} ({' against '.join(each)})" for name, each in list(differing.items())[:4]]
-    more = [f"{len(differing) - 4} more"] * (len(differing) > 4)
+    more = [f"{len(differing) - 4} more"] if len(differing) > 4 else []
     message = f"The servers also differ in {listing(shown + more)}."
     return warned(message) if seen.timed else passed(f"{message} No time is measured, though.")
 

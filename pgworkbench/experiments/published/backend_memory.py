@@ -198,7 +198,8 @@ def check(values: Values) -> None:
 
 def cost(case: CaseSpec) -> Cost:
     each = 0.04 + case[ROWS] * 1e-6 if uses_jit(case.values) else 0.0012
-    return Cost(0.1, 0.3 + case[ITERATIONS] * each, disk=40 * case[ROWS] * uses_jit(case.values))
+    disk = 40 * case[ROWS] if uses_jit(case.values) else 0
+    return Cost(prepare_seconds=0.1, trial_seconds=0.3 + case[ITERATIONS] * each, disk=disk)
 
 
 EXPERIMENT = Experiment(
@@ -224,7 +225,9 @@ EXPERIMENT = Experiment(
     check=check,
     metrics=(GROWTH, RSS_START, RSS_END),
     across=None,
-    needs=lambda case: [needs.backend_memory, *[needs.jit] * uses_jit(case.values)],
+    needs=lambda case: (
+        [needs.backend_memory, needs.jit] if uses_jit(case.values) else [needs.backend_memory]
+    ),
     cost=cost,
     data=DataSetup(
         data,

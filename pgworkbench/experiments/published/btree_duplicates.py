@@ -122,7 +122,7 @@ def report(run: Run, values: Values) -> Outcome:
                 "ORDER BY pg_relation_size(indexrelid) DESC LIMIT 10;",
             ),
         ),
-        warnings=(Notice("mechanism", why),) * alike,
+        warnings=(Notice("mechanism", why),) if alike else (),
     )
 
 
@@ -149,7 +149,9 @@ EXPERIMENT = Experiment(
     sandboxes=SandboxSetup(("11", "12", "13")),
     metrics=(INDEX, KEY, NEW_INDEX, NEW_KEY, DEPTH, ITEMS, ITEM, BUFFERS),
     needs=(reads_pages,),
-    cost=lambda case: Cost(0.1, 0.4 + case[ROWS] * 5e-6, case[ROWS] * 140),
+    cost=lambda case: Cost(
+        prepare_seconds=0.1, trial_seconds=0.4 + case[ROWS] * 5e-6, disk=case[ROWS] * 140
+    ),
     data=DataSetup((CREATE,), writes=True),
     series=(SeriesKind("tps", "Rows per second", Unit.PER_SECOND, "tps"),),
     statements=lambda case: [

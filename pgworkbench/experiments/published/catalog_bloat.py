@@ -100,10 +100,13 @@ PUBLISHED: dict[str, tuple[float, ...]] = {"pivot": (62, 9, 27), "shop": (173, 3
 
 
 def ddl(case: CaseSpec) -> str:
-    keep = " ON COMMIT DELETE ROWS" * (case[PATTERN] == "pooled")
+    keep = " ON COMMIT DELETE ROWS" if case[PATTERN] == "pooled" else ""
     lines = [case[DDL].sql] if case[SCHEMA] == "custom" else []
     for number, (key, columns, defaults, indexes) in enumerate(SHAPES.get(case[SCHEMA], ())):
-        texts = [f"c{n} text" + " DEFAULT ''" * (n < defaults) for n in range(columns - len(key))]
+        texts = [
+            f"c{n} text DEFAULT ''" if n < defaults else f"c{n} text"
+            for n in range(columns - len(key))
+        ]
         lines.append(f"CREATE TEMPORARY TABLE work{number} ({', '.join(key + texts)}){keep};")
         lines += [f"CREATE INDEX ON work{number} (c{n});" for n in range(indexes)]
     return "\n".join(lines)
@@ -114,7 +117,8 @@ def work(case: CaseSpec) -> str:
 
 
 def first_login(trial: Trial, session: Session) -> Readings:
-    """Rows are counted as they are inserted: the dead ones are pruned too soon to be counted."""
+    """Run one login's DDL, and count the rows that it adds to each catalog."""
+    # Counted as they are inserted: dead rows are pruned too soon to be counted afterwards.
     session.execute("BEGIN")
     before = session.rows(INSERTED, tables=list(ROWS))
     session.execute(ddl(trial.case))
@@ -155,7 +159,10 @@ def measure(trial: Trial) -> Readings:
 
 
 def final_vacuum(trial: Trial) -> Readings:
-    """VACUUM can only cut empty pages off a file's end, and locks everybody out to do so."""
+    """Vacuum the catalogs, and measure the space given back and an upper bound of the lock.
+
+    VACUUM can only cut empty pages off a file's end, and locks everybody out to do so.
+    """
     db, before = trial.db, trial.db.value(SIZE)
     if trial.server.capabilities.major >= 12:
         db.execute(f"VACUUM (TRUNCATE off) {TOUCHED}")
@@ -175,8 +182,8 @@ def report(run: Run, values: Values) -> Outcome:
         f"Each login adds rows: {listing(counts)}. Over {plural(values[LOGINS], 'login')} the "
         f"catalog grew by {listing(grown)}."
     )
-    for case in cases_where(run, pattern="old-snapshot")[:1]:
-        daily = (value(run, case, CATALOG) or 0) / values[LOGINS] * values[PER_DAY]
+    if held_back := cases_where(run, pattern="old-snapshot"):
+        daily = (value(run, held_back[0], CATALOG) or 0) / values[LOGINS] * values[PER_DAY]
         conclusion += (
             f" At {values[PER_DAY]:,} logins a day, a snapshot that stays open for that day costs "
             f"about {format_value(daily, Unit.BYTES)}."
@@ -185,7 +192,7 @@ def report(run: Run, values: Values) -> Outcome:
     figures = PUBLISHED.get(values[SCHEMA])
     bars = [msgspec.structs.replace(rows.series[0], name="Measured")]
     bars += [Bars(name="credativ", colour=1, values=figures, published=True)] if figures else []
-    credit = PUBLICATION.chart_credit * bool(figures)
+    credit = PUBLICATION.chart_credit if figures else ""
     nothing = Notice("mechanism", "The DDL created no table, so there was nothing to see.")
     return Outcome(
         conclusion=conclusion,
@@ -219,12 +226,12 @@ def cost(case: CaseSpec) -> Cost:
     tables = 0 if case[PATTERN] == "pooled" else len(SHAPES.get(case[SCHEMA], "12345"))
     written = case[LOGINS] * tables * 30_000
     return Cost(
-        0.4,
-        0.5 + case[LOGINS] * (0.004 + tables * 0.012),
-        written,
-        3 * written,
-        case[LOGINS] * 3,
-        3,
+        prepare_seconds=0.4,
+        trial_seconds=0.5 + case[LOGINS] * (0.004 + tables * 0.012),
+        disk=written,
+        wal=3 * written,
+        xids=case[LOGINS] * 3,
+        connections=3,
     )
 
 

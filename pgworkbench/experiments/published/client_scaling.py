@@ -93,7 +93,7 @@ def enough_cores(server: ServerFacts) -> Finding | None:
 
 
 def shape(run: Run, name: str, cases: list[int]) -> str:
-    """One server's peak, and what became of it at the most clients."""
+    """A clause on one server's peak throughput, and what became of it at the most clients."""
     clients = {case: int(run.spec.cases[case][CLIENTS.name]) for case in cases}
     peak, last = (
         max(cases, key=lambda c: value(run, c, TPS) or 0),

@@ -174,7 +174,10 @@ def ddl(
 
 
 def users_ddl(values: Values, rows: list[tuple[Any, ...]]) -> str:
-    """The one method that keeps the value, for the user's table or else for ours."""
+    """The DDL of a view with triggers, for the user's table or else for the example.
+
+    It is the one method that keeps the hidden value.
+    """
     if not values[TABLE]:
         return render(ddl("view-with-triggers", APPLICATION), {})
     columns = [row[2:] for row in rows if row[0] == rows[0][0]]
@@ -238,17 +241,17 @@ def report(run: Run, values: Values) -> Outcome:
             clauses.append(f"{listing(methods)} {words}")
     safe = listing([method for method, found in harms.items() if not found]) or "No method"
     costs = [c for c in deciding(run) if run.spec.cases[c.candidate][METHOD.name] == METHODS[-1]]
-    price = "".join(f" Its TPS: {c.verdict} ({change(c)})." for c in costs[:1])
+    price = f" Its TPS: {costs[0].verdict} ({change(costs[0])})." if costs else ""
+    conclusion = f"{safe} hid the column and let every statement work.{price}"
+    if clauses:
+        conclusion += f" {'; '.join(clauses)}."
     tiles = {
         m: {p: Tile(r, TONES.get(r, Tone.BAD)) for p, r in found.items()}
         for m, found in results.items()
     }
     matrix = tile_chart(run, "matrix", "What the application can do, by method", tiles)
     return Outcome(
-        conclusion=(
-            f"{safe} hid the column and let every statement work.{price} {'; '.join(clauses)}"
-        ).strip()
-        + "." * bool(clauses),
+        conclusion=conclusion.strip(),
         charts=tuple(
             filter(None, [matrix, bar_chart(run, TPS, along=METHOD.name), interval_chart(run)])
         ),
@@ -275,7 +278,14 @@ def statements(case: CaseSpec) -> Iterator[DeclaredStep]:
 
 def cost(case: CaseSpec) -> Cost:
     seconds = case[controls.DURATION] + case[controls.WARMUP]
-    return Cost(0.1, seconds + 0.2, 2e6, seconds * 2e5, seconds * 5000, 2)
+    return Cost(
+        prepare_seconds=0.1,
+        trial_seconds=seconds + 0.2,
+        disk=2e6,
+        wal=seconds * 2e5,
+        xids=seconds * 5000,
+        connections=2,
+    )
 
 
 EXPERIMENT = Experiment(

@@ -128,9 +128,9 @@ def report(run: Run, values: Values) -> Outcome:
 def cost(case: CaseSpec) -> Cost:
     each = 0.05 if case[STATE] == "after-work" else 0.012
     return Cost(
-        0.7,
-        0.2 + case[CONNECTIONS] * each,
-        SCALE * pgbench_tables.BYTES_PER_SCALE,
+        prepare_seconds=0.7,
+        trial_seconds=0.2 + case[CONNECTIONS] * each,
+        disk=SCALE * pgbench_tables.BYTES_PER_SCALE,
         connections=case[CONNECTIONS],
     )
 

@@ -38,7 +38,7 @@ ROWS = Param(
 
 
 def data_bytes(values: Values) -> float:
-    """Of table and index together: beyond it, the setting changes nothing more."""
+    """The size of table and index together. Beyond it, the setting changes nothing more."""
     return my_data.disk(values) or values[ROWS] * 100
 
 
@@ -182,9 +182,10 @@ def report(run: Run, values: Values) -> Outcome:
         )
         for c in range(len(run.spec.cases))
     )
+    same_cost = value(run, low, INDEX_COST) == value(run, high, INDEX_COST)
     still = "The cost did not move: the rows lie in the index's order, or every value covers them."
     return Outcome(
-        conclusion=lead + timed + memory * bool(value(run, low, PRIVATE)),
+        conclusion=lead + timed + (memory if value(run, low, PRIVATE) else ""),
         charts=(
             curve_chart(
                 run,
@@ -205,14 +206,19 @@ def report(run: Run, values: Values) -> Outcome:
                 "SET effective_cache_size = '12GB';\nEXPLAIN (ANALYZE, BUFFERS) SELECT …;",
             ),
         ),
-        warnings=(Notice("mechanism", still),)
-        * (value(run, low, INDEX_COST) == value(run, high, INDEX_COST)),
+        warnings=(Notice("mechanism", still),) if same_cost else (),
     )
 
 
 def cost(case: CaseSpec) -> Cost:
     size = data_bytes(case.values)
-    return Cost(0.2 + size / 30e6, 0.3 + size / 25e6, 1.3 * size, size / 4, connections=2)
+    return Cost(
+        prepare_seconds=0.2 + size / 30e6,
+        trial_seconds=0.3 + size / 25e6,
+        disk=1.3 * size,
+        wal=size / 4,
+        connections=2,
+    )
 
 
 EXPERIMENT = Experiment(

@@ -70,7 +70,7 @@ PUBLISHED: dict[Metric, dict[str, float]] = {
 
 
 def on(statement: Sql, values: Values, table: str = "") -> Sql:
-    """On the named table, or else on the one that the data steps make."""
+    """The statement filled in for the named table, or else for the one that the data steps make."""
     made = Sql("{sample}" if my_data.chosen(values) else "item")
     what, target = Verbatim(values[EXPRESSION]), Verbatim(table) if table else made
     return statement.given(target=target, what=what, equals=values[EQUALS])
@@ -137,8 +137,8 @@ def report(run: Run, values: Values) -> Outcome:
             bar_chart(run, write_cost.INSERT, along=REMEDY.name),
             *workload_plan_charts(run),
         ),
-        advice=(Advice("The smallest remedy that worked", fix),) * (smallest != "none"),
-        warnings=(fine,) * ("none" in good),
+        advice=(Advice("The smallest remedy that worked", fix),) if smallest != "none" else (),
+        warnings=(fine,) if "none" in good else (),
     )
 
 
@@ -155,7 +155,9 @@ def statements(case: CaseSpec) -> list[DeclaredStep]:
 
 def cost(case: CaseSpec) -> Cost:
     size = my_data.disk(case.values) or case[ROWS] * 60
-    return Cost(0.2 + size / 40e6, 0.2 + size / 400e6, size, 3e6)
+    return Cost(
+        prepare_seconds=0.2 + size / 40e6, trial_seconds=0.2 + size / 400e6, disk=size, wal=3e6
+    )
 
 
 EXPERIMENT = Experiment(
@@ -177,7 +179,8 @@ EXPERIMENT = Experiment(
     metrics=(MISS, ESTIMATED, ACTUAL, INDEX, write_cost.INSERT),
     needs=lambda case: (
         [needs.optional(needs.version(14, "CREATE STATISTICS on an expression"))]
-        * (case[REMEDY] == "statistics")
+        if case[REMEDY] == "statistics"
+        else []
     ),
     cost=cost,
     data=DataSetup(data, location=my_data.location),

@@ -111,9 +111,9 @@ def has_tablespace(wanted: str) -> Need:
             if wanted
             else "needs a tablespace"
         )
-        ways = f"Set tablespace to one of {', '.join(server.tablespaces)}, or:" * bool(
-            server.tablespaces
-        )
+        ways = ""
+        if server.tablespaces:
+            ways = f"Set tablespace to one of {', '.join(server.tablespaces)}, or:"
         return Finding(Severity.BLOCKS, f"This role {what}.", f"{ways} {grant}".strip())
 
     return check
@@ -174,12 +174,12 @@ def report(run: Run, values: Values) -> Outcome:
 def cost(case: CaseSpec) -> Cost:
     seconds = case[controls.DURATION] + case[controls.WARMUP]
     return Cost(
-        0.3 + 0.7 * case[SCALE],
-        seconds + 0.2,
-        case[SCALE] * BYTES_PER_SCALE,
-        0,
-        seconds * case[RATE],
-        4,
+        prepare_seconds=0.3 + 0.7 * case[SCALE],
+        trial_seconds=seconds + 0.2,
+        disk=case[SCALE] * BYTES_PER_SCALE,
+        wal=0,
+        xids=seconds * case[RATE],
+        connections=4,
     )
 
 

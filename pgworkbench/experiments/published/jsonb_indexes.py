@@ -158,11 +158,10 @@ def measure(trial: Trial) -> Readings:
 
 
 def tile(run: Run, case: int, query: str) -> Tile:
-    used = bool(value(run, case, USED, query))
-    return Tile(
-        spelt(run, case, QUERY, query) + ", used" * used,
-        Tone.GOOD if used else Tone.NEUTRAL,
-    )
+    time = spelt(run, case, QUERY, query)
+    if value(run, case, USED, query):
+        return Tile(f"{time}, used", Tone.GOOD)
+    return Tile(time, Tone.NEUTRAL)
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -190,6 +189,7 @@ def report(run: Run, values: Values) -> Outcome:
         + ";"
         for index in dict.fromkeys(smallest.values())
     ]
+    title = "The smallest index that served each query"
     return Outcome(
         conclusion=f"The planner chose {'; '.join(clauses)}.",
         charts=(
@@ -205,8 +205,7 @@ def report(run: Run, values: Values) -> Outcome:
                 for metric in (SIZE, BUILD, write_cost.INSERT)
             ),
         ),
-        advice=(Advice("The smallest index that served each query", "\n".join(advice)),)
-        * bool(advice),
+        advice=(Advice(title, "\n".join(advice)),) if advice else (),
     )
 
 
@@ -228,7 +227,12 @@ def statements(case: CaseSpec) -> Iterator[DeclaredStep]:
 
 def cost(case: CaseSpec) -> Cost:
     size = my_data.disk(case.values) or case[ROWS] * 220
-    return Cost(0.2 + size / 20e6, 0.3 + size / 8e6 + case[REPEATS] * size / 400e6, 2 * size, size)
+    return Cost(
+        prepare_seconds=0.2 + size / 20e6,
+        trial_seconds=0.3 + size / 8e6 + case[REPEATS] * size / 400e6,
+        disk=2 * size,
+        wal=size,
+    )
 
 
 def needed(case: CaseSpec) -> list[Need]:

@@ -130,7 +130,7 @@ def report(run: Run, values: Values) -> Outcome:
         for case in cases
     ]
     verdicts = [c for c in deciding(run) if c.candidate in cases]
-    judged = "".join(f" {verdict_sentence(run, comparison)}" for comparison in verdicts[:1])
+    judged = f" {verdict_sentence(run, verdicts[0])}" if verdicts else ""
     shown = [m for m in PUBLISHED if m is not TOC or "directory" in values[FORMAT]]
     return Outcome(
         conclusion=f"For {most:,} large objects in {form} format, {'; '.join(findings)}.{judged}",
@@ -145,7 +145,11 @@ def report(run: Run, values: Values) -> Outcome:
 
 def cost(case: CaseSpec) -> Cost:
     each, room = (2.5e-4, 4400) if case[FORMAT] == "directory" else (1e-4, 400)
-    return Cost(0.3 + case[OBJECTS] * 2e-5, 0.2 + case[OBJECTS] * each, case[OBJECTS] * room)
+    return Cost(
+        prepare_seconds=0.3 + case[OBJECTS] * 2e-5,
+        trial_seconds=0.2 + case[OBJECTS] * each,
+        disk=case[OBJECTS] * room,
+    )
 
 
 EXPERIMENT = Experiment(

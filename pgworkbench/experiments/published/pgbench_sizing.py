@@ -126,7 +126,9 @@ def report(run: Run, values: Values) -> Outcome:
 def cost(case: CaseSpec) -> Cost:
     scale = case[SCALE]
     return Cost(
-        0.2, 0.2 + scale * pgbench_tables.SECONDS_PER_SCALE, scale * pgbench_tables.BYTES_PER_SCALE
+        prepare_seconds=0.2,
+        trial_seconds=0.2 + scale * pgbench_tables.SECONDS_PER_SCALE,
+        disk=scale * pgbench_tables.BYTES_PER_SCALE,
     )
 
 

@@ -64,7 +64,10 @@ GSET = ProgramCall(
 
 @dataclass(frozen=True)
 class FeatureTest:
-    """`attempt` gives None where the feature is absent, or else its effect, which may be empty."""
+    """A probe for one feature of PostgreSQL.
+
+    `attempt` gives None where the feature is absent, or else its effect, which may be empty.
+    """
 
     label: str
     shown: DeclaredStep
@@ -73,7 +76,10 @@ class FeatureTest:
 
 
 def accepted(trial: Trial, sql: str) -> bool:
-    """In a transaction that is rolled back, unless it cannot be in one."""
+    """Whether the statement succeeds, and does not return just `false`.
+
+    It runs in a transaction that is rolled back, unless it cannot run in one.
+    """
     alone = tree_of(sql).kind in ("VacuumStmt", "ReindexStmt")
     tried = trial.db.attempt(sql if alone else f"BEGIN; {sql}")
     trial.db.execute("ROLLBACK")
@@ -106,7 +112,7 @@ def against(new: float | None, old: float | None, unit: Unit = Unit.SECONDS) -> 
 def planned(
     label: str, sql: str, sign: str, settings: Mapping[str, str], off: Mapping[str, str]
 ) -> FeatureTest:
-    """A plan that has `sign` in it, timed against the plan that `off` leaves."""
+    """A probe that looks for `sign` in the plan, and times it against the plan under `off`."""
 
     def attempt(trial: Trial) -> str | None:
         plan = timed(trial, sql, settings)
@@ -142,7 +148,10 @@ def index_cleanup(trial: Trial) -> str | None:
 
 
 def reindex_concurrently(trial: Trial) -> str | None:
-    """A writer that would have to wait for a lock fails, and with it the probe."""
+    """Count the writes that succeed during REINDEX CONCURRENTLY.
+
+    A writer that would have to wait for a lock fails, and with it the probe.
+    """
     writer, writes = trial.connect({"lock_timeout": "50ms"}), []
     with ThreadPoolExecutor(1) as pool:
         rebuilt = pool.submit(accepted, trial, "REINDEX INDEX CONCURRENTLY by_kind_note")
@@ -306,12 +315,13 @@ def report(run: Run, values: Values) -> Outcome:
             else Tile(f"works: {effect}" if effect else "works", Tone.GOOD)
         )
         tiles.setdefault(label, {})[str(levels[SERVER])] = tile
-        works[str(levels[SERVER])] += [label] * (effect is not None)
+        if effect is not None:
+            works[str(levels[SERVER])].append(label)
     counts = listing([f"{len(found)} on {server}" for server, found in works.items()])
     first, last = next(iter(works)), next(reversed(works))
     new = [label for label in works[last] if tiles[label].get(first) == Tile("absent")]
-    more = [f"{len(new) - 3} more"] * (len(new) > 3)
-    gained = f" New on {last}: {listing(new[:3] + more)}." * bool(new)
+    more = [f"{len(new) - 3} more"] if len(new) > 3 else []
+    gained = f" New on {last}: {listing(new[:3] + more)}." if new else ""
     rows = list(tiles.items())
     remark = "An effect is one look, with the feature against without"
     return Outcome(
@@ -320,7 +330,7 @@ def report(run: Run, values: Values) -> Outcome:
             tile_chart(
                 run,
                 f"features-{n}" if n > 1 else "features",
-                "What works where" + ", continued" * (n > 1),
+                "What works where, continued" if n > 1 else "What works where",
                 dict(rows[at : at + ROWS_A_CHART]),
                 remark,
             )
@@ -359,7 +369,7 @@ EXPERIMENT = Experiment(
     metrics=(SUPPORTED,),
     across=None,
     needs=lambda case: [needs.optional(need) for need in FEATURE_TESTS[case[FEATURE]].needs],
-    cost=lambda _: Cost(0.8, 0.08, 25e6, 1e6, connections=2),
+    cost=lambda _: Cost(prepare_seconds=0.8, trial_seconds=0.08, disk=25e6, wal=1e6, connections=2),
     data=DataSetup((CREATE, Vacuum()), shared=(FEATURE.name,)),
     series=(SeriesKind("tps", "Probes per second", Unit.PER_SECOND, "tps"),),
     statements=lambda case: [FEATURE_TESTS[case[FEATURE]].shown],

@@ -193,8 +193,11 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def loops(case: CaseSpec, *, may_commit: bool = True) -> list[Sql]:
-    """Each attempt uses transaction ids as a client's would: a failed one in its subtransaction,
-    a skipped one only if it is committed on its own."""
+    """A loop of conflicting inserts for each unique column.
+
+    Each attempt uses transaction ids as a client's would: a failed one in its subtransaction, a
+    skipped one only if it is committed on its own.
+    """
     commit = Sql("COMMIT;" if may_commit and case[METHOD] == "on-conflict" else "")
     loop = ATTEMPT.given(on_conflict=ON_CONFLICT[case[METHOD]], commit=commit)
     return [loop.given(login_and_number=pair) for pair in CONFLICTS]
@@ -207,7 +210,7 @@ def statements(case: CaseSpec) -> list[Sql]:
 
 
 def cost(case: CaseSpec) -> Cost:
-    written = 2 * case[ATTEMPTS] * (case[METHOD] == "plain")
+    written = 2 * case[ATTEMPTS] if case[METHOD] == "plain" else 0
     return Cost(
         prepare_seconds=0.1 + case[ROWS] * 1.5e-5,
         trial_seconds=0.4 + case[ATTEMPTS] * 5e-5,

@@ -66,7 +66,10 @@ def measure(trial: Trial) -> Readings:
 
 
 def judge(run: Run, case: int, values: Values) -> str:
-    """Met or missed only if the whole interval says so. A rate with failures is missed."""
+    """Whether a rate's targets were MET, MISSED or are still OPEN.
+
+    They are met or missed only if the whole interval says so. A rate with failures is missed.
+    """
     if any(case in c.cases for c in run.outcome.caveats if c.code in FAILURES):
         return MISSED
     rate, delivered = float(run.spec.cases[case][RATE.name]), estimate(run, case, TPS)
@@ -80,7 +83,7 @@ def judge(run: Run, case: int, values: Values) -> str:
 
 
 def highest_held(verdicts: dict[int, str]) -> int | None:
-    """A rate above one that was missed does not count."""
+    """The highest rate that met its targets. One above a rate that was missed does not count."""
     limit = min((rate for rate, verdict in verdicts.items() if verdict == MISSED), default=math.inf)
     return max((rate for rate, v in verdicts.items() if v == MET and rate < limit), default=None)
 

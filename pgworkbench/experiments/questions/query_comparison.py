@@ -90,7 +90,7 @@ def load(case: CaseSpec) -> Load:
 
 
 def take_turns(values: Values) -> bool:
-    """Where all DDL can be undone, the variants share one copy of the data."""
+    """Whether the variants share one copy of the data, as they do if all DDL can be undone."""
     return all(variant.undo for variant in values[VARIANTS] if variant.setup)
 
 
@@ -103,7 +103,7 @@ def undo(variant: Variant) -> list[DataStep]:
 
 
 def around_trial(case: CaseSpec) -> tuple[list[DataStep], list[DataStep]]:
-    """The steps before and after it."""
+    """The steps to run before a trial, and those to run after it."""
     variant = variant_of(case)
     if not take_turns(case.values):
         return [], []
@@ -116,7 +116,8 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
     for variant in values[VARIANTS] if turns else [variant_of(case)]:
         yield from set_up(variant)
         yield workload.dry_run(workload.load(case, scripts_of(variant, values)))
-        yield from undo(variant) if turns else []
+        if turns:
+            yield from undo(variant)
 
 
 def measure(trial: Trial) -> Readings:
@@ -156,7 +157,7 @@ def index_bytes_per_row(db: Session, tables: list[str]) -> float | None:
 
 
 def price(run: Run, baseline: int, candidate: int) -> str:
-    """What the winner costs in space and in writes."""
+    """A sentence on what the winner costs in space and in writes; empty if nothing."""
 
     def more(metric: Metric) -> float:
         return (value(run, candidate, metric) or 0) - (value(run, baseline, metric) or 0)
@@ -217,8 +218,8 @@ def check(values: Values) -> None:
         if variant.setup and workload.on_existing(values):
             message = f'"{variant.name}" has DDL, which never runs on your own tables.'
             raise values.problem("variants", message, "Run it on a clone, or on a table's sample.")
-        last = list(sql_in(variant.setup.sql))[-1:] if variant.setup else []
-        if any(tree_of(statement.text)["kind"] == "VAR_SET_VALUE" for statement in last):
+        setup = list(sql_in(variant.setup.sql)) if variant.setup else []
+        if setup and tree_of(setup[-1].text)["kind"] == "VAR_SET_VALUE":
             message = f'The SET of "{variant.name}" would end with its set-up, before the trial.'
             raise values.problem("variants", message, "Put it in the variant's statement.")
     workload.check(values)
@@ -236,7 +237,8 @@ def statements(case: CaseSpec) -> list[DeclaredStep]:
 def cost(case: CaseSpec) -> Cost:
     usual = workload.cost(case)
     again = take_turns(case.values) and variant_of(case).setup is not None
-    return replace(usual, trial_seconds=usual.trial_seconds + 0.3 + again * usual.prepare_seconds)
+    setup_seconds = usual.prepare_seconds if again else 0
+    return replace(usual, trial_seconds=usual.trial_seconds + 0.3 + setup_seconds)
 
 
 EXPERIMENT = Experiment(
@@ -277,7 +279,7 @@ EXPERIMENT = Experiment(
         data,
         location=workload.location,
         shared=lambda values: [
-            *["variant"] * take_turns(values),
+            *(["variant"] if take_turns(values) else []),
             *workload.varied_settings(values),
         ],
         writes=workload.writes,

@@ -48,7 +48,10 @@ def apply_and_revert(
     server: ServerInfo,
     fixed: Mapping[str, str] | None = None,
 ) -> tuple[Advice, Advice]:
-    """`fixed` are the settings that all cases were given."""
+    """The advice that applies the winning settings, and the advice that reverts them.
+
+    `fixed` are the settings that all cases were given.
+    """
     risks = [f"-- {setting}: {_RISKS[setting]}" for setting in winner if setting in _RISKS]
     risks += (_comment(f"Measured with {key} = {value}.") for key, value in (fixed or {}).items())
     changes, reverts, endings = [], [], []
@@ -108,7 +111,7 @@ def _place(origin: SettingOrigin, server: ServerInfo) -> _Place:
 
 
 def _assignment(place: _Place, setting: str, value: str | None) -> str:
-    """With no value, the setting is taken out of that level."""
+    """The SQL that stores the value at this level, or with no value resets it there."""
     command = place.command
     if not command:
         return _comment(f"{place.reach} {setting} = {value!r}")
@@ -133,5 +136,5 @@ def _ending(place: _Place, origin: SettingOrigin) -> str:
 
 
 def _comment(text: str) -> str:
-    """A line break in a name or a value would end the comment."""
+    """The text as a one-line SQL comment: a line break in a name or a value would end it."""
     return f"-- {' '.join(text.split())}"

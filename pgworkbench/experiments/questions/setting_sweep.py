@@ -61,7 +61,7 @@ def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:
 
 
 def advice(run: Run, values: Values) -> tuple[Advice, ...]:
-    """Only for a candidate that was shown to be better."""
+    """The SQL to apply and revert the winner; none unless a candidate was shown to be better."""
     names = [axis.name for axis in workload.setting_axes(values)]
     if not names or not (winner := best(run, deciding(run))):
         return ()

@@ -67,7 +67,7 @@ def plans_of(trial: TrialRecord) -> Hashable:
 
 
 def catching_errors(subject: Experiment) -> Experiment:
-    """The subject, for which a refusal is the finding and not the end of the run."""
+    """The subject, changed so that an error is recorded as the finding and the run goes on."""
     refused: dict[object, WorkbenchError] = {}
 
     def data(case: CaseSpec) -> list[DataStep]:

@@ -102,7 +102,10 @@ def measure(trial: Trial) -> Readings:
 
 
 def regime(scale: int) -> Need:
-    """Where the data will live decides what is compared, so say it before the start."""
+    """A note on whether the data at this scale fits shared buffers, or memory.
+
+    Where the data will live decides what is compared, so it is said before the start.
+    """
 
     def tell(server: ServerFacts) -> Finding:
         each = pgbench_tables.BYTES_PER_SCALE
@@ -118,7 +121,10 @@ def regime(scale: int) -> Need:
 
 
 def ranked(run: Run) -> list[Comparison]:
-    """Statements, or without pg_stat_statements scripts: proven regressions first, worst on top."""
+    """The comparisons of statements, with proven regressions first and the worst on top.
+
+    Without pg_stat_statements, they are those of the scripts.
+    """
     by_part = [c for c in run.outcome.comparisons if c.part and c.ratio]
     found = [c for c in by_part if c.metric == MEAN.name]
     found = found or [c for c in by_part if c.metric == LATENCY.name]

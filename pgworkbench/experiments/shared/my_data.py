@@ -8,6 +8,7 @@ from pgworkbench.domain.experiment.params import Param, Values
 
 
 def chosen(values: Values) -> bool:
+    """Whether the user named a table of their own."""
     return bool(values.get(TABLE, ""))
 
 
@@ -56,17 +57,18 @@ def sample(values: Values, *, indexes: bool = False) -> TableSample:
 
 
 def sample_with_column(values: Values, *types: str) -> list[DataStep]:
-    """`{sample}` without its indexes, and its `{sample_column}` of one of these types."""
+    """The steps that copy `{sample}` without indexes, and pick a `{sample_column}` of `types`."""
     return [sample(values), SampleColumn(values[COLUMN], types)]
 
 
 def location(values: Values) -> DataLocation:
-    """A database lets the copy keep its schema's name too."""
+    """Where the data goes. A sample gets a database if allowed, to keep its schema's name."""
     return DataLocation.DATABASE_IF_ALLOWED if chosen(values) else DataLocation.SCHEMA
 
 
 def disk(values: Values) -> float:
-    """Half as much again as the rows, for their headers and indexes."""
+    """The bytes that the sample needs, or 0 for generated data."""
+    # Half as much again as the rows, for their headers and indexes.
     return 1.5 * values[SAMPLE_SIZE] if chosen(values) else 0
 
 

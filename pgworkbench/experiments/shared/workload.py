@@ -78,7 +78,10 @@ def on_existing(values: Values) -> bool:
 
 
 def _scale(wanted: int, values: Values) -> int:
-    """pgbench's tables are made when the SQL names them, and nothing else makes them."""
+    """The default scale: `wanted` if the workload needs pgbench's tables, or else 0.
+
+    They are made when the SQL names them, and nothing else makes them.
+    """
     scripts, setup = all_scripts(values), values[SETUP]
     if "pgbench_" not in setup.sql.lower():
         # It may have megabytes, which the parser need not read to find none of them.
@@ -290,13 +293,19 @@ def has_own_data(values: Values) -> bool:
 
 
 def writes(case: CaseSpec) -> bool:
-    """A guess from the text, for the estimate; trying the scripts out settles it."""
+    """Whether the workload may write.
+
+    This is a guess from the text, for the estimate; the dry run of the scripts settles it.
+    """
     read_only = location(case.values) is DataLocation.EXISTING
     return not read_only and any(map(may_write, all_scripts(case.values)))
 
 
 def metrics(values: Values) -> tuple[Metric, ...]:
-    """At a fixed rate every case has the same TPS, so latency decides."""
+    """A workload's metrics, the deciding one first.
+
+    That is TPS, except at a fixed rate: then every case has the same TPS, so latency decides.
+    """
     first = (LATENCY, TPS) if values.get(RATE, 0) else (TPS, LATENCY)
     return (*first, P50, P95, P99, WAL, TEMP, ROWS_WRITTEN)
 
@@ -306,7 +315,10 @@ def setting_axes(values: Values) -> list[Axis]:
 
 
 def varied_settings(values: Values) -> list[str]:
-    """Those whose cases share their data. Under any other's values, the data is made anew."""
+    """The varied settings whose cases can share their data.
+
+    For each value of any other setting, the data is made anew.
+    """
     names = [axis.name for axis in setting_axes(values)]
     return [name for name in names if on_existing(values) or not shapes_data(name)]
 
@@ -341,7 +353,10 @@ def tables(case: CaseSpec) -> Iterator[DataStep]:
 
 
 def vacuum(values: Values) -> list[DataStep]:
-    """The user's own tables are left alone, and so are the dead rows that their SQL left."""
+    """The step that vacuums and analyzes the prepared data.
+
+    The user's own tables are left alone, and so are the dead rows that their SQL left.
+    """
     ran_own_sql = bool(values[SETUP].sql or values[DUMP])
     return [] if on_existing(values) else [Analyze(keeps_dead_rows=ran_own_sql)]
 
@@ -359,7 +374,7 @@ def statements(case: CaseSpec) -> list[DeclaredStep]:
 
 
 def run(trial: Trial, load: Load) -> LoadResult:
-    """Record every one of `metrics`, the plans, and the rows."""
+    """Run the load, and record every one of `metrics`, the plans, and the rows."""
     plans = trial.examine(load).plans()
     trial.note("plans", {statement: found[0] for statement, found in plans.items()})
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})

@@ -25,7 +25,10 @@ def statements(table: str) -> list[Sql | str]:
 
 
 def insert_ms(db: Session, table: str) -> float | None:
-    """`table` as SQL spells it. None if it has no rows."""
+    """The milliseconds to insert 1,000 rows into a twin of the table; None if it has no rows.
+
+    `table` is the name as SQL spells it.
+    """
     db.execute("BEGIN")
     db.execute(_TWIN, table=Verbatim(table))
     seconds = db.execute(_FILL, table=Verbatim(table)) + db.execute(_MERGE)

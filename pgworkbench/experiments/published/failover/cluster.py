@@ -36,7 +36,10 @@ _START_SECONDS = 12
 
 @dataclass(frozen=True)
 class Writes:
-    """`times` are those of the acknowledged commits, by `time.time()`, in order."""
+    """The commits that the cluster acknowledged, and how many of them it lost.
+
+    `times` are the commits' times, by `time.time()`, in order.
+    """
 
     times: Sequence[float]
     # Of those, how many the cluster no longer has; None if no database is left to ask.
@@ -135,7 +138,7 @@ class LocalCluster:
         return closing(PgSession(endpoint.connect(stop=self._stop), self._stop))
 
     def _on_each(self, ask: Callable[[PgSession], _T]) -> Iterator[tuple[str, _T]]:
-        """Of the databases that answer."""
+        """Call `ask` on each database that answers, and yield its name and the result."""
         for name in filter(self._group.is_running, self._databases.sites):
             with suppress(WorkbenchError), self._connect(name) as session:
                 yield name, ask(session)

@@ -97,8 +97,8 @@ TONES = {"primary": Tone.GOOD, "healthy": Tone.GOOD, "down": Tone.BAD, "no quoru
 
 def layout(values: Values) -> Layout:
     count, away = values[ETCD], HOME if values[PLACEMENT] == "one-site" else OTHER
-    third = [THIRD] * (values[PLACEMENT] == "third-site")
-    at_home = count // 2 + (not third)
+    third = [THIRD] if values[PLACEMENT] == "third-site" else []
+    at_home = count // 2 if third else count // 2 + 1
     return Layout(
         database_sites=(HOME, *[away] * (values[DATABASES] - 1)),
         etcd_sites=(*[HOME] * at_home, *[away] * (count - at_home - len(third)), *third),
@@ -125,7 +125,10 @@ def inject(cluster: "LocalCluster", values: Values) -> None:
 def watch(
     trial: Trial, cluster: "LocalCluster", enough: Callable[[int, list[Member]], bool]
 ) -> tuple[bool, list[Member]]:
-    """Until `enough`, which is told for how many seconds writes have been steady."""
+    """Show the members each second until `enough`; return whether writes go on, and the members.
+
+    `enough` is given the seconds for which writes have been steady, and the members.
+    """
     steady = 0
     while True:
         commits, members = cluster.watch()
@@ -182,6 +185,7 @@ def measure_fault(trial: Trial, cluster: "LocalCluster") -> Readings:
 
 
 def why_not(members: Sequence[Member]) -> str:
+    """Why writes did not come back, as a clause."""
     etcd = [member for member in members if member.name.startswith("etcd")]
     alive = sum(member.state != "down" for member in etcd)
     if all(member.state == "down" for member in members if member not in etcd):
@@ -201,7 +205,7 @@ def report(run: Run, values: Values) -> Outcome:
     tiles: dict[str, dict[str, Tile]] = {}
     for case in range(len(run.spec.cases)):
         seen = msgspec.convert(note(run, case, "members"), dict[str, list[Member]])
-        where = f" on {run.spec.cases[case][SERVER]}" * (len(run.spec.cases) > 1)
+        where = f" on {run.spec.cases[case][SERVER]}" if len(run.spec.cases) > 1 else ""
         lead, lost = f"After {EVENTS[values[FAULT]]}{where}", value(run, case, LOST)
         if value(run, case, RECOVERED) != 1:
             often = (

@@ -20,7 +20,7 @@ class Layout:
 
     @property
     def sites(self) -> dict[str, str]:
-        """By member."""
+        """The site of each member, by name."""
         kinds = {"db": self.database_sites, "etcd": self.etcd_sites}
         return {f"{kind}{n}": s for kind, each in kinds.items() for n, s in enumerate(each, 1)}
 
@@ -37,7 +37,10 @@ class Layout:
 
 @dataclass(frozen=True)
 class Member:
-    """A database is `primary`, `standby` or `down`; etcd is `healthy`, `no quorum` or `down`."""
+    """One member of a cluster, with its site and its state.
+
+    A database is `primary`, `standby` or `down`; etcd is `healthy`, `no quorum` or `down`.
+    """
 
     name: str
     site: str

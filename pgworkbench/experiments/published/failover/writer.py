@@ -18,9 +18,10 @@ _RETRY_SECONDS = 0.1
 
 
 class Writer:
-    """pgbench ends with its connections, so it is started again and again, as `attempt` 1, 2, …
+    """A pgbench insert load that goes on when its server fails.
 
-    Its log has a line for each commit that a server acknowledged.
+    pgbench ends with its connections, so it is started again and again, as `attempt` 1, 2, … Its
+    log has a line for each commit that a server acknowledged.
     """
 
     def __init__(
@@ -37,13 +38,13 @@ class Writer:
         self._thread.start()
 
     def take_commits(self) -> float:
-        """Those that pgbench has reported since the last call."""
+        """The commits in pgbench's latest progress line; 0 if none came since the last call."""
         with self._lock:
             commits, self._commits = self._commits, 0.0
         return commits
 
     def wind_down(self) -> bool:
-        """Start no further attempt. Whether the last has ended, and so written all of its log."""
+        """Start no further attempt, and return whether the last has ended and written its log."""
         self._over.set()
         self._thread.join(0.2)
         return not self._thread.is_alive()
@@ -89,7 +90,10 @@ class Writer:
 
 
 def lost_on(session: PgSession, acknowledged: Counter[tuple[int, int]]) -> int:
-    """A row beyond the last acknowledged one was committed, but nobody was told: it is no loss."""
+    """How many acknowledged commits this database does not have.
+
+    A row beyond the last acknowledged one was committed, but nobody was told: it is no loss.
+    """
     kept = Counter(
         (attempt, client)
         for attempt, client, number in session.query("TABLE beat")

@@ -146,7 +146,7 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def extract_bytes(values: Values) -> float:
-    """As XML."""
+    """The extract's approximate size as XML."""
     if not values[EXTRACT]:
         return 450 * values[BLOCKS] ** 2
     path = Path(values[EXTRACT]).expanduser()
@@ -164,7 +164,13 @@ def check(values: Values) -> None:
 
 def cost(case: CaseSpec) -> Cost:
     size = extract_bytes(case.values)
-    return Cost(1.2, 0.5 + size / 15e6, 8e6 + 2 * size, 2 * size, connections=24)
+    return Cost(
+        prepare_seconds=1.2,
+        trial_seconds=0.5 + size / 15e6,
+        disk=8e6 + 2 * size,
+        wal=2 * size,
+        connections=24,
+    )
 
 
 def postgis(server: ServerFacts) -> Finding | None:

@@ -24,7 +24,9 @@ def _nodes(blocks: int) -> Iterator[str]:
     side = 2 * blocks
     for number in range(side * side):
         row, column = divmod(number, side)
-        tags = _tags(amenity="cafe", name=f"Cafe {number}", wheelchair="yes") * (number % 20 == 0)
+        tags = ""
+        if number % 20 == 0:
+            tags = _tags(amenity="cafe", name=f"Cafe {number}", wheelchair="yes")
         place = f'lat="{64 + row * _STEP:.4f}" lon="{-22 + column * _STEP:.4f}"'
         yield f'<node id="{number + 1}" {place}>{tags}</node>'
 
@@ -49,7 +51,7 @@ def _ways(blocks: int) -> Iterator[str]:
 
 
 def _parks(blocks: int) -> Iterator[str]:
-    """Each is two areas apart, which only --multi-geometry keeps as one row."""
+    """The parks as relations, each of two areas, which only --multi-geometry keeps as one row."""
     for number in range(1, blocks + 1):
         ways = (number, number + blocks)
         members = "".join(f'<member type="way" ref="{way}" role="outer"/>' for way in ways)

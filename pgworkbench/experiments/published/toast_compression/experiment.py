@@ -181,7 +181,10 @@ def scan(case: CaseSpec, script: Script) -> Load:
 
 
 def shares_chart(run: Run, cases: Mapping[Level, int]) -> Iterator[Chart]:
-    """The published sizes are of other data, so only their proportions can stand beside ours."""
+    """A chart of our sizes and the published ones relative to pglz, if pglz was measured.
+
+    The published sizes are of other data, so only their proportions can stand beside ours.
+    """
     if "pglz" in cases:
         sizes = [value(run, case, TOTAL) or 0 for case in cases.values()]
         measured = tuple(100 * size / (value(run, cases["pglz"], TOTAL) or 1) for size in sizes)
@@ -241,7 +244,8 @@ def file_bytes(values: Values) -> int:
 
 def check(values: Values) -> None:
     try:
-        _ = values[FILE] and file_bytes(values)
+        if values[FILE]:
+            file_bytes(values)
     except (OSError, RuntimeError):
         raise values.problem(
             FILE.name, f"There is no file {values[FILE]}.", "Check its path."
@@ -254,12 +258,12 @@ def cost(case: CaseSpec) -> Cost:
     )
     scans = 3 * case[SCANS] * max(case[CLIENTS] / 2, 1)
     return Cost(
-        0.2 + size / 12e6,
-        0.2 + size / 60e6 + scans * size / 600e6,
-        1.5 * size,
-        size / 2,
-        0,
-        case[CLIENTS],
+        prepare_seconds=0.2 + size / 12e6,
+        trial_seconds=0.2 + size / 60e6 + scans * size / 600e6,
+        disk=1.5 * size,
+        wal=size / 2,
+        xids=0,
+        connections=case[CLIENTS],
     )
 
 
@@ -290,7 +294,7 @@ EXPERIMENT = Experiment(
     check=check,
     metrics=(SCAN, TOTAL, TOAST, LOAD),
     across=(STORAGE.name,),
-    needs=lambda case: [needs.optional(needs.lz4)] * (case[STORAGE] == "lz4"),
+    needs=lambda case: [needs.optional(needs.lz4)] if case[STORAGE] == "lz4" else [],
     cost=cost,
     data=DataSetup(data, location=my_data.location, shared=(CLIENTS.name,)),
     statements=statements,

@@ -15,7 +15,7 @@ _HINT = "Give a file with one JSON document on each line."
 
 
 def documents(file: str) -> Iterator[str]:
-    """An error names the line, and never quotes it."""
+    """Yield each JSON document of the file. An error names the line, and never quotes it."""
     path, count = Path(file).expanduser(), 0
     try:
         with path.open("rb") as raw:

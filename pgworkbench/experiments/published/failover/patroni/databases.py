@@ -14,6 +14,8 @@ _FIRST = "db1"
 
 
 class Databases:
+    """Configures and starts a cluster's Patroni members, and can ask them for a switchover."""
+
     def __init__(self, group: ProcessGroup, layout: Layout, bin_folder: Path, etcd: Etcd) -> None:
         self._group, self._layout, self._bin, self._etcd = group, layout, bin_folder, etcd
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("db")}
@@ -33,7 +35,8 @@ class Databases:
         group.wait_for("Replication", [*others, first], lambda: self._replicating(len(others)))
 
     def switch_over(self) -> None:
-        """Patroni answers only once it is done, and nobody waits for that."""
+        """Ask Patroni for a switchover, without waiting for it."""
+        # On a thread, since Patroni answers only once it is done.
         request = (self._rest[_FIRST], "/switchover", {"leader": _FIRST})
         patient = {"patience": 60}
         threading.Thread(target=self._group.ask, args=request, kwargs=patient, daemon=True).start()
@@ -49,7 +52,8 @@ class Databases:
         self._group.start(name, "python", ["-I", "-m", "patroni", file])
 
     def _addresses(self, name: str, port: int) -> dict[str, str]:
-        """The first member is alone in its site: all that others send it crosses the link."""
+        """Patroni's `listen` and `connect_address` for one port of a member."""
+        # The first member is alone in its site: all that others send it crosses the link.
         reached = self._group.relay(port) if self._layout.link and name == _FIRST else port
         return {"listen": f"{LOOPBACK}:{port}", "connect_address": f"{LOOPBACK}:{reached}"}
 

@@ -16,6 +16,8 @@ def _url(socket: str) -> str:
 
 
 class Etcd:
+    """Starts a cluster's etcd members, and reports their state."""
+
     def __init__(self, group: ProcessGroup, layout: Layout) -> None:
         self._group, self._layout = group, layout
         self.sites = {name: site for name, site in layout.sites.items() if name.startswith("etcd")}
@@ -47,7 +49,7 @@ class Etcd:
         return "healthy" if status.get("leader") else "no quorum"
 
     def hosts_for(self, site: str) -> list[str]:
-        """As a Patroni in that site reaches the members, the nearest first."""
+        """The addresses at which a Patroni in that site reaches the members, the nearest first."""
         nearest_first = sorted(self.sites, key=lambda name: self.sites[name] != site)
         ports = (
             self._group.relay(self._clients[name])
@@ -61,7 +63,8 @@ class Etcd:
         return {site, self.sites[name]} == set(self._layout.link or ())
 
     def _from_afar(self, receiver: str, request: bytes) -> bool:
-        """A socket does not tell who calls, but each member gives its own address in a header."""
+        """Whether a request to `receiver` comes from across the link."""
+        # A socket does not tell who calls, but each member gives its own address in a header.
         far = (
             socket
             for name, socket in self._advertised.items()

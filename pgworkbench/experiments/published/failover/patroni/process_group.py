@@ -30,6 +30,8 @@ _PATIENCE = 90
 
 
 class ProcessGroup:
+    """The processes of one cluster, with their folder, ports, password and certificate."""
+
     def __init__(self, folder: Path, programs: Path, stack: ExitStack, stop: Stop) -> None:
         self.folder, self.programs, self.stop, self._stack = folder, programs, stop, stack
         self.password, self.cut = new_password(), threading.Event()
@@ -83,7 +85,8 @@ class ProcessGroup:
         return name in self._children and self._children[name].process.poll() is None
 
     def kill(self, names: Sequence[str]) -> None:
-        """As a power cut would. A postmaster is not Patroni's child, so it is found by its data."""
+        """Kill these members at once, as a power cut would."""
+        # A postmaster is not Patroni's child, so it is found by its data directory.
         for name in names:
             self._children[name].kill()
         end_servers_in([self.folder / name for name in names])
@@ -109,7 +112,7 @@ class ProcessGroup:
         patience: float = 0.4,
         method: str = "POST",
     ) -> tuple[int, dict[str, Any]]:
-        """The status and the JSON of a member's answer; 0 if none came."""
+        """Send a member an HTTP request, and return the status (0 for no answer) and the JSON."""
         with (
             suppress(OSError, ValueError, http.client.HTTPException),
             closing(self._connect(address, patience)) as connection,
