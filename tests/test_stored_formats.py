@@ -2,36 +2,30 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.parametrize(
-    "folder",
-    sorted((Path(__file__).parent / "fixtures").glob("v*")),
-    ids=lambda folder: folder.name,
-)
+from pgworkbench.domain.records.tables import Column, Quantity
+from pgworkbench.domain.units import Unit
+from tests.support.stored import FIXTURES, holds, lost
 
 
-def holds(found, stored):
-    """A later release may add keys."""
-    if isinstance(stored, dict):
-        return all(key in found and holds(found[key], value) for key, value in stored.items())
-    if isinstance(stored, list):
-        return len(found) == len(stored) and all(map(holds, found, stored))
-    return found == (pytest.approx(stored) if isinstance(stored, float) else stored)
+def each_version_with(file):
+    folders = sorted(path.parent for path in FIXTURES.glob(f"v*/{file}"))
+    assert folders
+    return pytest.mark.parametrize("folder", folders, ids=lambda folder: folder.name)
 
 
 def assert_whole(bench, folder, tmp_path):
     stored = json.loads((folder / "run.json").read_text())
-    found = bench.runs.document(1)
-    assert [key for key in stored if not holds(found.get(key), stored[key])] == []
+    assert lost(bench.runs.document(1), stored) == []
     (chart,) = bench.exports.export(1, tmp_path / "chart.svg")
     assert "An edited title" in chart.read_text()
     again = bench.experiments.plan(bench.experiments.again(bench.runs.get(1)))
     assert holds(again.parameters, stored["parameters"])
 
 
+@each_version_with("library.sqlite")
 def test_a_library(bench, home, folder, tmp_path):
     shutil.copyfile(folder / "library.sqlite", home / "library.sqlite")
     assert_whole(bench, folder, tmp_path)
@@ -41,11 +35,28 @@ def test_a_library(bench, home, folder, tmp_path):
     ]
 
 
+@each_version_with("run.pgwb")
 def test_a_bundle(bench, cli, folder, tmp_path):
     assert cli("import", folder / "run.pgwb").status == 0
     assert_whole(bench, folder, tmp_path)
 
 
+@each_version_with("experiment.toml")
 def test_an_experiment_file(bench, folder):
     plan = bench.experiments.plan(bench.experiments.request(str(folder / "experiment.toml")))
     assert holds(plan.parameters, json.loads((folder / "run.json").read_text())["parameters"])
+
+
+def test_the_tables_of_a_version_2_bundle_hold_numbers_with_units(bench, cli):
+    assert cli("import", FIXTURES / "v2" / "run.pgwb").status == 0
+    (table,) = bench.runs.get(1).outcome.tables
+    assert table.columns == (
+        "Case",
+        "Index",
+        Column("Indexes", Unit.BYTES),
+        Column("Index entries", Unit.COUNT),
+    )
+    assert table.rows[0] == ("plain", "account_pkey", Quantity(32768), Quantity(500))
+    assert [size.value / 1024 for _, _, size, _ in table.rows] == [32, 16, 16, 40, *[16] * 8]
+    assert [count.value for *_, count in table.rows] == [500, 211, 211, 240, 300, *[100] * 7]
+    assert table.keys == tuple(f"{case}/{index}" for case in range(2) for index in range(6))
