@@ -22,7 +22,7 @@ class Place:
 
 
 class WorkbenchError(Exception):
-    """Something failed for a reason that can be told to the user without a traceback.
+    """A failure that can be explained to the user without a traceback.
 
     `message` and `hint` are our own words. `detail` holds a server's, which can quote the user's
     rows: every view shows it, and nothing stores it. So show `str(error)` or `explanation`, and
@@ -65,7 +65,7 @@ class InputError(WorkbenchError):
 
 
 class PasswordNeeded(InputError):
-    """A server wants a password that we do not have; a view may ask for it and try again."""
+    """A login that failed for want of the right password. A view may ask for it and try again."""
 
     def __init__(self, server: str, message: str, hint: str = "", *, sqlstate: str = "") -> None:
         super().__init__(message, hint, sqlstate=sqlstate)
@@ -73,11 +73,11 @@ class PasswordNeeded(InputError):
 
 
 class TrustNeeded(InputError):
-    """A file or a stored run asks for something that only the user can allow."""
+    """A request, from a file or a stored run, for something that only the user can allow."""
 
 
 class QueryError(WorkbenchError):
-    """A server refused a statement. `position` counts characters from 1."""
+    """A statement that the server refused. `position` counts characters from 1."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class QueryError(WorkbenchError):
 
 
 class InvalidTrial(WorkbenchError):
-    """The current trial cannot be trusted: it enters no metric, and the run goes on."""
+    """A reason not to trust the current trial. The trial enters no metric, and the run goes on."""
 
     def __init__(self, code: str, message: str, *, cause: WorkbenchError | None = None) -> None:
         super().__init__(message, cause=cause)
@@ -101,7 +101,10 @@ class InvalidTrial(WorkbenchError):
 
 
 class Cancelled(BaseException):
-    """The user pressed Stop. Not an Exception, so that no handler swallows it by accident."""
+    """Raised when the user presses Stop.
+
+    Not an Exception, so no handler swallows it by accident.
+    """
 
 
 def sentence(text: str) -> str:

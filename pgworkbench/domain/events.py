@@ -10,7 +10,10 @@ from pgworkbench.domain.records.tables import Table
 
 @dataclass(frozen=True)
 class Progress:
-    """`fraction` is None while nobody can tell, as in a queue."""
+    """The run's current step, and how far it has come.
+
+    `fraction` is None while that is unknown, as in a queue.
+    """
 
     step: str
     fraction: float | None = None
@@ -19,7 +22,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Started:
-    """The run is in the library. It is sent again when a search adds cases to the spec."""
+    """The news that the run is in the library. It is sent again when a search adds cases."""
 
     run_id: int
     spec: RunSpec
@@ -27,6 +30,8 @@ class Started:
 
 @dataclass(frozen=True)
 class Sample:
+    """A new point of a series."""
+
     name: str
     case: int
     trial: int
@@ -36,6 +41,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Unavailable:
+    """A series that cannot be read, and the reason."""
+
     name: str
     reason: str
 
@@ -49,21 +56,24 @@ class Board:
 
 @dataclass(frozen=True)
 class Paused:
-    """The run waits for the user to do something by hand. Empty text: it goes on."""
+    """What the user must do by hand while the run waits. Empty text means that the run goes on."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Problem:
-    """An error that the run goes on after. Only this event has its detail: the library has not."""
+    """An error that does not end the run. Only this event has its detail, which is never stored."""
 
     error: WorkbenchError
 
 
 @dataclass(frozen=True)
 class Finished:
-    """Always the last event. With no `run_id`, the run never began and nothing was changed."""
+    """The end of the run, and always the last event.
+
+    With no `run_id`, the run never began and nothing was changed.
+    """
 
     run_id: int | None
     status: Status

@@ -11,7 +11,7 @@ _WORD = re.compile(r"[^ ,]+[ ,]*")
 
 
 def told_apart(texts: Sequence[str], tail: int | None = None) -> list[str]:
-    """Each text on one line, with `…` for what it shares with another where that hides the rest.
+    """A one-line label for each text, with `…` for shared words that would hide the difference.
 
     With `tail`, a label ends that many characters after the last word that sets it apart.
     """

@@ -12,6 +12,8 @@ _PROVIDERS_SINCE = 15
 
 @dataclass(frozen=True)
 class Locale:
+    """A database's encoding, collation and character classes."""
+
     encoding: str = "UTF8"
     # The operating system's names.
     collate: str = "C"
@@ -30,7 +32,7 @@ class Locale:
         return (self.name or self.collate) in ("C", "POSIX")
 
     def options(self, major: int) -> str:
-        """For CREATE DATABASE."""
+        """The options of CREATE DATABASE that give this locale, on that major version."""
         given = {"ENCODING": self.encoding, "LC_COLLATE": self.collate, "LC_CTYPE": self.ctype}
         if major >= _PROVIDERS_SINCE or self.provider != "libc":
             given["LOCALE_PROVIDER"] = self.provider
@@ -38,7 +40,7 @@ class Locale:
         return " ".join(f"{key} {literal(value)}" for key, value in given.items() if value)
 
     def nearest(self, *, with_icu: bool) -> Iterator["Locale"]:
-        """Itself, and then what can stand in for it on a server that lacks it."""
+        """This locale, and then those that can stand in for it on a server that lacks it."""
         yield self
         if self.provider != "libc":
             yield from (replace(self, collate=each, ctype=each) for each in ("C.UTF-8", "C"))
@@ -52,7 +54,7 @@ class Locale:
 
 
 def locale_named(name: str) -> Locale:
-    """Such as `en_US.UTF-8`, or `icu:de-DE` and `builtin:C.UTF-8` for the other providers."""
+    """The locale for a name such as `en_US.UTF-8`, `icu:de-DE` or `builtin:C.UTF-8`."""
     provider, _, own = name.rpartition(":")
     if provider.lower() in ("icu", "builtin"):
         return Locale(collate="C.UTF-8", ctype="C.UTF-8", provider=provider.lower(), name=own)

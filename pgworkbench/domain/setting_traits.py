@@ -27,6 +27,7 @@ _DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneu
 
 
 def shapes_data(setting: str) -> bool:
+    """Whether the setting can change the data that a set-up makes."""
     return acts_only_on_writes(setting) or bool(_ON_LITERALS.fullmatch(setting.lower()))
 
 
@@ -39,7 +40,10 @@ def acts_only_on_writes(setting: str) -> bool:
 
 
 def values_in(setting: str, text: str) -> list[str]:
-    """The values that a text gives. Commas part them, unless they belong to a value."""
+    """Split a text into a setting's values, at commas unless those belong to a value.
+
+    Where they do, `|` separates the values.
+    """
     if _HOLD_COMMAS.fullmatch(setting):
         return [each.strip() for each in text.split("|")]
     words = [word.strip() for word in text.split(",") if word.strip()]
@@ -47,12 +51,12 @@ def values_in(setting: str, text: str) -> list[str]:
 
 
 def text_of(setting: str, values: tuple[str, ...]) -> str:
-    """As a user would type them."""
+    """Join a setting's values as a user would type them."""
     return (" | " if _HOLD_COMMAS.fullmatch(setting) else ", ").join(values)
 
 
 def _date_styles(words: list[str]) -> list[str]:
-    """A value has a format, an order of fields, or one of each: `iso, mdy`."""
+    """Group words into values of DateStyle: a format, a field order, or both, as in `iso, mdy`."""
     values: list[list[str]] = []
     for word in words:
         last = values[-1] if values else []

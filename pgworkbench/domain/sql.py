@@ -10,7 +10,7 @@ _PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 
 @dataclass(frozen=True)
 class Sql:
-    """`{rows}` takes the keyword of that name, or else the case's level or parameter.
+    """An SQL template. `{rows}` takes the keyword `rows`, or else the case's level or parameter.
 
     Given as a value, an Sql is a fragment. Braces that name nothing stay as they are.
     """
@@ -44,7 +44,10 @@ def literal(value: object) -> str:
 
 
 def render(statement: Sql | str, bound: Mapping[str, object]) -> str:
-    """A plain string is sent as it is."""
+    """The SQL text of a template, with its values filled in.
+
+    A plain string is returned as it is.
+    """
     if isinstance(statement, str):
         return statement
     bound = {**bound, **dict(statement.bound)}

@@ -23,7 +23,7 @@ def is_out_of_resources(sqlstate: str) -> bool:
 
 
 def refused(sqlstate: str) -> str:
-    """All that may be stored of a refusal, to stand after its place."""
+    """The words for a refused statement, to follow its place. Nothing more of it may be stored."""
     return f"the server refused this: {describe(sqlstate)}." if sqlstate else "this failed."
 
 

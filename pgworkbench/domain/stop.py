@@ -8,7 +8,7 @@ from pgworkbench.domain.errors import Cancelled, WorkbenchError
 
 
 class Stop:
-    """Set once, from any thread: by the user, or with an error by a guard."""
+    """A cancellation flag, set once from any thread: by the user, or by a guard with an error."""
 
     def __init__(self) -> None:
         self._event = threading.Event()
@@ -21,17 +21,19 @@ class Stop:
         return self._event.is_set()
 
     def request(self, error: WorkbenchError | None = None) -> None:
-        """Return at once; the interrupts run on threads of their own, since they may block."""
+        """Ask the work to stop, and return at once."""
         with self._lock:
             if self._event.is_set():
                 return
             self._error = error
             self._event.set()
             interrupts = list(self._interrupts)
+        # Each on a thread of its own, since an interrupt may block.
         for interrupt in interrupts:
             threading.Thread(target=interrupt, name="interrupt", daemon=True).start()
 
     def check(self) -> None:
+        """Raise the guard's error, or Cancelled, if a stop was requested."""
         if self._event.is_set():
             raise self._error or Cancelled()
 

@@ -10,9 +10,9 @@ def storable(text: str) -> str:
 
 
 def with_own_newlines(text: str) -> str:
-    """The text with a newline for each of its line endings, which is the one of its first line.
+    """The text with its line endings as newlines. The first line decides what an ending is.
 
-    A carriage return in a file of another kind is part of a value, and stays.
+    In a file with other endings, a carriage return is part of a value, and stays.
     """
     first = re.search(r"\r\n|\r|\n", text)
     return text.replace(first[0], "\n") if first else text

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class Unit(StrEnum):
-    """The value is the unit's spelling in JSON."""
+    """A unit of measurement. The value is its spelling in JSON."""
 
     BYTES = "bytes"
     COUNT = "count"
@@ -35,7 +35,10 @@ def significant(value: float, digits: int = 3) -> str:
 
 
 def format_value(value: float | None, unit: Unit, *, short: bool = False) -> str:
-    """`1.21 MB`, `20,000`, `3.4 ms`. With `short`, for axes and bars, counts read `35k`."""
+    """A value with its unit: `1.21 MB`, `20,000`, `3.4 ms`.
+
+    With `short`, for axes and bars, counts read `35k`.
+    """
     if value is None or not math.isfinite(value):
         return NOT_AVAILABLE
     match unit:
@@ -75,7 +78,7 @@ def format_wait(seconds: float) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    """`1 round`, `6 rounds`."""
+    """A count with its noun: `1 round`, `6 rounds`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -96,6 +99,6 @@ def _seconds(value: float) -> str:
 
 
 def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
-    """The first few, and how many more there are."""
+    """The first few names, joined, and how many more there are."""
     more = [f"and {len(names) - most:,} more"] if len(names) > most else []
     return separator.join([*names[:most], *more])

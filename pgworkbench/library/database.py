@@ -37,7 +37,7 @@ def guarded(path: Path) -> Iterator[None]:
 
 
 class Database:
-    """Safe to share between threads, and between processes."""
+    """The library's SQLite database. It is safe to share between threads, and between processes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -100,7 +100,8 @@ class Database:
 
 
 def _choose_journal(path: Path) -> None:
-    """WAL lets the window read while a run writes, but needs memory that machines cannot share."""
+    """Set the journal mode: WAL, unless the file is on a network file system."""
+    # WAL lets the window read while a run writes, but needs memory that machines cannot share.
     mode = "DELETE" if is_on_network(path) else "WAL"
     # A library that is read-only, or in use, stays as it is until a later start.
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=0)) as plain:

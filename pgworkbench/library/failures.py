@@ -25,7 +25,10 @@ _NEARLY_FULL = 1024**2
 
 
 class BadContent(InputError):
-    """A file is damaged, foreign or too new. `fault` says which, as in "is damaged"."""
+    """The error for a file that is damaged, foreign or too new.
+
+    `fault` says which, as in "is damaged".
+    """
 
     def __init__(self, path: Path, fault: str, hint: str = RESTORE) -> None:
         super().__init__(f"{path} {fault}. It was left as it is.", hint)

@@ -32,7 +32,10 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def revision_of(path: Path) -> str | None:
-    """A file's format, or None if it is empty. A foreign or newer one is refused."""
+    """A library file's schema revision, or None if it is empty.
+
+    A foreign or newer file is refused.
+    """
     with explained(path), connected(path) as connection:
         try:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():

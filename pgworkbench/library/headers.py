@@ -1,4 +1,4 @@
-"""Between a run's header and its row."""
+"""Converting between a run's header and its row."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +13,7 @@ _JSON_COLUMNS = ("parameters", "servers", "versions", "tags")
 
 
 def timestamp(moment: datetime | None = None) -> str:
-    """Always the same length and zone, so that text order is time order."""
+    """A moment, or now, as text of a fixed length in UTC, so that text order is time order."""
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds")
 
 

@@ -14,6 +14,8 @@ _STEP: msgspec.json.Decoder[UndoStep] = msgspec.json.Decoder(UndoStep)
 
 
 class Journal:
+    """The stored undo steps that are still to be done."""
+
     def __init__(self, database: Database, owners: Owners) -> None:
         self._database = database
         self._owners = owners

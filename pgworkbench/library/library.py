@@ -14,6 +14,8 @@ RUNNING_FOLDER = "running"
 
 
 class Library:
+    """The runs, saved servers and undo journal of one home folder."""
+
     def __init__(self, home: Path) -> None:
         self._database = Database(home / LIBRARY_FILE)
         self.path = self._database.path

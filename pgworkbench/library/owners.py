@@ -10,11 +10,14 @@ from pgworkbench.domain.errors import InputError
 
 
 class Owners:
+    """The lock files of the runs that are alive, by uid."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     @contextmanager
     def holding(self, uid: str) -> Iterator[None]:
+        """Hold a run's lock for a `with` block. Raise InputError if it is held already."""
         self._folder.mkdir(exist_ok=True)
         lock = self._lock(uid)
         try:

@@ -10,6 +10,8 @@ from pgworkbench.library.schema import profile
 
 
 class Profiles:
+    """The library's saved servers."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

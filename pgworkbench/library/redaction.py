@@ -52,7 +52,10 @@ def redacted_header(header: RunHeader) -> RunHeader:
 
 
 class Redactor:
-    """Redacts the parts of one run. Its parameters, and most parts, may be given as JSON text."""
+    """A callable that redacts the parts of one run.
+
+    The run's parameters, and most parts, may be given as JSON text.
+    """
 
     def __init__(self, experiment: str, parameters: object) -> None:
         self._is_recording = experiment == _RECORDING
@@ -77,7 +80,7 @@ class Redactor:
 
 
 def _is_suspect(part: object) -> bool:
-    """A quick look, which spares most runs the walk through their texts."""
+    """Whether a part may hold a password. This quick test spares most runs the full walk."""
     return may_hold_password(msgspec.json.encode(part).decode())
 
 

@@ -39,7 +39,10 @@ class Replaced:
 
 
 def restore(home: Path, backup: Path) -> Replaced:
-    """The backup is checked and made ready in a copy, so a bad one changes nothing."""
+    """Replace the home's library with a backup.
+
+    The backup is checked and prepared in a copy, so a bad one changes nothing.
+    """
     library = home / LIBRARY_FILE
     if files.same_place(backup, library):
         raise InputError(f"{backup} is the library itself.", "Choose a backup of it.")
@@ -123,7 +126,7 @@ def _is_understood(owner: object, server: str, step: str) -> bool:
 
 
 def _write_journal(staged: Path, pending: Sequence[_JournalRow], *, whole: bool) -> None:
-    """The present journal describes the servers as they are now, whatever the backup's age.
+    """Give the staged backup the current undo journal, which describes the servers as they are.
 
     Where part of it is lost, the backup's own steps stay too, as the best that is known.
     """

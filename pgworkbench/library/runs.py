@@ -34,7 +34,7 @@ class RunStore:
         self._owners = owners
 
     def add(self, *runs: Run) -> list[int]:
-        """As `receive`, giving only the ids."""
+        """Store the runs as `receive` does, and return their ids."""
         return [arrival.run_id for arrival in self.receive(*runs)]
 
     def receive(self, *runs: Run) -> list[Arrival]:
@@ -87,7 +87,10 @@ class RunStore:
             return [redacted_header(header) for header in search(connection, query)]
 
     def load(self, run_id: int, *, samples: bool = True) -> Run:
-        """Without `samples`, the series, marks and log stay empty and the call is cheap."""
+        """Load a run.
+
+        Without `samples`, the series, marks and log stay empty and the call is cheap.
+        """
         self._notice_deaths()
         with self._database.reading() as connection:
             stored = _load(connection, _header(connection, run_id), samples=samples)
@@ -113,7 +116,7 @@ class RunStore:
             _update_detail(connection, run_id, chart_edits=dict(edits))
 
     def set_deleted(self, run_ids: Sequence[int], deleted: bool) -> None:
-        """A deleted run only leaves the lists, until `purge`."""
+        """Mark runs as deleted, or restore them. A deleted run is only hidden, until `purge`."""
         self._notice_deaths()
         with self._database.writing() as connection:
             for run_id in run_ids:

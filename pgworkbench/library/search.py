@@ -16,7 +16,10 @@ _MOST_WORDS = 50
 
 @dataclass(frozen=True, kw_only=True)
 class RunFilter:
-    """Every word of `text` must occur. `version` is a major or a whole version."""
+    """The criteria of a search for runs.
+
+    Every word of `text` must occur. `version` is a major or a whole version.
+    """
 
     text: str = ""
     experiment: str = ""
@@ -33,7 +36,7 @@ class RunFilter:
 
 
 def search(connection: Connection, query: RunFilter) -> list[RunHeader]:
-    """Newest first."""
+    """The headers of the matching runs, newest first."""
     conditions = _conditions(query)
     if query.one_of_each_kind:
         kind = (run.c.experiment, run.c.servers, run.c.versions)

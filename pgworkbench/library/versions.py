@@ -10,7 +10,7 @@ from pgworkbench.domain.records.runs import Run, Status
 
 
 class Standing(Enum):
-    """How a run that arrives stands to the one with its uid that the library has."""
+    """How an arriving run relates to the stored run that has the same uid."""
 
     NEW = auto()
     SAME = auto()
@@ -30,7 +30,10 @@ class Arrival:
 
 
 def standing_of(arriving: Run, stored: Run) -> Standing:
-    """Judged by numbers alone, since a masked bundle has other words for the same run."""
+    """How `arriving` relates to `stored`.
+
+    Only numbers are compared, since a masked bundle has other words for the same run.
+    """
     theirs, ours = _measurements(arriving), _measurements(stored)
     if theirs > ours:
         return Standing.NEWER
@@ -57,7 +60,7 @@ def with_own_edits(newer: Run, stored: Run) -> Run:
 
 
 def _measurements(run: Run) -> set[Hashable]:
-    """A token for each trial, and for the samples of each, since one that was cut has only those.
+    """A token for each trial and for each trial's samples: an interrupted trial has only samples.
 
     Resuming adds to them, and never takes one away.
     """
@@ -67,7 +70,7 @@ def _measurements(run: Run) -> set[Hashable]:
 
 
 def _progress(run: Run) -> tuple[bool, int, int, float]:
-    """What still grows while no trial is added."""
+    """A key that orders versions with the same measurements, by what grows without a new trial."""
     header = run.header
     return (
         header.status is Status.COMPLETED,

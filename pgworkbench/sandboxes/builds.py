@@ -22,7 +22,10 @@ CONDA_FORGE: BuildSource = "conda-forge"
 
 
 class Builds:
-    """`folders` hold binaries that the user named. `extras` are more conda packages."""
+    """The PostgreSQL builds that are installed, downloaded or available to download.
+
+    `folders` hold binaries that the user named. In the methods, `extras` are more conda packages.
+    """
 
     def __init__(self, cache: Path, folders: Sequence[Path] = ()) -> None:
         self._prefixes = Prefixes(cache)
@@ -48,7 +51,7 @@ class Builds:
         return _by_version(dict.fromkeys(found))
 
     def downloaded(self) -> list[Build]:
-        """Oldest first, those with extras included."""
+        """The downloaded builds, oldest first, including those with extras."""
         return _by_version(
             Build(match[1], conda_bin(prefix), CONDA_FORGE)
             for prefix in self._prefixes.complete()
@@ -178,11 +181,11 @@ class Builds:
         return build.bin == conda_bin(self._prefix(build.version, extras))
 
     def size(self, build: Build) -> int:
-        """Of one downloaded build, with the libraries that it shares with others."""
+        """The bytes of one downloaded build, including the libraries that it shares with others."""
         return disk_bytes(*(p for p in self._prefixes.complete() if conda_bin(p) == build.bin))
 
     def disk_bytes(self) -> int:
-        """Of all downloads. Builds share most of their libraries, which count once."""
+        """The bytes of all downloads. Builds share most of their libraries, which count once."""
         return self._prefixes.disk_bytes()
 
     def _prefix(self, version: str, extras: Sequence[str]) -> Path:

@@ -41,7 +41,7 @@ _RESERVED = frozenset(
 
 
 class PortTaken(WorkbenchError):
-    """Another program listens on the sandbox's port."""
+    """A failure to start because another program listens on the sandbox's port."""
 
 
 def new_password() -> str:
@@ -49,7 +49,8 @@ def new_password() -> str:
 
 
 def fits_socket(folder: Path) -> bool:
-    """A socket's path ends at 103 bytes on macOS, and a comma would split libpq's `host`."""
+    """Whether the folder can hold the server's Unix socket."""
+    # A socket's path ends at 103 bytes on macOS, and a comma would split libpq's `host`.
     return bool(re.fullmatch(r"[\w/.+-]{1,85}", str(folder), re.ASCII))
 
 
@@ -63,7 +64,10 @@ def check_settings(settings: Mapping[str, str]) -> None:
 
 @dataclass(frozen=True)
 class DatabaseCluster:
-    """`folder` is private to the server's account. With a password it listens on loopback."""
+    """A PostgreSQL data directory, with the build that runs it.
+
+    `folder` is private to the server's account. With a password, the server listens on loopback.
+    """
 
     build: Build
     folder: Path
@@ -80,13 +84,14 @@ class DatabaseCluster:
     def initialise(
         self, stop: Stop, *, durable: bool = False, checksums: bool | None = None
     ) -> None:
-        """With `checksums` left open, they are as its version has them by default."""
+        """Run initdb. If `checksums` is None, the version's default applies."""
         argv: list[str | Path] = [self.build.tool("initdb"), "--pgdata", self.data]
         if checksums:
             argv.append("--data-checksums")
         elif checksums is not None and self.build.major >= _CHECKSUMS_BY_DEFAULT:
             argv.append("--no-data-checksums")
-        argv += [] if durable else ["--no-sync"]
+        if not durable:
+            argv.append("--no-sync")
         argv += ["--username", SUPERUSER, "--encoding=UTF8", "--locale=C", "--auth-local=trust"]
         secret = self.folder / "password"
         if self.password:

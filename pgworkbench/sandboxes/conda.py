@@ -23,11 +23,14 @@ _LIST_FRESH_SECONDS = 24 * 3600
 
 
 class Offline(InputError):
-    """conda-forge did not answer."""
+    """The error for a conda-forge that did not answer."""
 
 
 class Prefixes:
-    """A prefix cannot be moved once installed, so it counts only when its marker is there."""
+    """The conda prefixes in the cache.
+
+    A prefix cannot be moved once installed, so it counts only when its marker file is there.
+    """
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
@@ -48,7 +51,7 @@ class Prefixes:
     def install(
         self, prefix: Path, specs: Sequence[str], title: str, progress: ReportProgress, stop: Stop
     ) -> None:
-        """Do nothing, and need no network, if `prefix` is already there."""
+        """Install `specs` into `prefix`. If it is already there, do nothing and need no network."""
         if (prefix / _MARKER).exists():
             return
         with self._writing(stop, lambda: progress("Waiting for another download", None)):

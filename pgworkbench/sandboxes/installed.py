@@ -15,7 +15,10 @@ from pgworkbench.system.processes import run
 
 @dataclass(frozen=True)
 class Build:
-    """`source` is "conda-forge" for a downloaded build, and its folder for any other."""
+    """One version's PostgreSQL binaries.
+
+    `source` is "conda-forge" for a downloaded build, and its folder for any other.
+    """
 
     version: str
     bin: Path

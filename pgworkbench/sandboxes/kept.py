@@ -26,7 +26,10 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 
 
 class KeptSandboxes:
-    """Each listens on loopback only, with a generated password in a libpq password file."""
+    """The kept sandboxes of one home folder.
+
+    Each listens on loopback only, with a generated password in a libpq password file.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -43,7 +46,7 @@ class KeptSandboxes:
         return [record for record in found if record]
 
     def find(self, name: str) -> KeptSandboxRecord | None:
-        """Names ignore letter case, as some file systems do."""
+        """The sandbox of this name, or None. Names ignore letter case, as some file systems do."""
         if not _NAME.fullmatch(name):
             return None
         try:
@@ -73,12 +76,12 @@ class KeptSandboxes:
             )
 
     def free_name(self, stem: str, taken: Container[str]) -> str:
-        """One that no sandbox has, and that is not `taken`."""
+        """A name made from `stem` that no sandbox has, and that is not `taken`."""
         names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
         return next(n for n in names if n not in taken and not self._file(n, "json").exists())
 
     def create(self, name: str, build: Build, settings: Mapping[str, str], stop: Stop) -> None:
-        """Create and start one. If either fails, nothing stays."""
+        """Create a sandbox and start it. If either fails, nothing stays."""
         self.check_new(name)
         with self._changing(stop):
             self.check_new(name)
@@ -108,7 +111,7 @@ class KeptSandboxes:
                 raise
 
     def start(self, name: str, build: Build, stop: Stop) -> None:
-        """`build` is its own, wherever that is now."""
+        """Start a sandbox, unless it is running. `build` is its own build, wherever that is now."""
         with self._changing(stop):
             record = msgspec.structs.replace(
                 self.get(name), version=build.version, bin=str(build.bin), source=build.source
@@ -134,7 +137,11 @@ class KeptSandboxes:
             self._remove(self.get(name))
 
     def cluster(self, record: KeptSandboxRecord) -> KeptCluster:
-        """Never another home's: a copied record that lacks its data gets an absent folder."""
+        """The record's cluster.
+
+        It is never another home's: a copied record that lacks its data gets a folder that does not
+        exist.
+        """
         try:
             password = self.password_file(record.name).read_text().strip().rpartition(":")[2]
         except OSError:

@@ -56,7 +56,7 @@ class KeptCluster(DatabaseCluster):
         return None if data.exists() and not data.samefile(self.data) else pid
 
     def drop_copied_lock(self) -> None:
-        """PostgreSQL would not start while the lock file names the original's server."""
+        """Remove a postmaster.pid that names the original's server: it would prevent a start."""
         if self._named_server() and not self.postmaster():
             (self.data / "postmaster.pid").unlink()
 
@@ -100,7 +100,8 @@ def _has_record(record_file: Path, recorded: Path) -> bool:
 
 
 def _was_never_copied(record_file: Path, recorded: Path) -> bool:
-    """The password file is written once, before initdb. No copy can have so old a change time."""
+    """Whether the record is the original, and not a copy."""
+    # The password file is written once, before initdb. No copy can have so old a change time.
     with suppress(OSError):
         written = record_file.with_suffix(".pgpass").stat().st_ctime_ns
         return written <= (recorded / "data" / "PG_VERSION").stat().st_mtime_ns

@@ -19,7 +19,7 @@ from pgworkbench.system.processes import Child
 
 
 class Sandbox:
-    """Entering the `with` block creates and starts it; leaving stops and removes it.
+    """A throwaway server. Entering `with` creates and starts it; leaving stops and removes it.
 
     `settings` hold for its whole life. Its data goes under `parent`, unless the server's account
     cannot get there. It listens on a private socket; with `tcp`, also on loopback, with a password.
@@ -77,12 +77,12 @@ class Sandbox:
         return self._cluster.options(self._port, self._sockets)
 
     def profile(self, name: str) -> Profile:
-        """For an Endpoint, with `password`."""
+        """A profile that leads to this sandbox. Give it to an Endpoint together with `password`."""
         return Profile(name=name, options=self.options, sandbox=True)
 
     @property
     def pid(self) -> int:
-        """The postmaster's; 0 once it is shut down."""
+        """The postmaster's pid; 0 once it is shut down."""
         return self._child.pid if self._child else 0
 
     @property
@@ -93,7 +93,10 @@ class Sandbox:
         return self._cluster.log_tail(lines)
 
     def start(self, settings: Mapping[str, str] | None = None) -> None:
-        """`settings` go on top of the lifelong ones, in place of those of an earlier start."""
+        """Start the server, unless it is running.
+
+        `settings` go on top of the lifelong ones, in place of those of an earlier start.
+        """
         if self.running:
             return
         self.shut_down(immediate=True)  # Whatever a crash left behind.
@@ -104,7 +107,7 @@ class Sandbox:
         self._extra = extra
 
     def shut_down(self, immediate: bool = False) -> None:
-        """After an `immediate` one there is no checkpoint, and the next start recovers."""
+        """Stop the server. An `immediate` stop makes no checkpoint, so the next start recovers."""
         if self._child is None:
             return
         try:

@@ -15,7 +15,10 @@ def is_number(version: str) -> bool:
 
 
 def checked(version: str) -> str:
-    """`17` or `15.5` in its plain spelling."""
+    """A version such as `17` or `15.5` in its plain spelling.
+
+    InputError if it is bad or too old.
+    """
     match = re.fullmatch(r"([0-9]{1,2})(?:\.([0-9]{1,2}))?", version.strip())
     if not match:
         raise InputError(f'"{version}" is neither a PostgreSQL version nor a folder.', _HINT)
@@ -37,7 +40,7 @@ def order(version: str) -> tuple[int, int]:
 
 
 def matches(asked: str, version: str) -> bool:
-    """A major matches each of its minors."""
+    """Whether `version` is the one asked for. A major matches each of its minors."""
     return version == asked or str(order(version)[0]) == asked
 
 

@@ -115,7 +115,8 @@ def from_jdbc(properties: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def check_value(key: str, value: str) -> None:
-    """libpq's parser takes any value, and only a connection would show that it is wrong."""
+    """Raise InputError if the value is wrong for this keyword."""
+    # libpq's parser takes any value, and only a connection would show that it is wrong.
     items = [item for item in value.split(",") if item]
     if re.search(r"[\0\ud800-\udfff]", value):
         raise InputError(f"The value of {key} holds a character that is not text.")
@@ -137,7 +138,9 @@ def check_value(key: str, value: str) -> None:
 
 
 def check_spelling(key: str) -> None:
-    """To drop a misspelt `host` or `sslmode` would be to reach another server, or in clear."""
+    """Raise InputError if `key` looks like a misspelt libpq keyword."""
+    # Dropping a misspelt `host` would reach another server, and a misspelt `sslmode` would connect
+    # unencrypted.
     word = {"database": "dbname", "username": "user", "server": "host"}.get(key.lower(), key)
     if key not in keywords() and (near := get_close_matches(word.lower(), keywords(), 1, 0.75)):
         raise InputError("A keyword is misspelt.", f'Write "{near[0]}".')

@@ -18,7 +18,7 @@ _IMPOSSIBLE = "none-such"
 
 
 def options_of(profile: Profile) -> dict[str, str]:
-    """All that a login to it is made from. A sandbox takes nothing from the shell."""
+    """All the options that a login to the profile uses. A sandbox takes nothing from the shell."""
     if profile.sandbox:
         return dict(profile.options)
     return resolve(profile.options) | shell_variables.settings()

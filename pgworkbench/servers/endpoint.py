@@ -33,10 +33,12 @@ _DEFAULTS = {
 
 
 class Endpoint:
-    """Entering opens the SSH tunnel, if any; leaving closes it and removes the private files.
+    """The route and credentials to one server, for our connections and for client programs.
 
-    Of several hosts, the first that accepts us is kept for every later connection, so that a
-    run never measures two servers as one. Any thread may call any method.
+    Entering opens the SSH tunnel, if any; leaving closes it and removes the private files.
+
+    Of several hosts, the first that accepts us is kept for every later connection, so that a run
+    never measures two servers as one. Any thread may call any method.
     """
 
     def __init__(self, profile: Profile, password: str | None = None) -> None:
@@ -64,7 +66,10 @@ class Endpoint:
         self.close()
 
     def open(self, stop: Stop | None = None) -> Self:
-        """As entering does; `with endpoint.open(stop):` lets Stop interrupt a slow bastion."""
+        """Open the endpoint, as entering does.
+
+        `with endpoint.open(stop):` lets Stop interrupt a slow bastion.
+        """
         with self._lock:
             self._closed = False
             if not self._hosts:
@@ -148,7 +153,7 @@ class Endpoint:
     def direct_options(
         self, dbname: str | None, application_name: str, settings: Mapping[str, str], stop: Stop
     ) -> dict[str, str]:
-        """With the password, and without our tunnel, which another machine cannot use."""
+        """The connection options for another machine: with the password, and without our tunnel."""
         if self._chosen is None:
             self.connect(stop=stop).close()
         options = self._session(dbname, application_name, settings, None, None)
@@ -268,7 +273,8 @@ class Endpoint:
 
 
 def _connect(options: Mapping[str, str], stop: Stop) -> Connection:
-    """On a thread of its own, since neither a name look-up nor libpq can be interrupted."""
+    """Log in, in a way that Stop can interrupt."""
+    # On a thread of its own, since neither a name look-up nor libpq can be interrupted.
     outcome: Future[Connection] = Future()
     over = threading.Event()
 
@@ -308,7 +314,8 @@ def _is_encrypted(key_file: str) -> bool:
 
 
 def _with_system_roots(options: dict[str, str]) -> dict[str, str]:
-    """`system` is unknown before libpq 16, and a bundled OpenSSL looks in its builder's folders."""
+    """The options with the system's CA file in place of `sslrootcert=system`, for verify-full."""
+    # `system` is unknown before libpq 16, and a bundled OpenSSL looks in its builder's folders.
     roots = options.get("sslrootcert") == "system" and ssl.get_default_verify_paths().cafile
     if roots and options.get("sslmode") == "verify-full":
         return options | {"sslrootcert": roots}

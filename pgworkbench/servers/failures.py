@@ -78,7 +78,7 @@ _UNREACHABLE = re.compile(
 
 
 class ServerUnreachable(InputError):
-    """Nothing that speaks PostgreSQL answered."""
+    """A failure to connect in which nothing that speaks PostgreSQL answered."""
 
 
 def explain(failure: LoginFailed, server: str, options: Mapping[str, str]) -> InputError:
@@ -123,7 +123,8 @@ def _libpqs_own(said: str, server: str, options: Mapping[str, str]) -> InputErro
 
 
 def _is_by_hba(refusal: Refusal) -> bool:
-    """Every translation keeps the name of the file."""
+    """Whether pg_hba.conf refused the login."""
+    # Every translation keeps the name of the file.
     return refusal.sqlstate == _NOT_AUTHORISED and "pg_hba.conf" in refusal.text
 
 

@@ -44,7 +44,7 @@ def same_server(profile: Profile, others: Sequence[Profile], system_id: str = ""
 
 
 def login(profile: Profile) -> tuple[str, ...]:
-    """Equal for profiles that are written for one role in one database of one server."""
+    """A key that is equal for profiles that name the same role, database and server."""
     options = profile.options
     hosts = [f"{h['host'].lower()} {h['hostaddr']} {h['port']}" for h in split_hosts(options)]
     named = (options.get(key, "") for key in ("service", "dbname", "user"))
@@ -77,7 +77,8 @@ def _plain(host: str) -> str:
 
 
 def _look_up(hosts: Iterable[str]) -> dict[str, set[str]]:
-    """All at once and briefly: with the VPN down, each name would take many seconds."""
+    """The IP addresses of each host that resolves in time."""
+    # All at once and briefly: with the VPN down, each name would take many seconds.
     found: dict[str, set[str]] = {}
 
     def look(host: str) -> None:

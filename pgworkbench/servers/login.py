@@ -39,7 +39,7 @@ class Refusal:
 
 
 class LoginFailed(Exception):
-    """What libpq said, and how far it got. `said` may quote a password."""
+    """A failed login: what libpq said, and how far it got. `said` may quote a password."""
 
     def __init__(self, said: str = "") -> None:
         super().__init__()
@@ -50,7 +50,10 @@ class LoginFailed(Exception):
 
     @property
     def refusals(self) -> list[Refusal]:
-        """There can be two, since sslmode=prefer tries again without TLS."""
+        """The errors that the server sent.
+
+        There can be two, since sslmode=prefer tries again without TLS.
+        """
         _, *parts = _SERVER_ERROR.split(self.said)
         refusals = []
         for sqlstate, rest in zip(parts[::2], parts[1::2], strict=True):

@@ -20,12 +20,14 @@ def shell_command(line: str) -> list[str]:
 
 
 class PasswordCommand:
+    """A shell command that prints a password. Its output is reused for a minute."""
+
     def __init__(self, line: str) -> None:
         self._line = line
         self._tokens: dict[str, tuple[str, float]] = {}
 
     def password(self, options: Mapping[str, str], stop: Stop) -> str:
-        """The command sees the server as PGHOST, PGPORT and PGUSER."""
+        """A fresh password. The command sees the server as PGHOST, PGPORT and PGUSER."""
         env = {f"PG{key.upper()}": options.get(key, "") for key in ("host", "port", "user")}
         # The wall clock, since tokens also age while a laptop sleeps.
         token, made = self._tokens.get(str(env), ("", 0.0))

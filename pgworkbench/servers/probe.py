@@ -148,7 +148,7 @@ def _probe(connection: Connection) -> Capabilities:
 
 
 def _rows(connection: Connection, query: str, *values: object) -> list[Any]:
-    """No rows where a managed server hides the answer."""
+    """A query's rows; none if the server refuses it, as a managed server may."""
     try:
         with connection.transaction():
             return connection.execute(query.encode(), values or None).fetchall()

@@ -9,6 +9,8 @@ from pgworkbench.domain.units import Unit, format_value
 
 @dataclass(frozen=True)
 class ConnectionReport:
+    """The result of testing a connection to a server."""
+
     profile: Profile
     capabilities: Capabilities
     # What a right would allow, and the SQL that gives it.

@@ -15,7 +15,11 @@ _SAFE_PRIORITY = 1
 
 
 class Secrets:
-    """A keyring may be locked or gone at any call, and each backend fails in its own way."""
+    """The passwords of saved servers, in memory and in the system's keyring.
+
+    A keyring may be locked or gone at any call, and each backend fails in its own way, so its
+    errors are ignored.
+    """
 
     def __init__(self) -> None:
         self._remembered: dict[str, str] = {}
@@ -33,11 +37,11 @@ class Secrets:
         return None
 
     def remember(self, profile: Profile, password: str) -> None:
-        """Until this process ends."""
+        """Keep a password in memory until this process ends."""
         self._remembered[_key(profile)] = password
 
     def store(self, profile: Profile, password: str) -> bool:
-        """Remember it, and tell whether the keyring has it too."""
+        """Remember a password and save it in the keyring. Return whether the keyring took it."""
         self.remember(profile, password)
         if keyring := _keyring():
             with suppress(Exception):

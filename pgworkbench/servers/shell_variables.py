@@ -21,7 +21,8 @@ def settings() -> dict[str, str]:
 
 
 def without_settings(options: Mapping[str, str], overruled: Mapping[str, str]) -> dict[str, str]:
-    """Less the variables' settings that `overruled` names, since a variable would beat `-c`."""
+    """The options without those PGTZ, PGDATESTYLE and PGGEQO settings that `overruled` names."""
+    # A variable would win over `-c`.
     names = {name.lower() for name in overruled} & _SETTINGS.keys()
     return {key: value for key, value in options.items() if key not in names}
 
@@ -34,10 +35,10 @@ def split(options: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
 
 @contextmanager
 def seen_by_libpq(variables: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Within the block libpq sees only these variables; given None, the shell's.
+    """Let libpq see only these `PG*` variables within the block; given None, the shell's.
 
-    No keyword can cancel PGTZ or PGSERVICE, so the others leave the C library's environment for
-    the moment. `os.environ` stays as it is. Keep the block short: all threads take turns.
+    No keyword can cancel PGTZ or PGSERVICE, so the others leave the C library's environment for the
+    moment. `os.environ` stays as it is. Keep the block short: all threads take turns.
     """
     with _environment:
         shell = {

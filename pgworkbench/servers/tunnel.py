@@ -32,7 +32,10 @@ _HINTS = {
 
 
 class Tunnel:
-    """`ports[i]` leads to `hosts[i]`, and stays the same when the tunnel is opened again."""
+    """An ssh process that forwards a local port to each host.
+
+    `ports[i]` leads to `hosts[i]`, and stays the same when the tunnel is opened again.
+    """
 
     def __init__(self, destination: str, hosts: Sequence[Mapping[str, str]]) -> None:
         self._destination = destination

@@ -16,6 +16,8 @@ _SETTINGS_LEFT_OUT = ("default_tablespace", "session_authorization", "role")
 
 
 class Fate(Enum):
+    """What a restore does with one statement of a dump."""
+
     RUN = auto()
     # Its failure changes nothing that a workload could measure.
     MAY_FAIL = auto()
@@ -25,7 +27,7 @@ class Fate(Enum):
 
 
 def judged(text: str, tree: Node) -> tuple[Fate, str]:
-    """Its fate, and a title that names it without any of its values."""
+    """A statement's fate, and a title that names the statement without any of its values."""
     effects = list(effects_defined_by(text))
     # A routine that could change the server does not do so by being defined.
     server_wide = tree.kind != "CreateFunctionStmt" and any(

@@ -1,7 +1,7 @@
 """What a statement does beyond reading and changing rows, as far as the parser can tell.
 
-The server is asked too, inside a transaction: see `measure.side_effects`. The parser sees what no
-rollback would take back, and sees it before it has happened.
+The server is asked too, inside a transaction: see `measure.guard.side_effects`. The parser sees
+what no rollback would take back, and sees it before it has happened.
 """
 
 import re
@@ -52,7 +52,10 @@ class Reach(Enum):
 
 @dataclass(frozen=True)
 class Effect:
-    """`what` names it for the user, and never holds a value."""
+    """Something that a statement does beyond reading and changing rows.
+
+    `what` names it for the user, and never holds a value.
+    """
 
     reach: Reach
     what: str
@@ -163,7 +166,7 @@ def _with_blocks(tree: Node, routine: str) -> Iterator[tuple[Node, str]]:
 
 
 def effects_of(tree: Node, routine: str = "") -> Iterator[Effect]:
-    """Of one statement alone. `routine` names the one that it stands in, if any."""
+    """The effects of one statement alone. `routine` names the routine that it is in, if any."""
     for reach, what in (*_by_kind(tree), *_by_options(tree), *_by_calls(tree)):
         yield Effect(reach, f"{what}, in {routine}" if routine else what)
     if routine and tree.kind == "TransactionStmt":
@@ -171,7 +174,7 @@ def effects_of(tree: Node, routine: str = "") -> Iterator[Effect]:
 
 
 def effects_defined_by(text: str) -> Iterator[Effect]:
-    """Of a statement, and of the routine that it defines, as if that were called."""
+    """The effects of a statement, and of the routine that it defines, as if that were called."""
     for tree, routine in trees_run_by(text):
         yield from effects_of(tree, routine)
         if tree.kind == "CreateFunctionStmt":

@@ -42,7 +42,7 @@ def texts_in(value: object) -> list[str]:
 
 
 def in_command(command: str, change: Change) -> str:
-    """A shell command, with each word changed. Of a `--set name=value`, only the value is."""
+    """A shell command with each word changed. In `--set name=value`, only the value changes."""
     if _SHELL_WORD.sub("", command).strip():
         # The log cuts a long command short, perhaps inside a quote.
         return change(command.replace("'\"'\"'", "'"))
@@ -102,7 +102,8 @@ def _fields(record: Any, names: tuple[str, ...], change: Change) -> dict[str, An
 
 
 def _in_text(text: str, change: Change) -> str:
-    """Text may be JSON, as a workload is on the command line."""
+    """Apply `change` to a text, or to each of its strings if it is JSON."""
+    # A workload on the command line is JSON.
     if not text.lstrip().startswith(("[", "{")):
         return change(text)
     try:

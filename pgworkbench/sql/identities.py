@@ -39,7 +39,10 @@ class Named:
 
 @lru_cache(maxsize=1024)
 def named_in(statement: str) -> Named | None:
-    """None if the parser refuses it. Routines count too, and the SQL that dblink sends."""
+    """The hosts, roles and objects that a statement names; None if the parser refuses it.
+
+    Routines count too, and so does the SQL that dblink sends.
+    """
     if (tree := _tree(statement)) is UNREADABLE:
         return None
     roles: list[str | None] = []
@@ -56,10 +59,8 @@ def named_in(statement: str) -> Named | None:
 
 
 def named_at(statement: str, start: int, end: int) -> Named | None:
-    """As `named_in`, with only the name that stands at this place.
-
-    The tree has no place for most names, so a marker is put there and looked for.
-    """
+    """What `named_in` finds, limited to the name between `start` and `end`."""
+    # The tree has no location for most names, so a marker is put there and looked for.
     if not (named := named_in(statement[:start] + _MARKER + statement[end:])):
         return None
     name = statement[start:end]
@@ -68,7 +69,7 @@ def named_at(statement: str, start: int, end: int) -> Named | None:
 
 
 def _tree(statement: str) -> Node:
-    """Also of a statement whose values were left out. Each was a string or a number."""
+    """The parse tree of a statement, even one with `…` for the strings and numbers left out."""
     first, *rest = statement.split(LEFT_OUT)
     for guess in product(("''", "1"), repeat=min(len(rest), _MOST_GUESSES)):
         values = chain(guess, repeat("''"))

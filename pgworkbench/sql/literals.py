@@ -70,7 +70,7 @@ def _literals(sql: str, constants: set[int]) -> Iterator[tuple[int, int]]:
 
 
 def _end_of_literal(sql: str, token: Token, constants: set[int]) -> int:
-    """-1 if none starts at the token."""
+    """Where the literal that starts at the token ends; -1 if none starts there."""
     if found := _NUMBER.match(sql, token.start) or _STRING_PREFIX.match(sql, token.start):
         return found.end()
     if token.kind == "text" or (token.kind in ("word", "quoted") and token.start in constants):

@@ -10,7 +10,10 @@ Use = Literal["routine", "operator", "type", "read", "write"]
 
 
 class Mention(NamedTuple):
-    """`read` and `write` are uses of a relation. `schema` is empty where the SQL gives none."""
+    """An object that a statement names, and how it is used.
+
+    `read` and `write` are uses of a relation. `schema` is empty where the SQL gives none.
+    """
 
     use: Use
     schema: str

@@ -25,11 +25,11 @@ class Node:
     fields: dict[str, Any]
 
     def __getitem__(self, field: str) -> Any:
-        """A plain value. One that is false, zero or empty is None."""
+        """A field's plain value; None if it is false, zero or empty."""
         return self.fields.get(field)
 
     def child(self, field: str) -> "Node":
-        """A node of no kind, where the field is empty."""
+        """The node in a field; a node of no kind if the field is empty."""
         return _node(self.fields.get(field, {}))
 
     def children(self, field: str) -> list["Node"]:
@@ -101,7 +101,8 @@ def _node(raw: dict[str, Any]) -> Node:
 
 
 def _is_too_deep(text: str) -> bool:
-    """A tree is no deeper than the operators and words in the parentheses around a point."""
+    """Whether the text's tree could be deep enough to overflow the parser's stack."""
+    # A tree is no deeper than the operators and words in the parentheses around a point.
     if len(text) < _LONGEST_CHAIN:
         return False
     depth, outer = 0, []

@@ -74,12 +74,12 @@ def without_passwords(sql: str) -> str:
 
 
 def without_connection_passwords(text: str) -> str:
-    """For text that is not SQL: hide the passwords of its connection strings and URIs."""
+    """Hide the passwords of connection strings and URIs, in text that is not SQL."""
     return _URI.sub(rf"\1{HIDDEN}", _KEYWORD.sub(rf"\1{HIDDEN}", text))
 
 
 def without_any_passwords(text: str) -> str:
-    """For text that may be SQL, a connection string, or a message that quotes either."""
+    """Hide the passwords in SQL, a connection string, or a message that quotes either."""
     if not may_hold_password(text):
         return text
     found, position = [], 0
@@ -92,7 +92,10 @@ def without_any_passwords(text: str) -> str:
 
 
 def may_hold_password(text: str) -> bool:
-    """A quick test: false only for text that none of the functions here would change."""
+    """Whether the text may hold a password.
+
+    This quick test is false only for text that none of the functions here would change.
+    """
     lower = text.lower()
     return any(sign in lower for sign in _SIGNS) or bool(_URI_SIGN.search(text))
 
@@ -180,7 +183,10 @@ def _continues(sql: str, string: Token, token: Token) -> bool:
 
 
 def _is_unfinished(content: str) -> bool:
-    """A lone word such as 'password' is a name, as of a JSON key, and asks for nothing."""
+    """Whether a string ends where a password is due, so that a later string is the password.
+
+    A lone word such as 'password' is a name, as of a JSON key, and does not count.
+    """
     found = _ASKS_FOR_ONE.search(content)
     return found is not None and (bool(found[2]) or content[-1] in " ='")
 
@@ -215,15 +221,16 @@ def _in_string(literal: str, depth: int) -> str:
 
 
 def _is_sql(text: str) -> bool:
-    """In SQL, `password = …` is a comparison or an assignment."""
+    """Whether the text is SQL, where `password = …` is a comparison or an assignment."""
     first = next(tokens(text), None)
-    return (first is not None and first.name in ("begin", "declare")) or any(
-        parse(each.text) for each in statements(text)[:1]
-    )
+    if first is not None and first.name in ("begin", "declare"):
+        return True
+    found = statements(text)
+    return bool(found) and parse(found[0].text) is not None
 
 
 def _in_comments(gap: str) -> str:
-    """What stands between two tokens: spaces, and comments, which may hold old SQL."""
+    """Hide the passwords between two tokens, where comments may hold old SQL."""
     if not may_hold_password(gap):
         return gap
     return without_connection_passwords(_after_names(gap))
@@ -234,7 +241,10 @@ def _is_readable(statement: Statement) -> bool:
 
 
 def _in_message(text: str) -> str:
-    """What the parser refuses: a message, a connection string, a plan, or a piece of SQL."""
+    """Hide the passwords in text that the parser refuses.
+
+    That may be a message, a connection string, a plan, or a piece of SQL.
+    """
     if not may_hold_password(text):
         return text
     text = _KEYWORD.sub(_unless_compared, _URI.sub(rf"\1{HIDDEN}", _after_names(text)))
@@ -250,7 +260,10 @@ def _after_names(text: str) -> str:
 
 
 def _unless_compared(found: re.Match[str]) -> str:
-    """`password = x` is a comparison, unless it stands among the pairs of a connection string."""
+    """The matched `password = x` with its value hidden, unless it is a comparison or a placeholder.
+
+    It counts as a comparison unless it stands among the pairs of a connection string.
+    """
     text, start = found.string, found.start()
     among_pairs = _PAIR_BEFORE.search(text[max(start - 200, 0) : start]) or _PAIR_AFTER.match(
         text, found.end()

@@ -22,7 +22,7 @@ _BOOLEANS = {"t": True, "true": True, "on": True, "f": False, "false": False, "o
 
 
 class Unevaluable(Exception):
-    """pgbench would end the client here."""
+    """An error in an expression, at which pgbench would abort the client."""
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -100,7 +100,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(expression: str, variables: Mapping[str, str], random: Random) -> Value:
-    """`variables` hold text, as `spelt` gives it or as \\gset stored it."""
+    """The value of an expression.
+
+    `variables` hold text, as `spelt` gives it or as \\gset stored it.
+    """
     try:
         parser = _Parser(_TOKEN.findall(expression.replace("\\\n", " ")), variables, random)
         lazy = parser.expression(_OR)
@@ -112,14 +115,17 @@ def evaluate(expression: str, variables: Mapping[str, str], random: Random) -> V
 
 
 def spelt(value: Value) -> str:
-    """As pgbench puts it into SQL."""
+    """A value as the text that pgbench puts into SQL."""
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "true", False: "false"}[value]
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 class _Parser:
-    """It gives functions, since CASE, AND and OR must not evaluate what they do not need."""
+    """A parser that turns an expression into a function that computes it.
+
+    Evaluation is lazy, since CASE, AND and OR must not evaluate what they do not need.
+    """
 
     def __init__(self, tokens: list[str], variables: Mapping[str, str], random: Random) -> None:
         self._tokens = ["", *reversed(tokens)]
@@ -211,7 +217,7 @@ class _Parser:
 
 
 def _strict(operation: Callable[..., Any], operands: list[_Lazy]) -> _Lazy:
-    """NULL if any operand is."""
+    """A lazy call of `operation` that gives NULL if any operand is NULL."""
 
     def result() -> Any:
         values = [operand() for operand in operands]

@@ -22,7 +22,11 @@ def uses_variables(script: str) -> bool:
 
 
 def filled(sql: str, variables: Mapping[str, str], *, as_parameters: bool) -> str:
-    """As the server gets it. A parameter's value is like a string whose type is left open."""
+    """The SQL as the server gets it, with its variables filled in.
+
+    With `as_parameters`, each value becomes a string literal, whose type is left open like a
+    parameter's.
+    """
 
     def value(found: re.Match[str]) -> str:
         if (text := variables.get(found[1])) is None:
@@ -33,7 +37,7 @@ def filled(sql: str, variables: Mapping[str, str], *, as_parameters: bool) -> st
 
 
 def with_stand_ins(sql: str, script: str, stand_in: Callable[[], str]) -> str:
-    """One of the script's statements, for when no value is known.
+    """One of the script's statements with a stand-in for each variable, when no value is known.
 
     Inside quotes, only a variable that the script sets is taken for one.
     """
@@ -49,7 +53,8 @@ def with_stand_ins(sql: str, script: str, stand_in: Callable[[], str]) -> str:
 def without_variables(sql: str, *, takes_any: bool) -> str:
     """SQL that means the same, and in which pgbench finds no variable.
 
-    With the simple protocol it takes only those that exist. With the others it `takes_any`.
+    With the simple protocol, pgbench replaces only variables that exist. With the others it takes
+    any `:name` for one: pass `takes_any` for those.
     """
 
     def is_taken(found: re.Match[str]) -> bool:

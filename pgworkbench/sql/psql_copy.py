@@ -11,13 +11,18 @@ _SOURCE = re.compile(r"\s*(?:'(?P<quoted>(?:[^']|'')*)'|(?P<bare>[^\s;]+))")
 
 @dataclass(frozen=True)
 class ClientCopy:
+    """A \\copy as the COPY … FROM STDIN to send, and the file that holds its rows."""
+
     statement: str
     # None where the rows follow in the script.
     file: str | None
 
 
 def read_copy(arguments: str) -> ClientCopy:
-    """Raise InputError unless it loads a table from a file or from the script."""
+    """Parse the arguments of a \\copy.
+
+    Raise InputError unless it loads a table from a file or from the script.
+    """
     depth = 0
     for token in tokens(arguments):
         depth += {"(": 1, ")": -1}.get(token.text, 0)

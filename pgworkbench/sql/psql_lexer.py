@@ -55,7 +55,10 @@ class Backslash:
 
 
 class Lexer:
-    """The state between two lines. It reads `variables` as they are at each moment."""
+    """A lexer that is fed a psql script line by line.
+
+    It reads `variables` as they are at each moment.
+    """
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
@@ -70,7 +73,10 @@ class Lexer:
         self._has_code = False
 
     def read(self, text: str, line: int) -> Iterator[SqlToSend | Backslash]:
-        """What ends on this line. Act on each before taking the next."""
+        """Yield the statements and commands that end on this line.
+
+        Act on each before taking the next.
+        """
         self._line, position, expansions = line, 0, 0
         while position < len(text):
             if self._open:
@@ -119,7 +125,7 @@ class Lexer:
                 # So that our parser and the server agree on where it ends.
                 mark = " E'"
             self._open = "E'" if mark.strip().upper() == "E'" else mark
-            self._comments = int(mark == "/*")
+            self._comments = 1 if mark == "/*" else 0
         elif found[0] in ("(", ")") and self.active:
             self._depth = max(self._depth + (1 if mark == "(" else -1), 0)
         self._add(mark, is_code=found[0] != "/*")
@@ -158,7 +164,8 @@ class Lexer:
         starts_shell, is_new = False, True
         while position < len(text) and text[position] != "\\":
             if part := _ARGUMENT_PART.match(text, position):
-                arguments += [""] if is_new else []
+                if is_new:
+                    arguments.append("")
                 single = part["single"]
                 arguments[-1] += self._filled(part) if single is None else _unescaped(single)
                 starts_shell |= bool(part["shell"])

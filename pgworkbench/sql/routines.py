@@ -21,7 +21,7 @@ _MOST_GUESSES = 5
 
 
 def language_of(routine: Node) -> str:
-    """Of a DO block or a CREATE FUNCTION."""
+    """The language of a DO block or a CREATE FUNCTION."""
     given = routine.option("language", _options_field(routine))
     usual = "plpgsql" if routine.kind == "DoStmt" else "sql"
     return (given and given.constant) or usual
@@ -64,7 +64,7 @@ def _options_field(routine: Node) -> str:
 
 
 def _in_plpgsql(text: str, piece: Sequence[Token]) -> Iterator[Node]:
-    """What stands before one semicolon: any frame, and then at most one statement."""
+    """The trees of PL/pgSQL up to one semicolon: any frame, then at most one statement."""
     for start, token in enumerate(piece):
         if token.kind != "word" or token.name in _FRAME:
             continue

@@ -49,7 +49,10 @@ class Rules:
     def check_statement(
         self, text: str, place: Place, definitions: Definitions | None = None
     ) -> list[Effect]:
-        """Return the effects that are allowed. With `definitions` it reads stored SQL too."""
+        """Raise InputError if the statement breaks a rule, and else return its effects.
+
+        With `definitions`, the stored SQL behind it is checked too.
+        """
         allowed = []
         for tree, routine in trees_run_by(text, definitions):
             for effect in effects_of(tree, routine):

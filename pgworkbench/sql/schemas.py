@@ -25,9 +25,10 @@ _TAKE_A_NAME = ("nextval", "setval", "currval", "to_regclass", "pg_get_serial_se
 
 
 def schemas_named(tree: Node, shared: Collection[tuple[str, ...]] = ()) -> Iterator[str | None]:
-    """None stands for a search path that cannot be read. A routine's body counts too.
+    """The schemas that a statement names, also in a routine's body.
 
-    The name of a `shared` object, such as an extension's type, does not count.
+    None stands for a search path that cannot be read. The name of a `shared` object, such as an
+    extension's type, does not count.
     """
     if tree.kind == "CreateFunctionStmt":
         for statement in body_of(tree):
@@ -50,7 +51,7 @@ def schemas_named(tree: Node, shared: Collection[tuple[str, ...]] = ()) -> Itera
 
 
 def bare_relations(trees: Iterable[Node]) -> set[str]:
-    """The relations that they name without a schema, less those that they define themselves."""
+    """The relations that the statements name without a schema, except those that they define."""
     named: set[str] = set()
     defined: set[str] = set()
     for tree in trees:
@@ -82,8 +83,8 @@ def _names_in(node: Node) -> Iterator[list[str]]:
 def _names_in_strings(node: Node) -> Iterator[list[str]]:
     if node.kind == "TypeCast" and "".join(node.child("typeName").names("names")[-1:])[:3] == "reg":
         yield _name_in_text(node.constant or "")
-    elif set(node.names("funcname")[-1:]) & set(_TAKE_A_NAME):
-        yield from (_name_in_text(first.constant or "") for first in node.children("args")[:1])
+    elif set(node.names("funcname")[-1:]) & set(_TAKE_A_NAME) and (args := node.children("args")):
+        yield _name_in_text(args[0].constant or "")
 
 
 def _name_in_text(text: str) -> list[str]:

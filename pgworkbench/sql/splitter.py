@@ -22,13 +22,15 @@ _ROWS = re.compile(r"[^\n]*\n(.*?(?:^\\\.\r?$|\Z))", re.MULTILINE | re.DOTALL)
 
 
 class Token(NamedTuple):
+    """A piece of SQL, such as a word or a string, with its offset in the text."""
+
     kind: str
     text: str
     start: int
 
     @property
     def name(self) -> str:
-        """As PostgreSQL reads it, if it is an identifier or a keyword; else the text."""
+        """An identifier or a keyword as PostgreSQL reads it; for any other token, its text."""
         if self.kind == "quoted":
             return self.text[1:-1].replace('""', '"')
         return self.text.lower() if self.kind == "word" else self.text
@@ -57,7 +59,10 @@ class Statement:
 
 
 def tokens(text: str, position: int = 0, *, comments: bool = False) -> Iterator[Token]:
-    """Everything but spaces and comments. With `comments`, those between /* and */ too."""
+    """The tokens of a text, without spaces and comments.
+
+    With `comments`, /* */ comments are kept.
+    """
     while match := _TOKEN.match(text, position):
         if text.startswith("/*", position):
             start, position = position, _comment_end(text, position)
@@ -123,7 +128,7 @@ def terminated(text: str) -> str:
 
 
 def around_rows(script: str) -> Iterator[tuple[str, str]]:
-    """A script of psql's in pairs: SQL, and the rows that its last COPY … FROM stdin takes."""
+    """Split a psql script into pairs: SQL, and the rows that its last COPY … FROM stdin takes."""
     position = 0
     while _FROM_STDIN.search(script, position) and (rows := _next_rows(script, position)):
         yield script[position : rows.start(1)], rows[1]
@@ -132,12 +137,12 @@ def around_rows(script: str) -> Iterator[tuple[str, str]]:
 
 
 def without_rows(script: str) -> str:
-    """A script of psql's with spaces for its rows, so that all else keeps its place."""
+    """A psql script with spaces for its COPY rows, so that all else keeps its place."""
     return "".join(sql + re.sub(r"[^\n]", " ", rows) for sql, rows in around_rows(script))
 
 
 def quoted_text(value: str) -> str:
-    """A string that means the same whatever standard_conforming_strings is."""
+    """A string literal that means the same whatever standard_conforming_strings is."""
     doubled = value.replace("'", "''")
     return " E'{}'".format(doubled.replace("\\", "\\\\")) if "\\" in value else f"'{doubled}'"
 
@@ -175,7 +180,10 @@ def _next_rows(script: str, position: int) -> re.Match[str] | None:
 
 
 def _nesting(token: Token, before: list[Token], depth: int) -> int:
-    """Parentheses, and the BEGIN ATOMIC … END of a function, hold semicolons."""
+    """How the token changes the nesting depth: by 1, -1 or 0.
+
+    A semicolon ends no statement inside parentheses, or inside a function's BEGIN ATOMIC … END.
+    """
     if token.kind == "other":
         return {"(": 1, ")": -1}.get(token.text, 0)
     if token.kind != "word" or not before or before[0].name != "create":

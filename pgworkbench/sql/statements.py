@@ -22,7 +22,10 @@ _OF_THE_TRANSACTION = ("transaction", "transaction snapshot", "transaction_isola
 
 
 def tree_of(text: str) -> Node:
-    """Of one statement, which may hold pgbench's variables. UNREADABLE if the parser refuses it."""
+    """The parse tree of one statement, which may hold pgbench's variables.
+
+    It is UNREADABLE if the parser refuses the statement.
+    """
     if tree := parse(text):
         return tree
     if VARIABLE.search(text):
@@ -53,16 +56,22 @@ def controls_transaction(tree: Node) -> bool:
 
 
 def may_write(script: Script) -> bool:
-    """A guess, for estimates: a function can write too. The dry run finds out for certain."""
+    """Whether a script seems to write.
+
+    This is a guess, for estimates: a function can write too. The dry run finds out for certain.
+    """
     if script.builtin:
         return script.builtin != "select-only"
     return _may_write(script.sql)
 
 
 def functions_called(tree: Node) -> set[str]:
-    """Their names, without a schema. A trigger's function counts too."""
+    """The names of the functions that a statement calls, without schemas.
+
+    A trigger's function counts too.
+    """
     calls = (node for node in tree.walk() if node.kind != "CreateFunctionStmt")
-    return {name for node in calls for name in node.names("funcname")[-1:]}
+    return {name[-1] for node in calls if (name := node.names("funcname"))}
 
 
 def new_tables(tree: Node) -> Iterator[tuple[Node, str]]:

@@ -28,7 +28,7 @@ _HELPERS = {"split_part", "starts_with", "extract", "unnest", "concat", "count",
 
 
 def relations_of(tree: Node) -> list[tuple[str, str]]:
-    """The schema, or "", and the name of each relation. The queries of a WITH are none."""
+    """The schema, or "", and the name of each relation. The names of WITH queries are left out."""
     named, aliases, others = [], [], set()
     for node in tree.walk():
         if node.kind == "RangeVar":

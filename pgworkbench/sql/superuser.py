@@ -21,7 +21,7 @@ _HARMLESS_ROLE_OPTIONS |= {"bypassrls"}
 
 
 def powers_asked(script: Script) -> Iterator[tuple[Place, str]]:
-    """Where it plainly starts a program, touches a file or reaches another server.
+    """Each place where a script plainly starts a program, touches a file or reaches another server.
 
     This only lets us ask beforehand. It is the server that refuses unconfirmed SQL these powers.
     """
@@ -40,7 +40,8 @@ def _powers_in(sql: str) -> list[tuple[int, str]]:
 
 
 def _only_inserts_constants(statement: Statement) -> bool:
-    """Most of a large set-up is such statements. They call nothing, so need no parsing."""
+    """Whether the statement is an INSERT of constants alone."""
+    # Most of a large set-up is such statements. They call nothing, so need no parsing.
     shape = "".join(
         _KEYWORDS.get(token.name, "n")
         if token.kind == "word"

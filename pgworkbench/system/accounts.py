@@ -15,7 +15,7 @@ _STAND_INS = Path("/var/lib/pgworkbench")
 
 
 def server_account() -> Account | None:
-    """Who runs PostgreSQL for us. None means ourselves, as for everyone but root."""
+    """The account that runs PostgreSQL for us. None means our own, as for everyone but root."""
     if sys.platform == "win32" or os.geteuid() != 0:
         return None
     import pwd

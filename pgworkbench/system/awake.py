@@ -10,7 +10,7 @@ from pgworkbench.system.processes import DEVNULL, PIPE, Child
 
 @contextmanager
 def kept_awake() -> Iterator[None]:
-    """Where the system has no way to ask for this, nothing happens."""
+    """Keep the machine awake for a `with` block, where the system has a way to ask for that."""
     if sys.platform == "win32":
         import ctypes
 

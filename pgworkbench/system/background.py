@@ -6,7 +6,10 @@ from typing import Self
 
 
 class Background(ABC):
-    """Entering starts `_work`. Leaving sets `_over`, and waits for it to return."""
+    """A thread that runs for a `with` block.
+
+    Entering starts `_work`. Leaving sets `_over`, and waits for `_work` to return.
+    """
 
     def __init__(self, name: str) -> None:
         self._over = threading.Event()

@@ -28,6 +28,7 @@ def disk_temp_folder() -> Path:
 
 @contextmanager
 def private_folder(parent: Path | None = None, owner: Account | None = None) -> Iterator[Path]:
+    """A temporary folder that only its owner can enter, removed even if the app is killed."""
     if owner and parent is None and not can_reach(Path(tempfile.gettempdir())):
         parent = disk_temp_folder()
     reaper.start()  # It takes a moment, in which a kill would leave the folder.
@@ -117,7 +118,10 @@ def disk_bytes(*folders: Path) -> int:
 
 
 def lies_in(path: Path, folder: Path | None) -> bool:
-    """Also when links are followed. A path that is spelt to lie elsewhere is never touched."""
+    """Whether `path` is inside `folder`, both as written and with links followed.
+
+    A path that is written as lying elsewhere is never accessed.
+    """
     if folder is None:
         return False
     spelt, within = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100 - resolve() would look at it.

@@ -109,10 +109,10 @@ def end_servers_in(folders: Sequence[Path]) -> None:
     family = []
     for process in psutil.process_iter(["name", "cmdline"]):
         words = process.info["cmdline"] or []
-        data = words[words.index("-D") + 1 :][:1] if "-D" in words else []
-        if process.info["name"] == "postgres" and any(
-            Path(d).is_relative_to(f) for d in data for f in folders
-        ):
+        if process.info["name"] != "postgres" or "-D" not in words[:-1]:
+            continue
+        data = Path(words[words.index("-D") + 1])
+        if any(data.is_relative_to(folder) for folder in folders):
             with suppress(psutil.Error):
                 process.suspend()  # So that it starts no backend that we would miss.
                 family += [process, *process.children(recursive=True)]

@@ -11,7 +11,7 @@ from pgworkbench.domain.records.servers import Machine
 
 
 def this_machine() -> Machine:
-    """Without its name, which an export would have to hide."""
+    """A description of this machine, without its name, which an export would have to hide."""
     cpu = platform.machine()
     with suppress(OSError):
         if model := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):

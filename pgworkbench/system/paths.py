@@ -11,12 +11,12 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def home_folder() -> Path:
-    """The library, settings and kept sandboxes."""
+    """The folder of the library, the settings and the kept sandboxes."""
     return _folder("PGWORKBENCH_HOME", platformdirs.user_data_path("pgworkbench", False))
 
 
 def cache_folder() -> Path:
-    """Downloaded builds, which several homes may share."""
+    """The folder of downloaded builds, which several homes may share."""
     return _folder("PGWORKBENCH_CACHE", platformdirs.user_cache_path("pgworkbench", False))
 
 

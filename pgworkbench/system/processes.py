@@ -72,7 +72,7 @@ class Child:
         reaper.forget_process(self.pid)
 
     def kill(self) -> None:
-        """With no chance to tidy up."""
+        """Kill the process and its children, with no chance to tidy up."""
         if self.process.poll() is None:
             end_tree(self.pid, KILL, 0)
         self.end()
@@ -87,6 +87,8 @@ class Child:
 
 @dataclass(frozen=True)
 class Completed:
+    """The exit status and output of a command that has ended."""
+
     status: int
     stdout: str
     stderr: str

@@ -39,7 +39,7 @@ def read_text(path: Path, limit: int = _DEFAULT_LIMIT) -> str:
 
 
 def read_sql(path: Path) -> str:
-    """As `read_text`, but a carriage return inside a value stays."""
+    """The text of an SQL file, as `read_text` gives it, but a carriage return in a value stays."""
     with open_bytes(path) as file:
         return with_own_newlines(_limited(file, path.name, _DEFAULT_LIMIT))
 

@@ -51,7 +51,9 @@ def exchange(key: str, text: bytes | None, dask_worker: Any = None) -> tuple[byt
         threading.Thread(target=shell.read, daemon=True).start()
         threading.Thread(target=shell.guard, args=(shells, key), daemon=True).start()
     shell = shells[key]
-    shell.asked = time.monotonic() - _ABANDONED_SECONDS * (text is None)
+    now = time.monotonic()
+    # To hang up, make the shell look abandoned.
+    shell.asked = now - _ABANDONED_SECONDS if text is None else now
     with contextlib.suppress(OSError, ValueError):
         while text:
             text = text[shell.process.stdin.write(text) :]

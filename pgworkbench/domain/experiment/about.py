@@ -6,6 +6,8 @@ from typing import Literal
 
 
 class Topic(StrEnum):
+    """The heading under which an experiment is listed."""
+
     OWN = "Your own questions"
     STORAGE = "Storage and bloat"
     INDEXES = "Indexes and plans"
@@ -16,7 +18,7 @@ class Topic(StrEnum):
 
 @dataclass(frozen=True)
 class Publication:
-    """Somebody else's result. `url` only where it is known."""
+    """A result that somebody else published. `url` is empty where it is not known."""
 
     credit: str
     finding: str

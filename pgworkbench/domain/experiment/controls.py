@@ -153,10 +153,10 @@ COMMON = (*LIMITS, POOLER)
 
 
 def rounds(default: int = 6, quick: int = 3, full: int = 10) -> tuple[Param[Any], ...]:
-    """For an experiment whose trials are timed."""
+    """The parameters of an experiment whose trials are timed: rounds, margin, order and seed."""
     return replace(ROUNDS, default=default, quick=quick, full=full), MARGIN, ORDER, SEED
 
 
 def load_time(default: int = 10, quick: int = 2, full: int = 60) -> tuple[Param[Any], ...]:
-    """For an experiment that runs pgbench for a set time."""
+    """The parameters of a pgbench load of a set length: duration, warm-up and load host."""
     return replace(DURATION, default=default, quick=quick, full=full), WARMUP, LOAD_FROM

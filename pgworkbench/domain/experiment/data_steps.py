@@ -33,9 +33,10 @@ class Vacuum:
 
 @dataclass(frozen=True)
 class Analyze:
-    """ANALYZE of every scratch table, and VACUUM so that autovacuum need not come in a trial.
+    """ANALYZE of every scratch table, and VACUUM so that autovacuum need not run in a trial.
 
-    The first of a dataset's that `keeps_dead_rows` keeps them for good.
+    With `keeps_dead_rows`, tables that have dead rows or autovacuum off are not vacuumed. Those
+    that a dataset's first Analyze leaves out are left out of its later ones too.
     """
 
     keeps_dead_rows: bool
@@ -107,7 +108,7 @@ class UserSql:
 
 @dataclass(frozen=True)
 class DryRun:
-    """One run of each script that leaves nothing. It finds errors, and whether any writes."""
+    """One run of each script that leaves no change. It finds errors, and whether any writes."""
 
     scripts: tuple[Script, ...]
     protocol: QueryProtocol = "simple"
@@ -129,12 +130,15 @@ class Extension:
 
 @dataclass(frozen=True)
 class ScratchRole:
-    """A role that cannot log in and that our sessions can take: `{scratch_role}`."""
+    """The step that creates `{scratch_role}`: a NOLOGIN role that our sessions can switch to."""
 
 
 @dataclass(frozen=True)
 class Tablespace:
-    """`{chosen_tablespace}`: a server's `existing` one, or in a sandbox a new one in `folder`."""
+    """The step that provides `{chosen_tablespace}`.
+
+    That is the server's `existing` tablespace, or in a sandbox a new one in `folder`.
+    """
 
     existing: str
     folder: str
@@ -142,7 +146,11 @@ class Tablespace:
 
 @dataclass(frozen=True)
 class SampleColumn:
-    """`{sample_column}`: the one that the user wants, or else the first of the earliest type."""
+    """The step that chooses `{sample_column}`, a column of the sampled table.
+
+    That is the `wanted` one, or else the first column of the earliest of `types` that the table
+    has.
+    """
 
     wanted: str
     types: tuple[str, ...]
@@ -168,7 +176,7 @@ class CopyRows:
 
 @dataclass(frozen=True)
 class SinceVersion:
-    """SQL that servers before this major version go without."""
+    """SQL that runs only on this major version or later."""
 
     major: int
     statement: Sql

@@ -20,22 +20,28 @@ MAX_LEVELS = 64
 
 
 class Kind(ABC, Generic[T]):
-    """`parse` takes back whatever `dump` or `text` gave."""
+    """The type of a parameter: how its values are parsed, stored and shown.
+
+    `parse` accepts whatever `dump` or `text` returned.
+    """
 
     @abstractmethod
     def parse(self, raw: object) -> T:
-        """From text or plain data. The error's message reads on from the parameter's name."""
+        """Read a value from text or plain data, or raise InputError.
+
+        The error's message continues a sentence that begins with the parameter's name.
+        """
 
     def dump(self, value: T) -> Any:
-        """Plain data for JSON and TOML."""
+        """The value as plain data for JSON and TOML."""
         return value
 
     def text(self, value: T) -> str:
-        """As `--set` takes it and a one-line field shows it."""
+        """The value as `--set` takes it and a one-line field shows it."""
         return str(value)
 
     def describe(self) -> str:
-        """What may be typed."""
+        """A phrase that says what may be typed."""
         return "text"
 
     @property
@@ -44,7 +50,7 @@ class Kind(ABC, Generic[T]):
 
 
 def quantity(raw: object, steps: Mapping[str, float], expected: str) -> float:
-    """A number, with or without one of the suffixes in `steps`."""
+    """Parse a number, with or without one of the suffixes in `steps`."""
     text = str(raw).strip()
     found = _QUANTITY.fullmatch(re.sub(r"[,_ ]", "", text) if _GROUPED.fullmatch(text) else text)
     factors = {"": 1.0} | {suffix.lower(): factor for suffix, factor in steps.items()}
@@ -56,7 +62,10 @@ def quantity(raw: object, steps: Mapping[str, float], expected: str) -> float:
 
 
 def boolean(text: str) -> bool | None:
-    """As PostgreSQL spells them: any unambiguous start of on, off, true, false, yes or no."""
+    """Parse a boolean as PostgreSQL does; None if the text is not one.
+
+    It may be 1, 0, or any unambiguous prefix of on, off, true, false, yes or no.
+    """
     word = text.strip().lower()
     truths = {full in _TRUE for full in _TRUE + _FALSE if word and full.startswith(word)}
     return truths.pop() if len(truths) == 1 else None
@@ -64,6 +73,8 @@ def boolean(text: str) -> bool | None:
 
 @dataclass(frozen=True)
 class Number(Kind[float]):
+    """A number within limits, with an optional suffix such as %."""
+
     minimum: float = 0
     maximum: float = 1e12
     suffix: str = ""
@@ -82,6 +93,8 @@ class Number(Kind[float]):
 
 @dataclass(frozen=True)
 class Count(Kind[int]):
+    """A whole number within limits, which may be written as `10k` or `2M`."""
+
     minimum: int = 1
     maximum: int = 2_000_000_000
 
@@ -101,7 +114,7 @@ class Count(Kind[int]):
 
 @dataclass(frozen=True)
 class PgbenchScale(Count):
-    """A scale, or the size of database that it should give."""
+    """A pgbench scale factor, given as such or as the size of database that it should make."""
 
     maximum: int = 20_000
 
@@ -117,7 +130,7 @@ class PgbenchScale(Count):
 
 @dataclass(frozen=True)
 class Seconds(Kind[int]):
-    """Whole seconds, since pgbench takes no less."""
+    """A duration in whole seconds, since pgbench takes no fractions."""
 
     minimum: int = 1
     maximum: int = 86_400
@@ -142,6 +155,8 @@ class Seconds(Kind[int]):
 
 @dataclass(frozen=True)
 class ByteSize(Kind[int]):
+    """A size in bytes, which may be written as `64MB`."""
+
     minimum: int = 0
     maximum: int = 1024**5
 
@@ -163,6 +178,8 @@ class ByteSize(Kind[int]):
 
 @dataclass(frozen=True)
 class Flag(Kind[bool]):
+    """A boolean, written as on or off."""
+
     def parse(self, raw: object) -> bool:
         if (truth := boolean(str(raw))) is None:
             raise InputError(f'must be on or off, not "{str(raw)[:40]}".')
@@ -177,7 +194,7 @@ class Flag(Kind[bool]):
 
 @dataclass(frozen=True)
 class Choice(Kind[str]):
-    """`notes` say in a few words what an option means."""
+    """One of a fixed set of options. `notes` say in a few words what an option means."""
 
     options: tuple[str, ...]
     notes: Mapping[str, str] = field(default_factory=dict)
@@ -195,7 +212,7 @@ class Choice(Kind[str]):
 
 @dataclass(frozen=True)
 class Text(Kind[str]):
-    """One line. The empty text means "none"."""
+    """One line of text. The empty string means "none"."""
 
     example: str = ""
 
@@ -212,6 +229,8 @@ class Text(Kind[str]):
 
 @dataclass(frozen=True)
 class PathName(Text):
+    """The path of a file or a folder."""
+
     folder: bool = False
     # For a folder. Any other may be written to.
     is_only_read: bool = False
@@ -222,7 +241,10 @@ class PathName(Text):
 
 @dataclass(frozen=True)
 class ServerName(Text):
-    """Only a name: a connection string here would put its password in the library."""
+    """The name of a saved server.
+
+    A connection string is refused: it would put its password in the library.
+    """
 
     def parse(self, raw: object) -> str:
         name = super().parse(raw)
@@ -236,7 +258,7 @@ class ServerName(Text):
 
 @dataclass(frozen=True)
 class ListOf(Kind[tuple[T, ...]]):
-    """Different values, in the order given."""
+    """A list of distinct values, in the order given."""
 
     item: Kind[T]
 

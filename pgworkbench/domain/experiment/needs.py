@@ -10,6 +10,8 @@ from pgworkbench.domain.sql import name
 
 
 class Severity(StrEnum):
+    """What a finding means for the run."""
+
     BLOCKS = "blocks"
     # The case is left out, unless the user asked for it by name or no other remains.
     SKIPS = "skips"
@@ -20,7 +22,10 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """`fix` is the way out: a sentence, or a GRANT. `code` makes it a warning of the run too."""
+    """Something that pre-flight found about a server or a request.
+
+    `fix` is the remedy: a sentence, or a GRANT. A `code` makes it a warning of the run too.
+    """
 
     severity: Severity
     message: str
@@ -64,7 +69,10 @@ def version(major: int, feature: str) -> Need:
 
 
 def extension(extension_name: str, *, trusted: bool = False) -> Need:
-    """`trusted` extensions can be created by a database's owner, from 13 on."""
+    """The need for an extension that is installed, or that the role may create.
+
+    From PostgreSQL 13 on, a database's owner can create a `trusted` one.
+    """
 
     def check(server: ServerFacts) -> Finding | None:
         can = server.capabilities
@@ -82,7 +90,7 @@ def extension(extension_name: str, *, trusted: bool = False) -> Need:
 
 
 def sandbox(reason: str) -> Need:
-    """`reason` reads on from "This run", as in "restarts the server"."""
+    """The need for a sandbox. `reason` continues "This run", as in "restarts the server"."""
     return lambda server: _unless(
         server.sandbox, f"This run {reason}, so it is for sandboxes only.", "Choose a sandbox."
     )

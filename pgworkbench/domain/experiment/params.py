@@ -15,7 +15,10 @@ L = TypeVar("L", bound=Level)
 
 @dataclass(frozen=True, eq=False)
 class Param(Generic[T]):
-    """`default` is the standard size's value. A preset may be a function of earlier parameters."""
+    """A parameter of an experiment, with a preset value for each size.
+
+    `default` is the standard size's value. A preset may be a function of earlier parameters.
+    """
 
     name: str
     label: str
@@ -49,7 +52,7 @@ class Factor(Param[tuple[L, ...]]):
 
 
 class ValueProblem(InputError):
-    """A parameter's value is wrong. The wizard shows it at that field."""
+    """An error in a parameter's value. The wizard shows it at that field."""
 
     def __init__(
         self, name: str, message: str, hint: str = "", *, cause: InputError | None = None
@@ -77,12 +80,12 @@ class Values:
         return value
 
     def get(self, param: Param[T], otherwise: T) -> T:
-        """For a parameter that not every experiment has."""
+        """The value of a parameter, or `otherwise` if this experiment does not have it."""
         value: T = self.by_name.get(param.name, otherwise)
         return value
 
     def dumped(self, param: Param[Any]) -> Any:
-        """As plain data."""
+        """A parameter's value as plain data, for JSON and TOML."""
         return param.kind.dump(self[param])
 
     def problem(self, name: str, message: str, hint: str = "") -> ValueProblem:
@@ -95,7 +98,7 @@ class Values:
 
 @dataclass(frozen=True)
 class CaseSpec:
-    """One case before it has a server: `cell[FACTOR]` is its level, `cell[PARAM]` a value."""
+    """One case before it has a server: `case[FACTOR]` is its level, `case[PARAM]` a value."""
 
     values: Values
     levels: Levels

@@ -33,6 +33,8 @@ class ProgramCall:
 
 @dataclass(frozen=True)
 class Execution:
+    """The result of running a client program."""
+
     seconds: float
     # In bytes, of the process itself; None if it ended before it could be looked at.
     peak_rss: int | None
@@ -42,7 +44,7 @@ class Execution:
 
     @property
     def first_error(self) -> str:
-        """Its first error, or else its last words."""
+        """The first line of output that mentions an error, or else the last, or else the status."""
         lines = [line.strip() for line in self.output.splitlines() if line.strip()]
         errors = [line for line in lines if "error" in line.lower()]
         return (errors[:1] or lines[-1:] or [f"it ended with status {self.status}"])[0]
@@ -50,6 +52,8 @@ class Execution:
 
 @dataclass(frozen=True)
 class DiskUsage:
+    """A number of files, and their total size."""
+
     count: int
     bytes: int
 
@@ -58,7 +62,7 @@ class Programs(Protocol):
     """A trial's client programs. They work in one private folder, which goes with the trial."""
 
     def run(self, command: ProgramCall, *, check: bool = True) -> Execution:
-        """Run it against the case's database, with the live memory chart following it.
+        """Run a program against the case's database, with the live memory chart following it.
 
         With `check`, an exit status other than 0 fails the run.
         """

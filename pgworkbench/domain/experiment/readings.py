@@ -8,7 +8,10 @@ from pgworkbench.domain.errors import QueryError
 
 @dataclass(frozen=True)
 class RelationSize:
-    """In bytes. `table` is the main fork alone; `total` has the other forks too."""
+    """A relation's sizes in bytes.
+
+    `table` is the main fork alone; `total` has the other forks too.
+    """
 
     table: int
     indexes: int
@@ -18,7 +21,10 @@ class RelationSize:
 
 @dataclass(frozen=True)
 class Memory:
-    """In bytes. RSS counts the shared buffers that a process has touched; `private` does not."""
+    """A process's memory in bytes.
+
+    `rss` counts the shared buffers that it has touched; `private` does not.
+    """
 
     rss: int
     private: int
@@ -26,7 +32,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Attempt:
-    """A statement that was allowed to fail."""
+    """The result of a statement that was allowed to fail."""
 
     rows: list[tuple[Any, ...]]
     columns: tuple[str, ...] = ()

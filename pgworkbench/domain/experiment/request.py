@@ -9,6 +9,8 @@ from pgworkbench.domain.records.servers import Target
 
 
 class Size(StrEnum):
+    """How large a run is, which selects each parameter's preset."""
+
     QUICK = "quick"
     STANDARD = "standard"
     FULL = "full"
@@ -35,7 +37,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class Request:
-    """`values` override `size`; each is text as for `--set`, or plain data as in TOML or JSON."""
+    """A request to run an experiment.
+
+    `values` override the presets of `size`. Each is text as for `--set`, or plain data as in TOML
+    or JSON.
+    """
 
     experiment: str
     values: Mapping[str, object] = field(default_factory=dict)
@@ -49,7 +55,7 @@ class Request:
     trusted: bool = False
 
     def with_own(self, values: Mapping[str, object], targets: tuple[Target, ...]) -> "Request":
-        """With values and targets that the user gives in place of the origin's."""
+        """A copy with the user's own values and targets in place of the origin's."""
         source, origin = self.source, self.origin
         if source:
             # An error in one of these values must not point at the file's line.

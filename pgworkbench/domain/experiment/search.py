@@ -29,7 +29,10 @@ class Lookup(Protocol):
 
 @dataclass(frozen=True)
 class ComposedRun:
-    """What a search really runs. `next_stage` goes by the trials so far, and ends with None."""
+    """What a search really runs.
+
+    `next_stage` chooses the next stage from the trials so far, and returns None at the end.
+    """
 
     experiment: Experiment
     values: Values

@@ -41,7 +41,7 @@ class SqlText(Kind[Script]):
 
 @dataclass(frozen=True)
 class Scripts(Kind[tuple[Script, ...]]):
-    """A workload."""
+    """A workload: a list of pgbench scripts."""
 
     def parse(self, raw: object) -> tuple[Script, ...]:
         items = _listed(raw)
@@ -65,7 +65,7 @@ class Scripts(Kind[tuple[Script, ...]]):
 
 @dataclass(frozen=True)
 class Variants(Kind[tuple[Variant, ...]]):
-    """The first is the baseline."""
+    """A list of candidates to compare. The first is the baseline."""
 
     def parse(self, raw: object) -> tuple[Variant, ...]:
         return _distinct(tuple(map(self._variant, _listed(raw), range(1, 10**6))))
@@ -188,7 +188,10 @@ def _script(raw: object, name: str) -> Script:
 
 
 def _bound_as_text(bindings: object) -> dict[str, object]:
-    """TOML has booleans, dates and times of its own. The server reads them from their text."""
+    """A script's `bindings` field, with TOML's booleans, dates and times turned into text.
+
+    The server reads such values from their text.
+    """
 
     def text(value: object) -> object:
         if isinstance(value, date | time):
@@ -215,7 +218,7 @@ def _check(script: Script) -> None:
         raise InputError(f"must have weights from 1 to 1,000,000, not {script.weight}.")
     for number, binding in script.bindings.items():
         sources = [binding.range, binding.values, binding.query.strip()]
-        if sum(map(bool, sources)) != 1 or not number.isdecimal():
+        if len([each for each in sources if each]) != 1 or not number.isdecimal():
             raise InputError(f"must bind ${number} to one of: a range, values, a query.")
         if binding.range and not -(2**62) < binding.range[0] <= binding.range[1] < 2**62:
             raise InputError(f"must give ${number} a range from low to high.")
@@ -226,7 +229,7 @@ def _check(script: Script) -> None:
 
 
 def _plain(script: Script) -> dict[str, Any]:
-    """Without the file that it came from: a stored run must not depend on one."""
+    """A script as plain data, without its file's name: a stored run must not depend on a file."""
     bare = msgspec.structs.replace(script, file="", line=1)
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(bare))
     return plain

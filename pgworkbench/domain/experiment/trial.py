@@ -106,7 +106,10 @@ class Examination(Protocol):
         """Each script's buffers and rows. They are found once for a case."""
 
     def lines_without_rows(self) -> list[set[int]]:
-        """Each script's queries that meet no row, before a load that writes and after it."""
+        """For each script, the lines of the queries that find no row.
+
+        If the load writes, a query counts only if it finds none both before the load and after it.
+        """
 
     def digests(self, *, count_only: bool) -> list[str]:
         """Digests of the rows that the scripts return: a line for each draw of their values."""
@@ -119,7 +122,7 @@ class Backends(Protocol):
         """One backend's RSS and private memory. It is cheap enough to read after each step."""
 
     def footprints(self, pids: Sequence[int]) -> list[Footprint]:
-        """Their memory in detail; empty where it cannot be read."""
+        """These backends' memory in detail; empty where it cannot be read."""
 
 
 class SandboxControl(Protocol):
@@ -132,7 +135,7 @@ class SandboxControl(Protocol):
     def bin_folder(self) -> Path: ...
 
     def stopped(self, *, evict: Sequence[Path] = ()) -> AbstractContextManager[None]:
-        """Shut it down for a block, which closes every session of the trial.
+        """Shut the sandbox down for a `with` block. This closes every session of the trial.
 
         The files to `evict` leave the system's cache, and the trial then counts as a cold one.
         """

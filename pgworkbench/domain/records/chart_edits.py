@@ -20,7 +20,10 @@ class Annotation(Struct, frozen=True, omit_defaults=True):
 
 
 class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """None leaves a thing as the run made it. Series go by their original names."""
+    """The user's changes to one chart.
+
+    None leaves a property as the run made it. Series are keyed by their original names.
+    """
 
     preset: str = "slide"
     theme: str = "light"
@@ -39,7 +42,7 @@ class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
     footer: bool = False
 
     def label(self, series: Bars | Line) -> str:
-        """A published series says so, whatever it was renamed to."""
+        """The name to show for a series. A published one says so, whatever it was renamed to."""
         lead = _lead(series)
         inherited = (self.names.get(lead) or lead) + series.name.removeprefix(lead)
         name = self.names.get(series.name) or inherited
@@ -51,6 +54,9 @@ class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def _lead(series: Bars | Line) -> str:
-    """A dashed `lz4, Private memory` stands beside `lz4`, and follows its name and colour."""
+    """The name of the series whose name and colour this one follows.
+
+    A dashed `lz4, Private memory` follows `lz4`. Any other series follows itself.
+    """
     beside = isinstance(series, Line) and series.style == "dashed" and not series.published
     return series.name.rsplit(", ", 1)[0] if beside else series.name

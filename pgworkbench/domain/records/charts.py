@@ -41,7 +41,10 @@ class _Data(Struct, frozen=True, kw_only=True):
 
 
 class Bars(_Data, frozen=True, kw_only=True):
-    """One bar in each category. None is "not available", never a bar of height zero."""
+    """A series with one bar in each category.
+
+    None is "not available", never a bar of height zero.
+    """
 
     values: Numbers
 
@@ -71,6 +74,8 @@ class _Chart(Struct, frozen=True, kw_only=True, tag_field="kind"):
 
 
 class BarChart(_Chart, frozen=True, kw_only=True, tag="bars"):
+    """A chart of bars by category, side by side or stacked."""
+
     categories: tuple[str, ...]
     series: tuple[Bars, ...]
     y: Scale
@@ -80,7 +85,7 @@ class BarChart(_Chart, frozen=True, kw_only=True, tag="bars"):
 
 
 class LineChart(_Chart, frozen=True, kw_only=True, tag="lines"):
-    """With `dates`, x is seconds since the epoch."""
+    """A chart of curves. With `dates`, x is seconds since the epoch."""
 
     series: tuple[Line, ...]
     x: Scale
@@ -91,6 +96,8 @@ class LineChart(_Chart, frozen=True, kw_only=True, tag="lines"):
 
 
 class Interval(Struct, frozen=True):
+    """A row of an IntervalChart: a ratio, its confidence interval and its verdict."""
+
     label: str
     ratio: float
     low: float | None
@@ -116,6 +123,8 @@ class Tile(Struct, frozen=True):
 
 
 class MatrixChart(_Chart, frozen=True, kw_only=True, tag="matrix"):
+    """A grid of tiles, with labelled rows and columns."""
+
     rows: tuple[str, ...]
     columns: tuple[str, ...]
     tiles: tuple[tuple[Tile, ...], ...]
@@ -132,6 +141,8 @@ class PlanColumn(Struct, frozen=True):
 
 
 class PlanChart(_Chart, frozen=True, kw_only=True, tag="plans"):
+    """Query plans side by side."""
+
     columns: tuple[PlanColumn, ...]
 
 

@@ -7,7 +7,10 @@ FOREIGN_COMMITS_A_SECOND = 50
 
 
 class LoadHost(Struct, frozen=True):
-    """Another machine that made load. Shares are of one core, but `cpu` is of the whole machine."""
+    """Another machine that generated load.
+
+    `cpu` is a share of the whole machine, and `busiest_thread` a share of one core.
+    """
 
     name: str
     cpu: float | None = None
@@ -18,6 +21,8 @@ class LoadHost(Struct, frozen=True):
 
 
 class LoadSeen(Struct, frozen=True, kw_only=True):
+    """A trial's pgbench load: how it was set up, what it achieved and the CPU that it used."""
+
     clients: int
     seconds: int | None
     rate: float
@@ -40,7 +45,10 @@ class LoadSeen(Struct, frozen=True, kw_only=True):
 
 
 class Hold(Struct, frozen=True):
-    """A transaction that stayed the oldest for at least `seconds`, with `transactions` since."""
+    """A transaction that stayed the oldest for at least `seconds`.
+
+    `transactions` is the age of its xmin.
+    """
 
     seconds: float
     transactions: int
@@ -48,7 +56,7 @@ class Hold(Struct, frozen=True):
 
 
 class Activity(Struct, frozen=True, kw_only=True):
-    """From looks at pg_stat_activity. Each count is of looks."""
+    """A summary of a trial's samples of pg_stat_activity. Each count is a number of samples."""
 
     looks: int
     # Of our own sessions, by `Type: event`.
@@ -62,6 +70,8 @@ class Activity(Struct, frozen=True, kw_only=True):
 
 
 class Counters(Struct, frozen=True, kw_only=True):
+    """How the server's cumulative statistics changed during a trial."""
+
     seconds: float
     checkpoint: bool | None
     wal_bytes: int | None
@@ -76,12 +86,17 @@ class Counters(Struct, frozen=True, kw_only=True):
 
 
 class Start(Struct, frozen=True):
+    """The size and the dead rows of the run's tables when a trial began."""
+
     bytes: int
     dead_tuples: int
 
 
 class MachineSeen(Struct, frozen=True, kw_only=True):
-    """Shares of the whole machine. Without its counters, the time of a small query stands in."""
+    """How busy the server's machine was during a trial, in shares of the whole machine.
+
+    Where its counters cannot be read, the time of a small query stands in.
+    """
 
     cores: int | None = None
     busy: float | None = None
@@ -93,6 +108,8 @@ class MachineSeen(Struct, frozen=True, kw_only=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Everything that was observed during one trial for the validity checks."""
+
     load: LoadSeen | None = None
     activity: Activity | None = None
     counters: Counters | None = None

@@ -13,6 +13,8 @@ _TAIL_SAMPLES = 10
 
 
 class Histogram(Struct, frozen=True):
+    """Counts of latencies, by logarithmic bucket."""
+
     counts: dict[int, int] = {}
 
     @property
@@ -33,7 +35,7 @@ class Histogram(Struct, frozen=True):
 
 
 def bucket_ms(bucket: float) -> float:
-    """The middle of a bucket."""
+    """The latency at the middle of a bucket, in milliseconds."""
     return math.pow(GROWTH, bucket + 0.5) / 1000
 
 

@@ -4,7 +4,7 @@ import msgspec
 
 
 class KeptSandboxRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """What is saved about one. Its password is in a file of its own."""
+    """What is saved about a kept sandbox. Its password is in a file of its own."""
 
     name: str
     version: str

@@ -8,6 +8,8 @@ from pgworkbench.domain.units import Unit
 
 
 class Better(StrEnum):
+    """The direction in which a metric improves."""
+
     HIGHER = "higher"
     LOWER = "lower"
 

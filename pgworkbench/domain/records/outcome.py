@@ -20,6 +20,8 @@ RESUMED = "resumed"
 
 
 class Verdict(StrEnum):
+    """How a candidate compares with its baseline."""
+
     BETTER = "better"
     WORSE = "worse"
     EQUIVALENT = "equivalent"
@@ -32,7 +34,10 @@ class Verdict(StrEnum):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """Candidate over baseline, both indexes of cases. The ratio is None over a baseline of zero."""
+    """One metric of a candidate, as a ratio to its baseline.
+
+    `baseline` and `candidate` are indexes of cases. The ratio is None if the baseline is zero.
+    """
 
     metric: str
     baseline: int
@@ -75,6 +80,8 @@ class Caveat(Struct, frozen=True):
 
 
 class CheckState(StrEnum):
+    """The result of a validity check."""
+
     PASSED = "passed"
     WARNED = "warned"
     UNKNOWN = "could not check"
@@ -97,6 +104,8 @@ class Advice(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
+    """A run's conclusion, with the comparisons, charts, tables and warnings behind it."""
+
     conclusion: str = ""
     caveats: tuple[Caveat, ...] = ()
     # What somebody else found, with their name.

@@ -4,8 +4,11 @@ from msgspec import Struct
 
 
 class PlanNode(Struct, frozen=True):
-    """`label` names the operation, its table and its index. Conditions are left out on purpose:
-    they can quote the user's data."""
+    """One node of a query plan.
+
+    `label` names the operation, its table and its index. Conditions are left out on purpose: they
+    can quote the user's data.
+    """
 
     depth: int
     label: str
@@ -16,7 +19,7 @@ class PlanNode(Struct, frozen=True):
 
 
 class QueryPlan(Struct, frozen=True):
-    """The top node comes first. Time and buffers are there only after ANALYZE."""
+    """A query's plan, top node first. Time and buffers are there only after ANALYZE."""
 
     nodes: tuple[PlanNode, ...]
     seconds: float | None = None
@@ -30,7 +33,7 @@ class QueryPlan(Struct, frozen=True):
 
     @property
     def shape(self) -> tuple[str, ...]:
-        """Equal for two plans that do the same thing, whatever their estimates."""
+        """The indented labels: equal for plans that do the same thing, whatever their estimates."""
         return tuple(f"{'  ' * node.depth}{node.label}" for node in self.nodes)
 
     def uses(self, index: str) -> bool:

@@ -7,6 +7,8 @@ import msgspec
 
 
 class Preferences(msgspec.Struct, frozen=True, kw_only=True):
+    """The options that the user has chosen for the app, and its window's geometry."""
+
     theme: Literal["system", "light", "dark"] = "system"
     # Folders of PostgreSQL binaries, besides those that are found by themselves.
     binary_folders: tuple[str, ...] = ()

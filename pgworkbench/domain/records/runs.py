@@ -23,6 +23,8 @@ LONGEST_TITLE = 300
 
 
 class Status(StrEnum):
+    """Whether a run is still running, or how it ended."""
+
     RUNNING = "running"
     COMPLETED = "completed"
     CANCELLED = "cancelled"
@@ -82,7 +84,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
         return next(axis for axis in self.axes if axis.name == name)
 
     def case_name(self, case: int) -> str:
-        """A case by the levels that set it apart: `15.6, clients 8`."""
+        """A case's name, from the levels that set it apart: `15.6, clients 8`."""
         return self.name_of(self.cases[case])
 
     def name_of(self, levels: Mapping[str, Level]) -> str:
@@ -114,7 +116,7 @@ class TrialRecord(Struct, frozen=True, kw_only=True):
 
 
 class LogLine(Struct, frozen=True):
-    """`sql` and `command` lines are the exact text that was run."""
+    """A line of a run's log. `sql` and `command` lines are the exact text that was run."""
 
     at: float
     kind: LogKind
@@ -143,6 +145,8 @@ class RunHeader(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
+    """A whole run: its plan, its measurements and its outcome."""
+
     header: RunHeader
     spec: RunSpec
     trials: tuple[TrialRecord, ...] = ()
@@ -157,7 +161,10 @@ class Run:
 
 
 def _named(axis: Axis, level: Level) -> str:
-    """A word such as `lz4` speaks for itself; `8` and `off` need their factor's name."""
+    """A level as a case's name shows it.
+
+    `lz4` stands alone; `8` and `off` get their factor's name.
+    """
     text = axis.spell(level)
     bare = axis.name == SERVER or (text[:1].isalpha() and text not in ("on", "off"))
     return text if bare else f"{axis.name} {text}"

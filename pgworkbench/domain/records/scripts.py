@@ -27,7 +27,7 @@ class Script(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     line: int = 1
 
     def place(self, line: int) -> Place:
-        """A line of the SQL, counted from 1."""
+        """The place of a line of the SQL, counted from 1, for an error message."""
         return Place(self.name, line, self.file, self.line)
 
 

@@ -37,6 +37,8 @@ class Series:
 
 
 class MarkKind(StrEnum):
+    """What a mark on the live charts stands for."""
+
     WARMUP = "warmup"
     CHECKPOINT = "checkpoint"
     AUTOVACUUM = "autovacuum"

@@ -7,12 +7,16 @@ from msgspec import Struct
 
 
 class ServerLabel(StrEnum):
+    """What the user says that a server is used for."""
+
     DEVELOPMENT = "development"
     TEST = "test"
     PRODUCTION = "production"
 
 
 class PasswordSource(StrEnum):
+    """Where a saved server's password comes from."""
+
     LIBPQ = "libpq"  # none is needed, or libpq finds it in its password file
     KEYRING = "keyring"
     ASK = "ask"

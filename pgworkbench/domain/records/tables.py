@@ -82,7 +82,10 @@ class Table(Struct, frozen=True):
 
     @property
     def is_sortable(self) -> bool:
-        """False for a table without types or keys, whose text may hide numbers in any unit."""
+        """Whether the rows can be sorted.
+
+        A table without types or keys cannot be, since its text may hide numbers in any unit.
+        """
         return bool(self.keys) or any(isinstance(column, Column) for column in self.columns)
 
     def key(self, row: int) -> str:

@@ -11,7 +11,10 @@ ObjectKind = Literal["backends", "schema", "database", "role", "tablespace"]
 
 
 class Remove(Struct, frozen=True, tag="remove"):
-    """Drop an object if it carries `mark`. For `backends`, the name is their application name."""
+    """A step that drops an object if it carries `mark`.
+
+    For `backends`, `name` is their application name.
+    """
 
     kind: ObjectKind
     name: str
@@ -25,7 +28,7 @@ class Remove(Struct, frozen=True, tag="remove"):
 
 
 class RestoreSetting(Struct, frozen=True, tag="setting"):
-    """Put back what ALTER SYSTEM had stored: `previous`, or with None nothing at all."""
+    """A step that puts back what ALTER SYSTEM had stored: `previous`, or with None no value."""
 
     name: str
     previous: str | None

@@ -17,25 +17,30 @@ def builtin(name: str) -> Script:
 
 @dataclass(frozen=True)
 class Load:
-    """It runs for `transactions` a client if given, else `seconds`, else the run's duration."""
+    """A pgbench load: its scripts, its clients and how long it runs.
+
+    It runs for `transactions` per client if given, else for `seconds`, else for the run's duration.
+    """
 
     scripts: tuple[Script, ...]
     clients: int = 1
     seconds: int | None = None
     transactions: int | None = None
-    # Arrivals a second over all clients; 0 for a closed loop.
+    # Arrivals per second over all clients; 0 for a closed loop.
     rate: float = 0
     protocol: QueryProtocol = "simple"
     # Log each transaction, for percentiles. It costs about 3% of the TPS.
     latencies: bool = False
     # Read each statement's time from pg_stat_statements, where it is there.
     statements: bool = False
-    # A role from `Admin.role`, to run as.
+    # The role to run as, such as the one that a ScratchRole step made.
     role: str = ""
 
 
 @dataclass(frozen=True)
 class ScriptResult:
+    """The transaction count and latencies of one script of a load."""
+
     transactions: int
     latency_ms: float | None
     stddev_ms: float | None
@@ -44,12 +49,16 @@ class ScriptResult:
 
 @dataclass(frozen=True)
 class StatementTimes:
+    """One statement's execution time, from pg_stat_statements."""
+
     mean_ms: float
     stddev_ms: float
 
 
 @dataclass(frozen=True)
 class LoadResult:
+    """What a pgbench load measured."""
+
     tps: float
     latency_ms: float
     stddev_ms: float | None
