@@ -8,7 +8,7 @@ from pgworkbench.domain.errors import InputError
 
 @dataclass
 class CopyReport:
-    """What a dataset lacks of the user's data that it stands for."""
+    """The ways in which a dataset differs from the user's data that it was copied from."""
 
     is_sample: bool = False
     is_restored: bool = False
@@ -24,7 +24,7 @@ class CopyReport:
             self.differences.append(difference)
 
     def explain(self, error: InputError) -> InputError:
-        """An error of the user's SQL, with what the copy lacks as its likely cause."""
+        """Return an error of the user's SQL, with what the copy lacks as its likely cause."""
         if self.cut_off and error.sqlstate in sqlstates.UNDEFINED:
             hint = f"{self.cut_off} Do without these, or run on existing data."
             return InputError(error.message, hint, cause=error)

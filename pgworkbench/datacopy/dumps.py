@@ -1,4 +1,4 @@
-"""A dump of any format as psql's steps."""
+"""Reading a dump of any format as a stream of psql steps."""
 
 import io
 import shutil
@@ -43,7 +43,7 @@ class DumpFile:
             return outline_of(steps, self._database)
 
     def restored_bytes(self) -> float:
-        """About what its tables and indexes will take."""
+        """Estimate the size of its tables and indexes once they are restored."""
         if self.path.is_dir():
             return sum(
                 file.stat().st_size
@@ -56,7 +56,7 @@ class DumpFile:
 
     @contextmanager
     def steps(self, session: PgSession | None = None) -> Iterator[Iterator[PsqlStep]]:
-        """Its steps, to run in `session`. With no session, an archive's rows are left out."""
+        """Yield its steps, to run in `session`. With no session, an archive's rows are left out."""
         path, psql = self.path, Psql(self.path.parent, session)
         head = b"" if path.is_dir() else _head(path)
         kind = next((letter for magic, letter in _ARCHIVES.items() if head.startswith(magic)), None)
@@ -88,10 +88,12 @@ def _is_packed(path: Path) -> bool:
 def _archive_sql(
     pg_restore: Path, path: Path, kind: str, with_rows: bool, stop: Stop
 ) -> Iterator[BinaryIO]:
-    """An archive as SQL. With --create, that has its database's locale and settings too."""
+    """Stream an archive as SQL, through pg_restore."""
+    # With --create, the SQL has the database's locale and settings too.
     argv = [str(pg_restore), "--file=-", f"--format={kind}"]
     argv += ["--create", "--no-owner", "--no-acl", "--no-tablespaces"]
-    argv += [] if with_rows else ["--schema-only"]
+    if not with_rows:
+        argv.append("--schema-only")
     is_fed = kind != "d" and _is_packed(path)
     with ExitStack() as stack:
         source = stack.enter_context(unpacked(path)) if is_fed else None

@@ -70,6 +70,8 @@ _LEAST_BLOAT = 8 * 1024**2
 
 @dataclass(frozen=True)
 class Inventory:
+    """A database's objects, tablespaces and sizes, as far as a copy can be compared by them."""
+
     # By kind and name: a summary of the definition.
     objects: dict[str, str]
     tablespaces: tuple[str, ...]
@@ -97,7 +99,7 @@ def exempt_from_row_security(session: PgSession) -> list[str]:
 
 
 def differences(source: Inventory, copy: Inventory) -> Iterator[str]:
-    """Each as a clause about the copy."""
+    """Yield each way in which the copy differs from its source, as a clause about the copy."""
     if missing := sorted(source.objects.keys() - copy.objects.keys()):
         yield f"it lacks {some_of(missing)}"
     changed = [key for key, was in source.objects.items() if copy.objects.get(key, was) != was]

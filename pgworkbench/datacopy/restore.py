@@ -22,6 +22,8 @@ _ROLE = Sql("SELECT FROM pg_catalog.pg_roles WHERE rolname = {role}")
 
 @dataclass
 class RestoreResult:
+    """How a restore went: how many statements made data, which failed, and which were left out."""
+
     done: int = 0
     # Each names a statement that failed, and why it did.
     failures: list[WorkbenchError] = field(default_factory=list)
@@ -30,7 +32,10 @@ class RestoreResult:
 
 
 def restore(steps: Iterable[PsqlStep], guard: SqlGuard, send: Send) -> RestoreResult:
-    """As psql does, it goes on after an error. `send` runs a statement in the guard's session."""
+    """Run a dump's steps, and go on after an error as psql does.
+
+    `send` runs a statement in the guard's session.
+    """
     found = RestoreResult()
     for step in steps:
         if isinstance(step, Refused):
@@ -46,7 +51,10 @@ def restore(steps: Iterable[PsqlStep], guard: SqlGuard, send: Send) -> RestoreRe
 
 
 def _create_roles_of(policy: Node, guard: SqlGuard, send: Send) -> None:
-    """A sandbox has none of the source's roles, and would be left without the policy."""
+    """Create the roles that a policy names, if they are missing.
+
+    A sandbox has none of the source's roles, and would be left without the policy.
+    """
     for role in filter(None, (each["rolename"] for each in policy.children("roles"))):
         with suppress(QueryError):  # The policy's own failure then says it.
             if not guard.session.query(_ROLE, role=role):
@@ -66,7 +74,8 @@ def _run(command: PsqlCommand, guard: SqlGuard, send: Send, found: RestoreResult
     is_plain_insert = tree.kind == "InsertStmt" and not functions_called(tree)
     try:
         run_command(command, guard, send, guarded=not is_plain_insert)
-        found.done += fate is Fate.RUN and tree.kind not in _MAKE_NO_DATA
+        if fate is Fate.RUN and tree.kind not in _MAKE_NO_DATA:
+            found.done += 1
     except (InputError, QueryError) as error:
         if sqlstates.is_out_of_resources(error.sqlstate):  # The rest would fail too.
             raise

@@ -42,7 +42,7 @@ class SampledRows:
 
 @dataclass(frozen=True)
 class CopiedSample:
-    """A sample in scratch space."""
+    """A table sample that has been loaded into scratch space."""
 
     # As the user named it, and the name of its copy.
     source: str
@@ -51,7 +51,10 @@ class CopiedSample:
     columns: Mapping[str, str]
 
     def column(self, wanted: str, types: Sequence[str]) -> str:
-        """The wanted column, or with no name the first of the earliest of these types."""
+        """Return the `wanted` column, which must have one of `types`.
+
+        If `wanted` is empty, return the first column of the earliest type that has one.
+        """
         fitting = [col for kind in types for col, found in self.columns.items() if found == kind]
         wanted = wanted.strip('"')
         if found := [col for col in fitting if wanted in ("", col) or wanted.lower() == col]:
@@ -76,7 +79,7 @@ def read_sample(session: PgSession, sample: TableSample, path: Path) -> SampledR
 
 
 def create_needed_objects(session: PgSession, shape: Shape, schema: str) -> str:
-    """Make a table's schema and types in an empty database. Return the search path to them."""
+    """Create a table's schema and types in an empty database. Return the search path to them."""
     for statement in (f"CREATE SCHEMA IF NOT EXISTS {name(schema).text}", *shape.needs):
         with suppress(QueryError):  # `load_sample` reports what then cannot be made.
             session.query(statement)
@@ -98,7 +101,10 @@ def load_sample(session: PgSession, rows: SampledRows, shape: Shape, schema: str
 def _spool(
     session: PgSession, shape: Shape, sample: TableSample, path: Path, encoding: str
 ) -> tuple[int, float | None]:
-    """Write the rows. Return their number, and about how many there are if some are left out."""
+    """Write the sample's rows to `path`.
+
+    Return their number and, if some were left out, the estimated number in the whole table.
+    """
     table = name(shape.schema, shape.name).text
     session.query(_PORTABLE)
     first = f"SELECT avg(octet_length(pgwb::text)) FROM (TABLE {table} LIMIT 200) AS pgwb"

@@ -31,7 +31,7 @@ _EXTENT = """
 
 @dataclass(frozen=True)
 class DatabaseExtent:
-    """How much a database holds."""
+    """A database's size and its extensions."""
 
     bytes: int
     extensions: Sequence[str]
@@ -46,7 +46,10 @@ class Clone:
 
 
 class SourceDatabase:
-    """A database that is only read, and each part of it once, so that all cases get the same."""
+    """A database that data is copied from.
+
+    It is only read, and each part of it just once, so that all cases get the same data.
+    """
 
     def __init__(
         self,
@@ -71,7 +74,8 @@ class SourceDatabase:
 
     @cached_property
     def clone(self) -> Clone:
-        """Its pg_dump. CREATE DATABASE … TEMPLATE would shut everybody out of the source."""
+        """A pg_dump of the database, with its inventory."""
+        # CREATE DATABASE … TEMPLATE would shut everybody out of the source.
         dump = DumpFile(self._run_pg_dump(), "", self._find_program, self._stop)
         with self._session() as session:
             return Clone(dump, read_inventory(session))
@@ -135,7 +139,10 @@ class SourceDatabase:
 
     @contextmanager
     def _session(self) -> Iterator[PgSession]:
-        """One read-only transaction that waits for no lock, so that nobody queues behind it."""
+        """Open a session in one read-only transaction.
+
+        It soon gives up waiting for a lock, so that nobody queues behind it.
+        """
         with self.reach() as endpoint:
             connection = endpoint.connect(application_name=self._application_name, stop=self._stop)
             with closing(PgSession(connection, self._stop)) as session:

@@ -39,7 +39,7 @@ class Sources:
         return self._dumps[fill]
 
     def database(self, saved_server: str, own: Endpoint) -> SourceDatabase:
-        """The database of a saved server, or with no name that of the case's `own` server."""
+        """Return a saved server's database, or that of the case's `own` server if none is named."""
 
         def reach() -> AbstractContextManager[Endpoint]:
             if saved_server:

@@ -1,4 +1,4 @@
-"""Making the like of a table in another schema, or on another server."""
+"""Recreating a table in another schema, or on another server."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,11 +16,14 @@ _ROWS_IN_A_BLOCK = 500
 
 
 class TableCopy:
-    """`create` it, `load` it and `finish` it. `lacks` then says what it could not be given."""
+    """Builds a copy of a table from its `Shape`.
+
+    Call `create`, `load` and `finish`, in that order. `lacks` then lists what could not be copied.
+    """
 
     def __init__(self, session: PgSession, shape: Shape, schema: str) -> None:
         self._session, self._shape, self._schema = session, shape, schema
-        self.table = self._spelt(shape.name)
+        self.table = self._qualified(shape.name)
         self.lacks = list(shape.not_copied)
         self._generated: set[str] = set()
 
@@ -28,14 +31,14 @@ class TableCopy:
         root, *partitions = self._shape.tables
         self._create(root, f"({', '.join(self._definitions())})")
         for each in partitions:
-            self._create(each, f"PARTITION OF {self._spelt(each.parent or '')} {each.bound}")
+            self._create(each, f"PARTITION OF {self._qualified(each.parent or '')} {each.bound}")
         for column in self._shape.columns:
             for tuning in column.tuning:
                 change = f"ALTER TABLE {self.table} ALTER {name(column.name).text} SET {tuning}"
                 self._try(change, f"{tuning} of {column.name}")
 
     def load(self, rows: Iterable[bytes], encoding: str) -> None:
-        """Each row is a line of COPY's, with every column."""
+        """Load rows into the table. Each is a line in COPY's text format, with every column."""
         wanted = [column.name not in self._generated for column in self._shape.columns]
         lines = iter(rows)
         if self._generated:
@@ -45,6 +48,7 @@ class TableCopy:
         self._session.copy_in(command, blocks)
 
     def finish(self) -> None:
+        """Add the defaults, check constraints, indexes and extended statistics."""
         shape, alter = self._shape, f"ALTER TABLE {self.table}"
         for number, column in enumerate(shape.columns):
             if column.expression and not column.generated:
@@ -57,12 +61,15 @@ class TableCopy:
             for index in table.indexes:
                 self._try(self._index(table, index), f"the index {index.name}")
         for statistics, definition in shape.statistics.items():
-            create = f"CREATE STATISTICS {self._spelt(statistics)} {definition} FROM {self.table}"
+            create = (
+                f"CREATE STATISTICS {self._qualified(statistics)} {definition} FROM {self.table}"
+            )
             self._try(create, f"the statistics {statistics}")
 
     def _definitions(self) -> Iterator[str]:
-        """Each column as this server accepts it, found by adding it to a table made for that."""
-        probe, columns = self._spelt("pgwb_probe"), self._shape.columns
+        """Yield each column's definition, as far as this server accepts it."""
+        # Each is tried by adding it to a throwaway table.
+        probe, columns = self._qualified("pgwb_probe"), self._shape.columns
         self._session.query(f"CREATE TABLE {probe} ()")
         types = [self._type(probe, column) for column in columns]
         for number, (column, kind) in enumerate(zip(columns, types, strict=True)):
@@ -90,16 +97,19 @@ class TableCopy:
     def _create(self, table: TableDefinition, contents: str) -> None:
         kind = "UNLOGGED TABLE" if table.unlogged and not table.partition_key else "TABLE"
         key = f" PARTITION BY {table.partition_key}" if table.partition_key else ""
-        spelt = self._spelt(table.name)
-        self._session.query(f"CREATE {kind} {spelt} {contents}{key}")
+        qualified = self._qualified(table.name)
+        self._session.query(f"CREATE {kind} {qualified} {contents}{key}")
         for parameter in table.storage_parameters:
-            self._try(f"ALTER TABLE {spelt} SET ({parameter})", f"{parameter} of {table.name}")
+            self._try(f"ALTER TABLE {qualified} SET ({parameter})", f"{parameter} of {table.name}")
 
     def _give_default(self, column: ColumnDefinition, number: int) -> None:
-        """With a sequence of its own, so that the original's never moves."""
+        """Set a column's default.
+
+        A nextval() gets a sequence of its own, so that the original's never moves.
+        """
         default, quoted = column.expression or "", name(column.name).text
         if _NEXTVAL.search(default):
-            sequence = self._spelt(f"{self._shape.name[:40]}_{number}_seq")
+            sequence = self._qualified(f"{self._shape.name[:40]}_{number}_seq")
             self._session.query(f"CREATE SEQUENCE {sequence} OWNED BY {self.table}.{quoted}")
             self._try(f"SELECT setval({literal(sequence)}, max({quoted})) FROM {self.table}")
             default = f"nextval({literal(sequence)})".join(_NEXTVAL.split(default))
@@ -107,10 +117,10 @@ class TableCopy:
         self._try(None if column.calls_own_function else change, f"the default of {column.name}")
 
     def _index(self, table: TableDefinition, index: Index) -> str:
-        spelt, quoted = self._spelt(table.name), name(index.name).text
-        add = f"ALTER TABLE {spelt} ADD CONSTRAINT {quoted}"
+        qualified, quoted = self._qualified(table.name), name(index.name).text
+        add = f"ALTER TABLE {qualified} ADD CONSTRAINT {quoted}"
         unique = "UNIQUE " if index.unique else ""
-        create = f"CREATE {unique}INDEX {quoted} ON {spelt} {index.definition}"
+        create = f"CREATE {unique}INDEX {quoted} ON {qualified} {index.definition}"
         if not index.constraint:
             return create
         kind = _CONSTRAINTS.get(index.constraint_kind or "")
@@ -119,11 +129,14 @@ class TableCopy:
         # A constraint's own definition leaves out the storage parameters of its index.
         return f"{create}; {add} {kind} USING INDEX {quoted}"
 
-    def _spelt(self, relation: str) -> str:
+    def _qualified(self, relation: str) -> str:
         return name(self._schema, relation).text
 
     def _try(self, statement: str | None, what: str = "") -> bool:
-        """`what` is lacking if there is no statement, or if the server refuses it."""
+        """Run a statement, and return whether it worked.
+
+        If there is none, or the server refuses it, `what` is added to `lacks`.
+        """
         if statement:
             try:
                 self._session.query(statement)
@@ -132,5 +145,6 @@ class TableCopy:
                     raise
             else:
                 return True
-        self.lacks += [what] if what else []
+        if what:
+            self.lacks.append(what)
         return False

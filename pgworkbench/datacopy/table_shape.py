@@ -159,6 +159,8 @@ _ENUMS = Sql("""
 
 @dataclass(frozen=True)
 class ColumnDefinition:
+    """One column of a table, with its default and its storage options."""
+
     name: str
     type: str
     base_type: str
@@ -175,6 +177,8 @@ class ColumnDefinition:
 
 @dataclass(frozen=True)
 class Index:
+    """One index of a table, with the constraint that it belongs to, if any."""
+
     name: str
     unique: bool
     # From USING on.
@@ -186,7 +190,7 @@ class Index:
 
 @dataclass(frozen=True)
 class TableDefinition:
-    """The table itself, or one of its partitions."""
+    """The definition of a table, or of one of its partitions."""
 
     name: str
     parent: str | None = None
@@ -199,6 +203,8 @@ class TableDefinition:
 
 @dataclass(frozen=True)
 class Shape:
+    """What it takes to recreate a table: columns, partitions, indexes, checks and statistics."""
+
     schema: str
     columns: tuple[ColumnDefinition, ...]
     # SQL that gives an empty database the extensions, types, collations and functions that it uses.
@@ -216,7 +222,7 @@ class Shape:
         return self.tables[0].name
 
     def rows_only(self) -> "Shape":
-        """One plain table with the same columns."""
+        """Return the shape of one plain table with the same columns."""
         columns = tuple(
             replace(c, expression=None, generated=None, tuning=[])
             if c.generated or c.calls_own_function
@@ -227,12 +233,16 @@ class Shape:
 
 
 def read_shape(session: PgSession, table: str) -> Shape:
-    """In a transaction, whose search path it empties so that every name comes out in full."""
-    oid, schema, _, spelt, kind, readable, role = _found(session, table)
+    """Read a table's definition.
+
+    Call it in a transaction. It empties that transaction's search path, so that every name comes
+    out schema-qualified.
+    """
+    oid, schema, _, qualified, kind, readable, role = _found(session, table)
     if kind not in ("r", "p", "m"):
         raise InputError(f"{table} is not a table.", "Name a table or a materialized view.")
     if not readable:
-        grant = f"GRANT SELECT ON {spelt} TO {name(role).text};"
+        grant = f"GRANT SELECT ON {qualified} TO {name(role).text};"
         raise InputError(f"This role may not read {table}.", grant)
     session.query("SET LOCAL search_path = ''")
     tables = {row[0]: row[1:] for row in session.query(_TABLES, oid=oid)}
@@ -266,10 +276,10 @@ def _needs(session: PgSession, bound: Mapping[str, object]) -> Iterator[str]:
 
 def _found(session: PgSession, table: str) -> tuple[int, str, str, str, str, bool, str]:
     # As SQL spells it, or else as it is really named.
-    for spelt in (table, name(*table.split(".", 1)).text, name(table).text):
+    for candidate in (table, name(*table.split(".", 1)).text, name(table).text):
         session.query("SAVEPOINT name")
         try:
-            if rows := session.query(_FIND, table=spelt):
+            if rows := session.query(_FIND, table=candidate):
                 return rows[0]
         except QueryError:
             session.query("ROLLBACK TO name")

@@ -44,7 +44,7 @@ class Prefix:
 
 @dataclass(frozen=True)
 class TextRows:
-    """A result as the server spells it. `count` is of the rows returned, or else changed."""
+    """A result in the server's text format. `count` is of the rows returned, or else changed."""
 
     columns: tuple[str, ...]
     rows: list[tuple[str | None, ...]]
@@ -65,7 +65,11 @@ class SessionOptions:
 
 
 class PgSession:
-    """Implements `domain.instruments.Session`. Instruments read through `query`, unlogged."""
+    """A connection that obeys Stop, and raises our own errors.
+
+    Implements `domain.experiment.trial.Session`. Instruments read through `query`, which is not
+    logged.
+    """
 
     def __init__(
         self, connection: Connection, stop: Stop, options: SessionOptions | None = None
@@ -103,7 +107,8 @@ class PgSession:
         return self.connection.info.parameter_status("standard_conforming_strings") == "off"
 
     def is_pooled(self) -> bool:
-        """A pooler makes up the pid that it announces, since the backend is not yet chosen."""
+        """Whether the connection goes through a pooler."""
+        # A pooler makes up the pid that it announces, since the backend is not yet chosen.
         return self.query("SELECT pg_backend_pid()") != [(self.pid,)]
 
     def execute(self, statement: Sql | str, /, **bound: object) -> float:
@@ -165,21 +170,24 @@ class PgSession:
         return self._told()
 
     def vacuum_together(self, tables: Sequence[str], options: str) -> None:
-        """In one statement, which takes one entry of pg_stat_statements however many they are."""
+        """VACUUM tables in one statement, which takes just one entry of pg_stat_statements."""
         found = [name(*self.query(sizes.QUALIFIED, relation=table)[0]).text for table in tables]
         command = f"VACUUM ({options})" if options else "VACUUM"
         if found:
             self.execute_alone(f"{command} {', '.join(found)}")
 
     def execute_alone(self, statement: Sql | str, /, **bound: object) -> None:
-        """For what cannot share a transaction with the prefix. It must need no search path."""
+        """Run a statement without the prefix, for one that cannot share a transaction with it.
+
+        The statement must need no search path.
+        """
         self._send(self._text(statement, bound), prefixed=False)
 
     def query(self, statement: Sql | str, /, **bound: object) -> list[tuple[Any, ...]]:
         return _fetch(self._send(render(statement, bound)))
 
     def texts(self, statement: str, most: int | None = None) -> TextRows:
-        """Unlogged, and with at most `most` of its rows."""
+        """Run a statement without logging it, and return at most `most` of its rows as text."""
         cursor = self._send(statement)
         result, codec = cursor.pgresult, self.codec
         assert result is not None
@@ -197,7 +205,10 @@ class PgSession:
         )
 
     def parameter_types(self, statement: str, given: Sequence[int] = ()) -> list[int]:
-        """The oids that the server gives its placeholders. In `given`, 0 leaves one open."""
+        """The type oids that the server gives a statement's placeholders.
+
+        In `given`, 0 leaves a type to the server.
+        """
         line = self.connection.pgconn
         with self.guarded():
             result = line.prepare(b"", self._encoded(statement), given)
@@ -212,7 +223,7 @@ class PgSession:
 
     @contextmanager
     def guarded(self, offset: int = 0) -> Iterator[None]:
-        """For direct use of `connection`: Stop interrupts it, and errors become ours."""
+        """Guard direct use of `connection`: Stop interrupts it, and errors become ours."""
         over = threading.Event()
         try:
             with self._stop.interrupting(lambda: self._interrupt(over)):

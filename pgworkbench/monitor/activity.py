@@ -30,13 +30,16 @@ FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL AND usesysid IS NOT NULL
 
 @dataclass(frozen=True)
 class Transactions:
-    """For each database, its count and what the count runs from; `at` is the server's clock."""
+    """Each database's transaction count, and the start or reset that it counts from.
+
+    `at` is the server's clock.
+    """
 
     at: float
     counts: dict[int, tuple[int, str]]
 
     def rate_since(self, earlier: "Transactions", ours: int) -> float | None:
-        """None across a restart or a reset."""
+        """Transactions per second since `earlier`, less `ours`. None after a restart or reset."""
         done = 0
         for database, (count, epoch) in self.counts.items():
             before, began = earlier.counts.get(database, (0, epoch))

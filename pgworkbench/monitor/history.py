@@ -1,4 +1,4 @@
-"""The last hour of looks at a server, and what they add up to over a window."""
+"""The last hour of a server's polls, and what they add up to over a window."""
 
 import math
 from collections import Counter, deque
@@ -20,7 +20,10 @@ _LOST = "no connection"
 
 @dataclass(frozen=True)
 class MonitorSummary:
-    """`seconds` is the time that `statements` really cover; None for the server's own totals."""
+    """What the polls of a window add up to.
+
+    `seconds` is the time that `statements` really cover; None for the server's own totals.
+    """
 
     series: tuple[Series, ...]
     marks: tuple[Mark, ...]
@@ -37,7 +40,7 @@ class MonitorSummary:
 
 @dataclass(frozen=True)
 class _Moment:
-    """`piece` counts connections: lines break between them."""
+    """What one poll saw. `piece` numbers the connection: a chart's lines break between two."""
 
     at: float
     piece: int
@@ -46,7 +49,10 @@ class _Moment:
 
 
 class History:
-    """Times are seconds since the recording began. Callers take turns."""
+    """Keeps the recent polls, and sums them up.
+
+    Times are seconds since the recording began. It is not thread-safe: callers must take turns.
+    """
 
     def __init__(self, kept_seconds: float = KEPT_SECONDS) -> None:
         self._kept = kept_seconds

@@ -1,4 +1,4 @@
-"""One look at a server after another. What cannot be read is left out, with the reason."""
+"""Polling a server. What cannot be read is left out, with the reason."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -37,17 +37,20 @@ from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.login import Connection
 
 APPLICATION = "pgworkbench monitor"
-# The parts of a look, each of which can fail by itself.
+# The parts of a poll, each of which can fail by itself.
 ACTIVITY, TRANSACTIONS, SIZE = "activity", TPS_SERIES.name, activity.DATABASE_SIZE.name
 STATEMENTS, TEXTS = "statements", "texts"
 TABLES, CATALOG, POOLER = "tables", "catalog", "pooler"
-# The dearer parts are read only at every so many looks; sizes more often while a lock hides some.
+# The dearer parts are read only at every so many polls; sizes more often while a lock hides some.
 _STATEMENTS_EVERY, _STORAGE_EVERY = 5, 30
 
 
 @dataclass
 class Poll:
-    """None stands for "not read this time". `problems` holds the parts that were tried."""
+    """What one poll read.
+
+    None stands for "not read this time". `problems` has a key for each part that was tried.
+    """
 
     values: dict[str, float] = field(default_factory=dict)
     waits: Counter[str] | None = None
@@ -68,7 +71,10 @@ class Poll:
 
 
 class Observer:
-    """Holds the connections. Once `look` has raised, close it and make another."""
+    """Polls a server, and the console of its PgBouncer if it has one.
+
+    It holds the connections. Once `poll` has raised, close it and make another.
+    """
 
     def __init__(self, endpoint: Endpoint, stop: Stop) -> None:
         self._name, self._stop = endpoint.profile.name, stop
@@ -125,7 +131,7 @@ class Observer:
         self._standing = dict.fromkeys((STATEMENTS, TABLES, CATALOG), problem)
 
     def _open_console(self, endpoint: Endpoint, stack: ExitStack) -> None:
-        """Tried once, so that a refusal does not fill the pooler's log."""
+        """Connect to the pooler's console, just once, so that refusals do not fill its log."""
         try:
             console = endpoint.connect(
                 dbname=CONSOLE, application_name=APPLICATION, stop=self._stop
@@ -170,9 +176,10 @@ class Observer:
         with self._part(poll, TRANSACTIONS):
             earlier, self._transactions = self._transactions, None
             now = self._transactions = activity.read_transactions(server)
-            # A look is one transaction. The first interval also holds our logging in.
+            # A poll is one transaction. The first interval also holds our logging in.
             rate = now.rate_since(earlier, ours=1) if earlier and self._polls > 1 else None
-            poll.values |= {} if rate is None else {TPS_SERIES.name: rate}
+            if rate is not None:
+                poll.values[TPS_SERIES.name] = rate
         if self._polls % _STATEMENTS_EVERY == 0:
             with self._part(poll, SIZE):
                 poll.values[SIZE] = activity.read_size(server)

@@ -18,6 +18,8 @@ _TOTALS = ("total_xact_count", "total_query_count", "total_query_time", "total_w
 
 @dataclass(frozen=True)
 class Pool:
+    """One row of SHOW POOLS: the clients and server connections of a database and user."""
+
     database: str
     user: str
     mode: str
@@ -30,7 +32,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class Traffic:
-    """One database between two readings. A mean of nothing is None."""
+    """One database's rates and mean times between two readings. A mean of nothing is None."""
 
     database: str
     transactions_per_second: float
@@ -41,6 +43,8 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Pooler:
+    """One reading of the console: its pools, and each database's running totals."""
+
     at: float
     pools: list[Pool]
     totals: dict[str, tuple[int, ...]]
@@ -53,7 +57,8 @@ class Pooler:
         }
 
     def traffic_since(self, earlier: "Pooler") -> list[Traffic]:
-        """Its own averages change only once a minute."""
+        """Each database's traffic since `earlier`."""
+        # PgBouncer's own averages change only once a minute.
         traffic, seconds = [], self.at - earlier.at
         for database, now in self.totals.items():
             before = earlier.totals.get(database, (0, 0, 0, 0))

@@ -51,7 +51,10 @@ class MonitoredServer:
 
 @dataclass(frozen=True)
 class MonitorReport:
-    """`trouble` says why the server cannot be reached just now."""
+    """What a recording has found on a server so far.
+
+    `trouble` says why the server cannot be reached just now.
+    """
 
     subject: MonitoredServer
     findings: MonitorSummary
@@ -198,7 +201,7 @@ class MonitorReport:
 
 
 def locked_sizes(listed: Sequence[Relation | Catalog]) -> WorkbenchError | None:
-    """Says which sizes a lock kept from being measured, if any."""
+    """An error that names the sizes which a lock kept from being measured, if any."""
     if not (names := [each.name for each in listed if not each.size.exact]):
         return None
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""

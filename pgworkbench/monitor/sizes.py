@@ -44,13 +44,16 @@ WHERE c.oid = ANY (%s::oid[]) AND (c.reltuples > 0 OR t.relkind = 't')
   AND pg_stat_get_live_tuples(t.oid) + pg_stat_get_dead_tuples(t.oid)
       <= 1.25 * greatest(c.reltuples, 0)
 """
-# A lock can arrive between the look at the locks and the measuring.
+# A lock can arrive between reading the locks and measuring.
 _TRIES = 3
 
 
 @dataclass(frozen=True)
 class MeasuredSize:
-    """With a part locked, it is `estimated` from an earlier figure, or `partial` without one."""
+    """The size of a relation, and how sure it is.
+
+    With a part locked, it is `estimated` from an earlier figure, or `partial` without one.
+    """
 
     bytes: int = 0
     estimated: bool = False
@@ -87,7 +90,7 @@ class Sizes:
         self._measured: dict[int, int] = {}
 
     def measure(self, connection: Connection, oids: Collection[int]) -> dict[int, MeasuredSize]:
-        """Each by itself, without its TOAST table or indexes. One that is gone has size 0."""
+        """Measure each relation without its TOAST table or indexes. One that is gone has size 0."""
         now = _opened(connection, oids)
         now |= _on_disk(connection, [oid for oid in oids if oid not in now])
         self._measured = {oid: size for oid, size in self._measured.items() if oid in oids} | now

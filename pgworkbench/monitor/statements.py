@@ -37,6 +37,8 @@ _NOT_WORK = SESSION_COMMANDS | {"ConstraintsSetStmt"}
 
 
 class Order(StrEnum):
+    """The figure by which statements are ranked."""
+
     TOTAL = "total_ms"
     CALLS = "calls"
     MEAN = "mean_ms"
@@ -60,7 +62,7 @@ class CountedStatement:
 
     @property
     def runnable(self) -> bool:
-        """A query or a change of rows, as opposed to DDL and the like."""
+        """Whether it is a query or a change of rows, as opposed to DDL and the like."""
         return tree_of_entry(self.text).kind in QUERIES
 
 
@@ -80,7 +82,7 @@ def usage_of(done: Mapping[int, StatementFigures]) -> StatementUsage:
 
 
 def read_counters(connection: Connection, reader: StatStatements) -> StatementCounters:
-    """Without those of a run's own roles and databases."""
+    """Read the statements' counters, without those of a run's own roles and databases."""
     in_scratch = connection.info.dbname.startswith(SCRATCH_PREFIX)
     return reader.counters(
         connection, lambda role: not in_scratch and not role.startswith(SCRATCH_PREFIX)
@@ -100,7 +102,10 @@ def read_texts(
 def texts_in_sessions(
     connection: Connection, reader: StatStatements, ids: set[int]
 ) -> dict[int, str]:
-    """As `read_texts`, for when that fails: those that a session runs now, or ran last."""
+    """Read the texts of the statements that sessions run now, or ran last.
+
+    It is the fallback for when `read_texts` fails, and gives them in the same form.
+    """
     if connection.info.server_version >= 140_000:
         with suppress(QueryError):
             found = rows(connection, _IN_SESSIONS, reader.database)
@@ -113,14 +118,17 @@ def texts_in_sessions(
 def repeatable(
     connection: Connection, statements: Iterable[CountedStatement]
 ) -> list[CountedStatement]:
-    """Those that could be a workload: queries whose tables are still there."""
+    """The statements that could be a workload: queries whose tables are still there."""
     trees = {each: tree_of_entry(each.text) for each in statements}
     origins = Origins(connection, trees.values())
     return [each for each, tree in trees.items() if origins.can_run_again(tree)]
 
 
 def summed(usages: Iterable[StatementUsage], texts: Mapping[int, str]) -> list[CountedStatement]:
-    """One that `texts` lacks is listed without a text; one whose text is empty is left out."""
+    """Add up the usages by query id.
+
+    A statement that `texts` lacks is listed without a text; one whose text is empty is left out.
+    """
     if not (parts := list(usages)):
         return []
     ids, places = np.unique(np.concatenate([part.ids for part in parts]), return_inverse=True)
@@ -140,7 +148,7 @@ def ranked(
 
 
 def labels(texts: Iterable[str], tail: int | None = None) -> list[str]:
-    """For a list of statements, in which those that begin alike must show where they differ."""
+    """Label a list of statements, so that those which begin alike show where they differ."""
     return told_apart([text or NO_TEXT for text in texts], tail)
 
 

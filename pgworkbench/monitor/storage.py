@@ -55,7 +55,10 @@ _WHOLE = "SELECT pg_total_relation_size(%s::oid) AS size"
 
 @dataclass(frozen=True)
 class Relation:
-    """Names are quoted identifiers. `table` is itself, or an index's table; TOAST counts in it."""
+    """A table or an index, with its size, which includes TOAST.
+
+    Names are quoted identifiers. `table` is the relation itself, or an index's table.
+    """
 
     name: str
     table: str
@@ -66,7 +69,10 @@ class Relation:
 
 @dataclass(frozen=True)
 class Catalog:
-    """`live` is as of the last vacuum or analyze. A standby does not know `dead`."""
+    """A system catalog's size and bloat.
+
+    `live` is as of the last vacuum or analyze. A standby does not know `dead`.
+    """
 
     name: str
     size: MeasuredSize
@@ -76,7 +82,10 @@ class Catalog:
 
 
 def read_relations(connection: Connection, sizes: Sizes, limit: int = 60) -> list[Relation]:
-    """The biggest first. Those that a lock hides may be among them, so they follow."""
+    """Read the biggest tables and indexes, the biggest first.
+
+    Those whose size a lock hides follow, since they may be among the biggest.
+    """
     found = rows(connection, _RELATIONS)
     measured = sizes.measure(connection, {oid for row in found for oid in row["parts"]})
     for row in found:
@@ -113,7 +122,7 @@ def read_catalogs(connection: Connection, sizes: Sizes) -> list[Catalog]:
 
 
 def _whole_size(connection: Connection, oid: int) -> MeasuredSize:
-    """For when a lock hides which parts a catalog has."""
+    """A catalog's total size, for when a lock hides which parts it has."""
     with unless_locked():
         if oid not in locked_relations(connection):
             return MeasuredSize(rows(connection, _WHOLE, oid)[0]["size"])

@@ -1,5 +1,4 @@
-"""Making the user's data ready to be measured: statistics for all, and VACUUM where it removes
-nothing."""
+"""Preparing the user's data for measuring: ANALYZE, and VACUUM where it removes nothing."""
 
 from contextlib import closing
 
@@ -34,7 +33,7 @@ _TO_VACUUM = Sql("""
 
 
 class Analyzer:
-    """The runner of one run's `Analyze` steps. It keeps ANALYZE's chance from favouring a case."""
+    """Runs a run's `Analyze` steps, so that ANALYZE's random sample favours no case."""
 
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
         self._is_repeated = _analyzes_more_than_once(plan)

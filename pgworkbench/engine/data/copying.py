@@ -25,7 +25,7 @@ _NO_TABLES = "Check that the server's connection names the database that has you
 
 
 class Copier:
-    """The runner of a dataset's `Fill` and `TableSample` steps. It notes what each copy lacks."""
+    """Runs a dataset's `Fill` and `TableSample` steps, and notes what each copy lacks."""
 
     def __init__(
         self,

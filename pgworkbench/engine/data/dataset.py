@@ -124,7 +124,7 @@ class Dataset:
 
     @property
     def tables(self) -> Mapping[str, object]:
-        """What `sizes.MANY_TABLES` needs to find its tables."""
+        """The template values with which a query such as `sizes.MANY_TABLES` finds its tables."""
         which: Sql = sizes.IN_SCHEMA if self.schema else sizes.NAMED
         which = sizes.NOT_CATALOG if self.dbname else which
         which = sizes.CATALOG if self._options.in_catalogs else which
@@ -144,11 +144,11 @@ class Dataset:
             self._rebuild()
 
     def found_written(self) -> None:
-        """Note that a trial changed it, as no dry run did. From now on it is put back."""
+        """Note that a trial changed the data, though no dry run did. From now on it is put back."""
         self.writes = self.is_spoilt = True
 
     def begin_trial(self) -> None:
-        """Put the data back if need be, so that every trial begins on the same."""
+        """Put the data back if need be, so that every trial begins with the same data."""
         used, self._used = self._used, True
         if reset := self._reset_step():
             self._server.undo_log.register(reset)
@@ -212,7 +212,10 @@ class Dataset:
                 raise
 
     def _create_empty_database(self) -> Remove:
-        """Create it in the nearest locale: that can double a sort's time, or disable an index."""
+        """Create the scratch database, in the nearest locale that the server has.
+
+        The locale can double a sort's time, or disable an index.
+        """
         wanted, server = self._options.locale, self._server
         *nearer, last = wanted.nearest(with_icu=self._options.may_use_icu)
         for self.locale in [*nearer, last]:

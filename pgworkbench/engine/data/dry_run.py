@@ -30,7 +30,10 @@ _LEFT_BY_EARLIER_TRANSACTION = ("42P07", "42P03")
 
 
 def dry_run(step: DryRun, loader: Loader, dataset: Dataset) -> None:
-    """Raise InputError at a script's first fault. Tell the dataset what was learnt."""
+    """Try each script once, and note on the dataset which tables it names and whether it writes.
+
+    Raise InputError at a script's first fault.
+    """
     with closing(loader.connect()) as session:
         guard = SqlGuard(session, dataset.bounds)
         for script in step.scripts:
@@ -46,7 +49,7 @@ def dry_run(step: DryRun, loader: Loader, dataset: Dataset) -> None:
 
 
 class _Attempts:
-    """The runs of one script that it takes to judge it."""
+    """Runs one script as often as it takes to judge it."""
 
     def __init__(self, load: Load, loader: Loader, guard: SqlGuard, dataset: Dataset) -> None:
         self._load, self._loader, self._guard, self._dataset = load, loader, guard, dataset
@@ -67,31 +70,34 @@ class _Attempts:
         if not (read_only or may_write(self._script)) and self._run(read_only=True)[1].status == 0:
             return False
         while True:
-            commands, raw = self._run(read_only=read_only)
-            if raw.status == 0:
+            commands, output = self._run(read_only=read_only)
+            if output.status == 0:
                 return not read_only
-            self._leave_out(*self._loader.failure(self._load, commands, raw))
+            self._leave_out(*self._loader.failure(self._load, commands, output))
 
     def _run(self, *, read_only: bool) -> tuple[list[PgbenchCommand], PgbenchResult]:
         commands = rolled_back(self._commands, read_only=read_only)
         if self._guard.rules.shared_server:
             commands = self._with_readings(commands)
-        raw = self._loader.run_once(self._load, commands)
+        output = self._loader.run_once(self._load, commands)
         readings = [
-            (line, side_effects.decode(text)) for line, text in announced(_SIDE_EFFECTS, raw)
+            (line, side_effects.decode(text)) for line, text in announced(_SIDE_EFFECTS, output)
         ]
         for (_, before), (line, after) in pairwise(readings):
             self._guard.judge(before, after, self._script.place(line))
-        return commands, raw
+        return commands, output
 
     def _run_as_given(self) -> None:
         commands = [command for command in self._given if command.meta != "sleep"]
-        raw = self._loader.run_once(self._load, commands)
-        if raw.status:
-            raise _fault(self._loader.failure(self._load, commands, raw)[0])
+        output = self._loader.run_once(self._load, commands)
+        if output.status:
+            raise _fault(self._loader.failure(self._load, commands, output)[0])
 
     def _with_readings(self, commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
-        """After each statement but the ROLLBACK, the server says what has been done so far."""
+        """Add a command that reports the side effects so far after each statement.
+
+        The closing ROLLBACK gets none.
+        """
         guard = self._guard
         reading = side_effects.expression(
             with_objects=guard.watches_objects, with_settings=guard.rules.pooled

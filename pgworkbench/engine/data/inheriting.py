@@ -23,7 +23,7 @@ _OURS = re.compile(
 
 
 class SettingsInheritor:
-    """The bringer of a source's settings to a dataset, less those that the run itself varies."""
+    """Gives a dataset its source's settings, except those that the run itself varies."""
 
     def __init__(
         self, server: TargetServer, dataset: Dataset, varied: Collection[str], recorder: Recorder
@@ -36,7 +36,10 @@ class SettingsInheritor:
         )
 
     def from_database(self, traits: DatabaseTraits, *, with_path: bool = True) -> None:
-        """Take a live database's. Without its schemas, its search path is of no use."""
+        """Inherit the settings of a live database.
+
+        Turn `with_path` off if its schemas are not copied, since its search path is then of no use.
+        """
         self._inherit({k: v for k, v in traits.settings.items() if with_path or k != "search_path"})
         if with_path and traits.other_roles:
             roles = some_of(traits.other_roles)
@@ -45,7 +48,10 @@ class SettingsInheritor:
             )
 
     def from_dump(self, stand_in: StandIn) -> None:
-        """Take a dump's. It tells the application's role only if just one role has settings."""
+        """Inherit the settings that a dump gives its database and the application's role.
+
+        A dump shows which role that is only if just one role has settings.
+        """
         roles = {role: own for role, own in stand_in.role_settings.items() if own}
         ours = next(iter(roles)) if len(roles) == 1 else self._server.capabilities.role
         if own := roles.pop(ours, {}):
@@ -57,7 +63,10 @@ class SettingsInheritor:
         self.from_script(stand_in.settings | own)
 
     def from_script(self, settings: Mapping[str, str]) -> None:
-        """Take a file's. On a server, they must name no program or library."""
+        """Inherit the settings that a SQL file gives.
+
+        Outside a sandbox, those that could name a program or a library are left out.
+        """
         if not settings:
             return
         with self._server.admin() as session:
@@ -72,7 +81,7 @@ class SettingsInheritor:
         self._inherit({key: value for key, value in settings.items() if key not in unsafe})
 
     def _inherit(self, settings: Mapping[str, str]) -> None:
-        """Give them to the dataset's sessions, and name those that the server refuses."""
+        """Give settings to the dataset's sessions, and note those that the server refuses."""
         dataset, varied = self._dataset, self._varied
         wanted = {k: v for k, v in settings.items() if k not in varied and not _OURS.fullmatch(k)}
         dataset.overridden |= {k: v for k, v in settings.items() if k in varied}

@@ -32,7 +32,7 @@ from pgworkbench.sql.rules import check_starts_no_shell
 
 
 class Loader:
-    """The preparer of one case's loads for pgbench, and the judge of what pgbench says.
+    """Prepares one case's loads for pgbench, and checks what pgbench reports.
 
     `sampled` holds the values of each sampling query, which all of a run's servers share.
     """
@@ -50,7 +50,7 @@ class Loader:
         self.connect = sessions.side_session
 
     def spelt_out(self, script: Script) -> Script:
-        """A built-in script as pgbench itself shows it."""
+        """Return the script with its SQL. That of a built-in one comes from pgbench itself."""
         if not script.builtin:
             return script
         return msgspec.structs.replace(
@@ -64,9 +64,9 @@ class Loader:
         if key not in compiled:
             check_starts_no_shell(script)
             with closing(self.connect()) as session:
-                spelt, sampled = self.spelt_out(script), self._sampled
+                with_sql, sampled = self.spelt_out(script), self._sampled
                 beside = self._beside(script)
-                compiled[key] = compile_script(spelt, protocol, session, sampled, beside)
+                compiled[key] = compile_script(with_sql, protocol, session, sampled, beside)
         return compiled[key]
 
     @contextmanager
@@ -82,15 +82,18 @@ class Loader:
         seed: int,
         commands: Sequence[list[PgbenchCommand]] = (),
     ) -> tuple[Invocation, Route]:
-        """How to call pgbench, and where. `commands` take the place of the scripts' own."""
+        """Return how to call pgbench, and where it connects.
+
+        If `commands` are given, they take the place of the scripts' own.
+        """
         server, dataset = self._server, self._dataset
-        spelt = commands or [
+        compiled = commands or [
             []
             if script.builtin and not server.capabilities.pooler
             else self.commands(script, load.protocol)
             for script in load.scripts
         ]
-        texts = tuple(script_text(self._as_sent(load, each)) if each else "" for each in spelt)
+        texts = tuple(script_text(self._as_sent(load, each)) if each else "" for each in compiled)
         startup = dict(self._split(load)[0])
         if dataset.locale.encoding == "SQL_ASCII":
             # Its rows may be in any encoding, and the server would refuse them as UTF-8.
@@ -99,7 +102,7 @@ class Loader:
         return Invocation(load, texts, seconds, seed, dataset.scale), route
 
     def route(self) -> Route:
-        """The way to the dataset for a client program other than the load's pgbench."""
+        """Return how a client program other than the load's pgbench connects to the dataset."""
         server = self._server
         startup, _ = server.split(self._sessions.settings)
         return Route(server.worker, self._dataset.dbname, server.application_name, startup)
@@ -110,15 +113,18 @@ class Loader:
         return self._server.pgbench.run(invocation, route, lambda _: None, self._server.stop)
 
     def failure(
-        self, load: Load, commands: list[PgbenchCommand], raw: PgbenchResult
+        self, load: Load, commands: list[PgbenchCommand], output: PgbenchResult
     ) -> tuple[WorkbenchError, PgbenchCommand | None]:
         """Why `run_once` failed, and at which command."""
-        return self._failure(load, load.scripts[0], commands, raw)
+        return self._failure(load, load.scripts[0], commands, output)
 
-    def judged(self, load: Load, raw: PgbenchResult) -> Summary:
-        """The summary of a whole trial; an aborted one is invalid, never a low TPS."""
-        summary = raw.summary
-        if summary and not summary.aborted and raw.status == 0:
+    def judged(self, load: Load, output: PgbenchResult) -> Summary:
+        """Return the summary of a load that ran to its end.
+
+        An aborted load raises InvalidTrial, so that it never counts as a low TPS.
+        """
+        summary = output.summary
+        if summary and not summary.aborted and output.status == 0:
             if not summary.tps or summary.latency_ms is None:
                 raise InvalidTrial("aborted", "No transaction succeeded in the time of the trial.")
             return summary
@@ -126,14 +132,14 @@ class Loader:
         with self._server.admin() as session:
             session.query("SELECT")
         self._server.stop.check()
-        script = load.scripts[first_failure(raw.lines, raw.status).script or 0]
-        error, _ = self._failure(load, script, self.commands(script, load.protocol), raw)
+        script = load.scripts[first_failure(output.lines, output.status).script or 0]
+        error, _ = self._failure(load, script, self.commands(script, load.protocol), output)
         if summary is None:
             raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
         raise InvalidTrial("aborted", f"pgbench aborted: {error.message}", cause=error)
 
     def _beside(self, script: Script) -> list[Script]:
-        """The other scripts of the first load that has it."""
+        """Return the other scripts of the first load that has this one."""
         together = next((load.scripts for load in self._all_loads if script in load.scripts), ())
         return [other for other in together if other != script]
 
@@ -145,10 +151,10 @@ class Loader:
         return with_prefix(commands, self._split(load)[1], load.protocol)
 
     def _failure(
-        self, load: Load, script: Script, commands: list[PgbenchCommand], raw: PgbenchResult
+        self, load: Load, script: Script, commands: list[PgbenchCommand], output: PgbenchResult
     ) -> tuple[WorkbenchError, PgbenchCommand | None]:
-        refuse_too_old("pgbench", "\n".join(raw.lines), self._server.endpoint.protections)
-        found, sent = first_failure(raw.lines, raw.status), self._as_sent(load, commands)
+        refuse_too_old("pgbench", "\n".join(output.lines), self._server.endpoint.protections)
+        found, sent = first_failure(output.lines, output.status), self._as_sent(load, commands)
         if found.command is None:
             return self._unplaced(script, sent, found), None
         numbered = pgbench_numbering(sent)

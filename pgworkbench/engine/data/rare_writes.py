@@ -24,7 +24,10 @@ _ROWS_CHANGED = Sql("""
 def watching_for_writes(
     dataset: Dataset, sessions: CaseSessions, recorder: Recorder, stop: Stop
 ) -> Iterator[None]:
-    """Watch a trial of a workload. Scratch data that it changes unexpectedly is put back."""
+    """Watch a trial for unexpected writes to scratch data.
+
+    If there are any, the data is put back between trials from then on.
+    """
     if dataset.writes or not (dataset.dbname or dataset.schema):
         yield
         return

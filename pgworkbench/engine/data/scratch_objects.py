@@ -32,7 +32,10 @@ class ScratchObjects:
         self._tablespaces: dict[str, str] = {}
 
     def role(self, session: PgSession, schema: str) -> str:
-        """A role that cannot log in, that we can take, and that may use the schema."""
+        """Return the scratch role, which is created if need be.
+
+        It cannot log in, we can SET ROLE to it, and it may use `schema`.
+        """
         if not self._role:
             self._role = self._server.undo_log.create(session, "role").name
             session.execute(f"GRANT {name(self._role).text} TO CURRENT_USER")
@@ -40,7 +43,10 @@ class ScratchObjects:
         return self._role
 
     def tablespace(self, folder: str) -> str:
-        """A sandbox's tablespace in a private folder under `folder`, or with none on a RAM disk."""
+        """Return the name of a sandbox's scratch tablespace, which is created if need be.
+
+        It lies in a private folder under `folder`, or on a RAM disk if `folder` is empty.
+        """
         if folder not in self._tablespaces:
             place = self._new_folder(Path(folder).expanduser().absolute() if folder else RAM_DISK)
             with self._server.admin() as session:

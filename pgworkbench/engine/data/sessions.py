@@ -18,7 +18,10 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class CaseSessions:
-    """The opener of sessions that have a case's settings. `close` closes those of its work."""
+    """Opens sessions in a case's dataset, with the case's settings.
+
+    The working sessions, which are `db` and those from `connect`, are closed by `close`.
+    """
 
     def __init__(
         self,
@@ -39,16 +42,16 @@ class CaseSessions:
 
     @property
     def open_pids(self) -> list[int]:
-        """The backends of those sessions of the work that are still open."""
+        """The backend pids of the working sessions that are still open."""
         return [each.pid for each in self._working if not each.connection.closed]
 
     @property
     def statements(self) -> int:
-        """How many statements the sessions of the work have run."""
+        """How many statements the working sessions have run."""
         return sum(each.statements for each in self._working)
 
     def close(self) -> None:
-        """Close the sessions of the work. `db` then opens a new one."""
+        """Close the working sessions. `db` then opens a new one."""
         for session in self._working:
             session.close()
         vars(self).pop("db", None)
@@ -58,18 +61,18 @@ class CaseSessions:
         return self.connect()
 
     def connect(self, settings: Mapping[str, str] | None = None) -> PgSession:
-        """A session for the measured work, or for a data step."""
+        """Open a working session, for the measured work or for a data step."""
         merged = {**self.settings, **(settings or {})}
         session = self._server.connect("", self._dataset.dbname, merged, self._options)
         self._working.append(session)
         return session
 
     def side_session(self) -> PgSession:
-        """A session like the workload's, for the engine's own questions. The caller closes it."""
+        """Open a session like the workload's, for the engine's queries. The caller closes it."""
         return self._server.connect("side", self._dataset.dbname, self.settings, self._options)
 
     def in_own_database(self) -> PgSession:
-        """A session in the database that has the user's tables. The caller closes it."""
+        """Open a session in the database that has the user's tables. The caller closes it."""
         return self._server.connect("admin", options=self._options)
 
     def tables(self) -> list[str]:

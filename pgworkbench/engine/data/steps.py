@@ -28,7 +28,7 @@ from pgworkbench.measure.psql.user_script import check_plannable, run_script
 
 @dataclass(frozen=True, kw_only=True)
 class StepRunner:
-    """The interpreter of one case's data steps."""
+    """Runs one case's data steps."""
 
     server: TargetServer
     dataset: Dataset

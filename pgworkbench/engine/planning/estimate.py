@@ -85,7 +85,7 @@ def estimate_server(plan: Plan, known: KnownSizes) -> CostEstimate:
 
 
 def _cost(plan: Plan, case: CaseSpec, known: KnownSizes, in_database: bool) -> Cost:
-    """The experiment's own figure, with the data that it cannot know the size of."""
+    """The experiment's own estimate, corrected by the sizes that pre-flight found."""
     given = case.values.by_name
     if known.table_bytes is not None:
         sample = {SAMPLE_SIZE: min(given[SAMPLE_SIZE], known.table_bytes)}

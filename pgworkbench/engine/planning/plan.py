@@ -1,4 +1,4 @@
-"""From an experiment and its values to cases, a method and an estimate. Nothing is reached."""
+"""From an experiment and its values to cases and a method. No server is reached."""
 
 import math
 import secrets
@@ -71,7 +71,7 @@ class Plan:
 
     @property
     def detects_pooler(self) -> bool:
-        """False if the user says that there is no pooler, whatever it looks like."""
+        """Whether to detect a pooler. False if the user says that there is none."""
         return self.values.get(controls.POOLER, "detect") == "detect"
 
     @property
@@ -177,7 +177,7 @@ def make_plan(
 
 
 def smaller(size: Size) -> str:
-    """The way out of a run that does not fit."""
+    """The advice for a run that does not fit, as the start of a sentence."""
     return "Make the data smaller" if size is Size.QUICK else "Choose a smaller size"
 
 

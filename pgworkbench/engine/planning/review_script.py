@@ -19,12 +19,12 @@ from pgworkbench.sql.splitter import terminated
 
 
 def review_script(plan: Plan) -> str:
-    """Each different statement and command once, under the first case that runs it."""
+    """Write out each distinct statement and command once, under the first case that runs it."""
     seen: set[str] = set()
     sections = []
     for case in plan.cases(next(iter(plan.targets))):
-        spelt = (text for step in plan.steps(case) for text in _spelt(step, case))
-        repeated = ((text, len(list(same))) for text, same in groupby(spelt))
+        written = (text for step in plan.steps(case) for text in _written_out(step, case))
+        repeated = ((text, len(list(same))) for text, same in groupby(written))
         texts = [f"-- {n:,} times:\n{text}" if n > 1 else text for text, n in repeated]
         if new := [text for text in dict.fromkeys(texts) if text not in seen]:
             seen.update(new)
@@ -34,7 +34,7 @@ def review_script(plan: Plan) -> str:
     return "\n\n".join(sections)
 
 
-def _spelt(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
+def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
     match step:
         case Load():
             yield f"-- pgbench {shlex.join(_arguments(step, case))}"

@@ -14,12 +14,14 @@ _SUPERSEDED = Notice(RESUMED, "Its round was cut short, and was measured again a
 
 @dataclass(frozen=True)
 class ScheduledTrial:
+    """A trial that is to be run: its round, and the index of its case."""
+
     round: int
     case: int
 
 
 def schedule(cases: Sequence[int], rounds: range, method: Method) -> list[ScheduledTrial]:
-    """The same seed gives the same order."""
+    """Put the trials of these cases and rounds in order. The same seed gives the same order."""
     if method.order == "blocks":
         half = (len(rounds) + 1) // 2
         return [

@@ -44,7 +44,7 @@ _POOLED = Finding(
 
 
 class Preflight:
-    """The checks of one plan, which the review and the run both make on each server."""
+    """Checks a plan against each of its servers, for both the review and the run."""
 
     def __init__(
         self, plan: Plan, journal: Journal, programs: ProgramFinder, sources: Sources
@@ -52,8 +52,10 @@ class Preflight:
         self._plan, self._journal, self._programs, self._sources = plan, journal, programs, sources
 
     def check(self, server: TargetServer, *, reviewed: bool) -> Readiness:
-        """Find out whether the run can go ahead there. Until it is `reviewed`, no load host is
-        reached."""
+        """Find out whether the run can go ahead on a server.
+
+        No load host is reached until the run has been `reviewed`.
+        """
         plan, choice = self._plan, choose_location(server, self._plan)
         cases, unmet = _runnable(server, plan)
         steps = [step for case in cases for step in plan.steps(case)]

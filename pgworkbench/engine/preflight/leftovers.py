@@ -1,4 +1,4 @@
-"""Telling of what an earlier run left on the server that this one is about to use."""
+"""Reporting what an earlier run left on the server that this one is about to use."""
 
 from collections.abc import Iterator
 
@@ -18,8 +18,11 @@ _WAY_OUT = "Run `pgworkbench cleanup`, or press Clean up in the window."
 
 
 def pending_cleanup(server: TargetServer, journal: Journal, resumed: str) -> Iterator[Finding]:
-    """What other runs than the `resumed` one left there. A setting or a write blocks the run,
-    since it would pass for the server's own."""
+    """Report what interrupted runs, other than the `resumed` one, left on the server.
+
+    A setting or a write that is still in force blocks the run, since it would pass for the server's
+    own.
+    """
     entries = [] if server.sandbox else journal.abandoned()
     steps = [e.step for e in entries if e.owner != resumed and _is_about(e, server)]
     if steps:

@@ -36,15 +36,15 @@ class LocationChoice:
 
 def choose_location(server: TargetServer, plan: Plan) -> LocationChoice:
     """The location that the plan asks for, or the safe one that comes nearest."""
-    location, around = plan.location, server.surroundings
+    location, surroundings = plan.location, server.surroundings
     if location in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
         return _on_existing(server, location)
-    if around.read_only_by_default and not server.capabilities.standby:
+    if surroundings.read_only_by_default and not server.capabilities.standby:
         return LocationChoice(
             DataLocation.SCHEMA, Bounds(_rules(server)), (_read_only_role(server),)
         )
     # Publications, slots and event triggers belong to one database, and a new one has none.
-    watched = around.captures_all or around.event_triggers
+    watched = surroundings.captures_all or surroundings.event_triggers
     if location is DataLocation.SCHEMA and not (watched or server.has_guest):
         return _in_schema(server, plan, None)
     obstacle = needs.create_database(server.facts) or _closed_by_hba(server)
@@ -60,36 +60,36 @@ def _rules(server: TargetServer) -> Rules:
 
 
 def _on_existing(server: TargetServer, location: DataLocation) -> LocationChoice:
-    around, read_only = server.surroundings, location is DataLocation.EXISTING
+    surroundings, read_only = server.surroundings, location is DataLocation.EXISTING
     rules = Rules(
         shared_server=True,
         pooled=server.capabilities.pooler,
         read_only=read_only,
-        change_capture=next(iter(around.captures_all + around.captures_schemas), ""),
+        change_capture=next(iter(surroundings.captures_all + surroundings.captures_schemas), ""),
     )
-    refused = around.read_only_by_default and not read_only
+    refused = surroundings.read_only_by_default and not read_only
     return LocationChoice(location, Bounds(rules), (_read_only_role(server),) if refused else ())
 
 
 def _in_schema(server: TargetServer, plan: Plan, no_database: Finding | None) -> LocationChoice:
-    """The choice of a scratch schema. `no_database` says why a scratch database is no way out."""
-    around, written = server.surroundings, frozenset[int]()
+    """Choose a scratch schema. `no_database` says why a scratch database cannot be used."""
+    surroundings, written = server.surroundings, frozenset[int]()
     way_out = f"Use a sandbox, or allow a scratch database: {no_database and no_database.fix}"
     finding = needs.create_schema(server.facts)
     with server.admin() as session:
         schemas = frozenset(schema for (schema,) in session.query(_OTHER_SCHEMAS))
         has_users_sql = any(isinstance(s, _OF_THE_USER) for s in plan.all_steps())
         extensions = read_extensions(session) if has_users_sql else Extensions()
-        if around.captures_all:
+        if surroundings.captures_all:
             message = (
-                f"Any new table in this database is sent on by {around.captures_all[0]}, and a "
-                "scratch table could stop its subscribers for good."
+                f"Any new table in this database is sent on by {surroundings.captures_all[0]}, "
+                "and a scratch table could stop its subscribers for good."
             )
             finding = Finding(Severity.BLOCKS, message, way_out)
-        elif around.event_triggers and not finding:
+        elif surroundings.event_triggers and not finding:
             try:
                 written = rehearse_ddl(session)
-                triggers = ", ".join(around.event_triggers)
+                triggers = ", ".join(surroundings.event_triggers)
                 finding = Finding(
                     Severity.NOTE, f"Event triggers will see the run's DDL: {triggers}."
                 )

@@ -43,5 +43,8 @@ class Readiness:
 
 
 def blocking(error: InputError) -> Finding:
-    """An error as a finding. It keeps the detail, since a blocked run is never stored."""
+    """Turn an error into a blocking finding.
+
+    It keeps the error's detail, since a blocked run is never stored.
+    """
     return Finding(Severity.BLOCKS, error.explanation, error.hint, error=error)

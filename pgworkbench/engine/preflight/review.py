@@ -60,7 +60,7 @@ class Review:
 
     @property
     def production(self) -> tuple[str, ...]:
-        """The names that have to be typed."""
+        """The names of the production servers, which the user has to type to confirm."""
         return tuple(
             dict.fromkeys([*(s.production for s in self.servers if s.production), *self.sources])
         )
@@ -129,7 +129,7 @@ def _notes(plan: Plan) -> list[str]:
 
 
 def _changes(plan: Plan, server: Readiness) -> list[str]:
-    """What will be changed and undone there, less what is server-wide."""
+    """What will be changed and undone on a server, apart from the server-wide changes."""
     if server.sandbox:
         guest = [_AS_GUEST] if plan.unconfirmed else []
         return ["A throwaway server on this machine, removed at the end.", *guest]

@@ -46,7 +46,7 @@ def connection_findings(server: TargetServer, clients: int) -> Iterator[Finding]
 
 
 def disk_findings(server: TargetServer, plan: Plan, estimate: CostEstimate) -> Iterator[Finding]:
-    """What is wrong with the disk, for this server's `estimate`."""
+    """Check that the server's disk and the run's disk limit have room for its `estimate`."""
     less, needed = smaller(plan.values.size), _bytes(estimate.disk)
     if estimate.disk > disk_limit(plan):
         allowed = f"{controls.MAX_DISK.name} allows {_bytes(disk_limit(plan))}"
@@ -68,7 +68,10 @@ def disk_findings(server: TargetServer, plan: Plan, estimate: CostEstimate) -> I
 
 
 def spilled_bytes(server: TargetServer, plan: Plan, cases: Sequence[CaseSpec]) -> float:
-    """The most temporary files that a case's clients hold at once, on the user's own tables."""
+    """Estimate the most bytes of temporary files that any case's clients hold at once.
+
+    It plans their queries on the user's own tables.
+    """
     most = 0.0
     with closing(server.connect("admin")) as session:
         for case in cases:
@@ -80,7 +83,7 @@ def spilled_bytes(server: TargetServer, plan: Plan, cases: Sequence[CaseSpec]) -
 
 
 def _script_spill(session: PgSession, script: Script, settings: dict[str, str]) -> float:
-    """The temporary files that a script's plans promise. The rest is left to the run's limit."""
+    """Estimate a script's temporary files from its plans. The run's limit catches the rest."""
     # A sampling query would run, which nothing of the user's may do before the review.
     listed = {number: each for number, each in script.bindings.items() if not each.query}
     # So would a CREATE TABLE, to find the types of the placeholders after it.

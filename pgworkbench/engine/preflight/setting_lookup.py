@@ -29,7 +29,7 @@ _SWITCHES = (
 
 
 def look_up(server: TargetServer, wanted: Mapping[str, Sequence[str]]) -> dict[str, Setting]:
-    """All that the server knows, once it has loaded the libraries that the run will have."""
+    """Read all of the server's settings, after loading the libraries that the run will have."""
     prefixes = {setting.partition(".")[0] for setting in wanted if "." in setting}
     libraries = [each for key in _PRELOADING for each in wanted.get(key, ()) if each]
     # Any other name could be that of a file, which only the user may have loaded.
@@ -37,18 +37,19 @@ def look_up(server: TargetServer, wanted: Mapping[str, Sequence[str]]) -> dict[s
     if server.sandbox and prefixes and libraries and is_installed:
         server.sandbox.restart({_PRELOADING[0]: ",".join(libraries)})
     with server.admin() as session:
-        for prefix in (
-            ()
-            if server.capabilities.pooler
-            else prefixes & server.capabilities.available_extensions
-        ):
-            # A library's settings exist only once it is loaded. Not every role may do that.
-            session.attempt(Sql("LOAD {library}"), library=prefix)
+        if not server.capabilities.pooler:
+            for prefix in prefixes & server.capabilities.available_extensions:
+                # A library's settings exist only once it is loaded. Not every role may do that.
+                session.attempt(Sql("LOAD {library}"), library=prefix)
         return read_settings(session)
 
 
 def find(server: TargetServer, plan: Plan, setting: str, known: Mapping[str, Setting]) -> Setting:
-    """The setting of that name. Any name with a dot is one, unless its library says no."""
+    """Return the setting of that name, or raise InputError.
+
+    An unknown name with a dot is taken for a custom setting, unless its library is loaded or needs
+    preloading.
+    """
     if setting in known:
         return known[setting]
     prefix, dot, _ = setting.partition(".")
@@ -72,7 +73,7 @@ def check_can_act(
     wanted: Mapping[str, Sequence[str]],
     known: Mapping[str, Setting],
 ) -> None:
-    """Raise InputError if none of its values could make a difference."""
+    """Raise InputError if no value of the varied setting `factor` could make a difference."""
 
     def refusal(why: str, way_out: str) -> InputError:
         message = f"{factor} cannot act here: {why}."

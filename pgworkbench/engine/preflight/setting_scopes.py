@@ -51,7 +51,7 @@ def choose_scopes(
             )
             for key, values in wanted.items()
         }
-    for factor in (setting for setting, values in listed.items() if values[1:]):
+    for factor in (setting for setting, values in listed.items() if len(values) > 1):
         check_can_act(server, plan, factor, listed, known)
     return varied_settings
 
@@ -87,7 +87,7 @@ def _with_scope(
 
 
 def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], pooler: bool) -> bool:
-    """Whether a session can set it. Trying also lets the server judge the values."""
+    """Whether a session can change the setting. Trying also lets the server check the values."""
     if pooler and _BEFORE_A_TRANSACTION.fullmatch(setting.name):
         return False
     if setting.context not in ("user", "superuser"):

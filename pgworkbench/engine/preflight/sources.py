@@ -25,7 +25,10 @@ _NO_LOCALE = Finding(
 def check_fill(
     server: TargetServer, plan: Plan, sources: Sources, fill: Fill
 ) -> tuple[float, list[Finding]]:
-    """About what the copy will take, and what it will lack. Raise InputError if it would harm."""
+    """Return the estimated size of a copy, and what it will lack.
+
+    Raise InputError if copying would do harm.
+    """
     extensions: Collection[str]
     if fill.dump:
         dump = sources.dump(fill)

@@ -10,6 +10,8 @@ _TRUST = 5.0
 
 
 class ProgressEstimator:
+    """Estimates how far a run has come, and the time that is left."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._step = "Starting"
@@ -23,7 +25,10 @@ class ProgressEstimator:
             self._ahead += seconds
 
     def begin(self, step: str, expected: float = 0.0, fraction: float | None = None) -> None:
-        """End the step before. One with nothing `expected`, such as a download, stands aside."""
+        """Begin a step that should take `expected` seconds, and end the one before.
+
+        A step with nothing `expected`, such as a download, is left out of the estimate.
+        """
         with self._lock:
             now = time.monotonic()
             # A step that gives way at once to finer ones says nothing about the estimates.
@@ -34,6 +39,7 @@ class ProgressEstimator:
             self._expected, self._ahead = expected, max(self._ahead - expected, 0)
 
     def reach(self, fraction: float) -> None:
+        """Note what fraction of the current step is done."""
         self._fraction = min(max(fraction, 0), 1)
 
     def progress(self) -> Progress:

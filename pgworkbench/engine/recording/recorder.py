@@ -29,7 +29,7 @@ _LONGEST_LINE = 20_000
 
 
 class Recorder(Background):
-    """The collector of a run's samples, trials, log and warnings.
+    """Collects a run's samples, trials, log and warnings, and passes them on.
 
     Any thread may call it. Until `attach`, nothing is saved.
     """
@@ -77,6 +77,7 @@ class Recorder(Background):
             self.emit(Sample(name, case, trial, x, float(y)))
 
     def lacking(self, name: str, reason: str) -> None:
+        """Note why a series is unavailable. Only the first reason is kept."""
         if self.unavailable.setdefault(name, reason) is reason:
             self.emit(Unavailable(name, reason))
 
@@ -86,7 +87,10 @@ class Recorder(Background):
         self.emit(mark)
 
     def log(self, kind: LogKind, text: str, repeats: object = None) -> None:
-        """Of the lines with the same `repeats`, only the first few different ones are kept."""
+        """Add a line to the run's log.
+
+        Of the lines with the same `repeats`, only the first few different ones are kept.
+        """
         with self._lock:
             if repeats is not None:
                 if (repeats, text) in self._texts or self._logged[repeats] >= _REPEATS_LOGGED:
@@ -98,17 +102,20 @@ class Recorder(Background):
         self.emit(line)
 
     def problem(self, error: WorkbenchError) -> None:
-        """Tell of an error that the run goes on after. Its detail is shown, and not stored."""
+        """Report an error that the run goes on after. Its detail is shown, and not stored."""
         self.log("warning", error.storable)
         self.emit(Problem(error))
 
     def warn(self, code: str, message: str, cause: WorkbenchError | None = None) -> None:
-        """Tell of a problem now, and keep it among the run's warnings."""
+        """Report a problem now, and keep it among the run's warnings."""
         self.problem(WorkbenchError(message, cause=cause))
         self.notices.append(Notice(code, message))
 
     def unexpected(self, error: Exception) -> WorkbenchError:
-        """Log where an error of our own arose. Its words may hold anything, so they are detail."""
+        """Log the traceback of a bug of ours, and return an error to show for it.
+
+        The exception's text may hold anything, so it goes into the detail, which is not stored.
+        """
         kind = type(error).__name__
         self.log("error", "".join([*traceback.format_tb(error.__traceback__), kind]))
         message = f"pgworkbench met an error of its own ({kind})."
@@ -127,7 +134,7 @@ class Recorder(Background):
             self._store.describe(self.run_id, spec, lacking)
 
     def flush(self) -> None:
-        """What cannot be saved now stays here, for the next try."""
+        """Save what has been collected. What cannot be saved now is kept for the next try."""
         with self._saving:
             with self._lock:
                 sizes = {key: len(points) for key, points in self._samples.items()}

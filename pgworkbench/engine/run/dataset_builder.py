@@ -34,7 +34,7 @@ from pgworkbench.measure.pgbench.bindings import Sampled
 
 @dataclass(frozen=True)
 class CaseAccess:
-    """The ways into one case's dataset: sessions, pgbench and data steps."""
+    """The parts that work on one case's dataset: its sessions, its loader and its step runner."""
 
     sessions: CaseSessions
     loader: Loader
@@ -42,7 +42,7 @@ class CaseAccess:
 
 
 class DatasetBuilder:
-    """The maker and keeper of the datasets on one server."""
+    """Builds and holds the datasets on one server."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class DatasetBuilder:
         return self._sources.database("", self._server.endpoint).traits
 
     def _locale(self, case: CaseSpec) -> Locale:
-        """The user's choice, or else the source's, or else that of the server's own database."""
+        """The locale that the user chose, else the source's, else that of the server's database."""
         plan = self._plan
         if chosen := plan.values.get(controls.LOCALE, ""):
             return locale_named(chosen)

@@ -40,7 +40,10 @@ class Job:
         return self._thread.is_alive()
 
     def stop(self) -> None:
-        """Return at once. The run cleans up, keeps its finished trials, and ends as cancelled."""
+        """Ask the run to stop, without waiting for it.
+
+        It cleans up, keeps its finished trials, and ends as cancelled.
+        """
         self._stop.request()
 
     def pending(self, most: int = 10_000) -> list[Event]:
@@ -57,7 +60,7 @@ class Job:
                 continue
 
     def wait(self) -> Finished:
-        """Drop the events that nobody has read, and say how the run ended."""
+        """Wait for the run to end, and return how it did. Unread events are dropped."""
         for _ in self.events():
             pass
         return self._finished

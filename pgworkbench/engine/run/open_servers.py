@@ -58,7 +58,7 @@ class OpenServers:
         return {self._opener.machine_of(target) for target in self._plan.targets.values()}
 
     def check_sources(self) -> None:
-        """Raise InputError if data is to be copied from a production server that was not typed."""
+        """Raise InputError if data would be copied from an unconfirmed production server."""
         self._require_typed(self._opener.production_sources())
 
     def enter(self, name: str, target: Target) -> None:
@@ -93,7 +93,10 @@ class OpenServers:
         return self.by_name[str(case.levels[SERVER])]
 
     def leave(self, names: Iterable[str]) -> None:
-        """Undo every change to these servers, and let go. What stays becomes a warning."""
+        """Undo every change to these servers, and close them.
+
+        What cannot be undone becomes a warning.
+        """
         for name in names:
             with self._stacks.pop(name):
                 entered = self.by_name.pop(name, None)

@@ -35,9 +35,9 @@ _NOTHING_TO_SAMPLE = {
 
 
 class Runner:
-    """The conductor of one run: queue, pre-flight, data, trials, clean-up and outcome.
+    """Carries out one run: queue, pre-flight, data, trials, clean-up and outcome.
 
-    With `earlier`, it resumes that run.
+    If `earlier` is given, it resumes that run.
     """
 
     def __init__(
@@ -139,7 +139,7 @@ class Runner:
         return schedule(cases, rounds, self._spec.method)
 
     def _begin(self) -> list[ScheduledTrial]:
-        """Put the run in the library, and say what is left to do."""
+        """Put the run in the library, and return the trials that are left to do."""
         method, earlier = self._spec.method, self._earlier
         scheduled = self._schedule(self._plan.targets, range(method.rounds))
         if earlier:
@@ -189,7 +189,7 @@ class Runner:
                     recorder.lacking(name, reason)
 
     def _prepare_data(self, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]) -> None:
-        """Build every dataset that the trials need, so that none runs before a bad one shows."""
+        """Build every dataset that the trials need, so that a bad one shows before any trial."""
         plan = self._plan
         uses = Counter(plan.dataset_key(cases[trial.case].levels) for trial in scheduled)
         missing: dict[tuple[Level, ...], list[CaseSpec]] = {}

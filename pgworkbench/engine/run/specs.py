@@ -16,7 +16,7 @@ from pgworkbench.system.machine import this_machine
 
 
 def first_spec(plan: Plan) -> RunSpec:
-    """The spec before any server is reached. Each then brings the cases that can run on it."""
+    """Build the run's spec before any server is reached. `with_server` then adds the cases."""
     series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *plan.experiment.series)}
     return RunSpec(
         experiment=plan.experiment.id,
@@ -38,7 +38,7 @@ def first_spec(plan: Plan) -> RunSpec:
 def with_server(
     spec: RunSpec, info: ServerInfo, cases: Sequence[Levels], *, in_blocks: bool
 ) -> RunSpec:
-    """The spec with a server and its cases. Cases that it has already keep their indexes."""
+    """Return the spec with a server and its cases added. Earlier cases keep their indexes."""
     servers = spec.axes[0]
     if known := next((server for server in spec.servers if server.name == info.name), None):
         if known.version != info.version:

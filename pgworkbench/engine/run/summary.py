@@ -33,7 +33,7 @@ _BLOCKS = Notice(
 def sum_up(
     run: Run, plan: Plan, status: Status, error: WorkbenchError | None, notices: Sequence[Notice]
 ) -> Outcome:
-    """The outcome: the experiment's own report of a whole run, or else the plain verdicts."""
+    """Build a run's outcome: the experiment's report if the run is whole, else plain verdicts."""
     outcome = plain_outcome(run)
     run = replace(run, outcome=outcome)
     whole = all(valid_trials(run, case) for case in range(len(run.spec.cases)))

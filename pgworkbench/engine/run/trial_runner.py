@@ -43,7 +43,7 @@ from pgworkbench.engine.trial.sandbox import TrialSandbox
 
 
 class TrialRunner:
-    """The runner of the trials on one server."""
+    """Runs the trials on one server."""
 
     def __init__(
         self,
@@ -65,7 +65,10 @@ class TrialRunner:
     def run(
         self, trial: ScheduledTrial, case: CaseSpec, index: int, seed: int
     ) -> tuple[TrialRecord, WorkbenchError | None]:
-        """Measure and record a trial. An invalid one comes with the detail that is not stored."""
+        """Measure and record a trial.
+
+        Return its record and, if it is invalid, an error with the detail that is not stored.
+        """
         recorder, capabilities = self._recorder, self._server.capabilities
         wanted, dataset = self._plan.settings(case), self._datasets.dataset(case)
         self._settings.apply(wanted)
@@ -92,7 +95,7 @@ class TrialRunner:
 
     @contextmanager
     def _checked(self, case: CaseSpec, dataset: Dataset, sessions: CaseSessions) -> Iterator[None]:
-        """See that the settings hold before a measurement, and that the data stays during it."""
+        """Verify the settings before a measurement, and watch for unexpected writes during it."""
         if wanted := self._plan.settings(case):
             with closing(sessions.side_session()) as session:
                 self._settings.verify(wanted, session)

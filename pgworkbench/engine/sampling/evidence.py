@@ -29,7 +29,8 @@ class Spans:
         self.count = 0
 
     def note(self, context: SampleContext, seen: bool) -> None:
-        self.count += seen
+        if seen:
+            self.count += 1
         if seen and self._since is None:
             self._since = context.recorder.now()
         elif not seen and self._since is not None:
@@ -59,6 +60,8 @@ class Holds:
 
 
 class ActivityCollector(Collector):
+    """Samples our sessions' waits, foreign load, autovacuum and the oldest snapshot."""
+
     frequent = True
 
     def __init__(self) -> None:
@@ -107,7 +110,10 @@ class ActivityCollector(Collector):
 
 
 class CounterCollector(Collector):
-    """`our_commits` is the most that the trial can have made itself; None if that is unknown."""
+    """Follows the server's counters: checkpoints, WAL, commits, autovacuums and dead tuples.
+
+    `our_commits` returns the most that the trial can have made itself, or None if that is unknown.
+    """
 
     def __init__(self, our_commits: Callable[[], int | None]) -> None:
         self._our_commits = our_commits

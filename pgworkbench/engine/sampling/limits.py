@@ -56,7 +56,7 @@ def _bytes(value: float) -> str:
 
 
 class MemoryCollector(Collector):
-    """The live memory series, and the guard of a backend's memory."""
+    """Samples the live memory series, and stops the run if a backend grows past the limit."""
 
     stepwise = True
 
@@ -87,7 +87,7 @@ class MemoryCollector(Collector):
 
 
 class SizeCollector(Collector):
-    """The live size series, and the guard of the datasets' growth."""
+    """Samples the live size series, and stops the run if the datasets grow past the limit."""
 
     stepwise = True
 
@@ -106,11 +106,15 @@ class SizeCollector(Collector):
             context.add_point(kind.name, size)
         if dataset.dbname or dataset.schema:
             dataset.bytes = int(found[0])
-            _check_growth(context, self._limits, sum(w.bytes for w in self._limits.datasets))
+            total = sum(each.bytes for each in self._limits.datasets)
+            _check_growth(context, self._limits, total)
 
 
 class DiskGuard(Collector):
-    """The guard of the whole database's size: a table that is being created cannot be seen."""
+    """Stops the run if the disk is almost full, or the database grows past the limit.
+
+    It measures the whole database, since a table that is being created cannot be seen.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -140,12 +144,15 @@ class DiskGuard(Collector):
         limits.next_size_check = start + 100 * (time.monotonic() - start)
         if limits.first_size is None:
             limits.first_size = 0 if dataset.dbname else size
-        others = sum(w.bytes for w in limits.datasets if w is not dataset and w.dbname)
+        others = sum(each.bytes for each in limits.datasets if each is not dataset and each.dbname)
         _check_growth(context, limits, size + others - limits.first_size)
 
 
 class SpillGuard(Collector):
-    """The guard of our sessions' temporary files, which are in no database's size."""
+    """Stops the run if our sessions' temporary files grow past the limit.
+
+    They are in no database's size.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -159,7 +166,10 @@ class SpillGuard(Collector):
 
 
 class LagGuard(Collector):
-    """The guard of the lag that came with the run. A standby may be delayed on purpose."""
+    """Stops the run if a standby falls too far behind.
+
+    Only the lag that came with the run counts, since a standby may be delayed on purpose.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -185,7 +195,7 @@ class LagGuard(Collector):
 
 
 def guards(limits: Limits) -> list[Collector]:
-    """What watches both preparing and trials."""
+    """The collectors that enforce the limits, both while data is prepared and during trials."""
     on_disk = (SizeCollector(limits), DiskGuard(limits), SpillGuard(limits))
     return [MemoryCollector(limits), *on_disk, LagGuard(limits)]
 

@@ -15,6 +15,8 @@ _SHORTEST_INTERVAL = 0.3
 
 
 class MachineCollector(Collector):
+    """Samples the CPU, memory and disks of the server's machine."""
+
     def __init__(self) -> None:
         self._first: MachineCounters | None = None
         self._last: MachineCounters | None = None

@@ -38,7 +38,10 @@ class SampleContext:
 
 
 class Collector:
-    """One thing to watch. A QueryError skips that sample; any other error stops the run."""
+    """The base class of what a `Sampler` runs. Each subclass watches one thing.
+
+    A QueryError skips that sample; any other error stops the run.
+    """
 
     # Whether it also samples after each of an experiment's steps, and not only once a second.
     stepwise = False
@@ -46,18 +49,18 @@ class Collector:
     frequent = False
 
     def begin(self, context: SampleContext) -> None:
-        """Start the measured part, and forget what was seen. It comes again after a warm-up."""
+        """Start the measured part, and forget what was seen. It is called again after a warm-up."""
 
     def sample(self, context: SampleContext) -> None:
         pass
 
     def end(self, context: SampleContext) -> Mapping[str, Any]:
-        """Evidence for the validity checks, as plain data."""
+        """Return evidence for the validity checks, as plain data."""
         return {}
 
 
 class Sampler(Background):
-    """The thread and the session that run collectors beside the work."""
+    """Runs collectors beside the work, on a thread and a session of its own."""
 
     def __init__(
         self,
@@ -94,7 +97,7 @@ class Sampler(Background):
 
     @contextmanager
     def borrowed(self) -> Iterator[PgSession]:
-        """The sampler's session, for a question that must not touch the measured one."""
+        """Lend the sampler's session, for a query that must not touch the measured one."""
         with self._lock:
             yield self._context.session
 
@@ -119,7 +122,7 @@ class Sampler(Background):
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Do without a session while the experiment has the server down."""
+        """Pause sampling, with the session closed, while the experiment has the server down."""
         with self._lock:
             self._context.session.close()
             yield

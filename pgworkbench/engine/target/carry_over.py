@@ -30,7 +30,10 @@ def has_checksums(source: Endpoint, stop: Stop) -> bool:
 
 
 def carry_over(source: Endpoint, own: Endpoint, sandbox: Sandbox, share: int, stop: Stop) -> None:
-    """`share` sandboxes run at once; their buffers get at most a quarter of our memory."""
+    """Give a sandbox those settings of `source` that bear on speed.
+
+    `share` sandboxes run at once; together their buffers get at most a quarter of our memory.
+    """
     with source.open(stop), closing(PgSession(source.connect(stop=stop), stop)) as session:
         wanted = {k: v for k, v in changed_settings(session).items() if _CARRIED.fullmatch(k)}
     most = this_machine().memory // (4 * share)

@@ -41,7 +41,7 @@ def create_guest(superuser: PgSession, sandbox: Endpoint) -> Endpoint:
 def helped(
     guest: PgSession, send: Callable[[str], object], superuser: Callable[[str], PgSession]
 ) -> Callable[[str], None]:
-    """Like `send`, but what needs a superuser and gives no power is done for the guest.
+    """Wrap `send`, so that a superuser runs the harmless statements that the guest may not.
 
     `superuser` opens a session in the guest's database, with the given search path.
     """

@@ -26,7 +26,7 @@ THIS_MACHINE = "this machine"
 
 
 class ServerOpener:
-    """The maker of one run's `TargetServer`s. It changes nothing on a server."""
+    """Opens one run's `TargetServer`s. It changes nothing on a server."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class ServerOpener:
 
     @cached_property
     def _build_source(self) -> BuildSource:
-        """One source for all sandboxes that are compared, so that no compiler flag decides."""
+        """Where all sandbox builds come from: one source, so that no compiler flag decides."""
         if self._plan.next_stage:
             return "conda-forge"
         return self._builds.one_source(self._sandbox_versions)

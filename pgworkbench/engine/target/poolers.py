@@ -1,4 +1,4 @@
-"""What a pooler allows, and the user's word that a server which looks like one is none."""
+"""Checking what a pooler allows, and whether a server that looks like one really is."""
 
 from contextlib import closing
 
@@ -18,17 +18,21 @@ _PREPARED = f"SELECT FROM pg_prepared_statements WHERE name = '{_PROBE}'"
 
 
 def probe_target(endpoint: Endpoint, stop: Stop, *, detects_pooler: bool) -> Capabilities:
-    """A server's capabilities. To `probe`, a proxy that makes up pids passes for a pooler."""
-    can = probe(endpoint, stop)
-    if not can.pooler or detects_pooler:
-        return can
+    """Read a server's capabilities.
+
+    `probe` takes a proxy that makes up pids for a pooler. With `detects_pooler` off it counts as
+    none, provided that it keeps a session's startup settings.
+    """
+    capabilities = probe(endpoint, stop)
+    if not capabilities.pooler or detects_pooler:
+        return capabilities
     if not _keeps_startup_settings(endpoint, stop):
         raise InputError(
             f"{endpoint.profile.name} does not give a session the settings that it starts with, "
             "so it is a pooler after all.",
             "Leave pooler=none out, or connect to the server's own port.",
         )
-    return msgspec.structs.replace(can, pooler=False)
+    return msgspec.structs.replace(capabilities, pooler=False)
 
 
 def check_prepared_statements(endpoint: Endpoint, stop: Stop) -> None:
@@ -47,7 +51,8 @@ def check_prepared_statements(endpoint: Endpoint, stop: Stop) -> None:
 
 
 def _tracks_prepared_statements(session: PgSession) -> bool:
-    """Such a pooler prepares a statement under a name of its own."""
+    """Whether the pooler keeps track of prepared statements."""
+    # Such a pooler prepares a statement under a name of its own.
     session.query("BEGIN")
     try:
         line = session.connection.pgconn
@@ -62,13 +67,17 @@ def _tracks_prepared_statements(session: PgSession) -> bool:
 
 
 def _gives_own_backends(one: PgSession, other: PgSession) -> bool:
-    """As in session mode. The uneven turns would show a pool that goes round, too."""
+    """Whether each session keeps a backend of its own, as in session mode."""
+    # The turns are uneven, so that a round-robin pool shows too.
     turns = [(each, each.query("SELECT pg_backend_pid()")[0][0]) for each in [one, one, other] * 10]
     return len(set(turns)) == len({pid for _, pid in turns}) == 2
 
 
 def _keeps_startup_settings(endpoint: Endpoint, stop: Stop) -> bool:
-    """They are what keeps a run read-only, or inside its scratch schema."""
+    """Whether a session gets the settings that it starts with.
+
+    They are what keeps a run read-only, or inside its scratch schema.
+    """
     try:
         connection = endpoint.connect(settings={_MARK: "on"}, stop=stop)
     except PasswordNeeded:

@@ -14,7 +14,7 @@ from pgworkbench.sandboxes.server import Sandbox
 
 
 class ProgramFinder:
-    """The client programs of one run. `declared` are those that its steps name."""
+    """Finds the client programs of one run. `declared` are those that its steps name."""
 
     def __init__(
         self, builds: Builds, declared: Collection[Program], progress: ReportProgress, stop: Stop
@@ -28,7 +28,7 @@ class ProgramFinder:
         )
 
     def locate(self, program: Program, server_major: int, sandbox: Sandbox | None) -> Path:
-        """A declared program, for use with one server. Raise InputError if it cannot be had."""
+        """Find a declared program, for use with one server. Raise InputError if there is none."""
         if program.version == SERVERS_OWN and sandbox:
             found = shutil.which(sandbox.build.tool(program.name))
         elif program.version:

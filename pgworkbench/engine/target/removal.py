@@ -53,6 +53,7 @@ _PATIENCE = 10
 
 
 def remove(step: Remove, session: PgSession) -> None:
+    """End a run's sessions, or drop one of its scratch objects unless it is someone else's."""
     if step.kind == "backends":
         comment = Prefix(step.name).text().removesuffix(" */ ")
         ours = _RUNS_OURS.given(it=comment) if session.is_pooled() else _NAMED.given(it=step.name)
@@ -92,10 +93,11 @@ def _drop_database(session: PgSession, database: str) -> None:
 def _drop_schema(session: PgSession, schema: str) -> None:
     patient = Sql(f"SET LOCAL lock_timeout = '{_PATIENCE}s'; {{drop}}")
     contents = session.query(_CONTENTS, it=schema)
-    for (drop,) in contents if len(contents) > _DROPPED_AT_ONCE else ():
-        # What cannot go alone, such as an extension's function, goes with the schema.
-        if session.attempt(patient, drop=Verbatim(drop)).sqlstate == LOCK_NOT_AVAILABLE:
-            break
+    if len(contents) > _DROPPED_AT_ONCE:
+        for (drop,) in contents:
+            # What cannot go alone, such as an extension's function, goes with the schema.
+            if session.attempt(patient, drop=Verbatim(drop)).sqlstate == LOCK_NOT_AVAILABLE:
+                break
     session.query(patient, drop=Verbatim(f"DROP SCHEMA {name(schema).text} CASCADE"))
 
 

@@ -13,7 +13,10 @@ _PATIENCE = 900
 
 
 def restart_by_command(endpoint: Endpoint, stop: Stop) -> None:
-    """Return once the server answers again. Stop waits for the command: half a restart is worse."""
+    """Run the server's restart command, and return once the server answers again.
+
+    Stop waits for the command to end, since half a restart is worse.
+    """
     command = endpoint.profile.restart_command
     # To a file, as a server that the command starts would hold a pipe open. And kept: that server
     # is the user's, and must outlive us.

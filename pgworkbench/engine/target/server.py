@@ -36,7 +36,7 @@ _BUFFERS_AND_TABLESPACES = """
 
 
 def application_name(run_uid: str) -> str:
-    """The name of the sessions that do a run's measured work. Our others begin with it."""
+    """The application_name of a run's measured sessions. Those of its others begin with it."""
     return f"pgworkbench {run_uid[:12]}"
 
 
@@ -132,13 +132,16 @@ class TargetServer:
         return PgSession(connection, self.stop, options)
 
     def admin(self, options: SessionOptions | None = None) -> closing[PgSession]:
-        """A short session in the server's own database. None is kept, so no restart breaks one."""
+        """Open a short session in the server's own database.
+
+        None is kept open, so no restart breaks one.
+        """
         return closing(self.connect("admin", options=options))
 
     def split(
         self, settings: Mapping[str, str], *, tracked: bool = False
     ) -> tuple[Mapping[str, str], Prefix]:
-        """Settings for the start of a session, and for each transaction.
+        """Split settings into those for the start of a session and those for each transaction.
 
         pg_stat_statements counts the session's statements if they are to be `tracked`.
         """
@@ -157,14 +160,14 @@ class TargetServer:
 
     @property
     def statements_are_tracked(self) -> bool:
-        """Whether what we run takes the place of the user's entries in pg_stat_statements."""
+        """Whether pg_stat_statements records what we run, which can evict the user's entries."""
         hidden = self.sandbox or _TRACK in self._own_settings
         return self.surroundings.tracks_statements and not hidden
 
     def on_behalf(
         self, session: PgSession, send: Callable[[str], object]
     ) -> Callable[[str], object]:
-        """How to run the user's statements in one of the worker's sessions."""
+        """Return the function that runs the user's statements in one of the worker's sessions."""
         if not self.has_guest:
             return send
         database = session.connection.info.dbname
@@ -179,7 +182,7 @@ class TargetServer:
         return LocalPgbench(binary, beside_server=self.capabilities.local, memory_limit=limit)
 
     def data_folder(self) -> Path | None:
-        """Somewhere on the server's data disk, if that is a disk of this machine."""
+        """A folder on the server's data disk, if that is a disk of this machine."""
         if self.sandbox:
             return self.sandbox.data
         if self.capabilities.local:
@@ -211,12 +214,12 @@ class TargetServer:
         return self.endpoint.trouble()
 
     def _choose_own_settings(self, session: PgSession) -> dict[str, str]:
-        """What all our sessions on a user's server get, unless the run itself sets it."""
-        around = self.surroundings
+        """The settings of all our sessions on a user's server, except those that the cases set."""
+        surroundings = self.surroundings
         # A role's time-outs are meant for its application, and would cut a restore short.
-        found = dict.fromkeys(around.timeouts, "0")
+        found = dict.fromkeys(surroundings.timeouts, "0")
         if not self.capabilities.pooler:
-            if around.may_hide_statements:
+            if surroundings.may_hide_statements:
                 found[_TRACK] = "none"
             # Otherwise a statement runs on after we have been killed. Windows refuses the setting.
             if self.capabilities.major >= 14 and session.attempt(f"SET {_WATCH} = '1s'").ok:

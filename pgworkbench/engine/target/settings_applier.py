@@ -31,7 +31,7 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True)
 class VariedSetting:
-    """A setting that the run gives values: as it was found, its scope, and those values."""
+    """A setting that the run changes: its state before the run, its scope, and its values."""
 
     setting: Setting
     scope: Scope
@@ -39,7 +39,7 @@ class VariedSetting:
 
 
 class SettingsApplier:
-    """The keeper of one server's varied settings: it applies a case's, and reads them back."""
+    """Applies a case's settings to one server, and reads them back."""
 
     def __init__(
         self, server: TargetServer, varied_settings: Mapping[str, VariedSetting], recorder: Recorder
@@ -62,7 +62,9 @@ class SettingsApplier:
         self._alter_system(self._of(wanted, Scope.RELOAD))
         if restarts and server.sandbox:
             # Also when nothing changes, so that every trial begins equally cold.
-            self._recorder.log("info", f"Restart with {_spelt(restarts)}", repeats=_spelt(restarts))
+            self._recorder.log(
+                "info", f"Restart with {_listed(restarts)}", repeats=_listed(restarts)
+            )
             server.sandbox.restart(restarts)
         elif self._alter_system(restarts):
             self._recorder.log("info", f"Running the restart command of {server.name}")
@@ -75,11 +77,13 @@ class SettingsApplier:
 
     def finish(self) -> None:
         """Wait until the user has put back what they changed for us."""
-        varied_settings = self._varied.items()
-        if first := {
-            key: k.setting.shown for key, k in varied_settings if k.scope is Scope.BY_HAND
-        }:
-            self._wait_for(first, " back")
+        original = {
+            key: varied.setting.shown
+            for key, varied in self._varied.items()
+            if varied.scope is Scope.BY_HAND
+        }
+        if original:
+            self._wait_for(original, " back")
 
     def verify(self, wanted: Mapping[str, str], session: PgSession) -> None:
         """Raise InvalidTrial unless `session`, which is like the workload's, has these values."""
@@ -128,7 +132,7 @@ class SettingsApplier:
         while not self._has(wanted):
             if not asked:
                 text = (
-                    f"On {self._server.name}, set{back} {_spelt(wanted)}, and restart it if need "
+                    f"On {self._server.name}, set{back} {_listed(wanted)}, and restart it if need "
                     "be. The run goes on by itself once the server shows that."
                 )
                 self._recorder.log("info", text)
@@ -144,12 +148,12 @@ class SettingsApplier:
             with self._server.admin() as session:
                 found = read_settings(session, *wanted)
                 if len(found) < len(wanted):
-                    raise WorkbenchError(f"{self._server.name} no longer has {_spelt(wanted)}.")
+                    raise WorkbenchError(f"{self._server.name} no longer has {_listed(wanted)}.")
                 return all(
                     runs_with(session, found[key.lower()], value) for key, value in wanted.items()
                 )
         return False
 
 
-def _spelt(settings: Mapping[str, str]) -> str:
+def _listed(settings: Mapping[str, str]) -> str:
     return ", ".join(f"{key} = {value}" for key, value in settings.items())

@@ -43,7 +43,10 @@ def rank(step: UndoStep) -> int:
 
 
 def perform(step: UndoStep, endpoint: Endpoint) -> None:
-    """Doing a step twice, or one whose change was never made, is harmless. Stop does not apply."""
+    """Carry out one undo step. Stop does not interrupt it.
+
+    Doing a step twice, or one whose change was never made, is harmless.
+    """
     if isinstance(step, RestoreSetting):
         _restore(step, endpoint)
     elif isinstance(step, RestoreByHand):
@@ -83,7 +86,8 @@ def _restore(step: RestoreSetting, endpoint: Endpoint) -> None:
 
 
 def reload(session: PgSession) -> None:
-    """Return once the server has read its files again: the signal alone is not waited for."""
+    """Reload the server's configuration, and wait until it has read its files."""
+    # pg_reload_conf() only sends the signal.
     before = session.query(_LOADED)
     session.query("SELECT pg_reload_conf()")
     deadline = time.monotonic() + _PATIENCE
@@ -93,7 +97,7 @@ def reload(session: PgSession) -> None:
 
 @contextmanager
 def _session(endpoint: Endpoint, dbname: str | None = None) -> Iterator[PgSession]:
-    """One that no time-out of the role, or of the run's own settings, cuts short."""
+    """Open a session that no time-out of the role, or of the run's own settings, cuts short."""
     endpoint.reopen()
     connection = endpoint.connect(dbname=dbname, application_name="pgworkbench clean-up")
     with closing(PgSession(connection, Stop())) as session:

@@ -48,6 +48,7 @@ class UndoLog:
             )
 
     def own_sessions(self, application_name: str) -> None:
+        """Register the step that ends the run's sessions."""
         self.register(Remove("backends", application_name, self._mark))
 
     def create(

@@ -12,7 +12,10 @@ from pgworkbench.measure.host import procfs
 
 
 class TrialBackends:
-    """Implements `Backends`. It never reads through a measured session."""
+    """Reads the memory of a trial's backends, never through a measured session.
+
+    Implements `Backends`.
+    """
 
     def __init__(self, server: TargetServer, sessions: CaseSessions, sampler: Sampler) -> None:
         self._name, self._files = server.name, server.procfs

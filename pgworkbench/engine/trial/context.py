@@ -21,7 +21,10 @@ from pgworkbench.measure.session import PgSession
 
 
 class TrialContext:
-    """Implements `Trial`. It only passes each call on to the part that does the work."""
+    """The `Trial` that an experiment measures with.
+
+    It only passes each call on to the part that does the work.
+    """
 
     def __init__(
         self,

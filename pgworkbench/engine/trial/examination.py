@@ -16,7 +16,7 @@ KnownWork = dict[tuple[str, Moment], ScriptWork]
 
 
 class LoadExamination:
-    """Implements `Examination`."""
+    """Finds the plans, work and results of a load's scripts. Implements `Examination`."""
 
     def __init__(
         self, load: Load, loader: Loader, commits: OwnCommits, known: KnownWork, *, writes: bool

@@ -25,7 +25,7 @@ class TrialSeries:
 
 
 class TrialDisplay:
-    """Implements `LiveDisplay`."""
+    """Passes an experiment's progress, points and marks to the views. Implements `LiveDisplay`."""
 
     def __init__(
         self, server_name: str, series: TrialSeries, sampler: Sampler, recorder: Recorder

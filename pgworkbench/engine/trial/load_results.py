@@ -11,8 +11,8 @@ from pgworkbench.measure.pgbench.scripts import (
 )
 
 
-def load_result(load: Load, raw: PgbenchResult, summary: Summary) -> LoadResult:
-    log = raw.log
+def load_result(load: Load, output: PgbenchResult, summary: Summary) -> LoadResult:
+    log = output.log
     numbers: dict[str, int | None] = {"": None} if load.latencies else {}
     if load.latencies and len(load.scripts) > 1:
         numbers |= {script.name: number for number, script in enumerate(load.scripts)}
@@ -33,9 +33,11 @@ def load_result(load: Load, raw: PgbenchResult, summary: Summary) -> LoadResult:
     )
 
 
-def load_evidence(invocation: Invocation, raw: PgbenchResult, ticks: Sequence[float]) -> LoadSeen:
-    """For the validity checks, also of a load that aborted."""
-    load, summary = invocation.load, raw.summary or Summary()
+def load_evidence(
+    invocation: Invocation, output: PgbenchResult, ticks: Sequence[float]
+) -> LoadSeen:
+    """Describe a load for the validity checks, also one that aborted."""
+    load, summary = invocation.load, output.summary or Summary()
     sent = map(round_trips, invocation.texts)
     built_in = {"tpcb-like": 7, "simple-update": 5, "select-only": 1}
     statements = [n or built_in.get(s.builtin, 1) for n, s in zip(sent, load.scripts, strict=True)]
@@ -56,7 +58,7 @@ def load_evidence(invocation: Invocation, raw: PgbenchResult, ticks: Sequence[fl
         skipped=summary.skipped,
         # A hundred are enough to see a trend.
         ticks=tuple(ticks[:: len(ticks) // 100 + 1]),
-        busiest_thread=raw.busiest_thread,
-        all_threads=raw.all_threads,
-        hosts=raw.hosts,
+        busiest_thread=output.busiest_thread,
+        all_threads=output.all_threads,
+        hosts=output.hosts,
     )

@@ -36,7 +36,7 @@ from pgworkbench.measure.statements.times import StatementTotals, read_totals, t
 
 @dataclass(frozen=True, kw_only=True)
 class LoadRunner:
-    """The runner of one trial's loads."""
+    """Runs one trial's loads with pgbench."""
 
     server: TargetServer
     dataset: Dataset
@@ -131,7 +131,7 @@ class LoadRunner:
         return usage, totals
 
     def _own_share(self, used: Usage, marks: Marks | None) -> Usage:
-        """The usage without each total that may hold others' work."""
+        """Return the usage, with None for each total that may hold others' work."""
         if self.server.sandbox:
             return used
         with self.sampler.borrowed() as session:

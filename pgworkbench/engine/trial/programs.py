@@ -27,7 +27,10 @@ _FIRST_SAMPLE = 0.02
 
 
 class TrialPrograms:
-    """Implements `Programs`. `close` removes the working folder."""
+    """Runs client programs for a trial.
+
+    Implements `Programs`. `close` removes the working folder.
+    """
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from pgworkbench.system.host import drop_from_cache
 
 
 class TrialSandbox:
-    """Implements `SandboxControl`."""
+    """Lets an experiment stop and start its sandbox. Implements `SandboxControl`."""
 
     def __init__(
         self, sandbox: Sandbox, sessions: CaseSessions, sampler: Sampler, results: TrialResults

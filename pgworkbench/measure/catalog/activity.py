@@ -66,6 +66,8 @@ _REQUESTED = Sql("coalesce(to_jsonb(c) ->> 'num_requested', to_jsonb(c) ->> 'che
 
 @dataclass(frozen=True)
 class ActivitySample:
+    """Our sessions' waits at one moment, and whether others or autovacuum were at work."""
+
     waits: list[str]
     foreign: bool
     autovacuum: bool
@@ -73,6 +75,8 @@ class ActivitySample:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The oldest xmin that holds back VACUUM, and whether one of our sessions holds it."""
+
     xmin: str
     age: int
     ours: bool
@@ -82,6 +86,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class ServerTotals:
+    """The counters of a server, and of a dataset's tables, at one moment."""
+
     at: float
     wal: int | None
     # It changes with each checkpoint.

@@ -37,6 +37,8 @@ _MEANING = """
 
 @dataclass(frozen=True)
 class DatabaseTraits:
+    """A database's locale, and the settings that it gives its sessions."""
+
     locale: Locale
     # As the session's role has them. Their values are the user's: never store or log one.
     settings: dict[str, str]
@@ -49,7 +51,10 @@ def read_locale(session: PgSession) -> Locale:
 
 
 def read_traits(session: PgSession, *, for_another_server: bool) -> DatabaseTraits:
-    """On the same server, a new database has all but those settings that name this one."""
+    """Read the locale and the settings that a copy of the session's database needs.
+
+    A copy on the same server needs only the settings that name this database: it has the others.
+    """
     winners = {key: (value, is_own) for key, value, is_own in session.query(_SETTINGS)}
     settings = {k: v for k, (v, is_own) in winners.items() if is_own or for_another_server}
     if for_another_server:

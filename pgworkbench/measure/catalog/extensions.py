@@ -27,7 +27,10 @@ _OUTSIDE = Sql("""
 
 @dataclass(frozen=True)
 class Extensions:
-    """Their types, functions, operators and operator classes, each by its schema and name."""
+    """The types, functions, operators and operator classes of a database's extensions.
+
+    Each is given by its schema and name.
+    """
 
     objects: frozenset[tuple[str, ...]] = frozenset()
 
@@ -41,6 +44,6 @@ def read_extensions(session: PgSession) -> Extensions:
 
 
 def relations_outside(session: PgSession, names: Collection[str], scratch: str) -> list[str]:
-    """Those of the names that the session would find in another schema, spelt in full."""
+    """Return those of `names` that the session would find outside `scratch`, schema-qualified."""
     rows = session.query(_OUTSIDE, names=list(names), scratch=scratch) if names else []
     return [relation for (relation,) in rows]

@@ -1,5 +1,8 @@
-"""Whether anybody else wrote or spilled during a load. WAL is counted for the whole server, and
-temporary files for a whole database, so only then are they the load's own."""
+"""Finding out whether anybody else wrote or spilled during a load.
+
+WAL is counted for the whole server, and temporary files for a whole database. So they are the
+load's own only if nobody else did.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -27,7 +30,7 @@ _BUSY = Sql("""
 
 @dataclass(frozen=True)
 class Marks:
-    """Where the server stood at one moment."""
+    """A reading of the server's clock, next transaction id and rows changed in other databases."""
 
     clock: float
     next_xid: int
@@ -40,12 +43,17 @@ class Marks:
 
 @dataclass(frozen=True)
 class OtherWork:
+    """Whether other sessions may have written WAL or temporary files during a load."""
+
     may_have_written: bool
     may_have_spilled: bool
 
 
 def other_work(session: PgSession, before: Marks | None, ours: str, *, we_wrote: bool) -> OtherWork:
-    """`session` is in the load's database, and our sessions' names begin with `ours`."""
+    """Find out what other sessions may have done since `before`.
+
+    `session` is in the load's database, and our sessions' names begin with `ours`.
+    """
     if not (before and (after := Marks.read(session))):
         return OtherWork(True, True)
     ((beside_us, writing),) = session.query(_BUSY, ours=ours, since=before.clock)

@@ -1,5 +1,8 @@
-"""Giving equal columns equal statistics. ANALYZE draws a new sample each time, and a plan that
-is nearly a toss-up would differ between two copies by chance."""
+"""Giving equal columns equal planner statistics.
+
+ANALYZE draws a new sample each time, so a plan that is nearly a toss-up would differ between two
+copies by chance.
+"""
 
 from collections.abc import Hashable, MutableMapping
 
@@ -54,18 +57,20 @@ _COLLATION = ", stacoll# = greatest(stacoll1, stacoll2, stacoll3, stacoll4, stac
 
 
 def share(session: PgSession, tables: Sql, target: int, known: Known) -> None:
-    """Columns that are `known` get those statistics; the others' become known.
+    """Give each column the statistics that are `known` for an equal one, or else remember its own.
 
-    It takes a superuser's session, and changes its settings. `tables` is a condition on c and n.
+    It takes a superuser's session, and changes its settings. `tables` is a condition on pg_class c
+    and pg_namespace n.
     """
     session.query(_SAME_TEXT_EVERYWHERE)
-    has_collations = session.connection.info.server_version >= 120_000
-    collations = "".join(_COLLATION.replace("#", str(slot)) for slot in _SLOTS if has_collations)
-    for oid, spelt, table, numbers, columns, kinds in session.query(
+    collations = ""
+    if session.connection.info.server_version >= 120_000:
+        collations = "".join(_COLLATION.replace("#", str(slot)) for slot in _SLOTS)
+    for oid, qualified, table, numbers, columns, kinds in session.query(
         _SAMPLED, which=tables, target=target
     ):
         sums = ", ".join(f"sum(hashtext(pgwb_row || {name(c).text}::text))" for c in columns)
-        (checksums,) = session.query(_CHECKSUMS, sums=Verbatim(sums), table=Verbatim(spelt))
+        (checksums,) = session.query(_CHECKSUMS, sums=Verbatim(sums), table=Verbatim(qualified))
         for number, *traits in zip(numbers, columns, kinds, checksums, strict=True):
             key = (table, *traits)
             if key not in known:

@@ -60,6 +60,8 @@ _OVERRIDES = {
 
 @dataclass(frozen=True)
 class Setting:
+    """One row of pg_settings."""
+
     name: str
     # In `unit`, and as SHOW prints it.
     value: str
@@ -83,7 +85,7 @@ class Setting:
         return _OVERRIDES.get(self.source, "")
 
     def number(self, text: str) -> float:
-        """A numeric value in the setting's own unit."""
+        """Parse a numeric value, and convert it to the setting's own unit."""
         base = re.fullmatch(r"(\d*)(\w+)", self.unit)
         steps: dict[str, float] = {}
         if base:
@@ -133,7 +135,7 @@ class Setting:
 
 
 def read_settings(session: PgSession, *names: str) -> dict[str, Setting]:
-    """Those named, or all, by their names in lower case."""
+    """Read the named settings, or all if none is named. The keys are in lower case."""
     which = Sql("lower(name) = ANY ({names})" if names else "true")
     rows = session.query(_ALL, which=which, names=[name.lower() for name in names])
     return {row[0].lower(): Setting(*row) for row in rows}
@@ -149,7 +151,10 @@ def runs_with(session: PgSession, found: Setting, text: str) -> bool:
 
 
 def setting_origin(session: PgSession, found: Setting, allows_alter_system: bool) -> SettingOrigin:
-    """`session` is the run's role in the user's own database; `found` is from before the run."""
+    """Describe where a setting's value comes from, and how the run's role may change it.
+
+    `session` is that role's, in the user's own database; `found` is from before the run.
+    """
     ((superuser, owner, reloads, has_grants),) = session.query(_RIGHTS)
     may_set = may_alter = superuser
     if has_grants:
@@ -168,12 +173,18 @@ def setting_origin(session: PgSession, found: Setting, allows_alter_system: bool
 
 
 def changed_settings(session: PgSession) -> dict[str, str]:
-    """What differs from the defaults, less whatever could name a secret or a place."""
+    """The settings that differ from their defaults.
+
+    Any that could name a secret or a place is left out.
+    """
     return {name: value for name, value in session.query(_CHANGED) if not _NOT_KEPT.search(name)}
 
 
 def client_settings(session: PgSession) -> dict[str, str]:
-    """What the connection's options and the shell's variables set, in a session with no others."""
+    """The settings that come from the connection's options and the environment.
+
+    The session must have been given no others.
+    """
     return {key: value for key, value in session.query(_OF_THE_CLIENT) if not _NOT_KEPT.search(key)}
 
 

@@ -24,7 +24,10 @@ def expected_spill(session: PgSession, query: str) -> float:
 def _spill(
     node: dict[str, Any], work_mem: float, hash_mem: float, processes: int, limit: float | None
 ) -> float:
-    """Below a Gather the plan counts the rows of one of the `processes`."""
+    """Estimate the bytes that a plan node and those below it spill.
+
+    Below a Gather, the plan counts the rows of just one of the `processes`.
+    """
     kind, children = node["Node Type"], node.get("Plans", [])
     own = 0.0
     if kind in _KEEP_THEIR_ROWS:

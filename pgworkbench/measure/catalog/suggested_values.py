@@ -21,7 +21,7 @@ _BY_CORES = ("max_parallel_workers_per_gather", "max_parallel_maintenance_worker
 
 @dataclass(frozen=True)
 class SuggestedValues:
-    """The current value comes first, as the baseline."""
+    """The values of a setting that are worth trying. The current one is first, as the baseline."""
 
     description: str
     values: tuple[str, ...]

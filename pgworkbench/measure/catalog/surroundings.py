@@ -37,6 +37,8 @@ _HIDE_STATEMENTS = "SELECT set_config('pg_stat_statements.track', 'none', true)"
 
 @dataclass(frozen=True)
 class Surroundings:
+    """The publications, event triggers and settings that a run has to fit in with on a server."""
+
     # Of the server's own database. What would send on the rows of any new table, and what would
     # send on those of a new table in one of the user's schemas.
     captures_all: tuple[str, ...]

@@ -50,12 +50,18 @@ class RowChanges:
         return next((cls(*row) for row in session.attempt(_CHANGES).rows), None)
 
     def rows_since(self, earlier: Self) -> int | None:
-        """None after DDL: a table that is dropped or truncated takes its counts with it."""
+        """The rows changed since `earlier`.
+
+        None after DDL, since a table that is dropped or truncated takes its counts with it.
+        """
         return _growth(earlier.rows, self.rows) if self.tables == earlier.tables else None
 
 
 def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: Stop) -> None:
-    """A backend hands in its last statistics as it exits, a moment after its client has gone."""
+    """Wait up to a second for an application's backends to exit, except the pids in `ours`.
+
+    A backend hands in its last statistics as it exits, a moment after its client has gone.
+    """
     deadline = time.monotonic() + 1
     while time.monotonic() < deadline:
         if not session.query(_LEAVING, application=application, ours=[0, *ours]):
@@ -64,13 +70,14 @@ def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: S
 
 
 def wait_for_counters(session: PgSession, stop: Stop) -> None:
-    """Until what backends have handed in can be read."""
+    """Wait until the statistics that backends have handed in can be read."""
     if session.connection.info.server_version < 150_000:
         stop.sleep(_STALE_SECONDS)
 
 
 def wal_position(session: PgSession) -> int | None:
-    """Asked on its own, since a managed server may refuse it."""
+    """The WAL insert position in bytes; None on a standby, or if the server refuses."""
+    # A query of its own, since a managed server may refuse it.
     return next((position for (position,) in session.attempt(_WAL).rows), None)
 
 
@@ -86,5 +93,5 @@ def read_usage(session: PgSession, stop: Stop) -> Usage:
 
 
 def _growth(before: int | None, after: int | None) -> int | None:
-    """A total that fell was reset."""
+    """How much a total grew; None if it is unknown, or if it fell and so was reset."""
     return None if before is None or after is None or after < before else after - before

@@ -82,14 +82,17 @@ _DEFINITIONS = Sql("""
 
 
 class DefinitionReader:
-    """Finds definitions as the session would. It follows only these `uses` of a name."""
+    """Finds the definitions behind names, as the session would resolve them.
+
+    It follows only the given `uses` of a name.
+    """
 
     def __init__(self, session: PgSession, uses: Collection[Use], *, fixed_path: bool) -> None:
         self._session, self._uses, self._fixed_path = session, uses, fixed_path
         self._context_differs = False
 
     def read(self, trees: Sequence[Node]) -> list[Definition]:
-        """One round trip, however many statements there are."""
+        """Read the definitions that these statements refer to, in one round trip."""
         if not self._uses:
             return []
         settings = {name for tree in trees for name, _, _ in settings_made(tree)}

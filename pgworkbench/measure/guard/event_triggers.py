@@ -27,7 +27,11 @@ _PUBLISHED = Sql("""
 
 
 def rehearse_ddl(session: PgSession) -> frozenset[int]:
-    """What the triggers write, such as an audit table. Raise InputError if they would do harm."""
+    """Try a run's DDL and roll it back, to see what the event triggers do.
+
+    Return the oids of what they write, such as an audit table. Raise InputError if they would do
+    harm.
+    """
     session.query("BEGIN; SET LOCAL lock_timeout = '2s'")
     try:
         before = side_effects.read(session, with_objects=False)

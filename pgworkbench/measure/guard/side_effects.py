@@ -51,6 +51,8 @@ class Lock(Struct, frozen=True):
 
 
 class SideEffects(Struct, frozen=True):
+    """One reading of what the open transaction has changed, locked and set."""
+
     # By catalog. The counts may include earlier transactions, so compare two readings.
     changed_rows: dict[str, int]
     read_only_by_default: bool

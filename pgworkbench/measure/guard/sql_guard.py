@@ -1,4 +1,4 @@
-"""The guard of the user's SQL: it asks the parser beforehand, and the server before COMMIT."""
+"""Checking the user's SQL: with the parser beforehand, and with the server before COMMIT."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -66,7 +66,10 @@ class Bounds:
 
 
 class SqlGuard:
-    """The guard of one session. If it `follows_calls`, it also reads the SQL that is stored."""
+    """Keeps the SQL of one session inside its bounds.
+
+    With `follows_calls`, it also checks the stored SQL of routines, views, triggers and the like.
+    """
 
     def __init__(self, session: PgSession, bounds: Bounds, *, follows_calls: bool = True) -> None:
         self.session, self.rules, self._bounds = session, bounds.rules, bounds
@@ -112,8 +115,9 @@ class SqlGuard:
         if not self.rules.shared_server or harmless or (alone and Reach.COMMITS in reaches):
             send(text)
             return
-        # Asked now, while a table that the statement drops is still there.
-        _ = self.confined and self._outside
+        if self.confined:
+            # Asked now, while a table that the statement drops is still there.
+            _ = self._outside
         if alone:
             session.query("BEGIN")
         try:
@@ -159,13 +163,16 @@ class SqlGuard:
         return bool(self._bounds.scratch_schema and self._bounds.extension_schemas)
 
     def _check_names(self, text: str, place: Place, made: Collection[str] = ()) -> None:
-        """The user's own tables may lie beside an extension, and so be on the search path."""
+        """Raise InputError if an unqualified name would find a table outside the scratch schema.
+
+        The user's own tables may lie beside an extension, and so be on the search path.
+        """
         if not self._sees_other_schemas:
             return
         trees = [tree for tree, _ in trees_run_by(text, self._definitions)]
         names = bare_relations(trees) - set(made)
-        for found in relations_outside(self.session, names, self._bounds.scratch_schema)[:1]:
-            raise refusals.outside_error(place, found)
+        if found := relations_outside(self.session, names, self._bounds.scratch_schema):
+            raise refusals.outside_error(place, found[0])
 
     def _trespass(self, changed: set[str], after: SideEffects) -> str:
         if found := changed & _OF_NO_SCHEMA:

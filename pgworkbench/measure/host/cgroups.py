@@ -33,10 +33,10 @@ def throttling_files(membership: str, mounts: str) -> list[str]:
 
 
 def throttled_seconds(texts: Sequence[str]) -> float:
-    """A running total, summed over the cores.
+    """The running total of throttled time, summed over the cores.
 
     From Linux 6.6, cpu.stat.local has it for the limits of all groups above, also those that a
-    container cannot see. It is silent in a group that has no CPU controller.
+    container cannot see. That file is silent in a group that has no CPU controller.
     """
     local, *shared = [_counter(text) for text in texts] or [None]
     return local if local is not None else sum(filter(None, shared))

@@ -20,7 +20,10 @@ _cgroup_files: WeakKeyDictionary[PgSession, list[str]] = WeakKeyDictionary()
 
 @dataclass(frozen=True)
 class MachineCounters:
-    """Running totals, but for `memory_used`. The CPU's are in any one unit."""
+    """A machine's counters at one moment.
+
+    All but `memory_used` are running totals. Those of the CPU share a unit, which may be any.
+    """
 
     at: float
     cpu: float
@@ -33,7 +36,7 @@ class MachineCounters:
     throttled_seconds: float
 
     def shares_since(self, earlier: "MachineCounters") -> tuple[float, float] | None:
-        """Busy and stolen, of all cores."""
+        """The busy and the stolen share of all cores' time since `earlier`."""
         if (whole := self.cpu - earlier.cpu) <= 0:
             return None
         stolen = (self.steal - earlier.steal) / whole
@@ -49,7 +52,10 @@ def read_machine(procfs: Procfs, session: PgSession) -> MachineCounters | None:
 
 
 def parse_machine(stat: str, meminfo: str, vmstat: str, *cgroup: str) -> MachineCounters | None:
-    """`cgroup` holds the texts of `cgroups.throttling_files`."""
+    """Parse the counters from the texts of procfs files.
+
+    `cgroup` holds the texts of `cgroups.throttling_files`.
+    """
     # user, nice, system, idle, iowait, irq, softirq, steal; guests are counted in user already.
     if not (first := re.match(r"cpu((?: +\d+){8})", stat)):
         return None
@@ -79,7 +85,7 @@ def on_battery() -> bool:
 
 
 def _throttling_files(procfs: Procfs, session: PgSession) -> list[str]:
-    """Of the session's backend."""
+    """The cgroup files that tell how long the session's backend was throttled."""
     paths = [f"/proc/{session.pid}/cgroup", "/proc/self/mountinfo"]
     files = cgroups.throttling_files(*procfs.read(session, paths))
     # Through the server, one file that is closed to it would take all other counters with it.

@@ -12,7 +12,7 @@ _PAUSE = 0.05
 
 
 class MemoryLimit(Background):
-    """Watches the child until the block ends."""
+    """Ends a child process whose private memory passes `limit`. It watches until the block ends."""
 
     def __init__(self, child: Child, limit: float) -> None:
         super().__init__("memory limit")

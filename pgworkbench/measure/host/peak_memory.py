@@ -12,9 +12,10 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.02
 
 
 class PeakMemory(Background):
-    """Reads the kernel's high-water mark until the block ends, so no spike between looks is lost.
+    """Follows the peak memory of a process until the block ends.
 
-    wait4's figure will not do: it starts at the size of the parent, which dwarfs a small tool.
+    It reads the kernel's high-water mark, so no spike between two samples is lost. wait4's figure
+    will not do: it starts at the size of the parent, which dwarfs a small tool.
     """
 
     def __init__(self, pid: int) -> None:

@@ -30,17 +30,21 @@ _SSH_PATIENCE = 15
 
 
 class Procfs(Protocol):
+    """A way to read files under /proc on the server's machine."""
+
     def read(self, session: PgSession, paths: Sequence[str]) -> list[str]:
         """Each file's text; empty for one that is gone or closed to us."""
 
 
 class LocalFiles:
+    """Reads the files directly, for a server on this machine."""
+
     def read(self, session: PgSession, paths: Sequence[str]) -> list[str]:
         return [_local_text(path) for path in paths]
 
 
 class ServerFiles:
-    """Through pg_read_file, so that remote memory needs no SSH."""
+    """Reads the files through pg_read_file, so that a remote server needs no SSH."""
 
     def read(self, session: PgSession, paths: Sequence[str]) -> list[str]:
         # A process can end between the opening of its file and the reading.
@@ -50,7 +54,10 @@ class ServerFiles:
 
 
 class SshFiles:
-    """Through one shell that stays open, since a new ssh each second would load the server."""
+    """Reads the files over SSH.
+
+    One shell stays open, since a new ssh each second would load the server.
+    """
 
     def __init__(self, destination: str, stack: ExitStack, stop: Stop) -> None:
         argv = ssh_command(destination, ["sh"])
@@ -90,14 +97,14 @@ class SshFiles:
 
 
 def find_procfs(
-    session: PgSession, can: Capabilities, ssh_machine: str, stack: ExitStack, stop: Stop
+    session: PgSession, capabilities: Capabilities, ssh_machine: str, stack: ExitStack, stop: Stop
 ) -> Procfs | Finding:
     """The cheapest way to the server's procfs that proves right, or why there is none."""
-    if can.pooler:
+    if capabilities.pooler:
         return _lacking(
             "a pooler hides which backends are ours", "Connect to the server's own port."
         )
-    if can.local:
+    if capabilities.local:
         return LocalFiles()
     if _is_this_backend(ServerFiles(), session):
         return ServerFiles()
@@ -112,7 +119,7 @@ def find_procfs(
             "the SSH machine does not answer, or does not run this server",
             "Check the server's SSH machine under Servers.",
         )
-    role = name(can.role).text
+    role = name(capabilities.role).text
     return _lacking(
         "the server is not on this machine, and this role may not read its files",
         f"Name its SSH machine under Servers, or: GRANT pg_read_server_files TO {role}; "
@@ -121,7 +128,7 @@ def find_procfs(
 
 
 def memory_of(procfs: Procfs, session: PgSession, pids: Sequence[int]) -> list[Memory]:
-    """Of those of the processes that still run."""
+    """Read the memory of those of the processes that still run."""
     if isinstance(procfs, LocalFiles) and not psutil.LINUX:
         return [found for pid in pids if (found := _without_procfs(pid))]
     texts = procfs.read(session, [f"/proc/{pid}/status" for pid in pids]) if pids else []
@@ -130,13 +137,17 @@ def memory_of(procfs: Procfs, session: PgSession, pids: Sequence[int]) -> list[M
 
 
 def together(memories: Sequence[Memory]) -> tuple[int, int]:
-    """RSS and private memory. Shared memory is in every process's RSS, and counts once."""
+    """The total RSS and private memory of several processes.
+
+    Shared memory is in every process's RSS, and counts once.
+    """
     private = sum(memory.private for memory in memories)
     return private + max(memory.rss - memory.private for memory in memories), private
 
 
 def footprints(procfs: Procfs, session: PgSession, pids: Sequence[int]) -> list[Footprint]:
-    """smaps is open only to the server's own account, so the server may have to read it for us."""
+    """Read the memory footprint of each process that still runs."""
+    # smaps is open only to the server's own account, so the server may have to read it for us.
     paths = [f"/proc/{pid}/smaps_rollup" for pid in pids]
     if not any(rollups := procfs.read(session, paths)):
         rollups = ServerFiles().read(session, paths)
@@ -150,7 +161,7 @@ def footprints(procfs: Procfs, session: PgSession, pids: Sequence[int]) -> list[
 
 
 def machine_size(procfs: Procfs, session: PgSession) -> tuple[int | None, int | None]:
-    """Cores, and bytes of memory."""
+    """The machine's number of cores, and its bytes of memory."""
     if isinstance(procfs, LocalFiles):
         return psutil.cpu_count(), psutil.virtual_memory().total
     stat, meminfo = procfs.read(session, ["/proc/stat", "/proc/meminfo"])
@@ -164,12 +175,14 @@ def kilobyte_fields(text: str) -> dict[str, int]:
 
 
 def _private(size: dict[str, int]) -> int:
-    """RssAnon also counts pages that a backend still shares with the postmaster."""
+    """A process's private memory, from smaps if that could be read."""
+    # RssAnon also counts pages that a backend still shares with the postmaster.
     return size["Private_Clean"] + size["Private_Dirty"] if "Pss" in size else size["RssAnon"]
 
 
 def _is_this_backend(procfs: Procfs, session: PgSession) -> bool:
-    """The same pid, a PostgreSQL name and the same start time: no other machine has all three."""
+    """Whether `procfs` shows the session's backend, and so is that of the server's machine."""
+    # The same pid, a PostgreSQL name and the same start time: no other machine has all three.
     process, system = procfs.read(session, [f"/proc/{session.pid}/stat", "/proc/stat"])
     booted = re.search(r"^btime (\d+)", system, re.MULTILINE)
     if not booted or not re.search(r"\((postgres|postmaster)", process):

@@ -72,7 +72,10 @@ class _Use:
 
 
 class Binder:
-    """`sampled` remembers each sampling query's rows, so that every case gets the same ones."""
+    """Replaces a script's placeholders with SQL that gives them their values under pgbench.
+
+    `sampled` remembers each sampling query's rows, so that every case gets the same ones.
+    """
 
     def __init__(
         self, script: Script, protocol: QueryProtocol, session: PgSession, sampled: Sampled
@@ -89,7 +92,7 @@ class Binder:
         self._draws = {number: _draw(number, bindings, sampled) for number in numbers}
 
     def sets(self) -> list[str]:
-        """The commands of pgbench's that draw."""
+        """The \\set commands that draw the random numbers."""
         ranges = {draw.variable: f"{draw.low}, {draw.high}" for draw in self._draws.values()}
         return [f"\\set {variable} random({limits})" for variable, limits in ranges.items()]
 
@@ -113,9 +116,10 @@ class Binder:
         return longest.variable, len(longest.values)
 
     def bound(self, statement: Statement, text: str, drawn: Mapping[str, int]) -> str:
-        """`text` is the statement's, as it is to be sent. The result may hold the user's data.
+        """Return `text` with its placeholders replaced. The result may hold the user's data.
 
-        `drawn` has the variables whose value is known where the statement stands.
+        `text` is the statement's, as it is to be sent. `drawn` has the variables whose value is
+        known where the statement stands.
         """
         numbers = [number for number in placeholders(text) if number in self._draws]
         if not numbers:
@@ -157,9 +161,10 @@ class Binder:
             session.query("ROLLBACK")
 
     def _described(self, text: str, own_types: list[int]) -> list[int]:
-        """A range gives integers where those fit, and the server would take no wider number.
+        """The type oids of the placeholders.
 
-        pgbench's variables stand in as best they can.
+        A range gives integers where those fit, unless the server would take a wider number.
+        pgbench's variables are replaced by stand-ins, as well as they can be.
         """
         spare, script = count(len(own_types) + 1), self._script.sql
         texts = [with_stand_ins(text, script, s) for s in (lambda: "1", lambda: f"${next(spare)}")]
@@ -198,7 +203,7 @@ class Binder:
         return _INTEGER if max(-draw.low, draw.high) < 2**31 else _BIGINT
 
     def _prepare_session(self, statement: Statement) -> None:
-        """With what the script has set and made before the statement."""
+        """Repeat the settings and new tables that come before the statement in its script."""
         for earlier in sql_in(self._script.sql):
             if earlier.line >= statement.line and earlier.text == statement.text:
                 return
@@ -269,7 +274,8 @@ def _has_filter(node: Mapping[str, Any]) -> bool:
 
 
 def _string(text: str) -> str:
-    """With every colon escaped, since pgbench looks for its variables inside strings too."""
+    """Quote text as a SQL literal."""
+    # Every colon is escaped, since pgbench looks for its variables inside strings too.
     return "E'" + re.sub(r"[\\':\n\r]", lambda found: f"\\x{ord(found[0]):02x}", text) + "'"
 
 
@@ -296,7 +302,7 @@ def _ends_of_ranges(tree: Node) -> Iterator[tuple[str, str]]:
 
 
 def _number(node: Node) -> str:
-    """Empty for anything but a placeholder."""
+    """The number of a placeholder, cast or not; empty for any other node."""
     if node.kind == "TypeCast":
         return _number(node.child("arg"))
     return str(node["number"]) if node.kind == "ParamRef" else ""

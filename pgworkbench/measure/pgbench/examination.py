@@ -56,7 +56,10 @@ def plans(script: Rehearsal, name: str) -> dict[str, list[QueryPlan]]:
 
 
 def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
-    """It goes on drawing while a query has not met a row."""
+    """Measure a script's buffers and written rows, and find the queries that meet no row.
+
+    It goes on drawing values while a query has not met one.
+    """
     buffers, written, runs = 0, 0.0, 0
     has_rows: dict[_Key, bool] = {}
     for draw in _draws(script, _MOST_DRAWS):
@@ -104,7 +107,7 @@ def digests(script: Rehearsal, *, count_only: bool) -> list[str]:
 
 
 def _digest(script: Rehearsal, statement: Concrete, count_only: bool) -> str:
-    """Empty for a statement that cannot be a subquery, such as a write."""
+    """The digest of a statement's rows; empty if it cannot be a subquery, as a write cannot."""
     with suppress(QueryError), script.savepoint(keep=False):
         return row_digest(script.session, statement.text, count_only=count_only)
     return ""
@@ -135,7 +138,7 @@ def _key(statement: Concrete) -> _Key:
 def _is_needed_later(
     script: Rehearsal, statement: Concrete, queries: dict[_Key, PgbenchCommand]
 ) -> bool:
-    """Whether a later query could depend on it. To run any other would only cost time."""
+    """Whether a later query could depend on the statement. To run any other would waste time."""
     number, tree = statement.command.number, statement.tree
     if number is None:  # Our own look-up of values.
         return True
@@ -147,7 +150,10 @@ def _is_needed_later(
 
 
 def _plan(script: Rehearsal, statement: Concrete, explain: Sql) -> QueryPlan | None:
-    """What EXPLAIN ANALYZE does stays, unless the statement has yet to run for its result."""
+    """EXPLAIN a statement; None if it is no query, or fails.
+
+    What EXPLAIN ANALYZE does stays, unless the statement has yet to run for its result.
+    """
     if statement.tree.kind not in QUERIES:
         return None
     with suppress(QueryError), script.savepoint(keep=not statement.is_stored):
@@ -156,7 +162,7 @@ def _plan(script: Rehearsal, statement: Concrete, explain: Sql) -> QueryPlan | N
 
 
 def _measured(script: Rehearsal, statement: Concrete, changed: _Changed | None) -> QueryPlan | None:
-    """Run it, and add to `changed`. Return its plan."""
+    """Run a statement, add its rows to `changed`, and return its plan."""
     kind, session = statement.tree.kind, script.session
     # The rows of a trigger are no part of what an INSERT is asked to do.
     is_counted = changed and kind not in CHANGES_ROWS and kind != "TransactionStmt"
@@ -178,7 +184,8 @@ def _measured(script: Rehearsal, statement: Concrete, changed: _Changed | None) 
 
 
 def _meets_rows(plan: QueryPlan, statement: Concrete) -> bool:
-    """A count of nothing is one row too, so an aggregate goes by what it took in."""
+    """Whether a statement found or changed any row."""
+    # A count of nothing is one row too, so an aggregate goes by what it took in.
     if statement.tree.kind in CHANGES_ROWS or plan.top.label == "Aggregate":
         return _rows_taken_in(plan) > 0
     return bool(plan.top.actual_rows)

@@ -49,10 +49,11 @@ def first_failure(lines: Sequence[str], status: int) -> Failure:
 
 def _refused(found: re.Match[str], before: Sequence[str], after: Sequence[str]) -> Failure:
     said = found["said"]
-    for index, line in enumerate(before if _PREPARED_NAME.search(said) else ()):
-        if cause := _NOT_PREPARED.match(line):
-            said, after = cause["said"], before[index + 1 :]
-            break
+    if _PREPARED_NAME.search(said):
+        for index, line in enumerate(before):
+            if cause := _NOT_PREPARED.match(line):
+                said, after = cause["said"], before[index + 1 :]
+                break
     # libpq labels the further parts of an error itself.
     rest = "\n".join(takewhile(lambda line: not _OWN_ERROR.search(line), after))
     within = re.search(r"^LINE (\d+):", rest, re.MULTILINE)

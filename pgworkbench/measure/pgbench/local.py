@@ -49,14 +49,18 @@ class Invocation:
     scale: int = 1
 
     def arguments(self, threads: int) -> list[str]:
-        """Scripts and logs are named relative to pgbench's working folder."""
+        """pgbench's arguments. Scripts and logs are named relative to its working folder."""
         load = self.load
         # Without -n, pgbench empties any pgbench_history that it can see.
         words = ["-n", "-c", load.clients, "-j", min(threads, load.clients), "-M", load.protocol]
         words += ["-T", self.seconds] if self.seconds else ["-t", load.transactions]
-        words += ["-P", 1, *(["-R", f"{load.rate:.12g}"] if load.rate else [])]
-        words += [f"--random-seed={self.seed}"] if self.seed else []
-        words += ["-s", self.scale] if self.scale > 1 and all(self.texts) else []
+        words += ["-P", 1]
+        if load.rate:
+            words += ["-R", f"{load.rate:.12g}"]
+        if self.seed:
+            words.append(f"--random-seed={self.seed}")
+        if self.scale > 1 and all(self.texts):
+            words += ["-s", self.scale]
         if load.latencies:
             words += ["-l", "--log-prefix=latency"]
             if (self.seconds or 0) > _FULLY_LOGGED_SECONDS:
@@ -88,7 +92,7 @@ class Route:
         )
 
     def elsewhere(self, stop: Stop, *, with_password: bool) -> Portable:
-        """For a pgbench on another machine."""
+        """The connection in a form that a pgbench on another machine can use."""
         options = self.endpoint.direct_options(
             self.dbname, self.application_name, self.settings, stop
         )
@@ -97,7 +101,7 @@ class Route:
 
 @dataclass(frozen=True)
 class PgbenchResult:
-    """What came back. With no summary, `lines` say why."""
+    """The result of one pgbench invocation. If it has no summary, `lines` say why."""
 
     status: int
     summary: Summary | None
@@ -111,10 +115,10 @@ class PgbenchResult:
 
 
 class Generator(Protocol):
-    """Somewhere that pgbench can run."""
+    """A load generator: pgbench on this machine, or on others."""
 
     def command(self, invocation: Invocation) -> list[str]:
-        """For the log; without the connection."""
+        """The command line for the log, without the connection."""
 
     def run(
         self,
@@ -126,7 +130,7 @@ class Generator(Protocol):
 
 
 class LocalPgbench:
-    """pgbench on this machine. `beside_server`, it takes only half of the cores."""
+    """Runs pgbench on this machine. With `beside_server`, it takes only half of the cores."""
 
     def __init__(
         self, binary: Path, *, beside_server: bool, memory_limit: float = math.inf
@@ -156,7 +160,7 @@ class LocalPgbench:
                 MemoryLimit(child, self._memory_limit) as memory,
             ):
                 cpu = _CpuMeter(child.pid)
-                lines = read_output(child.process.stdout or (), on_tick, cpu.look)
+                lines = read_output(child.process.stdout or (), on_tick, cpu.sample)
                 status = child.process.wait()
             stop.check()
             if memory.exceeded:
@@ -204,7 +208,7 @@ class _CpuMeter:
         self.busiest: float | None = None
         self.total: float | None = None
 
-    def look(self) -> None:
+    def sample(self) -> None:
         with suppress(psutil.Error, ValueError):
             used = [t.user_time + t.system_time for t in psutil.Process(self._pid).threads()]
             elapsed = time.monotonic() - self._start

@@ -35,10 +35,13 @@ class _Sums:
 
 
 class LatencyLog:
-    """One log file. Scripts are numbered from 0; a `script` of None means all of them."""
+    """The latencies of a transaction log, summed up by script.
+
+    Scripts are numbered from 0; a `script` of None means all of them.
+    """
 
     def __init__(self, since_epoch: float | None = None) -> None:
-        """Leave out the transactions that ended before `since_epoch`."""
+        """Start an empty log that leaves out the transactions which end before `since_epoch`."""
         self._since = since_epoch
         self._rest = b""
         self._scripts: defaultdict[int, _Sums] = defaultdict(_Sums)
@@ -85,7 +88,7 @@ class LatencyLog:
         return Histogram(dict(self._sums(script).buckets))
 
     def count(self, script: int | None = None) -> int:
-        """Successful transactions."""
+        """The number of successful transactions."""
         return self._sums(script).count
 
     def mean_ms(self, script: int | None = None) -> float | None:
@@ -93,7 +96,7 @@ class LatencyLog:
         return sums.total / sums.count / 1000 if sums.count else None
 
     def stddev_ms(self, script: int | None = None) -> float | None:
-        """Of the population, as pgbench prints it."""
+        """The population standard deviation of the latency, as pgbench prints it."""
         if not (sums := self._sums(script)).count:
             return None
         variance = sums.squares / sums.count - (sums.total / sums.count) ** 2

@@ -37,7 +37,10 @@ class ProgressLine(Struct, frozen=True, gc=False):
 
 
 class Summary(Struct, frozen=True, kw_only=True):
-    """One invocation. What it did not print is None, as `tps` is after no transaction."""
+    """The summary of one pgbench invocation.
+
+    What it did not print is None, as `tps` is after no transaction.
+    """
 
     version: str = ""
     server_version: str = ""
@@ -150,7 +153,8 @@ class _Invocation:
         elif (found := _FIGURE.match(line)) and (value := _finite(found[2])) is not None:
             if found[1] == "tps":
                 # A line that was cut before its remark may have lost digits too.
-                self.rates += [value] if "(" in line else []
+                if "(" in line:
+                    self.rates.append(value)
             else:
                 self.figures.setdefault(found[1], value)
             if found[3]:

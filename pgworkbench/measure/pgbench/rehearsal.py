@@ -44,7 +44,7 @@ class Concrete:
 
 
 class Rehearsal:
-    """A script that can be gone through any number of times."""
+    """Steps through a compiled script in our own session, any number of times."""
 
     def __init__(
         self,
@@ -64,9 +64,10 @@ class Rehearsal:
 
     @contextmanager
     def drawn(self, draw: int, *, read_only: bool = False) -> Iterator[Iterator[Concrete]]:
-        """Its statements, each to be run before the next is asked for.
+        """Yield the script's statements for one draw of values, and roll back afterwards.
 
-        Scripts that draw from the same range get the same value in the same `draw`.
+        Run each before asking for the next. Scripts that draw from the same range get the same
+        value in the same `draw`.
         """
         self.session.query("BEGIN READ ONLY" if read_only else "BEGIN")
         # Only a savepoint of the script's own can fail the whole transaction.
@@ -75,7 +76,10 @@ class Rehearsal:
         self.session.query("ROLLBACK")
 
     def run(self, statement: Concrete) -> QueryError | None:
-        """One that fails is taken back, so that the script can go on."""
+        """Run a statement, and return its error, if any.
+
+        One that fails is rolled back, so that the script can go on.
+        """
         if statement.tree.kind == "TransactionStmt":  # A savepoint of the script's own.
             return self.session.attempt(statement.text).error
         try:
@@ -148,7 +152,10 @@ class Rehearsal:
         return {prefix + column: value or "" for column, value in values}
 
     def _in_transactions(self, statements: Iterator[Concrete]) -> Iterator[Concrete]:
-        """Ours never commits, so what a COMMIT or a ROLLBACK would end is ended by hand."""
+        """Pass the statements on, and imitate the script's BEGIN, COMMIT and ROLLBACK.
+
+        Our transaction never commits, so what a COMMIT or a ROLLBACK would end is ended by hand.
+        """
         session, is_open = self.session, False
         before: dict[str, str | None] = {}
         for statement in statements:

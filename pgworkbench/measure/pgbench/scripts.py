@@ -52,9 +52,10 @@ def compile_script(
     sampled: Sampled,
     beside: Iterable[Script] = (),
 ) -> list[PgbenchCommand]:
-    """Placeholders become pgbench variables. The result may hold the user's data: never log it.
+    """Turn a script into pgbench commands, with variables for its placeholders.
 
-    The variables of the scripts `beside` it are a client's, and so would reach into it too.
+    The result may hold the user's data: never log it. `beside` are the load's other scripts: their
+    variables belong to the client, and so would reach into this one too.
     """
     takes_any = protocol != "simple" or any(s.builtin or uses_variables(s.sql) for s in beside)
     binder, keeps_colons = Binder(script, protocol, session, sampled), uses_variables(script.sql)
@@ -118,7 +119,10 @@ def script_text(commands: list[PgbenchCommand]) -> str:
 def with_prefix(
     commands: list[PgbenchCommand], prefix: Prefix, protocol: QueryProtocol
 ) -> list[PgbenchCommand]:
-    """Behind a pooler, each statement brings its settings along, in the same round trip."""
+    """Put `prefix` before each statement.
+
+    Behind a pooler, that brings the statement's settings along in the same round trip.
+    """
     if not prefix.text():
         return commands
     if protocol != "simple" and prefix.settings:
@@ -154,14 +158,14 @@ def announcing(topic: str, expression: str, line: int) -> PgbenchCommand:
     return PgbenchCommand(f"DO $pgwb$ BEGIN {announcement}; END $pgwb$", line)
 
 
-def announced(topic: str, raw: PgbenchResult) -> list[tuple[int, str]]:
+def announced(topic: str, output: PgbenchResult) -> list[tuple[int, str]]:
     """Each value that was announced, with its line."""
-    found = (re.search(rf"pgwb-{topic} (\d+) (.*)", line) for line in raw.lines)
+    found = (re.search(rf"pgwb-{topic} (\d+) (.*)", line) for line in output.lines)
     return [(int(each[1]), each[2]) for each in found if each]
 
 
 def pgbench_numbering(commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
-    """As pgbench counts them in its errors: \\gset is part of the statement before it."""
+    """The commands as pgbench counts them in errors: \\gset is part of the statement before it."""
     return [command for command in commands if not command.stores]
 
 
@@ -177,7 +181,10 @@ def _with_their_stores(given: list[Statement]) -> list[list[int]]:
 
 
 def _pipelined(commands: list[PgbenchCommand], prefix: Prefix) -> Iterator[PgbenchCommand]:
-    """These protocols take one statement at a time. A pipeline is one transaction too."""
+    """Send each statement in a pipeline with its settings, for the extended and prepared protocols.
+
+    These take one statement at a time, and a pipeline is one transaction too.
+    """
     comment = Prefix(prefix.application_name).text()
     calls = (f"set_config({literal(k)}, {literal(v)}, true)" for k, v in prefix.settings.items())
     settings = without_variables(f"SELECT {', '.join(calls)}", takes_any=True)

@@ -67,7 +67,7 @@ class Connect:
 
 @dataclass(frozen=True)
 class Refused:
-    """A command of psql's that we do not carry out."""
+    """A psql command that we do not carry out."""
 
     error: InputError
 
@@ -96,7 +96,7 @@ class _File:
 
 
 class Psql:
-    """One run of a script. It reads files only below `folder`.
+    """Interprets one run of a script as psql would. It reads files only below `folder`.
 
     Without a `session` nothing is known of results, and an \\if on one takes its first branch.
     """
@@ -123,7 +123,10 @@ class Psql:
         return self._session.codec if self._session else "utf-8"
 
     def steps(self, lines: Iterator[str], start: Place, folder: Path | None) -> Iterator[PsqlStep]:
-        """`start` names the script, and `folder` is where it lies. Run each before the next."""
+        """Yield a script's steps. Run each before asking for the next.
+
+        `start` names the script, and `folder` is where it lies.
+        """
         for step in self._read(_File(enumerate(lines, 1), start, folder, Lexer(self.variables))):
             if isinstance(step, PsqlCommand) and self._session:
                 yield from self._in_savepoint(step, self._session)
@@ -132,7 +135,10 @@ class Psql:
                 yield step
 
     def _in_savepoint(self, command: PsqlCommand, session: PgSession) -> Iterator[PsqlCommand]:
-        """With ON_ERROR_ROLLBACK, a statement that fails leaves its transaction whole."""
+        """Wrap a command in a savepoint if ON_ERROR_ROLLBACK is on.
+
+        A statement that fails then leaves its transaction whole.
+        """
         is_wanted = boolean(self.variables.get("ON_ERROR_ROLLBACK", "off") or "on")
         if not (is_wanted and session.in_transaction) or command.tree.kind == "TransactionStmt":
             yield command
@@ -187,7 +193,7 @@ class Psql:
             yield command
 
     def _begin_unasked(self, command: PsqlCommand) -> Iterator[PsqlCommand]:
-        """With AUTOCOMMIT off, psql begins a transaction for whatever can run in one."""
+        """With AUTOCOMMIT off, yield the BEGIN that psql sends for whatever allows one."""
         if boolean(self.variables.get("AUTOCOMMIT", "on")) is False and self._session:
             tree = command.tree
             stands_alone = tree.kind in _OUTSIDE_TRANSACTIONS or tree["concurrent"]
@@ -349,7 +355,7 @@ def _only_prints(name: str, argument: str) -> bool:
 
 
 def _database_named(arguments: tuple[str, ...]) -> str:
-    """Empty where the database stays the same."""
+    """The database that a \\connect names; empty if it stays the same."""
     name = next((each for each in arguments if not each.startswith("-reuse-previous")), "-")
     if name.startswith('"'):
         name = name[1:-1].replace('""', '"')

@@ -25,9 +25,10 @@ class Outline:
 
 
 def outline_of(steps: Iterable[PsqlStep], wanted: str = "") -> Outline:
-    """Raise InputError if it fills several databases, and `wanted` names none of them.
+    """Read a script's outline from its steps.
 
-    It reads only as far as the first table, unless other databases have shown by then.
+    Raise InputError if it fills several databases, and `wanted` names none of them. It reads only
+    as far as the first table, unless other databases have shown by then.
     """
     locales: dict[str, Locale | None] = {}
     extensions: list[tuple[str, str]] = []
@@ -56,8 +57,11 @@ def outline_of(steps: Iterable[PsqlStep], wanted: str = "") -> Outline:
 
 @dataclass
 class StandIn:
-    """Passes on those steps of a script that belong in the scratch database, and keeps the
-    settings that the script gives its database and its roles."""
+    """Lets the scratch database stand in for the one that a script creates.
+
+    It passes on the steps that belong there, and keeps the settings that the script gives its
+    database and its roles.
+    """
 
     outline: Outline
     # The scratch database's own name, which a script can learn from :DBNAME.
@@ -90,7 +94,7 @@ class StandIn:
             yield from (PsqlCommand(text, step.place) for text in ("RESET ALL", *sets))
 
     def _takes(self, tree: Node, is_dump: bool) -> bool:
-        """Whether it is about the script's database as a whole, and so is not to be run."""
+        """Whether a statement is about the script's database as a whole, and so is not run."""
         if tree.kind == "AlterRoleSetStmt" and is_dump:
             if tree["database"] in (None, self.outline.database):
                 role = tree.child("role")["rolename"]

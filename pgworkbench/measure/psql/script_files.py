@@ -27,7 +27,10 @@ def unpacked(path: Path) -> AbstractContextManager[IO[bytes]]:
 
 @contextmanager
 def script_lines(path: Path, codec: Callable[[], str]) -> Iterator[Iterator[str]]:
-    """Each line ends in a newline. `codec` gives the session's encoding as it is at the moment."""
+    """Open a script as lines, with its line endings turned into newlines.
+
+    `codec` gives the session's encoding as it is at the moment.
+    """
     with unpacked(path) as file:
         head = file.read(BLOCK_BYTES)
     is_named = _NAMES_ITS_ENCODING.search(head) or codec() != "utf-8"
@@ -44,7 +47,10 @@ def script_lines(path: Path, codec: Callable[[], str]) -> Iterator[Iterator[str]
 
 
 def in_session_encoding(lines: Iterator[str], codec: Callable[[], str]) -> Iterator[str]:
-    """From lines that were read as Latin-1. Encoded again, each gives the very same bytes."""
+    """Decode lines that were read as Latin-1 anew, in the session's encoding.
+
+    Encoded again, each gives the very same bytes.
+    """
     for number, line in enumerate(lines):
         if line.isascii():
             yield line
@@ -55,7 +61,7 @@ def in_session_encoding(lines: Iterator[str], codec: Callable[[], str]) -> Itera
 
 
 def rows_of(path: Path, *, as_they_are: bool) -> Iterator[bytes]:
-    """In blocks, and in UTF-8 unless they are wanted `as_they_are`."""
+    """Yield a file of rows in blocks, converted to UTF-8 unless it is wanted `as_they_are`."""
     encoding = None if as_they_are else _encoding(path)
     with unpacked(path) as file:
         if encoding is None:
@@ -69,7 +75,7 @@ def rows_of(path: Path, *, as_they_are: bool) -> Iterator[bytes]:
 
 
 def _encoding(path: Path) -> str:
-    """Judged by the first block that is not plain ASCII, which may come late."""
+    """Guess a file's encoding from its first block that is not plain ASCII, which may come late."""
     with unpacked(path) as file:
         while block := file.read(BLOCK_BYTES):
             if b"\0" in block:

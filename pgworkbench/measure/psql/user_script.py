@@ -28,7 +28,7 @@ _SCRATCH_TABLES = """
 
 @dataclass
 class Ran:
-    """What a script leaves to its caller."""
+    """The result of running a script: its settings, its failures, and any forgotten COMMIT."""
 
     # Those that it gave its database.
     settings: dict[str, str]
@@ -39,7 +39,10 @@ class Ran:
 
 
 def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None = None) -> Ran:
-    """`send` runs a statement in the guard's session. An error names its line."""
+    """Run a script as psql would. An error names its line.
+
+    `send` runs a statement in the guard's session.
+    """
     session = guard.session
     psql = Psql(folder, session)
     scratch = "" if guard.confined else session.connection.info.dbname
@@ -74,7 +77,7 @@ def has_uncommitted_writes(session: PgSession) -> bool:
 
 
 def run_command(command: PsqlCommand, guard: SqlGuard, send: Send, *, guarded: bool = True) -> None:
-    """Run it, and fill in how it went."""
+    """Run one command, and fill in its result, row count and SQLSTATE."""
 
     def run(text: str) -> None:
         if command.rows:
@@ -98,7 +101,7 @@ def run_command(command: PsqlCommand, guard: SqlGuard, send: Send, *, guarded: b
 
 
 def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) -> None:
-    """Before it runs: raise InputError at what we or the guard can tell that we would refuse."""
+    """Check a script without running it. Raise InputError at what we or the guard would refuse."""
     if guard.rules == Rules() and "\\" not in script.sql:
         return
     stand_in = StandIn(script_outline(script, folder))
@@ -130,7 +133,7 @@ def script_outline(script: Script, folder: Path | None) -> Outline:
 
 @lru_cache(maxsize=16)
 def reads_files(sql: str) -> bool:
-    """Whether it has a \\copy from a file, an \\i or an \\ir."""
+    """Whether a script has a \\copy from a file, an \\i or an \\ir."""
     if "\\" not in sql:
         return False
     psql = Psql(None)
@@ -164,6 +167,9 @@ def _commands(steps: Iterable[PsqlStep]) -> Iterator[PsqlCommand]:
 
 
 def _drops_nothing(command: PsqlCommand, error: QueryError, session: PgSession) -> bool:
-    """Many scripts begin by dropping what they will make, and count on psql to go on."""
+    """Whether the error is only that of a DROP of something that does not exist.
+
+    Many scripts begin by dropping what they will make, and count on psql to go on.
+    """
     is_missing = error.sqlstate in sqlstates.UNDEFINED
     return command.tree.kind == "DropStmt" and is_missing and not session.in_transaction

@@ -10,7 +10,7 @@ from pgworkbench.sql.splitter import Token, rewrite, tokens
 
 # How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
 _SQUASHED = re.compile(r"(\$\d+) /\*, \.\.\. \*/")
-# What `measure.bindings` makes of a placeholder.
+# What `measure.pgbench.bindings` makes of a placeholder.
 _BOUND = re.compile(
     r"\(\(\?\)::[^()?]+\)|\(\(\?::[^()?]+\[\]\)\[\?\]\)"
     r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
@@ -48,7 +48,7 @@ def _lists_of_constants(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_constant(item: Sequence[Token]) -> bool:
-    """A placeholder, with or without casts."""
+    """Whether a list item is a placeholder, with or without casts."""
     if len(item) == 1:
         return item[0].kind == "placeholder"
     tree = parse("SELECT " + " ".join(token.text for token in item))
@@ -62,7 +62,8 @@ def _is_constant(item: Sequence[Token]) -> bool:
 
 
 def tree_of_entry(text: str) -> Node:
-    """From 17 the server puts `$1` also where the grammar takes none, as in SAVEPOINT $1."""
+    """Parse the text of a pg_stat_statements entry."""
+    # From 17 the server puts `$1` also where the grammar takes none, as in SAVEPOINT $1.
 
     def filled(stand_in: str) -> str:
         return rewrite(text, lambda token: stand_in if token.kind == "placeholder" else None)

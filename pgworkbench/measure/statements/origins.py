@@ -29,18 +29,22 @@ class _Relation:
 
 
 class Origins:
-    """Judges some statements by what the database holds now."""
+    """Tells whether a statement is ours, and whether it can run again, by the tables it names.
+
+    It goes by what the database holds now.
+    """
 
     def __init__(self, connection: Connection, trees: Iterable[Node]) -> None:
         names = {name for tree in trees for _, name in relations_of(tree)}
         self._relations: dict[str, list[_Relation]] = {name: [] for name in names}
         # The server may refuse the character that stands for bytes that were no text.
         asked = sorted(name for name in names if "\N{REPLACEMENT CHARACTER}" not in name)
-        for row in rows(connection, _RELATIONS, asked) if asked else ():
-            self._relations.setdefault(row["name"], []).append(_Relation(**row))
+        if asked:
+            for row in rows(connection, _RELATIONS, asked):
+                self._relations.setdefault(row["name"], []).append(_Relation(**row))
 
     def is_ours(self, tree: Node) -> bool:
-        """Whether a run sent it, or the pg_dump of a clone."""
+        """Whether a statement was sent by a run, or by the pg_dump of a clone."""
         if _names_scratch_object(tree):
             return True
         relations = relations_of(tree)
@@ -66,7 +70,7 @@ class Origins:
 
 
 def _names_scratch_object(tree: Node) -> bool:
-    """By any name in it: a table's, a schema's, a role's."""
+    """Whether any name in a statement is that of a scratch table, schema or role."""
     for node in tree.walk():
         for value in node.fields.values():
             if isinstance(value, str) and value.startswith(SCRATCH_PREFIX):

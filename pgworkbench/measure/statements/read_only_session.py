@@ -50,6 +50,8 @@ SELECT current_setting('server_version') AS version, current_database() AS datab
 
 @dataclass(frozen=True)
 class Identity:
+    """The server, database and role of a connection, and what that role may see."""
+
     version: str
     database: str
     role: str
@@ -74,7 +76,10 @@ def reading(connection: Connection) -> Iterator[None]:
 
 
 def rows(connection: Connection, query: str, *values: object) -> list[NamedRow]:
-    """Within `reading`. A refusal is a QueryError, after which other queries still work."""
+    """Run a query within `reading`, and return its rows.
+
+    A refusal is a QueryError, after which other queries still work.
+    """
     signed = query.replace("SELECT", f"SELECT {SIGNATURE}", 1).encode()
     encoding = connection.info.parameter_status("server_encoding") or "UTF8"
     try:
@@ -97,7 +102,7 @@ def unless_locked() -> Iterator[None]:
 
 
 def lenient_cursor(connection: Connection, codec: str = "utf-8") -> psycopg.Cursor[NamedRow]:
-    """Its rows are dictionaries, and bytes that are no text arrive as U+FFFD."""
+    """A cursor whose rows are dictionaries, and in which undecodable bytes become U+FFFD."""
     cursor = connection.cursor(row_factory=dict_row)
     for kind in ("text", "name"):
         cursor.adapters.register_loader(kind, _text_loader(codec))
@@ -142,7 +147,8 @@ def _text_loader(codec: str) -> type[Loader]:
 
 
 def _codec(encoding: str) -> str:
-    """SQL_ASCII says nothing of its bytes, and UTF-8 is the likeliest."""
+    """Python's codec for a server encoding."""
+    # SQL_ASCII says nothing of its bytes, and UTF-8 is the likeliest.
     try:
         return codecs.lookup(encoding.replace("WIN", "cp")).name
     except LookupError:

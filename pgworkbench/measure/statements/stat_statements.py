@@ -29,7 +29,10 @@ _BLOCKS = [f"{of}_blks_{how}" for of in ("shared", "local", "temp") for how in (
 
 
 class StatementFigures(NamedTuple):
-    """Sums over calls. `io_bytes` were outside shared buffers, temporary files included."""
+    """A statement's figures, summed over its calls.
+
+    `io_bytes` were read or written outside shared buffers, temporary files included.
+    """
 
     calls: int = 0
     total_ms: float = 0
@@ -56,7 +59,7 @@ class StatementEntry(NamedTuple):
     began: datetime | None = None
 
     def continues(self, earlier: "StatementEntry") -> bool:
-        """False if it was evicted or reset meanwhile."""
+        """Whether it counts on from `earlier`; False if it was evicted or reset meanwhile."""
         now, then = self.figures, earlier.figures
         grown = now.calls >= then.calls and now.total_ms >= then.total_ms
         return grown and self.began == earlier.began
@@ -82,7 +85,10 @@ class StatementCounters:
 
 @dataclass(frozen=True)
 class StatStatements:
-    """The extension's entries for one database. Get it from `find`; use both within `reading`."""
+    """Reads the extension's entries for one database.
+
+    Get it from `find`, and use both within `reading`.
+    """
 
     schema: str
     block: int
@@ -91,7 +97,7 @@ class StatStatements:
     database: int
 
     def counters(self, connection: Connection, wanted: Callable[[str], bool]) -> StatementCounters:
-        """Of the roles whose names are `wanted`, as far as our role may read them.
+        """Read the counters of the roles whose names are `wanted`, as far as our role may.
 
         No text is read, which the server would have to fetch from a file and convert.
         """
@@ -117,7 +123,7 @@ class StatStatements:
         return StatementCounters(entries)
 
     def texts(self, connection: Connection, ids: Iterable[int]) -> dict[int, str]:
-        """As the server keeps them, which for many commands is with their values."""
+        """Read the texts of these query ids. The server keeps many commands with their values."""
         if not (listed := ",".join(str(int(each)) for each in set(ids))):
             return {}
         query = f"""SELECT queryid, query FROM {self.schema}.pg_stat_statements(true)
@@ -150,7 +156,7 @@ class StatStatements:
 
 
 def find(connection: Connection, database: str | None = None) -> StatStatements:
-    """The extension in the connection's database, to read about that database or another."""
+    """Find the extension in the connection's database, to read about that database or another."""
     if not (found := rows(connection, _EXTENSION)):
         raise QueryError(
             "pg_stat_statements is not installed in this database.",

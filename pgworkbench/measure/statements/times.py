@@ -30,7 +30,10 @@ class StatementTotals:
 
 
 def read_totals(session: PgSession, database: str | None) -> StatementTotals:
-    """Of the session's role and a run's own roles; in a scratch database, of every role."""
+    """Read the statement totals of the session's role and of a run's own roles.
+
+    In a scratch database, those of every role are read.
+    """
     connection, in_scratch = session.connection, (database or "").startswith(SCRATCH_PREFIX)
     with session.guarded(), suppress(QueryError), reading(connection):
         ours = identify(connection).role
@@ -43,7 +46,11 @@ def read_totals(session: PgSession, database: str | None) -> StatementTotals:
 
 
 def times_between(before: StatementTotals, after: StatementTotals) -> dict[str, StatementTimes]:
-    """By `statement_name`, since query ids differ between servers and between copies of a table."""
+    """The times of each statement that ran between two readings.
+
+    The key is its `statement_name`, since query ids differ between servers and between copies of a
+    table.
+    """
     if before.counters is None or after.counters is None:
         return {}
     named: dict[str, StatementFigures] = defaultdict(StatementFigures)
@@ -60,7 +67,7 @@ def _times(figures: StatementFigures) -> StatementTimes:
 
 @lru_cache(maxsize=1024)
 def _name_if_work(query: str) -> str:
-    """Empty for what is no query, and for those of our samplers."""
+    """A statement's name; empty if it is no query, or is one of our samplers'."""
     tree = tree_of_entry(query)
     ours = SIGNATURE in query or query == _SCALE_QUERY or is_about_the_server(tree)
     return statement_name(query) if tree.kind in QUERIES and not ours else ""

@@ -37,12 +37,15 @@ class _Part:
     clock_offset_ms: float | None
 
     @property
-    def complaint(self) -> str:
+    def first_error(self) -> str:
         return " ".join(self.lines[:2]).strip().rstrip(".") or "it gave no reason"
 
 
 class RemotePgbench:
-    """Making one tries every host: it must have pgbench, and reach the server as safely as we."""
+    """Runs pgbench on load hosts, and merges their results.
+
+    Creating one tries every host: it must have pgbench, and reach the server as safely as we do.
+    """
 
     def __init__(self, hosts: Sequence[Host], route: Route, stop: Stop) -> None:
         self._hosts, self._lost = hosts, ""
@@ -57,7 +60,7 @@ class RemotePgbench:
                     hint += " Over tcp:// no password is sent: it needs a password file of its own."
                 raise InputError(
                     f"The load host {host.name} cannot run pgbench on this server: "
-                    f"{part.complaint}.",
+                    f"{part.first_error}.",
                     hint,
                 )
             self._round_trips[host.name] = part.transcript.log.histogram().quantile_ms(0.5)
@@ -75,11 +78,11 @@ class RemotePgbench:
     ) -> PgbenchResult:
         shares = list(zip(self._hosts, split(invocation, len(self._hosts)), strict=False))
         parts = _run_together(shares, route, _Summed(len(shares), on_tick).add, stop)
-        for part in [part for part in parts if part.transcript.status is None]:
-            message = f"The load host {part.host.name} was lost."
-            if self._lost == part.host.name:
+        if lost := [part.host.name for part in parts if part.transcript.status is None]:
+            message = f"The load host {lost[0]} was lost."
+            if self._lost == lost[0]:
                 raise WorkbenchError(message, "Bring it back, and resume the run.")
-            self._lost = part.host.name
+            self._lost = lost[0]
             raise InvalidTrial("aborted", message)
         self._lost = ""
         summaries = [next(parse_summaries(part.lines), None) for part in parts]
@@ -99,10 +102,13 @@ class RemotePgbench:
 
 
 def split(invocation: Invocation, hosts: int) -> Iterator[Invocation]:
-    """The rate follows the clients. With fewer clients than hosts, some hosts get nothing."""
+    """Divide a load's clients among the hosts, and its rate in proportion.
+
+    With fewer clients than hosts, some hosts get nothing.
+    """
     load = invocation.load
     for number in range(min(hosts, load.clients)):
-        clients = load.clients // hosts + (number < load.clients % hosts)
+        clients = load.clients // hosts + (1 if number < load.clients % hosts else 0)
         share = replace(load, clients=clients, rate=load.rate * clients / load.clients)
         yield replace(
             invocation, load=share, seed=invocation.seed and invocation.seed + number * 10**9
@@ -110,7 +116,7 @@ def split(invocation: Invocation, hosts: int) -> Iterator[Invocation]:
 
 
 class _Summed:
-    """A second's TPS, once every host has reported that second."""
+    """Adds up the hosts' TPS for each second, and reports it once every host has."""
 
     def __init__(self, hosts: int, on_tick: Callable[[ProgressLine], None]) -> None:
         self._hosts, self._on_tick, self._lock = hosts, on_tick, threading.Lock()

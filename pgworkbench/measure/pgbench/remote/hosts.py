@@ -18,18 +18,20 @@ _PATIENCE = 5
 
 
 class Shell(Protocol):
-    """When it is closed, or we die, the shell's input ends."""
+    """A shell on a load host. Its input ends when it is closed, or when we die."""
 
     def send(self, text: str) -> None: ...
 
     def lines(self) -> Iterator[str]:
-        """They end early if the host is lost."""
+        """Yield the lines of its output. They end early if the host is lost."""
 
     def close(self) -> None:
-        """Any thread may call it."""
+        """End the shell. Any thread may call this."""
 
 
 class Host(Protocol):
+    """A machine that can generate load, reached over SSH or as a Dask worker."""
+
     name: str
     # Whether a password may travel there.
     encrypted: bool
@@ -123,7 +125,10 @@ def _workers(address: str, stack: ExitStack) -> list[Host]:
         raise InputError("Load from a Dask cluster needs the extra `cluster`.", hint) from None
 
     class TidyClient(Client):  # type: ignore[misc]
-        """Dask's own leaves its thread running if it cannot connect, even when it is closed."""
+        """A Dask client whose thread is always stopped.
+
+        Dask's own leaves it running if it cannot connect, even when it is closed.
+        """
 
         def start(self, **options: object) -> None:
             stack.callback(self._loop_runner.stop)

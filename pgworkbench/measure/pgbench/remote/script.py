@@ -47,7 +47,10 @@ _LOG_LINES_AT_ONCE = 5000
 def host_script(
     arguments: Sequence[str], files: Mapping[str, str], variables: Mapping[str, str], clients: int
 ) -> str:
-    """It says `@ready`, and waits for a line. When its input ends, so does pgbench."""
+    """Build the shell script that runs pgbench on a load host.
+
+    It prints `@ready`, and waits for a line. When its input ends, so does pgbench.
+    """
     words = ["$threads" if word == "@threads" else shlex.quote(word) for word in arguments]
     return _SCRIPT.format(
         files="\n".join(f"printf %s {shlex.quote(text)} >{name}" for name, text in files.items()),
@@ -61,7 +64,10 @@ def host_script(
 
 @dataclass
 class Transcript:
-    """All that is not pgbench's own output. With no `status`, the host was lost."""
+    """What a host's script printed besides pgbench's own output.
+
+    With no `status`, the host was lost.
+    """
 
     threads: int = 1
     clock: float | None = None
@@ -74,7 +80,7 @@ class Transcript:
 
     @property
     def busy(self) -> float | None:
-        """The share of the whole machine's CPU."""
+        """The share of the whole machine's CPU that was busy during the load."""
         found = [parse_machine(line, "", "", "") for line in self._cpu]
         shares = (
             found[1].shares_since(found[0]) if len(found) == 2 and found[0] and found[1] else None
@@ -82,6 +88,7 @@ class Transcript:
         return shares[0] if shares else None
 
     def takes(self, line: str) -> bool:
+        """Read a line, and return whether it was the script's own and not pgbench's."""
         if marker := re.fullmatch(r"@(ready|clock|cpu|times|log|status) ?(.*)\n", line):
             self._marked(marker[1], marker[2])
         elif self._section == "times":
