@@ -7,7 +7,9 @@ import pytest
 
 from pgworkbench.analysis.validity.report import CHECKS
 from pgworkbench.cli.main import build_parser
+from pgworkbench.experiments import catalog
 from tests.support import manual
+from tests.support.experiments import figures, run_experiment
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,3 +44,34 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     exec(code, {})
     assert "1,000 dead tuples" in capsys.readouterr().out
     assert (tmp_path / "bloat.svg").exists()
+
+
+def test_the_example_experiment_runs_as_it_is_printed(bench, database, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", text_of("architecture.md"), re.DOTALL)
+    exec(code, module := {})
+    monkeypatch.setattr(catalog, "EXPERIMENTS", (module["EXPERIMENT"],))
+    run = run_experiment(bench, "fillfactor-size", database)
+    assert figures(run, "bytes", "table") == {
+        "fillfactor 100": 45 * 8192,
+        "fillfactor 50": 89 * 8192,
+    }
+    assert (len(run.outcome.tables[0].rows), run.outcome.comparisons[0].verdict) == (4, "worse")
+
+
+def test_the_architecture_names_only_files_and_types_that_exist():
+    source = ROOT / "pgworkbench"
+    prose = re.sub(r"```.*?```", "", text_of("architecture.md"), flags=re.DOTALL)
+    names = set(re.findall(r"`([\w./]+)`", prose))
+    paths = {name.rstrip("/") for name in names if "/" in name or name.endswith(".py")}
+    known = [
+        each.as_posix()
+        for folder in ("pgworkbench", "tests", "resources")
+        for each in (ROOT / folder).rglob("*")
+    ]
+    lost = [
+        p for p in paths - {"./check", "pgworkbench"} if not any(k.endswith(f"/{p}") for k in known)
+    ]
+    code = "".join(path.read_text(encoding="utf-8") for path in source.rglob("*.py"))
+    types = {found[0] for name in names if (found := re.match(r"[A-Z][a-z]\w+", name))}
+    assert "TargetServer" in types
+    assert (lost, types - set(re.findall(r"^class (\w+)", code, re.MULTILINE))) == ([], set())

@@ -98,9 +98,19 @@ def table_under(title, text, separator):
     return [row for row in rows if set(row) != {"---"}]
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_run_opens_whole(library, cli, name):
+@pytest.mark.parametrize("name", ["unique-bloat", "capacity-check"])
+def test_a_finished_run_opens_whole(library, cli, name):
     assert lost(cli("show", RUNS[name], "--json").json, released(name)) == []
+
+
+def test_an_unfinished_run_opens_whole_and_is_judged_anew(library, cli):
+    """It has no stored outcome. Today's ratio is that of the figures shown, of all its trials."""
+    found = cli("show", RUNS["setting-sweep"], "--json").json
+    assert set(lost(found, released("setting-sweep"))) == {"conclusion", "comparisons"}
+    baseline, candidate = (case["metrics"]["tps"]["value"] for case in found["cases"])
+    first = found["comparisons"][0]
+    assert (first["metric"], first["verdict"]) == ("tps", "inconclusive")
+    assert first["ratio"] == pytest.approx(candidate / baseline)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def _experiments(args: argparse.Namespace, _: Workbench) -> int:
         experiment = find_experiment(args.id)
         _print(experiment, describe(experiment))
     else:
-        print_rows(("CatalogEntry", "Question"), [(e.id, e.question) for e in EXPERIMENTS])
+        print_rows(("Experiment", "Question"), [(e.id, e.question) for e in EXPERIMENTS])
     return 0
 
 

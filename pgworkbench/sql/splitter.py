@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|--[^\n]*)
@@ -21,7 +21,8 @@ _FROM_STDIN = re.compile(r"\bfrom\s+stdin\b", re.IGNORECASE)
 _ROWS = re.compile(r"[^\n]*\n(.*?(?:^\\\.\r?$|\Z))", re.MULTILINE | re.DOTALL)
 
 
-class Token(NamedTuple):
+# A large script has a million of these, which the garbage collector must not have to visit.
+class Token(Struct, frozen=True, gc=False):
     """A piece of SQL, such as a word or a string, with its offset in the text."""
 
     kind: str
@@ -36,8 +37,7 @@ class Token(NamedTuple):
         return self.text.lower() if self.kind == "word" else self.text
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(Struct, frozen=True, gc=False):
     """SQL without its semicolon, or one backslash command. `line` counts from 1."""
 
     text: str
@@ -115,7 +115,7 @@ def pieces(command: Statement) -> list[Statement]:
         return [command]
     apart = rewrite(command.whole, lambda token: ";" if token.text == "\\;" else None)
     first_line = command.line - command.before.count("\n")
-    return [replace(each, line=first_line + each.line - 1) for each in statements(apart)]
+    return [structs.replace(each, line=first_line + each.line - 1) for each in statements(apart)]
 
 
 def terminated(text: str) -> str:

@@ -117,7 +117,7 @@ def find_column(name: str, table: CsvTable) -> CsvColumn:
         for column in table.columns:
             if same(name) in (same(column.name), same(heading_of(column))):
                 return column
-    if name.isdecimal() and 1 <= int(name[:9]) <= len(table.columns):
+    if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(table.columns):
         return table.columns[int(name) - 1]
     names = [column.name for column in table.columns]
     raise InputError(f'The table has no column "{name}".', suggest(name, names))

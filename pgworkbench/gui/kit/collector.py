@@ -19,7 +19,7 @@ class GarbageCollector(QObject):
         super().__init__(parent)
         gc.disable()
         # Each call into Qt lets go of the interpreter, and would wait 5 ms behind a busy worker.
-        sys.setswitchinterval(0.001)
+        sys.setswitchinterval(0.0002)
         self._timer = QTimer(self, interval=interval_ms)
         self._timer.timeout.connect(self.collect)
         self._timer.start()

@@ -56,7 +56,6 @@ class Dashboard(QTabWidget):
         self.period.setStyleSheet("QComboBox { padding: 2px 8px }")
         self.setCornerWidget(boxed(row(self.period, margins=(0, 0, 0, 4))))
         self._latest = Task(self)
-        self._fetching = False
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
@@ -66,7 +65,6 @@ class Dashboard(QTabWidget):
     def refresh(self) -> None:
         recording, window = self.recording, _WINDOWS[self.period.currentText()]
         self.period.setVisible(self._tabs[self.currentIndex()].windowed)
-        self._fetching = True
         if not recording.running:
             self._timer.stop()
         self._latest.run(lambda: recording.report(window), self._show)
@@ -76,10 +74,9 @@ class Dashboard(QTabWidget):
         self.refresh()
 
     def _tick(self) -> None:
-        if self.isVisible() and not self._fetching:
+        if self.isVisible() and not self._latest.busy:
             self.refresh()
 
     def _show(self, report: MonitorReport) -> None:
-        self._fetching = False
         self._tabs[self.currentIndex()].show_report(report)
         self.reported.emit(report)

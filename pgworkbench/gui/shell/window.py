@@ -18,6 +18,7 @@ from pgworkbench.domain.experiment.request import Request
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.gallery import Gallery
 from pgworkbench.gui.kit.dialogs import confirm, show_error
+from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import boxed, column, row
 from pgworkbench.gui.shell.cleanup_offer import CleanupOffer
 from pgworkbench.gui.shell.menus import add_menus
@@ -123,6 +124,8 @@ class MainWindow(QMainWindow):
         """Open the first experiment file in its wizard, and import the files of other kinds."""
         if experiments := [path for path in paths if path.suffix.lower() == ".toml"]:
             self._open_experiment(experiments[0])
+            if len(experiments) > 1:
+                Toast(self, f"Only {experiments[0].name} opens: the wizard holds one experiment.")
         if results := [path for path in paths if path.suffix.lower() != ".toml"]:
             self.open_page("library")
             self.library.import_files(results)
