@@ -266,7 +266,7 @@ def test_an_imported_bundle_shows_its_sql_and_runs_again(bench, window, user, wa
     wait(bench.runs.list)
     window.context.rerun(1, True)
     wait(lambda: window.wizard and window.wizard.preflight.review)
-    assert "FOR n IN 1..17" in window.wizard.review.script.toPlainText()
+    assert "FOR n IN 1..17" in window.wizard.review.script.text
     user.run()
     assert figures(user.result().run, "dead_tuples")["plain"] == 34
 

@@ -219,9 +219,11 @@ class Text(Kind[str]):
     def parse(self, raw: object) -> str:
         if isinstance(raw, bool) or not isinstance(raw, str | int | float):
             raise InputError("must be text.")
-        if "\0" in str(raw) or re.search(r"[\ud800-\udfff]", str(raw)):
+        text = str(raw)
+        # The search would hold up the window for megabytes of SQL, which are mostly ASCII.
+        if "\0" in text or (not text.isascii() and re.search(r"[\ud800-\udfff]", text)):
             raise InputError("holds a character that is not text.")
-        return str(raw).strip()
+        return text.strip()
 
     def describe(self) -> str:
         return f"text such as {self.example}" if self.example else "text"

@@ -9,7 +9,7 @@ from pgworkbench.gui.kit.highlight import SqlHighlighter
 # In characters. Longer text has no colours, which are worked out in Python for every line.
 _MOST_HIGHLIGHTED = 20_000
 # So much goes into the document in one turn of the event loop.
-_SLICE = 20_000
+_SLICE, _HIGHLIGHTED_SLICE = 20_000, 4000
 # Qt lays a line out as a whole, so a longer one is shown cut, and the text cannot be edited.
 LONGEST_LINE = 20_000
 
@@ -57,8 +57,10 @@ class PlainText(QPlainTextEdit):
 
     def _add_slice(self) -> None:
         start = self._position
+        is_highlighted = self._highlighter and len(self.text) <= _MOST_HIGHLIGHTED
+        size = _HIGHLIGHTED_SLICE if is_highlighted else _SLICE
         # Up to the end of a line, so that no line is laid out twice.
-        self._position = self._pending.find("\n", start + _SLICE) + 1 or len(self._pending)
+        self._position = self._pending.find("\n", start + size) + 1 or len(self._pending)
         end = QTextCursor(self.document())
         end.movePosition(QTextCursor.MoveOperation.End)
         end.insertText(self._pending[start : self._position])
