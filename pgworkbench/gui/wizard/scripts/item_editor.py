@@ -115,23 +115,21 @@ class ScriptEditor(QFrame):
         return self._model.drafts[self._row]
 
     def _lay_out(self) -> None:
-        self.sql.editor.setPlaceholderText(
-            "Empty for the workload below" if self._of_variants else ""
-        )
-        self.setup.editor.setPlaceholderText("CREATE INDEX …, run on a copy of the data")
-        self.undo.editor.setPlaceholderText("Optional: it lets variants share one copy")
         weight = boxed(row(label("Weight", "muted", wrap=False), self.weight))
         top = row((self.name, 1), self.kind, weight, self.remove)
-        pages: dict[str, Item] = {
-            "Statement": self._statement,
-            "DDL": self.setup,
-            "Undo": self.undo,
-        }
+        self.setLayout(body := column(top, self.tabs, spacing=6, margins=8))
+        weight.setHidden(self._of_variants)
+        self.tabs.setVisible(self._of_variants)
+        pages: dict[str, Item] = {"DDL": self.setup, "Undo": self.undo}
+        if self._of_variants:
+            pages = {"Statement": self._statement, **pages}
+            self.sql.editor.setPlaceholderText("Empty for the workload below")
+        else:
+            body.addLayout(self._statement)
         for title, page in pages.items():
             self.tabs.addTab(boxed(column(page, STRETCH, margins=(0, 6, 0, 0), spacing=0)), title)
-        self.setLayout(column(top, self.tabs, spacing=6, margins=8))
-        weight.setHidden(self._of_variants)
-        self.tabs.tabBar().setVisible(self._of_variants)
+        self.setup.editor.setPlaceholderText("CREATE INDEX …, run on a copy of the data")
+        self.undo.editor.setPlaceholderText("Optional: it lets variants share one copy")
 
     def _change(self, **fields: object) -> None:
         self._model.change(self._row, **fields)
@@ -171,7 +169,6 @@ class ScriptEditor(QFrame):
         draft = self._draft
         numbers = () if draft.builtin else draft.placeholders
         self.sql.setHidden(bool(draft.builtin))
-        self.tabs.setHidden(bool(draft.builtin) and not self._of_variants)
         for number in numbers:
             if number not in self.bindings:
                 self.bindings[number] = BindingRow(number)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import QModelIndex, QSize, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QListView
 
@@ -30,6 +30,7 @@ class ScriptListEditor(Editor):
         self.list.setModel(self.model)
         self.list.setAccessibleName(f"{self._noun.capitalize()}s")
         self.list.setUniformItemSizes(True)
+        self.list.setIconSize(QSize(14, 14))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.item = ScriptEditor(self.model, self._noun, of_variants=of_variants)
         self.add = button(f"Add a {self._noun}", icon="plus", on_click=self._add_empty)
