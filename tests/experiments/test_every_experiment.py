@@ -5,9 +5,11 @@ import pytest
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.preferences import Preferences
+from pgworkbench.domain.sql import Sql, render
 from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.sandboxes.server import Sandbox
+from pgworkbench.sql.routines import UNREADABLE
 from pgworkbench.sql.statements import SESSION_COMMANDS, sql_in, tree_of
 from pgworkbench.system.folders import disk_temp_folder, private_folder
 from pgworkbench.workbench.descriptions import usual_seconds
@@ -70,6 +72,20 @@ def test_the_review_shows_every_kind_of_change_that_the_run_makes(bench, databas
     logged = [line.text for line in run.log if line.kind == "sql"]
     assert logged
     assert set().union(*map(changes_in, logged)) - changes_in(review.script) == set()
+
+
+@pytest.mark.parametrize("name", [experiment.id for experiment in EXPERIMENTS])
+def test_the_sql_that_it_declares_parses(bench, name):
+    plan = plan_of(bench, name)
+    texts = {
+        statement.text
+        for case in plan.cases("")
+        for step in plan.steps(case)
+        if isinstance(step, Sql | str)
+        for statement in sql_in(render(step, {**case.values.by_name, **case.levels}))
+    }
+    unreadable = [text for text in texts if tree_of(text) is UNREADABLE]
+    assert unreadable == [], "A value in braces is a literal. Give a fragment of SQL as an Sql."
 
 
 @pytest.mark.parametrize("name", ON_A_SERVER)
