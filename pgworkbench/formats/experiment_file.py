@@ -16,6 +16,7 @@ from pgworkbench.domain.experiment.kinds import PathName
 from pgworkbench.domain.experiment.request import Origin, Request, Size, SourceFile
 from pgworkbench.domain.records.runs import LONGEST_TITLE
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.toml_lines import KeyPath, Lines, plain_key
 from pgworkbench.measure.psql.user_script import reads_files
@@ -332,3 +333,15 @@ def _readable(value: Any) -> Any:
         # Made directly: tomlkit's parser takes a minute for a large set-up.
         return String(StringType.MLL, value, f"\n{value}", Trivia()) if plain else value
     return value
+
+
+def experiment_file_bytes(text: str) -> bytes:
+    """An experiment file's text for the disk. Raise InputError if it could not be read back."""
+    data = text.encode()
+    if len(data) > LARGEST_FILE:
+        size, most = (format_value(each, Unit.BYTES) for each in (len(data), LARGEST_FILE))
+        raise InputError(
+            f"With its SQL, the experiment file would have {size}, and one may have {most}.",
+            'Save it without the large SQL, and name that in it with file = "NAME.sql".',
+        )
+    return data

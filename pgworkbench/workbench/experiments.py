@@ -20,7 +20,12 @@ from pgworkbench.engine.preflight.review import Review, review
 from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.job import Job
 from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
-from pgworkbench.formats.experiment_file import FileAccess, read_experiment, write_experiment
+from pgworkbench.formats.experiment_file import (
+    FileAccess,
+    experiment_file_bytes,
+    read_experiment,
+    write_experiment,
+)
 from pgworkbench.library.library import Library
 from pgworkbench.library.redaction import Redactor
 from pgworkbench.sandboxes.builds import Builds
@@ -125,9 +130,10 @@ class Experiments:
 
     def save(self, plan: Plan, path: Path) -> None:
         """Write the plan as an experiment file. It holds no password."""
+        data = experiment_file_bytes(plan.experiment_file)
         try:
             with replacing(path) as draft:
-                draft.write_text(plan.experiment_file, encoding="utf-8")
+                draft.write_bytes(data)
         except OSError as error:
             message = f"Cannot write {path}: {error.strerror}."
             raise InputError(message, "Choose another folder.") from None

@@ -19,6 +19,7 @@ from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.bundle import bundle_bytes
+from pgworkbench.formats.experiment_file import experiment_file_bytes
 from pgworkbench.formats.masking import Mask
 from pgworkbench.formats.reports.content import Picture, report_of
 from pgworkbench.formats.run_csv import chart_csv, run_csv
@@ -87,7 +88,7 @@ class Exports:
         if kind == "toml":
             if not run.spec.experiment_file:
                 raise InputError(f"Run {run_id} has no experiment file.", "Choose another format.")
-            return _write({path: run.spec.experiment_file.encode()}, stop)
+            return _write({path: experiment_file_bytes(run.spec.experiment_file)}, stop)
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)}, stop)
 
     def chart_set(self, run_id: int) -> ChartSet:

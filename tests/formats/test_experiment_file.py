@@ -154,3 +154,17 @@ def test_a_title_has_a_limit(tmp_path):
     path.write_text(path.read_text().replace("é", "éé", 1))
     with pytest.raises(InputError, match=r"line 2: the title has 301 characters.*300"):
         read_experiment(path)
+
+
+def test_a_file_is_saved_only_if_it_can_be_read_back(bench, tmp_path):
+    def save(megabytes):
+        setup = f"-- {'x' * round(megabytes * 1024**2)}\nSELECT 1"
+        plan = bench.experiments.plan(Request("noise-check", {"setup": setup}))
+        bench.experiments.save(plan, tmp_path / "a.toml")
+        return plan.parameters
+
+    saved = save(0.99)
+    with pytest.raises(InputError, match="may have 1 MB"):
+        save(1.01)
+    again = bench.experiments.plan(bench.experiments.request(str(tmp_path / "a.toml")))
+    assert again.parameters == saved

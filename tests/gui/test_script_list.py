@@ -4,9 +4,12 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
 
+from pgworkbench.domain.errors import InputError, Place
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.gui.kit.code import SqlEditor
+from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.wizard import draft
 from pgworkbench.gui.wizard.steps import WizardStep
 
@@ -125,3 +128,30 @@ def test_one_server_for_a_comparison_of_two_is_named_at_once(window, wait):
     wizard.draft.set_targets(wizard.draft.targets[:1])
     wait(lambda: wizard.preflight.error)
     assert "2 or more servers" in wizard.preflight.error.message
+
+
+def test_a_removed_script_and_a_reset_workload_can_be_brought_back(window, wait, open_field):
+    wizard, editor = open_field(scripts=SCRIPTS[:3])
+    before = wizard.draft.values.by_name["scripts"]
+    for control in (editor.item.remove, wizard.parameters.fields["scripts"].reset):
+        control.click()
+        wait()
+        assert wizard.draft.values.by_name["scripts"] != before
+        window.findChildren(Toast)[-1].action.click()
+        wait()
+        assert wizard.draft.values.by_name["scripts"] == before
+        assert [each.name for each in editor.model.drafts] == ["q0", "q1", "q2"]
+
+
+def test_a_wrong_value_among_several_scripts_names_its_script(open_field):
+    wizard, _ = open_field(scripts=[SCRIPTS[0], SCRIPTS[1] | {"weight": 0}])
+    assert '"q1"' in wizard.draft.problems[0].message
+
+
+def test_a_refused_run_marks_only_the_sql_that_was_refused(wait, open_field):
+    wizard, editor = open_field(scripts=SCRIPTS[:2])
+    wizard.show_error(InputError("no such table.", place=Place("q1", 1)))
+    wait()
+    assert (editor.item.name.text(), editor.item.sql.editor.error[0]) == ("q1", 1)
+    assert not any(each.property("invalid") for each in wizard.findChildren(QLineEdit))
+    assert editor.list.verticalScrollBar().maximum() == 0

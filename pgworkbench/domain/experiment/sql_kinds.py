@@ -48,7 +48,7 @@ class Scripts(Kind[tuple[Script, ...]]):
         if len(items) > MAX_SCRIPTS:
             raise InputError(f"may have {MAX_SCRIPTS} scripts, not {len(items):,}.")
         names = [f"script {n}" for n in range(1, len(items) + 1)] if items[1:] else ["workload"]
-        return _distinct(tuple(map(_script, items, names)))
+        return _distinct(tuple(map(_one_of_several if items[1:] else _script, items, names)))
 
     def dump(self, value: tuple[Script, ...]) -> list[Any]:
         return [_plain(script) for script in value]
@@ -185,6 +185,15 @@ def _script(raw: object, name: str) -> Script:
     _check(script)
     sql = with_own_newlines(script.sql.removeprefix("\ufeff"))
     return msgspec.structs.replace(script, sql=sql if sql.strip() else "")
+
+
+def _one_of_several(raw: object, name: str) -> Script:
+    """A script of a longer list, whose errors say which one it is."""
+    try:
+        return _script(raw, name)
+    except InputError as error:
+        own = raw.get("name") if isinstance(raw, Mapping) else None
+        raise InputError(f'{error.message} That is in "{own or name}".', error.hint) from None
 
 
 def _bound_as_text(bindings: object) -> dict[str, object]:

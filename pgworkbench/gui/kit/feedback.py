@@ -121,6 +121,9 @@ class Toast(QFrame):
         self._timer.timeout.connect(self._expire)
         self._timer.start()
         window.installEventFilter(self)
+        if action:
+            # What it offers may act on the widget that it came from.
+            parent.destroyed.connect(self.close)
         self.show()
         self._place()
 

@@ -1,8 +1,8 @@
 """A text area that takes megabytes without holding up the window."""
 
-from PySide6.QtCore import QMimeData, QTimer, Signal
-from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QTextCursor
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from pgworkbench.gui.kit.highlight import SqlHighlighter
 
@@ -12,6 +12,9 @@ _MOST_HIGHLIGHTED = 20_000
 _SLICE, _HIGHLIGHTED_SLICE = 20_000, 4000
 # Qt lays a line out as a whole, so a longer one is shown cut, and the text cannot be edited.
 LONGEST_LINE = 20_000
+_SELECTABLE = (
+    Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
+)
 
 
 class PlainText(QPlainTextEdit):
@@ -29,6 +32,8 @@ class PlainText(QPlainTextEdit):
         # The document's text after the last change, and what is still to go into it.
         self._in_document, self._pending = "", ""
         self._position, self._is_filling = 0, False
+        # What Undo brings back after a large paste, which Qt's own history does not hold.
+        self._replaced: str | None = None
         self._highlighter = SqlHighlighter(self.document()) if sql else None
         self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._add_slice)
@@ -39,6 +44,7 @@ class PlainText(QPlainTextEdit):
     def set_text(self, text: str) -> None:
         self.text, self._pending, self._position = text, _with_short_lines(text), 0
         self.has_cut_lines, self._is_filling = self._pending is not text, True
+        self._replaced = None
         self.setUndoRedoEnabled(False)
         self.clear()
         self._choose_highlighting()
@@ -52,8 +58,37 @@ class PlainText(QPlainTextEdit):
         cursor = self.textCursor()
         before = self._between(0, cursor.selectionStart())
         after = self._between(cursor.selectionEnd(), self.document().characterCount() - 1)
-        self.set_text(before + pasted.replace("\r\n", "\n") + after)
+        self._replace(before + pasted.replace("\r\n", "\n") + after)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Add what a text with cut lines allows: to be copied, deleted or pasted over whole."""
+        keys = QKeySequence.StandardKey
+        may_replace = self._editable and self.has_cut_lines and self._is_all_selected()
+        may_restore = self._replaced is not None and not self.document().isUndoAvailable()
+        if self.has_cut_lines and self._is_all_selected() and event.matches(keys.Copy):
+            QApplication.clipboard().setText(self.text)
+        elif may_restore and event.matches(keys.Undo):
+            self.set_text(self._replaced or "")
+            self.edited.emit()
+        elif may_replace and event.matches(keys.Paste):
+            self._replace(QApplication.clipboard().text().replace("\r\n", "\n"))
+        elif may_replace and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._replace("")
+        else:
+            super().keyPressEvent(event)
+
+    def _replace(self, text: str) -> None:
+        """Make an edit of the user's that is too large for Qt."""
+        before = self.text
+        self.set_text(text)
+        self._replaced = before
         self.edited.emit()
+
+    def _is_all_selected(self) -> bool:
+        cursor = self.textCursor()
+        return (
+            cursor.selectionEnd() - cursor.selectionStart() == self.document().characterCount() - 1
+        )
 
     def _add_slice(self) -> None:
         start = self._position
@@ -73,6 +108,8 @@ class PlainText(QPlainTextEdit):
         self._timer.stop()
         self._pending, self._is_filling = "", False
         self.setReadOnly(self.has_cut_lines or not self._editable)
+        if self._editable and self.has_cut_lines:
+            self.setTextInteractionFlags(_SELECTABLE)
         self.setUndoRedoEnabled(self._editable)
         self._in_document = self._document_text() if self._editable else ""
         self.filled.emit()

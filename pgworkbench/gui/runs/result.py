@@ -152,7 +152,7 @@ def _badges(run: Run) -> Iterator[Badge]:
         yield Badge(plural(valid, "trial" if valid == len(run.trials) else "valid trial"))
     if checks := run.outcome.checks:
         passed = sum(check.state is CheckState.PASSED for check in checks)
-        clean = not (warnings or run.outcome.caveats)
+        clean = passed and not (warnings or run.outcome.caveats)
         yield Badge(f"{passed} of {len(checks)} checks passed", "good" if clean else "neutral")
     if warnings:
         yield Badge(f"{plural(len(warnings), 'warning')} below", "warn")

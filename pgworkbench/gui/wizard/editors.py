@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.kinds import Choice, Kind, PathName, Text
-from pgworkbench.domain.experiment.params import Param
+from pgworkbench.domain.experiment.params import Param, ValueProblem
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.gui.kit.code import SqlEditor
 from pgworkbench.gui.kit.controls import icon_button
@@ -24,7 +24,7 @@ from pgworkbench.gui.tasks.task import Task
 
 _TOO_LONG = (
     f"A line has over {LONGEST_LINE:,} characters, so it is shown cut and cannot be edited here. "
-    "All of it is used. To change it, edit the file and load it again."
+    "All of it is used. To change it, select all and delete it or paste over it."
 )
 
 
@@ -63,6 +63,7 @@ class Picker(QComboBox):
 class LineEditor(Editor):
     def __init__(self, param: Param[Any]) -> None:
         super().__init__()
+        self._name = param.name
         self._kind: Kind[Any] = param.kind
         if isinstance(param.kind, PathName):
             path = PathField(param.label, folder=param.kind.folder)
@@ -85,8 +86,9 @@ class LineEditor(Editor):
         self.field.setCursorPosition(0)
 
     def show_problem(self, problem: WorkbenchError | None) -> None:
-        if bool(self.field.property("invalid")) != bool(problem):
-            restyle(self.field, invalid=bool(problem))
+        is_invalid = isinstance(problem, ValueProblem) and problem.name == self._name
+        if bool(self.field.property("invalid")) != is_invalid:
+            restyle(self.field, invalid=is_invalid)
 
 
 class FlagEditor(Editor):

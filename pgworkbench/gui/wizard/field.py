@@ -1,11 +1,13 @@
 """One parameter in the form: its label, its editor, and its help or its error."""
 
+from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.experiment.params import Param, ValueProblem
 from pgworkbench.gui.kit.controls import icon_button
+from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.kit.theme import restyle
@@ -64,5 +66,8 @@ class Field(QWidget):
         self._draft.set(self._param.name, self._typed)
 
     def _reset(self) -> None:
+        name = self._param.name
+        undo = partial(self._draft.set, name, self._draft.given.get(name))
         self._shown = self._typed = _NOTHING
-        self._draft.unset(self._param.name)
+        self._draft.unset(name)
+        Toast(self, f"{self._param.label} is back at its preset.", ("Undo", undo))

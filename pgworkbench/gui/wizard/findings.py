@@ -77,7 +77,9 @@ class FindingCards(QWidget):
         if error:
             self._cards.addWidget(Banner("bad", error.explanation, error.hint))
         elif review is None:
-            waiting = label("Checking the servers. Nothing is changed.", "muted")
+            waiting = label(
+                "Checking the values, the SQL and the servers. Nothing is changed.", "muted"
+            )
             self._cards.addWidget(Card(row(Spinner(), (waiting, 1))))
         for note in review.notes if review else ():
             self._cards.addWidget(Banner("neutral", note))

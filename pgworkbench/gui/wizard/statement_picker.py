@@ -9,7 +9,7 @@ from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.records.servers import Profile
 from pgworkbench.domain.records.tables import Column, Table
-from pgworkbench.domain.units import Unit
+from pgworkbench.domain.units import Unit, plural
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Banner
@@ -91,7 +91,9 @@ class StatementPicker(Dialog):
         self.banner.show_message("bad", error.explanation, error.hint)
 
     def _selected(self) -> None:
-        self.ok.setEnabled(bool(self._chosen()))
+        count = len(self._chosen())
+        self.ok.setText(f"Add {plural(count, 'statement')}" if count else "Add them")
+        self.ok.setEnabled(count > 0)
 
     def _chosen(self) -> list[str]:
         return [self._texts[key] for key in self.table.selected_keys()]

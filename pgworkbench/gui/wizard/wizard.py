@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -15,7 +15,7 @@ from pgworkbench.gui.kit.dialogs import choose_save_file, show_error
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
-from pgworkbench.gui.kit.text import ElidedLabel
+from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.draft_review import DraftReview
@@ -26,6 +26,7 @@ from pgworkbench.gui.wizard.servers_step import ServersStep
 from pgworkbench.gui.wizard.steps import WizardStep
 
 _STEPS = list(WizardStep)
+_PATIENCE_MS = 600
 
 
 class Wizard(QWidget):
@@ -53,12 +54,19 @@ class Wizard(QWidget):
         self.next = button("Next", "primary", on_click=self._go_on)
         self.next.setMinimumWidth(110)
         self.save = button("Save as a file", "ghost", "file", self._choose_file)
-        self._why = ElidedLabel(role="error")
+        self._why, self._checking = (
+            ElidedLabel(role="error"),
+            label("Checking…", "muted", wrap=False),
+        )
+        # A check that ends sooner shows nothing, so that the foot does not flicker with each key.
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self._update)
+        self.draft.edited.connect(self._patience.start)
         leave = icon_button("close", "Back to the gallery", self.left.emit)
         header = PageHeader(
             experiment.question, f"{experiment.about.topic} · {experiment.id}", [leave]
         )
-        foot = row(self.save, STRETCH, self._why, 8, self.back, self.next)
+        foot = row(self.save, STRETCH, self._checking, self._why, 8, self.back, self.next)
         parts = (header, row(self.steps, STRETCH), (self._pages, 1), divider(), foot)
         self.setLayout(column(*parts, margins=(*PAGE_MARGINS[:3], 14)))
         self.steps.changed.connect(self._show_step)
@@ -70,6 +78,7 @@ class Wizard(QWidget):
             source.connect(self._update)
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.next.click)
         QShortcut(QKeySequence.StandardKey.Save, self).activated.connect(self.save.click)
+        self._patience.start()
         self._show_step(step)
 
     @property
@@ -97,7 +106,10 @@ class Wizard(QWidget):
 
     def _update(self) -> None:
         problems, last = self.draft.problems, self.step is WizardStep.REVIEW
-        wrong = self.step is WizardStep.PARAMETERS and bool(problems)
+        is_waiting = not (self._patience.isActive() or self.preflight.plan or self.preflight.error)
+        self._checking.setVisible(is_waiting)
+        is_outdated = is_waiting and self.draft.is_validating
+        wrong = self.step is WizardStep.PARAMETERS and bool(problems) and not is_outdated
         self._why.setText(problems[0].message if wrong else "")
         self.next.setText(("Queue it" if self._context.running else "Run") if last else "Next")
         focused = self.next.hasFocus() or (

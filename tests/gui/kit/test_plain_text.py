@@ -53,3 +53,19 @@ def test_a_line_that_is_shown_cut_cannot_be_edited_and_is_copied_whole(qtbot, qa
     qtbot.addWidget(view := CodeView(text))
     view.copy_button.click()
     assert (len(view.toPlainText()) < 2000, qapp.clipboard().text()) == (True, text)
+
+
+def test_a_pasted_line_that_is_too_long_can_be_copied_undone_and_replaced(qtbot, qapp, editor):
+    def press(*keys):
+        for key in keys:
+            qtbot.keyClick(editor, key, Qt.KeyboardModifier.ControlModifier)
+
+    long_line = "x" * (LONGEST_LINE + 1)
+    editor.set_text("SELECT 1")
+    qapp.clipboard().setText(long_line)
+    press(Qt.Key.Key_A, Qt.Key.Key_V)
+    qapp.clipboard().clear()
+    press(Qt.Key.Key_A, Qt.Key.Key_C, Qt.Key.Key_Z, Qt.Key.Key_A, Qt.Key.Key_V, Qt.Key.Key_A)
+    qtbot.keyClick(editor, Qt.Key.Key_Delete)
+    qtbot.keyClicks(editor, "y")
+    assert editor.edits == [long_line, "SELECT 1", long_line, "", "y"]

@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QApplication, QListView
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Script, Variant
 from pgworkbench.gui.kit.controls import button
+from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.wizard.editors import Editor
 from pgworkbench.gui.wizard.scripts.item_editor import ScriptEditor
-from pgworkbench.gui.wizard.scripts.model import ScriptDraft, ScriptListModel
+from pgworkbench.gui.wizard.scripts.model import ROW_HEIGHT, ScriptDraft, ScriptListModel
 
 # It opens a picker, and hands it what to call with the statements that were picked.
 PickStatements = Callable[[Callable[[Sequence[str]], None]], object]
@@ -30,6 +31,7 @@ class ScriptListEditor(Editor):
         self.list.setModel(self.model)
         self.list.setAccessibleName(f"{self._noun.capitalize()}s")
         self.list.setUniformItemSizes(True)
+        self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.list.setIconSize(QSize(14, 14))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.item = ScriptEditor(self.model, self._noun, of_variants=of_variants)
@@ -70,12 +72,12 @@ class ScriptListEditor(Editor):
         self.list.setVisible(rows > 1)
         if rows:
             frame = self.list.contentsMargins()
-            shown = min(rows, _MOST_ROWS_SHOWN) * self.list.sizeHintForRow(0)
+            shown = min(rows, _MOST_ROWS_SHOWN) * ROW_HEIGHT
             self.list.setFixedHeight(shown + frame.top() + frame.bottom())
             self.list.setCurrentIndex(self.model.index(min(row, rows - 1)))
 
     def showEvent(self, event: QShowEvent) -> None:
-        # Only now does the list have its style, and so its rows their height.
+        # Only now does the list have its style, and so its frame.
         self.list.ensurePolished()
         self.select(max(self.list.currentIndex().row(), 0))
 
@@ -98,5 +100,12 @@ class ScriptListEditor(Editor):
 
     def _remove(self) -> None:
         row = self.list.currentIndex().row()
+        removed = self.model.drafts[row]
+
+        def undo() -> None:
+            self.model.insert(row, removed)
+            self.select(row)
+
         self.model.remove(row)
         self.select(row)
+        Toast(self, f"Removed {removed.name}.", ("Undo", undo))

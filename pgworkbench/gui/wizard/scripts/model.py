@@ -14,6 +14,7 @@ from PySide6.QtCore import (
     QModelIndex,
     QObject,
     QPersistentModelIndex,
+    QSize,
     Qt,
     Signal,
 )
@@ -24,6 +25,7 @@ from pgworkbench.gui.kit.icons import icon
 
 _ROOT = QModelIndex()
 _PREVIEW_CHARACTERS = 200
+ROW_HEIGHT = 30
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,10 @@ class ScriptListModel(QAbstractListModel):
         self.reset_to(draft for at, draft in enumerate(self.drafts) if at != row)
         self.edited.emit()
 
+    def insert(self, row: int, draft: ScriptDraft) -> None:
+        self.reset_to([*self.drafts[:row], draft, *self.drafts[row:]])
+        self.edited.emit()
+
     def mark(self, problem: WorkbenchError | None) -> None:
         """Put a sign on the draft that a problem lies in."""
         self._problem = problem
@@ -160,6 +166,8 @@ class ScriptListModel(QAbstractListModel):
             sql = (draft.sql or draft.setup)[:_PREVIEW_CHARACTERS]
             preview = f"pgbench's {draft.builtin}" if draft.builtin else " ".join(sql.split())
             return f"{draft.name}  ·  {preview}" if preview else draft.name
+        if role == Qt.ItemDataRole.SizeHintRole:
+            return QSize(0, ROW_HEIGHT)
         if role == Qt.ItemDataRole.DecorationRole and draft.is_blamed_by(self._problem):
             return icon("error", "bad")
         return None
