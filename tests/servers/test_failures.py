@@ -170,7 +170,7 @@ def test_a_closed_port_has_no_sqlstate(server):
 def test_a_closed_port_is_recognised_on_a_german_desktop(german_locales):
     code = f"""
 import locale
-from pgworkbench.domain.servers import Profile
+from pgworkbench.domain.records.servers import Profile
 from pgworkbench.servers.endpoint import Endpoint
 locale.setlocale(locale.LC_ALL, "")  # As Qt does.
 Endpoint(Profile(name="db", options=dict(host="127.0.0.1", port="{free_port()}"))).connect()
