@@ -129,8 +129,13 @@ def terminated(text: str) -> str:
 
 def around_rows(script: str) -> Iterator[tuple[str, str]]:
     """Split a psql script into pairs: SQL, and the rows that its last COPY … FROM stdin takes."""
-    position = 0
-    while _FROM_STDIN.search(script, position) and (rows := _next_rows(script, position)):
+    # This test is far quicker than the search, which holds the interpreter while it runs.
+    position, may_have_rows = 0, "stdin" in script.lower()
+    while (
+        may_have_rows
+        and _FROM_STDIN.search(script, position)
+        and (rows := _next_rows(script, position))
+    ):
         yield script[position : rows.start(1)], rows[1]
         position = rows.end()
     yield script[position:], ""

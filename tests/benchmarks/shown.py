@@ -1,5 +1,6 @@
 """The real window under Xvfb, for the benchmarks that need it open."""
 
+import gc
 import os
 import time
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ def open_window():
 
         app = QApplication([])
         GarbageCollector(app)
+        gc.freeze()  # As the app does.
         theme().apply("light")
         window = MainWindow(AppContext(bench), remembers=False)
         window.show()

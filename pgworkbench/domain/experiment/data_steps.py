@@ -20,7 +20,8 @@ SAMPLE, SAMPLE_COLUMN = "sample", "sample_column"
 SCRATCH_ROLE, TABLESPACE = "scratch_role", "chosen_tablespace"
 # The parameter that `cap` comes from.
 SAMPLE_SIZE = "sample_size"
-_MADE_UP_LATER = name("pgwb_…")
+# Quoted by hand: `name` would load psycopg while the window starts.
+_MADE_UP_LATER = Verbatim('"pgwb_…"')
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,9 @@ class TableModel(QSortFilterProxyModel):
         if column not in range(len(self._columns)):
             super().sort(-1)
             return
-        self._store_ranks(column, descending=order == Qt.SortOrder.DescendingOrder)
+        # A view asks twice for each change of its order.
+        if (column, order) != (self.sortColumn(), self.sortOrder()):
+            self._store_ranks(column, descending=order == Qt.SortOrder.DescendingOrder)
         super().sort(column, order)
 
     def source_row(self, row: int) -> int:

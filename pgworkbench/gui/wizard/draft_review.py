@@ -45,7 +45,8 @@ class DraftReview(QObject):
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._make_plan)
         draft.edited.connect(self.restart)
-        draft.validated.connect(self._plan_when_idle)
+        # Not at once: the fields show the new values first, and planning would slow that down.
+        draft.validated.connect(self._pause.start)
         self._make_plan()
 
     def want_review(self, wanted: bool) -> None:
@@ -63,10 +64,6 @@ class DraftReview(QObject):
         self._pause.stop()
         self._planning.abandon()
         self._reviewing.abandon()
-
-    def _plan_when_idle(self) -> None:
-        if not self._pause.isActive():
-            self._make_plan()
 
     def _make_plan(self) -> None:
         if not self.draft.is_validating:
