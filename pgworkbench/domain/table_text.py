@@ -4,7 +4,13 @@ from datetime import datetime
 from typing import assert_never
 
 from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Quantity, Table
-from pgworkbench.domain.units import NOT_AVAILABLE, Unit, format_change, format_value
+from pgworkbench.domain.units import (
+    NOT_AVAILABLE,
+    Unit,
+    format_change,
+    format_change_interval,
+    format_value,
+)
 
 
 def text_rows(table: Table) -> list[tuple[str, ...]]:
@@ -28,7 +34,7 @@ def cell_text(cell: Cell, column: Column) -> str:
         case ColumnKind.CHANGE_INTERVAL:
             if number.low is None or number.high is None:
                 return NOT_AVAILABLE
-            return f"{format_change(number.low)} to {format_change(number.high)}"
+            return format_change_interval(number.low, number.high)
         case ColumnKind.TIME:
             return f"{datetime.fromtimestamp(number.value):%Y-%m-%d %H:%M}"
         case ColumnKind.ID:

@@ -67,6 +67,10 @@ def format_change(ratio: float) -> str:
     return f"{'−' if percent < 0 else '+'}{significant(abs(percent), 2)}%"
 
 
+def format_change_interval(low: float, high: float) -> str:
+    return f"{format_change(low)} to {format_change(high)}"
+
+
 def format_wait(seconds: float) -> str:
     """A time to wait, no more exact than an estimate deserves."""
     if seconds < 55:

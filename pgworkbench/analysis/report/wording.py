@@ -9,7 +9,13 @@ from pgworkbench.analysis.statistics.winners import Saving, Winner, cheaper_side
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import UNEQUAL_WORK, Comparison, Verdict
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.units import format_change, format_value, plural, significant
+from pgworkbench.domain.units import (
+    format_change,
+    format_change_interval,
+    format_value,
+    plural,
+    significant,
+)
 
 
 def in_sentence(metric: Metric) -> str:
@@ -45,7 +51,7 @@ def change(comparison: Comparison) -> str:
 def interval(comparison: Comparison) -> str:
     if comparison.low is None or comparison.high is None:
         return ""
-    return f"{format_change(comparison.low)} to {format_change(comparison.high)}"
+    return format_change_interval(comparison.low, comparison.high)
 
 
 def baseline_name(run: Run, comparison: Comparison) -> str:

@@ -92,8 +92,7 @@ class PlainText(QPlainTextEdit):
 
     def _add_slice(self) -> None:
         start = self._position
-        is_highlighted = self._highlighter and len(self.text) <= _MOST_HIGHLIGHTED
-        size = _HIGHLIGHTED_SLICE if is_highlighted else _SLICE
+        size = _HIGHLIGHTED_SLICE if self._is_highlighted() else _SLICE
         # Up to the end of a line, so that no line is laid out twice.
         self._position = self._pending.find("\n", start + size) + 1 or len(self._pending)
         end = QTextCursor(self.document())
@@ -121,8 +120,11 @@ class PlainText(QPlainTextEdit):
             self._choose_highlighting()
             self.edited.emit()
 
+    def _is_highlighted(self) -> bool:
+        return self._highlighter is not None and len(self.text) <= _MOST_HIGHLIGHTED
+
     def _choose_highlighting(self) -> None:
-        wanted = self.document() if len(self.text) <= _MOST_HIGHLIGHTED else None
+        wanted = self.document() if self._is_highlighted() else None
         if self._highlighter and self._highlighter.document() is not wanted:
             self._highlighter.setDocument(wanted)
 

@@ -1,7 +1,7 @@
 """The one handle of background work: its progress, its Cancel and its password prompt.
 
     Task(self).run(lambda: bench.runs.get(7), self._show, self._banner.show_error)
-    self._test = Task(self, context)          # with the context, it asks for a missing password
+    self._test = Task(self, context, retry=self.run_test)  # asks for a missing password
     self._test.run_job(lambda stop, progress: bench.servers.test(name, stop), self._tested)
 
 Work runs on a plain thread and must touch no widget. Its callbacks run on the GUI thread, unless
@@ -47,9 +47,9 @@ class _Call(Generic[_T]):
 class Task:
     """A handle that runs one piece of work after another. Only the newest one matters.
 
-    With a `context`, work that lacks a password makes it ask for one, and then call `retry`, or
-    else run the same work again. With `in_turn`, new work waits until the last has returned, so
-    that work which cannot be stopped does not pile up while the user types.
+    With a `context` and `retry`, work that lacks a password makes it ask for one, and then call
+    `retry`. With `in_turn`, new work waits until the last has returned, so that work which cannot
+    be stopped does not pile up while the user types.
     """
 
     def __init__(
@@ -148,15 +148,7 @@ class Task:
     def _fail(self, call: _Call[Any], error: WorkbenchError) -> None:
         if call.failed:
             call.failed(error)
-        if self._context and isinstance(error, PasswordNeeded):
-            again = partial(
-                self.run_job,
-                call.work,
-                call.done,
-                call.failed,
-                ended=call.ended,
-                cancelled=call.cancelled,
-            )
-            self.ask_password(error, self._retry or again)
+        if self._context and self._retry and isinstance(error, PasswordNeeded):
+            self.ask_password(error, self._retry)
         elif not call.failed:
             show_error(self._owner if isinstance(self._owner, QWidget) else None, error)

@@ -104,9 +104,8 @@ class ScriptEditor(QFrame):
         self._find_placeholders(keep=draft.placeholders)
 
     def show_problem(self, problem: WorkbenchError | None) -> None:
-        name = self._draft.name.strip()
-        titles = {self.sql: name, self.setup: f"{name}, setup", self.undo: f"{name}, undo"}
-        for editor, title in titles.items():
+        editors = (self.sql, self.setup, self.undo)
+        for editor, title in zip(editors, self._draft.titles, strict=True):
             editor.title = title
             editor.show_problem(problem)
 

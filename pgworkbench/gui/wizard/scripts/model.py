@@ -101,11 +101,15 @@ class ScriptDraft:
         weight = self.weight.strip()
         return raw | {"weight": int(weight) if weight.isdecimal() else weight}
 
+    @property
+    def titles(self) -> tuple[str, str, str]:
+        """What an error calls its SQL, its setup and its undo."""
+        name = self.name.strip()
+        return name, f"{name}, setup", f"{name}, undo"
+
     def is_blamed_by(self, problem: WorkbenchError | None) -> bool:
         """Whether the problem lies in a line of its SQL."""
-        name = self.name.strip()
-        titles = (name, f"{name}, setup", f"{name}, undo")
-        return bool(problem and problem.place and problem.place.script in titles)
+        return bool(problem and problem.place and problem.place.script in self.titles)
 
 
 class ScriptListModel(QAbstractListModel):
