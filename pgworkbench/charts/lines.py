@@ -240,6 +240,7 @@ def _draw_marks(page: Page, marks: Sequence[Mark], xs: Ruler, plot: Box) -> None
         if moments := sorted({round(at(mark.start)) for mark in own if mark.end is None}):
             ends = [plot.top, plot.bottom, math.nan] * len(moments)
             page.line(np.repeat(moments, 3), ends, colour, 0.07, DOTTED, GRID)
+    named: set[str] = set()
     for mark in marks:
         if mark.kind in _MARKS:
             continue
@@ -247,7 +248,11 @@ def _draw_marks(page: Page, marks: Sequence[Mark], xs: Ruler, plot: Box) -> None
             notes.note_moment(page, mark.label, at(mark.start), plot)
         else:
             span = Box(at(mark.start), plot.top, at(mark.end), plot.bottom)
-            notes.note_span(page, mark.label, span, plot)
+            if mark.label in named:
+                notes.shade(page, span)
+            else:
+                notes.note_span(page, mark.label, span, plot)
+            named.add(mark.label)
 
 
 def _annotate(page: Page, note: Annotation, curves: Sequence[_Curve], xs: Ruler, plot: Box) -> None:

@@ -53,6 +53,10 @@ def note_point(page: Page, text: str, point: Point, plot: Box) -> None:
     page.dots([point[0]], [point[1]], Pen(page.theme.ink, hollow=True), 0.55)
 
 
+def shade(page: Page, span: Box) -> None:
+    page.fill([span], page.theme.ink, 0.07)
+
+
 def note_span(page: Page, text: str, span: Box, plot: Box) -> None:
     """Shade and label `span`, clipped to the plot. One that lies outside it is left out."""
     if not span.inset(-1, -1, -1, -1).touches(plot):
@@ -63,7 +67,7 @@ def note_span(page: Page, text: str, span: Box, plot: Box) -> None:
         min(span.right, plot.right),
         min(span.bottom, plot.bottom),
     )
-    page.fill([span], page.theme.ink, 0.07)
+    shade(page, span)
     font = Font(page.small.size, bold=True)
     lines = _lines(font, text, plot)
     half = font.width(*lines) / 2 + page.em * 0.3

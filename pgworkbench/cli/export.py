@@ -17,10 +17,13 @@ def register(commands: Commands) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="its extension chooses the format: .png .svg .pdf .csv .json .md .html .pgwb .toml",
+        help="its extension is the format: .png .svg .pdf .csv .json .md .html .pgwb .toml .sql",
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--chart", metavar="NAME", help="the main chart unless named")
+    which.add_argument(
+        "--table", metavar="TITLE", help="one table alone, such as Measurements, as .md"
+    )
     which.add_argument(
         "--all",
         action="store_true",
@@ -39,6 +42,8 @@ def _export(args: argparse.Namespace, bench: Workbench) -> int:
     path = args.output.expanduser()
     if args.all:
         written = _export_all(args, bench, path)
+    elif args.table:
+        written = bench.exports.export_table(args.run, path, args.table, not args.unmasked)
     else:
         options = args.chart, args.preset, args.theme, args.scale
         written = bench.exports.export(args.run, path, *options, masked=not args.unmasked)

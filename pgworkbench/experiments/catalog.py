@@ -31,8 +31,12 @@ from pgworkbench.experiments.questions import (
     version_bisect,
     version_comparison,
 )
+from pgworkbench.experiments.questions.custom import experiment as custom
+from pgworkbench.experiments.questions.migration_check import experiment as migration_check
 
 EXPERIMENTS: tuple[Experiment | Search, ...] = (
+    custom.EXPERIMENT,
+    migration_check.EXPERIMENT,
     setting_sweep.EXPERIMENT,
     query_comparison.EXPERIMENT,
     capacity_check.EXPERIMENT,
@@ -58,6 +62,8 @@ EXPERIMENTS: tuple[Experiment | Search, ...] = (
     pgbench_sizing.EXPERIMENT,
     osm_import.EXPERIMENT,
 )
+# Those that consist of the user's SQL alone, by id.
+WITH_PSQL_SCRIPT = {each.id: each for each in (custom.EXPERIMENT, migration_check.EXPERIMENT)}
 # What a new user is offered.
 FIRST = unique_bloat.EXPERIMENT
 

@@ -12,6 +12,7 @@ import tomlkit
 from tomlkit.items import String, StringType, Trivia
 
 from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
+from pgworkbench.domain.experiment.custom_kinds import CustomVariants
 from pgworkbench.domain.experiment.kinds import PathName
 from pgworkbench.domain.experiment.request import Origin, Request, Size, SourceFile
 from pgworkbench.domain.records.runs import LONGEST_TITLE
@@ -37,6 +38,7 @@ _TABLES = {
         "script_folder",
         "locale",
     ),
+    "work": ("steps",),
     "workload": ("clients", "duration", "warmup", "rate", "protocol", "load_from"),
     "trials": ("rounds", "seed", "margin", "order", "scope"),
     "limits": ("max_disk", "max_memory", "max_lag"),
@@ -48,12 +50,26 @@ _NAMES = {
 _SCRIPT_KEYS = ("name", "sql", "file", "builtin", "weight", "bindings")
 _SQL_KEYS = {
     "setup": ("sql", "file", "reset", "reset_file"),
+    "work": ("sql", "file", "before_step", "before_step_file"),
     "workload": (*_SCRIPT_KEYS, "scripts"),
+}
+# Each parameter that is a psql script: its table, its key, and the key that names a file instead.
+_SQL = {
+    "setup": ("setup", "sql", "file"),
+    "reset": ("setup", "reset", "reset_file"),
+    "work": ("work", "sql", "file"),
+    "before_step": ("work", "before_step", "before_step_file"),
 }
 _SPACED_KEY = re.compile(r"^[ \xa0]*[\w.-]+[ \xa0]*=[ \xa0]*", re.MULTILINE)
 _TARGETS = {"servers": "server", "sandboxes": "sandbox"}
-_TOP = ("version", "title", "experiment", "size", *_TARGETS, *_TABLES)
-_TOP += ("settings", "variants", "parameters")
+# Parameters that stand at the top under their own names: plain values, and tables.
+_AT_THE_TOP = ("description", "decide")
+_OWN_TABLES = ("variables", "settings", "variants", "events", "probes")
+# In the order in which they are written.
+_TOP = ("version", "title", "experiment", "size", *_TARGETS, *_AT_THE_TOP, "variables", "setup")
+_TOP += ("work", "workload", *_OWN_TABLES[1:], "trials", "limits", "parameters")
+# Any of these makes a file a custom experiment.
+_CUSTOM = {"decide", "variables", "work", "probes", "events"}
 
 
 class FileAccess(Enum):
@@ -90,7 +106,7 @@ def write_experiment(request: Request) -> str:
         head.setdefault(key, []).append(target.name)
     tables: dict[str, Any] = {}
     for name, value in request.values.items():
-        if name in ("settings", "variants"):
+        if name in (*_AT_THE_TOP, *_OWN_TABLES):
             tables[name] = value
         else:
             table, key = _place_of(name)
@@ -104,7 +120,7 @@ class _FileReader:
         self._path, self._lines, self._reading = path, lines, reading
         self._values: dict[str, object] = {}
         self._at: dict[str, int] = {}
-        # Of the set-ups that read files of their own.
+        # Of the scripts that read files of their own.
         self._script_folders: list[Path] = []
 
     def request(self, document: Mapping[str, Any]) -> Request:
@@ -114,11 +130,12 @@ class _FileReader:
             found = self._table(top.get(table, {}), (table,), [*names, *_SQL_KEYS.get(table, ())])
             for key in filter(names.__contains__, found):
                 self._take(names[key], found[key], table, key)
-            if table == "setup":
-                self._read_setup(found)
-            elif table == "workload":
+            if table == "workload":
                 self._read_workload(found)
+            else:
+                self._read_sql(found, table)
         self._read_rest(top)
+        self._read_custom(top)
         if self._script_folders and "script_folder" not in self._values:
             self._values["script_folder"] = os.path.commonpath(self._script_folders)
         experiment, targets = self._experiment(top), tuple(self._targets(top))
@@ -141,11 +158,35 @@ class _FileReader:
                 'Update pgworkbench. PostgreSQL\'s versions go in sandboxes = ["17"].',
             )
 
-    def _read_setup(self, table: Mapping[str, Any]) -> None:
-        for name, keys in (("setup", ("sql", "file")), ("reset", ("reset", "reset_file"))):
-            read = self._setup_sql if name == "setup" else self._sql
-            if sql := read(table, ("setup",), *keys):
-                self._take(name, sql, "setup", next(key for key in keys if key in table))
+    def _read_sql(self, table: Mapping[str, Any], table_name: str) -> None:
+        for name, (home, *keys) in _SQL.items():
+            # A reset is stored in the journal and run from there, so it reads no other file.
+            read = self._sql if name == "reset" else self._psql_script
+            if home == table_name and (sql := read(table, (home,), *keys)):
+                self._take(name, sql, home, next(key for key in keys if key in table))
+
+    def _read_custom(self, top: Mapping[str, Any]) -> None:
+        for name in filter(top.__contains__, _AT_THE_TOP):
+            self._take(name, top[name], name)
+        if "variables" in top:
+            self._take("variables", self._table(top["variables"], ("variables",)), "variables")
+        for name in filter(top.__contains__, ("probes", "events")):
+            self._take(name, self._with_scripts(top[name], (name,)), name)
+
+    def _with_scripts(self, raw: object, place: KeyPath) -> list[dict[str, object]]:
+        """A list of probes or of events, with the SQL of each read."""
+        found = []
+        for at, item in self._array(raw, place):
+            table = self._table(item, at)
+            if isinstance(columns := table.get("columns"), Mapping):
+                table["columns"] = {
+                    name: self._table(each, (*at, "columns", plain_key(name)))
+                    for name, each in columns.items()
+                }
+            sql = self._psql_script(table, at, "sql", "file")
+            table.pop("file", None)
+            found.append(table | {"sql": sql} if sql else table)
+        return found
 
     def _read_workload(self, table: Mapping[str, Any]) -> None:
         own = {key: value for key, value in table.items() if key in _SCRIPT_KEYS}
@@ -159,21 +200,28 @@ class _FileReader:
         if "settings" in top:
             settings = dict(_dotted(self._table(top["settings"], ("settings",))))
             self._take("settings", settings, "settings")
-            for name in settings:
-                line = self._lines.of("settings", *name.split("."))
-                self._at[f"settings.{name.lower()}"] = line
         if "variants" in top:
             listed = self._array(top["variants"], ("variants",))
             self._take("variants", [self._variant(*each) for each in listed], "variants")
+        for name in filter(top.__contains__, _OWN_TABLES):
+            self._at |= {".".join(map(str, at)): line for at, line in self._lines.under(name)}
         for key, value in self._table(top.get("parameters", {}), ("parameters",)).items():
             self._take(key, value, "parameters", key)
 
     def _variant(self, place: KeyPath, raw: object) -> dict[str, object]:
-        steps = {key: f"{key}_file" for key in ("setup", "undo")}
-        table = self._table(raw, place, [*_SCRIPT_KEYS, *steps, *steps.values()])
+        scripts = {key: f"{key}_file" for key in ("setup", "undo", "work")}
+        known = [*_SCRIPT_KEYS, *scripts, *scripts.values(), *CustomVariants.OWN_KEYS]
+        table = self._table(raw, place, known)
         own = {key: value for key, value in table.items() if key in _SCRIPT_KEYS}
-        found = {key: self._setup_sql(table, place, key, file) for key, file in steps.items()}
-        return self._script(own, place) | {key: sql for key, sql in found.items() if sql}
+        found: dict[str, object] = {
+            key: self._psql_script(table, place, key, file) for key, file in scripts.items()
+        }
+        found["variables"] = self._table(table.get("variables", {}), (*place, "variables"))
+        found["settings"] = dict(
+            _dotted(self._table(table.get("settings", {}), (*place, "settings")))
+        )
+        found["events"] = self._with_scripts(table.get("events", []), (*place, "events"))
+        return self._script(own, place) | {key: value for key, value in found.items() if value}
 
     def _script(self, table: Mapping[str, Any], place: KeyPath) -> dict[str, object]:
         script = {key: value for key, value in table.items() if key not in ("sql", "file")}
@@ -187,7 +235,7 @@ class _FileReader:
             }
         return script | self._sql(table, place, "sql", "file")
 
-    def _setup_sql(
+    def _psql_script(
         self, table: Mapping[str, Any], place: KeyPath, key: str, file_key: str
     ) -> dict[str, object]:
         found = self._sql(table, place, key, file_key)
@@ -224,11 +272,14 @@ class _FileReader:
     def _experiment(self, top: Mapping[str, Any]) -> str:
         values = self._values
         if not (name := top.get("experiment")):
-            if not {"scripts", "variants"} & set(values):
-                hint = 'Add a [workload] with sql, file or builtin, or experiment = "ID".'
+            of_variants = {plain_key(key) for each in top.get("variants", ()) for key in each}
+            is_custom = _CUSTOM & set(top) or of_variants & {*CustomVariants.OWN_KEYS, "work_file"}
+            if not {"scripts", "variants", "work"} & set(values):
+                hint = 'Add [work] or a [workload], with sql or file, or experiment = "ID".'
                 raise self._error((), "this file has no workload.", hint)
             name = "capacity-check" if isinstance(values.get("rate"), list) else "setting-sweep"
             name = "query-comparison" if "variants" in values else name
+            name = "custom" if is_custom else name
             values.setdefault("settings", {})
         try:
             experiment = find_experiment(str(name))
@@ -318,7 +369,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, o
 
 def _place_of(name: str) -> tuple[str, str]:
     places = {param: (t, key) for t, names in _NAMES.items() for key, param in names.items()}
-    places |= {"setup": ("setup", "sql"), "reset": ("setup", "reset")}
+    places |= {name: (table, key) for name, (table, key, _) in _SQL.items()}
     return (places | {"scripts": ("workload", "scripts")}).get(name, ("parameters", name))
 
 

@@ -55,6 +55,12 @@ class Lines:
         known = (place[:length] for length in range(len(place), 0, -1))
         return next((self._keys[outer] for outer in known if outer in self._keys), 1)
 
+    def under(self, name: str) -> list[tuple[KeyPath, int]]:
+        """The keys below one at the top, each with its line."""
+        return [
+            (place, line) for place, line in self._keys.items() if place[0] == name and place[1:]
+        ]
+
     def of_text(self, *place: str | int) -> int:
         """The line on which the text of a key's string begins."""
         line = self.of(*place)

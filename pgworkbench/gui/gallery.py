@@ -17,6 +17,7 @@ from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, EmptyState, PageHeader
 from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.my_experiments import MyExperiments
 from pgworkbench.gui.plots.thumbnail import Thumbnail
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.descriptions import usual_seconds
@@ -36,7 +37,7 @@ class Gallery(QWidget):
         self.search.setFixedWidth(260)
         self.cards = {experiment.id: self._card(experiment) for experiment in EXPERIMENTS}
         self._sections = {topic: self._section(topic) for topic in Topic}
-        self.welcome = Banner()
+        self.mine, self.welcome = MyExperiments(context), Banner()
         if context.bench.is_new:
             offer = ("Run it now", self._run_first)
             self.welcome.show_message("info", f"Start here: {FIRST.question}", _WELCOME, offer)
@@ -45,10 +46,11 @@ class Gallery(QWidget):
         header = PageHeader(
             "Experiments", "Pick the question that you want answered.", [self.search]
         )
-        parts = (self.welcome, *self._sections.values(), self.nothing, STRETCH)
+        parts = (self.welcome, self.mine, *self._sections.values(), self.nothing, STRETCH)
         body = scrolled(boxed(column(*parts, spacing=22, margins=(28, 4, 28, 22))))
         self.setLayout(column(row(header, margins=(28, 22, 28, 0)), (body, 1)))
         self.search.textChanged.connect(self._filter)
+        self.mine.loaded.connect(lambda: self._filter(self.search.text()))
         self.search.returnPressed.connect(self._open_first_match)
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
         context.run_started.connect(self.welcome.hide)
@@ -56,6 +58,7 @@ class Gallery(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.search.setFocus()
+        self.mine.load()
 
     def _card(self, experiment: CatalogEntry) -> Card:
         seconds = usual_seconds(experiment, Size.QUICK)
@@ -91,11 +94,12 @@ class Gallery(QWidget):
             self.cards[experiment.id].setHidden(experiment not in found)
         for topic, section in self._sections.items():
             section.setHidden(all(experiment.about.topic is not topic for experiment in found))
-        self.nothing.setHidden(bool(found))
+        self.nothing.setHidden(self.mine.show_matching(text) or bool(found))
 
     def _open_first_match(self) -> None:
-        if shown := [name for name, card in self.cards.items() if not card.isHidden()]:
-            self._open(shown[0])
+        cards = (*self.mine.cards.values(), *self.cards.values())
+        if shown := [card for card in cards if not card.isHidden()]:
+            shown[0].clicked.emit()
 
     def _open(self, name: str) -> None:
         self._context.open_wizard(Request(name, size=Size.QUICK))

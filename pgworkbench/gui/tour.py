@@ -61,7 +61,7 @@ class Tour:
         wizard.draft.set_targets(request.targets)
         for name, raw in request.values.items():
             wizard.draft.set(name, raw)
-        for step in WizardStep:
+        for step in wizard.order:
             self._until(lambda: bool(preflight.plan or preflight.error) and dispatcher.idle())
             yield self._picture(f"wizard-{step.name.lower()}")
             if step is not WizardStep.QUESTION and (

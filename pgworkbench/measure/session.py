@@ -154,6 +154,32 @@ class PgSession:
                     stream.write(block)
             self.row_count = cursor.rowcount
 
+    def copy_out(self, statement: str) -> None:
+        """Run a COPY … TO STDOUT, and throw its rows away."""
+        with self.guarded(), self.connection.cursor() as cursor:
+            with cursor.copy(self._encoded(statement)) as stream:
+                for _ in stream:
+                    pass
+            self.row_count = cursor.rowcount
+
+    def send_in_a_row(self, statements: Sequence[str], counts: list[int | None]) -> float:
+        """Send statements one by one with nothing in between, and return the seconds of all.
+
+        `counts` gets the row count of each that succeeds. It goes straight to libpq, as psql does:
+        a cursor would take longer than a short statement.
+        """
+        texts, send = list(map(self._encoded, statements)), self.connection.pgconn.exec_
+        refused = psycopg.pq.ExecStatus.FATAL_ERROR.value
+        self._notices.clear()
+        with self.guarded():
+            start = time.perf_counter()
+            for text in texts:
+                result = send(text)
+                if result.status == refused:
+                    raise psycopg.errors.error_from_result(result, self.codec)
+                counts.append(result.command_tuples)
+            return time.perf_counter() - start
+
     def plan(self, query: Sql | str, /, *, analyze: bool = False, **bound: object) -> QueryPlan:
         inner = Verbatim(query) if isinstance(query, str) else query
         explain = plans.EXPLAIN_ANALYZE if analyze else plans.EXPLAIN
@@ -209,6 +235,18 @@ class PgSession:
 
         In `given`, 0 leaves a type to the server.
         """
+        result = self._described(statement, given)
+        return [result.param_type(number) for number in range(result.nparams)]
+
+    def columns_of(self, query: str) -> list[tuple[str, int]]:
+        """The name and the type oid of each of a query's columns. The query is not run."""
+        result = self._described(query, ())
+        return [
+            (bytes(result.fname(number) or b"").decode(self.codec), result.ftype(number))
+            for number in range(result.nfields)
+        ]
+
+    def _described(self, statement: str, given: Sequence[int]) -> psycopg.pq.abc.PGresult:
         line = self.connection.pgconn
         with self.guarded():
             result = line.prepare(b"", self._encoded(statement), given)
@@ -216,7 +254,7 @@ class PgSession:
                 result = line.describe_prepared(b"")
             if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
                 raise psycopg.errors.error_from_result(result, self.codec)
-        return [result.param_type(number) for number in range(result.nparams)]
+        return result
 
     def close(self) -> None:
         self.connection.close()

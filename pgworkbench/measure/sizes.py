@@ -31,3 +31,12 @@ IN_SCHEMA = Sql("nspname = {schema}")
 NOT_CATALOG = Sql("nspname NOT IN ('pg_catalog', 'information_schema')")
 CATALOG = Sql("nspname = 'pg_catalog' AND NOT relisshared")
 NAMED = Sql("relname = ANY ({names}::name[]) AND nspname <> 'information_schema'")
+
+
+# The tables with their TOAST, and their indexes.
+TABLES_AND_INDEXES = Sql("""
+    SELECT coalesce(sum(pg_table_size(c.oid)), 0)::bigint,
+           coalesce(sum(pg_indexes_size(c.oid)), 0)::bigint
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND {which}
+""")

@@ -140,15 +140,27 @@ class Endpoint:
         stop: Stop | None = None,
     ) -> tuple[str, dict[str, str]]:
         """The database argument and environment for pgbench, pg_dump or psql; ask each time."""
+        options = self.login_options(dbname, application_name, settings, stop, user, password)
+        with self._lock:
+            self._folder = self._folder or self._stack.enter_context(private_folder())
+            return hand_over(options, self._folder)
+
+    def login_options(
+        self,
+        dbname: str | None,
+        application_name: str,
+        settings: Mapping[str, str] | None,
+        stop: Stop | None,
+        user: str | None = None,
+        password: str | None = None,
+    ) -> dict[str, str]:
+        """The connection options for another process on this machine, with the password."""
         if self._chosen is None:
             self.connect(stop=stop).close()
         self._ready(stop)
         index = self._chosen or 0
         options = self._session(dbname, application_name, settings, user, password)
-        options = self._with_secrets(options | self._hosts[index], stop or Stop())
-        with self._lock:
-            self._folder = self._folder or self._stack.enter_context(private_folder())
-            return hand_over(options | self._route(index), self._folder)
+        return self._with_secrets(options | self._hosts[index], stop or Stop()) | self._route(index)
 
     def direct_options(
         self, dbname: str | None, application_name: str, settings: Mapping[str, str], stop: Stop

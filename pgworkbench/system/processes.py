@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
@@ -70,6 +71,12 @@ class Child:
             end_tree(self.pid, self._last_signal, grace)
             self.process.wait()
         reaper.forget_process(self.pid)
+
+    def end_unless_done(self, seconds: float) -> None:
+        """Give the process time to exit by itself, and then end it."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        self.end()
 
     def kill(self) -> None:
         """Kill the process and its children, with no chance to tidy up."""

@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from pgworkbench.workbench.run_metadata import RunMetadata
     from pgworkbench.workbench.runs import Runs
     from pgworkbench.workbench.sandboxes import Sandboxes
+    from pgworkbench.workbench.saved_experiments import SavedExperiments
     from pgworkbench.workbench.servers import Servers
 
 _T = TypeVar("_T")
+_EXPERIMENTS_FOLDER = "experiments"
 
 
 class _area(Generic[_T]):  # noqa: N801 - it reads as a decorator
@@ -63,6 +65,11 @@ class Workbench:
         """Whether nothing has ever been run from this home. The library is not opened for it."""
         # Path.exists raises in a home that we may not enter.
         return not os.access(self.home / QUEUE_FOLDER, os.F_OK)
+
+    @property
+    def has_saved_experiments(self) -> bool:
+        """Whether any was ever saved. Nothing that reads them is loaded for it."""
+        return os.access(self.home / _EXPERIMENTS_FOLDER, os.F_OK)
 
     def save_preferences(self, preferences: Preferences) -> None:
         write_preferences(self.home, preferences)
@@ -164,6 +171,12 @@ class Workbench:
             lambda: self.sandboxes,
             lambda: self.preferences,
         )
+
+    @_area
+    def saved_experiments(self) -> SavedExperiments:
+        from pgworkbench.workbench.saved_experiments import SavedExperiments
+
+        return SavedExperiments(self.home / _EXPERIMENTS_FOLDER, lambda: self.experiments)
 
     @_area
     def cleanup(self) -> Cleanup:

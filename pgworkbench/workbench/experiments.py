@@ -9,16 +9,19 @@ from typing import Any
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.declaration import CatalogEntry, evaluate
 from pgworkbench.domain.experiment.params import Param, Values
-from pgworkbench.domain.experiment.request import Origin, Request, Size
+from pgworkbench.domain.experiment.request import Origin, Piece, Request, Size
 from pgworkbench.domain.experiment.search import Search
+from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.preferences import Preferences
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.servers import Profile, Target
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.plan import Plan, make_plan
 from pgworkbench.engine.preflight.review import Review, review
 from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.job import Job
+from pgworkbench.engine.run.try_out import try_out
 from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
 from pgworkbench.formats.experiment_file import (
     FileAccess,
@@ -34,7 +37,7 @@ from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.sql.embedded import in_command, in_toml
 from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
-from pgworkbench.workbench import trust
+from pgworkbench.workbench import trust, try_outs
 from pgworkbench.workbench.cleanup import Cleanup
 from pgworkbench.workbench.runs import Runs
 from pgworkbench.workbench.sandboxes import Sandboxes
@@ -143,6 +146,17 @@ class Experiments:
     ) -> Review:
         """Run the pre-flight checks on every server. Nothing is changed."""
         return review(plan, self._resources(), stop or Stop(), start_sandboxes=start_sandboxes)
+
+    def try_out(
+        self, request: Request, piece: Piece, stop: Stop, progress: ReportProgress = quiet
+    ) -> Table:
+        """Try one piece of a custom experiment on its first server. Nothing stays, or is stored."""
+        plan = self.plan(try_outs.reduced(request, piece))
+        if plan.asks:
+            raise trust.refusal(plan.asks)
+        cases, data_only = try_outs.cases_for(plan, piece), piece is Piece.DATA
+        tried = try_out(plan, cases, self._resources(), stop, progress, data_only=data_only)
+        return try_outs.table_of(plan, piece, tried)
 
     def start(self, plan: Plan, confirmed: Collection[str] = ()) -> Job:
         """Start the run.

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import msgspec
 
+from pgworkbench.analysis.report.tables import result_tables
 from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.charts.alt_text import alt_text
 from pgworkbench.charts.edits import with_edits
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.domain.records.charts import Chart
@@ -22,6 +24,7 @@ from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.experiment_file import experiment_file_bytes
 from pgworkbench.formats.masking import Mask
 from pgworkbench.formats.reports.content import Picture, report_of
+from pgworkbench.formats.reports.markdown import markdown_table
 from pgworkbench.formats.run_csv import chart_csv, run_csv
 from pgworkbench.formats.run_json import encode, run_document
 from pgworkbench.system.folders import replacing
@@ -34,7 +37,7 @@ from pgworkbench.workbench.chart_sets import (
 )
 from pgworkbench.workbench.runs import Runs
 
-KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml")
+KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml", "sql")
 
 
 class Exports:
@@ -66,7 +69,7 @@ class Exports:
         """
         options = _checked(ExportOptions(preset=preset, theme=theme, scale=scale, masked=masked))
         kind = self._kind(path := Path(path), KINDS)
-        if chart is not None and kind in ("json", "pgwb", "toml"):
+        if chart is not None and kind in ("json", "pgwb", "toml", "sql"):
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
         run = self._runs.get(run_id)
         chart_set = _chart_set(run)
@@ -85,11 +88,28 @@ class Exports:
             return _write(
                 {path: run_csv(run, only=None if chart is None else panel).encode()}, stop
             )
+        if kind == "sql":
+            return _write({path: _psql_script(run).encode()}, stop)
         if kind == "toml":
             if not run.spec.experiment_file:
                 raise InputError(f"Run {run_id} has no experiment file.", "Choose another format.")
             return _write({path: experiment_file_bytes(run.spec.experiment_file)}, stop)
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)}, stop)
+
+    def markdown_table(self, run_id: int, title: str, masked: bool = True) -> str:
+        """One of a run's tables in Markdown, by its title or the start of it."""
+        run = self._runs.get(run_id)
+        tables = result_tables(Mask([run]).apply(run) if masked else run)
+        for table in tables:
+            if table.title.lower().startswith(title.lower()):
+                return markdown_table(table)
+        titles = ", ".join(table.title for table in tables)
+        raise InputError(f'There is no table "{title}".', f"Choose from: {titles}.")
+
+    def export_table(self, run_id: int, path: Path, title: str, masked: bool = True) -> list[Path]:
+        """Write one table alone, as Markdown."""
+        self._kind(path, ("md",))
+        return _write({path: self.markdown_table(run_id, title, masked).encode()})
 
     def chart_set(self, run_id: int) -> ChartSet:
         return _chart_set(self._runs.get(run_id))
@@ -195,6 +215,21 @@ def _checked(options: ExportOptions | None) -> ExportOptions:
 def _check_folder(folder: Path) -> None:
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where it may not look
         raise InputError(f"There is no folder {folder}.", "Create it first, or choose another.")
+
+
+def _psql_script(run: Run) -> str:
+    from pgworkbench.experiments.catalog import WITH_PSQL_SCRIPT
+    from pgworkbench.formats.psql_script import psql_script
+    from pgworkbench.workbench.values import values_of
+
+    spec = run.spec
+    if not (experiment := WITH_PSQL_SCRIPT.get(spec.experiment)):
+        raise InputError(
+            f"Only a run of {' or '.join(WITH_PSQL_SCRIPT)} can be written as a psql script.",
+            "Export its experiment file, as .toml.",
+        )
+    request = Request(spec.experiment, spec.parameters, spec.targets)
+    return psql_script(run, experiment, values_of(experiment, request))
 
 
 def _json(run: Run) -> bytes:

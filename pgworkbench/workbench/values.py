@@ -1,6 +1,6 @@
 """From a request's raw values to an experiment's. Quick enough to call as you type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +35,8 @@ def simplest(experiment: CatalogEntry, request: Request) -> Request:
     candidates = [request]
     for size in (request.size, *Size):
         given: dict[str, object] = {}
-        for param in all_params(experiment):
+        # Twice, since a value that is given can change the presets of those before it.
+        for param in 2 * all_params(experiment):
             presets, _ = examine(experiment, replace(request, values=given, size=size))
             if presets.dumped(param) != wanted.dumped(param):
                 given[param.name] = wanted.dumped(param)
@@ -71,11 +72,17 @@ def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[Va
             base = None  # `resolve` reports it.
         if isinstance(base, Mapping):
             given[others.name] = {**base, **unknown}
-    else:
-        problems = [
-            blank.problem(name, f'{experiment.id} has no parameter "{name}".', suggest(name, names))
-            for name in unknown
-        ]
+        unknown = {}
+    for name, raw in unknown.items():
+        so_far, wrong = resolve(params, given, blank)
+        if overridden := _overridden(params, so_far, name, raw):
+            given |= overridden
+        elif not wrong:
+            keys = [
+                key for value in so_far.by_name.values() if isinstance(value, dict) for key in value
+            ]
+            message = f'{experiment.id} has no parameter "{name}".'
+            problems.append(blank.problem(name, message, suggest(name, [*names, *keys])))
     values, wrong = resolve(params, given, blank)
     problems += wrong
     if experiment.check and not problems:
@@ -84,3 +91,13 @@ def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[Va
         except ValueProblem as problem:
             problems.append(problem)
     return values, problems
+
+
+def _overridden(
+    params: Sequence[Param[Any]], values: Values, key: str, raw: object
+) -> dict[str, object]:
+    """The parameter that has this key, such as a variable's name, with `raw` as the key's value."""
+    for param in params:
+        if (new := param.kind.overridden(values[param], key, raw)) is not None:
+            return {param.name: new}
+    return {}

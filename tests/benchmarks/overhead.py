@@ -30,6 +30,7 @@ from tests.support.postgres import superuser
 SECONDS, ROUNDS, CLIENTS = 12, 6, 2
 # The same as pgbench's select-only at scale 1.
 SCRIPT = "\\set aid random(1, 100000)\nSELECT abalance FROM pgbench_accounts WHERE aid = :aid;\n"
+BESIDE_THE_LOAD = "SELECT pid FROM pg_stat_activity WHERE application_name ~ ' (probe|event)$'"
 LOADS = {
     "TPS of your own workload under the app, against bare pgbench": (
         "setting-sweep",
@@ -44,7 +45,7 @@ LOADS = {
 }
 
 
-def measure():
+def measure(loads=LOADS):
     with (
         open_window() as window,
         Sandbox(window.context.bench.builds.get("17")) as sandbox,
@@ -56,7 +57,7 @@ def measure():
         with server.connect() as connection:
             for statement in (*pgbench_tables.statements(1), "VACUUM (FREEZE, ANALYZE)"):
                 connection.execute(statement)
-        return [_figure(window, sandbox, script, name, *load) for name, load in LOADS.items()]
+        return [_figure(window, sandbox, script, name, *load) for name, load in loads.items()]
 
 
 def _figure(window, sandbox, script, name, experiment, values, goal):
@@ -70,7 +71,7 @@ def _figure(window, sandbox, script, name, experiment, values, goal):
         f"-T{SECONDS}",
         server.conninfo,
     ]
-    bare, used, pinned = [], {}, set()
+    bare, used, pinned, beside_it = [], {}, set(), set()
 
     def beside(event):
         if isinstance(event, LogLine) and event.kind == "command":
@@ -83,7 +84,8 @@ def _figure(window, sandbox, script, name, experiment, values, goal):
                 if process.pid not in pinned and re.search("postgres|pgbench", process.name()):
                     pinned.add(process.pid)
                     process.cpu_affinity([min(os.sched_getaffinity(0))])
-                if "Xvfb" in title:
+                    beside_it.update(pid for (pid,) in server.run(BESIDE_THE_LOAD))
+                if "Xvfb" in title or process.pid in beside_it:
                     used.setdefault(process.pid, [sum(process.cpu_times()[:2]), 0])[1] = sum(
                         process.cpu_times()[:2]
                     )

@@ -1,9 +1,13 @@
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog
 
+from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.gui.context import AppContext
+from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.shell.window import MainWindow
 from pgworkbench.gui.tasks import dispatcher
+from pgworkbench.gui.wizard.steps import WizardStep
 
 PATIENCE_MS = 200_000
 
@@ -49,3 +53,43 @@ def window(qtbot, context):
     shown.stop_and_close()
     qtbot.waitUntil(lambda: not shown.isVisible(), timeout=PATIENCE_MS)
     shown.deleteLater()
+
+
+@pytest.fixture
+def user(qtbot, window, wait):
+    class User:
+        def pick(self, name):
+            qtbot.mouseClick(window.gallery.cards[name], Qt.MouseButton.LeftButton)
+            return window.wizard
+
+        def open(self, name, *targets, step=WizardStep.PARAMETERS, **values):
+            wizard = window.open_wizard(Request(name, values, targets, Size.QUICK), step)
+            wait(lambda: wizard.draft.has_values)
+            return wizard
+
+        def type(self, field, text):
+            field.selectAll()
+            qtbot.keyClicks(field, text)
+            wait()
+
+        def run(self):
+            """Next, Next, Next, Run."""
+            wizard = window.wizard
+            while wizard.step is not WizardStep.REVIEW:
+                wait()
+                assert wizard.next.isEnabled(), wizard.draft.problems
+                wizard.next.click()
+            wait(lambda: wizard.preflight.review or wizard.preflight.error)
+            assert wizard.next.isEnabled(), (
+                wizard.preflight.error or wizard.preflight.review.blocker
+            )
+            wizard.next.click()
+            wait(lambda: window.wizard is None)
+            return window.runs.view
+
+        def result(self):
+            wait(lambda: not window.context.running)
+            wait(lambda: isinstance(view := window.runs.view, ResultView) and view.complete)
+            return window.runs.view
+
+    return User()

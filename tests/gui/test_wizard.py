@@ -10,7 +10,6 @@ from pgworkbench.domain.records.servers import ServerLabel, Target
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.library.page import LibraryPage
-from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.runs.resuming import ResumeDialog
 from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
@@ -24,46 +23,6 @@ from tests.support.experiments import BRIEF, figures, stored_bytes, tiny
 from tests.support.gate import Gate
 from tests.support.ink import inked
 from tests.support.servers import save_server
-
-
-@pytest.fixture
-def user(qtbot, window, wait):
-    class User:
-        def pick(self, name):
-            qtbot.mouseClick(window.gallery.cards[name], Qt.MouseButton.LeftButton)
-            return window.wizard
-
-        def open(self, name, *targets, step=WizardStep.PARAMETERS, **values):
-            wizard = window.open_wizard(Request(name, values, targets, Size.QUICK), step)
-            wait(lambda: wizard.draft.has_values)
-            return wizard
-
-        def type(self, field, text):
-            field.selectAll()
-            qtbot.keyClicks(field, text)
-            wait()
-
-        def run(self):
-            """Next, Next, Next, Run."""
-            wizard = window.wizard
-            while wizard.step is not WizardStep.REVIEW:
-                wait()
-                assert wizard.next.isEnabled(), wizard.draft.problems
-                wizard.next.click()
-            wait(lambda: wizard.preflight.review or wizard.preflight.error)
-            assert wizard.next.isEnabled(), (
-                wizard.preflight.error or wizard.preflight.review.blocker
-            )
-            wizard.next.click()
-            wait(lambda: window.wizard is None)
-            return window.runs.view
-
-        def result(self):
-            wait(lambda: not window.context.running)
-            wait(lambda: isinstance(view := window.runs.view, ResultView) and view.complete)
-            return window.runs.view
-
-    return User()
 
 
 @pytest.fixture

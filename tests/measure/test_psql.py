@@ -272,7 +272,7 @@ def test_it_starts_nothing_and_reads_only_below_its_folder(database, folder, lin
         ("\\if :unset\n\\endif", "needs true or false"),
         ("\\if true\nSELECT 1;", "has no .endif"),
         ("SELECT 1 WHERE false \\gset", "needs one row"),
-        ("\\ir parts/second.sql", r"second\.sql, line 1: the server refused"),
+        ("\\ir parts/second.sql", r"second\.sql, line 1: the variable :n has no value"),
         ("SELECT 1;\nSELECT\n  nothing;", "line 3: the server refused"),
     ],
 )

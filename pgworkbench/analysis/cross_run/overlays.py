@@ -6,7 +6,7 @@ Each run shuffled its trials differently, so only single trials can share a time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pgworkbench.analysis.report.timeline import joined
+from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.analysis.statistics.estimates import valid_trials
 from pgworkbench.domain.records.charts import Line, LineChart, Scale
 from pgworkbench.domain.records.runs import Run, RunSpec

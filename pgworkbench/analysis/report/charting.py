@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from pgworkbench.analysis.report.timeline import joined
+from msgspec import structs
+
+from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.analysis.report.wording import baseline_name, in_sentence, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding
-from pgworkbench.analysis.statistics.estimates import estimate, parts
+from pgworkbench.analysis.statistics.estimates import estimate, is_exact, parts
+from pgworkbench.analysis.statistics.levels import positions
 from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
@@ -35,7 +38,9 @@ def subtitle(run: Run, metric: Metric) -> str:
     pieces = [
         f"{metric.better.capitalize()} is better" if metric.better else "",
         f"PostgreSQL {versions}" if versions else "",
-        f"{plural(rounds, 'round')}, 95% intervals" if rounds > 1 and not metric.exact else "",
+        f"{plural(rounds, 'round')}, 95% intervals"
+        if rounds > 1 and not is_exact(run, metric)
+        else "",
     ]
     return " · ".join(filter(None, pieces))
 
@@ -127,6 +132,18 @@ def curve_chart(
         y=Scale(lead.label if len(metrics) == 1 else "", lead.unit),
         guides=tuple(guides),
     )
+
+
+def curve_by_level(run: Run, metric: Metric, axis: Axis) -> LineChart | None:
+    """A metric against a factor whose levels are three or more numbers, sizes or times."""
+    if len(axis.levels) < 3 or not (placed := positions(axis)):
+        return None
+    xs, unit = placed
+    wide = min(xs) > 0 and max(xs) / min(xs) > 10
+    title = f"{metric.label} by {axis.name}"
+    curve = curve_chart(run, metric, along=axis.name, title=title, positions=xs)
+    scale = Scale(axis.name, unit, (2 if unit is Unit.BYTES else 10) if wide else None)
+    return structs.replace(curve, x=scale)
 
 
 def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:

@@ -9,7 +9,7 @@ from pgworkbench.analysis.report.caveats import find_caveats, with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.wording import conclude
 from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, deciding, pairs
-from pgworkbench.analysis.statistics.estimates import estimate
+from pgworkbench.analysis.statistics.estimates import estimate, is_exact
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.outcome import (
     FAILED_TRANSACTIONS,
@@ -38,7 +38,7 @@ def plain_outcome(run: Run) -> Outcome:
     measured = (m for m in metrics if any(estimate(run, c, m) for c in range(len(spec.cases))))
     charts: list[Chart] = []
     if metric := next(measured, None):
-        verdicts = None if metric.exact else interval_chart(run)
+        verdicts = None if is_exact(run, metric) else interval_chart(run)
         charts = [bar_chart(run, metric), *filter(None, [verdicts])]
     return structs.replace(
         run.outcome,

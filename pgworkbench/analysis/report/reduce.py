@@ -1,8 +1,10 @@
 """Downsampling a series to fewer points that draw the same picture."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from pgworkbench.domain.records.series import Floats
+from pgworkbench.domain.records.series import Floats, Series
 
 
 def min_max(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
@@ -21,3 +23,24 @@ def min_max(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
         keep.append(hits[np.unique(column[hits], return_index=True)[1]])
     chosen = np.unique(np.concatenate(keep))
     return x[chosen], y[chosen]
+
+
+# More columns than a slide has pixels for a line's width.
+_COLUMNS = 1500
+
+
+def joined(
+    pieces: Sequence[Series], columns: int = _COLUMNS
+) -> tuple[tuple[float, ...], tuple[float | None, ...]]:
+    """Several trials' samples as one reduced line, with a break between trials."""
+    total = sum(len(piece.x) for piece in pieces)
+    xs: list[float] = []
+    ys: list[float | None] = []
+    for piece in pieces:
+        x, y = min_max(piece.x, piece.y, max(columns * len(piece.x) // total, 1))
+        if xs:
+            xs.append(xs[-1])
+            ys.append(None)
+        xs += x.tolist()
+        ys += y.tolist()
+    return tuple(xs), tuple(ys)

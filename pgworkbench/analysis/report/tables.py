@@ -2,7 +2,7 @@
 
 from pgworkbench.analysis.report.wording import baseline_name, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
-from pgworkbench.analysis.statistics.estimates import estimate, parts
+from pgworkbench.analysis.statistics.estimates import estimate, is_exact, parts
 from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Comparison, Verdict
@@ -25,7 +25,7 @@ _ORDERS = {
 def result_tables(run: Run) -> list[Table]:
     """The measurements, the comparisons and the experiment's own tables; none is empty."""
     tables = [results_table(run), comparisons_table(run), *run.outcome.tables]
-    return [table for table in tables if table.rows]
+    return sorted((table for table in tables if table.rows), key=lambda table: not table.leads)
 
 
 def results_table(run: Run) -> Table:
@@ -71,8 +71,7 @@ def comparisons_table(run: Run) -> Table:
                 baseline_name(run, c),
                 metric_cell(run, c),
                 "from zero" if c.ratio is None else c.ratio,
-                interval_cell(c)
-                or ("exact" if run.spec.metric(c.metric).exact else "too few rounds"),
+                interval_cell(c) or _why_no_interval(run, c),
                 verdict_cell(c),
             ),
         )
@@ -80,6 +79,12 @@ def comparisons_table(run: Run) -> Table:
     )
     columns = ("Candidate", "Baseline", "Metric", CHANGE_COLUMN, INTERVAL_COLUMN, "Verdict")
     return Table.keyed("Comparisons", columns, rows)
+
+
+def _why_no_interval(run: Run, comparison: Comparison) -> str:
+    if comparison.basis == "exact" or run.spec.metric(comparison.metric).exact:
+        return "exact"
+    return "judged by the difference" if comparison.basis == "difference" else "too few rounds"
 
 
 def checks_table(run: Run) -> Table:
@@ -93,7 +98,7 @@ def method_table(run: Run) -> Table:
     rows = [("Trials", f"{len(run.trials) - invalid} valid, {invalid} invalid")]
     if len(spec.cases) > 1 and method.rounds > 1:
         rows.append(("Order", _ORDERS[method.order].format(seed=method.seed)))
-    if method.primary and method.across and not spec.metric(method.primary).exact:
+    if method.primary and method.across and not is_exact(run, spec.metric(method.primary)):
         margin = significant(method.margin * 100)
         rule = f"t interval on log ratios, Bonferroni-corrected; equivalent within {margin}%"
         rows.append(("Verdicts", f"{spec.metric(method.primary).label} decides; {rule}"))

@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pgworkbench.analysis.report.reduce import min_max
+from pgworkbench.analysis.report.overlays import overlay_charts
+from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.domain.records.charts import Chart, Line, LineChart, Scale
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import Series, SeriesKind
 from pgworkbench.domain.units import Unit
 
-# More columns than a slide has pixels for a line's width.
-_COLUMNS = 1500
-
 
 def all_charts(run: Run) -> list[Chart]:
-    """The result's charts, the main one first, and then one for each panel of live series."""
+    """The result's charts, the main one first; then its overlays, and its live charts."""
     taken = {chart.name for chart in run.outcome.charts}
-    return [*run.outcome.charts, *(c for c in timeline_charts(run) if c.name not in taken)]
+    others = (*overlay_charts(run), *timeline_charts(run))
+    return [*run.outcome.charts, *(chart for chart in others if chart.name not in taken)]
 
 
 def timeline_charts(run: Run) -> list[LineChart]:
@@ -26,23 +25,6 @@ def timeline_charts(run: Run) -> list[LineChart]:
             panels[kind.panel].append(kind)
     charts = [_panel_chart(run, name, kinds) for name, kinds in panels.items()]
     return [chart for chart in charts if chart.series]
-
-
-def joined(
-    pieces: Sequence[Series], columns: int = _COLUMNS
-) -> tuple[tuple[float, ...], tuple[float | None, ...]]:
-    """Several trials' samples as one reduced line, with a break between trials."""
-    total = sum(len(piece.x) for piece in pieces)
-    xs: list[float] = []
-    ys: list[float | None] = []
-    for piece in pieces:
-        x, y = min_max(piece.x, piece.y, max(columns * len(piece.x) // total, 1))
-        if xs:
-            xs.append(xs[-1])
-            ys.append(None)
-        xs += x.tolist()
-        ys += y.tolist()
-    return tuple(xs), tuple(ys)
 
 
 def _panel_chart(run: Run, name: str, kinds: Sequence[SeriesKind]) -> LineChart:

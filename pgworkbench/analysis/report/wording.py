@@ -81,6 +81,8 @@ def verdict_sentence(run: Run, comparison: Comparison) -> str:
 
 def rounds_advice(comparisons: Sequence[Comparison]) -> str:
     """What it would take to decide inconclusive comparisons."""
+    if any(comparison.basis == "difference" for comparison in comparisons):
+        return "More rounds may settle it."
     if any(comparison.low is None for comparison in comparisons):
         return "One round gives no interval: run six or more."
     needed = [c.rounds_needed for c in comparisons if c.rounds_needed]
@@ -117,7 +119,7 @@ def conclude(run: Run) -> str:
     """The answer that any run's verdicts give, whatever its experiment."""
     comparisons = deciding(run)
     if not comparisons:
-        return _describe(run)
+        return figures_sentence(run)
     if len(comparisons) == 1:
         return f"{verdict_sentence(run, comparisons[0])} {_cheaper(run, comparisons)}".strip()
     judged = [c for c in comparisons if not c.withheld]
@@ -156,7 +158,8 @@ def _costs_less(run: Run, saving: Saving) -> str:
     return f"costs less ({in_sentence(saving.metric)}: {less} against {more})"
 
 
-def _describe(run: Run) -> str:
+def figures_sentence(run: Run) -> str:
+    """The first few cases' values of the deciding metric, or of the first that was measured."""
     spec = run.spec
     for metric in sorted(spec.metrics, key=lambda metric: metric.name != spec.method.primary):
         values = {case: value(run, case, metric) for case in range(len(spec.cases))}

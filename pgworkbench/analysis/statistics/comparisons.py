@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
 from msgspec import structs
 
 from pgworkbench.analysis.statistics import fairness
-from pgworkbench.analysis.statistics.estimates import figure, parts, reading, was_aborted
+from pgworkbench.analysis.statistics.estimates import figure, parts, reading, repeats, was_aborted
 from pgworkbench.analysis.statistics.intervals import (
     MAX_ROUNDS,
     Ratio,
+    half_width,
     moved_to,
     paired_ratio,
     rounds_to_detect,
@@ -104,9 +106,11 @@ def compare_trials(
     if metric.better is None or not before or not after:
         return None
     needed = if_real = None
-    if metric.exact:
+    low = high = None
+    basis: Literal["ratio", "exact", "difference"] = "ratio"
+    if metric.exact or all(repeats(metric, [v for _, v in side]) for side in (before, after)):
         value, judged = _exact(_mean(before), _mean(after), metric.better, margin)
-        low = high = None
+        basis = "exact"
     elif ratio := _ratio(before, after, paired, comparisons):
         old, new = (figure(trials, metric, part) for trials in sides)
         ratio = moved_to(ratio, new / old) if old and new else ratio
@@ -114,6 +118,9 @@ def compare_trials(
         judged = verdict(low, high, metric.better, margin)
         if judged is Verdict.INCONCLUSIVE:
             needed, if_real = _rounds(ratio, margin, comparisons)
+    elif metric.exact_if_repeated:
+        value, judged = _by_difference(before, after, metric.better, comparisons)
+        basis = "difference"
     else:
         return None
     return Comparison(
@@ -128,6 +135,7 @@ def compare_trials(
         paired=paired,
         rounds_needed=needed,
         rounds_if_real=if_real,
+        basis=basis,
     )
 
 
@@ -225,7 +233,23 @@ def _ratio(before: _Readings, after: _Readings, paired: bool, comparisons: int) 
 def _exact(
     before: float, after: float, better: Better, margin: float
 ) -> tuple[float | None, Verdict]:
-    ratio = after / before if before else None
+    ratio = _quotient(before, after)
     if before == after or (ratio is not None and abs(ratio - 1) <= margin):
         return ratio, Verdict.EQUIVALENT
     return ratio, Verdict.BETTER if (after > before) == (better is Better.HIGHER) else Verdict.WORSE
+
+
+def _by_difference(
+    before: _Readings, after: _Readings, better: Better, comparisons: int
+) -> tuple[float | None, Verdict]:
+    """The ratio and the verdict for readings that reach zero or below, and so have no logarithm."""
+    old, new = _mean(before), _mean(after)
+    halves = [half_width([value for _, value in side], comparisons) for side in (before, after)]
+    if None in halves or abs(new - old) <= math.hypot(*filter(None, halves)):
+        return _quotient(old, new), Verdict.INCONCLUSIVE
+    is_better = (new > old) == (better is Better.HIGHER)
+    return _quotient(old, new), Verdict.BETTER if is_better else Verdict.WORSE
+
+
+def _quotient(before: float, after: float) -> float | None:
+    return after / before if before > 0 and after >= 0 else None

@@ -1,5 +1,6 @@
 """Reading a run: its cases, their valid trials, and each metric's value and interval."""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
@@ -38,7 +39,10 @@ def narrowed(run: Run, **levels: Level) -> Run:
     trials = tuple(
         replace(trial, case=kept[trial.case]) for trial in run.trials if trial.case in kept
     )
-    return Run(header=run.header, spec=spec, trials=trials)
+    series = tuple(
+        dataclasses.replace(each, case=kept[each.case]) for each in run.series if each.case in kept
+    )
+    return Run(header=run.header, spec=spec, trials=trials, series=series, marks=run.marks)
 
 
 def by_round(trials: Iterable[TrialRecord], metric: Metric) -> dict[int, float]:
@@ -73,11 +77,24 @@ def estimate(run: Run, case: int, metric: Metric, part: str = "") -> Estimate | 
     if not values:
         return None
     mean = values[0] if len(set(values)) == 1 else fmean(values)
-    half = None if metric.exact else half_width(values)
+    half = None if metric.exact or repeats(metric, values) else half_width(values)
     if half is None:
         return Estimate(mean, None, None, values)
     floor = 0.0 if min(values) >= 0 else -math.inf
     return Estimate(mean, max(mean - half, floor), mean + half, values)
+
+
+def repeats(metric: Metric, values: Sequence[float]) -> bool:
+    """Whether these readings of one case make its value exact, by being the same in every round."""
+    return metric.exact_if_repeated and len(values) > 1 and len(set(values)) == 1
+
+
+def is_exact(run: Run, metric: Metric) -> bool:
+    """Whether a metric is exact in every case that has it."""
+    if metric.exact or not metric.exact_if_repeated:
+        return metric.exact
+    found = (estimate(run, case, metric) for case in range(len(run.spec.cases)))
+    return all(repeats(metric, each.trials) for each in found if each)
 
 
 def figure(trials: Sequence[TrialRecord], metric: Metric, part: str = "") -> float | None:

@@ -1,10 +1,11 @@
 """Which candidate won. Among those that cannot be told apart, the cheapest does."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgworkbench.analysis.statistics.comparisons import compare_pair, deciding
-from pgworkbench.analysis.statistics.estimates import estimate
+from pgworkbench.analysis.statistics.estimates import estimate, value
 from pgworkbench.analysis.statistics.levels import distance
 from pgworkbench.domain.records.metrics import Better, Metric
 from pgworkbench.domain.records.outcome import Comparison, Verdict
@@ -46,7 +47,14 @@ def find_winner(run: Run, comparisons: Sequence[Comparison]) -> Winner | None:
         return None
     metric = run.spec.metric(better[0].metric)
     sign = 1 if metric.better is Better.HIGHER else -1
-    better.sort(key=lambda c: sign * c.ratio if c.ratio is not None else float("inf"), reverse=True)
+
+    def merit(c: Comparison) -> tuple[float, float]:
+        """A gain from zero beats any ratio, and among such gains the value decides."""
+        if c.ratio is None:
+            return math.inf, sign * (value(run, c.candidate, metric) or 0)
+        return sign * c.ratio, 0
+
+    better.sort(key=merit, reverse=True)
     leader, *rivals = (c for c in better if c.baseline == better[0].baseline)
 
     def is_beaten(rival: Comparison) -> bool:

@@ -48,6 +48,14 @@ class Analyze:
 
 
 @dataclass(frozen=True)
+class KeepFromAutovacuum:
+    """The step that keeps the scratch tables as they are, until a trial begins on them."""
+
+    def __str__(self) -> str:
+        return "Keep autovacuum from the scratch tables until each trial begins."
+
+
+@dataclass(frozen=True)
 class PgbenchTables:
     """pgbench's four tables: created, filled, indexed and vacuumed."""
 
@@ -208,6 +216,7 @@ DataStep = (
     | Inspect
     | Vacuum
     | Analyze
+    | KeepFromAutovacuum
     | DryRun
     | Reset
     | Tolerated

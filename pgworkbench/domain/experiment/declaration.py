@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from pgworkbench.domain.experiment.about import About
-from pgworkbench.domain.experiment.data_steps import DataStep
+from pgworkbench.domain.experiment.data_steps import DataStep, Reset
 from pgworkbench.domain.experiment.needs import Need
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.experiment.programs import ProgramCall
@@ -18,8 +18,10 @@ from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import Axis, Run
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.work import Work, at_step
 
 T = TypeVar("T")
 A = TypeVar("A")
@@ -35,6 +37,9 @@ class DataLocation(StrEnum):
     # The user's own tables, with every transaction read-only or not.
     EXISTING = "existing"
     EXISTING_WRITABLE = "existing-writable"
+
+
+EXISTING_DATA = (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Described:
 
 
 # What the review can show. A Script is SQL of the user's, which pre-flight also reads.
-DeclaredStep = DataStep | Load | ProgramCall | Described
+DeclaredStep = DataStep | Load | Work | ProgramCall | Described
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,9 @@ class DataSetup:
     writes: bool | Callable[[CaseSpec], bool] = False
     # Whether it lies in the system catalogs, whose size the live chart then shows.
     in_catalogs: bool = False
+    # Whether each trial needs the cumulative statistics that the steps left. A copy of a database
+    # has none, so the data is then made anew.
+    keeps_statistics: bool | Callable[[CaseSpec], bool] = False
 
 
 @dataclass(frozen=True)
@@ -123,7 +131,7 @@ class Experiment(CatalogEntry):
     # Applied at the narrowest scope that works, and read back, before each trial.
     settings: Callable[[CaseSpec], Mapping[str, str]] | None = None
     # Its own curves, and live series that it names differently.
-    series: tuple[SeriesKind, ...] = ()
+    series: Sequence[SeriesKind] | Callable[[Values], Sequence[SeriesKind]] = ()
     # For the review: what `measure` will run.
     statements: Iterable[DeclaredStep] | Callable[[CaseSpec], Iterable[DeclaredStep]]
     measure: Callable[[Trial], Readings]
@@ -135,3 +143,19 @@ class Experiment(CatalogEntry):
 def evaluate(declared: T | Callable[[A], T], argument: A) -> T:
     """A field's value, whichever way it was declared."""
     return declared(argument) if callable(declared) else declared
+
+
+def psql_scripts(step: DeclaredStep) -> list[Script]:
+    """The user's SQL in a step, where it is in psql's dialect and not in pgbench's."""
+    match step:
+        case Script():
+            return [step]
+        case Reset():
+            return [step.script]
+        case Work():
+            probes = [probe.script for probe in step.probes]
+            counted = [at_step(script, 1) for script in (*step.scripts, *probes)]
+            return [*counted, *(event.script for event in step.events)]
+        case Load():
+            return [*(each.script for each in step.probes), *(each.script for each in step.events)]
+    return []

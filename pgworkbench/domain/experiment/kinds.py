@@ -13,10 +13,19 @@ from pgworkbench.domain.units import BYTE_STEPS, Unit
 T = TypeVar("T")
 
 SECOND_STEPS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
+_TIME_STEPS = SECOND_STEPS | {"sec": 1.0, "m": 60.0}
 _TRUE, _FALSE = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([a-z%]*)", re.I | re.A)
 _GROUPED = re.compile(r"\d{1,3}([,_ ]\d{3})+")
 MAX_LEVELS = 64
+
+
+class PartError(InputError):
+    """An error in one part of a value. `path` leads to it, as `0.every` does in a list."""
+
+    def __init__(self, path: str, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.path = path
 
 
 class Kind(ABC, Generic[T]):
@@ -47,6 +56,10 @@ class Kind(ABC, Generic[T]):
     @property
     def unit(self) -> Unit:
         return Unit.PLAIN
+
+    def overridden(self, value: T, key: str, raw: object) -> object | None:
+        """A mapping as plain data, after `--set KEY=…`; None if it has no such key."""
+        return None
 
 
 def quantity(raw: object, steps: Mapping[str, float], expected: str) -> float:
@@ -136,14 +149,35 @@ class Seconds(Kind[int]):
     maximum: int = 86_400
 
     def parse(self, raw: object) -> int:
-        steps = SECOND_STEPS | {"sec": 1.0, "m": 60.0}
-        number = round(quantity(raw, steps, "a time such as 30s or 5min"), 6)
+        number = round(quantity(raw, _TIME_STEPS, "a time such as 30s or 5min"), 6)
         if not number.is_integer():
             raise InputError(f'must be whole seconds, not "{raw}".')
         return _within(self, int(number), self.minimum, self.maximum)
 
     def text(self, value: int) -> str:
         return _largest_whole(value, {"s": 1, "min": 60, "h": 3600})
+
+    def describe(self) -> str:
+        return f"a time from {self.text(self.minimum)} to {self.text(self.maximum)}"
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.SECONDS
+
+
+@dataclass(frozen=True)
+class Duration(Kind[float]):
+    """A time in seconds, which may have a fraction."""
+
+    minimum: float = 0
+    maximum: float = 86_400
+
+    def parse(self, raw: object) -> float:
+        number = round(quantity(raw, _TIME_STEPS, "a time such as 500ms or 2s"), 6)
+        return _within(self, number, self.minimum, self.maximum)
+
+    def text(self, value: float) -> str:
+        return f"{value * 1000:.12g}ms" if 0 < value < 1 else f"{value:.12g}s"
 
     def describe(self) -> str:
         return f"a time from {self.text(self.minimum)} to {self.text(self.maximum)}"

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Generic, TypeVar, overload
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment.kinds import Kind, ListOf
+from pgworkbench.domain.experiment.kinds import Kind, ListOf, PartError
 from pgworkbench.domain.experiment.request import Size, SourceFile
 from pgworkbench.domain.records.runs import Axis, Level, Levels
 
@@ -91,7 +91,9 @@ class Values:
     def problem(self, name: str, message: str, hint: str = "") -> ValueProblem:
         """An error in the parameter `name` or `name.key`, with its line if it came from a file."""
         lines = self.source.lines if self.source else {}
-        line = lines.get(name) or lines.get(name.partition(".")[0])
+        parts = name.split(".")
+        around = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+        line = next(filter(None, map(lines.get, around)), None)
         place = f"{self.source.path}, line {line}: " if self.source and line else ""
         return ValueProblem(name.partition(".")[0], place + message, hint)
 
@@ -125,5 +127,6 @@ def resolve(
                 found[param.name] = param.kind.parse(given[param.name])
             except InputError as error:
                 message = f"{param.name} {error.message}"
-                problems.append(values.problem(param.name, message, error.hint))
+                path = f"{param.name}.{error.path}" if isinstance(error, PartError) else param.name
+                problems.append(values.problem(path, message, error.hint))
     return values, problems

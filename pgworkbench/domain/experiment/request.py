@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from pathlib import Path
 
 from pgworkbench.domain.records.servers import Target
@@ -71,3 +71,12 @@ class Request:
             source=source,
             origin=origin,
         )
+
+
+class Piece(Enum):
+    """A part of a custom experiment that can be tried by itself."""
+
+    DATA = auto()
+    WORK = auto()
+    CASES = auto()
+    PROBES = auto()

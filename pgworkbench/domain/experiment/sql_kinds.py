@@ -44,11 +44,13 @@ class Scripts(Kind[tuple[Script, ...]]):
     """A workload: a list of pgbench scripts."""
 
     def parse(self, raw: object) -> tuple[Script, ...]:
-        items = _listed(raw)
+        items = as_list(raw)
         if len(items) > MAX_SCRIPTS:
             raise InputError(f"may have {MAX_SCRIPTS} scripts, not {len(items):,}.")
         names = [f"script {n}" for n in range(1, len(items) + 1)] if items[1:] else ["workload"]
-        return _distinct(tuple(map(_one_of_several if items[1:] else _script, items, names)))
+        return with_distinct_names(
+            tuple(map(_one_of_several if items[1:] else _script, items, names))
+        )
 
     def dump(self, value: tuple[Script, ...]) -> list[Any]:
         return [_plain(script) for script in value]
@@ -68,7 +70,7 @@ class Variants(Kind[tuple[Variant, ...]]):
     """A list of candidates to compare. The first is the baseline."""
 
     def parse(self, raw: object) -> tuple[Variant, ...]:
-        return _distinct(tuple(map(self._variant, _listed(raw), range(1, 10**6))))
+        return with_distinct_names(tuple(map(self._variant, as_list(raw), range(1, 10**6))))
 
     def dump(self, value: tuple[Variant, ...]) -> list[Any]:
         return [
@@ -106,7 +108,7 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         if isinstance(raw, str):
             pairs = [piece.partition("=") for piece in raw.split(";") if piece.strip()]
             if raw.lstrip().startswith("{"):
-                raw = _json(raw)
+                raw = from_json(raw)
             elif all(equals for _, equals, _ in pairs):
                 raw = {name: values for name, _, values in pairs}
         if not isinstance(raw, Mapping):
@@ -135,6 +137,9 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         )
         return short if is_plain else msgspec.json.encode(value).decode()
 
+    def overridden(self, value: dict[str, tuple[str, ...]], key: str, raw: object) -> object | None:
+        return {**self.dump(value), key: raw} if key in value else None
+
     def describe(self) -> str:
         return "settings such as work_mem=4MB,64MB;geqo=on,off (or --set work_mem=4MB,64MB)"
 
@@ -152,7 +157,7 @@ class _SettingValue(Text):
         return ("on" if raw else "off") if isinstance(raw, bool) else super().parse(raw)
 
 
-def _json(text: str) -> object:
+def from_json(text: str) -> object:
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError as error:
@@ -163,9 +168,9 @@ def _looks_like_json(text: str) -> bool:
     return text.lstrip().startswith(("[", "{"))
 
 
-def _listed(raw: object) -> Sequence[object]:
+def as_list(raw: object) -> Sequence[object]:
     if isinstance(raw, str) and _looks_like_json(raw):
-        raw = _json(raw)
+        raw = from_json(raw)
     return raw if isinstance(raw, list | tuple) else [raw] if raw != "" else []
 
 
@@ -174,7 +179,7 @@ def _script(raw: object, name: str) -> Script:
         raw = {"builtin": raw.strip()} if raw.strip() in BUILTINS else {"sql": raw}
     if not isinstance(raw, Mapping):
         raise InputError("must be SQL.")
-    keys = Script.__struct_fields__
+    keys = [key for key in Script.__struct_fields__ if key != "variables"]
     if unknown := next((key for key in raw if key not in keys), None):
         raise InputError(f'has the unknown key "{unknown}".', suggest(unknown, keys))
     try:
@@ -244,7 +249,7 @@ def _plain(script: Script) -> dict[str, Any]:
     return plain
 
 
-def _distinct(items: tuple[_T, ...]) -> tuple[_T, ...]:
+def with_distinct_names(items: tuple[_T, ...]) -> tuple[_T, ...]:
     names = [getattr(item, "name", "") for item in items]
     if "" in names:
         raise InputError("must give each one a name.")

@@ -29,6 +29,8 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load, LoadResult
+from pgworkbench.domain.workload.session_events import Traces
+from pgworkbench.domain.workload.work import Work, WorkResult
 
 T = TypeVar("T")
 L = TypeVar("L", bound=Level)
@@ -183,7 +185,17 @@ class Trial(Protocol):
         """The scratch tables, as SQL spells them."""
 
     def pgbench(self, load: Load) -> LoadResult:
-        """Warm up, then measure a load. If pgbench aborts, the trial is invalid."""
+        """Warm up, then measure a load. If pgbench aborts, the trial is invalid.
+
+        The columns of its probes are recorded as metrics. List such a load among `statements`.
+        """
+
+    def work(self, work: Work) -> WorkResult:
+        """Measure a fixed amount of work, and record its probes. List it among `statements`."""
+
+    @property
+    def traces(self) -> Traces:
+        """What the dry run saw of each migration among the case's events, by its name."""
 
     def examine(self, load: Load) -> Examination: ...
 

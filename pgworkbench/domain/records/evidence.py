@@ -120,3 +120,5 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Whether the trial read its settings back, and whether it claimed a cold cache.
     settings_read: bool = False
     cold: bool = False
+    # When the measured part began, in seconds since the run did.
+    began: float | None = None

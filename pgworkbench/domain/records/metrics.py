@@ -27,6 +27,8 @@ class Metric(Struct, frozen=True):
     quantile: float | None = None
     # What a gain is paid with, such as space. A tie goes to the candidate that has less of it.
     cost: bool = False
+    # Whether a case's value counts as exact once every round has given the same.
+    exact_if_repeated: bool = False
 
 
 class Estimate(Struct, frozen=True):

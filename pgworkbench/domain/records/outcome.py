@@ -1,7 +1,7 @@
 """What a run's trials add up to. It is stored, so it outlives changes to its experiment."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -55,6 +55,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
     rounds_if_real: int | None = None
     # The code of the caveat that makes it inconclusive, whatever its interval.
     withheld: str = ""
+    # What the verdict rests on. Values that reach zero have no ratio's interval, so the interval
+    # of their difference decides.
+    basis: Literal["ratio", "exact", "difference"] = "ratio"
 
 
 class Notice(Struct, frozen=True):

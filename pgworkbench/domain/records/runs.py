@@ -166,5 +166,6 @@ def _named(axis: Axis, level: Level) -> str:
     `lz4` stands alone; `8` and `off` get their factor's name.
     """
     text = axis.spell(level)
-    bare = axis.name == SERVER or (text[:1].isalpha() and text not in ("on", "off"))
+    is_a_name = text[:1].isalpha() or (axis.name == "variant" and " " in text)
+    bare = axis.name == SERVER or (is_a_name and text not in ("on", "off"))
     return text if bare else f"{axis.name} {text}"

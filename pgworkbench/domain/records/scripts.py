@@ -1,6 +1,9 @@
 """The user's SQL, as a run's parameters and an experiment file hold it."""
 
-from msgspec import Struct
+from collections.abc import Mapping
+from typing import Self
+
+from msgspec import Struct, structs
 
 from pgworkbench.domain.errors import Place
 
@@ -25,6 +28,11 @@ class Script(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     # Where the SQL came from, and the line of that file on which it begins; for errors.
     file: str = ""
     line: int = 1
+    # psql's variables, as a case gives them. They are never stored here.
+    variables: dict[str, str] = {}
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        return structs.replace(self, variables={**self.variables, **variables})
 
     def place(self, line: int) -> Place:
         """The place of a line of the SQL, counted from 1, for an error message."""

@@ -23,6 +23,8 @@ class SeriesKind(Struct, frozen=True):
     label: str
     unit: Unit
     panel: str = ""
+    # Whether it has a sample after each step of a fixed amount of work.
+    by_step: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,3 +79,20 @@ MACHINE_SERIES = (
     DISK_WRITE_SERIES,
     DISK_READ_SERIES,
 )
+
+
+# Of a fixed amount of work: a sample at the end of each step.
+STEP_SERIES = SeriesKind("step_seconds", "Time of a step", Unit.SECONDS, "step_seconds", True)
+# Its x is the step.
+ROWS_SERIES = SeriesKind("rows_so_far", "Rows written", Unit.COUNT)
+# Of a load beside events: the longest latency among the transactions that were due at each moment.
+STALL_SERIES = SeriesKind("stall", "Longest wait", Unit.SECONDS, "stall")
+READ_STALL_SERIES = SeriesKind("read_stall", "Longest wait of a read", Unit.SECONDS, "read_stall")
+WRITE_STALL_SERIES = SeriesKind(
+    "write_stall", "Longest wait of a write", Unit.SECONDS, "write_stall"
+)
+STALLS = (STALL_SERIES, READ_STALL_SERIES, WRITE_STALL_SERIES)
+
+OUR_SERIES = {
+    kind.name for kind in (*LIVE_SERIES, *MACHINE_SERIES, STEP_SERIES, ROWS_SERIES, *STALLS)
+}

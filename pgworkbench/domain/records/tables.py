@@ -56,6 +56,8 @@ class Table(Struct, frozen=True):
     rows: tuple[tuple[Cell, ...], ...]
     # What each row is about, whatever the order of the rows; with none, that is its position.
     keys: tuple[str, ...] = ()
+    # Whether it is part of the answer, and so comes before the measurements.
+    leads: bool = False
 
     @classmethod
     def keyed(

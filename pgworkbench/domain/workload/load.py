@@ -6,6 +6,8 @@ from typing import Literal
 
 from pgworkbench.domain.records.histogram import Histogram
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.workload.probes import Probe
+from pgworkbench.domain.workload.session_events import EventResult, SessionEvent
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 QueryProtocol = Literal["simple", "extended", "prepared"]
@@ -35,6 +37,13 @@ class Load:
     statements: bool = False
     # The role to run as, such as the one that a ScratchRole step made.
     role: str = ""
+    # What happens beside it, after the warm-up.
+    probes: tuple[Probe, ...] = ()
+    events: tuple[SessionEvent, ...] = ()
+    # Log every transaction however long it runs, to find the longest stall. It needs `latencies`.
+    stalls: bool = False
+    # Give the scripts that read clients of their own, so that no read queues behind a write.
+    reads_apart: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,3 +81,9 @@ class LoadResult:
     temp_bytes: int | None = None
     # No more rows than this were inserted, updated or deleted.
     most_rows_changed: int | None = None
+    # With `stalls`, in seconds: the longest latency from a transaction's scheduled start.
+    longest_stall: float | None = None
+    # With `reads_apart` too, where there are such scripts.
+    read_stall: float | None = None
+    write_stall: float | None = None
+    events: tuple[EventResult, ...] = ()

@@ -11,7 +11,8 @@ from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog import planner_statistics
-from pgworkbench.measure.catalog.usage import wait_for_counters, wait_for_exit
+from pgworkbench.measure.catalog.flushing import wait_until_readable
+from pgworkbench.measure.catalog.usage import wait_for_exit
 from pgworkbench.measure.session import PgSession
 
 # ANALYZE of a partitioned table takes in its partitions.
@@ -48,7 +49,7 @@ class Analyzer:
             wait_for_exit(session, server.application_name, sessions.open_pids, server.stop)
         analyze(session, dataset)
         if step.keeps_dead_rows:
-            wait_for_counters(session, server.stop)
+            wait_until_readable(session, server.stop)
         tables = session.query(_TO_VACUUM, **dataset.tables)
         left = [
             (table, autovacuum)
@@ -59,8 +60,10 @@ class Analyzer:
             state.unvacuumed = {table for table, _ in left}
         if not state.is_being_written:
             exposed = {table for table, autovacuum in left if autovacuum is None}
-            self._keep_from_autovacuum(session, exposed)
-            state.kept_from_autovacuum |= exposed
+            _keep_from_autovacuum(session, dataset, exposed)
+            if exposed:
+                message = f"Not vacuumed, so that the dead rows stay: {some_of(sorted(exposed))}."
+                self._recorder.log("info", message, repeats="dead rows")
         skipped = state.unvacuumed | {table for table, _ in left}
         if clean := [table for table, _, _ in tables if table not in skipped]:
             session.execute_alone(f"VACUUM {', '.join(clean)}")
@@ -71,17 +74,22 @@ class Analyzer:
             # We write to no catalog of a server. So chance acts on each trial, and not on a case.
             state.is_analyzed_for_each_trial = True
 
-    def _keep_from_autovacuum(self, session: PgSession, tables: set[str]) -> None:
-        for table in tables:
-            session.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
-        if tables:
-            message = f"Not vacuumed, so that the dead rows stay: {some_of(sorted(tables))}."
-            self._recorder.log("info", message, repeats="dead rows")
+    def keep_as_they_are(self, dataset: Dataset, session: PgSession) -> None:
+        """Keep autovacuum from every table, so that the last trial starts as the first did."""
+        tables = session.query(_TO_VACUUM, **dataset.tables)
+        exposed = {table for table, _, autovacuum in tables if autovacuum is None}
+        _keep_from_autovacuum(session, dataset, exposed)
 
     def _share_statistics(self, server: TargetServer, dataset: Dataset, target: int) -> None:
         which = Sql("{which}").given(**dataset.tables)
         with closing(server.connect("admin", dataset.dbname)) as session:
             planner_statistics.share(session, which, target, self._known)
+
+
+def _keep_from_autovacuum(session: PgSession, dataset: Dataset, tables: set[str]) -> None:
+    for table in tables:
+        session.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+    dataset.vacuum.kept_from_autovacuum |= tables
 
 
 def analyze(session: PgSession, dataset: Dataset) -> None:

@@ -8,7 +8,7 @@ from pgworkbench.datacopy.copy_report import CopyReport
 from pgworkbench.datacopy.samples import CopiedSample
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import QueryError
-from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.experiment.declaration import EXISTING_DATA, DataLocation
 from pgworkbench.domain.locales import Locale
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.undo import Remove, RunReset
@@ -51,6 +51,7 @@ class DatasetOptions:
     # Whether ICU may stand in for a locale that the server lacks.
     may_use_icu: bool
     in_catalogs: bool
+    keeps_statistics: bool
 
 
 class Dataset:
@@ -93,7 +94,7 @@ class Dataset:
         self._template: Remove | None = None
         self._object: Remove | None = None
         self._used = False
-        self._may_copy = self.location is DataLocation.DATABASE
+        self._may_copy = self.location is DataLocation.DATABASE and not options.keeps_statistics
 
     @property
     def dbname(self) -> str | None:
@@ -112,7 +113,7 @@ class Dataset:
     @property
     def settings(self) -> Mapping[str, str]:
         """The settings that keep a session inside it."""
-        if self.location in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
+        if self.location in EXISTING_DATA:
             # On the user's own tables, the limits that the DBA gave the role hold.
             timeouts = self._server.surroundings.timeouts
             found = {k: v for k, v in timeouts.items() if k in STATEMENT_TIMEOUTS}

@@ -4,20 +4,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from pgworkbench.domain.errors import InvalidTrial
-from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.recording.recorder import Recorder
-from pgworkbench.measure.catalog.usage import wait_for_counters
+from pgworkbench.measure.catalog.flushing import wait_until_readable
+from pgworkbench.measure.catalog.usage import ROWS_CHANGED
 
 # It moves only when somebody writes, and unlike the counters it does so at once.
 _NEXT_XID = "SELECT txid_snapshot_xmax(txid_current_snapshot())"
-_ROWS_CHANGED = Sql("""
-    SELECT coalesce(sum(pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid)
-                        + pg_stat_get_tuples_deleted(c.oid)), 0)::bigint
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'r' AND {which}
-""")
 
 
 @contextmanager
@@ -32,14 +27,14 @@ def watching_for_writes(
         yield
         return
     with closing(sessions.side_session()) as session:
-        xid, rows = session.query(_NEXT_XID), session.query(_ROWS_CHANGED, **dataset.tables)
+        xid, rows = session.query(_NEXT_XID), session.query(ROWS_CHANGED, **dataset.tables)
 
     def check() -> None:
         with closing(sessions.side_session()) as session:
             if session.query(_NEXT_XID) == xid:
                 return
-            wait_for_counters(session, stop)
-            if session.query(_ROWS_CHANGED, **dataset.tables) != rows:
+            wait_until_readable(session, stop)
+            if session.query(ROWS_CHANGED, **dataset.tables) != rows:
                 dataset.found_written()
                 message = "The workload sometimes writes, so its data is put back between trials."
                 recorder.log("info", message, repeats=message)

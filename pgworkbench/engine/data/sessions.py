@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
@@ -70,6 +71,11 @@ class CaseSessions:
     def side_session(self) -> PgSession:
         """Open a session like the workload's, for the engine's queries. The caller closes it."""
         return self._server.connect("side", self._dataset.dbname, self.settings, self._options)
+
+    def beside(self, purpose: str, settings: Mapping[str, str], stop: Stop) -> PgSession:
+        """Open a probe's or an event's session, which counts as no load. The caller closes it."""
+        merged = {**self.settings, **settings}
+        return self._server.connect(purpose, self._dataset.dbname, merged, stop=stop)
 
     def in_own_database(self) -> PgSession:
         """Open a session in the database that has the user's tables. The caller closes it."""

@@ -104,6 +104,8 @@ class StepRunner:
                 sessions.db.vacuum_together(step.tables or sessions.tables(), step.options)
             case steps.Analyze():
                 self.analyzer.analyze_and_vacuum(step, self.server, dataset, sessions)
+            case steps.KeepFromAutovacuum():
+                self.analyzer.keep_as_they_are(dataset, sessions.db)
             case steps.DryRun():
                 if not dataset.is_tried:
                     dry_run(step, self.loader, dataset)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import SAMPLE_SIZE
-from pgworkbench.domain.experiment.declaration import Cost, DataLocation
+from pgworkbench.domain.experiment.declaration import EXISTING_DATA, Cost, DataLocation
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.engine.planning.plan import Plan
 
@@ -64,7 +64,7 @@ def estimate_server(plan: Plan, known: KnownSizes) -> CostEstimate:
     by_size = sorted(costs, key=lambda pair: pair[1].disk)
     datasets = {plan.dataset_key(case.levels): cost for case, cost in by_size}.values()
     # Before each trial that writes, its data is copied or made again.
-    scratch = location not in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE)
+    scratch = location not in EXISTING_DATA
     repeated = scratch and (rounds > 1 or len(costs) > len(datasets))
     renewed = [cost for case, cost in costs if repeated and plan.writes(case)]
     data = sum(cost.disk for cost in datasets)

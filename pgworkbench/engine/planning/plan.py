@@ -13,7 +13,6 @@ from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import (
     DataStep,
     DryRun,
-    Reset,
     UserSql,
     flattened,
     stand_ins,
@@ -24,6 +23,7 @@ from pgworkbench.domain.experiment.declaration import (
     Described,
     Experiment,
     evaluate,
+    psql_scripts,
 )
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Values
 from pgworkbench.domain.experiment.programs import Program, ProgramCall
@@ -35,6 +35,8 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.work import Work
+from pgworkbench.sql.psql_variables import filled_in
 
 MAX_CASES = 256
 
@@ -106,13 +108,20 @@ class Plan:
         """All that a case runs, for the review and for pre-flight. A Script is the user's SQL."""
         names: dict[str, Verbatim] = {}
         for declared in (*self.data(case), *evaluate(self.experiment.statements, case)):
-            is_trial_step = isinstance(declared, Load | ProgramCall | Described)
+            is_trial_step = isinstance(declared, Load | Work | ProgramCall | Described)
             for step in [declared] if is_trial_step else flattened(cast(DataStep, declared)):
                 names |= stand_ins(step)
                 if isinstance(step, UserSql):
                     yield Script(step.title, render(step.template, names))
                 else:
                     yield step.given(**names) if isinstance(step, Sql) else step
+
+    def measured(self, case: CaseSpec) -> Work | Load | None:
+        """The case's work, or its load if that has probes or events. Either gets a dry run."""
+        for step in evaluate(self.experiment.statements, case):
+            if isinstance(step, Work) or (isinstance(step, Load) and (step.probes or step.events)):
+                return step
+        return None
 
     def all_steps(self) -> list[DeclaredStep]:
         return [step for case in self.cases("") for step in self.steps(case)]
@@ -129,8 +138,8 @@ class Plan:
                 found += step.scripts
                 bindings = [each for script in step.scripts for each in script.bindings.values()]
                 found += [Script("sampling query", binding.query) for binding in bindings]
-            elif isinstance(step, Script | Reset):
-                found.append(step.script if isinstance(step, Reset) else step)
+            else:
+                found += map(filled_in, psql_scripts(step))
         return list({script.sql: script for script in found if script.sql}.values())
 
     def trial_seconds(self, case: CaseSpec) -> float:

@@ -12,9 +12,12 @@ from pgworkbench.domain.experiment.programs import ProgramCall
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql, name, render
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.work import Work
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.measure.pgbench.local import Invocation, default_threads
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.psql_variables import filled_in
+from pgworkbench.sql.settings import assignment
 from pgworkbench.sql.splitter import terminated
 
 
@@ -39,6 +42,10 @@ def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
         case Load():
             yield f"-- pgbench {shlex.join(_arguments(step, case))}"
             yield from (_script(each) for each in step.scripts if each.sql)
+            yield from _beside(step)
+        case Work():
+            yield from _work(step)
+            yield from _beside(step)
         case steps.DryRun():
             names = ", ".join(each.name for each in step.scripts)
             yield _comment(f"Once, leaving nothing behind: {names}")
@@ -58,6 +65,21 @@ def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
         case _:
             known = [_statement(sql, case) for sql in _sql_of(step)]
             yield from known or ["\n".join(map(_comment, str(step).splitlines()))]
+
+
+def _work(work: Work) -> Iterator[str]:
+    if work.before_step:
+        yield f"-- Before each step, and not measured:\n{_script(work.before_step)}"
+    steps = f"in {work.steps:,} steps" if work.steps > 1 else "once"
+    yield f"-- Measured {steps}, after a dry run of one step:\n{_script(work.script)}"
+
+
+def _beside(measured: Work | Load) -> Iterator[str]:
+    for event in measured.events:
+        settings = "".join(f"{assignment(*each)};\n" for each in event.settings.items())
+        yield f"-- In a second session, {event.when}:\n{settings}{_script(event.script)}"
+    for probe in measured.probes:
+        yield f"-- Read {probe.when}:\n{_script(probe.script)}"
 
 
 def _sql_of(step: DeclaredStep) -> list[Sql | str]:
@@ -85,7 +107,7 @@ def _statement(sql: Sql | str, case: CaseSpec) -> str:
 
 def _script(script: Script) -> str:
     queries = [f"-- ${n} from:\n{b.query};" for n, b in script.bindings.items() if b.query]
-    return "\n".join([*queries, _comment(script.name), terminated(script.sql.strip())])
+    return "\n".join([*queries, _comment(script.name), terminated(filled_in(script).sql.strip())])
 
 
 def _comment(text: str) -> str:

@@ -7,12 +7,17 @@ from pathlib import Path
 from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.data_steps import DryRun, Fill, Reset, TableSample
-from pgworkbench.domain.experiment.declaration import DataLocation, DeclaredStep, evaluate
+from pgworkbench.domain.experiment.data_steps import DryRun, Fill, TableSample
+from pgworkbench.domain.experiment.declaration import (
+    EXISTING_DATA,
+    DataLocation,
+    DeclaredStep,
+    evaluate,
+    psql_scripts,
+)
 from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.programs import ProgramCall
-from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import name
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.planning.estimate import KnownSizes, estimate_server
@@ -30,9 +35,9 @@ from pgworkbench.engine.target.settings_applier import VariedSetting
 from pgworkbench.library.journal import Journal
 from pgworkbench.measure.guard.sql_guard import SqlGuard
 from pgworkbench.measure.psql.user_script import check_script
+from pgworkbench.sql.psql_variables import filled_in
 from pgworkbench.sql.transactions import stray_local_setting
 
-_EXISTING = (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE)
 _POOLED = Finding(
     Severity.LACKS,
     "A pooler stands in between: its cost is in every figure, and each statement carries its "
@@ -73,7 +78,7 @@ class Preflight:
                     findings += lacking
                 else:
                     known = replace(known, table_bytes=check_sample(server, self._sources, step))
-            if choice.location in _EXISTING:
+            if choice.location in EXISTING_DATA:
                 known = replace(known, spilled_bytes=room.spilled_bytes(server, plan, cases))
         except InputError as error:
             findings.append(blocking(error))
@@ -134,10 +139,9 @@ def _check_scripts(
     steps: Sequence[DeclaredStep],
     script_folder: Path | None,
 ) -> None:
-    setups = [step.script if isinstance(step, Reset) else step for step in steps]
     workloads = [script for step in steps if isinstance(step, DryRun) for script in step.scripts]
-    # By their text, since a script with bindings cannot be hashed.
-    own = {script.sql: script for script in setups if isinstance(script, Script)}
+    # By their text, since a script cannot be hashed.
+    own = {filled_in(script).sql: script for step in steps for script in psql_scripts(step)}
     users_sql = own or any(script.sql for script in workloads)
     if users_sql and not server.sandbox and not server.surroundings.counts_changes:
         raise InputError(
@@ -146,7 +150,7 @@ def _check_scripts(
         )
     with server.admin() as session:
         # Scratch space has no routine yet. Its calls are followed when the data has been made.
-        guard = SqlGuard(session, choice.bounds, follows_calls=choice.location in _EXISTING)
+        guard = SqlGuard(session, choice.bounds, follows_calls=choice.location in EXISTING_DATA)
         for script in own.values():
             check_script(script, guard, script_folder)
         for script in {repr(script): script for script in workloads}.values():

@@ -7,7 +7,7 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import needs
 from pgworkbench.domain.experiment.data_steps import DryRun, TableSample
-from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.experiment.declaration import EXISTING_DATA, DataLocation
 from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import name
@@ -37,7 +37,7 @@ class LocationChoice:
 def choose_location(server: TargetServer, plan: Plan) -> LocationChoice:
     """The location that the plan asks for, or the safe one that comes nearest."""
     location, surroundings = plan.location, server.surroundings
-    if location in (DataLocation.EXISTING, DataLocation.EXISTING_WRITABLE):
+    if location in EXISTING_DATA:
         return _on_existing(server, location)
     if surroundings.read_only_by_default and not server.capabilities.standby:
         return LocationChoice(

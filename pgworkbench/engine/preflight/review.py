@@ -13,6 +13,7 @@ from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.progress import quiet
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.workload.work import Work
 from pgworkbench.engine.planning.estimate import CostEstimate, estimate_run
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.planning.review_script import review_script
@@ -123,9 +124,12 @@ def _suggested_values(server: TargetServer) -> dict[str, SuggestedValues]:
 
 
 def _notes(plan: Plan) -> list[str]:
-    if all(without_passwords(script.sql) == script.sql for script in plan.user_scripts()):
-        return []
-    return ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
+    notes = []
+    if any(without_passwords(script.sql) != script.sql for script in plan.user_scripts()):
+        notes += ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
+    if any(isinstance(step, Work) for step in plan.all_steps()):
+        notes += ["Nothing tells what the work takes until it has run: the estimate is a guess."]
+    return notes
 
 
 def _changes(plan: Plan, server: Readiness) -> list[str]:

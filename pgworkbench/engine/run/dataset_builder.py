@@ -8,6 +8,7 @@ from functools import partial
 from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import DataStep, DryRun, Fill, TableSample
+from pgworkbench.domain.experiment.declaration import evaluate
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.locales import Locale, locale_named
 from pgworkbench.domain.records.runs import Level
@@ -79,12 +80,13 @@ class DatasetBuilder:
         options = DatasetOptions(
             choice=self._choice,
             writes=any(map(plan.writes, sharing)),
-            # A search may come back for more.
-            trials=trials + 1 if plan.next_stage else trials,
+            # A search may come back for more, and a dry run uses the data as a trial does.
+            trials=trials + 1 if plan.next_stage or plan.measured(first) else trials,
             locale=self._locale(first),
             # Only some builds have ICU, and those that are compared must sort alike.
             may_use_icu=len(plan.targets) == 1,
             in_catalogs=plan.experiment.data.in_catalogs,
+            keeps_statistics=evaluate(plan.experiment.data.keeps_statistics, first),
         )
         log_sql = partial(self._recorder.log, "sql", repeats="scratch")
         dataset = Dataset(server, options, partial(self._fill, first), log_sql)
@@ -116,6 +118,15 @@ class DatasetBuilder:
             )
             yield CaseAccess(sessions, loader, steps)
 
+    @contextmanager
+    def guarded(self, dataset: Dataset) -> Iterator[None]:
+        """Enforce the run's limits on what the block does to a dataset, outside any trial."""
+        collectors = guards(self._limits)
+        with Sampler(self._server, dataset, self._recorder, collectors, lambda *_: None) as sampler:
+            sampler.begin()
+            yield
+            sampler.after_step()
+
     def _inheritor(self, dataset: Dataset) -> SettingsInheritor:
         return SettingsInheritor(self._server, dataset, self._varied, self._recorder)
 
@@ -139,12 +150,7 @@ class DatasetBuilder:
         will_try = not dataset.is_tried and any(isinstance(step, DryRun) for step in steps)
         if will_try and (self._server.sandbox or any(map(shapes_data, settings))):
             self._settings.apply(settings)
-        collectors = guards(self._limits)
-        with (
-            self.access(case, shaping) as access,
-            Sampler(self._server, dataset, self._recorder, collectors, lambda *_: None) as sampler,
-        ):
-            sampler.begin()
+        with self.access(case, shaping) as access, self.guarded(dataset):
             if dataset.dbname and not (self._server.sandbox or _brings_settings(steps)):
                 self._inheritor(dataset).from_database(self._own_traits(), with_path=False)
             for done, step in enumerate(steps):
@@ -152,7 +158,6 @@ class DatasetBuilder:
                 # The workload is tried as it will run. Its work_mem is no concern of the set-up.
                 access.sessions.own_settings = in_session if isinstance(step, DryRun) else shaping
                 access.steps.run([step])
-            sampler.after_step()
 
 
 def _brings_settings(steps: Sequence[DataStep]) -> bool:

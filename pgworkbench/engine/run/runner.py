@@ -21,7 +21,7 @@ from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.open_servers import CLEANUP_PENDING, OpenServers
 from pgworkbench.engine.run.run_queue import queue_turn
-from pgworkbench.engine.run.specs import first_header, first_spec, with_server
+from pgworkbench.engine.run.specs import first_header, first_spec, with_probes, with_server
 from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.measure.session import ConnectionLost
 from pgworkbench.system.awake import kept_awake
@@ -174,6 +174,7 @@ class Runner:
         seconds = [plan.trial_seconds(case) for case in cases]
         recorder.estimator.expect(sum(seconds[trial.case] for trial in scheduled))
         self._prepare_data(cases, scheduled)
+        self._dry_run([cases[number] for number in sorted({trial.case for trial in scheduled})])
         self._measuring = True
         for number, trial in enumerate(scheduled, 1):
             step = f"Trial {number} of {len(scheduled)}: {spec.case_name(trial.case)}"
@@ -205,6 +206,17 @@ class Runner:
             count = f" {number} of {len(missing)}" if len(missing) > 1 else ""
             self._recorder.step(f"Preparing the data{count}", max(seconds[key], 0.01))
             self._servers.of(sharing[0]).datasets.build(sharing, uses[key])
+
+    def _dry_run(self, cases: Sequence[CaseSpec]) -> None:
+        """Try each case's work and probes, whose columns then join the run's metrics."""
+        if not (tried := [case for case in cases if self._plan.measured(case)]):
+            return
+        for number, case in enumerate(tried, 1):
+            count = f" {number} of {len(tried)}" if len(tried) > 1 else ""
+            self._recorder.step(f"Dry run{count}: {self._spec.name_of(case.levels)}")
+            probes = self._servers.of(case).trials.dry_run(case).probes
+            self._spec = with_probes(self._spec, probes)
+        self._announce()
 
     def _so_far(self) -> Run:
         self._recorder.flush()

@@ -1,15 +1,17 @@
 """What the library is told about a run before its first trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import msgspec
 
 from pgworkbench import __version__
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.declaration import evaluate
 from pgworkbench.domain.records.runs import Levels, RunHeader, RunSpec, Status
 from pgworkbench.domain.records.series import LIVE_SERIES, MACHINE_SERIES
 from pgworkbench.domain.records.servers import ServerInfo
+from pgworkbench.domain.workload.probes import ProbeSetup
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.library.runs import server_fields
 from pgworkbench.system.machine import this_machine
@@ -17,7 +19,8 @@ from pgworkbench.system.machine import this_machine
 
 def first_spec(plan: Plan) -> RunSpec:
     """Build the run's spec before any server is reached. `with_server` then adds the cases."""
-    series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *plan.experiment.series)}
+    own = evaluate(plan.experiment.series, plan.values)
+    series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *own)}
     return RunSpec(
         experiment=plan.experiment.id,
         question=plan.experiment.question,
@@ -57,6 +60,20 @@ def with_server(
         cases=(*spec.cases, *cases),
         servers=(*spec.servers, info),
         method=msgspec.structs.replace(spec.method, order=order),
+    )
+
+
+def with_probes(spec: RunSpec, probes: Iterable[ProbeSetup]) -> RunSpec:
+    """Return the spec with a metric, and perhaps a series, for each column of these probes."""
+    metrics = {metric.name: metric for metric in spec.metrics}
+    series = {kind.name: kind for kind in spec.series}
+    for probe, columns in probes:
+        for column in columns:
+            metrics.setdefault(column, probe.metric(column))
+            if kind := probe.series(column):
+                series.setdefault(kind.name, kind)
+    return msgspec.structs.replace(
+        spec, metrics=tuple(metrics.values()), series=tuple(series.values())
     )
 
 

@@ -7,9 +7,10 @@ import msgspec
 
 from pgworkbench.analysis.report.caveats import why_no_answer, with_caveats
 from pgworkbench.analysis.report.outcome import plain_outcome
+from pgworkbench.analysis.report.overlays import load_overlay
 from pgworkbench.analysis.report.waits import waits_chart
 from pgworkbench.analysis.statistics.comparisons import deciding
-from pgworkbench.analysis.statistics.estimates import valid_trials
+from pgworkbench.analysis.statistics.estimates import is_exact, valid_trials
 from pgworkbench.analysis.statistics.winners import may_advise
 from pgworkbench.analysis.validity.report import check_run
 from pgworkbench.domain.errors import WorkbenchError
@@ -53,7 +54,8 @@ def sum_up(
     warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]
     checks = check_run(run, warnings)
     warnings += [Notice(c.code, c.message) for c in checks if c.state is CheckState.WARNED]
-    charts = {c.name: c for c in (*(own.charts or outcome.charts), waits_chart(run)) if c}
+    usual = (load_overlay(run), waits_chart(run))
+    charts = {c.name: c for c in (*(own.charts or outcome.charts), *usual) if c}
     return msgspec.structs.replace(
         own,
         published=str(plan.experiment.about.publication or ""),
@@ -69,7 +71,7 @@ def sum_up(
 
 def _method_warnings(run: Run) -> list[Notice]:
     method, compared = run.spec.method, deciding(run)
-    if not compared or run.spec.metric(method.primary).exact:
+    if not compared or is_exact(run, run.spec.metric(method.primary)):
         return []
     found = [_BLOCKS] if method.order == "blocks" else []
     if method.rounds < _ENOUGH_ROUNDS:

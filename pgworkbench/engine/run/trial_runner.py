@@ -17,6 +17,7 @@ from pgworkbench.domain.records.runs import TrialRecord
 from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
 from pgworkbench.engine.data.analyzing import analyze
+from pgworkbench.engine.data.case_dry_run import CaseDryRun, CaseFindings
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.rare_writes import watching_for_writes
 from pgworkbench.engine.data.sessions import CaseSessions
@@ -32,6 +33,7 @@ from pgworkbench.engine.target.program_finder import ProgramFinder
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.engine.target.settings_applier import SettingsApplier
 from pgworkbench.engine.trial.backends import TrialBackends
+from pgworkbench.engine.trial.beside import Beside
 from pgworkbench.engine.trial.context import TrialContext
 from pgworkbench.engine.trial.examination import KnownWork, LoadExamination
 from pgworkbench.engine.trial.live import TrialDisplay, TrialSeries
@@ -61,6 +63,38 @@ class TrialRunner:
         self._limits, self._programs = limits, programs
         self._spool_parent, self._recorder = spool_parent, recorder
         self._known_work: defaultdict[int, KnownWork] = defaultdict(dict)
+        self._findings: dict[str, CaseFindings] = {}
+
+    def dry_run(self, case: CaseSpec, *, is_shown: bool = False) -> CaseFindings:
+        """Try the case's work and probes, unless a case with the same SQL and data has been tried.
+
+        Raise InputError at a fault. The data is then put back, as after a trial.
+        """
+        plan, dataset = self._plan, self._datasets.dataset(case)
+        if not (measured := plan.measured(case)):
+            return CaseFindings()
+        key = repr((plan.dataset_key(case.levels), measured))
+        if key not in self._findings:
+            declared = {name for probe in measured.probes for name in probe.columns}
+            if self._server.sandbox:
+                self._settings.apply(plan.settings(case))
+            dataset.begin_trial()
+            with (
+                self._datasets.access(
+                    case, self._settings.in_session(plan.settings(case))
+                ) as access,
+                self._datasets.guarded(dataset),
+            ):
+                self._findings[key] = CaseDryRun(
+                    server=self._server,
+                    dataset=dataset,
+                    sessions=access.sessions,
+                    script_folder=plan.script_folder,
+                    taken={metric.name for metric in plan.metrics} - declared,
+                    is_shown=is_shown,
+                ).run(measured)
+            dataset.end_trial()
+        return self._findings[key]
 
     def run(
         self, trial: ScheduledTrial, case: CaseSpec, index: int, seed: int
@@ -71,6 +105,7 @@ class TrialRunner:
         """
         recorder, capabilities = self._recorder, self._server.capabilities
         wanted, dataset = self._plan.settings(case), self._datasets.dataset(case)
+        findings = self.dry_run(case)
         self._settings.apply(wanted)
         dataset.begin_trial()
         evidence = {
@@ -82,7 +117,7 @@ class TrialRunner:
         with self._datasets.access(case, self._settings.in_session(wanted)) as access:
             try:
                 with self._checked(case, dataset, access.sessions):
-                    self._measure(trial, case, index, seed, access, results)
+                    self._measure(trial, case, index, seed, access, results, findings)
             except InvalidTrial as error:
                 invalid = Notice(error.code, error.message)
                 problem = WorkbenchError(f"The trial is invalid. {error.message}", cause=error)
@@ -115,6 +150,7 @@ class TrialRunner:
         seed: int,
         access: CaseAccess,
         results: TrialResults,
+        findings: CaseFindings,
     ) -> None:
         server, recorder, sessions = self._server, self._recorder, access.sessions
         dataset, known_work = self._datasets.dataset(case), self._known_work[trial.case]
@@ -126,6 +162,17 @@ class TrialRunner:
             stack.enter_context(sampler).begin()
             programs = TrialPrograms(
                 server, self._programs, access.loader, sampler, recorder, self._spool_parent
+            )
+            beside = Beside(
+                server=server,
+                dataset=dataset,
+                sessions=sessions,
+                sampler=sampler,
+                series=series,
+                results=results,
+                recorder=recorder,
+                script_folder=self._plan.script_folder,
+                probe_setups=findings.probes,
             )
             loads = LoadRunner(
                 server=server,
@@ -142,6 +189,7 @@ class TrialRunner:
                 commits=commits,
                 results=results,
                 recorder=recorder,
+                beside=beside,
             )
             context = TrialContext(
                 case=case,
@@ -150,6 +198,8 @@ class TrialRunner:
                 sessions=sessions,
                 steps=access.steps,
                 loads=loads,
+                beside=beside,
+                traces=findings.traces,
                 examine=lambda load: LoadExamination(
                     load, access.loader, commits, known_work, writes=dataset.writes
                 ),

@@ -112,7 +112,7 @@ class ServerOpener:
                 key for case in plan.cases(name) for key in plan.settings(case)
             ),
             load_from=plan.values.get(controls.LOAD_FROM, ""),
-            pgbench_memory_limit=plan.values[controls.MAX_MEMORY],
+            client_memory_limit=plan.values[controls.MAX_MEMORY],
         )
 
     @cached_property

@@ -17,9 +17,11 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.target.guest import create_guest, helped
 from pgworkbench.engine.target.poolers import probe_target
 from pgworkbench.engine.target.undo_log import UndoLog
+from pgworkbench.engine.target.work_process import WorkLogin, WorkProcess
 from pgworkbench.library.journal import Journal
 from pgworkbench.measure.catalog.settings import changed_settings, client_settings, traits
 from pgworkbench.measure.catalog.surroundings import read_surroundings
+from pgworkbench.measure.guard.sql_guard import Bounds
 from pgworkbench.measure.host.procfs import Procfs, find_procfs, machine_size
 from pgworkbench.measure.pgbench.local import Generator, LocalPgbench, Route
 from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
@@ -28,6 +30,7 @@ from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.protections import oldest_libpq
 
 _TRACK, _WATCH = "pg_stat_statements.track", "client_connection_check_interval"
+_FOR_THE_USERS_SQL = ("", "side", "probe", "event")
 _BUFFERS_AND_TABLESPACES = """
     SELECT pg_size_bytes(current_setting('shared_buffers')), ARRAY(
         SELECT spcname::text FROM pg_tablespace
@@ -52,7 +55,7 @@ class TargetOptions:
     case_settings: frozenset[str]
     # Where timed load comes from; empty for this machine.
     load_from: str
-    pgbench_memory_limit: int
+    client_memory_limit: int
 
 
 class TargetServer:
@@ -115,10 +118,14 @@ class TargetServer:
         dbname: str | None = None,
         settings: Mapping[str, str] | None = None,
         options: SessionOptions | None = None,
+        stop: Stop | None = None,
     ) -> PgSession:
-        """Open a session. `purpose` ends its application name, and is empty for measured work."""
+        """Open a session. `purpose` ends its application name, and is empty for measured work.
+
+        With a `stop` of its own, it obeys that and not the run's.
+        """
         startup, prefix = self.split(settings or {})
-        endpoint = self.worker if purpose in ("", "side") else self.endpoint
+        endpoint = self.worker if purpose in _FOR_THE_USERS_SQL else self.endpoint
         try:
             connection = endpoint.connect(
                 dbname=dbname,
@@ -129,7 +136,7 @@ class TargetServer:
         except InputError as error:
             raise ConnectionLost(error.message, error.hint, cause=error) from None
         options = replace(options or SessionOptions(), prefix=prefix)
-        return PgSession(connection, self.stop, options)
+        return PgSession(connection, stop or self.stop, options)
 
     def admin(self, options: SessionOptions | None = None) -> closing[PgSession]:
         """Open a short session in the server's own database.
@@ -178,8 +185,25 @@ class TargetServer:
     @cached_property
     def pgbench(self) -> LocalPgbench:
         binary = self._find_program("pgbench", max(14, oldest_libpq(self.endpoint.protections)))
-        limit = self._options.pgbench_memory_limit
+        limit = self._options.client_memory_limit
         return LocalPgbench(binary, beside_server=self.capabilities.local, memory_limit=limit)
+
+    @cached_property
+    def work_process(self) -> WorkProcess:
+        return self._stack.enter_context(WorkProcess(self.stop, self._options.client_memory_limit))
+
+    def work_login(
+        self, dbname: str | None, settings: Mapping[str, str], bounds: Bounds, folder: Path | None
+    ) -> WorkLogin:
+        """How the work's process opens a session like those of `connect`."""
+        name, startup = self.application_name, self.split(settings)[0]
+        helper = self.endpoint.login_options(dbname, f"{name} admin", {}, self.stop)
+        return WorkLogin(
+            options=self.worker.login_options(dbname, name, startup, self.stop),
+            helper=helper if self.has_guest else None,
+            bounds=bounds,
+            script_folder=folder,
+        )
 
     def data_folder(self) -> Path | None:
         """A folder on the server's data disk, if that is a disk of this machine."""

@@ -58,6 +58,7 @@ class SettingsApplier:
 
     def apply(self, wanted: Mapping[str, str]) -> None:
         """Make the server-wide changes. They stay until the next case's, or the end of the run."""
+        wanted = self._with_originals(wanted)
         server, restarts = self._server, self._of(wanted, Scope.RESTART)
         self._alter_system(self._of(wanted, Scope.RELOAD))
         if restarts and server.sandbox:
@@ -105,6 +106,10 @@ class SettingsApplier:
                 key: setting_origin(session, varied.setting, allowed)
                 for key, varied in self._varied.items()
             }
+
+    def _with_originals(self, wanted: Mapping[str, str]) -> dict[str, str]:
+        """These settings, and the server's own value for each that only other cases give one."""
+        return {key: each.setting.shown for key, each in self._varied.items()} | dict(wanted)
 
     def _of(self, wanted: Mapping[str, str], scope: Scope) -> dict[str, str]:
         return {key: value for key, value in wanted.items() if self._varied[key].scope is scope}

@@ -13,10 +13,14 @@ from pgworkbench.domain.records.setting_origins import SettingOrigin
 from pgworkbench.domain.sql import Verbatim
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load, LoadResult
+from pgworkbench.domain.workload.session_events import Traces
+from pgworkbench.domain.workload.work import Work, WorkResult
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.data.steps import StepRunner
+from pgworkbench.engine.trial.beside import Beside
 from pgworkbench.engine.trial.loads import LoadRunner
 from pgworkbench.engine.trial.results import TrialResults
+from pgworkbench.engine.trial.work import run_work
 from pgworkbench.measure.session import PgSession
 
 
@@ -35,6 +39,8 @@ class TrialContext:
         sessions: CaseSessions,
         steps: StepRunner,
         loads: LoadRunner,
+        beside: Beside,
+        traces: Traces,
         examine: Callable[[Load], Examination],
         setting_origins: Callable[[], dict[str, SettingOrigin]],
         backends: Backends,
@@ -46,6 +52,7 @@ class TrialContext:
     ) -> None:
         self.case, self.server, self.names, self.stop = case, server, names, stop
         self.backends, self.programs, self.live = backends, programs, live
+        self.traces, self._beside = traces, beside
         self._sessions, self._steps, self._loads, self._results = sessions, steps, loads, results
         self._examine, self._setting_origins, self._sandbox = examine, setting_origins, sandbox
 
@@ -73,6 +80,9 @@ class TrialContext:
 
     def pgbench(self, load: Load) -> LoadResult:
         return self._loads.run(load)
+
+    def work(self, work: Work) -> WorkResult:
+        return run_work(work, self._beside)
 
     def examine(self, load: Load) -> Examination:
         return self._examine(load)

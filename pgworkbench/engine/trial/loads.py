@@ -1,13 +1,22 @@
 """Measuring a load with pgbench: its warm-up, its result, and what it cost the server."""
 
+import math
 import shlex
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.evidence import LoadSeen
-from pgworkbench.domain.records.series import TPS_SERIES, Mark, MarkKind
+from pgworkbench.domain.records.series import (
+    READ_STALL_SERIES,
+    STALL_SERIES,
+    TPS_SERIES,
+    WRITE_STALL_SERIES,
+    Mark,
+    MarkKind,
+)
 from pgworkbench.domain.workload.load import Load, LoadResult
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
@@ -17,20 +26,19 @@ from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.sampling.limits import Limits, check_spill
 from pgworkbench.engine.sampling.sampler import Sampler
 from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.engine.trial.beside import Beside
+from pgworkbench.engine.trial.events import TrialEvents
 from pgworkbench.engine.trial.live import TrialSeries
 from pgworkbench.engine.trial.load_results import load_evidence, load_result
 from pgworkbench.engine.trial.own_commits import OwnCommits
 from pgworkbench.engine.trial.results import TrialResults
-from pgworkbench.measure.catalog.other_work import Marks, other_work
-from pgworkbench.measure.catalog.usage import (
-    RowChanges,
-    Usage,
-    read_usage,
-    wait_for_counters,
-    wait_for_exit,
-)
+from pgworkbench.measure.catalog.flushing import wait_until_readable
+from pgworkbench.measure.catalog.other_work import Marks
+from pgworkbench.measure.catalog.usage import RowChanges, Usage, read_usage, wait_for_exit
 from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult, Route
+from pgworkbench.measure.pgbench.log import LatencyLog
 from pgworkbench.measure.pgbench.output import ProgressLine
+from pgworkbench.measure.pgbench.together import reads_and_writes, run_reads_apart
 from pgworkbench.measure.statements.times import StatementTotals, read_totals, times_between
 
 
@@ -52,6 +60,7 @@ class LoadRunner:
     commits: OwnCommits
     results: TrialResults
     recorder: Recorder
+    beside: Beside
 
     def run(self, load: Load) -> LoadResult:
         seconds = None if load.transactions else load.seconds or self.values[controls.DURATION]
@@ -59,28 +68,57 @@ class LoadRunner:
             self._warm_up(load, warmup)
         invocation, route = self.loader.invocation(load, seconds, self._seed())
         self._log(load, invocation)
-        usage, totals = self._running_totals(load)
-        with self.sampler.borrowed() as session:
-            marks = None if self.server.sandbox else Marks.read(session)
-            # A pooler's backends stay, and hand in their counts only later.
-            counts_rows = (
-                load.latencies and self.dataset.writes and not self.server.capabilities.pooler
-            )
-            changes = RowChanges.read(session) if counts_rows else None
-        if "load" not in self.results.evidence:
-            self.sampler.begin()
-        output, self.results.evidence["load"] = self._generate(invocation, route)
-        result = load_result(load, output, self.loader.judged(load, output))
-        usage_after, totals_after = self._running_totals(load)
+        with self.beside.probes() as probes, self.beside.events(load.events) as events:
+            events.connect()
+            usage, totals = self._running_totals(load)
+            marks, changes = self.beside.marks(), self._row_changes(load)
+            if load.probes:
+                self.beside.wait_for_statistics()
+                probes.begin()
+            began = self.recorder.now()
+            if "load" not in self.results.evidence:
+                self.sampler.begin()
+                began = self.results.evidence["began"] = self.recorder.now()
+            events.start_clock(seconds=seconds or math.inf)
+            output, self.results.evidence["load"] = self._generate(invocation, route)
+            probes.stop_clocks()
+            event_results = events.finish()
+            result = load_result(load, output, self.loader.judged(load, output))
+            usage_after, totals_after = self._running_totals(load)
+            if load.probes:
+                self.beside.wait_for_statistics()
+                probes.finish()
+        self.commits.add_statements(
+            probes.readings + sum(each.scripts.timing.statements for each in events.sessions)
+        )
         used = usage_after.since(usage)
         check_spill(self.server, self.limits, (used.temp or 0) / result.transactions)
-        own = self._own_share(used, marks)
+        own = self._own_share(used, marks, events)
         return replace(
-            result,
+            self._with_stalls(result, load, output.log, began) if load.stalls else result,
             wal_bytes=own.wal,
             temp_bytes=own.temp,
             statements=times_between(totals, totals_after),
             most_rows_changed=self._rows_changed_since(changes),
+            events=event_results,
+        )
+
+    def _with_stalls(
+        self, result: LoadResult, load: Load, log: LatencyLog, began: float
+    ) -> LoadResult:
+        """Add the longest latencies to the result, and chart them."""
+        reads, writes = reads_and_writes(load)
+        apart = {READ_STALL_SERIES: reads, WRITE_STALL_SERIES: writes}
+        for kind, scripts in (
+            apart if load.reads_apart else {STALL_SERIES: reads + writes}
+        ).items():
+            for due, latency in log.stalls(scripts):
+                self.series.add_point(kind.name, latency, began + due)
+        return replace(
+            result,
+            longest_stall=log.longest_seconds(reads + writes),
+            read_stall=log.longest_seconds(reads) if load.reads_apart else None,
+            write_stall=log.longest_seconds(writes) if load.reads_apart else None,
         )
 
     def _warm_up(self, load: Load, seconds: int) -> None:
@@ -106,7 +144,9 @@ class LoadRunner:
             rates.append(line.tps)
             self.series.add_point(TPS_SERIES.name, line.tps)
 
-        output = self.server.generator.run(invocation, route, on_progress, self.server.stop)
+        generator = self.server.generator
+        run = partial(run_reads_apart, generator) if invocation.load.reads_apart else generator.run
+        output = run(invocation, route, on_progress, self.server.stop)
         seen = load_evidence(invocation, output, rates)
         self.commits.add_load(seen)
         # pgbench often ends just before its last progress line is due.
@@ -130,24 +170,25 @@ class LoadRunner:
                 totals = read_totals(session, self.dataset.dbname)
         return usage, totals
 
-    def _own_share(self, used: Usage, marks: Marks | None) -> Usage:
-        """Return the usage, with None for each total that may hold others' work."""
-        if self.server.sandbox:
-            return used
-        with self.sampler.borrowed() as session:
-            ours = self.server.application_name
-            others = other_work(session, marks, ours, we_wrote=self.dataset.writes)
-        if others.may_have_written or others.may_have_spilled:
-            message = "Others used the server, so WAL or temporary files are not shown as ours."
-            self.recorder.log("info", message, repeats=message)
+    def _own_share(self, used: Usage, marks: Marks | None, events: TrialEvents) -> Usage:
+        """Return the usage, with None for each total that may hold others' work or an event's."""
+        others = self.beside.others_since(marks)
+        shares_wal = others.may_have_written or self.beside.writers(events)
         # That nobody spilled is true of us too.
-        spilled = None if others.may_have_spilled and used.temp else used.temp
-        return Usage(None if others.may_have_written else used.wal, spilled)
+        shares_temp = (others.may_have_spilled or events.sessions) and used.temp
+        return Usage(None if shares_wal else used.wal, None if shares_temp else used.temp)
+
+    def _row_changes(self, load: Load) -> RowChanges | None:
+        # A pooler's backends stay, and hand in their counts only later.
+        if not (load.latencies and self.dataset.writes) or self.server.capabilities.pooler:
+            return None
+        with self.sampler.borrowed() as session:
+            return RowChanges.read(session)
 
     def _rows_changed_since(self, before: RowChanges | None) -> int | None:
         if before is None:
             return None
         with self.sampler.borrowed() as session:
-            wait_for_counters(session, self.server.stop)
+            wait_until_readable(session, self.server.stop)
             after = RowChanges.read(session)
         return after.rows_since(before) if after else None

@@ -19,6 +19,10 @@ class OwnCommits:
     def add_load(self, seen: LoadSeen) -> None:
         self._load_statements += (seen.transactions + seen.failed + seen.clients) * seen.round_trips
 
+    def add_statements(self, count: int) -> None:
+        """Allow for those of the load's probes and events."""
+        self._load_statements += count
+
     def add_plans(self, plans: Iterable[QueryPlan]) -> None:
         nodes = (node for plan in plans for node in plan.nodes)
         self._is_parallel |= any(node.label.startswith("Gather") for node in nodes)

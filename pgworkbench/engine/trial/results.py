@@ -47,7 +47,8 @@ class TrialResults:
         self.notes[key] = _as_stored(value)
 
     def warn(self, code: str, message: str) -> None:
-        self.warnings.append(Notice(code, message))
+        if (notice := Notice(code, message)) not in self.warnings:
+            self.warnings.append(notice)
 
     def as_record(
         self, trial: ScheduledTrial, index: int, start: float, end: float, invalid: Notice | None

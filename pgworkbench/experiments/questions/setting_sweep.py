@@ -5,23 +5,26 @@ from dataclasses import replace
 
 import msgspec
 
-from pgworkbench.analysis.report.charting import bar_chart, curve_chart, heat_map, interval_chart
+from pgworkbench.analysis.report.charting import (
+    bar_chart,
+    curve_by_level,
+    heat_map,
+    interval_chart,
+)
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.statistics.comparisons import deciding
-from pgworkbench.analysis.statistics.levels import positions
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Topic
 from pgworkbench.domain.experiment.declaration import DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.experiment.trial import Trial
-from pgworkbench.domain.records.charts import Chart, Scale
+from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Axis, Run
 from pgworkbench.domain.records.setting_origins import SettingOrigin
 from pgworkbench.domain.setting_traits import may_change_results
-from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload.load import builtin
 from pgworkbench.experiments.questions.setting_advice import apply_and_revert
 from pgworkbench.experiments.shared import workload
@@ -51,13 +54,7 @@ def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:
     if not axes:
         return bar_chart(run, metric)
     along, title = axes[0].name, f"{metric.label} by {axes[0].name}"
-    if len(axes[0].levels) < 3 or not (placed := positions(axes[0])):
-        return bar_chart(run, metric, along=along, title=title)
-    xs, unit = placed
-    wide = min(xs) > 0 and max(xs) / min(xs) > 10
-    curve = curve_chart(run, metric, along=along, title=title, positions=xs)
-    scale = Scale(along, unit, (2 if unit is Unit.BYTES else 10) if wide else None)
-    return msgspec.structs.replace(curve, x=scale)
+    return curve_by_level(run, metric, axes[0]) or bar_chart(run, metric, along=along, title=title)
 
 
 def advice(run: Run, values: Values) -> tuple[Advice, ...]:

@@ -1,6 +1,6 @@
 """A workload of the user's and the data that it runs on, for the experiments that take one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -77,22 +77,34 @@ def on_existing(values: Values) -> bool:
     return values[DATA] == "existing"
 
 
-def _scale(wanted: int, values: Values) -> int:
-    """The default scale: `wanted` if the workload needs pgbench's tables, or else 0.
+def scale_of(needs_tables: Callable[[Values], bool]) -> Param[int]:
+    """The scale of pgbench's tables, which is 0 by default unless `needs_tables`."""
 
-    They are made when the SQL names them, and nothing else makes them.
-    """
-    scripts, setup = all_scripts(values), values[SETUP]
-    if "pgbench_" not in setup.sql.lower():
-        # It may have megabytes, which the parser need not read to find none of them.
-        setup = Script(setup.name)
-    # With no script at all, an experiment runs a suite of its own on them.
-    built_in = not scripts or any(script.builtin for script in scripts)
-    named = {table for script in (*scripts, setup) for table in tables_named(script.sql)}
-    needed = built_in or not named.isdisjoint(pgbench_tables.TABLES)
+    def preset(wanted: int) -> Callable[[Values], int]:
+        return lambda values: wanted if needs_tables(values) else 0
+
+    return Param(
+        "scale",
+        "pgbench's tables",
+        PgbenchScale(minimum=0),
+        default=preset(10),
+        quick=preset(1),
+        full=preset(100),
+        help="A scale, or a size such as 2GB. 0 for none.",
+        applies=on_scratch,
+    )
+
+
+def lacks_pgbench_tables(values: Values, scripts: Sequence[Script]) -> bool:
+    """Whether these scripts or the set-up name pgbench's tables, and nothing else makes them."""
+    # Each may have megabytes, which the parser need not read to find none of them.
+    texts = [each.sql for each in (*scripts, values[SETUP]) if "pgbench_" in each.sql.lower()]
+    named = {table for text in texts for table in tables_named(text)}
+    needed = any(each.builtin for each in scripts) or not named.isdisjoint(pgbench_tables.TABLES)
+    created = tables_created(values[SETUP].sql) if values[SETUP].sql in texts else frozenset()
     # Files that the set-up includes may make them too.
-    made = values[SCRIPT_FOLDER] or tables_created(setup.sql) & set(pgbench_tables.TABLES)
-    return wanted if needed and not made and not has_own_data(values) else 0
+    made = values[SCRIPT_FOLDER] or created & set(pgbench_tables.TABLES)
+    return needed and not made and not has_own_data(values)
 
 
 SCRIPTS = Param(
@@ -164,16 +176,8 @@ TABLE = replace(
     help="A sample of it is copied under the same name; the table itself is only read.",
     applies=on_scratch,
 )
-SCALE = Param(
-    "scale",
-    "pgbench's tables",
-    PgbenchScale(minimum=0),
-    default=lambda values: _scale(10, values),
-    quick=lambda values: _scale(1, values),
-    full=lambda values: _scale(100, values),
-    help="A scale, or a size such as 2GB. 0 for none.",
-    applies=on_scratch,
-)
+# With no script at all, an experiment runs a suite of its own on them.
+SCALE = scale_of(lambda v: lacks_pgbench_tables(v, all_scripts(v) or [builtin("select-only")]))
 ALLOW_WRITES = Param(
     "allow_writes",
     "Let the workload write to my tables",
@@ -260,6 +264,10 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
         if levels[1:] and scripts and all(_always_sets(each, name.lower()) for each in scripts):
             message = f"{name} cannot act as a factor: the workload sets it itself."
             raise values.problem(SETTINGS.name, message, "Take that SET out of the workload.")
+    check_data(values)
+
+
+def check_data(values: Values) -> None:
     if without_passwords(values[RESET].sql) != values[RESET].sql:
         message = "reset holds a password, and would have to be stored until it has run."
         raise values.problem(RESET.name, message, "Move that statement into a function.")
@@ -338,14 +346,19 @@ def load(case: CaseSpec, scripts: Sequence[Script] = (), rate: float | None = No
     )
 
 
-def tables(case: CaseSpec) -> Iterator[DataStep]:
-    """The steps that make the tables, up to the user's set-up."""
+def ready_made_tables(case: CaseSpec) -> Iterator[DataStep]:
+    """The steps that make the tables which are there before the user's set-up runs."""
     if filling := source(case.values):
         yield filling
     if my_data.chosen(case.values):
         yield my_data.sample(case.values, indexes=True)
     if case[SCALE]:
         yield PgbenchTables(case[SCALE])
+
+
+def tables(case: CaseSpec) -> Iterator[DataStep]:
+    """The steps that make the tables, up to the user's set-up."""
+    yield from ready_made_tables(case)
     if case[SETUP].sql:
         yield case[SETUP]
     if case[RESET].sql:

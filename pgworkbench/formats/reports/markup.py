@@ -9,16 +9,8 @@ import jinja2
 
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.formats.reports.content import Report
+from pgworkbench.formats.reports.markdown import AsMarkdown, escaped
 from pgworkbench.system.paths import resource
-
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "$": "&#36;", "{": "&#123;"}
-# An underscore inside a word, as in work_mem, marks nothing up.
-_INLINE = re.compile(r"[\\`*\[\]|~#]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
-
-
-class _Literal(str):
-    """Markdown that is meant as such."""
 
 
 def html_report(report: Report) -> str:
@@ -36,7 +28,7 @@ def _template(extension: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resource("reports")),
         autoescape=extension == "html",
-        finalize=_escaped if extension == "md" else None,
+        finalize=escaped if extension == "md" else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -45,21 +37,10 @@ def _template(extension: str) -> jinja2.Template:
     environment.filters["base64"] = lambda data: b64encode(data).decode()
     environment.filters["text_rows"] = text_rows
     environment.filters["fenced"] = _fenced
-    environment.filters["link"] = lambda name: _Literal(quote(name))
+    environment.filters["link"] = lambda name: AsMarkdown(quote(name))
     return environment.get_template(f"report.{extension}")
-
-
-def _escaped(text: str) -> str:
-    """The text escaped for Markdown.
-
-    Blog engines also read `$` as mathematics and `{` as a template.
-    """
-    if isinstance(text, _Literal):
-        return text
-    text = _INLINE.sub(r"\\\g<0>", " ".join(text.split()))
-    return _BLOCK_START.sub(r"\1\\", text.translate(str.maketrans(_ENTITIES)))
 
 
 def _fenced(code: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return _Literal(f"{fence}{language}\n{code.strip()}\n{fence}")
+    return AsMarkdown(f"{fence}{language}\n{code.strip()}\n{fence}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
 from pgworkbench.analysis.report import tables
 from pgworkbench.domain.records.charts import Chart
@@ -17,7 +17,7 @@ from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button, icon_button
-from pgworkbench.gui.kit.feedback import Badge, Banner
+from pgworkbench.gui.kit.feedback import Badge, Banner, Toast
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold, PageHeader
 from pgworkbench.gui.kit.table import DataTable, FilteredTable
@@ -29,6 +29,7 @@ from pgworkbench.gui.runs.live import log_text
 from pgworkbench.gui.runs.resuming import resume
 from pgworkbench.gui.studio.menu import export_menu
 from pgworkbench.gui.studio.studio import ChartStudio
+from pgworkbench.gui.tasks.task import Task
 from pgworkbench.workbench.bench import Workbench
 
 _LOG_LINES = 1000
@@ -108,7 +109,7 @@ class ResultView(QWidget):
             yield Banner("warn", f"{message} {detail}", _NOT_STORED)
         if outcome.charts:
             yield self._chart_card(outcome.charts[0], 400)
-        yield from map(_table_card, result.tables[:2])
+        yield from map(self._table_card, result.tables[:2])
         for warning in outcome.warnings:
             yield Banner("bad" if warning.code == "failed" else "warn", warning.message)
         if outcome.published:
@@ -116,7 +117,7 @@ class ResultView(QWidget):
         grid = FlowLayout(spacing=14, column_width=480, most_columns=2)
         self._body.addLayout(grid)
         yield from ((grid, self._chart_card(chart, 360)) for chart in outcome.charts[1:])
-        yield from map(_table_card, result.tables[2:])
+        yield from map(self._table_card, result.tables[2:])
         for advice in outcome.advice:
             yield Card(label(advice.title, "heading"), CodeView(advice.sql, name=advice.title))
         yield from _method(run)
@@ -128,6 +129,20 @@ class ResultView(QWidget):
         card = Card(row((view, 1), column(export, STRETCH), spacing=0), margins=(18, 14, 8, 12))
         card.setFixedHeight(height)
         return boxed(column(card))
+
+    def _table_card(self, table: Table) -> QWidget:
+        copy = button("Copy as Markdown", "ghost", "copy", partial(self._copy_table, table.title))
+        heading = row(label(table.title, "heading", wrap=False), STRETCH, copy)
+        return Card(heading, FilteredTable(DataTable(table)), spacing=6)
+
+    def _copy_table(self, title: str) -> None:
+        bench, run_id = self._context.bench, self.run.header.id
+
+        def copy(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            Toast(self, "Copied the table as Markdown.")
+
+        Task(self).run(lambda: bench.exports.markdown_table(run_id, title), copy)
 
     def _open_studio(self, name: str) -> None:
         ChartStudio(self._context, self.run, name, self).open()
@@ -156,10 +171,6 @@ def _badges(run: Run) -> Iterator[Badge]:
         yield Badge(f"{passed} of {len(checks)} checks passed", "good" if clean else "neutral")
     if warnings:
         yield Badge(f"{plural(len(warnings), 'warning')} below", "warn")
-
-
-def _table_card(table: Table) -> QWidget:
-    return Card(label(table.title, "heading"), FilteredTable(DataTable(table)))
 
 
 def _method(run: Run) -> Iterator[QWidget]:

@@ -66,6 +66,7 @@ class MainWindow(QMainWindow):
         context.page_wanted.connect(self.open_page)
         context.run_wanted.connect(self._open_run)
         context.wizard_wanted.connect(self.open_wizard)
+        self.gallery.mine.opened.connect(self._open_saved)
         context.rerun_wanted.connect(self._rerun)
         context.run_started.connect(self._follow)
         self.open_page("experiments")
@@ -109,11 +110,20 @@ class MainWindow(QMainWindow):
         page = (in_wizard or self.gallery) if name == "experiments" else getattr(self, name)
         self._show(name, page)
 
-    def open_wizard(self, request: Request, step: WizardStep = WizardStep.QUESTION) -> "Wizard":
+    def open_wizard(
+        self,
+        request: Request,
+        step: WizardStep = WizardStep.QUESTION,
+        *,
+        saved: Path | None = None,
+        to_edit: bool = False,
+    ) -> "Wizard":
         from pgworkbench.gui.wizard.wizard import Wizard
 
         self._drop_wizard()
-        self.wizard = Wizard(self.context, request, step)
+        self.wizard = Wizard(self.context, request, step, saved=saved, to_edit=to_edit)
+        self.wizard.replaced.connect(lambda other: self.open_wizard(other, WizardStep.SERVERS))
+        self.wizard.edit_wanted.connect(lambda edited: self._open_saved(edited, saved, True))
         self.wizard.left.connect(self._leave_wizard)
         self._show("experiments", self.wizard)
         # The charts take a moment to load: better now than when the run begins.
@@ -191,10 +201,14 @@ class MainWindow(QMainWindow):
 
         Task(self).run(read, lambda request: self.open_wizard(request, WizardStep.SERVERS), failed)
 
+    def _open_saved(self, request: Request, path: Path | None, to_edit: bool) -> None:
+        step = WizardStep.DATA if to_edit else WizardStep.QUESTION
+        self.open_wizard(request, step, saved=path, to_edit=to_edit)
+
     def _drop_wizard(self) -> None:
         if wizard := self.wizard:
             self.wizard = None
-            wizard.preflight.abandon()
+            wizard.abandon()
             wizard.deleteLater()
 
     def _leave_wizard(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.stop import Stop
+from pgworkbench.experiments.catalog import WITH_PSQL_SCRIPT
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import choose_folder, choose_save_file
 from pgworkbench.gui.studio.saving import file_stem, write_files
@@ -22,6 +23,7 @@ _FILES = (
     {
         "pgwb": ("&Bundle for others to rerun…", "pgworkbench bundle"),
         "toml": ("Experiment &file…", "Experiment file"),
+        "sql": ("&psql script that repeats it…", "psql script"),
     },
 )
 
@@ -61,6 +63,12 @@ class _ExportMenu(QMenu):
         self._unmasked = self.addAction("&Keep hosts and role names")
         self._unmasked.setObjectName("unmasked")
         self._unmasked.setCheckable(True)
+        self.aboutToShow.connect(self._offer_script)
+
+    def _offer_script(self) -> None:
+        run = self._run()
+        for action in (each for each in self.actions() if each.objectName() == "sql"):
+            action.setVisible(run is not None and run.spec.experiment in WITH_PSQL_SCRIPT)
 
     def _offer(self, name: str, text: str, act: Callable[[Run, bool], None]) -> None:
         def triggered() -> None:

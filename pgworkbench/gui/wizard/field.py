@@ -51,8 +51,8 @@ class Field(QWidget):
         # What the user is typing is never written over, even where it does not parse yet.
         typed = given and draft.given[param.name] is self._typed
         if self._shown is _NOTHING or (not typed and value != self._shown):
-            self._shown = value
             self.editor.show_value(value)
+        self._shown = value
         self.reset.setVisible(given)
         text, role = (str(self.problem), "error") if self.problem else (param.help, "caption")
         self.editor.show_problem(self.problem)

@@ -1,4 +1,4 @@
-"""Step 3: the size, and a field for each parameter."""
+"""A page of the wizard with a field for each of some parameters."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,9 +8,15 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.controls import SCRIPT_FOLDER
+from pgworkbench.domain.experiment.custom_kinds import (
+    CustomVariants,
+    Probes,
+    SessionEvents,
+    Variables,
+)
 from pgworkbench.domain.experiment.kinds import Choice, Flag, ListOf, ServerName
 from pgworkbench.domain.experiment.params import Param
-from pgworkbench.domain.experiment.request import Size
+from pgworkbench.domain.experiment.request import Piece, Size
 from pgworkbench.domain.experiment.sql_kinds import (
     Assignments,
     Scripts,
@@ -19,6 +25,8 @@ from pgworkbench.domain.experiment.sql_kinds import (
     Variants,
 )
 from pgworkbench.domain.records.runs import SERVER
+from pgworkbench.domain.records.tables import Table
+from pgworkbench.experiments.questions.custom.params import DECIDE
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented
 from pgworkbench.gui.kit.feedback import Banner
@@ -27,10 +35,17 @@ from pgworkbench.gui.kit.surfaces import Card, Fold
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard import editors
+from pgworkbench.gui.wizard.custom.decide_editor import DecideEditor
+from pgworkbench.gui.wizard.custom.events_editor import EventsEditor
+from pgworkbench.gui.wizard.custom.probes_editor import ProbesEditor
+from pgworkbench.gui.wizard.custom.try_panel import TryPanel
+from pgworkbench.gui.wizard.custom.variables_editor import VariablesEditor
+from pgworkbench.gui.wizard.custom.variants_editor import CustomVariantsEditor
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.estimate import EstimateCard
 from pgworkbench.gui.wizard.field import LABEL_WIDTH, Field
+from pgworkbench.gui.wizard.forms import Form
 from pgworkbench.gui.wizard.scripts.list_editor import ScriptListEditor
 from pgworkbench.gui.wizard.settings_editor import SettingsEditor
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
@@ -43,34 +58,39 @@ _SIZES = {
 
 
 class ParametersStep(QWidget):
-    def __init__(self, context: AppContext, draft: Draft, preflight: DraftReview) -> None:
+    def __init__(
+        self, context: AppContext, draft: Draft, preflight: DraftReview, form: Form
+    ) -> None:
         super().__init__()
+        self._layout = form
         self._context, self._draft, self._preflight = context, draft, preflight
         self._refusal: WorkbenchError | None = None
         self.sizes = Segmented({s: s.capitalize() for s in Size}, draft.request.size, name="Size")
         self._size_note, self.banner = label(role="caption"), Banner()
         self.title = QLineEdit(draft.request.title, placeholderText=draft.experiment.question)
         self.title.setAccessibleName("Title in the library")
-        self.fields = {p.name: Field(draft, p, self._editor(p)) for p in draft.params}
+        self.fields = {p.name: Field(draft, p, self._editor(p)) for p in form.params}
         usual, advanced = (
-            [self.fields[p.name] for p in draft.params if p.advanced is wanted]
-            for wanted in (False, True)
+            [self.fields[p.name] for p in each] for each in (form.usual, form.advanced)
         )
-        self.advanced = Fold("More options", boxed(column(*advanced, spacing=12)))
-        size = _labelled("Size", self.sizes, (self._size_note, 1))
-        self._form = Card(
-            size,
-            divider(),
-            *usual,
-            _labelled("Title", (self.title, 1), 40),
-            self.advanced,
-            spacing=12,
-            margins=18,
-        )
-        page = scrolled(boxed(column(self._form, STRETCH)))
-        self.setLayout(
-            row((column(self.banner, (page, 1)), 1), EstimateCard(preflight), spacing=14)
-        )
+        more = "Other data, and more options" if form.piece is Piece.DATA else "More options"
+        self.advanced = Fold(more, boxed(column(*advanced, spacing=12)))
+        size = boxed(column(_labelled("Size", self.sizes, (self._size_note, 1)), divider()))
+        title = boxed(column(_labelled("Title", (self.title, 1), 40)))
+        rows = (title, *usual, size) if form.piece else (size, *usual, title)
+        self._form = Card(*rows, self.advanced, spacing=12, margins=18)
+        for each in (size, title):
+            each.setVisible(form.is_last)
+        page = column(self.banner, (scrolled(boxed(column(self._form, STRETCH))), 1))
+        self.trying = TryPanel(context, draft, form.piece) if form.piece else None
+        if self.trying:
+            page.addWidget(self.trying)
+            self.trying.failed.connect(self._point_at)
+            self.trying.tried.connect(self._show_tried)
+        # The builder's SQL needs the room, and nothing tells its cost before it has run.
+        estimate = [] if form.piece else [EstimateCard(preflight)]
+        self.setLayout(row((page, 1), *estimate, spacing=14))
+        draft.edited.connect(self._show_title)
         self.sizes.changed.connect(draft.set_size)
         self.title.textEdited.connect(draft.set_title)
         draft.validated.connect(self._follow)
@@ -88,21 +108,47 @@ class ParametersStep(QWidget):
         # An edit of a preset would overwrite a given value that has not been shown yet.
         self._form.setEnabled(draft.has_values)
         self._size_note.setText(_SIZES[draft.request.size])
-        if any(self.fields[p.name].problem for p in draft.params if p.advanced):
+        if any(self.fields[p.name].problem for p in self._layout.advanced):
             self.advanced.set_open(True)
+        self.advanced.setHidden(all(self.fields[p.name].isHidden() for p in self._layout.advanced))
         self.banner.hide()
         if draft.has_values and (error := self._refusal):
             self._refusal = None
             self.banner.show_message(
                 "bad", f"The run did not start. {error.explanation}", error.hint
             )
-            for field in self.fields.values():
-                field.editor.show_problem(error)
+            self._point_at(error)
         # Such as a key of a file that this experiment does not have.
-        if stray := next((each for each in draft.problems if each.name not in self.fields), None):
+        known = {param.name for param in draft.params}
+        if stray := next((each for each in draft.problems if each.name not in known), None):
             leave_out = ("Leave it out", partial(draft.unset, stray.name))
             is_of_targets = stray.name == SERVER and stray.name not in draft.given
             self.banner.show_error(stray, None if is_of_targets else leave_out)
+
+    def _point_at(self, error: WorkbenchError) -> None:
+        for field in self.fields.values():
+            field.editor.show_problem(error)
+
+    def _show_tried(self, table: Table) -> None:
+        for editor in (field.editor for field in self.fields.values()):
+            if isinstance(editor, ProbesEditor):
+                editor.show_tried(table)
+
+    def _show_title(self) -> None:
+        if self.title.text().strip() != self._draft.request.title:
+            self.title.setText(self._draft.request.title)
+
+    def _custom_editor(self, param: Param[Any]) -> editors.Editor | None:
+        match param.kind:
+            case Variables():
+                return VariablesEditor(is_named=self._layout.names_variables)
+            case Probes():
+                return ProbesEditor(self._draft)
+            case SessionEvents():
+                return EventsEditor()
+            case CustomVariants():
+                return CustomVariantsEditor(self._draft, lambda: self._preflight.suggested_values)
+        return DecideEditor(self._draft) if param is DECIDE else None
 
     def _editor(self, param: Param[Any]) -> editors.Editor:
         match kind := param.kind:
@@ -125,7 +171,7 @@ class ParametersStep(QWidget):
                 return SettingsEditor("parameter", dict)
             case Settings():
                 return SettingsEditor("setting", lambda: self._preflight.suggested_values)
-        return editors.LineEditor(param)
+        return self._custom_editor(param) or editors.LineEditor(param)
 
     def _server_editor(self, param: Param[Any]) -> editors.Editor:
         editor, bench = editors.ChoiceEditor(param, Choice(("",)), typed=True), self._context.bench

@@ -1,7 +1,6 @@
 """The editor of settings and their values."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCompleter, QLineEdit
@@ -13,18 +12,17 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.wizard.editors import Editor
 from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 
-if TYPE_CHECKING:
-    pass
-
 Suggestions = Callable[[], Mapping[str, "SuggestedValues"]]
 
 
 class SettingRow(Editor):
-    def __init__(self, noun: str, suggestions: Suggestions) -> None:
+    def __init__(self, noun: str, suggestions: Suggestions, one_value: bool) -> None:
         super().__init__()
-        self._suggestions, self._offered = suggestions, ""
+        self._suggestions, self._offered, self._one_value = suggestions, "", one_value
         self.name = QLineEdit(placeholderText=noun.capitalize())
-        self.values = QLineEdit(placeholderText="Values, separated by commas")
+        self.values = QLineEdit(
+            placeholderText="Value" if one_value else "Values, separated by commas"
+        )
         self.name.setAccessibleName(noun.capitalize())
         self.values.setAccessibleName("Values")
         self.remove = icon_button("trash", f"Remove this {noun}")
@@ -52,7 +50,9 @@ class SettingRow(Editor):
             "",
             self._offered,
         ):
-            self._offered = text_of(name.strip().lower(), tuple(offer.values))
+            self._offered = text_of(
+                name.strip().lower(), tuple(offer.values[: 1 if self._one_value else None])
+            )
             self.values.setText(self._offered)
         self._describe()
         self.changed()
@@ -64,9 +64,9 @@ class SettingRow(Editor):
 
 
 class SettingsEditor(Editor):
-    def __init__(self, noun: str, suggestions: Suggestions) -> None:
+    def __init__(self, noun: str, suggestions: Suggestions, *, one_value: bool = False) -> None:
         super().__init__()
-        self._noun, self._suggestions = noun, suggestions
+        self._noun, self._suggestions, self._one_value = noun, suggestions, one_value
         self.rows: list[SettingRow] = []
         self._list = column(spacing=6)
         self.add = button(
@@ -84,7 +84,7 @@ class SettingsEditor(Editor):
             self._append(name, values)
 
     def _append(self, name: str, values: tuple[str, ...]) -> SettingRow:
-        new = SettingRow(self._noun, self._suggestions)
+        new = SettingRow(self._noun, self._suggestions, self._one_value)
         new.show_value((name, values))
         new.edited.connect(self.changed)
         new.remove.clicked.connect(lambda: self._drop(new))

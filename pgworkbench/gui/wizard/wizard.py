@@ -1,5 +1,6 @@
 """The frame of the wizard: its list of steps, and Back, Next and Run."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,52 +9,83 @@ from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.experiment.params import ValueProblem
 from pgworkbench.domain.experiment.request import Request
+from pgworkbench.experiments.catalog import find_experiment
+from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented, button, icon_button
-from pgworkbench.gui.kit.dialogs import choose_save_file, show_error
+from pgworkbench.gui.kit.dialogs import choose_save_file, confirm, show_error
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.tasks.task import Task
+from pgworkbench.gui.wizard.custom.saving import EXPERIMENT_FILES, SaveDialog, hand_over
+from pgworkbench.gui.wizard.custom.start_step import StartStep, saved_step
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.draft_review import DraftReview
+from pgworkbench.gui.wizard.forms import Form, builder_forms, plain_forms, saved_forms
 from pgworkbench.gui.wizard.parameters_step import ParametersStep
 from pgworkbench.gui.wizard.question_step import question_step
 from pgworkbench.gui.wizard.review_step import ReviewStep
 from pgworkbench.gui.wizard.servers_step import ServersStep
 from pgworkbench.gui.wizard.steps import WizardStep
+from pgworkbench.workbench.values import examine
 
-_STEPS = list(WizardStep)
 _PATIENCE_MS = 600
 
 
 class Wizard(QWidget):
-    """The pages that lead from a request to a run. `left` asks for the gallery."""
+    """The pages that lead from a request to a run.
 
+    A custom experiment gets the builder's pages. One that was `saved` in a file gets a page of its
+    variables instead, unless it is `to_edit`.
+    """
+
+    # They ask for the gallery, for a wizard of another request, and for the builder of this one.
     left = Signal()
+    replaced = Signal(object)
+    edit_wanted = Signal(object)
 
     def __init__(
-        self, context: AppContext, request: Request, step: WizardStep = WizardStep.QUESTION
+        self,
+        context: AppContext,
+        request: Request,
+        step: WizardStep = WizardStep.QUESTION,
+        *,
+        saved: Path | None = None,
+        to_edit: bool = False,
     ) -> None:
         super().__init__()
-        self._context, self.starting = context, False
-        self.draft = Draft(request, self)
+        self._context, self.starting, self._saved = context, False, saved
+        is_custom = find_experiment(request.experiment).id == custom.ID
+        self._is_builder = is_custom and (to_edit or not saved)
+        self.draft = Draft(with_example_spelt_out(request) if is_custom else request, self)
+        self._first_values = self.draft.given
         self.preflight = DraftReview(context, self.draft, self)
         self.servers = ServersStep(context, self.draft, self.preflight)
-        self.parameters = ParametersStep(context, self.draft, self.preflight)
+        self.forms = {
+            each: ParametersStep(context, self.draft, self.preflight, form)
+            for each, form in self._forms(is_custom).items()
+        }
+        self.parameters = next(iter(self.forms.values()))
         self.review = ReviewStep(self.preflight)
-        experiment, self._pages = self.draft.experiment, QStackedWidget()
-        for page in (question_step(experiment), self.servers, self.parameters, self.review):
+        self.first = self._first_page(is_custom)
+        pages = {WizardStep.QUESTION: self.first, WizardStep.SERVERS: self.servers, **self.forms}
+        pages[WizardStep.REVIEW] = self.review
+        experiment, self._pages, self.order = self.draft.experiment, QStackedWidget(), list(pages)
+        for page in pages.values():
             self._pages.addWidget(page)
+        step = step if step in pages else next(iter(self.forms))
         self.steps = Segmented(
-            {each: f"{n}  {each.value}" for n, each in enumerate(_STEPS, 1)}, step, name="Steps"
+            {each: f"{n}  {each.value}" for n, each in enumerate(pages, 1)}, step, name="Steps"
         )
         self.back = button("Back", icon="chevron-left", on_click=partial(self._move, -1))
         self.next = button("Next", "primary", on_click=self._go_on)
         self.next.setMinimumWidth(110)
         self.save = button("Save as a file", "ghost", "file", self._choose_file)
+        self.keep = button("Save to My experiments", "ghost", "star", self._keep)
         self._why, self._checking = (
             ElidedLabel(role="error"),
             label("Checking…", "muted", wrap=False),
@@ -63,12 +95,14 @@ class Wizard(QWidget):
         self._patience.timeout.connect(self._update)
         self.draft.edited.connect(self._patience.start)
         leave = icon_button("close", "Back to the gallery", self.left.emit)
-        header = PageHeader(
-            experiment.question, f"{experiment.about.topic} · {experiment.id}", [leave]
+        title = (is_custom and request.title) or experiment.question
+        header = PageHeader(title, f"{experiment.about.topic} · {experiment.id}", [leave])
+        foot = row(
+            self.keep, self.save, STRETCH, self._checking, self._why, 8, self.back, self.next
         )
-        foot = row(self.save, STRETCH, self._checking, self._why, 8, self.back, self.next)
         parts = (header, row(self.steps, STRETCH), (self._pages, 1), divider(), foot)
         self.setLayout(column(*parts, margins=(*PAGE_MARGINS[:3], 14)))
+        self.keep.setVisible(is_custom)
         self.steps.changed.connect(self._show_step)
         for source in (
             self.draft.validated,
@@ -83,34 +117,80 @@ class Wizard(QWidget):
 
     @property
     def step(self) -> WizardStep:
-        return _STEPS[self._pages.currentIndex()]
+        return self.order[self._pages.currentIndex()]
 
     def show_error(self, error: WorkbenchError) -> None:
         """Why a run of this draft could not begin."""
-        self.parameters.show_error(error)
+        step = self._step_of(error)
+        self.steps.set_value(step)
+        self.forms[step].show_error(error)
+
+    def abandon(self) -> None:
+        """Stop its work in the background, since it is about to be closed."""
+        self.preflight.abandon()
+        for form in self.forms.values():
+            if form.trying:
+                form.trying.abandon()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.next.setFocus()
 
+    def _forms(self, is_custom: bool) -> dict[WizardStep, Form]:
+        params = self.draft.params
+        if self._is_builder:
+            return builder_forms(params)
+        return saved_forms(params, self.draft.given) if is_custom else plain_forms(params)
+
+    def _first_page(self, is_custom: bool) -> QWidget:
+        if self._is_builder:
+            start = StartStep(self._context, self.draft)
+            start.chosen.connect(self._start_from)
+            return start
+        if is_custom:
+            return saved_step(self.draft.request, lambda: self.edit_wanted.emit(self.draft.request))
+        return question_step(self.draft.experiment)
+
+    def _start_from(self, request: Request) -> None:
+        start = partial(self.replaced.emit, request.with_own({}, self.draft.request.targets))
+        if self.draft.given == self._first_values:
+            start()
+        else:
+            text = "What you have changed in this experiment is lost, unless you have saved it."
+            confirm(self, "Start again from there?", text, "Start again", start, danger=True)
+
+    def _step_of(self, error: WorkbenchError) -> WizardStep:
+        """The page with the field that an error is about, or else the first page of fields."""
+        name = error.name if isinstance(error, ValueProblem) else ""
+        if error.place and not name:
+            is_probe = error.place.script.startswith("probe ")
+            name = custom.PROBES.name if is_probe else error.place.script
+        found = (step for step, form in self.forms.items() if name in form.fields)
+        return next(found, next(iter(self.forms)))
+
     def _show_step(self, step: WizardStep) -> None:
-        self._pages.setCurrentIndex(_STEPS.index(step))
+        self._pages.setCurrentIndex(self.order.index(step))
         self.preflight.want_review(step in (WizardStep.SERVERS, WizardStep.REVIEW))
         self._update()
 
     def _move(self, by: int) -> None:
-        position = _STEPS.index(self.step) + by
+        position = self.order.index(self.step) + by
         if position < 0:
             self.left.emit()
         else:
-            self.steps.set_value(_STEPS[position])
+            self.steps.set_value(self.order[position])
 
     def _update(self) -> None:
         problems, last = self.draft.problems, self.step is WizardStep.REVIEW
         is_waiting = not (self._patience.isActive() or self.preflight.plan or self.preflight.error)
         self._checking.setVisible(is_waiting)
         is_outdated = is_waiting and self.draft.is_validating
-        wrong = self.step is WizardStep.PARAMETERS and bool(problems) and not is_outdated
-        self._why.setText(problems[0].message if wrong else "")
+        # What a later page has yet to give is no error here.
+        reached = self.order[: self.order.index(self.step) + 1]
+        problems = [each for each in problems if self._step_of(each) in reached]
+        shown = self.step in self.forms and bool(problems) and not is_outdated
+        self._why.setText(problems[0].message if shown else "")
+        # In the builder, what mends it may lie on a later page.
+        wrong = shown and not self._is_builder
         self.next.setText(("Queue it" if self._context.running else "Run") if last else "Next")
         focused = self.next.hasFocus() or (
             last
@@ -121,7 +201,8 @@ class Wizard(QWidget):
         if focused:
             # A button that is switched off while the servers are checked loses the focus.
             (self.next if self.next.isEnabled() else self.steps.buttons[self.step]).setFocus()
-        self.save.setEnabled(self.preflight.plan is not None)
+        for each in (self.save, self.keep):
+            each.setEnabled(self.preflight.plan is not None)
 
     def _go_on(self) -> None:
         bench, review, request = self._context.bench, self.preflight.review, self.draft.request
@@ -144,8 +225,21 @@ class Wizard(QWidget):
         show_error(self, error)
 
     def _choose_file(self) -> None:
-        name, kinds = f"{self.draft.experiment.id}.toml", "Experiment files (*.toml)"
-        choose_save_file(self, "Save the experiment", name, kinds, self._save)
+        if self.draft.experiment.id == custom.ID:
+            hand_over(self, self._context, self.draft.request)
+        else:
+            name = f"{self.draft.experiment.id}.toml"
+            choose_save_file(self, "Save the experiment", name, EXPERIMENT_FILES, self._save)
+
+    def _keep(self) -> None:
+        SaveDialog(self, self._context, self.draft.request, self._saved, self._kept).open()
+
+    def _kept(self, request: Request, path: Path) -> None:
+        self._saved = path
+        self.draft.set_title(request.title)
+        self.draft.set(custom.DESCRIPTION.name, request.values[custom.DESCRIPTION.name])
+        self._first_values = self.draft.given
+        Toast(self, "Saved. It now stands in the gallery, under My experiments.")
 
     def _save(self, path: Path) -> None:
         bench, request = self._context.bench, self.draft.request
@@ -153,3 +247,16 @@ class Wizard(QWidget):
             lambda: bench.experiments.save(bench.experiments.plan(request), path),
             lambda _: Toast(self, f"Saved {path.name}."),
         )
+
+
+def with_example_spelt_out(request: Request) -> Request:
+    """A custom request that gives the built-in example's values, if it has none of its own.
+
+    As presets they would all vanish at the first edit.
+    """
+    if not custom.DEFINING.isdisjoint(request.values):
+        return request
+    values, _ = examine(find_experiment(custom.ID), replace(request, values={}))
+    shown = (custom.VARIABLES, custom.SETUP, custom.WORK, custom.PROBES, custom.DECIDE)
+    example = {param.name: values.dumped(param) for param in shown}
+    return replace(request, values={**example, **request.values})

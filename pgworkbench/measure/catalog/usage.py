@@ -1,17 +1,27 @@
 """What a load cost the server beyond time: WAL, temporary files and changed rows."""
 
 import time
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.catalog.flushing import wait_until_readable
 from pgworkbench.measure.session import PgSession
 
-_COUNTERS = """
-    SELECT temp_bytes, current_setting('server_version_num')::int < 150000
-    FROM pg_stat_database WHERE datname = current_database()
-"""
+_TEMP = "SELECT temp_bytes FROM pg_stat_database WHERE datname = current_database()"
+_FPI = "SELECT wal_fpi FROM pg_stat_wal"
+ROWS_CHANGED = Sql("""
+    SELECT coalesce(sum(pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid)
+                        + pg_stat_get_tuples_deleted(c.oid)), 0)::bigint
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'm') AND {which}
+""")
+_VOLATILE = Sql("""
+    SELECT FROM pg_proc WHERE proname = ANY ({names}::name[]) AND provolatile = 'v'
+      AND pronamespace <> 'pg_catalog'::regnamespace
+""")
 _WAL = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint WHERE NOT pg_is_in_recovery()"
 # Another server counts the rows of a foreign table.
 _CHANGES = """
@@ -23,8 +33,6 @@ _CHANGES = """
 _LEAVING = Sql("""
     SELECT FROM pg_stat_activity WHERE application_name = {application} AND pid <> ALL ({ours})
 """)
-# Up to 14, statistics come from a file that may be this old.
-_STALE_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,16 @@ class Usage:
     temp: int | None
 
     def since(self, earlier: "Usage") -> "Usage":
-        return Usage(_growth(earlier.wal, self.wal), _growth(earlier.temp, self.temp))
+        return Usage(growth(earlier.wal, self.wal), growth(earlier.temp, self.temp))
+
+
+@dataclass(frozen=True)
+class WorkCounters:
+    """Running totals: a dataset's changed rows, temporary files, and the server's page images."""
+
+    rows: int
+    temp: int | None
+    fpi: int | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +71,7 @@ class RowChanges:
 
         None after DDL, since a table that is dropped or truncated takes its counts with it.
         """
-        return _growth(earlier.rows, self.rows) if self.tables == earlier.tables else None
+        return growth(earlier.rows, self.rows) if self.tables == earlier.tables else None
 
 
 def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: Stop) -> None:
@@ -69,12 +86,6 @@ def wait_for_exit(session: PgSession, application: str, ours: list[int], stop: S
         stop.sleep(0.01)
 
 
-def wait_for_counters(session: PgSession, stop: Stop) -> None:
-    """Wait until the statistics that backends have handed in can be read."""
-    if session.connection.info.server_version < 150_000:
-        stop.sleep(_STALE_SECONDS)
-
-
 def wal_position(session: PgSession) -> int | None:
     """The WAL insert position in bytes; None on a standby, or if the server refuses."""
     # A query of its own, since a managed server may refuse it.
@@ -82,16 +93,30 @@ def wal_position(session: PgSession) -> int | None:
 
 
 def read_usage(session: PgSession, stop: Stop) -> Usage:
-    wal, found = wal_position(session), session.attempt(_COUNTERS)
+    wal, found = wal_position(session), session.attempt(_TEMP)
     if not found.rows:
         return Usage(wal, None)
-    temp, lags = found.rows[0]
-    if temp and lags:
-        stop.sleep(_STALE_SECONDS)
-        temp = session.query(_COUNTERS)[0][0]
-    return Usage(wal, int(temp))
+    if found.rows[0][0]:
+        wait_until_readable(session, stop)
+    return Usage(wal, int(session.query(_TEMP)[0][0]))
 
 
-def _growth(before: int | None, after: int | None) -> int | None:
+def read_work_counters(session: PgSession, tables: Mapping[str, object]) -> WorkCounters:
+    """Read the counters as they stand. `tables` says whose rows count."""
+    has_view = session.connection.info.server_version >= 140_000
+    temp, images = session.attempt(_TEMP).rows, session.attempt(_FPI).rows if has_view else []
+    return WorkCounters(
+        session.query(ROWS_CHANGED, **tables)[0][0],
+        temp[0][0] if temp else None,
+        images[0][0] if images else None,
+    )
+
+
+def any_may_write(session: PgSession, functions: Collection[str]) -> bool:
+    """Whether a function of one of these names could change rows, as none of PostgreSQL's does."""
+    return bool(functions and session.query(_VOLATILE, names=sorted(functions)))
+
+
+def growth(before: int | None, after: int | None) -> int | None:
     """How much a total grew; None if it is unknown, or if it fell and so was reset."""
     return None if before is None or after is None or after < before else after - before

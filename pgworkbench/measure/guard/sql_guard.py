@@ -101,8 +101,17 @@ class SqlGuard:
             return set()
         return {each.reach for each in self.rules.check_statement(text, place, self._definitions)}
 
-    def run(self, text: str, place: Place, send: Callable[[str], object]) -> None:
-        """Run one statement with `send`, so that what breaks a rule is never committed."""
+    def run(
+        self,
+        text: str,
+        place: Place,
+        send: Callable[[str], object],
+        commit: Callable[[str], object] | None = None,
+    ) -> set[Reach]:
+        """Run one statement with `send`, so that what breaks a rule is never committed.
+
+        `commit` sends the COMMIT of a statement that stood alone. Return how far it goes.
+        """
         reaches, session = self.check(text, place), self.session
         alone, tree = not session.in_transaction, tree_of(text)
         harmless = tree.kind in SESSION_COMMANDS
@@ -114,7 +123,7 @@ class SqlGuard:
             self._check_names(text, place)
         if not self.rules.shared_server or harmless or (alone and Reach.COMMITS in reaches):
             send(text)
-            return
+            return reaches
         if self.confined:
             # Asked now, while a table that the statement drops is still there.
             _ = self._outside
@@ -136,7 +145,8 @@ class SqlGuard:
             send(text)
         else:
             if alone:
-                session.query("COMMIT")
+                (commit or session.query)("COMMIT")
+        return reaches
 
     def judge(self, before: SideEffects, after: SideEffects, place: Place) -> None:
         """Raise InputError if what happened between two readings breaks a rule."""

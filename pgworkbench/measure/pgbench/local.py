@@ -63,7 +63,7 @@ class Invocation:
             words += ["-s", self.scale]
         if load.latencies:
             words += ["-l", "--log-prefix=latency"]
-            if (self.seconds or 0) > _FULLY_LOGGED_SECONDS:
+            if (self.seconds or 0) > _FULLY_LOGGED_SECONDS and not load.stalls:
                 words.append(f"--sampling-rate={_FULLY_LOGGED_SECONDS / (self.seconds or 1):.6f}")
         for number, (script, text) in enumerate(zip(load.scripts, self.texts, strict=True)):
             source = ["-f", f"script{number}.sql"] if text else ["-b", script.builtin]
@@ -171,7 +171,8 @@ class LocalPgbench:
                     "Return fewer rows, use fewer clients, or raise max_memory.",
                 )
             # Read only now, so that parsing takes no CPU from the trial.
-            log = LatencyLog.merged(_read_log(path, stop) for path in folder.glob("latency.*"))
+            logs = folder.glob("latency.*")
+            log = LatencyLog.merged(_read_log(path, invocation.load, stop) for path in logs)
         summary = next(parse_summaries(lines), None)
         return PgbenchResult(status, summary, lines, log, cpu.busiest, cpu.total)
 
@@ -217,8 +218,8 @@ class _CpuMeter:
             self.total = max(sum(used) / elapsed, self.total or 0)
 
 
-def _read_log(path: Path, stop: Stop) -> LatencyLog:
-    log = LatencyLog()
+def _read_log(path: Path, load: Load, stop: Stop) -> LatencyLog:
+    log = LatencyLog(with_stalls=load.stalls)
     with path.open("rb") as file:
         while block := file.read(_LOG_BLOCK):
             stop.check()

@@ -26,12 +26,18 @@ class _Sums:
     total: float = 0.0
     squares: float = 0.0
     buckets: Counter[int] = field(default_factory=Counter)
+    longest: float = 0.0
+    # The longest latency in each tenth of a second since the epoch, by when it was due.
+    slowest: dict[int, float] = field(default_factory=dict)
 
     def add(self, other: "_Sums") -> None:
         self.count += other.count
         self.total += other.total
         self.squares += other.squares
         self.buckets.update(other.buckets)
+        self.longest = max(self.longest, other.longest)
+        for tenth, latency in other.slowest.items():
+            self.slowest[tenth] = max(self.slowest.get(tenth, 0), latency)
 
 
 class LatencyLog:
@@ -40,9 +46,9 @@ class LatencyLog:
     Scripts are numbered from 0; a `script` of None means all of them.
     """
 
-    def __init__(self, since_epoch: float | None = None) -> None:
+    def __init__(self, since_epoch: float | None = None, *, with_stalls: bool = False) -> None:
         """Start an empty log that leaves out the transactions which end before `since_epoch`."""
-        self._since = since_epoch
+        self._since, self._with_stalls = since_epoch, with_stalls
         self._rest = b""
         self._scripts: defaultdict[int, _Sums] = defaultdict(_Sums)
         self.skipped = 0
@@ -102,6 +108,24 @@ class LatencyLog:
         variance = sums.squares / sums.count - (sums.total / sums.count) ** 2
         return math.sqrt(max(variance, 0)) / 1000
 
+    def longest_seconds(self, scripts: Iterable[int]) -> float | None:
+        """The longest latency of these scripts. At a fixed rate it counts from when it was due."""
+        found = [self._scripts[each].longest for each in scripts if each in self._scripts]
+        return max(found) / 1e6 if found else None
+
+    def stalls(self, scripts: Iterable[int]) -> list[tuple[float, float]]:
+        """The longest latency in each tenth of a second since the log `began`, all in seconds.
+
+        It is empty unless the log was made `with_stalls`.
+        """
+        whole = _Sums()
+        for script in self._scripts.keys() & scripts:
+            whole.add(self._scripts[script])
+        return [
+            (max(tenth / 10 - self.began, 0), latency / 1e6)
+            for tenth, latency in sorted(whole.slowest.items())
+        ]
+
     def _sums(self, script: int | None) -> _Sums:
         whole = _Sums()
         for number, sums in self._scripts.items():
@@ -119,9 +143,14 @@ class LatencyLog:
         for script in _tally(scripts):
             times = latency[scripts == script].astype(np.float64)
             buckets = (np.log(np.maximum(times, 1)) / math.log(GROWTH)).astype(np.int64)
-            self._scripts[script].add(
-                _Sums(len(times), float(times.sum()), float((times**2).sum()), _tally(buckets))
-            )
+            sums = _Sums(len(times), float(times.sum()), float((times**2).sum()), _tally(buckets))
+            sums.longest = float(times.max())
+            if self._with_stalls:
+                due = ((ends[scripts == script] - times / 1e6) * 10).astype(np.int64)
+                # In ascending order, so that the longest of each tenth comes last and stays.
+                order = np.argsort(times)
+                sums.slowest = dict(zip(due[order].tolist(), times[order].tolist(), strict=True))
+            self._scripts[script].add(sums)
 
 
 def _rows(lines: bytes) -> _Integers:

@@ -3,7 +3,8 @@
 psql itself is not used: it would follow a \\connect, read any file and start any program.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, takewhile
@@ -95,6 +96,24 @@ class _File:
     has_quit: bool = False
 
 
+class _Variables(UserDict[str, str]):
+    """psql's variables. `refresh` is called before one about the last statement is looked up."""
+
+    def __init__(self, refresh: Callable[[], None]) -> None:
+        super().__init__()
+        self._refresh = refresh
+
+    def __contains__(self, name: object) -> bool:
+        if name in ("ERROR", "SQLSTATE", "ROW_COUNT"):
+            self._refresh()
+        return name in self.data
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self:
+            raise KeyError(name)
+        return self.data[name]
+
+
 class Psql:
     """Interprets one run of a script as psql would. It reads files only below `folder`.
 
@@ -108,7 +127,11 @@ class Psql:
         variables: Mapping[str, str] | None = None,
     ) -> None:
         self._folder, self._session = folder, session
-        self.variables = {**(_built_in(session) if session else {}), **(variables or {})}
+        self.variables = _Variables(self._note_how_it_went)
+        self.variables |= {**(_built_in(session) if session else {}), **(variables or {})}
+        # For whoever holds commands back: it has to run them, since their outcome is needed now.
+        self.catch_up: Callable[[], object] = lambda: None
+        self._last: PsqlCommand | None = None
         self._database = ""
         self._previous: SqlToSend | None = None
         self.wanted_a_file = False
@@ -118,6 +141,19 @@ class Psql:
         """What the script has asked for with ON_ERROR_STOP, if anything."""
         value = self.variables.get("ON_ERROR_STOP")
         return None if value is None else boolean(value or "on")
+
+    @property
+    def needs_each_outcome(self) -> bool:
+        """Whether each command must have run before the next one is asked for."""
+        return not self._autocommits or self._rolls_back_errors or self.stops_at_errors is False
+
+    @property
+    def _autocommits(self) -> bool:
+        return boolean(self.variables.get("AUTOCOMMIT", "on")) is not False
+
+    @property
+    def _rolls_back_errors(self) -> bool:
+        return bool(boolean(self.variables.get("ON_ERROR_ROLLBACK", "off") or "on"))
 
     def codec(self) -> str:
         return self._session.codec if self._session else "utf-8"
@@ -130,7 +166,9 @@ class Psql:
         for step in self._read(_File(enumerate(lines, 1), start, folder, Lexer(self.variables))):
             if isinstance(step, PsqlCommand) and self._session:
                 yield from self._in_savepoint(step, self._session)
-                self._note_how_it_went(step)
+                self._last = step
+                if step.sqlstate:
+                    self.variables["LAST_ERROR_SQLSTATE"] = step.sqlstate
             else:
                 yield step
 
@@ -139,8 +177,8 @@ class Psql:
 
         A statement that fails then leaves its transaction whole.
         """
-        is_wanted = boolean(self.variables.get("ON_ERROR_ROLLBACK", "off") or "on")
-        if not (is_wanted and session.in_transaction) or command.tree.kind == "TransactionStmt":
+        is_wanted = self._rolls_back_errors and session.in_transaction
+        if not is_wanted or command.tree.kind == "TransactionStmt":
             yield command
             return
         yield PsqlCommand("SAVEPOINT pgwb_psql", command.place, command.database)
@@ -149,14 +187,14 @@ class Psql:
             ending = "ROLLBACK TO" if command.sqlstate else "RELEASE"
             yield PsqlCommand(f"{ending} pgwb_psql", command.place, command.database)
 
-    def _note_how_it_went(self, command: PsqlCommand) -> None:
-        self.variables |= {
-            "ERROR": "true" if command.sqlstate else "false",
-            "SQLSTATE": command.sqlstate or _SUCCESS,
-            "ROW_COUNT": str(command.row_count),
-        }
-        if command.sqlstate:
-            self.variables["LAST_ERROR_SQLSTATE"] = command.sqlstate
+    def _note_how_it_went(self) -> None:
+        self.catch_up()
+        if command := self._last:
+            self.variables |= {
+                "ERROR": "true" if command.sqlstate else "false",
+                "SQLSTATE": command.sqlstate or _SUCCESS,
+                "ROW_COUNT": str(command.row_count),
+            }
 
     def _read(self, file: _File) -> Iterator[PsqlStep]:
         for number, line in file.lines:
@@ -179,9 +217,10 @@ class Psql:
 
     def _send(self, query: SqlToSend, file: _File) -> Iterator[PsqlCommand]:
         self._previous, command = query, self._command(query, file)
-        tree = command.tree
+        # The test spares a script of many short statements the parser.
+        tree = command.tree if "copy" in query.text.lower() else None
         yield from self._begin_unasked(command)
-        if tree.kind == "CopyStmt" and tree["is_from"] and not tree["filename"]:
+        if tree and tree.kind == "CopyStmt" and tree["is_from"] and not tree["filename"]:
             rows = takewhile(lambda row: row.rstrip("\r\n") != "\\.", (r for _, r in file.lines))
             blocks = iter(lambda: "".join(islice(rows, _ROWS_IN_A_BLOCK)), "")
             codec = self.codec()
@@ -194,7 +233,7 @@ class Psql:
 
     def _begin_unasked(self, command: PsqlCommand) -> Iterator[PsqlCommand]:
         """With AUTOCOMMIT off, yield the BEGIN that psql sends for whatever allows one."""
-        if boolean(self.variables.get("AUTOCOMMIT", "on")) is False and self._session:
+        if not self._autocommits and self._session:
             tree = command.tree
             stands_alone = tree.kind in _OUTSIDE_TRANSACTIONS or tree["concurrent"]
             if not (self._session.in_transaction or stands_alone):
@@ -345,6 +384,8 @@ def _placed(
     try:
         yield from pieces
     except InputError as error:
+        if error.place:
+            raise
         raise InputError(error.message, error.hint, place=place) from None
 
 

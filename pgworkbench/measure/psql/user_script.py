@@ -1,9 +1,10 @@
 """Running a set-up or a reset of the user's, as psql would with ON_ERROR_STOP."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from pgworkbench.domain import sqlstates
@@ -14,6 +15,7 @@ from pgworkbench.measure.psql.reader import Connect, Psql, PsqlCommand, PsqlStep
 from pgworkbench.measure.psql.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.effects import is_vacuum_of_everything
+from pgworkbench.sql.psql_variables import BUILT_IN, unknown_variable, uses_in
 from pgworkbench.sql.rules import Rules
 from pgworkbench.sql.statements import QUERIES
 from pgworkbench.system.folders import lies_in
@@ -44,32 +46,69 @@ def run_script(script: Script, guard: SqlGuard, send: Send, folder: Path | None 
     `send` runs a statement in the guard's session.
     """
     session = guard.session
-    psql = Psql(folder, session)
+    psql = Psql(folder, session, script.variables)
     scratch = "" if guard.confined else session.connection.info.dbname
     stand_in = StandIn(script_outline(script, folder), scratch)
     ran = Ran(stand_in.settings)
     for command in _commands(stand_in.steps(_steps(psql, script, folder), is_dump=False)):
         try:
             if guard.confined and is_vacuum_of_everything(command.tree):
-                # As it stands, it would work on the user's own tables too.
-                if tables := session.query(_SCRATCH_TABLES)[0][0]:
-                    session.execute_alone(f"{command.text} {tables}")
+                if text := on_scratch_tables(command, session):
+                    session.execute_alone(text)
             else:
                 run_command(command, guard, send)
         except QueryError as error:
-            lines = command.text.count("\n", 0, max((error.position or 1) - 1, 0))
-            problem = refusal(error, replace(command.place, line=command.place.line + lines))
-            if not isinstance(problem, InputError):
-                raise
-            if psql.stops_at_errors is False:
-                ran.failures.append(problem)
-            elif psql.stops_at_errors or not _drops_nothing(command, error, session):
-                raise problem from None
+            ran.failures += passed_over(error, command, psql, session)
     # As psql would not: a forgotten COMMIT must not leave the trials an empty schema.
     if session.in_transaction:
         ran.forgot_to_commit = has_uncommitted_writes(session)
         session.query("COMMIT")
     return ran
+
+
+def commands_of(psql: Psql, script: Script, folder: Path | None) -> Iterator[PsqlCommand]:
+    """The commands of a script that has to stay in its session. Run each before the next."""
+    for step in _steps(psql, script, folder):
+        if isinstance(step, Connect):
+            message = "\\connect cannot be followed: this stays in its session."
+            raise InputError(message, "Leave it out.", place=step.place)
+        yield from _commands([step])
+
+
+def on_scratch_tables(command: PsqlCommand, session: PgSession) -> str:
+    """A VACUUM of everything, kept from the user's own tables. Empty if no other is left."""
+    tables = session.query(_SCRATCH_TABLES)[0][0]
+    return f"{command.text} {tables}" if tables else ""
+
+
+def passed_over(
+    error: QueryError, command: PsqlCommand, psql: Psql, session: PgSession
+) -> list[InputError]:
+    """Raise a command's error with its line, unless the script goes on after it.
+
+    Return it if the script asked to go on, and nothing if it is no failure at all.
+    """
+    problem = placed(error, command.text, command.place, psql.variables)
+    if not isinstance(problem, InputError):
+        raise error
+    if psql.stops_at_errors is False:
+        return [problem]
+    if psql.stops_at_errors or not _drops_nothing(command, error, session):
+        raise problem from None
+    return []
+
+
+def placed(
+    error: QueryError, text: str, start: Place, variables: Collection[str]
+) -> QueryError | InputError:
+    """The error of a statement that begins at `start`, at the line that the server points to."""
+    position = max((error.position or 1) - 1, 0)
+    place = replace(start, line=start.line + text.count("\n", 0, position))
+    if error.sqlstate == sqlstates.SYNTAX_ERROR:
+        for use in uses_in(text):
+            if use.start == position:
+                return unknown_variable(use.name, set(variables) - BUILT_IN, place)
+    return refusal(error, place)
 
 
 def has_uncommitted_writes(session: PgSession) -> bool:
@@ -78,23 +117,37 @@ def has_uncommitted_writes(session: PgSession) -> bool:
 
 def run_command(command: PsqlCommand, guard: SqlGuard, send: Send, *, guarded: bool = True) -> None:
     """Run one command, and fill in its result, row count and SQLSTATE."""
-
-    def run(text: str) -> None:
-        if command.rows:
-            guard.session.copy_in(text, command.rows)
-        elif command.wants_result:
-            command.result = guard.session.texts(text)
-        else:
-            send(text)
-        command.row_count = guard.session.row_count
-
-    if command.tree.kind == "CopyStmt" and not (command.rows or command.tree["filename"]):
-        return  # It would only print rows.
-    try:
+    if prints_rows(command):
+        return
+    run = partial(carry_out, command, guard.session, send)
+    with noting_failure(command):
         if guarded:
             guard.run(command.text, command.place, run)
         else:
             run(command.text)
+
+
+def prints_rows(command: PsqlCommand) -> bool:
+    """Whether it is a COPY … TO STDOUT."""
+    return command.tree.kind == "CopyStmt" and not (command.rows or command.tree["filename"])
+
+
+def carry_out(command: PsqlCommand, session: PgSession, send: Send, text: str) -> None:
+    """Send `text` for a command, with its rows, and fill in its result and row count."""
+    if command.rows:
+        session.copy_in(text, command.rows)
+    elif command.wants_result:
+        command.result = session.texts(text)
+    else:
+        send(text)
+    command.row_count = session.row_count
+
+
+@contextmanager
+def noting_failure(command: PsqlCommand) -> Iterator[None]:
+    """Fill in the command's SQLSTATE if the block fails."""
+    try:
+        yield
     except (InputError, QueryError) as error:
         command.sqlstate = error.sqlstate or sqlstates.INSUFFICIENT_PRIVILEGE
         raise
@@ -105,7 +158,8 @@ def check_script(script: Script, guard: SqlGuard, folder: Path | None = None) ->
     if guard.rules == Rules() and "\\" not in script.sql:
         return
     stand_in = StandIn(script_outline(script, folder))
-    for command in _commands(stand_in.steps(_steps(Psql(folder), script, folder), is_dump=False)):
+    steps = _steps(Psql(folder, variables=script.variables), script, folder)
+    for command in _commands(stand_in.steps(steps, is_dump=False)):
         # Its VACUUM of everything will be given the scratch tables.
         if not (guard.confined and is_vacuum_of_everything(command.tree)):
             guard.check(command.text, command.place)
@@ -128,7 +182,9 @@ def check_plannable(script: Script, session: PgSession) -> None:
 
 def script_outline(script: Script, folder: Path | None) -> Outline:
     # Only a backslash command can connect.
-    return outline_of(_steps(Psql(folder), script, folder)) if "\\" in script.sql else Outline()
+    if "\\" not in script.sql:
+        return Outline()
+    return outline_of(_steps(Psql(folder, variables=script.variables), script, folder))
 
 
 @lru_cache(maxsize=16)

@@ -2,12 +2,10 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from pgworkbench.domain.errors import InputError, InvalidTrial, WorkbenchError
 from pgworkbench.domain.records.evidence import LoadHost
@@ -16,9 +14,10 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult, Route, read_output
 from pgworkbench.measure.pgbench.log import LatencyLog
-from pgworkbench.measure.pgbench.output import ProgressLine, Summary, parse_summaries
+from pgworkbench.measure.pgbench.output import ProgressLine, parse_summaries
 from pgworkbench.measure.pgbench.remote.hosts import Host, Shell
 from pgworkbench.measure.pgbench.remote.script import Transcript, host_script
+from pgworkbench.measure.pgbench.together import SummedTicks, merged_summary
 from pgworkbench.servers import protections
 from pgworkbench.servers.client_tools import without_files
 
@@ -77,7 +76,7 @@ class RemotePgbench:
         stop: Stop,
     ) -> PgbenchResult:
         shares = list(zip(self._hosts, split(invocation, len(self._hosts)), strict=False))
-        parts = _run_together(shares, route, _Summed(len(shares), on_tick).add, stop)
+        parts = _run_together(shares, route, SummedTicks(len(shares), on_tick).add, stop)
         if lost := [part.host.name for part in parts if part.transcript.status is None]:
             message = f"The load host {lost[0]} was lost."
             if self._lost == lost[0]:
@@ -89,7 +88,7 @@ class RemotePgbench:
         known = [summary for summary in summaries if summary]
         return PgbenchResult(
             status=max(abs(part.transcript.status or 0) for part in parts),
-            summary=_merged(known) if len(known) == len(parts) else None,
+            summary=merged_summary(known) if len(known) == len(parts) else None,
             lines=[line for part in parts for line in part.lines],
             log=LatencyLog.merged(part.transcript.log for part in parts),
             hosts=tuple(map(self._seen, parts)),
@@ -113,38 +112,6 @@ def split(invocation: Invocation, hosts: int) -> Iterator[Invocation]:
         yield replace(
             invocation, load=share, seed=invocation.seed and invocation.seed + number * 10**9
         )
-
-
-class _Summed:
-    """Adds up the hosts' TPS for each second, and reports it once every host has."""
-
-    def __init__(self, hosts: int, on_tick: Callable[[ProgressLine], None]) -> None:
-        self._hosts, self._on_tick, self._lock = hosts, on_tick, threading.Lock()
-        self._seconds: dict[int, list[float]] = defaultdict(list)
-
-    def add(self, tick: ProgressLine) -> None:
-        with self._lock:
-            self._seconds[second := round(tick.seconds)].append(tick.tps)
-            if len(self._seconds[second]) == self._hosts:
-                self._on_tick(ProgressLine(second, sum(self._seconds.pop(second))))
-
-
-def _merged(summaries: Sequence[Summary]) -> Summary:
-    def mean(field: str) -> float | None:
-        found = [(getattr(each, field), each.transactions) for each in summaries]
-        known = [(value, weight) for value, weight in found if value is not None and weight]
-        return fmean(*zip(*known, strict=True)) if known else None
-
-    return Summary(
-        tps=sum(each.tps or 0 for each in summaries),
-        latency_ms=mean("latency_ms"),
-        lag_ms=mean("lag_ms"),
-        aborted=any(each.aborted for each in summaries),
-        transactions=sum(each.transactions for each in summaries),
-        failed=sum(each.failed for each in summaries),
-        retried=sum(each.retried for each in summaries),
-        skipped=sum(each.skipped for each in summaries),
-    )
 
 
 def _check_protections(host: Host, route: Route, stop: Stop) -> None:

@@ -1,0 +1,1 @@
+"""Will this migration block my traffic?"""

@@ -1,0 +1,138 @@
+"""What a migration does to the traffic, statement by statement."""
+
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+
+import msgspec
+from msgspec import structs
+
+from pgworkbench.analysis.report.charting import bar_chart
+from pgworkbench.analysis.report.overlays import overlay_chart
+from pgworkbench.analysis.report.wording import listing
+from pgworkbench.analysis.statistics.estimates import (
+    first_server,
+    narrowed,
+    note,
+    spelt,
+    valid_trials,
+    value,
+)
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.records.charts import LineChart
+from pgworkbench.domain.records.outcome import Outcome
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.series import READ_STALL_SERIES, WRITE_STALL_SERIES, SeriesKind
+from pgworkbench.domain.records.statement_traces import StatementTrace
+from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Table
+from pgworkbench.domain.units import Unit, some_of
+from pgworkbench.domain.workload.session_events import EventEnding
+from pgworkbench.experiments.questions.migration_check import params
+from pgworkbench.experiments.shared.stalls import LONGEST_STALL
+
+# The keys of a trial's notes.
+TRACES, ENDING = "traces", "ending"
+
+_READS_AND_WRITES, _WRITES = "reads and writes", "writes"
+_BLOCKS = {
+    "AccessExclusiveLock": _READS_AND_WRITES,
+    "ExclusiveLock": _WRITES,
+    "ShareRowExclusiveLock": _WRITES,
+    "ShareLock": _WRITES,
+}
+_SITUATIONS = {
+    params.ALONE: "alone",
+    params.QUEUED: "behind an open transaction",
+    params.WITH_TIMEOUT: "with lock_timeout",
+}
+_ENDINGS = {
+    EventEnding.CANCELLED: "cancelled at the trial's end",
+    EventEnding.GAVE_UP: "it gave up",
+}
+_LONGEST_SQL = 200
+
+
+def report(run: Run, values: Values) -> Outcome:
+    ways = list(params.ways(values))
+    by_situation = [narrowed(run, situation=situation) for situation in values[params.SITUATION]]
+    traces = (trace for case in range(len(run.spec.cases)) for trace in _traces(run, case))
+    blocked = {_BLOCKS.get(lock.mode) for trace in traces for lock in trace.locks}
+    kinds = [WRITE_STALL_SERIES, *([READ_STALL_SERIES] if _READS_AND_WRITES in blocked else [])]
+    title = "Longest stall of the traffic"
+    charts = [
+        bar_chart(run, LONGEST_STALL, along=params.SITUATION.name, title=title),
+        *(_course(each, kind) for each in by_situation for kind in kinds),
+    ]
+    return Outcome(
+        conclusion=" ".join(_sentences(run, values)),
+        charts=tuple(filter(None, charts)),
+        tables=(_statements_table(run, ways),),
+    )
+
+
+def _course(run: Run, kind: SeriesKind) -> LineChart | None:
+    """The waits over time in one situation."""
+    situation = str(run.spec.axis(params.SITUATION.name).levels[0])
+    if not (chart := overlay_chart(run, kind)):
+        return None
+    name = f"{chart.name}-{situation}".replace(" ", "-")
+    return structs.replace(chart, name=name, title=f"{kind.label}: {situation}")
+
+
+def _traces(run: Run, case: int) -> list[StatementTrace]:
+    return msgspec.convert(note(run, case, TRACES), list[StatementTrace])
+
+
+def _sentences(run: Run, values: Values) -> Iterator[str]:
+    for way in params.ways(values):
+        cases = [first_server(run, way=way, situation=each)[0] for each in values[params.SITUATION]]
+        yield f"The {way} {_what_it_does(_traces(run, cases[0]))}."
+        yield f"Its longest stall is {listing([_stall(run, case) for case in cases])}."
+
+
+def _what_it_does(traces: Sequence[StatementTrace]) -> str:
+    locks = [lock for trace in traces for lock in trace.locks]
+    rewritten = list(dict.fromkeys(table for trace in traces for table in trace.rewrites))
+    said = "takes no table lock that blocks reads or writes"
+    for blocked in (_WRITES, _READS_AND_WRITES):
+        if tables := [lock.relation for lock in locks if _BLOCKS.get(lock.mode) == blocked]:
+            said = f"locks {some_of(list(dict.fromkeys(tables)), 3)} against {blocked}"
+    return f"{said}, and rewrites {some_of(rewritten, 3)}" if rewritten else said
+
+
+def _stall(run: Run, case: int) -> str:
+    endings = {trial.notes[ENDING] for trial in valid_trials(run, case)}
+    remarks = [f"({words})" for ending, words in _ENDINGS.items() if ending in endings]
+    situation = _SITUATIONS[str(run.spec.cases[case][params.SITUATION.name])]
+    return " ".join([spelt(run, case, LONGEST_STALL), situation, *remarks])
+
+
+def _statements_table(run: Run, ways: Sequence[str]) -> Table:
+    rows = []
+    for way in ways:
+        cases = first_server(run, way=way)
+        case = min(cases, key=lambda c: run.spec.cases[c][params.SITUATION.name] != params.ALONE)
+        for number, trace in enumerate(_traces(run, case), 1):
+            blocked = {_BLOCKS.get(lock.mode) for lock in trace.locks}
+            cells: list[Cell] = [
+                *([way] if ways[1:] else []),
+                trace.line,
+                shorten(trace.sql, _LONGEST_SQL, placeholder=" …"),
+                value(run, case, params.STATEMENT_SECONDS, str(number)),
+                next((each for each in (_READS_AND_WRITES, _WRITES) if each in blocked), "nothing"),
+                some_of(trace.rewrites) or "no",
+                some_of([f"{_spelt(lock.mode)} on {lock.relation}" for lock in trace.locks])
+                or "none",
+            ]
+            rows.append((f"{way}/{number}", cells))
+    columns: list[Column | str] = [
+        *(["Way"] if ways[1:] else []),
+        *(Column("Line", kind=ColumnKind.ID), "Statement", Column("Time", Unit.SECONDS)),
+        *("Blocks", "Rewrites", "Locks held"),
+    ]
+    return structs.replace(Table.keyed("Statements and their locks", columns, rows), leads=True)
+
+
+def _spelt(mode: str) -> str:
+    """A lock's mode as SQL spells it: ACCESS EXCLUSIVE."""
+    return " ".join(re.findall("[A-Z][a-z]+", mode)[:-1]).upper()

@@ -1,0 +1,1 @@
+"""The pages and editors with which a user builds their own experiment."""
