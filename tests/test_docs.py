@@ -75,3 +75,11 @@ def test_the_architecture_names_only_files_and_types_that_exist():
     types = {found[0] for name in names if (found := re.match(r"[A-Z][a-z]\w+", name))}
     assert "TargetServer" in types
     assert (lost, types - set(re.findall(r"^class (\w+)", code, re.MULTILINE))) == ([], set())
+
+
+def test_the_custom_example_runs_as_it_is_printed(bench, database, tmp_path):
+    (text,) = re.findall(r"```toml\n(.*?)```", text_of("custom.md"), re.DOTALL)
+    (path := tmp_path / "post.toml").write_text(text)
+    run = run_experiment(bench, path, database, rounds=1, tasks=1000)
+    alone, beside = figures(run, "size").values()
+    assert beside > 1.5 * alone
