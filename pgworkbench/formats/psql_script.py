@@ -50,6 +50,13 @@ _PAUSE = r"""\if :{?pause}
 \else
 \echo 'Going on without it, so what follows is not this case. To wait here: -v pause=1'
 \endif"""
+# Outside a transaction block, both times are those of this very statement.
+_COMMIT_IF_OPEN = r"""SELECT now() <> statement_timestamp() AS pgwb_is_open \gset
+\if :pgwb_is_open
+COMMIT;
+\endif"""
+# Without a superuser it would warn of each catalog.
+_ANALYZE = "SET client_min_messages = error;\nANALYZE;\nRESET client_min_messages;"
 _BEGIN_TIMING = r"SELECT clock_timestamp() AS pgwb_began \gset"
 _END_TIMING = r"""SELECT :pgwb_seconds + extract(epoch FROM clock_timestamp() - :'pgwb_began')
     AS pgwb_seconds \gset"""
@@ -129,13 +136,13 @@ class _CaseScript:
             match step:
                 case Script():
                     yield "SELECT setseed(0.5) AS pgwb_seeded \\gset"
-                    yield _as_psql(step)
+                    yield from (_as_psql(step), _COMMIT_IF_OPEN)
                 case Sql() | str():
                     yield f"{render(step, {})};"
                 case steps.Vacuum():
                     yield f"VACUUM ({step.options}) {', '.join(step.tables)};"
                 case steps.Analyze():
-                    yield "ANALYZE;"
+                    yield _ANALYZE
 
     def _work(self, work: Work) -> Iterator[str]:
         yield "\\set pgwb_seconds 0"
@@ -149,7 +156,8 @@ class _CaseScript:
                 yield _as_psql(work.before_step)
             for event in (each for each in work.events if (each.at_step or 1) == step):
                 yield from (_beside(event), _PAUSE)
-            yield from (_BEGIN_TIMING, _as_psql(work.script), _END_TIMING, _RECONNECT)
+            yield from (_BEGIN_TIMING, _as_psql(work.script), _COMMIT_IF_OPEN)
+            yield from (_END_TIMING, _RECONNECT)
             due = [each for each in work.probes if step == work.steps or each.every != "end"]
             yield from self._probes(f"after step {step}", due, step)
         yield _echo("The time of the work, in seconds:") + " :pgwb_seconds"

@@ -33,10 +33,11 @@ CATALOG = Sql("nspname = 'pg_catalog' AND NOT relisshared")
 NAMED = Sql("relname = ANY ({names}::name[]) AND nspname <> 'information_schema'")
 
 
-# The tables with their TOAST, and their indexes.
+# The tables with their TOAST and their partitions, and their indexes. NULL where there is none.
 TABLES_AND_INDEXES = Sql("""
-    SELECT coalesce(sum(pg_table_size(c.oid)), 0)::bigint,
-           coalesce(sum(pg_indexes_size(c.oid)), 0)::bigint
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND {which}
+    WITH RECURSIVE found AS (
+        SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE relkind IN ('r', 'p', 'm') AND relpersistence <> 't' AND {which}
+        UNION SELECT inhrelid FROM pg_inherits JOIN found ON inhparent = found.oid)
+    SELECT sum(pg_table_size(oid))::bigint, sum(pg_indexes_size(oid))::bigint FROM found
 """)

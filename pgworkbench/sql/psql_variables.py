@@ -138,3 +138,16 @@ def unknown_variable(name: str, known: Collection[str], place: Place) -> InputEr
         f"{suggest(name, known)} Give it one, or take the colon away.".strip(),
         place=place,
     )
+
+
+def not_in_quotes(name: str) -> str:
+    """The way out for a variable that stands where psql does not look for it."""
+    return (
+        f"As in psql, none is filled in between quotes or $$. For a string, write :'{name}'. For a "
+        f"DO block, first SET my.{name} = :'{name}', and read current_setting('my.{name}') in it."
+    )
+
+
+def variable_at(text: str, position: int) -> str:
+    """The name of the variable that is written there, whether or not psql would fill it in."""
+    return found["name"] if (found := _USE.match(text, position)) else ""

@@ -35,7 +35,7 @@ def reduced(request: Request, piece: Piece) -> Request:
         ]
         values |= {"measured": params.FIXED, "work": "SELECT", "variants": variants}
         values |= {"scripts": [], "events": [], "before_step": ""}
-    return replace(request, values=values)
+    return replace(request, values=values, is_partial=True)
 
 
 def cases_for(plan: Plan, piece: Piece) -> list[CaseSpec]:

@@ -57,6 +57,7 @@ def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[Va
         any(sandboxes),
         len(request.targets),
         source=request.source,
+        is_partial=request.is_partial,
     )
     given: dict[str, object] = {}
     unknown: dict[str, object] = {}

@@ -8,7 +8,7 @@ from pgworkbench.domain.records.servers import Target
 from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.formats.run_json import run_document
 from pgworkbench.workbench.bench import Workbench
-from tests.support.custom import TABLE, chart, custom, file_of, samples
+from tests.support.custom import TABLE, chart, custom, file_of, only_trial, samples
 from tests.support.experiments import figures, plan_of, run_experiment, traces, warning_codes
 from tests.support.gate import during_trial
 
@@ -124,7 +124,7 @@ def test_a_bundle_is_repeated_from_what_it_holds(bench, cli, tmp_path):
 )
 def test_set_overrides_one_variable(bench, name, raw, wanted):
     given = {"size": [1, 2], "cols": "a, b", "n": 1}
-    plan = plan_of(bench, "custom", work="SELECT", variables=given, **{name: raw})
+    plan = plan_of(bench, "custom", work="SELECT :size, :n", variables=given, **{name: raw})
     assert plan.values.by_name["variables"] == given | {"size": (1, 2)} | wanted
 
 
@@ -155,6 +155,9 @@ def event(more):
         ("[variables]\na = 1\nrounds = 2\n" + WORK, 3, "which is a parameter"),
         ("[variables]\nstep = 2\n" + WORK, 2, "set by pgworkbench"),
         ("[variables]\nid = 2\n[work]\nsql = '\\set id 3'", 4, "also a variable"),
+        ("[variables]\nage = [1, 2]\n[work]\nsql = \"SELECT ':age days'\"", 2, "No SQL uses :age"),
+        ("[variables]\nn = 1\n[work]\nsql = 'DO $$ BEGIN PERFORM :n; END $$'", 4, "not filled in"),
+        ("[work]\nsql = 'load.sql'", 2, "the name of a file"),
         (WORK + probe("SELECT 'a'::text AS n"), 4, "is of type text"),
         (WORK + probe("SELECT generate_series(1, 3) AS n"), 4, "returns 3 rows"),
         (WORK + probe("SELECT 1 + 1"), 4, "has no name"),
@@ -192,6 +195,35 @@ def test_a_fault_is_named_with_its_file_and_line_before_any_trial(
     assert f"post.toml, line {line + 1}: " in str(refused.value)
     assert words in str(refused.value)
     assert bench.runs.list() == []
+
+
+def test_other_factors_are_compared_at_each_level_of_a_numeric_variable(bench, database):
+    run = custom(
+        bench,
+        database,
+        variables={"kind": ["int", "bigint"], "k": [1, 1000]},
+        work="CREATE TABLE u AS SELECT CAST(id AS :kind) FROM t LIMIT :k",
+    )
+    compared = {(c.baseline, c.candidate) for c in run.outcome.comparisons}
+    assert compared == {(0, 2), (1, 3)}
+    assert {"seconds-by-k", "wal_bytes-by-k", "rows-by-k"} <= set(run_document(run)["charts"])
+
+
+def test_sizes_take_in_partitions_and_are_absent_where_no_table_is_named(bench, database):
+    database.run("""CREATE TABLE p (id int) PARTITION BY LIST (id);
+        CREATE TABLE p1 PARTITION OF p DEFAULT; INSERT INTO p VALUES (1);
+        CREATE VIEW v AS TABLE p""")
+    sizes = [
+        only_trial(custom(bench, database, setup="", data="existing", work=work)).get("table_bytes")
+        for work in ("TABLE p", "TABLE v")
+    ]
+    assert sizes == [8192, None]
+
+
+def test_the_guard_leaves_no_setting_in_a_transaction_of_the_work(bench, database):
+    work = """BEGIN; SET LOCAL jit = on; UPDATE t SET n = 1;
+        UPDATE t SET n = 2 WHERE current_setting('jit')::bool; COMMIT"""
+    assert only_trial(custom(bench, database, work=work))["rows"] == 2000
 
 
 def test_a_colon_that_is_sql_is_no_variable(bench, database):

@@ -4,7 +4,7 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.table_text import text_rows
-from tests.support.custom import TABLE
+from tests.support.custom import TABLE, only_trial
 from tests.support.experiments import figures, plan_of, run_experiment, traces
 
 TINY = {"situation": "alone", "alternative": "", "rounds": 1, "duration": 1}
@@ -35,13 +35,118 @@ def test_each_statement_has_the_locks_and_rewrites_of_the_manual(bench, database
         ("1", "reads and writes", "no", "ACCESS EXCLUSIVE on t"),
         ("2", "reads and writes", "t", "ACCESS EXCLUSIVE on t"),
         ("3", "nothing", "no", "SHARE UPDATE EXCLUSIVE on t"),
-        ("4", "reads and writes", "no", "ACCESS EXCLUSIVE on t_pkey, SHARE on t"),
+        ("4", "reads and writes", "no", "ACCESS EXCLUSIVE on t_pkey; SHARE on t"),
         ("5", "nothing", "no", "none"),
         ("6", "writes", "no", "SHARE ROW EXCLUSIVE on t"),
         ("7", "writes", "no", "SHARE ROW EXCLUSIVE on t"),
         ("8", "nothing", "no", "none"),
     ]
     assert all(row[2] > 0 for row in table.rows)
+
+
+def locks_of(run):
+    (table,) = run.outcome.tables
+    return [tuple(row[-2:]) for row in text_rows(table)]
+
+
+def test_what_the_migration_made_counts_once_others_can_see_it(bench, database):
+    run = check(
+        bench,
+        database,
+        """BEGIN; CREATE TABLE u (LIKE t INCLUDING ALL); ALTER TABLE u ALTER n TYPE bigint;
+        DROP TABLE t; ALTER TABLE u RENAME TO t; COMMIT;
+        ALTER TABLE t ALTER n TYPE int;
+        REINDEX TABLE CONCURRENTLY t;
+        REINDEX INDEX u_pkey;""",
+    )
+    assert locks_of(run)[2] == ("no", "ACCESS SHARE on t")
+    assert locks_of(run)[-3:] == [
+        ("t", "ACCESS EXCLUSIVE on t"),
+        ("no", "SHARE UPDATE EXCLUSIVE on t"),
+        ("no", "ACCESS EXCLUSIVE on u_pkey; SHARE on t"),
+    ]
+
+
+def test_the_briefest_lock_of_a_statement_that_commits_by_itself_is_seen(bench, database):
+    run = check(
+        bench,
+        database,
+        """SET lock_timeout = '1ms';
+        ALTER TABLE p DETACH PARTITION p1 CONCURRENTLY;
+        DROP INDEX CONCURRENTLY by_n;
+        VACUUM p1;
+        VACUUM FULL p1;
+        DO $$ BEGIN COMMIT; LOCK t IN SHARE MODE; COMMIT; LOCK t; COMMIT; END $$;
+        ALTER SEQUENCE s RESTART;
+        ALTER VIEW v RENAME TO w;""",
+        setup=f"""{TABLE}; CREATE INDEX by_n ON t (n); CREATE SEQUENCE s; CREATE VIEW v AS TABLE t;
+        CREATE TABLE p (id int) PARTITION BY LIST (id);
+        CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)""",
+    )
+    assert locks_of(run)[1:] == [
+        ("no", "ACCESS EXCLUSIVE on p1; SHARE UPDATE EXCLUSIVE on p"),
+        ("no", "SHARE UPDATE EXCLUSIVE on t"),
+        ("no", "SHARE UPDATE EXCLUSIVE on p1"),
+        ("p1", "ACCESS EXCLUSIVE on p1"),
+        ("no", "ACCESS EXCLUSIVE on t"),
+        ("no", "SHARE ROW EXCLUSIVE on s"),
+        ("no", "ACCESS EXCLUSIVE on v"),
+    ]
+    assert "p1, t, v against reads and writes, and s against writes" in run.outcome.conclusion
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        'ALTER TABLE "a: t" RENAME TO u',
+        'DROP TABLE "a: t"',
+        'ALTER TABLE "a: t" RENAME "it\'s" TO id',
+        'ALTER TABLE "a: t" ALTER "it\'s" TYPE uuid USING md5("it\'s"::text)::uuid',
+    ],
+)
+def test_made_traffic_waits_also_for_what_then_is_gone(bench, database, change):
+    setup = """CREATE TABLE "a: t" ("it's" int PRIMARY KEY); INSERT INTO "a: t" VALUES (1)"""
+    run = check(bench, database, f"BEGIN; {change}; SELECT pg_sleep(0.3); COMMIT", setup=setup)
+    found = only_trial(run)
+    assert min(found["read_stall"], found["write_stall"]) > 0.1
+
+
+def test_breaking_the_users_traffic_is_the_answer(bench, database):
+    run = check(
+        bench,
+        database,
+        "ALTER TABLE t DROP n",
+        alternative="ALTER TABLE t ALTER n DROP NOT NULL",
+        scripts=[{"name": "stock", "sql": "SELECT n FROM t WHERE id = 1"}],
+    )
+    broken, fine = run.outcome.conclusion.split("The alternative")
+    assert "breaks your traffic, at stock, line 1: undefined column (42703)" in broken
+    assert "Its longest stall is" in fine
+    assert [trial.case for trial in run.trials if "longest_stall" in trial.values] == [1]
+    assert locks_of(run) == [("no", "ACCESS EXCLUSIVE on t")] * 2
+
+
+def test_it_queues_also_on_a_table_that_it_does_not_name(bench, database):
+    setup = "CREATE DOMAIN year int; CREATE TABLE film (y year)"
+    migration = "ALTER DOMAIN year ADD CHECK (VALUE > 0)"
+    run = check(bench, database, migration, setup=setup, situation="queued")
+    assert "locks film against writes" in run.outcome.conclusion
+    assert only_trial(run)["write_stall"] > 0.5
+    assert run.outcome.tables[0].columns[2].heading == "Time, with its wait"
+
+
+def test_a_migration_need_lock_no_table(bench, database):
+    setup = f"{TABLE}; CREATE TYPE mood AS ENUM ('a')"
+    run = check(bench, database, "ALTER TYPE mood RENAME VALUE 'a' TO 'b'", setup=setup)
+    assert "takes no table lock" in run.outcome.conclusion
+    assert "longest_stall" in only_trial(run)
+
+
+def test_a_query_that_writes_through_a_function_is_a_write(bench, database):
+    function = "CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'INSERT INTO log VALUES (1)'"
+    setup = f"CREATE TABLE log (n int); {function}"
+    run = check(bench, database, "CREATE INDEX ON log (n)", setup=setup, scripts="SELECT f()")
+    assert only_trial(run).keys() & {"read_stall", "write_stall"} == {"write_stall"}
 
 
 @pytest.mark.flaky
@@ -64,6 +169,7 @@ def test_a_quick_alter_stalls_all_behind_an_open_transaction_unless_it_gives_up(
     alone, queued, with_timeout = figures(run, "read_stall").values()
     assert alone < 0.15 < with_timeout < 0.5 < queued
     assert "with lock_timeout (it gave up)" in run.outcome.conclusion
+    assert run.outcome.charts[0].categories[-1] == "queued with lock_timeout (it gave up)"
     assert traces(database) == before
     assert database.run("SELECT * FROM t LIMIT 1") == [(1, 0)]
 

@@ -100,3 +100,17 @@ def test_a_table_is_exported_alone_and_another_run_has_no_script(bench, cli, dat
         "Choose from: Measurements"
         in cli("export", run.header.id, "-o", tmp_path / "t.md", "--table", "x").err
     )
+
+
+def test_a_transaction_that_is_left_open_is_committed_as_in_the_run(
+    bench, builds, database, tmp_path
+):
+    run = custom(
+        bench,
+        database,
+        setup=f"BEGIN; {TABLE}",
+        work="BEGIN; UPDATE t SET n = 4",
+        probes=[{"sql": "SELECT sum(n) AS total FROM t"}],
+    )
+    assert run.trials[0].values["total"] == 4000
+    assert "4000" in printed(bench, builds, database, run, tmp_path).split()

@@ -75,6 +75,9 @@ def test_from_nothing_to_a_figure_with_a_try_of_each_piece(builder, user, wait, 
     builder.choose(variables.entries[0].kind, "several")
     user.type(variables.entries[0].value, "10, 30")
     assert [(row[0], row[-1]) for row in builder.try_it()] == [("k 10", "10"), ("k 30", "30")]
+    # Only the work uses the variable, and a try of the data leaves the work out.
+    builder.editor(WizardStep.DATA, "setup")
+    assert [row[:2] for row in builder.try_it()] == [("t", "1,000")]
 
     probes = builder.editor(WizardStep.MEASURE, "probes")
     probes.ready_made.menu().actions()[0].trigger()

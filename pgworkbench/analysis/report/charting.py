@@ -24,7 +24,7 @@ from pgworkbench.domain.records.charts import (
 )
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Comparison
-from pgworkbench.domain.records.runs import Axis, Level, Run
+from pgworkbench.domain.records.runs import SERVER, VARIANT, Axis, Level, Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.units import Unit, format_value, plural
 
@@ -144,6 +144,16 @@ def curve_by_level(run: Run, metric: Metric, axis: Axis) -> LineChart | None:
     curve = curve_chart(run, metric, along=axis.name, title=title, positions=xs)
     scale = Scale(axis.name, unit, (2 if unit is Unit.BYTES else 10) if wide else None)
     return structs.replace(curve, x=scale)
+
+
+def chart_by_case(run: Run, metric: Metric) -> BarChart | LineChart:
+    """A metric's value in each case: as a curve if a factor makes one, and else as bars."""
+    varying = [axis for axis in run.spec.axes if len(axis.levels) > 1]
+    for axis in reversed([axis for axis in varying if axis.name not in (SERVER, VARIANT)]):
+        if curve := curve_by_level(run, metric, axis):
+            return curve
+    along = next((axis.name for axis in varying if axis.name == VARIANT), "")
+    return bar_chart(run, metric, along=along)
 
 
 def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:

@@ -12,6 +12,7 @@ from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, dec
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.outcome import (
+    ABORTED,
     FAILED_TRANSACTIONS,
     INVALID_TRIALS,
     Caveat,
@@ -56,7 +57,7 @@ def imported_outcome(run: Run) -> Outcome:
     read = run.outcome.warnings
     outcome = plain_outcome(with_failures_placed(run))
     caveats, compared = outcome.caveats, replace(run, outcome=outcome)
-    if any(w.code == "aborted" for w in read) and all(c.code != INVALID_TRIALS for c in caveats):
+    if any(w.code == ABORTED for w in read) and all(c.code != INVALID_TRIALS for c in caveats):
         caveats = (Caveat(INVALID_TRIALS, "an invocation aborted and is left out", ()), *caveats)
     # An import asked no question, so its figures say more than an open verdict does.
     decided = any(c.verdict is not Verdict.INCONCLUSIVE for c in deciding(compared))

@@ -32,6 +32,8 @@ _MOST_POINTS = 400
 # More lines than this cannot be told apart.
 _MOST_CASES = 12
 _FEWEST_POINTS = 3
+# More shaded spans of one event than this would hide the lines.
+_MOST_SPANS = 2
 # Samples that lie this many times further apart than usual have a gap between them.
 _GAP = 3
 _PEAKS = {kind.name for kind in STALLS}
@@ -188,7 +190,7 @@ def _peaks(x: Floats, y: Floats, grid: Floats) -> Floats:
 
 
 def _events(run: Run, clocks: Sequence[_TrialClock], against: Against) -> Iterator[Mark]:
-    """Each event's usual span. Where the cases differ in it, each gets a mark of its own."""
+    """Each event's usual span. Where cases differ in it, each gets its own, if they are few."""
     spans: dict[str, dict[int, list[Floats]]] = defaultdict(lambda: defaultdict(list))
     for mark in (each for each in run.marks if each.kind is MarkKind.EVENT):
         for clock in (each for each in clocks if each.trial.start <= mark.start <= each.trial.end):
@@ -200,6 +202,8 @@ def _events(run: Run, clocks: Sequence[_TrialClock], against: Against) -> Iterat
         whole = np.median(list(usual.values()), axis=0)
         if all(np.allclose(each, whole, rtol=0.1, atol=0.1) for each in usual.values()):
             yield _mark(label, whole)
+        elif len(usual) > _MOST_SPANS:
+            yield Mark(MarkKind.EVENT, f"{label} begins", float(whole[0]))
         else:
             yield from (_mark(f"{label} ({run.spec.case_name(c)})", s) for c, s in usual.items())
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pgworkbench.analysis.report.charting import chart_by_case
 from pgworkbench.analysis.report.overlays import overlay_charts
 from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.domain.records.charts import Chart, Line, LineChart, Scale
@@ -12,10 +13,16 @@ from pgworkbench.domain.units import Unit
 
 
 def all_charts(run: Run) -> list[Chart]:
-    """The result's charts, the main one first; then its overlays, and its live charts."""
+    """The result's charts, the main one first; then overlays, other metrics and live charts."""
     taken = {chart.name for chart in run.outcome.charts}
-    others = (*overlay_charts(run), *timeline_charts(run))
+    others = (*overlay_charts(run), *_metric_charts(run), *timeline_charts(run))
     return [*run.outcome.charts, *(chart for chart in others if chart.name not in taken)]
+
+
+def _metric_charts(run: Run) -> list[Chart]:
+    measured = {name for trial in run.trials if trial.invalid is None for name in trial.values}
+    metrics = [metric for metric in run.spec.metrics if metric.name in measured]
+    return [chart_by_case(run, metric) for metric in metrics] if run.spec.cases[1:] else []
 
 
 def timeline_charts(run: Run) -> list[LineChart]:

@@ -86,8 +86,9 @@ def rounds_advice(comparisons: Sequence[Comparison]) -> str:
     if any(comparison.low is None for comparison in comparisons):
         return "One round gives no interval: run six or more."
     needed = [c.rounds_needed for c in comparisons if c.rounds_needed]
-    if_real = comparisons[0].rounds_if_real if len(comparisons) == 1 else None
-    as_seen = "if the difference is as large as it looks"
+    fewest = [c.rounds_if_real for c in comparisons if c.rounds_if_real]
+    if_real = max(fewest) if len(fewest) == len(comparisons) else None
+    as_seen = f"if {'each' if comparisons[1:] else 'the'} difference is as large as it looks"
     if len(needed) == len(comparisons):
         fewer = f", or of about {if_real} {as_seen}" if if_real else ""
         return f"A new run of about {max(needed)} rounds should settle it{fewer}."
@@ -170,5 +171,8 @@ def figures_sentence(run: Run) -> str:
         ]
         if figures:
             more = [plural(len(figures) - 4, "more case")] if len(figures) > 4 else []
-            return f"{metric.label}: {listing(figures[:4] + more)}."
+            shown = figures[:4] + more
+            # The name of a case of several factors has commas of its own.
+            is_plain = not any(", " in each for each in shown)
+            return f"{metric.label}: {listing(shown) if is_plain else '; '.join(shown)}."
     return "No trial gave a result."

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pgworkbench.analysis.statistics.intervals import half_width
 from pgworkbench.domain.records.histogram import Histogram, merged
 from pgworkbench.domain.records.metrics import Estimate, Metric
+from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.runs import SERVER, Level, Run, TrialRecord
 from pgworkbench.domain.units import format_value
 
@@ -55,8 +56,8 @@ def valid_trials(run: Run, case: int) -> list[TrialRecord]:
 
 
 def was_aborted(trial: TrialRecord) -> bool:
-    """Whether it is an imported invocation that aborted, whose figures decide nothing."""
-    return any(warning.code == "aborted" for warning in trial.warnings)
+    """Whether it was kept although pgbench aborted, so that its figures decide nothing."""
+    return any(warning.code == ABORTED for warning in trial.warnings)
 
 
 def reading(trial: TrialRecord, metric: Metric, part: str = "") -> float | None:

@@ -5,6 +5,7 @@ import re
 from pgworkbench.analysis.evidence import RunEvidence, by_case
 from pgworkbench.analysis.validity.endings import NOT_TIMED, Ending, passed, unknown, warned
 from pgworkbench.domain.records.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
+from pgworkbench.domain.records.series import MarkKind
 from pgworkbench.domain.units import Unit, format_value, format_wait
 
 _HEAVY_WAL_A_SECOND = 256 * 1024
@@ -43,9 +44,13 @@ def burst(seen: RunEvidence) -> Ending:
     )
     # Every case is flattered alike, unless the question is a rate itself, or checkpoints.
     about_them = any(_ABOUT_CHECKPOINTS.search(axis.name) for axis in spec.axes)
-    if about_them or (load.rate and not spec.method.across):
+    if about_them or (load.rate and not (spec.method.across or _has_events(seen))):
         return warned(f"{fact}, so they leave out its cost. Make duration at least that long.")
     return passed(f"{fact}. The rates are a burst's, alike for every case.")
+
+
+def _has_events(seen: RunEvidence) -> bool:
+    return any(mark.kind is MarkKind.EVENT for mark in seen.run.marks)
 
 
 def autovacuum(seen: RunEvidence) -> Ending:
@@ -93,6 +98,8 @@ def old_snapshot(seen: RunEvidence) -> Ending:
         hold = e.activity.longest_hold if e.activity else None
         dead = e.counters.dead_tuples if e.counters else 0
         if hold and _is_long(hold) and dead > _MANY_DEAD_ROWS:
+            if hold.ours and _has_events(seen):
+                return passed("Only the run's own events or workload held clean-up back.")
             whose = "A transaction of the workload itself" if hold.ours else "An open transaction"
             return warned(
                 f"{whose} held clean-up back for at least {hold.seconds:.1f} s in a trial of "

@@ -136,7 +136,8 @@ def create_database(server: ServerFacts) -> Finding | None:
         or own_sessions(server)
         or _unless(
             server.capabilities.create_database,
-            "This role may not create the scratch database that the run works in.",
+            "This role may not create the scratch database that the run works in. A sandbox, "
+            "filled from this server, needs no such right.",
             f"ALTER ROLE {name(server.capabilities.role).text} CREATEDB;",
         )
     )

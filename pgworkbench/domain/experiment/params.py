@@ -74,6 +74,8 @@ class Values:
     # The names that the user set; the others follow `size`.
     given: frozenset[str] = frozenset()
     source: SourceFile | None = field(default=None, compare=False)
+    # As in its request.
+    is_partial: bool = False
 
     def __getitem__(self, param: Param[T]) -> T:
         value: T = self.by_name[param.name]

@@ -53,6 +53,8 @@ class Request:
     origin: Origin | None = field(default=None, compare=False)
     # Whether the user has allowed whatever the origin, or a dump, asks for.
     trusted: bool = False
+    # Whether only a piece of it is to be tried, so that the rest may be missing.
+    is_partial: bool = False
 
     def with_own(self, values: Mapping[str, object], targets: tuple[Target, ...]) -> "Request":
         """A copy with the user's own values and targets in place of the origin's."""

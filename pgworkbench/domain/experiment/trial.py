@@ -195,7 +195,7 @@ class Trial(Protocol):
 
     @property
     def traces(self) -> Traces:
-        """What the dry run saw of each migration among the case's events, by its name."""
+        """What the dry run saw of the migrations of all cases with this data, by their names."""
 
     def examine(self, load: Load) -> Examination: ...
 

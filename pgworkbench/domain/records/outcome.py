@@ -8,6 +8,8 @@ from msgspec import Struct
 from pgworkbench.domain.records.charts import Chart, Tone
 from pgworkbench.domain.records.tables import Table
 
+# The code of a trial that an error cut short.
+ABORTED = "aborted"
 # The codes of caveats.
 INVALID_TRIALS = "invalid-trials"
 FAILED_TRANSACTIONS = "failed-transactions"

@@ -19,6 +19,7 @@ Level = int | float | str
 Levels = dict[str, Level]
 LogKind = Literal["info", "sql", "command", "warning", "error"]
 SERVER = "server"
+VARIANT = "variant"
 LONGEST_TITLE = 300
 
 

@@ -2,9 +2,15 @@
 
 from msgspec import Struct
 
+# As pg_locks spells them, the weakest first.
+LOCK_MODES = (
+    *("AccessShareLock", "RowShareLock", "RowExclusiveLock", "ShareUpdateExclusiveLock"),
+    *("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock"),
+)
+
 
 class RelationLock(Struct, frozen=True):
-    """The strongest lock on a table or an index. `mode` is spelt as in pg_locks."""
+    """The strongest lock on a relation. `mode` is one of `LOCK_MODES`."""
 
     relation: str
     mode: str
@@ -16,6 +22,6 @@ class StatementTrace(Struct, frozen=True, kw_only=True):
     line: int
     sql: str
     seconds: float
-    # All that its transaction holds when it ends, on what existed before the migration.
+    # All that its transaction holds when it ends, on what other sessions can see.
     locks: tuple[RelationLock, ...] = ()
     rewrites: tuple[str, ...] = ()

@@ -44,6 +44,8 @@ class Load:
     stalls: bool = False
     # Give the scripts that read clients of their own, so that no read queues behind a write.
     reads_apart: bool = False
+    # For that, the names of the scripts that write although their text does not show it.
+    hidden_writers: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

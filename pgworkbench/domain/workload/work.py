@@ -43,8 +43,8 @@ class WorkResult:
     temp_bytes: int | None
     peak_memory: int | None
     # Of the dataset's tables, after the last step.
-    table_bytes: int
-    index_bytes: int
+    table_bytes: int | None
+    index_bytes: int | None
     events: tuple[EventResult, ...] = ()
 
 

@@ -108,11 +108,13 @@ class CaseDryRun:
     def _trace(self, script: Script) -> tuple[StatementTrace, ...]:
         with (
             closing(self.sessions.side_session()) as session,
-            closing(self.sessions.side_session()) as observer,
+            closing(self.sessions.side_session()) as first,
+            closing(self.sessions.side_session()) as second,
         ):
             guard = SqlGuard(session, self.dataset.bounds)
             send = self.server.on_behalf(session, session.query)
-            return trace_migration(script, guard, send, observer, self.script_folder)
+            tables, folder = self.dataset.tables, self.script_folder
+            return trace_migration(script, guard, send, (first, second), tables, folder)
 
     def _run_event(self, event: SessionEvent) -> ScriptTiming | None:
         own = Stop()

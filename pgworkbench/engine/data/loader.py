@@ -8,6 +8,7 @@ import msgspec
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
+from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.workload.load import Load, QueryProtocol
 from pgworkbench.engine.data.dataset import Dataset
@@ -126,7 +127,7 @@ class Loader:
         summary = output.summary
         if summary and not summary.aborted and output.status == 0:
             if not summary.tps or summary.latency_ms is None:
-                raise InvalidTrial("aborted", "No transaction succeeded in the time of the trial.")
+                raise InvalidTrial(ABORTED, "No transaction succeeded in the time of the trial.")
             return summary
         # If it is the server that went away, this raises, and the run fails.
         with self._server.admin() as session:
@@ -136,7 +137,7 @@ class Loader:
         error, _ = self._failure(load, script, self.commands(script, load.protocol), output)
         if summary is None:
             raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
-        raise InvalidTrial("aborted", f"pgbench aborted: {error.message}", cause=error)
+        raise InvalidTrial(ABORTED, f"pgbench aborted: {error.message}", cause=error)
 
     def _beside(self, script: Script) -> list[Script]:
         """Return the other scripts of the first load that has this one."""

@@ -40,7 +40,8 @@ def review_script(plan: Plan) -> str:
 def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
     match step:
         case Load():
-            yield f"-- pgbench {shlex.join(_arguments(step, case))}"
+            if step.scripts:
+                yield f"-- pgbench {shlex.join(_arguments(step, case))}"
             yield from (_script(each) for each in step.scripts if each.sql)
             yield from _beside(step)
         case Work():

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -13,9 +14,10 @@ from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.records.outcome import Notice
-from pgworkbench.domain.records.runs import TrialRecord
+from pgworkbench.domain.records.runs import SERVER, TrialRecord
 from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
+from pgworkbench.domain.records.statement_traces import StatementTrace
 from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.data.case_dry_run import CaseDryRun, CaseFindings
 from pgworkbench.engine.data.dataset import Dataset
@@ -73,7 +75,10 @@ class TrialRunner:
         plan, dataset = self._plan, self._datasets.dataset(case)
         if not (measured := plan.measured(case)):
             return CaseFindings()
-        key = repr((plan.dataset_key(case.levels), measured))
+        migrations = [event.script for event in measured.events if event.is_migration]
+        # A migration is traced alone, whatever else happens beside it in a trial.
+        tried = migrations if migrations and not measured.probes else measured
+        key = repr((plan.dataset_key(case.levels), tried))
         if key not in self._findings:
             declared = {name for probe in measured.probes for name in probe.columns}
             if self._server.sandbox:
@@ -106,6 +111,8 @@ class TrialRunner:
         recorder, capabilities = self._recorder, self._server.capabilities
         wanted, dataset = self._plan.settings(case), self._datasets.dataset(case)
         findings = self.dry_run(case)
+        if findings.traces:
+            findings = replace(findings, traces=self._traces_on_the_data_of(case))
         self._settings.apply(wanted)
         dataset.begin_trial()
         evidence = {
@@ -127,6 +134,13 @@ class TrialRunner:
         recorder.trial(record)
         dataset.end_trial()
         return record, problem
+
+    def _traces_on_the_data_of(self, case: CaseSpec) -> dict[str, tuple[StatementTrace, ...]]:
+        """The traces of the migrations of all cases that share its data."""
+        plan, key = self._plan, self._plan.dataset_key(case.levels)
+        cases = plan.cases(str(case.levels[SERVER]))
+        found = (self.dry_run(each) for each in cases if plan.dataset_key(each.levels) == key)
+        return {name: trace for each in found for name, trace in each.traces.items()}
 
     @contextmanager
     def _checked(self, case: CaseSpec, dataset: Dataset, sessions: CaseSessions) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import time
 from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
@@ -75,10 +76,9 @@ class LoadRunner:
             if load.probes:
                 self.beside.wait_for_statistics()
                 probes.begin()
-            began = self.recorder.now()
             if "load" not in self.results.evidence:
                 self.sampler.begin()
-                began = self.results.evidence["began"] = self.recorder.now()
+                self.results.evidence["began"] = self.recorder.now()
             events.start_clock(seconds=seconds or math.inf)
             output, self.results.evidence["load"] = self._generate(invocation, route)
             probes.stop_clocks()
@@ -95,7 +95,7 @@ class LoadRunner:
         check_spill(self.server, self.limits, (used.temp or 0) / result.transactions)
         own = self._own_share(used, marks, events)
         return replace(
-            self._with_stalls(result, load, output.log, began) if load.stalls else result,
+            self._with_stalls(result, load, output.log) if load.stalls else result,
             wal_bytes=own.wal,
             temp_bytes=own.temp,
             statements=times_between(totals, totals_after),
@@ -103,17 +103,16 @@ class LoadRunner:
             events=event_results,
         )
 
-    def _with_stalls(
-        self, result: LoadResult, load: Load, log: LatencyLog, began: float
-    ) -> LoadResult:
+    def _with_stalls(self, result: LoadResult, load: Load, log: LatencyLog) -> LoadResult:
         """Add the longest latencies to the result, and chart them."""
         reads, writes = reads_and_writes(load)
+        epoch = self.recorder.now() - time.time()
         apart = {READ_STALL_SERIES: reads, WRITE_STALL_SERIES: writes}
         for kind, scripts in (
             apart if load.reads_apart else {STALL_SERIES: reads + writes}
         ).items():
             for due, latency in log.stalls(scripts):
-                self.series.add_point(kind.name, latency, began + due)
+                self.series.add_point(kind.name, latency, epoch + due)
         return replace(
             result,
             longest_stall=log.longest_seconds(reads + writes),

@@ -10,7 +10,7 @@ from msgspec import structs
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.metrics import TPS, Better, Metric
-from pgworkbench.domain.records.outcome import FAILED_TRANSACTIONS, Notice
+from pgworkbench.domain.records.outcome import ABORTED, FAILED_TRANSACTIONS, Notice
 from pgworkbench.domain.records.runs import Levels
 from pgworkbench.domain.records.series import LIVE_SERIES, Floats, SeriesKind
 from pgworkbench.formats.imports import csv_times
@@ -162,7 +162,7 @@ def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tupl
     """A warning for each column that tells of failures, with the rows that it concerns."""
     for column in (*roles.statuses, *roles.failures):
         if column in roles.statuses:
-            rows, code = failed_rows(column), "aborted"
+            rows, code = failed_rows(column), ABORTED
             effect = "The figures of those trials are kept, and enter no comparison."
         else:
             rows, code = cells.numbers(column) > 0, FAILED_TRANSACTIONS

@@ -7,7 +7,7 @@ from typing import Any
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.metrics import LATENCY, TPS
-from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.outcome import ABORTED, Notice
 from pgworkbench.domain.records.runs import Levels
 from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.domain.units import plural
@@ -56,7 +56,7 @@ def read_pgbench_output(text: str, name: str) -> ImportedFile:
     ticks = sum(1 for line in lines if "progress:" in line and parse_progress(line))
     if len(printed) > len(summaries) or ticks > sum(len(each.ticks) for each in summaries):
         aborted = any(each.aborted and each.tps is None for each in printed)
-        code = "aborted" if aborted else "incomplete"
+        code = ABORTED if aborted else "incomplete"
         warnings.append(Notice(code, "An invocation that printed no tps line is left out."))
     if any(str(each.levels.get("section")).startswith("section ") for each in measurements):
         warnings.append(Notice("text-differs", _SECTIONS))
@@ -97,7 +97,7 @@ def _warnings(summary: Summary, subject: str) -> Iterator[Notice]:
         causes = (re.search(r"(?:ERROR|FATAL): +([^\"]*)", line) for line in summary.errors)
         cause = next((f" ({found[1].strip()})" for found in causes if found), "")
         yield Notice(
-            "aborted",
+            ABORTED,
             f"{subject} was aborted{cause}. Its figures are as printed, and enter no comparison.",
         )
     yield from lost_transactions(subject, summary.transactions, summary.failed, summary.skipped)

@@ -58,12 +58,7 @@ class CodeView(PlainText):
         if self._max_lines is None:
             return
         self.ensurePolished()
-        lines, block = 0, self.document().firstBlock()
-        while block.isValid() and lines < self._max_lines:
-            self.blockBoundingRect(block)  # Lays it out, so that wrapped lines count.
-            lines += max(block.lineCount(), 1)
-            block = block.next()
-        text = min(lines, self._max_lines) * math.ceil(QFontMetricsF(self.font()).height())
+        text = self.shown_lines(self._max_lines) * math.ceil(QFontMetricsF(self.font()).height())
         frame = self.contentsMargins()
         self.setFixedHeight(text + frame.top() + frame.bottom() + 10)
 

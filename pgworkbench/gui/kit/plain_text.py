@@ -50,6 +50,15 @@ class PlainText(QPlainTextEdit):
         self._choose_highlighting()
         self._add_slice()
 
+    def shown_lines(self, most: int) -> int:
+        """The lines that the text takes up when it is wrapped, counted up to `most`."""
+        lines, block = 0, self.document().firstBlock()
+        while block.isValid() and lines < most:
+            self.blockBoundingRect(block)  # This lays it out.
+            lines += max(block.lineCount(), 1)
+            block = block.next()
+        return min(lines, most)
+
     def insertFromMimeData(self, source: QMimeData) -> None:
         pasted = source.text()
         if len(pasted) <= _SLICE:

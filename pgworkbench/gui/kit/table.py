@@ -122,8 +122,12 @@ class DataTable(QTableView):
         words = [index for index in range(len(widths)) if not self._model.holds_numbers(index)]
         least = sum(min(w, _NARROWEST) if i in words else w for i, w in enumerate(widths))
         # Where it has to scroll anyway, a name may as well be read whole.
-        for index in sorted(words, key=lambda index: -widths[index]) if least <= room else ():
-            widths[index] -= max(min(sum(widths) - room, widths[index] - _NARROWEST), 0)
+        left = room - sum(w for index, w in enumerate(widths) if index not in words)
+        for done, index in enumerate(
+            sorted(words, key=widths.__getitem__) if least <= room else ()
+        ):
+            widths[index] = min(widths[index], max(left // (len(words) - done), _NARROWEST))
+            left -= widths[index]
         widths = [min(width, _WIDEST) for width in widths] if least > room else widths
         spare = max(room - sum(widths), 0)
         for index, width in enumerate(widths):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
@@ -220,8 +220,11 @@ class SqlTextEditor(Editor):
         self._loading.run(read, show)
         show_progress(self, self._loading, f"Reading {path.name}", cancellable=False)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
     def _fit(self) -> None:
-        lines = min(max(self.editor.text.count("\n") + 2, 3), 14)
+        lines = max(self.editor.shown_lines(13) + 1, 3)
         self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
         self._too_long.setVisible(self.editor.has_cut_lines)
 

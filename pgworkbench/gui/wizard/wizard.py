@@ -151,7 +151,7 @@ class Wizard(QWidget):
         return question_step(self.draft.experiment)
 
     def _start_from(self, request: Request) -> None:
-        start = partial(self.replaced.emit, request.with_own({}, self.draft.request.targets))
+        start = partial(self.replaced.emit, request)
         if self.draft.given == self._first_values:
             start()
         else:

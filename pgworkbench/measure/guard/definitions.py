@@ -1,6 +1,7 @@
 """The SQL that the server runs on a statement's behalf: of routines, views, triggers and such."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure.session import PgSession
@@ -92,7 +93,7 @@ class DefinitionReader:
         self._context_differs = False
 
     def read(self, trees: Sequence[Node]) -> list[Definition]:
-        """Read the definitions that these statements refer to, in one round trip."""
+        """Read the definitions that these statements refer to, with one query."""
         if not self._uses:
             return []
         settings = {name for tree in trees for name, _, _ in settings_made(tree)}
@@ -102,8 +103,20 @@ class DefinitionReader:
             return []
         uses, schemas, names = map(list, zip(*mentions, strict=True))
         anywhere = self._context_differs and not self._fixed_path
-        rows = self._session.query(
-            _DEFINITIONS, uses=uses, schemas=schemas, names=names, anywhere=anywhere
-        )
+        with _leaving_no_trace(self._session):
+            rows = self._session.query(
+                _DEFINITIONS, uses=uses, schemas=schemas, names=names, anywhere=anywhere
+            )
         self._context_differs |= any(differs for _, _, differs in rows)
         return sorted(Definition(title, sql) for title, sql, _ in rows)
+
+
+@contextmanager
+def _leaving_no_trace(session: PgSession) -> Iterator[None]:
+    """Keep the block's settings and locks out of a transaction of the user's that is under way."""
+    if not session.in_transaction:
+        yield
+        return
+    session.query("SAVEPOINT pgwb_reading")
+    yield
+    session.query("ROLLBACK TO pgwb_reading; RELEASE pgwb_reading")

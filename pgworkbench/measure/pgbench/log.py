@@ -114,16 +114,15 @@ class LatencyLog:
         return max(found) / 1e6 if found else None
 
     def stalls(self, scripts: Iterable[int]) -> list[tuple[float, float]]:
-        """The longest latency in each tenth of a second since the log `began`, all in seconds.
+        """The end of each tenth of a second since the epoch, and the longest latency due in it.
 
-        It is empty unless the log was made `with_stalls`.
+        Both are in seconds. It is empty unless the log was made `with_stalls`.
         """
         whole = _Sums()
         for script in self._scripts.keys() & scripts:
             whole.add(self._scripts[script])
         return [
-            (max(tenth / 10 - self.began, 0), latency / 1e6)
-            for tenth, latency in sorted(whole.slowest.items())
+            ((tenth + 1) / 10, latency / 1e6) for tenth, latency in sorted(whole.slowest.items())
         ]
 
     def _sums(self, script: int | None) -> _Sums:

@@ -56,7 +56,11 @@ def merged_summary(summaries: Sequence[Summary]) -> Summary:
 
 def reads_and_writes(load: Load) -> tuple[list[int], list[int]]:
     """The numbers of the scripts that only read, and of those that write."""
-    writes = [number for number, script in enumerate(load.scripts) if may_write(script)]
+    writes = [
+        number
+        for number, script in enumerate(load.scripts)
+        if may_write(script) or script.name in load.hidden_writers
+    ]
     return [number for number in range(len(load.scripts)) if number not in writes], writes
 
 

@@ -1,68 +1,66 @@
 """Tracing a migration: the locks that each statement takes, and the tables that it rewrites."""
 
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from itertools import count
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from pgworkbench.domain import sqlstates
-from pgworkbench.domain.errors import Cancelled, InputError, QueryError, WorkbenchError
+from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.records.statement_traces import RelationLock, StatementTrace
+from pgworkbench.domain.records.statement_traces import LOCK_MODES, RelationLock, StatementTrace
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure.guard.sql_guard import SqlGuard
+from pgworkbench.measure.psql.lock_watcher import LOCKS_OF, Locks, LockWatcher, without_lock_timeout
 from pgworkbench.measure.psql.reader import Psql, PsqlCommand
 from pgworkbench.measure.psql.user_script import Send, commands_of, passed_over, run_command
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.literals import LEFT_OUT, without_values
-from pgworkbench.sql.statements import SESSION_COMMANDS
-from pgworkbench.system.background import Background
+from pgworkbench.sql.statements import SESSION_COMMANDS, tables_named
 
-# Weakest first.
-LOCK_MODES = (
-    *("AccessShareLock", "RowShareLock", "RowExclusiveLock", "ShareUpdateExclusiveLock"),
-    *("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock"),
-)
 MAX_STATEMENTS = 1000
-_RELATIONS = """
-    SELECT c.oid::bigint, c.oid::regclass::text, relfilenode::bigint,
-           coalesce(indrelid, 0)::bigint
-    FROM pg_catalog.pg_class c LEFT JOIN pg_catalog.pg_index ON indexrelid = c.oid
-    WHERE c.oid >= 16384 AND relkind IN ('r', 'p', 'm', 'v', 'i') AND relpersistence <> 't'
-      AND relnamespace <> 'pg_toast'::regnamespace
-"""
-_LOCKS = Sql("""
-    SELECT relation::bigint, mode FROM pg_catalog.pg_locks
-    WHERE pid = {pid} AND locktype = 'relation'
+_EXCLUSIVE = LOCK_MODES[-1]
+_RELATIONS = Sql("""
+    SELECT c.oid::bigint, c.oid::regclass::text, relfilenode::bigint, relkind = 'S',
+           coalesce(indrelid, 0)::bigint,
+           coalesce((SELECT min(inhparent::bigint) FROM pg_inherits WHERE inhrelid = c.oid), 0)
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+    LEFT JOIN pg_catalog.pg_index ON indexrelid = c.oid
+    WHERE relkind IN ('r', 'p', 'f', 'm', 'v', 'i', 'S') AND relpersistence <> 't'
+      AND nspname !~ '^pg_' AND {which}
 """)
-_LOOK_EVERY = 0.002
-_LOOKS_WITH_A_SNAPSHOT = 50
-
-_Locks = set[tuple[int, str]]
 
 
 class _Relation(NamedTuple):
     name: str
     file: int
+    is_sequence: bool
     # Of an index.
     table: int
+    # Of a partition.
+    parent: int
 
 
 def trace_migration(
-    script: Script, guard: SqlGuard, send: Send, observer: PgSession, folder: Path | None
+    script: Script,
+    guard: SqlGuard,
+    send: Send,
+    observers: tuple[PgSession, PgSession],
+    tables: Mapping[str, object],
+    folder: Path | None,
 ) -> tuple[StatementTrace, ...]:
-    """Run a script in the guard's session, and trace it. `observer` is in the same database."""
-    session = guard.session
-    psql, first = Psql(folder, session, script.variables), _relations(session)
-    tracer = _Tracer(guard, send, observer, first)
+    """Run a script in the guard's session, and trace it.
+
+    The `observers` are in the same database, and `tables` are the dataset's template values.
+    """
+    session, tracer = guard.session, _Tracer(guard, send, observers, tables)
+    psql = Psql(folder, session, script.variables)
     traces: list[StatementTrace] = []
     for command in commands_of(psql, script, folder):
         if len(traces) >= MAX_STATEMENTS:
             message = f"a migration may have {MAX_STATEMENTS:,} statements."
             raise InputError(message, "Check it in parts.", place=command.place)
-        start, locks, rewrites = time.perf_counter(), _Locks(), list[str]()
+        start, locks, rewrites = time.perf_counter(), list[RelationLock](), list[str]()
         try:
             locks, rewrites = tracer.run(command)
         except QueryError as error:
@@ -74,7 +72,7 @@ def trace_migration(
                 line=command.place.line,
                 sql=sql or LEFT_OUT,
                 seconds=time.perf_counter() - start,
-                locks=_strongest(locks, first),
+                locks=tuple(locks),
                 rewrites=tuple(rewrites),
             )
         )
@@ -86,29 +84,42 @@ def trace_migration(
 
 class _Tracer:
     def __init__(
-        self, guard: SqlGuard, send: Send, observer: PgSession, first: Mapping[int, _Relation]
+        self,
+        guard: SqlGuard,
+        send: Send,
+        observers: tuple[PgSession, PgSession],
+        tables: Mapping[str, object],
     ) -> None:
         self._guard, self._session, self._send = guard, guard.session, send
-        self._observer, self._first, self._last = observer, first, first
+        self._observers, self._tables = observers, tables
+        # As the migration's own session saw them after its last statement.
+        self._last = self._relations(self._session)
 
-    def run(self, command: PsqlCommand) -> tuple[_Locks, list[str]]:
+    def run(self, command: PsqlCommand) -> tuple[list[RelationLock], list[str]]:
         """Run a command, and return its locks and the tables that it rewrote."""
         if command.tree.kind in SESSION_COMMANDS:
             run_command(command, self._guard, self._send)
-            return set(), []
-        locks = self._in_a_transaction(command)
-        if locks is None:
-            with _LockWatcher(self._observer, self._session.pid) as watcher:
-                run_command(command, self._guard, self._send)
-            locks = watcher.seen
-        before, self._last = self._last, _relations(self._session)
-        return locks, [
-            self._first[oid].name
+            return [], []
+        # Nobody can wait for what the migration has not yet committed.
+        visible = self._relations(self._observers[0])
+        held = self._in_a_transaction(command)
+        locks = self._watched(command) if held is None else held
+        before, self._last = self._last, self._relations(self._session)
+        rebuilt = [
+            oid
             for oid, now in self._last.items()
-            if oid in self._first and not now.table and now.file != before.get(oid, now).file
+            if oid in visible and not now.is_sequence and now.file != before.get(oid, now).file
         ]
+        # A table or an index gets a new file under no weaker lock.
+        locks |= {(oid, _EXCLUSIVE) for oid in rebuilt}
+        if held is None:
+            # An index that is dropped concurrently is out of use before it is locked.
+            dropped = {oid for oid in visible.keys() - self._last if visible[oid].table}
+            locks = {lock for lock in locks if lock[0] not in dropped}
+        rewrites = [visible[oid].name for oid in rebuilt if not visible[oid].table]
+        return _strongest(locks, visible), rewrites
 
-    def _in_a_transaction(self, command: PsqlCommand) -> _Locks | None:
+    def _in_a_transaction(self, command: PsqlCommand) -> Locks | None:
         """Run it, and read its locks before they go. None if it needs transactions of its own."""
         session, alone = self._session, not self._session.in_transaction
         if alone:
@@ -122,48 +133,52 @@ class _Tracer:
                 raise
             command.sqlstate = ""
             return None
-        locks = set(self._observer.query(_LOCKS, pid=session.pid))
+        locks = set(self._observers[0].query(LOCKS_OF, pid=session.pid))
         if alone:
             session.query("COMMIT")
         return locks
 
+    def _watched(self, command: PsqlCommand) -> Locks:
+        watcher = LockWatcher(
+            self._observers,
+            self._session.pid,
+            self._tables,
+            _names_in(command),
+            # VACUUM would try for seconds to truncate a table that somebody holds.
+            waits_once=command.tree.kind == "VacuumStmt",
+        )
+        with watcher, without_lock_timeout(self._session):
+            run_command(command, self._guard, self._send)
+        # Those for reading are seen only by chance.
+        return {lock for lock in watcher.seen if lock[1] != LOCK_MODES[0]}
 
-class _LockWatcher(Background):
-    """Collects the locks of a backend, whose statement commits by itself."""
-
-    def __init__(self, observer: PgSession, pid: int) -> None:
-        super().__init__("locks")
-        self._observer, self._pid = observer, pid
-        self.seen = _Locks()
-        # A concurrent build waits for this snapshot, and so is seen however small its table is.
-        observer.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
-
-    def _work(self) -> None:
-        # The statement itself meets a Stop or a lost server too, and reports it.
-        with suppress(Cancelled, WorkbenchError):
-            for looks in count():
-                self.seen |= set(self._observer.query(_LOCKS, pid=self._pid))
-                is_over = self._over.wait(_LOOK_EVERY)
-                if self._observer.in_transaction and (is_over or looks > _LOOKS_WITH_A_SNAPSHOT):
-                    self._observer.query("ROLLBACK")
-                if is_over:
-                    return
+    def _relations(self, session: PgSession) -> dict[int, _Relation]:
+        return {oid: _Relation(*rest) for oid, *rest in session.query(_RELATIONS, **self._tables)}
 
 
-def _relations(session: PgSession) -> dict[int, _Relation]:
-    return {oid: _Relation(*rest) for oid, *rest in session.query(_RELATIONS)}
+def _names_in(command: PsqlCommand) -> set[str]:
+    """The names that may be those of relations. DROP INDEX holds its own as plain strings."""
+    strings = {part["sval"] for part in command.tree.walk() if part.kind == "String"}
+    return {*tables_named(command.text), *(strings if command.tree.kind == "DropStmt" else ())}
 
 
-def _strongest(
-    locks: Iterable[tuple[int, str]], relations: Mapping[int, _Relation]
-) -> tuple[RelationLock, ...]:
+def _strongest(locks: Locks, relations: Mapping[int, _Relation]) -> list[RelationLock]:
     """Each relation's strongest lock, the strongest first."""
     known = [lock for lock in locks if lock[0] in relations and lock[1] in LOCK_MODES]
     modes = dict(sorted(known, key=lambda lock: LOCK_MODES.index(lock[1])))
+
+    def is_worth_naming(relation: _Relation, mode: str) -> bool:
+        if relation.table:
+            # An index counts only where it stops the planner, and its table's lock does not.
+            return mode == _EXCLUSIVE != modes.get(relation.table)
+        if relation.is_sequence:
+            return LOCK_MODES.index(mode) >= LOCK_MODES.index("ShareLock")
+        # A partition's lock goes without saying where its parent has the same.
+        return mode != modes.get(relation.parent)
+
     found = [
         RelationLock(relations[oid].name, mode)
         for oid, mode in sorted(modes.items())
-        # An index counts only where it stops the planner, and its table's lock does not.
-        if not relations[oid].table or mode == LOCK_MODES[-1] != modes.get(relations[oid].table)
+        if is_worth_naming(relations[oid], mode)
     ]
-    return tuple(sorted(found, key=lambda lock: -LOCK_MODES.index(lock.mode)))
+    return sorted(found, key=lambda lock: -LOCK_MODES.index(lock.mode))

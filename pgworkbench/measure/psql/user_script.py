@@ -15,7 +15,13 @@ from pgworkbench.measure.psql.reader import Connect, Psql, PsqlCommand, PsqlStep
 from pgworkbench.measure.psql.script_database import Outline, StandIn, outline_of
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.effects import is_vacuum_of_everything
-from pgworkbench.sql.psql_variables import BUILT_IN, unknown_variable, uses_in
+from pgworkbench.sql.psql_variables import (
+    BUILT_IN,
+    not_in_quotes,
+    unknown_variable,
+    uses_in,
+    variable_at,
+)
 from pgworkbench.sql.rules import Rules
 from pgworkbench.sql.statements import QUERIES
 from pgworkbench.system.folders import lies_in
@@ -108,6 +114,12 @@ def placed(
         for use in uses_in(text):
             if use.start == position:
                 return unknown_variable(use.name, set(variables) - BUILT_IN, place)
+        if (name := variable_at(text, position)).lower() in variables:
+            message = f":{name} was not filled in."
+            return InputError(message, not_in_quotes(name), place=place, cause=error)
+        if text.strip().lower().endswith(".sql"):
+            hint = 'It looks like the name of a file. Give its text, as with "$(cat FILE)".'
+            return InputError(sqlstates.refused(error.sqlstate), hint, place=place, cause=error)
     return refusal(error, place)
 
 

@@ -7,6 +7,7 @@ from itertools import product
 
 from msgspec import structs
 
+from pgworkbench.analysis.statistics.levels import positions
 from pgworkbench.domain.experiment.custom_kinds import CustomVariant
 from pgworkbench.domain.experiment.data_steps import (
     Analyze,
@@ -18,7 +19,7 @@ from pgworkbench.domain.experiment.data_steps import (
 )
 from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.experiment.params import CaseSpec, Values
-from pgworkbench.domain.records.runs import Axis, Level, Levels
+from pgworkbench.domain.records.runs import VARIANT, Axis, Level, Levels
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.workload.load import Load
@@ -41,10 +42,22 @@ def axes(values: Values) -> list[Axis]:
         name: each for name, each in values[params.VARIABLES].items() if isinstance(each, tuple)
     }
     return [
-        *([Axis(params.VARIANT, "Variant", names)] if names else []),
+        *([Axis(VARIANT, "Variant", names)] if names else []),
         *(Axis(name, name, levels) for name, levels in listed.items()),
         *workload.setting_axes(values),
     ]
+
+
+def across(values: Values) -> list[str]:
+    """The factors whose levels are compared, at the same levels of the rest. Empty for all.
+
+    A variable of numbers is mostly a size or an amount, so any other factor goes before it.
+    """
+    if values[params.VARIANTS][1:]:
+        return [VARIANT]
+    varying = [axis for axis in axes(values) if axis.levels[1:]]
+    is_number = {a.name for a in varying if a.name in values[params.VARIABLES] and positions(a)}
+    return [axis.name for axis in varying if axis.name not in is_number]
 
 
 def cases_along(values: Values, factors: Iterable[Axis], levels: Levels) -> Iterator[CaseSpec]:
@@ -54,7 +67,7 @@ def cases_along(values: Values, factors: Iterable[Axis], levels: Levels) -> Iter
 
 
 def variant_of(case: CaseSpec) -> CustomVariant:
-    name = case.levels.get(params.VARIANT)
+    name = case.levels.get(VARIANT)
     return next((each for each in case[params.VARIANTS] if each.name == name), _NO_VARIANT)
 
 
@@ -134,15 +147,19 @@ def sharing_data(values: Values) -> list[str]:
     setups = [values[params.SETUP], values[workload.RESET], *(v.setup for v in variants if v.setup)]
     if any(includes_files(script.sql) for script in setups):
         return workload.varied_settings(values)
-    # A value may name another variable.
-    texts = [*(each.sql for each in setups), *map(str, _all_values(values))]
-    used = {use.name.lower() for text in texts for use in uses_in(text)}
+    used = variables_used((each.sql for each in setups), values)
     shapes = any(
         each.setup or used & set(each.variables) or any(map(shapes_data, each.settings))
         for each in variants
     )
     unused = [name for name in variables if name not in used]
-    return [*([] if shapes else [params.VARIANT]), *unused, *workload.varied_settings(values)]
+    return [*([] if shapes else [VARIANT]), *unused, *workload.varied_settings(values)]
+
+
+def variables_used(texts: Iterable[str], values: Values) -> set[str]:
+    """The variables that these texts may use. A value may name another variable."""
+    every = (*texts, *map(str, _all_values(values)))
+    return {use.name.lower() for text in every for use in uses_in(text)}
 
 
 def _all_values(values: Values) -> Iterator[Level]:

@@ -9,7 +9,7 @@ from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.custom_kinds import CustomVariant
 from pgworkbench.domain.experiment.params import CaseSpec, Param, ValueProblem, Values
-from pgworkbench.domain.records.runs import SERVER
+from pgworkbench.domain.records.runs import SERVER, VARIANT
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Load
@@ -21,13 +21,20 @@ from pgworkbench.experiments.shared import workload
 from pgworkbench.sql import pgbench_variables
 from pgworkbench.sql.columns import column_names
 from pgworkbench.sql.passwords import password_literals
-from pgworkbench.sql.psql_variables import filled_in, first_unknown, set_by, unknown_variable
+from pgworkbench.sql.psql_variables import (
+    filled_in,
+    first_unknown,
+    includes_files,
+    not_in_quotes,
+    set_by,
+    unknown_variable,
+)
 from pgworkbench.sql.routines import UNREADABLE
 from pgworkbench.sql.rules import check_workload
 from pgworkbench.sql.splitter import statements
 from pgworkbench.sql.statements import tree_of
 
-_OURS = (STEP, SERVER, params.VARIANT)
+_OURS = (STEP, SERVER, VARIANT)
 _MOST_CHECKED = 256
 _PARAMETERS = {param.name for param in (*params.PARAMS, *controls.COMMON)}
 
@@ -50,6 +57,7 @@ def check(values: Values) -> None:
     factors = [axis for axis in cases.axes(values) if axis.name not in values[params.SETTINGS]]
     for case in islice(cases.cases_along(values, factors, {}), _MOST_CHECKED):
         _check_sql(case)
+    _check_variables_are_used(values)
 
 
 def _check_what_is_measured(values: Values) -> None:
@@ -107,6 +115,30 @@ def _check_variable_names(values: Values) -> None:
         if name in taken:
             message = f'A variable cannot be named "{name}", which is {taken[name]}.'
             raise values.problem(where, message, "Give it another name.")
+
+
+def _check_variables_are_used(values: Values) -> None:
+    """Refuse a variable that makes cases which would all run the same SQL."""
+    variants, variables = values[params.VARIANTS], values[params.VARIABLES]
+    events = [*values[params.EVENTS], *(event for each in variants for event in each.events)]
+    scripts = [
+        *(values[p] for p in (params.SETUP, workload.RESET, params.BEFORE_STEP, params.WORK)),
+        *values[params.SCRIPTS],
+        *(probe.script for probe in values[params.PROBES]),
+        *(event.script for event in events),
+        *(s for each in variants for s in (each.setup, each.work, each.workload) if s),
+    ]
+    if values.is_partial or any(includes_files(script.sql) for script in scripts):
+        return
+    texts = [script.sql for script in scripts]
+    texts += [binding.query for script in scripts for binding in script.bindings.values()]
+    used = cases.variables_used(texts, values)
+    varied = {name for name, value in variables.items() if isinstance(value, tuple) and value[1:]}
+    varied |= {name for each in variants for name in each.variables}
+    for name, where in _variables(values).items():
+        if name in varied - used:
+            message = f"No SQL uses :{name}, so its values would make no difference."
+            raise values.problem(where, message, f"Use it, or leave it out. {not_in_quotes(name)}")
 
 
 def _check_events(values: Values) -> None:

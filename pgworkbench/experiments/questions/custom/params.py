@@ -26,7 +26,6 @@ _T = TypeVar("_T")
 
 ID = "custom"
 FIXED, TIMED = "work", "workload"
-VARIANT = "variant"
 # Any of these makes it an experiment of the user's, in place of the example.
 DEFINING = frozenset({"setup", "work", "scripts", "variants"})
 

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from pgworkbench.analysis.report.charting import bar_chart, curve_by_level, interval_chart
+from pgworkbench.analysis.report.charting import (
+    chart_by_case,
+    interval_chart,
+)
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import conclude, figures_sentence, quoted
@@ -13,7 +16,7 @@ from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome, Verdict
-from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.runs import VARIANT, Run
 from pgworkbench.domain.records.series import OUR_SERIES, STALL_SERIES, STEP_SERIES
 from pgworkbench.experiments.questions.custom import metrics, params
 from pgworkbench.experiments.shared.stalls import LONGEST_STALL
@@ -50,19 +53,9 @@ def _charts_of(run: Run, metric: Metric) -> list[Chart | None]:
     own = {metrics.SECONDS: STEP_SERIES.name, LONGEST_STALL: STALL_SERIES.name}
     names = (own.get(metric), f"probe_{metric.name}" if metric.name in OUR_SERIES else metric.name)
     kind = next((kind for kind in run.spec.series if kind.name in names), None)
-    course, by_case = overlay_chart(run, kind) if kind else None, _by_case(run, metric)
+    course, by_case = overlay_chart(run, kind) if kind else None, chart_by_case(run, metric)
     # The time of all steps together is the answer, and their course only explains it.
     return [by_case, course] if metric == metrics.SECONDS else [course, by_case]
-
-
-def _by_case(run: Run, metric: Metric) -> Chart:
-    varying = [axis for axis in run.spec.axes if len(axis.levels) > 1]
-    numeric = [axis for axis in varying if axis.name not in (SERVER, params.VARIANT)]
-    for axis in reversed(numeric):
-        if curve := curve_by_level(run, metric, axis):
-            return curve
-    along = next((axis.name for axis in varying if axis.name == params.VARIANT), "")
-    return bar_chart(run, metric, along=along)
 
 
 def _differs(run: Run, metric: Metric) -> bool:
@@ -72,7 +65,7 @@ def _differs(run: Run, metric: Metric) -> bool:
 
 def _unequal_rows(run: Run) -> Iterator[Notice]:
     """A warning if variants, whose times are compared, wrote different numbers of rows."""
-    for c in deciding(run) if params.VARIANT in run.spec.method.across else ():
+    for c in deciding(run) if VARIANT in run.spec.method.across else ():
         before, after = (value(run, case, metrics.ROWS) for case in (c.baseline, c.candidate))
         if before and after and not math.isclose(before, after, rel_tol=run.spec.method.margin):
             names = [quoted(run.spec.case_name(case)) for case in (c.candidate, c.baseline)]

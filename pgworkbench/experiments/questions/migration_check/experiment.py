@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls, needs
 from pgworkbench.domain.experiment.about import About, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep
@@ -17,9 +20,11 @@ from pgworkbench.domain.experiment.declaration import (
 )
 from pgworkbench.domain.experiment.params import CaseSpec, Values
 from pgworkbench.domain.experiment.trial import Trial
+from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.runs import Axis
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.series import READ_STALL_SERIES, WRITE_STALL_SERIES
+from pgworkbench.domain.units import some_of
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.session_events import SessionEvent
 from pgworkbench.experiments.questions.migration_check import params, report, traffic
@@ -30,18 +35,14 @@ from pgworkbench.experiments.shared.stalls import LONGEST_STALL, event_seconds
 _LEAD, _TAIL = 0.5, 0.5
 # Beside traffic, a migration takes longer than it did alone.
 _SLOWER = 2
+_NO_TRAFFIC = "no-traffic"
 
 
 def migration_of(case: CaseSpec) -> Script:
     return params.ways(case.values)[str(case.levels[params.WAY])]
 
 
-def relations(values: Values) -> list[str]:
-    """Those of every way, so that all ways meet the same traffic."""
-    return traffic.relations_named(params.ways(values).values())
-
-
-def events(case: CaseSpec) -> list[SessionEvent]:
+def events(case: CaseSpec, open_transaction: Script) -> list[SessionEvent]:
     situation, script = case[params.SITUATION], migration_of(case)
     timeout = {"lock_timeout": f"{round(1000 * case[params.LOCK_TIMEOUT])}ms"}
     migration = SessionEvent(
@@ -52,19 +53,19 @@ def events(case: CaseSpec) -> list[SessionEvent]:
     )
     if situation == params.ALONE:
         return [migration]
-    names = sorted({*relations(case.values), *traffic.relations_named(case[params.SCRIPTS])})
-    until = _LEAD + case[params.OPEN_FOR]
-    return [migration, SessionEvent(script=traffic.open_transaction(names), until=until)]
+    return [migration, SessionEvent(script=open_transaction, until=_LEAD + case[params.OPEN_FOR])]
 
 
-def load(case: CaseSpec, scripts: Sequence[Script] = (), alone_seconds: float = 0) -> Load:
-    """The traffic, for long enough to outlast a migration that took `alone_seconds` alone."""
+def load(
+    case: CaseSpec, open_transaction: Script = traffic.OPEN_TRANSACTION, alone_seconds: float = 0
+) -> Load:
+    """The user's traffic, for long enough to outlast a migration that took `alone_seconds`."""
     waits = 0 if case[params.SITUATION] == params.ALONE else case[params.OPEN_FOR]
     seconds = math.ceil(_LEAD + waits + _SLOWER * alone_seconds + _TAIL)
     return replace(
-        workload.load(case, scripts),
+        workload.load(case),
         seconds=max(seconds, case[controls.DURATION]),
-        events=tuple(events(case)),
+        events=tuple(events(case, open_transaction)),
         stalls=True,
         reads_apart=True,
     )
@@ -77,17 +78,30 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
 
 
 def statements(case: CaseSpec) -> list[DeclaredStep]:
-    made = Described("The traffic: reads and row locks by primary key, on the migration's tables.")
-    return [load(case)] if case[params.SCRIPTS] else [made, load(case)]
+    made = Described("The traffic: reads and row locks by primary key, on the tables it locks.")
+    how = Described(
+        "The migration runs once alone, and then under the traffic, which goes on until after it."
+    )
+    return [*([] if case[params.SCRIPTS] else [made]), how, load(case)]
 
 
 def measure(trial: Trial) -> Readings:
-    case = trial.case
-    traces = trial.traces[migration_of(case).name]
-    scripts = case[params.SCRIPTS] or traffic.scripts_for(trial.db, relations(case.values))
-    result = trial.pgbench(load(case, scripts, sum(trace.seconds for trace in traces)))
-    migration = result.events[0]
+    traces = trial.traces[migration_of(trial.case).name]
     trial.note(report.TRACES, traces)
+    # Those of every way, so that all ways meet the same traffic.
+    locked = traffic.relations_locked(trial.db, chain(*trial.traces.values()))
+    alone_seconds = sum(trace.seconds for trace in traces)
+    planned = load(trial.case, traffic.open_transaction(locked), alone_seconds)
+    try:
+        result = trial.pgbench(_with_traffic(trial, planned, locked))
+    except InvalidTrial as error:
+        if not (error.code == ABORTED and error.place and planned.scripts):
+            raise
+        # It has passed its dry run, so this is what the user came to learn.
+        trial.note(report.FAILURE, f"{error.place}: {_condition(error.sqlstate)}")
+        trial.warn(ABORTED, "The traffic failed beside the migration, so it has no stall to show.")
+        return {}
+    migration = result.events[0]
     trial.note(report.ENDING, migration.ending)
     for number, seconds in enumerate(migration.statement_seconds, 1):
         trial.record(params.STATEMENT_SECONDS, seconds, str(number))
@@ -97,6 +111,28 @@ def measure(trial: Trial) -> Readings:
         params.WRITE_STALL: result.write_stall,
         params.MIGRATION_TIME: event_seconds([migration]),
     }
+
+
+def _with_traffic(trial: Trial, planned: Load, locked: Sequence[traffic.Relation]) -> Load:
+    """The load with traffic made for it if it has none, and with all that write known as such."""
+    if planned.scripts:
+        tried = zip(planned.scripts, trial.examine(planned).work(), strict=True)
+        writers = frozenset(script.name for script, work in tried if work.rows_written)
+        return replace(planned, hidden_writers=writers)
+    if left_out := [relation.name for relation in locked[traffic.MOST_RELATIONS :]]:
+        trial.warn(
+            _NO_TRAFFIC,
+            f"Only {traffic.MOST_RELATIONS} tables got traffic, so a stall on "
+            f"{some_of(left_out)} would not show. Give the traffic yourself.",
+        )
+    reads, writes = traffic.made_for(trial.db, locked)
+    writers = frozenset(script.name for script in writes)
+    return replace(planned, scripts=(*reads, *writes), hidden_writers=writers)
+
+
+def _condition(sqlstate: str) -> str:
+    # The SQLSTATE comes from trying the statement again.
+    return sqlstates.describe(sqlstate) if sqlstate else "it failed, though not when tried again"
 
 
 def check(values: Values) -> None:
@@ -112,7 +148,7 @@ def check(values: Values) -> None:
 
 def cost(case: CaseSpec) -> Cost:
     usual, seconds = workload.cost(case, writing=True), load(case).seconds or 0
-    return replace(usual, trial_seconds=seconds + 0.5, connections=usual.connections + 2)
+    return replace(usual, trial_seconds=seconds + 0.5, connections=usual.connections + 3)
 
 
 EXPERIMENT = Experiment(

@@ -58,7 +58,7 @@ SCRIPTS = replace(
     workload.SCRIPTS,
     label="Traffic",
     default=(),
-    help="With none, each table of the migration gets reads and row locks by its primary key.",
+    help="With none, each table that it locks gets reads and row locks by primary key.",
 )
 SITUATION = Factor(
     "situation",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import shorten
 
 import msgspec
@@ -11,6 +12,7 @@ from pgworkbench.analysis.report.charting import bar_chart
 from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import (
+    cases_where,
     first_server,
     narrowed,
     note,
@@ -19,11 +21,11 @@ from pgworkbench.analysis.statistics.estimates import (
     value,
 )
 from pgworkbench.domain.experiment.params import Values
-from pgworkbench.domain.records.charts import LineChart
+from pgworkbench.domain.records.charts import BarChart, LineChart
 from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import READ_STALL_SERIES, WRITE_STALL_SERIES, SeriesKind
-from pgworkbench.domain.records.statement_traces import StatementTrace
+from pgworkbench.domain.records.statement_traces import RelationLock, StatementTrace
 from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Table
 from pgworkbench.domain.units import Unit, some_of
 from pgworkbench.domain.workload.session_events import EventEnding
@@ -31,7 +33,7 @@ from pgworkbench.experiments.questions.migration_check import params
 from pgworkbench.experiments.shared.stalls import LONGEST_STALL
 
 # The keys of a trial's notes.
-TRACES, ENDING = "traces", "ending"
+TRACES, ENDING, FAILURE = "traces", "ending", "failure"
 
 _READS_AND_WRITES, _WRITES = "reads and writes", "writes"
 _BLOCKS = {
@@ -49,7 +51,7 @@ _ENDINGS = {
     EventEnding.CANCELLED: "cancelled at the trial's end",
     EventEnding.GAVE_UP: "it gave up",
 }
-_LONGEST_SQL = 200
+_LONGEST_SQL = 120
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -58,16 +60,35 @@ def report(run: Run, values: Values) -> Outcome:
     traces = (trace for case in range(len(run.spec.cases)) for trace in _traces(run, case))
     blocked = {_BLOCKS.get(lock.mode) for trace in traces for lock in trace.locks}
     kinds = [WRITE_STALL_SERIES, *([READ_STALL_SERIES] if _READS_AND_WRITES in blocked else [])]
-    title = "Longest stall of the traffic"
     charts = [
-        bar_chart(run, LONGEST_STALL, along=params.SITUATION.name, title=title),
+        _stalls_chart(run, values),
         *(_course(each, kind) for each in by_situation for kind in kinds),
     ]
     return Outcome(
         conclusion=" ".join(_sentences(run, values)),
         charts=tuple(filter(None, charts)),
-        tables=(_statements_table(run, ways),),
+        tables=(_statements_table(run, ways, values[params.SITUATION]),),
     )
+
+
+def _stalls_chart(run: Run, values: Values) -> BarChart | None:
+    if all(value(run, case, LONGEST_STALL) is None for case in range(len(run.spec.cases))):
+        return None
+    title = "Longest stall of the traffic"
+    chart = bar_chart(run, LONGEST_STALL, along=params.SITUATION.name, title=title)
+    categories = []
+    for situation, category in zip(values[params.SITUATION], chart.categories, strict=True):
+        cases = cases_where(run, situation=situation)
+        gave_up = [case for case in cases if EventEnding.GAVE_UP in _noted(run, case, ENDING)]
+        # Its short bar must not pass for the best way to get the migration done.
+        who = "it" if gave_up == cases else "one"
+        categories.append(f"{category} ({who} gave up)" if gave_up else category)
+    return structs.replace(chart, categories=tuple(categories))
+
+
+def _noted(run: Run, case: int, key: str) -> list[str]:
+    """What the case's valid trials noted under `key`."""
+    return [trial.notes[key] for trial in valid_trials(run, case) if key in trial.notes]
 
 
 def _course(run: Run, kind: SeriesKind) -> LineChart | None:
@@ -87,31 +108,41 @@ def _sentences(run: Run, values: Values) -> Iterator[str]:
     for way in params.ways(values):
         cases = [first_server(run, way=way, situation=each)[0] for each in values[params.SITUATION]]
         yield f"The {way} {_what_it_does(_traces(run, cases[0]))}."
-        yield f"Its longest stall is {listing([_stall(run, case) for case in cases])}."
+        if failures := [each for case in cases for each in _noted(run, case, FAILURE)]:
+            yield f"It breaks your traffic, at {failures[0]}."
+        if measured := [case for case in cases if value(run, case, LONGEST_STALL) is not None]:
+            yield f"Its longest stall is {listing([_stall(run, case) for case in measured])}."
+        elif failures:
+            yield "To measure its stalls, leave that statement out of the traffic."
 
 
 def _what_it_does(traces: Sequence[StatementTrace]) -> str:
     locks = [lock for trace in traces for lock in trace.locks]
     rewritten = list(dict.fromkeys(table for trace in traces for table in trace.rewrites))
+    clauses, named = [], set[str]()
+    for blocked in (_READS_AND_WRITES, _WRITES):
+        found = (lock.relation for lock in locks if _BLOCKS.get(lock.mode) == blocked)
+        if relations := [each for each in dict.fromkeys(found) if each not in named]:
+            clauses.append(f"{some_of(relations, 3)} against {blocked}")
+            named.update(relations)
     said = "takes no table lock that blocks reads or writes"
-    for blocked in (_WRITES, _READS_AND_WRITES):
-        if tables := [lock.relation for lock in locks if _BLOCKS.get(lock.mode) == blocked]:
-            said = f"locks {some_of(list(dict.fromkeys(tables)), 3)} against {blocked}"
+    said = f"locks {', and '.join(clauses)}" if clauses else said
     return f"{said}, and rewrites {some_of(rewritten, 3)}" if rewritten else said
 
 
 def _stall(run: Run, case: int) -> str:
-    endings = {trial.notes[ENDING] for trial in valid_trials(run, case)}
+    endings = _noted(run, case, ENDING)
     remarks = [f"({words})" for ending, words in _ENDINGS.items() if ending in endings]
     situation = _SITUATIONS[str(run.spec.cases[case][params.SITUATION.name])]
     return " ".join([spelt(run, case, LONGEST_STALL), situation, *remarks])
 
 
-def _statements_table(run: Run, ways: Sequence[str]) -> Table:
+def _statements_table(run: Run, ways: Sequence[str], situations: Sequence[str]) -> Table:
+    situation = params.ALONE if params.ALONE in situations else situations[0]
+    time = "Time" if situation == params.ALONE else "Time, with its wait"
     rows = []
     for way in ways:
-        cases = first_server(run, way=way)
-        case = min(cases, key=lambda c: run.spec.cases[c][params.SITUATION.name] != params.ALONE)
+        case = first_server(run, way=way, situation=situation)[0]
         for number, trace in enumerate(_traces(run, case), 1):
             blocked = {_BLOCKS.get(lock.mode) for lock in trace.locks}
             cells: list[Cell] = [
@@ -121,16 +152,22 @@ def _statements_table(run: Run, ways: Sequence[str]) -> Table:
                 value(run, case, params.STATEMENT_SECONDS, str(number)),
                 next((each for each in (_READS_AND_WRITES, _WRITES) if each in blocked), "nothing"),
                 some_of(trace.rewrites) or "no",
-                some_of([f"{_spelt(lock.mode)} on {lock.relation}" for lock in trace.locks])
-                or "none",
+                _locks(trace.locks) or "none",
             ]
             rows.append((f"{way}/{number}", cells))
     columns: list[Column | str] = [
         *(["Way"] if ways[1:] else []),
-        *(Column("Line", kind=ColumnKind.ID), "Statement", Column("Time", Unit.SECONDS)),
+        *(Column("Line", kind=ColumnKind.ID), "Statement", Column(time, Unit.SECONDS)),
         *("Blocks", "Rewrites", "Locks held"),
     ]
     return structs.replace(Table.keyed("Statements and their locks", columns, rows), leads=True)
+
+
+def _locks(locks: Sequence[RelationLock]) -> str:
+    by_mode = groupby(locks, key=lambda lock: lock.mode)
+    return "; ".join(
+        f"{_spelt(mode)} on {some_of([lock.relation for lock in alike])}" for mode, alike in by_mode
+    )
 
 
 def _spelt(mode: str) -> str:

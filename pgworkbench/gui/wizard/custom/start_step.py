@@ -29,6 +29,7 @@ class StartStep(QWidget):
     def __init__(self, context: AppContext, draft: Draft) -> None:
         super().__init__()
         self.cards: dict[str, Card] = {}
+        self._draft, self._requests = draft, list[Request]()
         self._grid = FlowLayout(spacing=12, column_width=250)
         intro = label(draft.experiment.about.mechanism, "prose")
         heading = label("Start from one of these, or go on with what is filled in", "heading")
@@ -45,8 +46,15 @@ class StartStep(QWidget):
         words = (label(title, "strong"), label(description, "caption"), STRETCH)
         card = self.cards[name] = Card(*words, spacing=6, margins=14, clickable=True)
         card.setAccessibleName(title)
-        card.clicked.connect(lambda: self.chosen.emit(request))
+        card.clicked.connect(lambda: self._choose(request))
         self._grid.addWidget(card)
+        self._requests.append(request)
+
+    def _choose(self, request: Request) -> None:
+        """Keep the servers that the user has chosen, but not those of another example."""
+        targets = self._draft.request.targets
+        is_own = all(each.targets != targets for each in self._requests)
+        self.chosen.emit(request.with_own({}, targets if is_own else ()))
 
 
 def saved_step(request: Request, edit: Action) -> QWidget:

@@ -51,16 +51,20 @@ class TryPanel(QWidget):
 
     def _rest(self) -> None:
         self._poll.stop()
+        self.button.show()
+        # Qt would hand the focus of what is hidden to the next field, and scroll there.
+        if self.isAncestorOf(self.window().focusWidget() or self.window()):
+            self.button.setFocus()
         for each in (self.cancel, self._spinner, self._dismiss, self.banner, self.table):
             each.hide()
-        self.button.show()
         self.status.setText(f"{_WHAT[self._piece]} Nothing stays on the server.")
 
     def _start(self) -> None:
         bench, request, piece = self._context.bench, self._draft.request, self._piece
         self._rest()
-        self.button.hide()
         self.cancel.show()
+        self.cancel.setFocus()
+        self.button.hide()
         self._spinner.show()
         self._poll.start()
         self._task.run_job(

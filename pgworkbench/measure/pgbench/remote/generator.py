@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from pgworkbench.domain.errors import InputError, InvalidTrial, WorkbenchError
 from pgworkbench.domain.records.evidence import LoadHost
+from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load
@@ -82,7 +83,7 @@ class RemotePgbench:
             if self._lost == lost[0]:
                 raise WorkbenchError(message, "Bring it back, and resume the run.")
             self._lost = lost[0]
-            raise InvalidTrial("aborted", message)
+            raise InvalidTrial(ABORTED, message)
         self._lost = ""
         summaries = [next(parse_summaries(part.lines), None) for part in parts]
         known = [summary for summary in summaries if summary]
