@@ -128,7 +128,7 @@ def _notes(plan: Plan) -> list[str]:
     if any(without_passwords(script.sql) != script.sql for script in plan.user_scripts()):
         notes += ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
     if any(isinstance(step, Work) for step in plan.all_steps()):
-        notes += ["Nothing tells what the work takes until it has run: the estimate is a guess."]
+        notes += ["Until the work has run, its time and its disk space can only be guessed."]
     return notes
 
 

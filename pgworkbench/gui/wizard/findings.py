@@ -1,11 +1,12 @@
 """What pre-flight found on each server."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.experiment.needs import Severity
+from pgworkbench.domain.experiment.params import ValueProblem
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import AnyTone, Badge, Banner, Spinner
 from pgworkbench.gui.kit.layout import STRETCH, Item, clear, column, row
@@ -53,11 +54,16 @@ def readiness_card(
 
 
 class FindingCards(QWidget):
-    """A card for each server, below what a file asks for. `more` adds to each server's card."""
+    """A card for each server, below what a file asks for. `more` adds to each server's card.
 
-    def __init__(self, preflight: DraftReview, more: More = lambda _: ()) -> None:
+    A problem of the parameters that are `still_to_come` is shown as no fault.
+    """
+
+    def __init__(
+        self, preflight: DraftReview, more: More = lambda _: (), still_to_come: Collection[str] = ()
+    ) -> None:
         super().__init__()
-        self._preflight, self._more = preflight, more
+        self._preflight, self._more, self._still_to_come = preflight, more, still_to_come
         self._cards = column(spacing=10)
         self.trust = TrustCard()
         self.trust.changed.connect(preflight.draft.set_trusted)
@@ -74,6 +80,10 @@ class FindingCards(QWidget):
             return
         self._shown = review or error
         clear(self._cards)
+        if isinstance(error, ValueProblem) and error.name in self._still_to_come:
+            later = "The servers are checked once a later step has the SQL to measure."
+            self._cards.addWidget(Banner("neutral", later, error.explanation))
+            return
         if error:
             self._cards.addWidget(Banner("bad", error.explanation, error.hint))
         elif review is None:

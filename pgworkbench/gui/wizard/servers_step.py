@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QCheckBox, QLineEdit, QWidget
 
 from pgworkbench.domain.experiment.search import Search
 from pgworkbench.domain.records.servers import Profile, Target
+from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.dialogs import choose_folder
@@ -59,7 +60,10 @@ class ServersStep(QWidget):
         left.setFixedWidth(450)
         for card in (sandboxes, servers, own):
             card.setHidden((card is own) != bool(isinstance(draft.experiment, Search)))
-        right = column(FindingCards(preflight), STRETCH)
+        measured = (
+            (custom.WORK.name, custom.SCRIPTS.name) if draft.experiment.id == custom.ID else ()
+        )
+        right = column(FindingCards(preflight, still_to_come=measured), STRETCH)
         self.setLayout(column(scrolled(boxed(row(left, (right, 1), spacing=14)))))
         for version in _MAJORS:
             self._chip(Target("sandbox", version))
