@@ -22,7 +22,7 @@ from pgworkbench.domain.sql import Sql, render
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.probes import Probe
-from pgworkbench.domain.workload.session_events import SessionEvent
+from pgworkbench.domain.workload.session_events import EVENT_SQL, SessionEvent
 from pgworkbench.domain.workload.work import STEP, Work, at_step
 from pgworkbench.measure.pgbench.local import Invocation
 from pgworkbench.sql.psql_variables import filled_in, includes_files, uses_in
@@ -107,6 +107,7 @@ class _CaseScript:
         self._data = list(evaluate(experiment.data.steps, case))
         declared = evaluate(experiment.statements, case)
         self._measured = next(step for step in declared if isinstance(step, Work | Load))
+        self._event_sql: dict[str, str] = note(run, number, EVENT_SQL) or {}
         self._settings = experiment.settings(case) if experiment.settings else {}
         origins = msgspec.convert(note(run, number, "origins") or {}, dict[str, SettingOrigin])
         self._of_the_server = [
@@ -180,7 +181,7 @@ class _CaseScript:
             command = shlex.join(["pgbench", *arguments, self._database])
             yield _echo(f"In a shell, run:\n{environment}{command}")
             yield _echo("The third column of its latency.* files is in microseconds.")
-        yield from map(_beside, load.events)
+        yield from (_beside(each, self._event_sql.get(each.name)) for each in load.events)
         yield from (_PAUSE, _RECONNECT)
         yield from self._probes("after the load", load.probes, None)
 
@@ -210,9 +211,9 @@ def _going_on(text: str) -> str:
     return f"\\set ON_ERROR_STOP off\n{text}\n\\set ON_ERROR_STOP on"
 
 
-def _beside(event: SessionEvent) -> str:
+def _beside(event: SessionEvent, as_run: str | None = None) -> str:
     settings = "".join(f"{assignment(*each)};\n" for each in event.settings.items())
-    sql = terminated(filled_in(event.script).sql.strip())
+    sql = terminated((as_run or filled_in(event.script).sql).strip())
     return _echo(f'In a second session, run "{event.name}" {event.when}:\n{settings}{sql}')
 
 

@@ -17,6 +17,7 @@ SESSION_COMMANDS = frozenset(
 )
 _READS = SESSION_COMMANDS | {"SelectStmt", "ExplainStmt", "DeclareCursorStmt", "FetchStmt"}
 _READS |= {"ClosePortalStmt"}
+_HAVE_BODIES = ("DoStmt", "CreateFunctionStmt")
 _SAVEPOINTS = ("TRANS_STMT_SAVEPOINT", "TRANS_STMT_RELEASE", "TRANS_STMT_ROLLBACK_TO")
 _OF_THE_TRANSACTION = ("transaction", "transaction snapshot", "transaction_isolation")
 
@@ -95,6 +96,29 @@ def tables_created(text: str) -> frozenset[str]:
     return frozenset(table["relname"] for tree in _trees_in(text) for table, _ in new_tables(tree))
 
 
+def refuses_to_wait(text: str) -> bool:
+    """Whether a script has a LOCK … NOWAIT, also in its routines."""
+    nodes = (node for tree in _trees_in(text) for node in tree.walk())
+    return any(node.kind == "LockStmt" and node["nowait"] for node in nodes)
+
+
+@lru_cache(maxsize=16)
+def discards_row_counts(text: str) -> bool:
+    """Whether the tables' counters can miss rows that a script writes.
+
+    They go with a dropped or a temporary table, and with a TRUNCATE in the same transaction.
+    """
+    for tree in (tree_of(statement.text) for statement in sql_in(splitter.without_rows(text))):
+        inner = list(body_of(tree)) if tree.kind in _HAVE_BODIES else []
+        if any(each.kind == "TruncateStmt" for each in inner) or any(
+            node["removeType"] == "OBJECT_TABLE" or node["relpersistence"] == "t"
+            for each in (tree, *inner)
+            for node in each.walk()
+        ):
+            return True
+    return False
+
+
 def is_one_expression(text: str) -> bool:
     """Whether it can stand in parentheses, and stays inside them."""
     # Text such as `1) OR (2` fits one kind of bracket, but never both.
@@ -115,5 +139,5 @@ def _may_write(text: str) -> bool:
 def _trees_in(text: str) -> Iterator[Node]:
     for statement in sql_in(splitter.without_rows(text)):
         yield (tree := tree_of(statement.text))
-        if tree.kind in ("DoStmt", "CreateFunctionStmt"):
+        if tree.kind in _HAVE_BODIES:
             yield from body_of(tree)

@@ -220,6 +220,20 @@ def test_sizes_take_in_partitions_and_are_absent_where_no_table_is_named(bench, 
     assert sizes == [8192, None]
 
 
+def test_rows_are_absent_where_their_counts_are_lost(bench, database):
+    body = "CREATE TABLE s AS TABLE t; UPDATE s SET n = 1"
+    variants = [
+        {"name": name, "work": f"DO $$ BEGIN {body}; {end} END $$"}
+        for name, end in {"kept": "", "dropped": "DROP TABLE s;", "emptied": "TRUNCATE s;"}.items()
+    ]
+    run = custom(bench, database, variants=variants)
+    assert {trial.case: trial.values.get("rows") for trial in run.trials} == {
+        0: 2000,
+        1: None,
+        2: None,
+    }
+
+
 def test_the_guard_leaves_no_setting_in_a_transaction_of_the_work(bench, database):
     work = """BEGIN; SET LOCAL jit = on; UPDATE t SET n = 1;
         UPDATE t SET n = 2 WHERE current_setting('jit')::bool; COMMIT"""

@@ -135,6 +135,62 @@ def test_it_queues_also_on_a_table_that_it_does_not_name(bench, database):
     assert run.outcome.tables[0].columns[2].heading == "Time, with its wait"
 
 
+def test_a_lock_is_seen_that_a_caught_error_lets_go(bench, database):
+    again = "DO $$ BEGIN ALTER TABLE t ADD n int; EXCEPTION WHEN duplicate_column THEN NULL; END $$"
+    run = check(
+        bench,
+        database,
+        f"""{again}; BEGIN; CREATE INDEX ON t (n); {again}; COMMIT;
+        DO $$ BEGIN LOCK t IN SHARE MODE NOWAIT; END $$""",
+    )
+    assert [locks for _, locks in locks_of(run)] == [
+        *("ACCESS EXCLUSIVE on t", "none", "SHARE on t", "ACCESS EXCLUSIVE on t", "none"),
+        "SHARE on t",
+    ]
+
+
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "CREATE UNIQUE INDEX CONCURRENTLY u ON t (id); ALTER TABLE t ADD UNIQUE USING INDEX u",
+        "SELECT pg_sleep(0.6); ALTER TABLE t ADD x int",
+        "BEGIN; CREATE INDEX ON t (n); ALTER TABLE t ADD x int; COMMIT",
+        "REINDEX INDEX t_pkey",
+    ],
+)
+def test_the_open_transaction_meets_the_lock_that_stops_reads(bench, database, migration, tmp_path):
+    run = check(bench, database, migration, situation="queued", open_for=0.5)
+    assert only_trial(run)["read_stall"] > 0.3
+    (script,) = bench.exports.export(run.header.id, tmp_path / "again.sql")
+    assert "SELECT FROM t LIMIT 0;" in script.read_text()
+
+
+def test_a_loop_that_never_waits_for_its_lock_gets_it(bench, database):
+    loop = """DO $$ BEGIN LOOP BEGIN EXECUTE 'LOCK t NOWAIT'; EXIT;
+        EXCEPTION WHEN lock_not_available THEN PERFORM pg_sleep(0.01); END; END LOOP; END $$"""
+    assert locks_of(check(bench, database, loop)) == [("no", "ACCESS EXCLUSIVE on t")]
+
+
+def test_the_answer_names_row_locks_and_what_the_traffic_does_not_use(bench, database):
+    run = check(
+        bench,
+        database,
+        "UPDATE t SET n = 1; ALTER TABLE u ADD x int; ALTER TABLE w ADD x int",
+        setup=f"{TABLE}; CREATE TABLE u (); CREATE TABLE w (); CREATE VIEW v AS TABLE w",
+        scripts="TABLE v",
+    )
+    assert "and locks any rows it changes in t." in run.outcome.conclusion
+    assert "The traffic does not use u: no stall there can show." in run.outcome.conclusion
+
+
+@pytest.mark.parametrize("version", ["11", "18"])
+def test_the_oldest_and_the_newest_server_give_the_same_locks(bench, version):
+    migration = "CREATE INDEX CONCURRENTLY ON t (n); DO $$ BEGIN ALTER TABLE t ADD x int; END $$"
+    run = check(bench, version, migration, situation="queued", open_for=0.5)
+    assert locks_of(run) == [("no", "SHARE UPDATE EXCLUSIVE on t"), ("no", "ACCESS EXCLUSIVE on t")]
+    assert only_trial(run)["read_stall"] > 0.3
+
+
 def test_a_migration_need_lock_no_table(bench, database):
     setup = f"{TABLE}; CREATE TYPE mood AS ENUM ('a')"
     run = check(bench, database, "ALTER TYPE mood RENAME VALUE 'a' TO 'b'", setup=setup)

@@ -154,14 +154,13 @@ def _banded(
     rounds: Sequence[tuple[Floats, Floats]], kind: SeriesKind, against: Against
 ) -> dict[str, Any]:
     """A line's x and y, and its band unless the rounds agree."""
-    count = max(len(x) for x, _ in rounds)
-    if against is not Against.TIME:
+    if against is Against.TIME:
+        # Those of a round of the usual length, so that a point stands where a reading was taken.
+        grid = np.unique(sorted((x for x, _ in rounds), key=max)[len(rounds) // 2])
+    else:
         # Steps are the same in every round, and so nearly are their rows.
         grid = np.unique(max((x for x, _ in rounds), key=len))
-        grid = grid[np.unique(np.linspace(0, len(grid) - 1, _MOST_POINTS).round().astype(int))]
-    else:
-        first, last = median(x[0] for x, _ in rounds), median(x[-1] for x, _ in rounds)
-        grid = np.linspace(first, last, min(count, _MOST_POINTS))
+    grid = grid[np.unique(np.linspace(0, len(grid) - 1, _MOST_POINTS).round().astype(int))]
     resample = _peaks if kind.name in _PEAKS else _interpolated
     table = np.ma.masked_invalid([resample(x, y, grid) for x, y in rounds])
     y, low, high = (tuple(each.tolist()) for each in (table.mean(0), table.min(0), table.max(0)))

@@ -13,7 +13,6 @@ from pgworkbench.domain.units import (
     format_change,
     format_change_interval,
     format_value,
-    plural,
     significant,
 )
 
@@ -170,8 +169,7 @@ def figures_sentence(run: Run) -> str:
             if found is not None
         ]
         if figures:
-            more = [plural(len(figures) - 4, "more case")] if len(figures) > 4 else []
-            shown = figures[:4] + more
+            shown = [*figures[:4], f"{len(figures) - 4} more cases"] if figures[5:] else figures
             # The name of a case of several factors has commas of its own.
             is_plain = not any(", " in each for each in shown)
             return f"{metric.label}: {listing(shown) if is_plain else '; '.join(shown)}."

@@ -25,6 +25,7 @@ from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.runs import Level, LogKind
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.records.setting_origins import SettingOrigin
+from pgworkbench.domain.records.statement_traces import RelationLock
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.stop import Stop
@@ -112,6 +113,9 @@ class Examination(Protocol):
 
         If the load writes, a query counts only if it finds none both before the load and after it.
         """
+
+    def locks(self) -> list[set[RelationLock]]:
+        """For each script, the locks that it takes on the data's relations."""
 
     def digests(self, *, count_only: bool) -> list[str]:
         """Digests of the rows that the scripts return: a line for each draw of their values."""

@@ -10,10 +10,26 @@ LOCK_MODES = (
 
 
 class RelationLock(Struct, frozen=True):
-    """The strongest lock on a relation. `mode` is one of `LOCK_MODES`."""
+    """A lock on a relation. `mode` is one of `LOCK_MODES`."""
 
     relation: str
     mode: str
+
+    @property
+    def strength(self) -> int:
+        return LOCK_MODES.index(self.mode)
+
+    @property
+    def blocks_reads(self) -> bool:
+        return self.mode == "AccessExclusiveLock"
+
+    @property
+    def blocks_writes(self) -> bool:
+        return self.strength >= LOCK_MODES.index("ShareLock")
+
+    @property
+    def is_for_reading(self) -> bool:
+        return self.mode == "AccessShareLock"
 
 
 class StatementTrace(Struct, frozen=True, kw_only=True):
@@ -22,6 +38,6 @@ class StatementTrace(Struct, frozen=True, kw_only=True):
     line: int
     sql: str
     seconds: float
-    # All that its transaction holds when it ends, on what other sessions can see.
+    # The strongest that it took or its transaction holds, on each relation that others can see.
     locks: tuple[RelationLock, ...] = ()
     rewrites: tuple[str, ...] = ()

@@ -13,6 +13,8 @@ MAX_EVENTS = 16
 # The codes of a warning, and of an invalid trial.
 EVENT_CANCELLED = "event-cancelled"
 EVENT_FAILED = "event-failed"
+# The key of a trial's note with the SQL of events that was put together as it ran, by their names.
+EVENT_SQL = "event_sql"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +22,14 @@ class SessionEvent:
     """SQL that runs in a session of its own. The script's name is the event's.
 
     It begins just before `at_step`, or else `at` so many seconds. With `until` or `until_step` its
-    session stays until then, and is rolled back.
+    session stays until then, and is rolled back. With `at_statement` it begins just before that
+    statement of the trial's migration, and `until` counts from there.
     """
 
     script: Script
     at: float = 0
     at_step: int | None = None
+    at_statement: int | None = None
     until: float | None = None
     until_step: int | None = None
     # Of its session, on top of the case's.
@@ -46,6 +50,8 @@ class SessionEvent:
     @property
     def when(self) -> str:
         """Its start and end in words: `before step 3, until step 6`."""
+        if self.at_statement:
+            return f"just before the migration's strongest lock, held for {self.until:g} s"
         start = f"before step {self.at_step}" if self.at_step else f"at {self.at:g} s"
         if self.until_step:
             return f"{start}, held until just before step {self.until_step}"

@@ -66,6 +66,8 @@ class EventSession:
         self.ended: float | None = None
         self.ending = EventEnding.CANCELLED
         self.error: Exception | None = None
+        # For a migration. It is called on the event's thread.
+        self.before_statement: Callable[[int], None] = lambda _: None
 
     @property
     def is_running(self) -> bool:
@@ -94,6 +96,9 @@ class EventSession:
         self._recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
         self._thread.start()
 
+    def wait_for_its_sql(self, seconds: float) -> None:
+        self._thread.join(seconds)
+
     def end(self) -> None:
         """Cancel its SQL if that still runs, and close its session, which rolls it back."""
         if self.is_running:
@@ -103,7 +108,8 @@ class EventSession:
 
     def _run(self) -> None:
         try:
-            self.scripts.run(self.event.script, one_by_one=self.event.is_migration)
+            is_migration = self.event.is_migration
+            self.scripts.run(self.event.script, self.before_statement if is_migration else None)
             self.ending = EventEnding.FINISHED
         except Cancelled:
             pass
@@ -148,6 +154,7 @@ class TrialEvents(ExitStack):
         """Open every session beforehand, so that each event can begin on time."""
         for event in self._events:
             self.sessions.append(session := self._open_session(event))
+            session.before_statement = self._begin_before_statement
             self.callback(session.end)
             self.enter_context(self._stop.interrupting(session.stop.request))
         self.callback(self._clock.close)
@@ -156,10 +163,11 @@ class TrialEvents(ExitStack):
         """Let time count from now. After so many `seconds`, whatever still runs is ended."""
         if not self.sessions:
             return
-        timed = [each for each in self.sessions if not each.event.at_step]
+        timed = [s for s in self.sessions if not (s.event.at_step or s.event.at_statement)]
         actions = [(each.event.at, each.begin) for each in timed]
         for each in self.sessions:
-            actions.append((min(each.event.until or math.inf, seconds), each.end))
+            until = None if each.event.at_statement else each.event.until
+            actions.append((min(until or math.inf, seconds), each.end))
         self._clock.enter_context(_Clock(actions, self._free_work, self._stop))
 
     def end_before(self, step: int) -> None:
@@ -185,6 +193,14 @@ class TrialEvents(ExitStack):
             self._judge(each)
         return tuple(each.result for each in self.sessions)
 
+    def _begin_before_statement(self, number: int) -> None:
+        for each in (each for each in self.sessions if each.event.at_statement == number):
+            each.begin()
+            each.wait_for_its_sql(_HEAD_START_IF_HELD)
+            timer = threading.Timer(each.event.until or 0, each.end)
+            self.callback(timer.cancel)
+            timer.start()
+
     def _judge(self, session: EventSession) -> None:
         name, error = f'The event "{session.event.name}"', session.error
         if isinstance(error, InputError) and error.sqlstate:
@@ -192,7 +208,12 @@ class TrialEvents(ExitStack):
         if error:
             raise error  # Such as the guard's refusal, which every other trial would meet too.
         if session.began is None:
-            raise InvalidTrial(EVENT_FAILED, f"{name} was not due until after the work had ended.")
+            migrations = (each for each in self.sessions if each.event.is_migration)
+            if any(each.ending is not EventEnding.FINISHED for each in migrations):
+                return  # That it did not get so far is a result.
+            what = "migration" if session.event.at_statement else "work"
+            message = f"{name} was not due until after the {what} had ended."
+            raise InvalidTrial(EVENT_FAILED, message)
         if session is self._deadlocked:
             message = f"{name} held a lock that the work needed in order to reach its until_step."
             raise InvalidTrial(EVENT_FAILED, message)

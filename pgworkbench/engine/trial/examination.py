@@ -5,6 +5,7 @@ from typing import Literal
 from pgworkbench.domain.experiment.readings import ScriptWork
 from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.statement_traces import RelationLock
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.trial.own_commits import OwnCommits
@@ -41,6 +42,13 @@ class LoadExamination:
             # One script may read what another one writes.
             if lines and self._writes:
                 lines &= set(self._work(script, "after").lines_without_rows)
+        return found
+
+    def locks(self) -> list[set[RelationLock]]:
+        found = []
+        for script in self._load.scripts:
+            with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
+                found.append(examination.locks(rehearsal))
         return found
 
     def digests(self, *, count_only: bool) -> list[str]:

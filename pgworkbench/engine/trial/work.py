@@ -31,7 +31,7 @@ def run_work(work: Work, beside: Beside) -> WorkResult:
     ):
         events.connect()
         beside.wait_for_statistics()
-        meter = WorkMeter(beside, events)
+        meter = WorkMeter(work, beside, events)
         steps = _Steps(work, beside, meter, events, observer)
         probes.step = 0
         probes.begin()

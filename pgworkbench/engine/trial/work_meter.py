@@ -6,12 +6,14 @@ from contextlib import contextmanager
 
 from pgworkbench.domain.records.series import ROWS_SERIES, STEP_SERIES, TPS_SERIES
 from pgworkbench.domain.workload.session_events import EventResult
-from pgworkbench.domain.workload.work import WorkResult
+from pgworkbench.domain.workload.work import Work, WorkResult, at_step
 from pgworkbench.engine.trial.beside import Beside
 from pgworkbench.engine.trial.events import EventSession, TrialEvents
 from pgworkbench.measure import sizes
 from pgworkbench.measure.catalog.usage import WorkCounters, growth, read_work_counters, wal_position
 from pgworkbench.measure.psql.timed import ScriptTiming
+from pgworkbench.sql.psql_variables import filled_in
+from pgworkbench.sql.statements import discards_row_counts
 
 Note = Callable[[ScriptTiming], None]
 # Sizes and memory are charted after a step only if the last sample is this old.
@@ -21,8 +23,8 @@ _SAMPLE_EVERY = 0.05
 class WorkMeter:
     """The totals of one trial's work. It also draws each step on the live charts."""
 
-    def __init__(self, beside: Beside, events: TrialEvents) -> None:
-        self._beside, self._events = beside, events
+    def __init__(self, work: Work, beside: Beside, events: TrialEvents) -> None:
+        self._work, self._beside, self._events = work, beside, events
         self._peaks: list[int | None] = []
         self._recorder, self._marks = beside.recorder, beside.marks()
         self._total = ScriptTiming()
@@ -104,7 +106,11 @@ class WorkMeter:
     def _rows(self) -> int | None:
         """The rows written so far: by the command tags, unless the work writes behind them."""
         tagged = self._total.rows
-        if self._counted <= tagged or not self._beside.hides_writes(self._total):
+        if not self._beside.hides_writes(self._total):
+            return tagged
+        if discards_row_counts(filled_in(at_step(self._work.script, 1)).sql):
+            return None
+        if self._counted <= tagged:
             return tagged
         return None if self._overlaps(self._beside.writers(self._events)) else self._counted
 

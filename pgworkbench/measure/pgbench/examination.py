@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.experiment.readings import ScriptWork
 from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.domain.records.statement_traces import RelationLock
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.measure.pgbench.rehearsal import Concrete, Rehearsal
 from pgworkbench.measure.pgbench.row_digests import row_digest
@@ -17,6 +18,11 @@ from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_ANALYZE, read_plan
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.statements import CHANGES_ROWS, QUERIES, is_query, sql_in
 
+_LOCKS = """
+    SELECT unnest(array_remove(ARRAY[relation, inhparent], NULL))::regclass::text, mode
+    FROM pg_catalog.pg_locks LEFT JOIN pg_catalog.pg_inherits ON inhrelid = relation
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384
+"""
 _DRAWS, _MOST_DRAWS = 8, 200
 # After this long, no further draw begins.
 _SECONDS = 1.0
@@ -83,6 +89,17 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
         lines_without_rows=tuple(lines[key] for key, met in has_rows.items() if not met),
         runs=runs,
     )
+
+
+def locks(script: Rehearsal) -> set[RelationLock]:
+    """The locks that a script takes on the user's relations. A partition's count for its parent."""
+    found: set[RelationLock] = set()
+    for draw in _draws(script, _DRAWS):
+        with script.drawn(draw) as statements:
+            for statement in statements:
+                script.run(statement)
+            found |= {RelationLock(*row) for row in script.session.query(_LOCKS)}
+    return found
 
 
 def digests(script: Rehearsal, *, count_only: bool) -> list[str]:

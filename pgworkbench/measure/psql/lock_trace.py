@@ -16,9 +16,11 @@ from pgworkbench.measure.psql.reader import Psql, PsqlCommand
 from pgworkbench.measure.psql.user_script import Send, commands_of, passed_over, run_command
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.literals import LEFT_OUT, without_values
-from pgworkbench.sql.statements import SESSION_COMMANDS, tables_named
+from pgworkbench.sql.statements import SESSION_COMMANDS
 
 MAX_STATEMENTS = 1000
+# A routine that catches an error lets go of the locks that it took on the way there.
+_RUN_ROUTINES = ("DoStmt", "CallStmt", "SelectStmt")
 _EXCLUSIVE = LOCK_MODES[-1]
 _RELATIONS = Sql("""
     SELECT c.oid::bigint, c.oid::regclass::text, relfilenode::bigint, relkind = 'S',
@@ -124,8 +126,12 @@ class _Tracer:
         session, alone = self._session, not self._session.in_transaction
         if alone:
             session.query("BEGIN")
+        locks = Locks()
         try:
-            run_command(command, self._guard, self._send)
+            if command.tree.kind in _RUN_ROUTINES:
+                locks = self._watched(command)
+            else:
+                run_command(command, self._guard, self._send)
         except QueryError as error:
             if alone:
                 session.query("ROLLBACK")
@@ -133,20 +139,14 @@ class _Tracer:
                 raise
             command.sqlstate = ""
             return None
-        locks = set(self._observers[0].query(LOCKS_OF, pid=session.pid))
+        locks |= set(self._observers[0].query(LOCKS_OF, pid=session.pid))
         if alone:
             session.query("COMMIT")
         return locks
 
     def _watched(self, command: PsqlCommand) -> Locks:
-        watcher = LockWatcher(
-            self._observers,
-            self._session.pid,
-            self._tables,
-            _names_in(command),
-            # VACUUM would try for seconds to truncate a table that somebody holds.
-            waits_once=command.tree.kind == "VacuumStmt",
-        )
+        """Run it, and return the locks that it asked for meanwhile."""
+        watcher = LockWatcher(self._observers, self._session.pid, self._tables, command)
         with watcher, without_lock_timeout(self._session):
             run_command(command, self._guard, self._send)
         # Those for reading are seen only by chance.
@@ -154,12 +154,6 @@ class _Tracer:
 
     def _relations(self, session: PgSession) -> dict[int, _Relation]:
         return {oid: _Relation(*rest) for oid, *rest in session.query(_RELATIONS, **self._tables)}
-
-
-def _names_in(command: PsqlCommand) -> set[str]:
-    """The names that may be those of relations. DROP INDEX holds its own as plain strings."""
-    strings = {part["sval"] for part in command.tree.walk() if part.kind == "String"}
-    return {*tables_named(command.text), *(strings if command.tree.kind == "DropStmt" else ())}
 
 
 def _strongest(locks: Locks, relations: Mapping[int, _Relation]) -> list[RelationLock]:

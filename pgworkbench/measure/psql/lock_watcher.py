@@ -1,11 +1,13 @@
-"""The locks of a statement that commits by itself, and so leaves none to be read afterwards."""
+"""The locks that a statement lets go before it ends, by a commit or by catching an error."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from pgworkbench.domain.errors import Cancelled, WorkbenchError
 from pgworkbench.domain.sql import Sql
+from pgworkbench.measure.psql.reader import PsqlCommand
 from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.statements import refuses_to_wait, tables_named
 from pgworkbench.system.background import Background
 
 # Each is the oid of a relation, and a mode as pg_locks spells it.
@@ -30,7 +32,10 @@ _TABLES = Sql("""
     ) DESC, c.oid
     LIMIT 64
 """)
-_IS_IN_THE_WAY = Sql("SELECT pg_backend_pid() = ANY (pg_blocking_pids({pid}))")
+_STATE = Sql("""
+    SELECT pg_backend_pid() = ANY (pg_blocking_pids({pid})), wait_event = 'PgSleep'
+    FROM pg_stat_clear_snapshot(), LATERAL pg_stat_get_activity({pid})
+""")
 _STOPS_WRITES = ("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock")
 _LOOK_EVERY = 0.002
 
@@ -47,44 +52,64 @@ class LockWatcher(Background):
         sessions: tuple[PgSession, PgSession],
         pid: int,
         tables: Mapping[str, object],
-        named: Collection[str],
-        *,
-        waits_once: bool,
+        command: PsqlCommand,
     ) -> None:
         super().__init__("locks")
         self._holder, self._idle = sessions
-        self._pid, self._waits_once = pid, waits_once
-        self._tables = _TABLES.given(**tables, named=sorted(named))
-        self.seen = Locks()
-        found = [name for _, name in self._holder.query(self._tables)]
-        _hold(self._holder, {"SHARE UPDATE EXCLUSIVE": found})
+        self._pid = pid
+        # VACUUM would try for seconds to truncate a table that somebody holds.
+        self._takes_turns = command.tree.kind != "VacuumStmt"
+        self._tables = _TABLES.given(**tables, named=sorted(_names_in(command)))
+        self.seen: Locks = set(self._holder.query(LOCKS_OF, pid=pid))
+        if not refuses_to_wait(command.text):
+            # Two sessions cannot hold this mode at once, so only the first turn has it.
+            self._take_turn(
+                self._holder, "ROW EXCLUSIVE" if self.seen else "SHARE UPDATE EXCLUSIVE"
+            )
 
     def _work(self) -> None:
         # The statement itself meets a Stop or a lost server too, and reports it.
         with suppress(Cancelled, WorkbenchError):
             try:
                 while not self._over.wait(_LOOK_EVERY):
-                    ((is_waiting,),) = self._holder.query(_IS_IN_THE_WAY, pid=self._pid)
+                    state = self._holder.query(_STATE, pid=self._pid)
+                    is_waiting, is_asleep = state[0] if state else (False, False)
                     self.seen |= set(self._holder.query(LOCKS_OF, pid=self._pid))
                     if is_waiting:
                         self._let_pass()
+                    elif is_asleep and self._holder.in_transaction and not self._has_written():
+                        # It may be a loop that tries for a lock without waiting, again and again.
+                        self._holder.query("ROLLBACK")
             finally:
                 for session in (self._holder, self._idle):
                     if session.in_transaction:
                         session.query("ROLLBACK")
 
+    def _has_written(self) -> bool:
+        return any(mode == "RowExclusiveLock" for _, mode in self.seen)
+
     def _let_pass(self) -> None:
-        if not self._waits_once:
-            taken = {oid for oid, mode in self.seen if mode == "AccessExclusiveLock"}
-            readable = {oid for oid, mode in self.seen if mode in _STOPS_WRITES} - taken
-            found = [each for each in self._idle.query(self._tables) if each[0] not in taken]
-            by_mode = {
-                "ACCESS SHARE": [name for oid, name in found if oid in readable],
-                "ROW EXCLUSIVE": [name for oid, name in found if oid not in readable],
-            }
-            _hold(self._idle, by_mode)
+        if self._takes_turns:
+            self._take_turn(self._idle, "ROW EXCLUSIVE")
         self._holder.query("ROLLBACK")
         self._holder, self._idle = self._idle, self._holder
+
+    def _take_turn(self, session: PgSession, mode: str) -> None:
+        """Hold the tables in this mode, or in one that the backend's own locks allow."""
+        taken = {oid for oid, seen in self.seen if seen == "AccessExclusiveLock"}
+        readable = {oid for oid, seen in self.seen if seen in _STOPS_WRITES}
+        found = [each for each in session.query(self._tables) if each[0] not in taken]
+        by_mode = {
+            "ACCESS SHARE": [name for oid, name in found if oid in readable],
+            mode: [name for oid, name in found if oid not in readable],
+        }
+        _hold(session, by_mode)
+
+
+def _names_in(command: PsqlCommand) -> set[str]:
+    """The names that may be those of relations. DROP INDEX holds its own as plain strings."""
+    strings = {part["sval"] for part in command.tree.walk() if part.kind == "String"}
+    return {*tables_named(command.text), *(strings if command.tree.kind == "DropStmt" else ())}
 
 
 def _hold(session: PgSession, by_mode: Mapping[str, Collection[str]]) -> None:

@@ -89,11 +89,19 @@ class TimedScripts:
         # Of the script that is running or ran last, also if it failed.
         self.timing = ScriptTiming()
 
-    def run(self, script: Script, *, one_by_one: bool = False) -> ScriptTiming:
-        """Run a script. An error names its line. With `one_by_one`, each statement is timed."""
+    def run(
+        self, script: Script, before_each: Callable[[int], object] | None = None
+    ) -> ScriptTiming:
+        """Run a script. An error names its line.
+
+        With `before_each`, which is told each statement's number from 1, they are timed one by one.
+        """
+        one_by_one = before_each is not None
         self.timing = ScriptTiming(each=[] if one_by_one else None)
         self._psql.variables |= script.variables
-        for command in commands_of(self._psql, script, self._folder):
+        for number, command in enumerate(commands_of(self._psql, script, self._folder), 1):
+            if before_each:
+                before_each(number)
             traits, key = self._classify(command)
             is_known = key in self._judged or self._guard.rules == Rules()
             needs_outcome = one_by_one or command.wants_result or self._psql.needs_each_outcome

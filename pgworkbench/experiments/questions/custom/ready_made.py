@@ -25,6 +25,8 @@ class ReadyMadeProbe:
     of: Literal["table", "index", "relation", ""] = "table"
     # One that the set-up has to create.
     extension: str = ""
+    # The seconds between readings of what comes and goes within a step, or within a second.
+    interval: float | None = None
 
     def probe(self, relation: str, every: Schedule, taken: Collection[str] = ()) -> Probe:
         """The probe for a relation. A column whose name is `taken` gets a number."""
@@ -33,7 +35,9 @@ class ReadyMadeProbe:
             numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
             free = next(each for each in numbered if each not in taken)
             sql = sql.replace(f"AS {name}", f"AS {free}")
-            label = f"{column.label}: {relation}" if free != name and self.of else column.label
+            # "Size" alone says too little, and so does a label that another probe has too.
+            is_unclear = self.of == "relation" or (self.of and free != name)
+            label = f"{column.label} of {relation}" if is_unclear else column.label
             columns[free] = replace(column, label=label)
         return Probe(Script(self.title, sql), every, columns)
 
@@ -86,6 +90,7 @@ WHERE datname = current_database() AND pid <> pg_backend_pid()""",
             "locks_held": ProbeColumn("count", label="Locks held"),
             "locks_awaited": ProbeColumn("count", _LOWER, label="Sessions waiting for a lock"),
         },
+        interval=0.1,
         of="",
     ),
     ReadyMadeProbe(

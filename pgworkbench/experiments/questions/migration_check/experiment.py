@@ -1,7 +1,7 @@
 """Will this migration block my traffic?"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -24,9 +24,8 @@ from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.runs import Axis
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.series import READ_STALL_SERIES, WRITE_STALL_SERIES
-from pgworkbench.domain.units import some_of
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.domain.workload.session_events import SessionEvent
+from pgworkbench.domain.workload.session_events import EVENT_SQL, SessionEvent
 from pgworkbench.experiments.questions.migration_check import params, report, traffic
 from pgworkbench.experiments.shared import workload
 from pgworkbench.experiments.shared.stalls import LONGEST_STALL, event_seconds
@@ -35,14 +34,13 @@ from pgworkbench.experiments.shared.stalls import LONGEST_STALL, event_seconds
 _LEAD, _TAIL = 0.5, 0.5
 # Beside traffic, a migration takes longer than it did alone.
 _SLOWER = 2
-_NO_TRAFFIC = "no-traffic"
 
 
 def migration_of(case: CaseSpec) -> Script:
     return params.ways(case.values)[str(case.levels[params.WAY])]
 
 
-def events(case: CaseSpec, open_transaction: Script) -> list[SessionEvent]:
+def events(case: CaseSpec, obstacle: traffic.Obstacle) -> list[SessionEvent]:
     situation, script = case[params.SITUATION], migration_of(case)
     timeout = {"lock_timeout": f"{round(1000 * case[params.LOCK_TIMEOUT])}ms"}
     migration = SessionEvent(
@@ -53,11 +51,15 @@ def events(case: CaseSpec, open_transaction: Script) -> list[SessionEvent]:
     )
     if situation == params.ALONE:
         return [migration]
-    return [migration, SessionEvent(script=open_transaction, until=_LEAD + case[params.OPEN_FOR])]
+    script, number = obstacle
+    return [
+        migration,
+        SessionEvent(script=script, at_statement=number, until=case[params.OPEN_FOR]),
+    ]
 
 
 def load(
-    case: CaseSpec, open_transaction: Script = traffic.OPEN_TRANSACTION, alone_seconds: float = 0
+    case: CaseSpec, obstacle: traffic.Obstacle | None = None, alone_seconds: float = 0
 ) -> Load:
     """The user's traffic, for long enough to outlast a migration that took `alone_seconds`."""
     waits = 0 if case[params.SITUATION] == params.ALONE else case[params.OPEN_FOR]
@@ -65,7 +67,7 @@ def load(
     return replace(
         workload.load(case),
         seconds=max(seconds, case[controls.DURATION]),
-        events=tuple(events(case, open_transaction)),
+        events=tuple(events(case, obstacle or traffic.Obstacle())),
         stalls=True,
         reads_apart=True,
     )
@@ -91,7 +93,9 @@ def measure(trial: Trial) -> Readings:
     # Those of every way, so that all ways meet the same traffic.
     locked = traffic.relations_locked(trial.db, chain(*trial.traces.values()))
     alone_seconds = sum(trace.seconds for trace in traces)
-    planned = load(trial.case, traffic.open_transaction(locked), alone_seconds)
+    obstacle = traffic.obstacle(traces, locked)
+    trial.note(EVENT_SQL, {obstacle.script.name: obstacle.script.sql})
+    planned = load(trial.case, obstacle, alone_seconds)
     try:
         result = trial.pgbench(_with_traffic(trial, planned, locked))
     except InvalidTrial as error:
@@ -113,21 +117,18 @@ def measure(trial: Trial) -> Readings:
     }
 
 
-def _with_traffic(trial: Trial, planned: Load, locked: Sequence[traffic.Relation]) -> Load:
-    """The load with traffic made for it if it has none, and with all that write known as such."""
-    if planned.scripts:
-        tried = zip(planned.scripts, trial.examine(planned).work(), strict=True)
-        writers = frozenset(script.name for script, work in tried if work.rows_written)
-        return replace(planned, hidden_writers=writers)
-    if left_out := [relation.name for relation in locked[traffic.MOST_RELATIONS :]]:
-        trial.warn(
-            _NO_TRAFFIC,
-            f"Only {traffic.MOST_RELATIONS} tables got traffic, so a stall on "
-            f"{some_of(left_out)} would not show. Give the traffic yourself.",
-        )
-    reads, writes = traffic.made_for(trial.db, locked)
-    writers = frozenset(script.name for script in writes)
-    return replace(planned, scripts=(*reads, *writes), hidden_writers=writers)
+def _with_traffic(trial: Trial, planned: Load, locked: Mapping[str, traffic.Relation]) -> Load:
+    """The load with traffic made for it if it has none. It notes what the traffic does not use."""
+    if scripts := planned.scripts:
+        tried = list(zip(scripts, trial.examine(planned).locks(), strict=True))
+        used = {lock.relation for _, locks in tried for lock in locks}
+        writes = [script for script, locks in tried if not all(x.is_for_reading for x in locks)]
+    else:
+        chosen = list(dict.fromkeys(locked.values()))[: traffic.MOST_RELATIONS]
+        reads, writes = traffic.made_for(trial.db, chosen)
+        scripts, used = (*reads, *writes), {relation.name for relation in chosen}
+    trial.note(report.UNUSED, [name for name, each in locked.items() if each.name not in used])
+    return replace(planned, scripts=scripts, hidden_writers=frozenset(s.name for s in writes))
 
 
 def _condition(sqlstate: str) -> str:

@@ -67,7 +67,7 @@ SITUATION = Factor(
         (ALONE, QUEUED, WITH_TIMEOUT),
         {
             ALONE: "with only the traffic beside it",
-            QUEUED: "behind an open transaction that has written to its tables",
+            QUEUED: "behind an open transaction, at its strongest lock",
             WITH_TIMEOUT: "the same, but it gives up after lock_timeout",
         },
     ),
@@ -80,7 +80,7 @@ OPEN_FOR = Param(
     default=3.0,
     quick=1.0,
     full=10.0,
-    help="How long it stays open after the migration has begun.",
+    help="How long it stays open while the migration waits for it.",
     applies=_queues,
 )
 LOCK_TIMEOUT = Param(

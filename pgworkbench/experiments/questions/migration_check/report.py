@@ -33,15 +33,10 @@ from pgworkbench.experiments.questions.migration_check import params
 from pgworkbench.experiments.shared.stalls import LONGEST_STALL
 
 # The keys of a trial's notes.
-TRACES, ENDING, FAILURE = "traces", "ending", "failure"
+TRACES, ENDING, FAILURE, UNUSED = "traces", "ending", "failure", "unused"
 
-_READS_AND_WRITES, _WRITES = "reads and writes", "writes"
-_BLOCKS = {
-    "AccessExclusiveLock": _READS_AND_WRITES,
-    "ExclusiveLock": _WRITES,
-    "ShareRowExclusiveLock": _WRITES,
-    "ShareLock": _WRITES,
-}
+# What a lock keeps others from, the worst first.
+_BLOCKED = _READS_AND_WRITES, _WRITES, _ROWS = "reads and writes", "writes", "writes of its rows"
 _SITUATIONS = {
     params.ALONE: "alone",
     params.QUEUED: "behind an open transaction",
@@ -58,7 +53,7 @@ def report(run: Run, values: Values) -> Outcome:
     ways = list(params.ways(values))
     by_situation = [narrowed(run, situation=situation) for situation in values[params.SITUATION]]
     traces = (trace for case in range(len(run.spec.cases)) for trace in _traces(run, case))
-    blocked = {_BLOCKS.get(lock.mode) for trace in traces for lock in trace.locks}
+    blocked = {_blocks(lock) for trace in traces for lock in trace.locks}
     kinds = [WRITE_STALL_SERIES, *([READ_STALL_SERIES] if _READS_AND_WRITES in blocked else [])]
     charts = [
         _stalls_chart(run, values),
@@ -69,6 +64,12 @@ def report(run: Run, values: Values) -> Outcome:
         charts=tuple(filter(None, charts)),
         tables=(_statements_table(run, ways, values[params.SITUATION]),),
     )
+
+
+def _blocks(lock: RelationLock) -> str | None:
+    if lock.blocks_writes:
+        return _READS_AND_WRITES if lock.blocks_reads else _WRITES
+    return _ROWS if lock.mode == "RowExclusiveLock" else None
 
 
 def _stalls_chart(run: Run, values: Values) -> BarChart | None:
@@ -97,23 +98,34 @@ def _course(run: Run, kind: SeriesKind) -> LineChart | None:
     if not (chart := overlay_chart(run, kind)):
         return None
     name = f"{chart.name}-{situation}".replace(" ", "-")
-    return structs.replace(chart, name=name, title=f"{kind.label}: {situation}")
+    # A span must not seem to name the line that runs through it.
+    ways = run.spec.axis(params.WAY).levels
+    marks = tuple(
+        structs.replace(mark, label=f"The {mark.label} runs") if mark.label in ways else mark
+        for mark in chart.marks
+    )
+    return structs.replace(chart, name=name, title=f"{kind.label}: {situation}", marks=marks)
 
 
 def _traces(run: Run, case: int) -> list[StatementTrace]:
-    return msgspec.convert(note(run, case, TRACES), list[StatementTrace])
+    return msgspec.convert(note(run, case, TRACES) or [], list[StatementTrace])
 
 
 def _sentences(run: Run, values: Values) -> Iterator[str]:
     for way in params.ways(values):
         cases = [first_server(run, way=way, situation=each)[0] for each in values[params.SITUATION]]
-        yield f"The {way} {_what_it_does(_traces(run, cases[0]))}."
+        traces = _traces(run, cases[0])
+        yield f"The {way} {_what_it_does(traces)}."
         if failures := [each for case in cases for each in _noted(run, case, FAILURE)]:
             yield f"It breaks your traffic, at {failures[0]}."
         if measured := [case for case in cases if value(run, case, LONGEST_STALL) is not None]:
             yield f"Its longest stall is {listing([_stall(run, case) for case in measured])}."
         elif failures:
             yield "To measure its stalls, leave that statement out of the traffic."
+        blocking = (lock for trace in traces for lock in trace.locks if lock.blocks_writes)
+        unused = set(note(run, cases[0], UNUSED) or ()) & {lock.relation for lock in blocking}
+        if measured and unused:
+            yield f"The traffic does not use {some_of(sorted(unused), 3)}: no stall there can show."
 
 
 def _what_it_does(traces: Sequence[StatementTrace]) -> str:
@@ -121,12 +133,15 @@ def _what_it_does(traces: Sequence[StatementTrace]) -> str:
     rewritten = list(dict.fromkeys(table for trace in traces for table in trace.rewrites))
     clauses, named = [], set[str]()
     for blocked in (_READS_AND_WRITES, _WRITES):
-        found = (lock.relation for lock in locks if _BLOCKS.get(lock.mode) == blocked)
+        found = (lock.relation for lock in locks if _blocks(lock) == blocked)
         if relations := [each for each in dict.fromkeys(found) if each not in named]:
             clauses.append(f"{some_of(relations, 3)} against {blocked}")
             named.update(relations)
     said = "takes no table lock that blocks reads or writes"
     said = f"locks {', and '.join(clauses)}" if clauses else said
+    written = (lock.relation for lock in locks if _blocks(lock) == _ROWS)
+    if others := [each for each in dict.fromkeys(written) if each not in named]:
+        said += f", {'and' if clauses else 'but'} locks any rows it changes in {some_of(others, 3)}"
     return f"{said}, and rewrites {some_of(rewritten, 3)}" if rewritten else said
 
 
@@ -144,13 +159,13 @@ def _statements_table(run: Run, ways: Sequence[str], situations: Sequence[str]) 
     for way in ways:
         case = first_server(run, way=way, situation=situation)[0]
         for number, trace in enumerate(_traces(run, case), 1):
-            blocked = {_BLOCKS.get(lock.mode) for lock in trace.locks}
+            blocked = set(map(_blocks, trace.locks))
             cells: list[Cell] = [
                 *([way] if ways[1:] else []),
                 trace.line,
                 shorten(trace.sql, _LONGEST_SQL, placeholder=" …"),
                 value(run, case, params.STATEMENT_SECONDS, str(number)),
-                next((each for each in (_READS_AND_WRITES, _WRITES) if each in blocked), "nothing"),
+                next((each for each in _BLOCKED if each in blocked), "nothing"),
                 some_of(trace.rewrites) or "no",
                 _locks(trace.locks) or "none",
             ]

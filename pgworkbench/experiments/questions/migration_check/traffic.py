@@ -1,12 +1,13 @@
 """What a migration meets: an open transaction, and traffic for a user who picks none."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.trial import Session
 from pgworkbench.domain.records.scripts import Binding, Script
-from pgworkbench.domain.records.statement_traces import LOCK_MODES, StatementTrace
+from pgworkbench.domain.records.statement_traces import RelationLock, StatementTrace
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.sql.splitter import quoted_text
 
@@ -14,24 +15,24 @@ from pgworkbench.sql.splitter import quoted_text
 MOST_RELATIONS = 16
 OPEN_TRANSACTION = Script(
     "Open transaction",
-    "BEGIN;\n-- Then it takes a writer's lock on each table that the migration is seen to lock.",
+    "BEGIN;\n-- Then it uses the tables that the migration is seen to lock there.",
 )
 
 # The first column of a primary key finds rows quickly. LOCK would take a view's tables with it.
 _DESCRIBED = """
-    SELECT c.oid::regclass::text, relkind IN ('r', 'p'), relkind = 'S', coalesce((
+    c.oid::regclass::text, relkind IN ('r', 'p'), relkind = 'S', coalesce((
         SELECT quote_ident(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid
         WHERE indrelid = c.oid AND indisprimary AND attnum = indkey[0]), '')
     FROM pg_catalog.pg_class c
 """
 # An index stands for its table.
-_LOCKED = Sql(f"""{_DESCRIBED}
-    JOIN (SELECT coalesce(indrelid, to_regclass(name)) AS oid, min(place) AS place
-          FROM unnest({{names}}::text[]) WITH ORDINALITY AS locked (name, place)
-          LEFT JOIN pg_index ON indexrelid = to_regclass(name) GROUP BY 1) AS found USING (oid)
-    WHERE relispopulated AND relkind <> 'f' ORDER BY place
+_LOCKED = Sql(f"""SELECT locked, {_DESCRIBED}
+    JOIN (SELECT locked, coalesce(indrelid, to_regclass(locked)) AS relation
+          FROM unnest({{names}}::text[]) AS locked
+          LEFT JOIN pg_index ON indexrelid = to_regclass(locked)) AS found ON relation = c.oid
+    WHERE relispopulated AND relkind <> 'f'
 """)
-_ANY_TABLES = Sql(f"""{_DESCRIBED}
+_ANY_TABLES = Sql(f"""SELECT {_DESCRIBED}
     WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't'
       AND (current_database() ~ '^pgwb_' AND c.oid >= 16384
            OR relnamespace = current_schema::regnamespace)
@@ -66,31 +67,66 @@ class Traffic(NamedTuple):
     writes: list[Script]
 
 
-def relations_locked(db: Session, traces: Iterable[StatementTrace]) -> list[Relation]:
-    """Those of the data that these statements do more than read, by their strongest lock."""
-    locks = [lock for trace in traces for lock in trace.locks if lock.mode != LOCK_MODES[0]]
-    locks.sort(key=lambda lock: -LOCK_MODES.index(lock.mode))
-    names = list(dict.fromkeys(lock.relation for lock in locks))
-    return [Relation(*row) for row in db.rows(_LOCKED, names=names)]
+class Obstacle(NamedTuple):
+    """The SQL of an open transaction, and the number of the statement that is to queue for it."""
+
+    script: Script = OPEN_TRANSACTION
+    statement: int = 1
 
 
-def open_transaction(relations: Sequence[Relation]) -> Script:
-    """A transaction with the locks of one that has written to these. It holds no row."""
-    statements = ["BEGIN", *map(_first_use, relations)]
-    return Script(OPEN_TRANSACTION.name, "".join(f"{each};\n" for each in statements))
+def relations_locked(db: Session, traces: Iterable[StatementTrace]) -> dict[str, Relation]:
+    """Those of the data that these statements do more than read, by the name in each lock.
+
+    The strongest lock comes first, and among equal ones that which is held for longest.
+    """
+    held: dict[RelationLock, float] = defaultdict(float)
+    for trace in traces:
+        for lock in (each for each in trace.locks if not each.is_for_reading):
+            held[lock] += trace.seconds
+    ranked = sorted(held, key=lambda lock: (lock.strength, held[lock]), reverse=True)
+    names = list(dict.fromkeys(lock.relation for lock in ranked))
+    found = {name: Relation(*rest) for name, *rest in db.rows(_LOCKED, names=names)}
+    return {name: found[name] for name in names if name in found}
+
+
+def obstacle(traces: Sequence[StatementTrace], locked: Mapping[str, Relation]) -> Obstacle:
+    """The least that makes a migration queue where it first takes its strongest lock.
+
+    Begun any earlier, a backfill or a concurrent build could outlast it unnoticed.
+    """
+    locks = [
+        (number, lock)
+        for number, trace in enumerate(traces, 1)
+        for lock in trace.locks
+        if lock.relation in locked
+    ]
+    if not locks:
+        return Obstacle(Script(OPEN_TRANSACTION.name, "BEGIN;"))
+    number, strongest = max(locks, key=lambda each: each[1].strength)
+    met = [locked[lock.relation] for n, lock in locks if (n, lock.mode) == (number, strongest.mode)]
+    # A reader never has to wait for the weaker locks that the migration holds by then.
+    use = _read if strongest.blocks_reads else _first_use
+    statements = "".join(f"{use(each)};\n" for each in dict.fromkeys(met))
+    sql = f"-- Just before line {traces[number - 1].line} of the migration\nBEGIN;\n{statements}"
+    return Obstacle(Script(OPEN_TRANSACTION.name, sql), number)
+
+
+def _read(relation: Relation) -> str:
+    return f"SELECT FROM {relation.name} LIMIT 0"
 
 
 def _first_use(relation: Relation) -> str:
+    """A statement with a writer's lock, where the relation can be written. It changes no row."""
     if relation.is_table:
         return f"LOCK TABLE {relation.name} IN ROW EXCLUSIVE MODE"
     if relation.is_sequence:
         return f"SELECT nextval({quoted_text(relation.name)})"
-    return f"SELECT FROM {relation.name} LIMIT 0"
+    return _read(relation)
 
 
 def made_for(db: Session, relations: Sequence[Relation]) -> Traffic:
     """Reads and writes of these, or else of any tables. A write only takes an UPDATE's locks."""
-    chosen = relations[:MOST_RELATIONS] or [Relation(*row) for row in db.rows(_ANY_TABLES)]
+    chosen = relations or [Relation(*row) for row in db.rows(_ANY_TABLES)]
     if not chosen:
         raise InputError(
             "The data has no table, so no traffic could be made for it.",

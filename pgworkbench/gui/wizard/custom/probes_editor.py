@@ -193,7 +193,7 @@ class ProbesEditor(EntryList[ProbeEntry]):
         every: Schedule = 1.0
         if params.is_fixed(values):
             every = "step" if values[params.STEPS] > 1 else "end"
-        self.append().show_value(chosen.probe(relation, every, taken))
+        self.append().show_value(chosen.probe(relation, chosen.interval or every, taken))
         self.changed()
         setup = values[params.SETUP].sql
         if chosen.extension and chosen.extension not in setup and not on_existing(values):
