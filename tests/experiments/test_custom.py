@@ -220,6 +220,13 @@ def test_sizes_take_in_partitions_and_are_absent_where_no_table_is_named(bench, 
     assert sizes == [8192, None]
 
 
+def test_a_course_over_time_has_its_points_where_readings_were_taken(bench, database):
+    probe = {"sql": "SELECT random() AS chance", "every": "200ms"}
+    run = custom(bench, database, work="SELECT pg_sleep(0.7)", probes=[probe])
+    (line,) = chart(run, "chance-against-time").series
+    assert line.y == pytest.approx(samples(run, "chance"))
+
+
 def test_rows_are_absent_where_their_counts_are_lost(bench, database):
     body = "CREATE TABLE s AS TABLE t; UPDATE s SET n = 1"
     variants = [

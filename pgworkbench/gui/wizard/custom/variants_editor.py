@@ -58,6 +58,7 @@ class VariantEntry(Entry):
         (raw,) = CustomVariants().dump((value,))
         self._kept = {key: raw[key] for key in ("builtin", "bindings") if key in raw}
         self.name.setText(value.name)
+        self.name.setCursorPosition(0)
         self.sql.show_value(value.work or value.workload)
         self.setup.show_value(value.setup)
         self.variables.show_value(value.variables)
