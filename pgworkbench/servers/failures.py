@@ -69,7 +69,6 @@ _LIBPQS_WORDS = (
         "No host is of the kind that target_session_attrs asks for.",
     ),
 )
-_LOCKED_KEY = re.compile(r"could not load private key.*(decrypt|passw|passphrase|decode)")
 # Not "Connection refused" and its like: the system says those in the language of the desktop.
 _UNREACHABLE = re.compile(
     r"Is the server running|timeout expired|closed the connection|could not (receive|send) data"
@@ -87,7 +86,8 @@ def explain(failure: LoginFailed, server: str, options: Mapping[str, str]) -> In
     `options` are those of the one host that was tried, with the password if one was sent.
     """
     user = options.get("user", "")
-    if _LOCKED_KEY.search(failure.said):
+    # OpenSSL's reason does not tell: one wrong passphrase in 256 decrypts the key to rubbish.
+    if "sslpassword" in options and "could not load private key" in failure.said:
         message = f'The client key for "{server}" is encrypted, and needs its passphrase.'
         return PasswordNeeded(server, message, "Give the passphrase as the password.")
     if failure.needs_password:

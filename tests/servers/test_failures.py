@@ -133,6 +133,17 @@ def test_a_method_without_a_password_does_not_ask_for_one(server, certificates):
     assert "client certificate" in stranger.hint
 
 
+def test_a_wrong_passphrase_is_asked_again_also_when_it_decrypts_to_rubbish(server, certificates):
+    def has_good_padding(phrase):
+        argv = ["openssl", "pkey", "-in", certificates.encrypted_key, "-passin", f"pass:{phrase}"]
+        return "bad decrypt" not in run(argv).stderr
+
+    phrase = next(filter(has_good_padding, (f"wrong-{n}" for n in range(5000))))
+    key = {"sslcert": certificates.client, "sslkey": certificates.encrypted_key}
+    error = refusal(as_ann(server, phrase, user="by_certificate", **key))
+    assert (type(error), error.hint) == (PasswordNeeded, "Give the passphrase as the password.")
+
+
 def test_tls_that_fails_at_our_end_is_not_blamed_on_pg_hba(server, certificates):
     error = refusal(as_ann(server, user="tls_only", sslrootcert=certificates.other_root))
     assert "as sslrootcert" in error.hint
