@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from pgworkbench.analysis.report.tables import result_tables
-from pgworkbench.analysis.report.timeline import all_charts
+from pgworkbench.analysis.report.timeline import all_charts, report_charts
 from pgworkbench.charts.alt_text import alt_text
 from pgworkbench.charts.edits import with_edits
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
@@ -75,8 +75,9 @@ class Exports:
         chart_set = _chart_set(run)
         if chart is not None:
             chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
-        described = any(one.name == chart for one in run.outcome.charts)
-        if kind in IMAGE_KINDS or (kind == "csv" and described):
+        elif kind in ("md", "html"):
+            chart_set = replace(chart_set, charts=report_charts(run))
+        if kind in IMAGE_KINDS or (kind == "csv" and chart and not _is_live(chart, run)):
             return self.export_chart(chart_set, chart, path, options, stop=stop)
         run = chart_set.mask.apply(run) if masked else run
         stop = stop or Stop()
@@ -190,6 +191,11 @@ class Exports:
         if self._home and path.resolve() == (self._home / "preferences.json").resolve():
             raise InputError(f"{path} belongs to pgworkbench.", "Choose another name.")
         return kind
+
+
+def _is_live(chart: str, run: Run) -> bool:
+    is_panel = any(series.panel == chart for series in run.spec.series)
+    return is_panel and all(each.name != chart for each in run.outcome.charts)
 
 
 def _chart_set(run: Run) -> ChartSet:

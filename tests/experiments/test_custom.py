@@ -1,5 +1,7 @@
 """The user's own experiment: its cases, its verdicts, and what is refused."""
 
+import csv
+
 import pytest
 
 from pgworkbench.domain.errors import InputError
@@ -220,11 +222,14 @@ def test_sizes_take_in_partitions_and_are_absent_where_no_table_is_named(bench, 
     assert sizes == [8192, None]
 
 
-def test_a_course_over_time_has_its_points_where_readings_were_taken(bench, database):
+def test_a_course_over_time_has_its_points_where_readings_were_taken(bench, database, tmp_path):
     probe = {"sql": "SELECT random() AS chance", "every": "200ms"}
     run = custom(bench, database, work="SELECT pg_sleep(0.7)", probes=[probe])
     (line,) = chart(run, "chance-against-time").series
     assert line.y == pytest.approx(samples(run, "chance"))
+    (path,) = bench.exports.export(run.header.id, tmp_path / "chart.csv", "chance-against-time")
+    rows = csv.DictReader(path.read_text().splitlines())
+    assert [float(row["value"]) for row in rows] == pytest.approx(line.y)
 
 
 def test_rows_are_absent_where_their_counts_are_lost(bench, database):

@@ -18,4 +18,6 @@ def holds(found, stored):
 
 def lost(found, stored):
     """The keys of a stored document whose values are missing or changed."""
+    if "charts" in stored:  # A later release may offer more of them, after those of before.
+        found = found | {"charts": found["charts"][: len(stored["charts"])]}
     return [key for key in stored if key not in found or not holds(found[key], stored[key])]

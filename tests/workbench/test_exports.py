@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import zipfile
@@ -66,11 +67,24 @@ def test_a_live_charts_csv_has_every_sample_and_not_only_those_drawn(bench, tmp_
     assert len(path.read_text().splitlines()) == 1 + 12 * 1000
 
 
+def test_another_metric_has_a_chart_with_its_data_that_a_report_leaves_out(bench, run_id, tmp_path):
+    name = "latency_ms-by-synchronous_commit"
+    (path,) = bench.exports.export(run_id, tmp_path / "chart.csv", name)
+    cases = bench.runs.document(run_id)["cases"]
+    assert [float(row["value"]) for row in csv.DictReader(path.read_text().splitlines())] == [
+        pytest.approx(case["metrics"]["latency_ms"]["value"]) for case in cases
+    ]
+    files = bench.exports.export(run_id, tmp_path / "post.md", scale=0.2)
+    assert [file.name for file in files if "latency_ms" in file.name] == []
+
+
 def test_markdown_has_its_images_beside_it(bench, run_id, tmp_path):
     report, *images = bench.exports.export(run_id, tmp_path / "my post.md", scale=0.2)
     links = re.findall(r"^!\[.+\]\((.+)\)$", report.read_text(), re.MULTILINE)
     assert [link.replace("%20", " ") for link in links] == [image.name for image in images]
-    assert len(images) == len(bench.exports.chart_set(run_id).charts) > 0
+    charts = [chart.name for chart in bench.runs.get(run_id).outcome.charts]
+    names = [image.stem.removeprefix("my post-") for image in images]
+    assert names == [*charts, "tps", "rss", "table_size"]
     assert all(image.read_bytes().startswith(b"\x89PNG") for image in images)
 
 
@@ -109,7 +123,7 @@ def test_chart_names_from_a_bundle_cannot_leave_the_folder(bench, tmp_path):
     run = private_run()
     charts = tuple(changed(samples.HEAT, name=name) for name in ("../up", "/up", ".."))
     (run_id,) = bench.runs.store.add(
-        replace(run, series=(), outcome=changed(run.outcome, charts=charts))
+        replace(run, trials=(), series=(), outcome=changed(run.outcome, charts=charts))
     )
     bench.exports.export_all(bench.exports.chart_set(run_id), tmp_path, "svg")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["chart.svg", "up-2.svg", "up.svg"]

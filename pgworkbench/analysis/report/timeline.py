@@ -13,10 +13,18 @@ from pgworkbench.domain.units import Unit
 
 
 def all_charts(run: Run) -> list[Chart]:
-    """The result's charts, the main one first; then overlays, other metrics and live charts."""
-    taken = {chart.name for chart in run.outcome.charts}
-    others = (*overlay_charts(run), *_metric_charts(run), *timeline_charts(run))
-    return [*run.outcome.charts, *(chart for chart in others if chart.name not in taken)]
+    """The charts of a report, and then each other metric by case."""
+    return _extended(report_charts(run), _metric_charts(run))
+
+
+def report_charts(run: Run) -> list[Chart]:
+    """The result's charts, the main one first; then the live charts and their overlays."""
+    return _extended(run.outcome.charts, [*timeline_charts(run), *overlay_charts(run)])
+
+
+def _extended(charts: Sequence[Chart], others: Sequence[Chart]) -> list[Chart]:
+    taken = {chart.name for chart in charts}
+    return [*charts, *(chart for chart in others if chart.name not in taken)]
 
 
 def _metric_charts(run: Run) -> list[Chart]:

@@ -202,7 +202,8 @@ def test_loose_charts_of_every_kind_can_be_edited(qtbot, context, window, settle
 
 
 def test_a_run_with_no_chart_says_so(qtbot, bench, context, window):
-    bench.runs.store.add(replace(private_run(), series=(), outcome=Outcome(conclusion="Nothing.")))
+    nothing = Outcome(conclusion="Nothing.")
+    bench.runs.store.add(replace(private_run(), trials=(), series=(), outcome=nothing))
     studio = ChartStudio(context, bench.runs.get(1), None, window)
     qtbot.waitUntil(dispatcher.idle, timeout=PATIENCE)
     assert "no chart" in studio.banner.message.text()

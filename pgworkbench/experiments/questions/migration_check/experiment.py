@@ -84,7 +84,9 @@ def statements(case: CaseSpec) -> list[DeclaredStep]:
     how = Described(
         "The migration runs once alone, and then under the traffic, which goes on until after it."
     )
-    return [*([] if case[params.SCRIPTS] else [made]), how, load(case)]
+    if case[params.SCRIPTS]:
+        return [how, load(case)]
+    return [made, traffic.TOLERANT, how, load(case)]
 
 
 def measure(trial: Trial) -> Readings:
@@ -117,7 +119,7 @@ def measure(trial: Trial) -> Readings:
     }
 
 
-def _with_traffic(trial: Trial, planned: Load, locked: Mapping[str, traffic.Relation]) -> Load:
+def _with_traffic(trial: Trial, planned: Load, locked: Mapping[str, traffic.TrafficTarget]) -> Load:
     """The load with traffic made for it if it has none. It notes what the traffic does not use."""
     if scripts := planned.scripts:
         tried = list(zip(scripts, trial.examine(planned).locks(), strict=True))

@@ -41,7 +41,7 @@ _ANY_TABLES = Sql(f"""SELECT {_DESCRIBED}
 _HAS_ROWS = Sql("SELECT EXISTS (SELECT FROM {table})")
 # A statement on what the migration has renamed, dropped or given another type still waits first.
 # pgbench would give up at its error, and leave that wait out.
-_TOLERANT = Sql("""
+TOLERANT = Sql("""
     CREATE OR REPLACE FUNCTION pgwb_try(statement text) RETURNS void LANGUAGE plpgsql AS $$
     BEGIN
         EXECUTE statement;
@@ -51,7 +51,7 @@ _TOLERANT = Sql("""
 """)
 
 
-class Relation(NamedTuple):
+class TrafficTarget(NamedTuple):
     """A table, a view or a sequence. `key` is a column of its primary key, if it has one."""
 
     name: str
@@ -60,7 +60,7 @@ class Relation(NamedTuple):
     key: str
 
 
-class Traffic(NamedTuple):
+class MadeTraffic(NamedTuple):
     """The scripts that read, and those that write."""
 
     reads: list[Script]
@@ -74,7 +74,7 @@ class Obstacle(NamedTuple):
     statement: int = 1
 
 
-def relations_locked(db: Session, traces: Iterable[StatementTrace]) -> dict[str, Relation]:
+def relations_locked(db: Session, traces: Iterable[StatementTrace]) -> dict[str, TrafficTarget]:
     """Those of the data that these statements do more than read, by the name in each lock.
 
     The strongest lock comes first, and among equal ones that which is held for longest.
@@ -85,11 +85,11 @@ def relations_locked(db: Session, traces: Iterable[StatementTrace]) -> dict[str,
             held[lock] += trace.seconds
     ranked = sorted(held, key=lambda lock: (lock.strength, held[lock]), reverse=True)
     names = list(dict.fromkeys(lock.relation for lock in ranked))
-    found = {name: Relation(*rest) for name, *rest in db.rows(_LOCKED, names=names)}
+    found = {name: TrafficTarget(*rest) for name, *rest in db.rows(_LOCKED, names=names)}
     return {name: found[name] for name in names if name in found}
 
 
-def obstacle(traces: Sequence[StatementTrace], locked: Mapping[str, Relation]) -> Obstacle:
+def obstacle(traces: Sequence[StatementTrace], locked: Mapping[str, TrafficTarget]) -> Obstacle:
     """The least that makes a migration queue where it first takes its strongest lock.
 
     Begun any earlier, a backfill or a concurrent build could outlast it unnoticed.
@@ -111,11 +111,11 @@ def obstacle(traces: Sequence[StatementTrace], locked: Mapping[str, Relation]) -
     return Obstacle(Script(OPEN_TRANSACTION.name, sql), number)
 
 
-def _read(relation: Relation) -> str:
+def _read(relation: TrafficTarget) -> str:
     return f"SELECT FROM {relation.name} LIMIT 0"
 
 
-def _first_use(relation: Relation) -> str:
+def _first_use(relation: TrafficTarget) -> str:
     """A statement with a writer's lock, where the relation can be written. It changes no row."""
     if relation.is_table:
         return f"LOCK TABLE {relation.name} IN ROW EXCLUSIVE MODE"
@@ -124,16 +124,16 @@ def _first_use(relation: Relation) -> str:
     return _read(relation)
 
 
-def made_for(db: Session, relations: Sequence[Relation]) -> Traffic:
+def made_for(db: Session, relations: Sequence[TrafficTarget]) -> MadeTraffic:
     """Reads and writes of these, or else of any tables. A write only takes an UPDATE's locks."""
-    chosen = relations or [Relation(*row) for row in db.rows(_ANY_TABLES)]
+    chosen = relations or [TrafficTarget(*row) for row in db.rows(_ANY_TABLES)]
     if not chosen:
         raise InputError(
             "The data has no table, so no traffic could be made for it.",
             "Choose your server, or give a set-up or a dump.",
         )
-    db.execute(_TOLERANT)
-    traffic = Traffic([], [])
+    db.execute(TOLERANT)
+    traffic = MadeTraffic([], [])
     for relation in chosen:
         name, first_use = relation.name, quoted_text(_first_use(relation))
         if relation.is_sequence:
@@ -148,7 +148,7 @@ def made_for(db: Session, relations: Sequence[Relation]) -> Traffic:
     return traffic
 
 
-def _query_of_a_row(db: Session, table: Relation) -> tuple[str, dict[str, Binding]]:
+def _query_of_a_row(db: Session, table: TrafficTarget) -> tuple[str, dict[str, Binding]]:
     """An SQL expression that gives the text of such a query, and the values that it needs."""
     if not (table.key and db.value(_HAS_ROWS, table=Verbatim(table.name))):
         return quoted_text(f"SELECT * FROM {table.name} LIMIT 1"), {}
