@@ -128,7 +128,5 @@ def test_the_html_report_stands_alone_in_a_browser(bench, tmp_path):
     assert seen["title"] == NASTY
     assert "server-1 is faster." in seen["text"]
     assert (seen["scripts"], seen["fetched"], seen["overflow"], seen["styled"]) == (0, 0, 0, "4px")
-    assert [width for width, _ in seen["images"]] == [800] * len(
-        bench.exports.chart_set(run_id).charts
-    )
+    assert [width for width, _ in seen["images"]] == [800] * 5
     assert "1,505/s" in seen["images"][0][1]
