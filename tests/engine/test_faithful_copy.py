@@ -102,7 +102,8 @@ def test_what_a_copy_cannot_keep_is_in_the_answer(bench, app):
     app.run("""
         CREATE TABLE app.late (n int GENERATED ALWAYS AS (1) STORED);
         CREATE INDEX by_word ON app.word (w text_pattern_ops);
-        CREATE TABLE app.hollow AS SELECT repeat('x', 1000) FROM generate_series(1, 9000);
+        CREATE TABLE app.hollow WITH (autovacuum_enabled = false)
+            AS SELECT repeat('x', 1000) FROM generate_series(1, 9000);
         DELETE FROM app.hollow; ANALYZE app.hollow
     """)
     save_server(bench, app, "staging")

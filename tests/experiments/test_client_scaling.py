@@ -24,6 +24,7 @@ def test_clients_double_along_the_curve_and_waits_come_second(bench, database):
 
 
 def test_a_sandbox_gets_the_connections_that_it_needs(bench):
-    run = run_experiment(bench, "client-scaling", "17", clients="150", **BRIEF)
+    # The time to connect counts towards pgbench's duration.
+    run = run_experiment(bench, "client-scaling", "17", clients="150", **BRIEF | {"duration": 4})
     assert figures(run, "tps")["clients 150"] > 0
     assert ("few-cores" in warning_codes(run)) == (run.spec.machine.cores < 8)
