@@ -37,6 +37,8 @@ def main(arguments: list[str]) -> int:
         argv = [str(tools / "python"), "-m", "tests.benchmarks", *arguments[1:]]
         return subprocess.call(argv, cwd=ROOT, env=env)
     env["QT_QPA_PLATFORM"] = "offscreen"
+    # Where Python is set to keep no bytecode, each process of the tests would compile the app anew.
+    succeeds([tools / "python", "-m", "compileall", ROOT / "pgworkbench"], silent=True)
     failed = []
     for title, (program, *words) in _steps(arguments, caches).items():
         say(f"== {title}")
@@ -56,5 +58,6 @@ def _steps(arguments: list[str], caches: Path) -> dict[str, list[str]]:
         "format": ["ruff", "format", "--check"],
         "types": ["mypy"],
         "layers": ["lint-imports", "--cache-dir", str(caches / "layers")],
+        # On two cores, a third worker saves a tenth of the time and starves one-second trials.
         "tests": ["pytest", "-n", "2", "-o", f"cache_dir={caches / 'pytest'}", *chosen],
     }

@@ -60,8 +60,10 @@ def builds():
 
 @pytest.fixture(scope="session")
 def postgres(builds):
-    settings = {"fsync": "off", "max_connections": "100"}
+    # With the usual 4,096 iterations, the tests' logins would take minutes.
+    settings = {"fsync": "off", "max_connections": "100", "scram_iterations": "1"}
     with Sandbox(builds.get("17"), settings=settings, tcp=True) as sandbox:
+        _execute(sandbox, f"ALTER ROLE CURRENT_USER PASSWORD '{sandbox.password}'")
         yield sandbox
 
 

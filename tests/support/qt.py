@@ -21,6 +21,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.qt_log_ignore(_OFFSCREEN, extend=True))
 
 
+def pytest_collection_finish():
+    # What is imported stays, so the collection after each test need not go through it.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _qt(request, no_thread_left):
     """It asks for `no_thread_left`, so that threads are counted once the widgets are gone."""
