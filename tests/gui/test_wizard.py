@@ -244,7 +244,7 @@ rounds = 1
 
 def test_a_file_that_asks_for_a_program_runs_once_it_is_trusted(window, user, wait, tmp_path):
     with private_folder(owner=server_account()) as folder:
-        setup = f"sql = \"COPY (SELECT) TO PROGRAM 'touch {folder}/mark'\""
+        setup = f"sql = \"COPY (SELECT LIMIT 0) TO PROGRAM 'touch {folder}/mark'\""
         (tmp_path / "theirs.toml").write_text(STRANGERS_FILE.format(setup=setup))
         window.open_files([tmp_path / "theirs.toml"])
         wait(lambda: window.wizard and window.wizard.preflight.review)

@@ -62,7 +62,8 @@ def listener():
 
 
 def touching(mark):
-    return f"sql = \"COPY (SELECT) TO PROGRAM 'touch {mark}'\""
+    # No row, since touch may end before the server has written it.
+    return f"sql = \"COPY (SELECT LIMIT 0) TO PROGRAM 'touch {mark}'\""
 
 
 def looked_at_in_every_way(cli, bench, path):
