@@ -72,11 +72,10 @@ class Exports:
         if chart is not None and kind in ("json", "pgwb", "toml", "sql"):
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
         run = self._runs.get(run_id)
-        chart_set = _chart_set(run)
+        is_whole_report = kind in ("md", "html") and chart is None
+        chart_set = _chart_set(run, report_charts(run) if is_whole_report else all_charts(run))
         if chart is not None:
             chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
-        elif kind in ("md", "html"):
-            chart_set = replace(chart_set, charts=report_charts(run))
         if kind in IMAGE_KINDS or (kind == "csv" and chart and not _is_live(chart, run)):
             return self.export_chart(chart_set, chart, path, options, stop=stop)
         run = chart_set.mask.apply(run) if masked else run
@@ -113,7 +112,8 @@ class Exports:
         return _write({path: self.markdown_table(run_id, title, masked).encode()})
 
     def chart_set(self, run_id: int) -> ChartSet:
-        return _chart_set(self._runs.get(run_id))
+        run = self._runs.get(run_id)
+        return _chart_set(run, all_charts(run))
 
     def loose_chart_set(self, charts: Sequence[Chart]) -> ChartSet:
         """A chart set of a comparison's or a trend's charts.
@@ -198,9 +198,9 @@ def _is_live(chart: str, run: Run) -> bool:
     return is_panel and all(each.name != chart for each in run.outcome.charts)
 
 
-def _chart_set(run: Run) -> ChartSet:
+def _chart_set(run: Run, charts: Sequence[Chart]) -> ChartSet:
     return ChartSet(
-        charts=all_charts(run),
+        charts=charts,
         mask=Mask([run]),
         edits=run.chart_edits,
         footer=footer_of(run),
