@@ -166,7 +166,7 @@ def _strongest(locks: Locks, relations: Mapping[int, _Relation]) -> list[Relatio
             # An index counts only where it stops the planner, and its table's lock does not.
             return mode == _EXCLUSIVE != modes.get(relation.table)
         if relation.is_sequence:
-            return LOCK_MODES.index(mode) >= LOCK_MODES.index("ShareLock")
+            return RelationLock(relation.name, mode).blocks_writes
         # A partition's lock goes without saying where its parent has the same.
         return mode != modes.get(relation.parent)
 
@@ -175,4 +175,4 @@ def _strongest(locks: Locks, relations: Mapping[int, _Relation]) -> list[Relatio
         for oid, mode in sorted(modes.items())
         if is_worth_naming(relations[oid], mode)
     ]
-    return sorted(found, key=lambda lock: -LOCK_MODES.index(lock.mode))
+    return sorted(found, key=lambda lock: -lock.strength)

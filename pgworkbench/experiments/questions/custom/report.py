@@ -3,10 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from pgworkbench.analysis.report.charting import (
-    chart_by_case,
-    interval_chart,
-)
+from pgworkbench.analysis.report.charting import chart_by_case, interval_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import conclude, figures_sentence, quoted
