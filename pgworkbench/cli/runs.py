@@ -92,7 +92,7 @@ def _list(args: argparse.Namespace, bench: Workbench) -> int:
 
 
 def _show(args: argparse.Namespace, bench: Workbench) -> int:
-    from pgworkbench.analysis.report.tables import checks_table, method_table, settings_table
+    from pgworkbench.analysis.report.method import checks_table, method_table, settings_table
 
     run = bench.runs.get(args.run)
     print_run(run, as_json=args.json)

@@ -21,6 +21,8 @@ class Unit(StrEnum):
 # PostgreSQL counts in powers of 1024 and spells them so.
 BYTE_STEPS = {"B": 1, "kB": 1024, "MB": 1024**2, "GB": 1024**3, "TB": 1024**4}
 _COUNT_STEPS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+# From this factor on, a change reads better as "9.2×" than as "+820%". It rounds to 2.
+TWOFOLD = 1.95
 NOT_AVAILABLE = "not available"
 
 
@@ -58,17 +60,25 @@ def format_value(value: float | None, unit: Unit, *, short: bool = False) -> str
 
 
 def format_change(ratio: float) -> str:
-    """A ratio as a signed percentage: 1.034 is `+3.4%`."""
-    if 0 < ratio < 0.01:
-        # Rounded as usual, it would read as −100%.
-        decimals = min(-math.floor(math.log10(100 * ratio)), 6)
-        return f"−{100 - max(round(100 * ratio, decimals), 1e-6):.{decimals}f}%"
+    """A ratio as a change: `+3.4%`, and from twofold on `9.2× higher` or `125× lower`."""
+    if factor := _factor(ratio):
+        return f"{factor} {'higher' if ratio > 1 else 'lower'}"
     percent = round((ratio - 1) * 100, 1)
     return f"{'−' if percent < 0 else '+'}{significant(abs(percent), 2)}%"
 
 
 def format_change_interval(low: float, high: float) -> str:
+    """An interval of ratios: `+1.2% to +5.6%`, or `110× to 140× lower`."""
+    if _factor(low) and _factor(high) and (low > 1) == (high > 1):
+        near, far = (low, high) if low > 1 else (high, low)
+        return f"{_factor(near)} to {format_change(far)}"
     return f"{format_change(low)} to {format_change(high)}"
+
+
+def _factor(ratio: float) -> str:
+    """How many times a ratio is larger or smaller than 1; empty if less than twofold."""
+    factor = max(ratio, 1 / ratio) if 0 < ratio < math.inf else 0
+    return f"{significant(factor)}×" if factor >= TWOFOLD else ""
 
 
 def format_wait(seconds: float) -> str:

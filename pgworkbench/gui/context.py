@@ -1,5 +1,6 @@
 """What every page is given: the workbench, and a way to ask for another page."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
@@ -10,6 +11,7 @@ from pgworkbench.workbench.bench import Workbench
 
 if TYPE_CHECKING:
     from pgworkbench.engine.run.job import Job
+    from pgworkbench.monitor.statements import CountedStatement
 
 
 class AppContext(QObject):
@@ -20,6 +22,8 @@ class AppContext(QObject):
     page_wanted = Signal(str)
     run_wanted = Signal(object)
     wizard_wanted = Signal(object)
+    statements_picked = Signal(str, object, str)
+    monitor_wanted = Signal(str)
     rerun_wanted = Signal(object, bool)
     run_started = Signal(object)
 
@@ -51,6 +55,16 @@ class AppContext(QObject):
 
     def open_wizard(self, request: Request) -> None:
         self.wizard_wanted.emit(request)
+
+    def open_monitor(self, server: str) -> None:
+        """Show the Monitor, recording this saved server, at its worst statements."""
+        self.monitor_wanted.emit(server)
+
+    def test_statements(
+        self, server: str, statements: "Sequence[CountedStatement]", experiment: str
+    ) -> None:
+        """Open an experiment's wizard with these statements of a server as its workload."""
+        self.statements_picked.emit(server, statements, experiment)
 
     def rerun(self, run_id: int, review: bool) -> None:
         """Open the run's wizard: at its review to repeat it, or else at its parameters."""

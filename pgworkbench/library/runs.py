@@ -68,14 +68,16 @@ class RunStore:
                 )
             connection.execute(delete(trial).where(trial.c.run_id == run_id))
             contents.append(connection, run_id, Batch(trials=trials))
-            _update_header(connection, run_id, status=Status.RUNNING, finished=None, conclusion="")
+            _update_header(
+                connection, run_id, status=Status.RUNNING, finished=None, **_answer(Outcome())
+            )
             connection.execute(update(detail).where(detail.c.run_id == run_id).values(outcome=None))
 
     def finish(self, run_id: int, status: Status, outcome: Outcome) -> None:
         with self._database.writing() as connection:
             _update_detail(connection, run_id, outcome=outcome)
-            now, conclusion = datetime.now(UTC), outcome.conclusion
-            _update_header(connection, run_id, status=status, finished=now, conclusion=conclusion)
+            now = datetime.now(UTC)
+            _update_header(connection, run_id, status=status, finished=now, **_answer(outcome))
 
     def compact(self, run_id: int) -> None:
         with self._database.writing() as connection:
@@ -172,6 +174,11 @@ def server_fields(spec: RunSpec) -> dict[str, Any]:
         "servers": tuple(server.name for server in spec.servers),
         "versions": tuple(dict.fromkeys(s.version for s in spec.servers if s.version)),
     }
+
+
+def _answer(outcome: Outcome) -> dict[str, str]:
+    """The fields of a header that come from its outcome."""
+    return {"conclusion": outcome.conclusion, "headline": outcome.headline}
 
 
 def _load(connection: Connection, header: RunHeader, *, samples: bool = True) -> Run:

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 
@@ -47,6 +47,7 @@ run = Table(
     _text("notes"),
     Column("starred", Boolean, nullable=False),
     Column("deleted", Text),
+    Column("headline", Text, nullable=False, server_default=""),
     Index("run_status", "status"),
     Index("run_started", "started"),
     # An id that a script has seen never comes to mean another run.

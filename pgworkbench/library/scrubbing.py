@@ -12,7 +12,7 @@ from pgworkbench.library.redaction import Redactor
 
 # Plain text or JSON, by table. The journal and the saved servers must stay as they are.
 _TEXTS = {
-    "run": ("title", "conclusion", "parameters", "servers", "tags", "notes"),
+    "run": ("title", "conclusion", "headline", "parameters", "servers", "tags", "notes"),
     "detail": ("unavailable", "chart_edits"),
     "trial": ("record",),
     "mark": ("record",),

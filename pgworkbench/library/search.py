@@ -73,7 +73,14 @@ def _conditions(query: RunFilter) -> list[ColumnElement[bool]]:
 
 
 def _holds(word: str) -> ColumnElement[bool]:
-    columns = (run.c.title, run.c.experiment, run.c.conclusion, run.c.notes, run.c.tags)
+    columns = (
+        run.c.title,
+        run.c.experiment,
+        run.c.headline,
+        run.c.conclusion,
+        run.c.notes,
+        run.c.tags,
+    )
     texts = (*columns, run.c.servers)
     # LIKE ignores the case of ASCII only, but is many times faster than calling Python.
     if word.isascii() and len(word) < 1000:

@@ -77,7 +77,9 @@ class Imports:
             return redacted(read_bundle(sources[0].path))
         run = read_run(sources, choice)
         outcome = imported_outcome(run)
-        header = structs.replace(run.header, conclusion=outcome.conclusion)
+        header = structs.replace(
+            run.header, conclusion=outcome.conclusion, headline=outcome.headline
+        )
         return replace(run, header=header, outcome=outcome)
 
     def previews(self, sources: Sequence[ImportSource]) -> dict[ImportSource, TablePreview]:

@@ -17,7 +17,7 @@ from pgworkbench.analysis.statistics.gate import objection
 from pgworkbench.domain.records.metrics import LATENCY, TPS
 from pgworkbench.domain.records.outcome import Notice, Verdict
 from pgworkbench.domain.records.runs import Run, Status, TrialRecord
-from pgworkbench.domain.units import format_change
+from pgworkbench.domain.units import format_change, format_change_interval
 from pgworkbench.engine.run.specs import first_spec
 from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.formats.comparison_json import comparison_document
@@ -102,7 +102,7 @@ def advised(run):
 def test_a_clean_win_has_no_caveat_and_is_advised(race):
     same = {"rows": "1 rows", "rows_written": 2}
     run = race(trials(10, scripts={"x": 5}, **same), trials(3, scripts={"x": 2}, **same))
-    assert run.outcome.conclusion.startswith("b is better than a (mean latency −70%")
+    assert run.outcome.conclusion.startswith("b is better than a (mean latency 3.33× lower")
     assert (run.outcome.caveats, advised(run), gate(run, "inconclusive")) == (
         (),
         ["SELECT 'b'"],
@@ -185,14 +185,16 @@ def test_rows_that_differ_from_themselves_are_not_called_different(race):
 def test_one_slow_script_is_not_hidden_by_an_equivalent_total(race):
     run = race(*(trials(10, scripts={"shop": 10, "login": ms}) for ms in (0.01, 0.2)))
     assert deciding(run)[0].verdict == "equivalent"
-    assert '"login" got worse with b than with a (time +1,900%' in gate(run)
+    assert '"login" got worse with b than with a (time 20× higher' in gate(run)
     assert comparisons_table(run).rows[-1][2::3] == ("Mean latency: login", "worse")
 
 
 def test_a_batch_is_judged_by_the_row(race):
     run = race(trials(0.17, rows_written=1), trials(2, rows_written=1000))
     assert first_sentence(run).endswith("the time per row is 0.17 ms with a and 0.002 ms with b")
-    assert "Row for row: b is better than a (time per row written −99%" in run.outcome.conclusion
+    assert (
+        "Row for row: b is better than a (time per row written 85× lower" in run.outcome.conclusion
+    )
     assert "worse" not in {c.verdict for c in run.outcome.comparisons}
     assert "unequal-work" in warning_codes(run)
     assert run.outcome.charts[0].series[0].values == pytest.approx((0.17, 0.002), rel=0.01)
@@ -271,10 +273,24 @@ def test_one_outlier_cannot_turn_the_headline_against_the_table(race):
 
 
 @pytest.mark.parametrize(
-    ("ratio", "text"), [(0.012, "−99%"), (0.004, "−99.6%"), (2e-5, "−99.998%")]
+    ("ratio", "text"),
+    [(1.034, "+3.4%"), (0.6, "−40%"), (9.2, "9.2× higher"), (0.008, "125× lower"), (0, "−100%")],
 )
-def test_a_large_gain_is_not_rounded_to_all(ratio, text):
+def test_a_large_change_reads_as_a_factor(ratio, text):
     assert format_change(ratio) == text
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [
+        (1 / 140, 1 / 110, "110× to 140× lower"),
+        (8, 9.5, "8× to 9.5× higher"),
+        (0.8, 2.5, "−20% to 2.5× higher"),
+        (0.25, 3, "4× lower to 3× higher"),
+    ],
+)
+def test_an_interval_of_factors_names_its_direction_once(low, high, text):
+    assert format_change_interval(low, high) == text
 
 
 def test_a_tie_goes_to_the_smaller_index_but_a_real_lead_does_not(race):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pgworkbench.analysis.report.tables import method_table
+from pgworkbench.analysis.report.method import method_table
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.table_text import text_rows

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from pgworkbench.analysis.report.caveats import find_caveats, with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
+from pgworkbench.analysis.report.headline import headline_of
 from pgworkbench.analysis.report.wording import conclude
 from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, deciding, pairs
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact
@@ -20,7 +21,7 @@ from pgworkbench.domain.records.outcome import (
     Outcome,
     Verdict,
 )
-from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.units import plural
 
 
@@ -56,14 +57,18 @@ def imported_outcome(run: Run) -> Outcome:
     """
     read = run.outcome.warnings
     outcome = plain_outcome(with_failures_placed(run))
-    caveats, compared = outcome.caveats, replace(run, outcome=outcome)
+    caveats = outcome.caveats
     if any(w.code == ABORTED for w in read) and all(c.code != INVALID_TRIALS for c in caveats):
         caveats = (Caveat(INVALID_TRIALS, "an invocation aborted and is left out", ()), *caveats)
+    compared = replace(run, outcome=structs.replace(outcome, caveats=caveats))
     # An import asked no question, so its figures say more than an open verdict does.
     decided = any(c.verdict is not Verdict.INCONCLUSIVE for c in deciding(compared))
     return structs.replace(
         outcome,
-        conclusion=with_caveats(caveats, conclude(compared if decided else run)),
+        conclusion=with_caveats(
+            caveats, conclude(replace(run, outcome=outcome) if decided else run)
+        ),
+        headline=headline_of(compared, Status.COMPLETED) if decided else "",
         caveats=caveats,
         warnings=(*caveat_warnings(caveats), *read),
     )

@@ -2,24 +2,19 @@
 
 from pgworkbench.analysis.report.wording import baseline_name, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
-from pgworkbench.analysis.statistics.estimates import estimate, is_exact, parts
+from pgworkbench.analysis.statistics.estimates import estimate, parts
 from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Comparison, Verdict
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Column, ColumnKind, Quantity, Table
-from pgworkbench.domain.units import Unit, format_value, significant
+from pgworkbench.domain.units import Unit
 
 CHANGE_COLUMN = Column("Change", kind=ColumnKind.CHANGE)
 INTERVAL_COLUMN = Column("95% interval", kind=ColumnKind.CHANGE_INTERVAL)
 
 # A few cases with many metrics read better, and fit a page, as columns.
 _MOST_SIDE_BY_SIDE = 4
-_ORDERS = {
-    "interleaved": "every case once in each round, shuffled from seed {seed}; compared in pairs",
-    "blocks": "blocks in the order A, B, B, A; compared unpaired, which is weaker",
-    "sequential": "one after the other; compared unpaired, which is weaker",
-}
 
 
 def result_tables(run: Run) -> list[Table]:
@@ -87,42 +82,6 @@ def _why_no_interval(run: Run, comparison: Comparison) -> str:
     return "judged by the difference" if comparison.basis == "difference" else "too few rounds"
 
 
-def checks_table(run: Run) -> Table:
-    rows = ((c.code, (c.label, c.state.value, c.message)) for c in run.outcome.checks)
-    return Table.keyed("Validity checks", ("Check", "Result", "What was seen"), rows)
-
-
-def method_table(run: Run) -> Table:
-    spec, method, machine = run.spec, run.spec.method, run.spec.machine
-    invalid = sum(trial.invalid is not None for trial in run.trials)
-    rows = [("Trials", f"{len(run.trials) - invalid} valid, {invalid} invalid")]
-    if len(spec.cases) > 1 and method.rounds > 1:
-        rows.append(("Order", _ORDERS[method.order].format(seed=method.seed)))
-    if method.primary and method.across and not is_exact(run, spec.metric(method.primary)):
-        margin = significant(method.margin * 100)
-        rule = f"t interval on log ratios, Bonferroni-corrected; equivalent within {margin}%"
-        rows.append(("Verdicts", f"{spec.metric(method.primary).label} decides; {rule}"))
-    for server in spec.servers:
-        where = f"sandbox, {server.build}" if server.sandbox else server.label or "server"
-        rows.append((f"Server {server.name}", f"PostgreSQL {server.version} ({where})"))
-    if machine.cores:
-        memory = format_value(machine.memory, Unit.BYTES)
-        rows.append(
-            ("Machine", f"{machine.cpu}, {machine.cores} cores, {memory}, {machine.system}")
-        )
-    rows += [(name, _brief(given)) for name, given in spec.parameters.items() if _brief(given)]
-    return Table("Method", ("Item", "Value"), tuple(rows))
-
-
-def settings_table(run: Run) -> Table:
-    servers = run.spec.servers
-    names = sorted({name for server in servers for name in server.settings})
-    rows = ((name, (name, *(s.settings.get(name, "default") for s in servers))) for name in names)
-    return Table.keyed(
-        "Settings that are not defaults", ("Setting", *(s.name for s in servers)), rows
-    )
-
-
 def metric_column(metric: Metric) -> Column:
     return Column(metric.label, metric.unit)
 
@@ -158,16 +117,3 @@ def verdict_cell(comparison: Comparison) -> str:
     else:
         rounds = f"about {most}" if most else f"over {MAX_ROUNDS:,}"
     return f"{comparison.verdict} (needs {rounds} rounds)"
-
-
-def _brief(given: object) -> str:
-    """A parameter on one line; its full text is in the run's experiment file."""
-    if isinstance(given, dict):
-        pairs = (f"{key} = {_brief(item)}" for key, item in given.items())
-        return str(given["name"]) if "name" in given else "; ".join(pairs)
-    if isinstance(given, list | tuple):
-        return ", ".join(map(_brief, given))
-    if isinstance(given, bool):
-        return "on" if given else "off"
-    text = "" if given is None else " ".join(str(given).split()).removesuffix(".0")
-    return text if len(text) <= 120 else f"{text[:119]}…"

@@ -112,6 +112,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """A run's conclusion, with the comparisons, charts, tables and warnings behind it."""
 
     conclusion: str = ""
+    # The answer in one line, with no full stop. Empty where nothing was compared or found.
+    headline: str = ""
     caveats: tuple[Caveat, ...] = ()
     # What somebody else found, with their name.
     published: str = ""

@@ -142,6 +142,7 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     notes: str = ""
     starred: bool = False
+    headline: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

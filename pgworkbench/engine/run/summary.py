@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from pgworkbench.analysis.report.caveats import why_no_answer, with_caveats
+from pgworkbench.analysis.report.headline import headline_of
 from pgworkbench.analysis.report.outcome import plain_outcome
 from pgworkbench.analysis.report.overlays import load_overlay
 from pgworkbench.analysis.report.waits import waits_chart
@@ -56,14 +57,17 @@ def sum_up(
     warnings += [Notice(c.code, c.message) for c in checks if c.state is CheckState.WARNED]
     usual = (load_overlay(run), waits_chart(run))
     charts = {c.name: c for c in (*(own.charts or outcome.charts), *usual) if c}
+    comparisons = own.comparisons or outcome.comparisons
+    compared = replace(run, outcome=msgspec.structs.replace(outcome, comparisons=comparisons))
     return msgspec.structs.replace(
         own,
         published=str(plan.experiment.about.publication or ""),
         checks=checks,
         advice=tuple(Advice(each.title, without_passwords(each.sql)) for each in advice),
         conclusion=conclusion,
+        headline=headline_of(compared, status, own.headline),
         caveats=outcome.caveats,
-        comparisons=own.comparisons or outcome.comparisons,
+        comparisons=comparisons,
         charts=tuple(charts.values()),
         warnings=tuple(dict.fromkeys(warnings)),
     )
@@ -76,8 +80,9 @@ def _method_warnings(run: Run) -> list[Notice]:
     found = [_BLOCKS] if method.order == "blocks" else []
     if method.rounds < _ENOUGH_ROUNDS:
         message = (
-            f"{plural(method.rounds, 'round')} can show only large differences, and hardly "
-            f"that two cases are equivalent. Use {_ENOUGH_ROUNDS} or more, and ten to publish."
+            f"{plural(method.rounds, 'round')} can show only large differences. To see a small "
+            f"one, or to show that two cases are alike, run {_ENOUGH_ROUNDS} or more. Run ten for "
+            "figures that you publish."
         )
         found.append(Notice("few-rounds", message))
     return found

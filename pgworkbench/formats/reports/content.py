@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgworkbench import __version__
-from pgworkbench.analysis.report import tables
+from pgworkbench.analysis.report import method, tables
 from pgworkbench.domain.records.outcome import Advice, Check, Notice
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.tables import Table
@@ -67,8 +67,8 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
         tables=tables.result_tables(run),
         advice=run.outcome.advice,
         checks=run.outcome.checks,
-        method=tables.method_table(run),
-        settings=tables.settings_table(run),
+        method=method.method_table(run),
+        settings=method.settings_table(run),
         unavailable=[
             f"{labels.get(name, name)} was not available: {reason}"
             for name, reason in run.unavailable.items()

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
-from pgworkbench.analysis.report import tables
+from pgworkbench.analysis.report import method, tables
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.outcome import SCRIPT_WORSE, CheckState
 from pgworkbench.domain.records.runs import Run, Status
@@ -179,7 +179,7 @@ def _method(run: Run) -> Iterator[QWidget]:
         over_time.show_run(run)
         over_time.setFixedHeight(480)
         yield Card(label("Over time", "heading"), over_time)
-    found = (tables.checks_table(run), tables.method_table(run), tables.settings_table(run))
+    found = (method.checks_table(run), method.method_table(run), method.settings_table(run))
     yield from (Fold(t.title, FilteredTable(DataTable(t, max_rows=40))) for t in found if t.rows)
     if run.spec.command:
         yield Fold("The command that repeats it", CodeView(run.spec.command, sql=False))
