@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pgworkbench.sql.splitter import tokens
+from pgworkbench.sql.splitter import Token, tokens
 
 # A longer chain such as 1 + 1 + … would overflow the stack of the C code that writes the tree.
 _LONGEST_CHAIN = 10_000
@@ -89,6 +89,30 @@ def parse(text: str) -> Node | None:
     finally:
         lib.pg_query_free_parse_result(result)
     return _node(found[0]["stmt"]) if len(found) == 1 else None
+
+
+def scan(text: str) -> list[Token] | None:
+    """PostgreSQL's own tokens, comments among them; None if it cannot read the text.
+
+    The kind of each is `keyword`, `comment` or `other`. The text need not be a statement.
+    """
+    import postgast
+    from postgast.pg_query_pb2 import C_COMMENT, SQL_COMMENT
+
+    try:
+        raw, scanned = text.encode(), postgast.scan(text).tokens
+    except (UnicodeError, postgast.PgQueryError):
+        return None
+    found, read, position = [], 0, 0
+    for each in scanned:
+        gap, piece = raw[read : each.start], raw[each.start : each.end].decode(errors="replace")
+        if gap.strip() or not piece:
+            return None
+        is_comment = each.token in (C_COMMENT, SQL_COMMENT)
+        kind = "comment" if is_comment else "keyword" if each.keyword_kind else "other"
+        found.append(Token(kind, piece, position + len(gap)))
+        read, position = each.end, position + len(gap) + len(piece)
+    return None if raw[read:].strip() else found
 
 
 def _node(raw: dict[str, Any]) -> Node:
