@@ -38,10 +38,10 @@ class RunEvidence:
         return [(trial, found) for trial, seen in self.trials if (found := pick(seen)) is not None]
 
     def share(self, trials: Iterable[TrialRecord]) -> str:
-        """Say how many of the valid trials these are: `2 of 12 trials, first of lz4`."""
+        """Say how many of the valid trials these are: `2 of 12 trials (first with lz4)`."""
         hit = list(trials)
         several = len(self.run.spec.cases) > 1
-        first = f", first of {self.run.spec.case_name(hit[0].case)}" if several else ""
+        first = f" (first with {self.run.spec.case_name(hit[0].case)})" if several else ""
         return f"{len(hit)} of {len(self.trials)} trials{first}"
 
 

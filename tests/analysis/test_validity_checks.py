@@ -12,6 +12,7 @@ from pgworkbench.domain.records.evidence import (
     LoadHost,
     LoadSeen,
     MachineSeen,
+    Start,
 )
 from pgworkbench.domain.records.metrics import TPS
 from pgworkbench.domain.records.runs import Axis, Run, RunHeader, RunSpec, Status, TrialRecord
@@ -46,22 +47,30 @@ def activity(**changes):
 ONE_BACKEND, PARALLEL = activity(waits={"CPU": 20}), activity(waits={"CPU": 60})
 
 
-def warned(first, notes=({}, {})):
+def states(evidence, notes=({}, {}), metric=TPS):
     spec = RunSpec(
         experiment="x",
         question="",
         axes=(Axis("server", "Server", ("a",)),),
         cases=({"server": "a"},),
-        metrics=(TPS,),
+        metrics=(metric,),
         servers=(ServerInfo(name="a", sandbox=False, version="17", round_trip_ms=0.5),),
     )
     trials = tuple(
         TrialRecord(index=n, case=0, round=n, evidence=msgspec.to_builtins(seen), notes=notes[n])
-        for n, seen in enumerate((first, CLEAN))
+        for n, seen in enumerate(evidence)
     )
     header = RunHeader(id=1, uid="", experiment="x", title="", status=Status.COMPLETED, started=0)
     checks = check_run(Run(header=header, spec=spec, trials=trials), ())
-    return {check.code for check in checks if check.state == "warned"}
+    return {check.code: check.state for check in checks}
+
+
+def having(state, found):
+    return {code for code, each in found.items() if each == state}
+
+
+def warned(first, notes=({}, {})):
+    return having("warned", states((first, CLEAN), notes))
 
 
 @pytest.mark.parametrize(
@@ -100,6 +109,20 @@ def warned(first, notes=({}, {})):
 )
 def test_each_sign_gives_its_warning_and_no_other(changes, codes):
     assert warned(replace(CLEAN, **changes)) == codes
+
+
+def test_a_check_with_nothing_to_judge_does_not_pass():
+    reads = {"burst", "cache-warm", "rate-missed", "setting-ignored", "hidden-difference"}
+    assert having("does not apply", states((CLEAN, CLEAN))) == reads
+    paced = replace(CLEAN, load=replace(LOAD, rate=1000), counters=WRITING, settings_read=True)
+    idle = {"not-steady", "cache-warm", "hidden-difference"}
+    assert having("does not apply", states((paced, paced))) == idle
+
+
+def test_one_trial_of_sizes_passes_only_the_checks_that_judge_it():
+    sizes = replace(CLEAN, load=None, start=Start(8192, 0))
+    found = states((sizes,), metric=replace(TPS, exact=True))
+    assert having("passed", found) == {"old-snapshot", "pooler", "foreign-load", "counters-reset"}
 
 
 def test_a_plan_that_flips_between_trials():

@@ -121,7 +121,7 @@ def test_an_old_snapshot_of_the_workload_itself(bench, plain_database):
         bench, "setting-sweep", plain_database, settings={}, **BRIEF | values | {"duration": 2}
     )
     (check,) = (check for check in run.outcome.checks if check.code == "old-snapshot")
-    assert check.message.startswith("A transaction of the workload itself held clean-up back")
+    assert check.message.startswith("A transaction of the workload itself kept dead rows from")
 
 
 def test_a_reset_of_the_statistics(bench, database):

@@ -1,4 +1,4 @@
-"""The three ways in which a check ends."""
+"""The four ways in which a check ends."""
 
 from pgworkbench.domain.records.outcome import CheckState
 
@@ -17,5 +17,10 @@ def unknown(message: str) -> Ending:
     return CheckState.UNKNOWN, message
 
 
-NOT_TIMED = passed("No time is measured in this run, so it cannot change the answer.")
-NO_LOAD = passed("This run has no pgbench load.")
+def not_applicable(message: str) -> Ending:
+    return CheckState.NOT_APPLICABLE, message
+
+
+NOT_TIMED = not_applicable("This run measures no times or rates.")
+NO_LOAD = not_applicable("This run has no pgbench load.")
+ONE_TRIAL = not_applicable("No case has a second trial to compare with its first.")

@@ -5,7 +5,14 @@ from statistics import fmean, median
 
 from pgworkbench.analysis.evidence import RunEvidence, by_case
 from pgworkbench.analysis.statistics.intervals import short_of_rate
-from pgworkbench.analysis.validity.endings import NO_LOAD, Ending, passed, unknown, warned
+from pgworkbench.analysis.validity.endings import (
+    NO_LOAD,
+    Ending,
+    not_applicable,
+    passed,
+    unknown,
+    warned,
+)
 from pgworkbench.domain.records.evidence import Evidence, LoadHost, LoadSeen
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.runs import SERVER, TrialRecord
@@ -22,22 +29,25 @@ def not_steady(seen: RunEvidence) -> Ending:
         third = max(len(load.ticks) // 3, 2)
         return (fmean(load.ticks[-third:]) + 1) / (fmean(load.ticks[:third]) + 1)
 
-    closed = [(trial, load) for trial, _, load in seen.loads if not load.rate]
+    if not seen.loads:
+        return NO_LOAD
+    if not (closed := [(trial, load) for trial, _, load in seen.loads if not load.rate]):
+        return not_applicable("The load ran at a fixed rate, so its TPS was not free to drift.")
     # A few transactions a second come unevenly by themselves.
     long = [(t, x) for t, x in closed if len(x.ticks) >= _LEAST_TICKS and fmean(x.ticks) >= 20]
     if not long:
-        short = unknown("The trials were too short, or too slow, to show a trend.")
-        return short if closed else passed("This run has no load in a closed loop.")
+        return unknown("The trials were too short, or too slow, to show a trend in TPS.")
     for case, trends in by_case((trial, trend(load)) for trial, load in long).items():
         usual = median(trends)
         alike = sum((each > 1) == (usual > 1) for each in trends) >= 0.8 * len(trends)
         if alike and abs(math.log(usual)) > (0.15 if len(trends) > 2 else 0.3):
-            fix = "Warm up for longer." if usual > 1 else "Bloat or a quota may be catching up."
+            fix = "Warm up for longer." if usual > 1 else "Bloat or throttling may be the cause."
             name = seen.run.spec.case_name(case)
             return warned(
-                f"Within the trials of {name}, TPS moved by {format_change(usual)}. {fix}"
+                f"TPS {'rose' if usual > 1 else 'fell'} from the start to the end of the trials "
+                f"of {name} ({format_change(usual)}). {fix}"
             )
-    return passed("TPS showed no trend within the trials.")
+    return passed("TPS neither rose nor fell steadily during the trials.")
 
 
 def short_trials(seen: RunEvidence) -> Ending:
@@ -48,16 +58,16 @@ def short_trials(seen: RunEvidence) -> Ending:
 
     timed = [(slowest(t, load), load.seconds, t) for t, _, load in seen.loads if load.seconds]
     if not timed:
-        return passed("This run has no timed load.")
+        return not_applicable("This run has no load that lasts a set time.")
     took, seconds, trial = max(timed, key=lambda each: each[0] / each[1])
     if took * _LEAST_RUNS > seconds:
         return warned(
             f"A transaction of {seen.run.spec.case_name(trial.case)} takes "
-            f"{format_value(took, Unit.SECONDS)}, so a trial of {seconds} s holds too few: its "
-            f"start and its end sway the figures. Make duration {math.ceil(took * _LEAST_RUNS)} s "
-            "or more."
+            f"{format_value(took, Unit.SECONDS)}, so too few of them fit in a trial of "
+            f"{seconds} s for a reliable figure. Set duration to "
+            f"{math.ceil(took * _LEAST_RUNS)} s or more."
         )
-    return passed(f"Each trial had room for {_LEAST_RUNS} or more runs of its slowest script.")
+    return passed(f"Each trial was long enough to run its slowest script {_LEAST_RUNS} times.")
 
 
 def client_bound(seen: RunEvidence) -> Ending:
@@ -68,12 +78,12 @@ def client_bound(seen: RunEvidence) -> Ending:
 
     if not seen.loads:
         return NO_LOAD
-    fix = "A faster server could not show. Make the load on another machine, with load_from."
+    fix = "That can hide a faster case. Generate the load on another machine, with load_from."
     for host in _hosts(seen):
         if max(host.busiest_thread or 0, host.cpu or 0) > _BUSY:
-            return warned(f"The load host {host.name} was at its limit. Add more load hosts.")
+            return warned(f"The load host {host.name} ran out of CPU. Add more load hosts.")
     if hit := [t for t, _, load in seen.loads if (load.busiest_thread or 0) > _BUSY]:
-        return warned(f"A thread of pgbench was at its limit in {seen.share(hit)}. {fix}")
+        return warned(f"A thread of pgbench ran out of CPU in {seen.share(hit)}. {fix}")
     if hit := [t for t, e, load in seen.loads if crowds(e, load)]:
         return warned(f"pgbench took much of the server's own CPU in {seen.share(hit)}. {fix}")
     shares = [load.busiest_thread for _, _, load in seen.loads]
@@ -93,10 +103,15 @@ def network_bound(seen: RunEvidence) -> Ending:
     if not seen.loads:
         return NO_LOAD
     most = max(on_the_wire(*each) for each in seen.loads)
-    share = f"Round trips made up {min(most, 1):.0%} of the latency"
+    share = f"Network round trips made up as much as {min(most, 1):.0%} of the latency"
     if most > 0.5:
-        return warned(f"{share}, so this measures the link. Make the load nearer, with load_from.")
-    return passed(f"{share} at most." if most else "The load came from the server's own machine.")
+        return warned(
+            f"{share}, so this run mostly measures the network. Generate the load closer to the "
+            "server, with load_from."
+        )
+    if not most:
+        return passed("The load came from the server's own machine.")
+    return passed(f"Network round trips made up no more than {most:.0%} of the latency.")
 
 
 def load_hosts(seen: RunEvidence) -> Ending | None:
@@ -109,7 +124,7 @@ def load_hosts(seen: RunEvidence) -> Ending | None:
         for host in latest.values()
     ]
     if any(abs(host.clock_offset_ms or 0) > _CLOCK_MS for host in latest.values()):
-        lines.append("No figure here depends on their clocks, but their own logs will mislead.")
+        lines.append("No figure depends on these clocks, but the times in the hosts' logs are off.")
         return warned(" ".join(lines))
     return passed(" ".join(lines)) if lines else None
 
@@ -122,11 +137,13 @@ def rate_missed(seen: RunEvidence) -> Ending:
     if hit := [(trial, load) for trial, load in fixed if missed(load)]:
         first = hit[0][1]
         return warned(
-            f"The rate was not held in {seen.share(trial for trial, _ in hit)}: "
-            f"{first.tps or 0:,.0f} of {first.rate:,.0f} a second. Their latency is a queue's, "
-            "and grows with duration."
+            f"The load fell behind its fixed rate in {seen.share(trial for trial, _ in hit)}: it "
+            f"reached {first.tps or 0:,.0f} of {first.rate:,.0f} transactions per second. The "
+            "latency of those trials includes time in the queue, so it grows with their duration."
         )
-    return passed("Every fixed rate was held." if fixed else "This run has no fixed rate.")
+    if not fixed:
+        return not_applicable("This run has no fixed rate.")
+    return passed("The load kept up with its fixed rate in every trial.")
 
 
 def lock_bound(seen: RunEvidence) -> Ending:
@@ -140,22 +157,22 @@ def lock_bound(seen: RunEvidence) -> Ending:
     for trial, e, load in seen.loads:
         crowded = "tpcb-like" in load.builtins and load.clients > load.scale
         if share(e) > (0.1 if crowded else 0.4):
-            fix = f" TPC-B has a row for each unit of scale: use scale {load.clients} or more."
+            fix = f" TPC-B needs a scale of at least {load.clients}, one branch for each client."
             return warned(
                 f"The sessions of {seen.run.spec.case_name(trial.case)} spent {share(e):.0%} of "
-                f"their time waiting for each other's rows.{fix if crowded else ''}"
+                f"their time waiting for each other's row locks.{fix if crowded else ''}"
             )
-    return passed("The sessions hardly waited for each other's rows.")
+    return passed("The sessions spent little or no time waiting for row locks.")
 
 
 def aborted(seen: RunEvidence) -> Ending:
     if hit := [trial for trial, _, load in seen.loads if load.failed]:
         failed = sum(load.failed for _, _, load in seen.loads)
         return warned(
-            f"{failed:,} transactions failed on a deadlock or on serialization, in "
-            f"{seen.share(hit)}. They count in no rate and no latency."
+            f"{failed:,} transactions failed with a deadlock or a serialization error, in "
+            f"{seen.share(hit)}. They are left out of TPS and latency."
         )
-    return passed("No trial was cut short by an error.")
+    return passed("No trial was cut short by an error.") if seen.loads else NO_LOAD
 
 
 def _hosts(seen: RunEvidence) -> list[LoadHost]:

@@ -3,7 +3,16 @@
 import re
 
 from pgworkbench.analysis.evidence import RunEvidence, by_case
-from pgworkbench.analysis.validity.endings import NOT_TIMED, Ending, passed, unknown, warned
+from pgworkbench.analysis.validity.endings import (
+    NO_LOAD,
+    NOT_TIMED,
+    ONE_TRIAL,
+    Ending,
+    not_applicable,
+    passed,
+    unknown,
+    warned,
+)
 from pgworkbench.domain.records.evidence import FOREIGN_COMMITS_A_SECOND, Evidence, Hold, LoadSeen
 from pgworkbench.domain.records.series import MarkKind
 from pgworkbench.domain.units import Unit, format_value, format_wait
@@ -23,20 +32,20 @@ def checkpoint(seen: RunEvidence) -> Ending:
     if not seen.timed or not found:
         return _NO_COUNTERS if seen.timed else NOT_TIMED
     if 0 < len(hit) < len(found):
-        return warned(f"A checkpoint ran during {seen.share(hit)}, and may have slowed just those.")
-    return passed("A checkpoint ran during every trial." if hit else "None ran during a trial.")
+        return warned(f"A checkpoint ran during {seen.share(hit)}, and may have slowed them.")
+    if hit:
+        return passed("A checkpoint ran during every trial, so none was singled out.")
+    return passed("No checkpoint ran during any trial.")
 
 
 def burst(seen: RunEvidence) -> Ending:
-    found = [(t, e.counters, load) for t, e, load in seen.loads if e.counters]
-    short = [
-        (c, load)
-        for _, c, load in found
-        if (c.wal_bytes or 0) > _HEAVY_WAL_A_SECOND * c.seconds
-        and c.seconds < (c.cycle_seconds or 0)
-    ]
-    if not short:
-        return passed("No load wrote heavily for less than a checkpoint cycle.")
+    if not (found := [(e.counters, load) for _, e, load in seen.loads if e.counters]):
+        return _NO_COUNTERS if seen.loads else NO_LOAD
+    heavy = [(c, load) for c, load in found if (c.wal_bytes or 0) > _HEAVY_WAL_A_SECOND * c.seconds]
+    if not heavy:
+        return not_applicable("The load was not seen to write much WAL.")
+    if not (short := [(c, load) for c, load in heavy if c.seconds < (c.cycle_seconds or 0)]):
+        return passed("No trial that wrote heavily was shorter than a checkpoint cycle.")
     spec, (counters, load) = seen.run.spec, short[0]
     fact = (
         f"Trials of {format_wait(counters.seconds)} are shorter than a checkpoint cycle of about "
@@ -45,8 +54,12 @@ def burst(seen: RunEvidence) -> Ending:
     # Every case is flattered alike, unless the question is a rate itself, or checkpoints.
     about_them = any(_ABOUT_CHECKPOINTS.search(axis.name) for axis in spec.axes)
     if about_them or (load.rate and not (spec.method.across or _has_events(seen))):
-        return warned(f"{fact}, so they leave out its cost. Make duration at least that long.")
-    return passed(f"{fact}. The rates are a burst's, alike for every case.")
+        return warned(
+            f"{fact}, so they leave out the cost of checkpoints. Set duration to at least that."
+        )
+    return passed(
+        f"{fact}. Sustained rates may be lower than these, but every case had the same advantage."
+    )
 
 
 def _has_events(seen: RunEvidence) -> bool:
@@ -64,15 +77,17 @@ def autovacuum(seen: RunEvidence) -> Ending:
     if not seen.timed or not found:
         return _NO_COUNTERS if seen.timed else NOT_TIMED
     if 0 < len(hit) < len(found):
-        return warned(
-            f"Autovacuum worked during {seen.share(hit)}, and may have slowed just those."
-        )
-    return passed("It worked during every trial." if hit else "It did not work during a trial.")
+        return warned(f"Autovacuum ran during {seen.share(hit)}, and may have slowed them.")
+    if hit:
+        return passed("Autovacuum ran during every trial, so none was singled out.")
+    return passed("Autovacuum did not run during any trial.")
 
 
 def data_drift(seen: RunEvidence) -> Ending:
     if not (cases := by_case(seen.each(lambda e: e.start))):
         return unknown("The sizes of the tables could not be read.")
+    if all(len(starts) == 1 for starts in cases.values()):
+        return ONE_TRIAL
     for case, starts in cases.items():
         sizes, dead = [s.bytes for s in starts], [s.dead_tuples for s in starts]
         # A page holds some fifty rows; the counter of dead ones lags, so only a gulf counts.
@@ -91,22 +106,22 @@ def old_snapshot(seen: RunEvidence) -> Ending:
         return unknown("The server's sessions could not be read.")
     if hit := [trial for trial, age in found if age > _HELD_TRANSACTIONS]:
         return warned(
-            f"An open transaction or a replication slot held clean-up back during "
-            f"{seen.share(hit)}, so dead rows piled up. End it, and run again."
+            f"An open transaction or a replication slot kept dead rows from being removed during "
+            f"{seen.share(hit)}. End it, and run the experiment again."
         )
     for trial, e, _ in seen.loads:
         hold = e.activity.longest_hold if e.activity else None
         dead = e.counters.dead_tuples if e.counters else 0
         if hold and _is_long(hold) and dead > _MANY_DEAD_ROWS:
             if hold.ours and _has_events(seen):
-                return passed("Only the run's own events or workload held clean-up back.")
+                return passed("Only the run's own sessions kept dead rows from being removed.")
             whose = "A transaction of the workload itself" if hold.ours else "An open transaction"
             return warned(
-                f"{whose} held clean-up back for at least {hold.seconds:.1f} s in a trial of "
-                f"{seen.run.spec.case_name(trial.case)}, which left {dead:,} dead rows. The "
-                "figures include that bloat."
+                f"{whose} kept dead rows from being removed for at least {hold.seconds:.1f} s in "
+                f"a trial of {seen.run.spec.case_name(trial.case)}, and {dead:,} of them piled "
+                "up. The figures include that bloat."
             )
-    return passed("Nothing held clean-up back while the run wrote.")
+    return passed("No open transaction or replication slot kept dead rows from being removed.")
 
 
 def foreign_load(seen: RunEvidence) -> Ending:
@@ -121,8 +136,8 @@ def foreign_load(seen: RunEvidence) -> Ending:
     if not (found := seen.each(busy)):
         return unknown("The server's sessions could not be read.")
     if hit := [trial for trial, others in found if others]:
-        return warned(f"Others were using the server during {seen.share(hit)}.")
-    return passed("Nobody else was seen working on the server.")
+        return warned(f"Other sessions were using the server during {seen.share(hit)}.")
+    return passed("No other session was seen working on the server.")
 
 
 def counters_reset(seen: RunEvidence) -> Ending:
@@ -132,7 +147,7 @@ def counters_reset(seen: RunEvidence) -> Ending:
         return warned(
             f"The server restarted, or its statistics were reset, during {seen.share(hit)}."
         )
-    return passed("No restart and no reset came during a trial.")
+    return passed("The server did not restart during any trial, and its statistics were not reset.")
 
 
 def noisy_machine(seen: RunEvidence) -> Ending:
@@ -140,20 +155,24 @@ def noisy_machine(seen: RunEvidence) -> Ending:
     if not seen.timed:
         return NOT_TIMED
     for trouble, hit in {
-        "lost over 3% of its CPU to other tenants": [t for t, m in found if (m.steal or 0) > 0.03],
+        "lost over 3% of its CPU to other virtual machines": [
+            t for t, m in found if (m.steal or 0) > 0.03
+        ],
         "was throttled by a CPU limit": [t for t, m in found if (m.throttled or 0) > 0.03],
         "was swapping": [t for t, m in found if (m.swapped_bytes or 0) > 4 * 1024**2],
-        "had its CPU filled by other work": [t for t, e, x in seen.loads if _is_crowded(e, x)],
+        "had its CPU saturated by other work": [t for t, e, x in seen.loads if _is_crowded(e, x)],
         "ran on its battery": [t for t, m in found if m.on_battery],
     }.items():
         if hit:
             return warned(f"The server's machine {trouble} during {seen.share(hit)}.")
     if any(machine.busy is not None for _, machine in found):
-        return passed("No steal time, throttling, swapping or battery.")
+        return passed(
+            "The machine showed no CPU steal, throttling or swapping, and was not on battery."
+        )
     repeated = by_case((t, m.small_query_ms) for t, m in found if m.small_query_ms)
     if not (swings := [max(times) / min(times) for times in repeated.values() if times[1:]]):
-        return unknown("The counters of the server's machine cannot be read.")
-    message = f"The time of one small query varied {max(swings):.1f}-fold between trials."
+        return unknown("The CPU and memory counters of the server's machine could not be read.")
+    message = f"The time of one small query varied by a factor of {max(swings):.1f} between trials."
     return warned(message) if max(swings) > 2 else passed(message)
 
 

@@ -42,5 +42,7 @@ class About:
     # One line for its card, and a few for the wizard's first page.
     summary: str
     mechanism: str
+    # Other words by which a DBA would search for it, in lower case.
+    keywords: tuple[str, ...] = ()
     publication: Publication | None = None
     picture: Literal["bars", "lines", "curve", "intervals", "matrix", "plans"] = "bars"

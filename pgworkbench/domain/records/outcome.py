@@ -90,6 +90,8 @@ class CheckState(StrEnum):
     PASSED = "passed"
     WARNED = "warned"
     UNKNOWN = "could not check"
+    # The run has nothing for the check to judge, such as no load or no second server.
+    NOT_APPLICABLE = "does not apply"
 
 
 class Check(Struct, frozen=True):
