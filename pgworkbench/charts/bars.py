@@ -22,6 +22,7 @@ from pgworkbench.charts.page import (
     TextLabel,
     ink_on,
 )
+from pgworkbench.charts.readings import reading
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import Pen, pen_for
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
@@ -87,6 +88,7 @@ def draw_bars(page: Page, area: Box, chart: BarChart, edits: ChartEdits) -> None
     offsets = [width * (index % lanes - (lanes - 1) / 2) for index in range(len(layers))]
     for layer, offset in zip(layers, offsets, strict=True):
         _draw_layer(page, plot, layer, offset, width * (0.92 if lanes > 1 else 1))
+        _tell_values(page, plot, chart, layer, edits.label(layer.series), offset, width)
     if not chart.y.log:
         zero = plot.ruler.place(0)
         x, y = plot.point([plot.along(-0.5), plot.along(plot.categories - 0.5)], [zero, zero])
@@ -206,6 +208,22 @@ def _draw_layer(page: Page, plot: _Plot, layer: _Layer, offset: float, width: fl
             size = min(0.36, width / page.em / 3)
             page.dots(*plot.point(alongs, trials), Pen(ink), size, 0.7)
     page.bars(boxes, layer.pen)
+
+
+def _tell_values(
+    page: Page, plot: _Plot, chart: BarChart, layer: _Layer, name: str, offset: float, width: float
+) -> None:
+    for index, value in enumerate(layer.values):
+        along, base = plot.along(index) + offset, layer.base[index]
+        near, far = plot.ruler.start, plot.ruler.end
+        if chart.stacked:
+            near, far = plot.ruler.places([base, base + value])
+        if not math.isnan(far):
+            box = Box.spanning(
+                plot.point(along - width / 2, near), plot.point(along + width / 2, far)
+            )
+            told = reading(value, layer.low[index], layer.high[index], chart.y.unit, "95% interval")
+            page.tell(box, chart.categories[index], name if chart.series[1:] else "", *told)
 
 
 def _text(value: float, chart: BarChart) -> str:

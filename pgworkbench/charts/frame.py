@@ -25,7 +25,7 @@ class LegendKey:
 def draw_frame(page: Page, title: str, subtitle: str, remarks: Sequence[str]) -> Box:
     """Write the heading and the small print, and return the room between them."""
     em, theme = page.em, page.theme
-    area = page.box.inset(em * 2, em * 1.6, em * 2, em * 1.2)
+    area = page.box.inset(*(em * page.preset.margin * side for side in (2, 1.6, 2, 1.2)))
     heading = (
         (title, Font(em * 1.6, bold=True), theme.ink, em * 0.15),
         (subtitle, Font(em), theme.muted, 0),

@@ -13,9 +13,9 @@ from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import Pen
 from pgworkbench.charts.ticks import ticks
 from pgworkbench.domain.records.chart_edits import ChartEdits
-from pgworkbench.domain.records.charts import IntervalChart, Scale
+from pgworkbench.domain.records.charts import Interval, IntervalChart, Scale
 from pgworkbench.domain.records.series import Floats
-from pgworkbench.domain.units import Unit, format_change, significant
+from pgworkbench.domain.units import Unit, format_change, format_change_interval, significant
 
 
 def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdits) -> None:
@@ -58,6 +58,8 @@ def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdit
         ratio, low, high = ruler.places(np.clip(values[index], ruler.low, ruler.high))
         page.line([low, high], [y, y], colour, size * 0.3)
         page.dots([ratio], [y], Pen(colour), size)
+        line = Box(area.left, y - pitch / 2, page.box.right - area.left, y + pitch / 2)
+        page.tell(line, row.label, f"{changes[index]}, {row.verdict}", _interval(row))
         labels = (
             (TextLabel(names[index], font, left - em, y, RIGHT), theme.ink),
             (TextLabel([changes[index]], bold, column - em * 0.6, y, RIGHT), theme.ink),
@@ -66,6 +68,12 @@ def draw_intervals(page: Page, area: Box, chart: IntervalChart, edits: ChartEdit
         if all(page.is_free(label) for label, _ in labels):
             for label, ink in labels:
                 page.write(label, ink)
+
+
+def _interval(row: Interval) -> str:
+    if row.low is None or row.high is None or not math.isfinite(row.low + row.high):
+        return ""
+    return f"95% interval: {format_change_interval(row.low, row.high)}"
 
 
 def _ruler(values: Floats, margin: float, count: int) -> Ruler:

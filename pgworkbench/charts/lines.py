@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 
@@ -11,16 +12,20 @@ from pgworkbench.charts import notes, rulers
 from pgworkbench.charts.fonts import Font
 from pgworkbench.charts.frame import LegendKey, draw_legend
 from pgworkbench.charts.page import BOTTOM, DETAIL, GRID, LEFT, SHADE, Box, Page, TextLabel, mixed
+from pgworkbench.charts.readings import reading
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import DASH_DOTTED, DASHED, DOTTED, MANY_LINES, Pen, pen_for
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
 from pgworkbench.domain.records.charts import Line, LineChart, Tone
 from pgworkbench.domain.records.series import Floats, Mark, MarkKind
+from pgworkbench.domain.units import format_value
 
 # Up to this many points, each gets a marker.
 _SPARSE = 24
 # Pixel columns for all the curves of a chart together, which keeps an SVG under 1 MB.
 _COLUMNS = 9000
+# The points that tell their values to the pointer, for all the curves of a chart together.
+_SPOTS = 900
 _MARKS = {
     MarkKind.WARMUP: ("warm-up", Tone.NEUTRAL),
     MarkKind.CHECKPOINT: ("checkpoint", Tone.WARN),
@@ -90,6 +95,8 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
     columns = int(min(plot.width * page.preset.dpi / 72, _COLUMNS / max(long, 1)))
     for curve in sorted(placed, key=lambda curve: not curve.pen.hollow):
         _draw_curve(page, curve, max(columns, 50))
+    for curve, on_page in zip(curves, placed, strict=True):
+        _tell_values(page, chart, curve, on_page, max(_SPOTS // len(curves), _SPARSE))
     if end_font:
         _label_ends(page, placed, end_font, plot)
     _draw_marks(page, marks, xs, plot)
@@ -181,6 +188,27 @@ def _draw_band(page: Page, curve: _Curve, columns: int) -> None:
         )
         outlines.append(np.vstack([next(edges), next(edges)[::-1]]))
     page.shapes(outlines, curve.pen.colour, 0.16, SHADE)
+
+
+def _tell_values(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, most: int) -> None:
+    """Give each point a hot spot; of a long curve, the highest and lowest of each stretch."""
+    chosen = placed.known.tolist()
+    if len(chosen) > most:
+        stretches = np.array_split(placed.known, most // 2)
+        picks = np.argmin, np.argmax
+        chosen = sorted({each[pick(curve.y[each])] for each in stretches for pick in picks})
+    # Without single trials behind it, a band is the range of the rounds or of a column's samples.
+    spread = "95% interval" if any(one.trials for one in chart.series) else "Range"
+    for index in chosen:
+        x, y, at = placed.x[index], placed.y[index], curve.x[index]
+        page.tell(
+            Box(x, y, x, y),
+            curve.name if chart.series[1:] else "",
+            *reading(curve.y[index], curve.low[index], curve.high[index], chart.y.unit, spread),
+            f"{datetime.fromtimestamp(at):%d %b %Y %H:%M}"
+            if chart.dates and 0 < at < 1e11
+            else f"{chart.x.label or 'At'}: {format_value(at, chart.x.unit)}",
+        )
 
 
 def _label_ends(page: Page, curves: Sequence[_Curve], font: Font, plot: Box) -> None:

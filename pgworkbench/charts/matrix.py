@@ -52,6 +52,7 @@ def _draw_tiles(page: Page, chart: MatrixChart, first: Box) -> None:
             box = first.inset(dx + gap, dy + gap, gap - dx, gap - dy)
             fill, ink = _colours(page, tile, low, high)
             page.fill([box], fill, 1, DATA)
+            page.tell(box, chart.rows[row], chart.columns[column], tile.text)
             page.write(TextLabel(font.wrap(tile.text, *room), font, *box.middle, MIDDLE), ink)
 
 

@@ -15,6 +15,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from pgworkbench.charts.fonts import Font, printable
+from pgworkbench.charts.screen import HotSpot
 from pgworkbench.charts.style import ChartTheme, Dash, Pen, Preset
 
 # Layers, from the back.
@@ -102,6 +103,7 @@ class Page:
         # In fractions of the figure, so that rounding its size to whole pixels cuts nothing off.
         fractions = Affine2D().scale(1 / preset.width, -1 / preset.height).translate(0, 1)
         self._transform = fractions + self.figure.transFigure
+        self.spots: list[HotSpot] = []
         self._written: list[Box] = []
         self._filled: list[Box] = []
         self._inked = np.empty((0, 2))
@@ -124,6 +126,11 @@ class Page:
             self._add(text, WORDS)
         self._written.append(box)
         return box
+
+    def tell(self, box: Box, *lines: str) -> None:
+        """Record what the pointer is told at `box`, if the page is shown in the window."""
+        said = tuple(printable(line) for line in lines if line)
+        self.spots.append(HotSpot(box.left, box.top, box.right, box.bottom, said))
 
     def is_free(self, label: TextLabel, gap: float = 0) -> bool:
         """Whether the label is on the page, and `gap` away from the text on either side."""

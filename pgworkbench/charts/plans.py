@@ -2,6 +2,7 @@
 
 from pgworkbench.charts.fonts import Font
 from pgworkbench.charts.page import DATA, Box, Page, TextLabel, mixed
+from pgworkbench.charts.screen import PLAN_TYPE
 from pgworkbench.domain.records.charts import PlanChart, PlanColumn, Tone
 from pgworkbench.domain.units import plural
 
@@ -20,7 +21,7 @@ def draw_plans(page: Page, area: Box, chart: PlanChart) -> None:
     headings = [head.wrap(column.heading, width, room) for column in chart.columns]
     top = area.top + head.leading * max(map(len, headings)) + em * 0.35
     pad = gap * 0.6
-    font = Font(em * 0.9, mono=True)
+    font = Font(em * PLAN_TYPE, mono=True)
     longest = max((len(line) for column in chart.columns for line in column.lines), default=0)
     # Whole lines are worth slightly smaller type, and no more than that.
     if 0.78 < (share := (width - 2 * pad) / font.width("0") / (longest + 1)) < 1:

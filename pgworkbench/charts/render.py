@@ -14,7 +14,6 @@ import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
 
 from pgworkbench.charts import fonts
 from pgworkbench.charts.bars import draw_bars
@@ -25,7 +24,8 @@ from pgworkbench.charts.lines import draw_lines
 from pgworkbench.charts.matrix import draw_matrix
 from pgworkbench.charts.page import Page
 from pgworkbench.charts.plans import draw_plans
-from pgworkbench.charts.style import check_scale, preset_named, theme_named
+from pgworkbench.charts.screen import ScreenPicture
+from pgworkbench.charts.style import ChartTheme, Preset, check_scale, preset_named, theme_named
 from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.domain.records.charts import BarChart, Chart, IntervalChart, LineChart, MatrixChart
 from pgworkbench.domain.units import plural
@@ -64,14 +64,11 @@ def render(
     preset, theme = preset_named(edits.preset), theme_named(edits.theme)
     check_scale(scale)
     output = io.BytesIO()
-    with drawn(chart, edits, footer) as figure:
-        _CANVASES[kind](figure)
+    with drawn(chart, edits, preset, theme, footer) as page:
+        _CANVASES[kind](page.figure)
         if kind == "png":
-            # A hair more than the whole pixels, which matplotlib would otherwise round down.
-            dpi = preset.dpi * scale
-            width, height = ((pixels + 1e-6) / dpi for pixels in preset.pixels(scale))
-            figure.set_size_inches(width, height)
-        figure.savefig(
+            _size_in_pixels(page, scale)
+        page.figure.savefig(
             output,
             format=kind,
             dpi=preset.dpi * scale if kind == "png" else 72,
@@ -81,24 +78,36 @@ def render(
     return _portable(output.getvalue().decode()).encode() if kind == "svg" else output.getvalue()
 
 
+def screen_picture(
+    chart: Chart, edits: ChartEdits, preset: Preset, theme: ChartTheme, scale: float, footer: str
+) -> ScreenPicture:
+    """The chart as pixels for the window, with the hot spots of its values."""
+    with drawn(chart, edits, preset, theme, footer) as page:
+        canvas = FigureCanvasAgg(page.figure)
+        _size_in_pixels(page, scale)
+        rgba, (width, height) = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+    return ScreenPicture(rgba, width, height, page.spots)
+
+
 @contextmanager
-def drawn(chart: Chart, edits: ChartEdits, footer: str = "") -> Iterator[Figure]:
-    """The finished figure, which is only to be used inside the block."""
-    page_style = preset_named(edits.preset), theme_named(edits.theme)
+def drawn(
+    chart: Chart, edits: ChartEdits, preset: Preset, theme: ChartTheme, footer: str = ""
+) -> Iterator[Page]:
+    """The finished page, whose figure is only to be used inside the block."""
     settings = {
         "svg.fonttype": "none",
         "svg.hashsalt": "pgworkbench",
         "pdf.fonttype": 42,
         # Unhinted text is equally wide at every scale, so that one layout serves them all.
         "text.hinting": "none",
-        "hatch.linewidth": page_style[0].em * 0.06,
+        "hatch.linewidth": preset.em * 0.06,
         "agg.path.chunksize": 2000,
     }
     with _LOCK, matplotlib.style.context(["default", settings]):
         # A letter that no installed font has is drawn as a box, and stays text in an SVG.
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not sup")
         fonts.register_fonts()
-        page = Page(*page_style)
+        page = Page(preset, theme)
         chart = edited(chart, edits)
         remarks = [chart.credit, _omissions(chart), footer if edits.footer else ""]
         area = draw_frame(page, chart.title, chart.subtitle, remarks)
@@ -113,7 +122,15 @@ def drawn(chart: Chart, edits: ChartEdits, footer: str = "") -> Iterator[Figure]
                 draw_matrix(page, area, chart)
             case _:
                 draw_plans(page, area, chart)
-        yield page.figure
+        yield page
+
+
+def _size_in_pixels(page: Page, scale: float) -> None:
+    dpi = page.preset.dpi * scale
+    # A hair more than the whole pixels, which matplotlib would otherwise round down.
+    width, height = ((pixels + 1e-6) / dpi for pixels in page.preset.pixels(scale))
+    page.figure.set_dpi(dpi)
+    page.figure.set_size_inches(width, height)
 
 
 def _omissions(chart: Chart) -> str:

@@ -19,6 +19,8 @@ class Preset:
     height: float
     em: float
     dpi: float
+    # The share of the usual margin that is left around the chart.
+    margin: float = 1
 
     def pixels(self, scale: float = 1) -> tuple[int, int]:
         return round(self.width * self.dpi * scale / 72), round(self.height * self.dpi * scale / 72)

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from msgspec.structs import replace
 
 from pgworkbench.charts.render import drawn
-from pgworkbench.charts.style import PRESETS
+from pgworkbench.charts.style import PRESETS, THEMES
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
 from pgworkbench.domain.records.charts import (
     BarChart,
@@ -28,9 +28,11 @@ from tests.support import sample_charts as samples
 NOTES = (Annotation("The one to look at", 1), Annotation("A span of interest", 0, 2))
 
 
-def laid_out(chart, edits):
+def laid_out(chart, edits, preset=None):
     """The chart's texts, having checked their boxes."""
-    with drawn(chart, edits, "PostgreSQL 17.4 · 8 cores · 6 rounds") as figure:
+    style = preset or PRESETS[edits.preset], THEMES[edits.theme]
+    with drawn(chart, edits, *style, "PostgreSQL 17.4 · 8 cores · 6 rounds") as drawing:
+        figure = drawing.figure
         renderer = FigureCanvasAgg(figure).get_renderer()
         texts = [text for text in figure.findobj(Text) if text.get_text().strip()]
         boxes = [(text.get_text(), text.get_window_extent(renderer)) for text in texts]

@@ -1,6 +1,6 @@
 """Strokes that several plots share. Every position is in pixels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,19 +91,6 @@ def draw_text(
     painter.drawText(QPointF(left, at.y() - down * metrics.height() + metrics.ascent()), text)
 
 
-def draw_guide(painter: QPainter, area: QRectF, at: float, text: str, *, upright: bool) -> None:
-    colour = theme().colours.muted
-    painter.setPen(pen(colour, 1, dash=1))
-    if upright:
-        painter.drawLine(QLineF(at, area.top(), at, area.bottom()))
-        leftwards = at > area.center().x()
-        corner = QPointF(at + (-4 if leftwards else 4), area.top())
-        draw_text(painter, corner, text, colour, 1 if leftwards else 0, 0)
-    else:
-        painter.drawLine(QLineF(area.left(), at, area.right(), at))
-        draw_text(painter, QPointF(area.right(), at - 2), text, colour, 1, 1)
-
-
 def draw_marks(
     painter: QPainter,
     area: QRectF,
@@ -132,23 +119,3 @@ def draw_marks(
             if start >= free_from and (kind is not MarkKind.WARMUP or width < right - left - 6):
                 draw_text(painter, QPointF(start, area.top()), text, theme().colours.muted, 0, 0)
                 free_from = start + width + 6
-
-
-def draw_note(painter: QPainter, within: QRectF, beside: QPointF, lines: Sequence[str]) -> None:
-    """Draw a small card next to the pointer; its first line is the heading."""
-    metrics, colours = painter.fontMetrics(), theme().colours
-    step, widest = metrics.height() + 2, int(within.width() * 0.6)
-    lines = [
-        metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, widest)
-        for line in lines[: max(int(within.height() - 16) // step, 1)]
-    ]
-    width, height = max(map(metrics.horizontalAdvance, lines)) + 20, step * len(lines) + 12
-    fits = beside.x() + 14 + width < within.right()
-    left = beside.x() + 14 if fits else max(beside.x() - 14 - width, 1)
-    top = max(min(beside.y() - height / 2, within.bottom() - height - 1), 1)
-    painter.setPen(pen(colours.border_strong))
-    painter.setBrush(QColor(colours.surface))
-    painter.drawRoundedRect(QRectF(round(left) + 0.5, round(top) + 0.5, width, height), 6, 6)
-    for index, line in enumerate(lines):
-        colour = colours.muted if index else colours.text
-        draw_text(painter, QPointF(left + 10, top + 7 + index * step), line, colour, 0, 0)

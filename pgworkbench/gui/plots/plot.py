@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 
 from pgworkbench.domain.records.series import Floats
 from pgworkbench.gui.kit.theme import font, theme
-from pgworkbench.gui.plots.painting import draw_note
+from pgworkbench.gui.plots.hover_note import draw_note
 from pgworkbench.gui.plots.ruler import ScreenRuler, ScreenTick
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QImage, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QDialog, QTabWidget, QWidget
 
@@ -42,8 +42,11 @@ _FORMATS: tuple[tuple[ImageKind, int], ...] = (
 class ChartStudio(QDialog):
     """The dialog that edits and exports charts.
 
-    Call `open()` on it. It saves a run's edits as they are made, and deletes itself.
+    Call `open()` on it. It saves a run's edits as they are made, and deletes itself. `edited`
+    carries the `ChartSet` after each change.
     """
+
+    edited = Signal(object)
 
     def __init__(
         self,
@@ -215,6 +218,7 @@ class ChartStudio(QDialog):
         self._draw()
 
     def _save(self) -> None:
+        self.edited.emit(self._chart_set)
         if self._chart_set.run_id is not None:
             # Owned by the context, so that a failure is told even after this dialog has gone.
             Task(self._context).run(self._saver.job(self._chart_set))
