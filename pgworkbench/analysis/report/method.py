@@ -1,6 +1,7 @@
 """How a run was made, as tables: its method, its servers' settings and its validity checks."""
 
 from pgworkbench.analysis.statistics.estimates import is_exact
+from pgworkbench.domain.records.outcome import CheckState
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit, format_value, significant
@@ -10,10 +11,40 @@ _ORDERS = {
     "blocks": "blocks in the order A, B, B, A; compared unpaired, which is weaker",
     "sequential": "one after the other; compared unpaired, which is weaker",
 }
+_CHECK_ORDER = (CheckState.WARNED, CheckState.UNKNOWN, CheckState.PASSED, CheckState.NOT_APPLICABLE)
+# The publications that are about certain major versions, by experiment. A run must have all the
+# versions of one of the sets.
+_PUBLISHED_ON: dict[str, list[set[str]]] = {
+    "analyze-prefetch": [{"13"}, {"14"}],
+    "backend-memory": [{"15"}],
+    "btree-duplicates": [{"11"}, {"12"}],
+    "client-scaling": [{"15"}],
+    "large-object-dump": [{"16"}, {"17"}],
+    "release-features": [{"12"}],
+    "version-comparison": [{"11", "12"}],
+}
+# Those that are about one choice of a parameter.
+_PUBLISHED_WITH = {"backend-memory": {"scenario": "jit-inlining"}}
+
+
+def publication_for(run: Run) -> str:
+    """What somebody else published, if it bears on this run; else nothing.
+
+    It is decided here and not when the run ends, so that it holds for stored runs too.
+    """
+    spec = run.spec
+    majors = {server.version.partition(".")[0] for server in spec.servers}
+    subjects = _PUBLISHED_ON.get(spec.experiment, [set()])
+    has_versions = any(versions <= majors for versions in subjects)
+    has_values = _PUBLISHED_WITH.get(spec.experiment, {}).items() <= spec.parameters.items()
+    has_figures = any(trial.invalid is None for trial in run.trials)
+    return run.outcome.published if has_versions and has_values and has_figures else ""
 
 
 def checks_table(run: Run) -> Table:
-    rows = ((c.code, (c.label, c.state.value, c.message)) for c in run.outcome.checks)
+    """The validity checks: first those that warn, and last those that do not apply."""
+    checks = sorted(run.outcome.checks, key=lambda check: _CHECK_ORDER.index(check.state))
+    rows = ((c.code, (c.label, c.state.value, c.message)) for c in checks)
     return Table.keyed("Validity checks", ("Check", "Result", "What was seen"), rows)
 
 
