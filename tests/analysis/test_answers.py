@@ -218,14 +218,18 @@ def test_only_more_than_noise_is_unequal_work(race, before, after, unequal):
 def test_an_experiment_with_its_own_conclusion_gets_the_same_first_sentence(bench):
     plan = plan_of(bench, "capacity-check", rate="100", p99_ms=20, rounds=6)
     held, failing = (summed_up(plan, [trials(10, failed=n, p99_ms=12)]) for n in (0, 20))
-    assert held.outcome.conclusion.startswith("17 held 100 transactions a second")
+    assert held.outcome.conclusion.startswith("17 held 100 transactions per second")
+    assert held.outcome.headline == (
+        "The server held 100 transactions per second with p99 latency under 20 ms"
+    )
     assert failing.outcome.conclusion.startswith("2% of the transactions failed. 17 was not shown")
 
 
 def test_a_peak_that_fewer_clients_match_is_called_a_tie(bench):
     plan = plan_of(bench, "client-scaling", "17", clients="1,4,16", rounds=6)
     run = summed_up(plan, [trials(ms) for ms in (4, 1.01, 1)])
-    assert "with 16 clients (a tie with 4)" in run.outcome.conclusion
+    assert "with 16 clients (tied with 4)" in run.outcome.conclusion
+    assert run.outcome.headline.endswith("16 clients (tied with 4), the most that were tried")
 
 
 def test_runs_are_compared_with_the_same_care(race):

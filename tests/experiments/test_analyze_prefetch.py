@@ -15,6 +15,8 @@ def test_the_cache_is_proven_cold_or_said_to_be_warm(bench, version):
     warned = ["cache-warm" in [each.code for each in trial.warnings] for trial in run.trials]
     assert (len(warm), warned) == (2, warm)
     assert ("cache-warm" in warning_codes(run)) == any(warm)
+    assert "was not shown to speed up ANALYZE" in run.outcome.headline
+    assert ("may have been warm" in run.outcome.headline) == any(warm)
     assert "counters-reset" not in warning_codes(run)
     assert {bars.published for bars in run.outcome.charts[1].series} == {True}
 

@@ -12,6 +12,7 @@ def test_statements_that_are_kept_grow_and_others_do_not(bench, database):
     assert 30_000 < growth["keep"] < 80_000
     assert abs(growth["deallocate"]) < 1000
     assert "grows by" in run.outcome.conclusion
+    assert run.outcome.headline.endswith('with "keep", and stays flat with "deallocate"')
     assert 'stays flat with "deallocate"' in run.outcome.conclusion
 
 
@@ -25,6 +26,7 @@ def test_inlining_is_proven_on_a_build_with_jit(bench):
     run = run_experiment(bench, "backend-memory", "15", scenario="jit-inlining", iterations=20)
     assert [trial.invalid for trial in run.trials] == [None, None]
     assert "JIT needs 200 iterations" in run.outcome.warnings[0].message
+    assert run.outcome.headline.startswith("20 iterations are too few")
 
 
 def test_the_users_own_sql(bench, database):

@@ -13,7 +13,8 @@ def test_the_answer_is_the_highest_rate_that_held(bench, database):
     run = run_experiment(bench, "capacity-check", database, rate="50,900", clients=4, **values)
     results = [(each["result"], each["best"]) for each in run.outcome.extras["rates"]]
     assert results == [("met", True), ("missed", False)]
-    assert "held 50 transactions a second" in run.outcome.conclusion
+    assert "held 50 transactions per second" in run.outcome.conclusion
+    assert run.outcome.headline.startswith("The server held 50 transactions per second with")
 
 
 def test_too_few_transactions_for_a_p99_decide_nothing(bench, database):
@@ -23,6 +24,7 @@ def test_too_few_transactions_for_a_p99_decide_nothing(bench, database):
     assert [each["result"] for each in run.outcome.extras["rates"]] == ["inconclusive"]
     assert list(figures(run, "p99_ms").values()) == [None]
     assert "was not shown to hold any rate" in run.outcome.conclusion
+    assert run.outcome.headline.startswith("No rate was shown to hold with p99 latency under")
 
 
 def test_the_target_is_drawn(bench, database):

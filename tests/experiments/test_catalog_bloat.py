@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.experiments import (
@@ -22,6 +24,8 @@ def test_an_old_snapshot_keeps_the_bloat_and_a_pool_makes_none(bench, database):
     grown = figures(run, "catalog_bytes")
     assert grown["old-snapshot"] > 3 * grown["vacuumed"]
     assert grown["old-snapshot"] > 5 * grown["pooled"]
+    claim = "40 logins grew the catalog by .*B behind an old snapshot and .*B with regular VACUUM"
+    assert re.fullmatch(claim, run.outcome.headline)
     assert figures(run, "vacuum_reclaimed_bytes")["old-snapshot"] > 0
 
 

@@ -27,4 +27,5 @@ def test_a_sandbox_gets_the_connections_that_it_needs(bench):
     # The time to connect counts towards pgbench's duration.
     run = run_experiment(bench, "client-scaling", "17", clients="150", **BRIEF | {"duration": 4})
     assert figures(run, "tps")["clients 150"] > 0
+    assert run.outcome.headline.endswith("TPS with 150 clients, the most that were tried")
     assert ("few-cores" in warning_codes(run)) == (run.spec.machine.cores < 8)

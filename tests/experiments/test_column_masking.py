@@ -22,6 +22,7 @@ def test_the_matrix(bench, database):
         m["factors"]["method"]: list(m["results"].values()) for m in run.outcome.extras["matrix"]
     }
     assert found == EXPECTED
+    assert run.outcome.headline.startswith("Only view-with-triggers hid the column and let every")
 
 
 @pytest.mark.parametrize(("kind", "hidden"), [("text", "4111"), ("bigint", 4111)])

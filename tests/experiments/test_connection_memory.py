@@ -8,3 +8,4 @@ def test_the_sum_of_rss_overstates(bench, database):
     rss, pss, private = (figures(run, metric) for metric in ("rss", "pss", "private_bytes"))
     assert private["idle"] < private["after-work"] < pss["after-work"] < rss["after-work"] / 2
     assert 100 < run.outcome.extras["connections_that_fit"] < 400
+    assert " MB after running queries, while its RSS shows " in run.outcome.headline

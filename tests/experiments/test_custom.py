@@ -82,6 +82,7 @@ def test_a_value_that_repeats_is_exact_and_any_column_can_decide(bench, database
     }
     assert judged == {("hit", "better", "exact"), ("noisy", "better", "difference")}
     assert '"k 20" is better than "k 0"' in run.outcome.conclusion
+    assert run.outcome.headline.endswith("is zero with k 0, and not with k 20")
     assert "few-rounds" not in warning_codes(run)
     (line,) = chart(run, "hit-by-k").series
     assert (line.x, line.y, line.low) == ((0, 10, 20), (0, 10, 20), ())
@@ -98,6 +99,7 @@ def test_a_stopped_run_leaves_nothing_and_is_resumed_with_its_probes(bench, data
     plan, run = bench.experiments.plan_resume(run_id, [Target("server", database.conninfo)])
     assert bench.experiments.resume(plan, run).wait().status is Status.COMPLETED
     assert [trial.values["kept"] for trial in bench.runs.get(run_id).trials] == [998, 998]
+    assert bench.runs.get(run_id).outcome.headline.startswith("Time: ")
 
 
 def test_a_bundle_is_repeated_from_what_it_holds(bench, cli, tmp_path):

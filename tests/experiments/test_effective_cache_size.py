@@ -12,6 +12,7 @@ def test_the_cost_falls_until_the_data_is_covered_and_no_memory_is_taken(bench, 
     costs = list(figures(run, "index_scan_cost").values())
     assert costs[0] > costs[1] > costs[2] == costs[3]
     assert 4 * 2**20 < run.trials[0].values["flip_bytes"] < 16 * 2**20
+    assert run.outcome.headline.startswith("The plan flips from a sort to the index at")
     memory = figures(run, "private_bytes").values()
     assert max(memory) - min(memory) < 2**20
     chosen = run.outcome.tables[0].rows

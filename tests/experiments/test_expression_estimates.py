@@ -19,6 +19,7 @@ def test_the_guess_and_the_remedies(bench, database):
     assert list(expected.values()) == pytest.approx([40_000] * 3, rel=0.1)
     assert sizes["statistics"] == 0 < sizes["brin"] < sizes["btree"] / 50
     assert "CREATE STATISTICS" in run.outcome.advice[0].sql
+    assert run.outcome.headline.startswith("With CREATE STATISTICS the estimate goes from 2,000 to")
 
 
 def test_on_my_data(bench, plain_database):

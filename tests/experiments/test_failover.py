@@ -12,9 +12,10 @@ from tests.support.experiments import (
     run_experiment,
 )
 from tests.support.machine import all_gone, wait_for
+from tests.support.scheduling import mostly_waits
 
 TINY = {"fault": "switchover", "members": 2, "etcd_members": 1}
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, mostly_waits]
 
 
 def outcome(bench, **values):
@@ -27,6 +28,7 @@ def test_a_killed_leader_leaves_a_gap_and_synchronous_mode_loses_nothing(bench):
     run, found = outcome(bench, fault="leader", synchronous="on", bootstrap="discovery")
     assert (found["recovered"], found["lost_commits"]) == (1, 0)
     assert 10 < found["downtime_seconds"] < 50
+    assert run.outcome.headline.endswith(" s after the leader was killed; no commit was lost")
     (tps,) = (list(series.y) for series in run.series if series.name == "tps")
     assert tps[0] > 0 < tps[-1]
     assert tps.count(0) > 8
@@ -36,6 +38,7 @@ def test_writes_never_come_back_without_etcds_majority(bench):
     run, found = outcome(bench, fault="leader-site", placement="biased", members=2)
     assert (found["recovered"], "downtime_seconds" in found) == (0, False)
     assert "never came back" in run.outcome.conclusion
+    assert run.outcome.headline.startswith("Writes never came back after the leader's site failed")
     assert "only 1 of its 3 members" in run.outcome.conclusion
 
 

@@ -36,3 +36,4 @@ def test_a_users_server_never_gets_a_ram_disk(bench, database, plain_database):
         run_experiment(bench, "index-tablespace", plain_database, tablespace="pg_default", **TINY)
     run = run_experiment(bench, "index-tablespace", database, tablespace="pg_default", **TINY)
     assert "same-device" in warning_codes(run)
+    assert run.outcome.headline.startswith("Both tablespaces are on one device")

@@ -24,6 +24,9 @@ def test_each_index_serves_its_own_operators_for_a_plain_role(bench, plain_datab
         assert {name for name, used in figures(run, "index_used", query).items() if used} == indexes
     sizes = figures(run, "index_bytes")
     assert sizes["none"] == 0 < sizes["gin-path-ops"] < sizes["gin"]
+    assert run.outcome.headline == (
+        "Indexes served all 5 kinds of query, but no single index served more than 2"
+    )
     (advice,) = run.outcome.advice
     plain_database.run("CREATE TABLE my_table (body jsonb); CREATE EXTENSION pg_trgm")
     for statement in sql_in(advice.sql):

@@ -1,5 +1,7 @@
 """A migration under traffic: its locks, its rewrites and its stalls."""
 
+import re
+
 import pytest
 
 from pgworkbench.domain.errors import InputError
@@ -122,6 +124,7 @@ def test_breaking_the_users_traffic_is_the_answer(bench, database):
     broken, fine = run.outcome.conclusion.split("The alternative")
     assert "breaks your traffic, at stock, line 1: undefined column (42703)" in broken
     assert "Its longest stall is" in fine
+    assert run.outcome.headline.startswith("The migration makes your traffic fail")
     assert [trial.case for trial in run.trials if "longest_stall" in trial.values] == [1]
     assert locks_of(run) == [("no", "ACCESS EXCLUSIVE on t")] * 2
 
@@ -131,8 +134,9 @@ def test_it_queues_also_on_a_table_that_it_does_not_name(bench, database):
     migration = "ALTER DOMAIN year ADD CHECK (VALUE > 0)"
     run = check(bench, database, migration, setup=setup, situation="queued")
     assert "locks film against writes" in run.outcome.conclusion
+    assert re.fullmatch("The longest stall is .*s behind an open transaction", run.outcome.headline)
     assert only_trial(run)["write_stall"] > 0.5
-    assert run.outcome.tables[0].columns[2].heading == "Time, with its wait"
+    assert run.outcome.tables[0].columns[2].heading == "Time, including lock waits"
 
 
 def test_a_lock_is_seen_that_a_caught_error_lets_go(bench, database):
@@ -180,7 +184,8 @@ def test_the_answer_names_row_locks_and_what_the_traffic_does_not_use(bench, dat
         scripts="TABLE v",
     )
     assert "and locks any rows it changes in t." in run.outcome.conclusion
-    assert "The traffic does not use u: no stall there can show." in run.outcome.conclusion
+    assert "The traffic does not use u, so no stall was measured there." in run.outcome.conclusion
+    assert run.outcome.headline == "The migration locks u, which the traffic does not use"
 
 
 @pytest.mark.parametrize("version", ["11", "18"])
@@ -210,6 +215,7 @@ def test_a_plain_build_stalls_writes_alone_and_a_concurrent_one_nothing(bench, d
     build = "CREATE INDEX {} ON t (slow(id))"
     run = check(bench, database, build.format(""), alternative=build.format("CONCURRENTLY"))
     reads, writes = figures(run, "read_stall"), figures(run, "write_stall")
+    assert re.match("The migration's longest .*s with .*; the alternative's", run.outcome.headline)
     assert writes["migration"] > 0.5
     assert max(*reads.values(), writes["alternative"]) < 0.3
     assert figures(run, "longest_stall")["migration"] == writes["migration"]

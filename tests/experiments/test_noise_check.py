@@ -4,6 +4,7 @@ from statistics import stdev
 import pytest
 
 from pgworkbench.analysis.statistics.intervals import rounds_to_detect
+from pgworkbench.domain.units import significant
 from tests.support.experiments import BRIEF, run_experiment
 
 TINY = {"scripts": "SELECT 1", **BRIEF}
@@ -20,4 +21,6 @@ def test_the_spread_is_that_of_paired_rounds(bench, database):
         str(percent): rounds_to_detect(math.log1p(percent / 100), noise["spread"])
         for percent in (1, 5, 10)
     }
+    percent = significant(100 * noise["spread"], 2)
+    assert run.outcome.headline.startswith(f"Identical trials differ by about {percent}%; ")
     assert [case["arm"] for case in run.spec.cases] == ["a", "b"]

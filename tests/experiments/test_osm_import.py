@@ -20,6 +20,8 @@ def test_each_mode_on_an_extract_of_the_users(bench, tmp_path):
     assert (polygons["slim"], polygons["multi-geometry"]) == (120, 110)
     assert figures(run, "table_bytes")["slim"] > figures(run, "table_bytes")["default"]
     assert "mechanism" not in warning_codes(run)
+    # One round gives no verdict.
+    assert run.outcome.headline == "No difference in import time was shown"
 
 
 def test_what_is_missing_comes_with_the_way_to_install_it(bench, database, monkeypatch):

@@ -15,6 +15,8 @@ def test_the_published_formulas_hold_within_one_percent(bench, request, role):
     )
     published = {"database_bytes": 684.6, "table_bytes": 799.7, "index_bytes": 4780}
     assert run.outcome.extras["scale_for_target"] == pytest.approx(published, rel=0.01)
+    scale = run.outcome.extras["scale_for_target"]["database_bytes"]
+    assert run.outcome.headline == f"A database of 10 GB needs scale {scale}"
 
 
 def test_a_scale_may_be_given_as_a_size(bench):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from pgworkbench.experiments.published.release_features import FEATURE_TESTS
@@ -26,3 +28,4 @@ def test_a_users_server_is_never_stopped(bench, plain_database):
     run = run_experiment(bench, "release-features", plain_database)
     assert "offline-checksums" not in figures(run, "supported")
     assert sum(figures(run, "supported").values()) == COUNTS["17"] - 1
+    assert re.fullmatch("Of 28 features tried, .* has 25", run.outcome.headline)

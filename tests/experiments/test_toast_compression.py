@@ -23,6 +23,8 @@ def test_each_codec_is_really_used(bench, database):
     assert sizes["external"] > 1.8 * max(sizes["pglz"], sizes["lz4"])
     assert "mechanism" not in warning_codes(run)
     assert len(run.trials[0].parts["scan_ms"]) == 3
+    # One round gives no verdict.
+    assert run.outcome.headline.startswith("No difference in scan time was shown between pglz, lz4")
 
 
 def test_small_documents_are_said_to_show_nothing(bench, database, tmp_path):
@@ -31,6 +33,7 @@ def test_small_documents_are_said_to_show_nothing(bench, database, tmp_path):
         bench, "toast-compression", database, file=str(tmp_path / "d.json"), **TINY
     )
     assert "mechanism" in warning_codes(run)
+    assert run.outcome.headline.startswith("No document was compressed")
 
 
 def test_lz4_is_left_out_where_it_is_missing_unless_it_was_asked_for(bench):

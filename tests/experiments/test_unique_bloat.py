@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.experiments import figures, run_experiment, traces
@@ -12,6 +14,8 @@ def test_the_published_size_gives_the_published_sizes(bench, database):
     assert figures(run, "xids_used")["plain"] == pytest.approx(20_000, rel=0.04)
     assert figures(run, "xids_used")["on-conflict"] == pytest.approx(20_000 / 33, rel=0.1)
     assert "20,000 dead tuples" in run.outcome.conclusion
+    claim = "After 20,000 duplicate inserts, table and indexes take .* MB, or .*B with ON CONFLICT"
+    assert re.fullmatch(claim, run.outcome.headline)
 
 
 @pytest.mark.parametrize(("rows", "attempts"), [(1, 1), (7, 33), (500, 1234)])

@@ -27,6 +27,7 @@ def test_an_error_is_traced_to_its_release(search):
     assert run_document(run)["first_changed"] == "15.7"
     assert [server.name for server in run.spec.servers] == ["15.4", "15.8", "15.6", "15.7"]
     assert run.outcome.charts[0].categories == ("15.4", "15.6", "15.7", "15.8")
+    assert run.outcome.headline == "PostgreSQL 15.7 changed the error status"
     assert "division by zero" in run.outcome.tables[0].rows[0][1]
 
 
@@ -52,6 +53,7 @@ def test_ends_that_do_not_differ_give_no_release(bench):
     run = run_experiment(bench, "version-bisect", **TINY)
     assert run_document(run)["first_changed"] is None
     assert "do not differ" in run.outcome.conclusion
+    assert run.outcome.headline == "15.5 and 15.6 do not differ in the dead tuples"
 
 
 @pytest.mark.parametrize(

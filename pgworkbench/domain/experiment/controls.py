@@ -21,7 +21,7 @@ ROUNDS = Param(
     default=6,
     quick=3,
     full=10,
-    help="Each round runs every case once. Six find a 20% change; use ten to publish.",
+    help="Each round runs every case once. Six rounds detect a 20% change; use ten to publish.",
 )
 DURATION = Param(
     "duration",
@@ -30,14 +30,14 @@ DURATION = Param(
     default=10,
     quick=2,
     full=60,
-    help="After warm-up.",
+    help="This is the measured time. The warm-up comes on top of it.",
 )
 WARMUP = Param(
     "warmup",
     "Warm-up",
     Seconds(minimum=0),
     default=lambda values: max(values[DURATION] // 5, 1) if values[DURATION] > 1 else 0,
-    help="The same load before each trial, left out of the result.",
+    help="The load runs this long before each trial, and is not measured.",
     advanced=True,
 )
 SEED = Param(
@@ -45,7 +45,7 @@ SEED = Param(
     "Seed",
     Count(minimum=0),
     default=0,
-    help="For the order of trials and pgbench's random numbers. 0 draws a new one.",
+    help="It fixes the order of trials and pgbench's random numbers. Use 0 for a new seed.",
     advanced=True,
 )
 MARGIN = Param(
@@ -53,7 +53,7 @@ MARGIN = Param(
     "Margin of equivalence",
     Number(0.1, 50, "%"),
     default=3.0,
-    help="Cases whose whole interval lies this close are called equivalent.",
+    help="Two cases are called equivalent if they are shown to differ by less than this.",
     advanced=True,
 )
 ORDER = Param(
@@ -63,7 +63,7 @@ ORDER = Param(
         ("interleaved", "blocks"),
         {
             "interleaved": "shuffled in each round",
-            "blocks": "A, B, B, A: fewer changes, but weaker",
+            "blocks": "A, B, B, A: fewer switches between cases, but weaker evidence",
         },
     ),
     default="interleaved",
@@ -88,7 +88,7 @@ LOAD_FROM = Param(
     "Run pgbench on",
     Text("ssh://loadhost or tls://scheduler:8786"),
     default="",
-    help="An SSH host, or the scheduler of a Dask cluster. Empty for this machine.",
+    help="Name an SSH host or a Dask scheduler. Leave it empty to use this machine.",
     advanced=True,
 )
 LOCALE = Param(
@@ -96,12 +96,15 @@ LOCALE = Param(
     "Locale",
     Text("en_US.UTF-8, or icu:de-DE"),
     default="",
-    help="Of the scratch database. Empty for its source's, or else the server's: C in a sandbox.",
+    help=(
+        "The locale of the scratch database. Leave it empty to use that of the copied database, "
+        "or else the server's, which is C in a sandbox."
+    ),
     advanced=True,
 )
 SCRIPT_FOLDER = Param(
     "script_folder",
-    "Folder of its files",
+    "Folder of the set-up's files",
     PathName(folder=True, is_only_read=True),
     default="",
     help="Where the set-up's \\copy and \\ir find their files. Nothing outside it is read.",
@@ -112,15 +115,17 @@ MAX_DISK = Param(
     "Limit on disk growth",
     ByteSize(),
     default=0,
-    help="The run stops past this. 0 means three times the estimate, and at least 5GB.",
+    help=(
+        "The run stops if its data grows by more. 0 means three times the estimate, or 5GB if more."
+    ),
     advanced=True,
 )
 MAX_MEMORY = Param(
     "max_memory",
-    "Limit on a process's memory",
+    "Limit on memory per process",
     ByteSize(minimum=1024**2),
     default=2 * 1024**3,
-    help="The run stops when one of its backends, or pgbench, has more private memory.",
+    help="The run stops if one of its backends, or pgbench, uses more private memory than this.",
     advanced=True,
 )
 MAX_LAG = Param(
@@ -138,8 +143,8 @@ POOLER = Param(
     Choice(
         ("detect", "none"),
         {
-            "detect": "find out whether one stands in between",
-            "none": "there is none, though a proxy may look like one",
+            "detect": "detect whether the connection goes through a pooler",
+            "none": "there is no pooler, even if a proxy looks like one",
         },
     ),
     default="detect",

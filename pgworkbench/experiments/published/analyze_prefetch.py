@@ -24,6 +24,7 @@ from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.experiments.shared.headlines import on_server, was_warned
 
 LEVELS = (0, 1, 5, 10, 20, 50, 100, 500)
 CONCURRENCY = Factor(
@@ -39,7 +40,10 @@ TARGET = Param(
     "Statistics target",
     Count(1, 10_000),
     default=lambda values: 1000 if values[SCALE] >= 1000 else max(values[SCALE] // 5, 1),
-    help="ANALYZE reads 300 pages for each unit. They must lie apart, or the kernel reads ahead.",
+    help=(
+        "ANALYZE samples 300 pages per unit. Keep the sample a small part of the table, or the "
+        "kernel's read-ahead hides the effect."
+    ),
 )
 SECONDS = Metric("seconds", "Time for ANALYZE", Unit.SECONDS, Better.LOWER)
 READ = Metric("read_bytes", "Read from disk", Unit.BYTES, exact=True)
@@ -93,9 +97,18 @@ def measure(trial: Trial) -> Readings:
     after = bytes_read(trial)
     read = None if before is None or after is None else after - before
     if read is None or read < sampled / 2:
-        why = "its reads cannot be counted" if read is None else "its files stayed in memory"
+        why = "disk reads cannot be counted" if read is None else "the table stayed in memory"
         trial.warn("cache-warm", f"This machine cannot show the effect on a cold cache: {why}.")
     return {SECONDS: seconds, READ: read}
+
+
+def headline(run: Run) -> str:
+    if gain := best(run, deciding(run)):
+        before, after = (spelt(run, case, SECONDS) for case in (gain.baseline, gain.candidate))
+        setting = f"{CONCURRENCY.name} = {run.spec.cases[gain.candidate][CONCURRENCY.name]}"
+        return f"{setting} cuts ANALYZE from {before} to {after}{on_server(run, gain.candidate)}"
+    doubt = "; the cache may have been warm" if was_warned(run, "cache-warm") else ""
+    return f"{CONCURRENCY.name} was not shown to speed up ANALYZE{doubt}"
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -120,6 +133,7 @@ def report(run: Run, values: Values) -> Outcome:
     level = run.spec.cases[winner.candidate][CONCURRENCY.name] if winner else None
     sql = f"SET {CONCURRENCY.name} = {level};\nANALYZE;"
     return Outcome(
+        headline=headline(run),
         conclusion=" ".join(findings),
         charts=tuple(filter(None, [*charts, interval_chart(run)])),
         advice=(Advice("For the ANALYZE after an upgrade or a restore", sql),) if winner else (),
@@ -140,14 +154,17 @@ EXPERIMENT = Experiment(
     question="Does prefetching speed up ANALYZE?",
     about=About(
         topic=Topic.OPERATIONS,
-        summary="ANALYZE on a cold cache, as after an upgrade, with more and more reads in flight.",
-        mechanism=(
-            "ANALYZE reads pages that are scattered over the whole table. Up to 13 it waits for "
-            "each one before it asks for the next. From 14 it tells the kernel which pages are "
-            "coming, as many as maintenance_io_concurrency allows, so a disk that can do several "
-            "reads at once finishes far sooner. Each trial restarts the sandbox and evicts the "
-            "table."
+        summary=(
+            "Time ANALYZE on a cold cache, as after an upgrade, with more and more prefetching."
         ),
+        mechanism=(
+            "ANALYZE reads pages that are scattered over the whole table. Up to PostgreSQL 13 it "
+            "waits for each one before it asks for the next. From 14 on it tells the kernel which "
+            "pages are coming, as many as maintenance_io_concurrency allows, so a disk that can do "
+            "several reads at once finishes far sooner. Each trial restarts the sandbox and evicts "
+            "the table from the operating system's cache."
+        ),
+        keywords=("maintenance_io_concurrency", "statistics", "pg_upgrade", "tune", "slow", "i/o"),
         publication=PUBLICATION,
     ),
     params=(CONCURRENCY, SCALE, TARGET, *controls.rounds(quick=4)),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pgworkbench.analysis.report.charting import bar_chart, traces_chart
 from pgworkbench.analysis.report.wording import listing
-from pgworkbench.analysis.statistics.estimates import note, value
+from pgworkbench.analysis.statistics.estimates import note, spelt, value
 from pgworkbench.analysis.statistics.fitting import fit_line
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import needs
@@ -150,20 +150,40 @@ def measure(trial: Trial) -> Readings:
     warm = [(number, memory.private) for number, memory in points if number >= total / 2]
     growth, _ = fit_line(*zip(*warm, strict=True))
     trial.note("grows", growth * total / 2 > LEAST_GROWTH)
-    if uses_jit(trial.case.values) and total / 2 < JIT_WARMUP:
+    if is_too_short(trial.case.values):
         trial.warn(
             "not-steady", f"JIT needs {2 * JIT_WARMUP} iterations to tell warm-up from a leak."
         )
     return {GROWTH: round(growth), RSS_START: start.rss, RSS_END: points[-1][1].rss}
 
 
+def is_too_short(values: Values) -> bool:
+    return uses_jit(values) and values[ITERATIONS] / 2 < JIT_WARMUP
+
+
+def headline(run: Run, values: Values) -> str:
+    cases = range(len(run.spec.cases))
+    if is_too_short(values):
+        return f"{values[ITERATIONS]:,} iterations are too few to tell JIT's warm-up from a leak"
+    if not (growing := [case for case in cases if note(run, case, "grows")]):
+        return f"The backend's private memory stayed flat over {values[ITERATIONS]:,} iterations"
+    worst = max(growing, key=lambda case: value(run, case, GROWTH) or 0)
+    claim = f"Memory grows by {spelt(run, worst, GROWTH)} per iteration"
+    if len(cases) > 1:
+        claim += f' with "{run.spec.case_name(worst)}"'
+    if len(flat := [case for case in cases if case not in growing]) == 1:
+        claim += f', and stays flat with "{run.spec.case_name(flat[0])}"'
+    return claim
+
+
 def report(run: Run, values: Values) -> Outcome:
     findings = []
     for case in range(len(run.spec.cases)):
         rate = format_value(value(run, case, GROWTH), Unit.BYTES)
-        verdict = f"grows by {rate} an iteration" if note(run, case, "grows") else "stays flat"
+        verdict = f"grows by {rate} per iteration" if note(run, case, "grows") else "stays flat"
         findings.append(f'{verdict} with "{run.spec.case_name(case)}"')
     return Outcome(
+        headline=headline(run, values),
         conclusion=f"Over {values[ITERATIONS]:,} iterations, private memory {listing(findings)}.",
         charts=(
             traces_chart(
@@ -193,7 +213,7 @@ def check(values: Values) -> None:
         message = f"The variants of {values[SCENARIO]} are {listing(own)}."
         raise values.problem(VARIANT.name, message)
     if is_custom(values) and not values[SQL].sql:
-        raise values.problem(SQL.name, "The custom scenario needs sql.", "Give the SQL to repeat.")
+        raise values.problem(SQL.name, "The custom scenario has no SQL.", "Give the SQL to repeat.")
 
 
 def cost(case: CaseSpec) -> Cost:
@@ -214,6 +234,7 @@ EXPERIMENT = Experiment(
             "Statements that are prepared and never deallocated do that on every version; JIT "
             "inlining did it until it was fixed."
         ),
+        keywords=("memory leak", "oom", "out of memory", "rss", "jit", "prepared statements"),
         publication=Publication(
             "credativ",
             "Over 5,000 executions of a query compiled with inlining, a backend of 15.5 grew from "

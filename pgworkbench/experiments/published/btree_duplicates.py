@@ -6,7 +6,7 @@ from pgworkbench.analysis.report.charting import bar_chart, metrics_chart
 from pgworkbench.analysis.report.published import with_published
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.comparisons import deciding
-from pgworkbench.analysis.statistics.estimates import spelt
+from pgworkbench.analysis.statistics.estimates import spelt, value
 from pgworkbench.domain.experiment import needs
 from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.declaration import (
@@ -29,16 +29,20 @@ from pgworkbench.domain.units import Unit
 
 ROWS = Param("rows", "Rows", Count(1000), default=2_000_000, quick=200_000, full=20_000_000)
 
-INDEX = Metric("index_bytes", "Index on the repeating column", Unit.BYTES, Better.LOWER, exact=True)
-KEY = Metric("key_bytes", "Primary key", Unit.BYTES, Better.LOWER, exact=True)
+INDEX = Metric(
+    "index_bytes", "Size of the index with duplicates", Unit.BYTES, Better.LOWER, exact=True
+)
+KEY = Metric("key_bytes", "Size of the primary key", Unit.BYTES, Better.LOWER, exact=True)
 NEW_INDEX = Metric(
     "reindexed_index_bytes", "Index after REINDEX", Unit.BYTES, Better.LOWER, exact=True
 )
-NEW_KEY = Metric("reindexed_key_bytes", "Key after REINDEX", Unit.BYTES, Better.LOWER, exact=True)
-DEPTH = Metric("depth", "Levels of the key", Unit.COUNT, exact=True)
-ITEMS = Metric("inner_items", "Items on an inner page", Unit.COUNT, exact=True)
-ITEM = Metric("inner_item_bytes", "Size of such an item", Unit.BYTES, exact=True)
-BUFFERS = Metric("lookup_buffers", "Buffers for one lookup", Unit.COUNT, exact=True)
+NEW_KEY = Metric(
+    "reindexed_key_bytes", "Primary key after REINDEX", Unit.BYTES, Better.LOWER, exact=True
+)
+DEPTH = Metric("depth", "Depth of the primary key", Unit.COUNT, exact=True)
+ITEMS = Metric("inner_items", "Items per internal page", Unit.COUNT, exact=True)
+ITEM = Metric("inner_item_bytes", "Item size on internal pages", Unit.BYTES, exact=True)
+BUFFERS = Metric("lookup_buffers", "Buffers per lookup", Unit.COUNT, exact=True)
 
 CREATE = Sql("""
     CREATE UNLOGGED TABLE link (item bigint NOT NULL, batch bigint NOT NULL, PRIMARY KEY (item,
@@ -56,7 +60,7 @@ BATCHES = 20
 PUBLICATION = Publication(
     "Cybertec",
     "With 20 million rows, the index took 545 MB on 11 and 408 MB on 12. A lookup by the key "
-    "read 5 buffers against 4, and an inner page held 205 items of 24 bytes against 286 of 16.",
+    "read 5 buffers against 4, and an internal page held 205 items of 24 bytes against 286 of 16.",
     "https://www.cybertec-postgresql.com/en/b-tree-index-improvements-in-postgresql-v12/",
 )
 PUBLISHED: dict[str, float] = {"11": 545 * 1024**2, "12": 408 * 1024**2}
@@ -89,6 +93,15 @@ def measure(trial: Trial) -> Readings:
     }
 
 
+def headline(run: Run, alike: bool) -> str:
+    cases = sorted(range(len(run.spec.cases)), key=lambda case: -(value(run, case, INDEX) or 0))
+    if alike and cases[1:]:
+        return f"The index with duplicates takes about {spelt(run, 0, INDEX)} on every server"
+    shown = [cases[0], cases[-1]] if len(cases) > 3 else cases
+    sizes = [f"{spelt(run, case, INDEX)} on {run.spec.case_name(case)}" for case in shown]
+    return f"The index with duplicates takes {listing(sizes)}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     cases = range(len(run.spec.cases))
     grown, rebuilt = (
@@ -96,8 +109,9 @@ def report(run: Run, values: Values) -> Outcome:
         for metric in (INDEX, NEW_INDEX)
     )
     alike = all(comparison.verdict is Verdict.EQUIVALENT for comparison in deciding(run))
-    why = "The format changed in 12 and in 13: choose servers on both sides to see it."
+    why = "The B-tree format changed in 12 and in 13. Compare an older and a newer server."
     return Outcome(
+        headline=headline(run, alike),
         conclusion=(
             f"For {values[ROWS]:,} rows, the index with duplicates takes {grown}. After REINDEX "
             f"it takes {rebuilt}."
@@ -127,7 +141,7 @@ def report(run: Run, values: Values) -> Outcome:
 
 
 def reads_pages(server: ServerFacts) -> Finding | None:
-    unmet = needs.superuser("reads the index's pages for its depth and its items")(server)
+    unmet = needs.superuser("reads the index's pages to find its depth and item sizes")(server)
     return unmet and replace(unmet, severity=Severity.LACKS)
 
 
@@ -136,13 +150,14 @@ EXPERIMENT = Experiment(
     question="How much smaller are indexes after the upgrade?",
     about=About(
         topic=Topic.RELEASES,
-        summary="The same rows in a B-tree on 11, 12 and 13, as loaded and after REINDEX.",
+        summary="Compare one B-tree's size on 11, 12 and 13, as loaded and after REINDEX.",
         mechanism=(
-            "12 keeps equal keys in the order of their rows, which fills pages better, and cuts "
-            "needless columns off the keys in inner pages, which makes the tree flatter. 13 stores "
-            "a repeated key once, with a list of its rows. An index that came through pg_upgrade "
-            "gains nothing until it is rebuilt."
+            "PostgreSQL 12 keeps equal keys in the order of their rows, which fills pages better. "
+            "It also truncates the keys in internal pages, which makes the tree flatter. "
+            "PostgreSQL 13 stores a repeated key once, with a list of its rows. An index that came "
+            "through pg_upgrade gains nothing until it is rebuilt."
         ),
+        keywords=("index size", "deduplication", "bloat", "btree", "pg_upgrade", "version"),
         publication=PUBLICATION,
     ),
     params=(ROWS,),

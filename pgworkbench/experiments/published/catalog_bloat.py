@@ -4,7 +4,7 @@ import msgspec
 
 from pgworkbench.analysis.report.charting import bar_chart, metrics_chart, traces_chart
 from pgworkbench.analysis.report.wording import listing
-from pgworkbench.analysis.statistics.estimates import cases_where, spelt, value
+from pgworkbench.analysis.statistics.estimates import cases_where, first_server, spelt, value
 from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep
 from pgworkbench.domain.experiment.declaration import (
@@ -26,10 +26,11 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit, format_value, plural
+from pgworkbench.experiments.shared.headlines import on_server
 
 SCHEMA = Param(
     "schema",
-    "Tables of one login",
+    "Temporary tables per login",
     Choice(
         ("pivot", "shop", "custom"),
         {"pivot": "one wide table", "shop": "five tables", "custom": "my own DDL"},
@@ -52,8 +53,8 @@ PATTERN = Factor(
     Choice(
         ("vacuumed", "old-snapshot", "pooled"),
         {
-            "vacuumed": "VACUUM comes after each tenth of the logins",
-            "old-snapshot": "the same, while an open transaction holds it back",
+            "vacuumed": "VACUUM runs after every tenth of the logins",
+            "old-snapshot": "VACUUM runs as often, but an open transaction holds it back",
             "pooled": "one session keeps its tables, with ON COMMIT DELETE ROWS",
         },
     ),
@@ -65,8 +66,10 @@ ROWS = {
     table: Metric(f"{table}_rows", f"{table} rows per login", Unit.COUNT, exact=True)
     for table in ("pg_attribute", "pg_class", "pg_attrdef")
 }
-RECLAIMED = Metric("vacuum_reclaimed_bytes", "Given back by VACUUM", Unit.BYTES, exact=True)
-LOCKED = Metric("truncate_lock_ms", "Exclusive lock, at most", Unit.MILLISECONDS, exact=True)
+RECLAIMED = Metric("vacuum_reclaimed_bytes", "Space reclaimed by VACUUM", Unit.BYTES, exact=True)
+LOCKED = Metric(
+    "truncate_lock_ms", "Exclusive lock time (upper bound)", Unit.MILLISECONDS, exact=True
+)
 GROWTH = SeriesKind("catalog_by_login", "Growth of the catalog", Unit.BYTES)
 
 # The key's columns, the columns in all, how many more have a default, and how many an index.
@@ -173,6 +176,23 @@ def final_vacuum(trial: Trial) -> Readings:
     return {RECLAIMED: reclaimed, LOCKED: 1000 * seconds if reclaimed else 0}
 
 
+def headline(run: Run, values: Values) -> str:
+    if not value(run, 0, ROWS["pg_class"]):
+        return "The DDL created no table, so it shows no catalog bloat"
+    situations = {
+        "old-snapshot": "behind an old snapshot",
+        "vacuumed": "with regular VACUUM",
+        "pooled": "in a pooled session",
+    }
+    grown = [
+        f"{spelt(run, case, CATALOG)} {words}"
+        for pattern, words in situations.items()
+        for case in first_server(run, pattern=pattern)
+    ]
+    logins = plural(values[LOGINS], "login")
+    return f"{logins}{on_server(run)} grew the catalog by {listing(grown[:2])}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     counts = [f"{spelt(run, 0, metric)} to {table}" for table, metric in ROWS.items()]
     grown = [
@@ -195,18 +215,19 @@ def report(run: Run, values: Values) -> Outcome:
     credit = PUBLICATION.chart_credit if figures else ""
     nothing = Notice("mechanism", "The DDL created no table, so there was nothing to see.")
     return Outcome(
+        headline=headline(run, values),
         conclusion=conclusion,
         charts=(
             traces_chart(run, GROWTH, Scale("Logins", Unit.COUNT), "Growth of the system catalogs"),
             msgspec.structs.replace(rows, series=tuple(bars), credit=credit),
-            metrics_chart(run, "vacuum", "What VACUUM gives back", (CATALOG, RECLAIMED)),
+            metrics_chart(run, "vacuum", "Space that VACUUM reclaims", (CATALOG, RECLAIMED)),
             bar_chart(
                 run, LOCKED, along=PATTERN.name, title="The lock that VACUUM takes to truncate"
             ),
         ),
         advice=(
             Advice(
-                "See how large your catalogs are, and who holds their vacuum back",
+                "See how large your catalogs are, and which sessions hold VACUUM back",
                 "SELECT relname, n_dead_tup, pg_size_pretty(pg_total_relation_size(relid))\n"
                 "FROM pg_stat_sys_tables ORDER BY pg_total_relation_size(relid) DESC LIMIT 5;\n"
                 "SELECT pid, xact_start, age(backend_xmin) FROM pg_stat_activity\n"
@@ -219,7 +240,9 @@ def report(run: Run, values: Values) -> Outcome:
 
 def check(values: Values) -> None:
     if values[SCHEMA] == "custom" and not values[DDL].sql:
-        raise values.problem(DDL.name, "The custom schema needs ddl.", "Give one login's DDL.")
+        raise values.problem(
+            DDL.name, "The custom schema has no DDL.", "Give the DDL that one login runs."
+        )
 
 
 def cost(case: CaseSpec) -> Cost:
@@ -247,6 +270,7 @@ EXPERIMENT = Experiment(
             "for VACUUM. One old transaction is enough to keep them, and then the catalogs, which "
             "every query reads, only grow."
         ),
+        keywords=("bloat", "temp tables", "pg_attribute", "pg_class", "vacuum", "long transaction"),
         publication=PUBLICATION,
         picture="lines",
     ),

@@ -1,5 +1,7 @@
 """Where does throughput peak, and does it collapse?"""
 
+from typing import NamedTuple
+
 from pgworkbench.analysis.report.charting import curve_chart, groups, interval_chart
 from pgworkbench.analysis.report.published import published_line
 from pgworkbench.analysis.report.waits import waits_chart
@@ -24,16 +26,17 @@ from pgworkbench.domain.records.metrics import LATENCY, TPS
 from pgworkbench.domain.records.outcome import Advice, Comparison, Outcome, Verdict
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.units import format_value, plural
+from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.load import Load, builtin
+from pgworkbench.experiments.shared.headlines import bare_claim, clearest
 
 WORKLOAD = Param(
     "workload",
     "Workload",
     Choice(
         ("txid", "select-only", "tpcb-like"),
-        {"txid": "SELECT txid_current(); uses up transaction ids, which nothing gives back"},
+        {"txid": "SELECT txid_current(); this uses up transaction IDs for good"},
     ),
     default=lambda values: "txid" if values.sandboxes_only else "select-only",
 )
@@ -87,39 +90,75 @@ def enough_cores(server: ServerFacts) -> Finding | None:
     return Finding(
         Severity.NOTE,
         f"With {plural(server.cores, 'core')}, this machine is too small to show the published "
-        "collapse, which came from 20 cores fighting for one lock. The peak is still its own.",
+        "collapse, which came from 20 cores contending for one lock. It can still show its own "
+        "peak.",
         code="few-cores",
     )
 
 
-def shape(run: Run, name: str, cases: list[int]) -> str:
-    """A clause on one server's peak throughput, and what became of it at the most clients."""
+class Curve(NamedTuple):
+    """One server's highest throughput, and what became of it at the most clients."""
+
+    tps: str
+    clients: int
+    most_clients: int
+    # The fewest clients whose throughput cannot be told from the highest, if any.
+    tied_from: int | None
+    # The most clients against the peak, if they are worse.
+    fall: Comparison | None
+
+
+def curve_of(run: Run, cases: list[int]) -> Curve:
     clients = {case: int(run.spec.cases[case][CLIENTS.name]) for case in cases}
     peak, last = (
         max(cases, key=lambda c: value(run, c, TPS) or 0),
         max(cases, key=clients.__getitem__),
     )
-    rate = f"{format_value(value(run, peak, TPS), TPS.unit)} with {plural(clients[peak], 'client')}"
 
     def against_peak(case: int) -> Comparison | None:
         # The peak was picked after a look, so every level that could have been picked is counted.
         return compare_pair(run, TPS, (peak, case), len(cases) - 1)
 
     fewer = filter(None, (against_peak(case) for case in cases if clients[case] < clients[peak]))
-    if tied := [clients[c.candidate] for c in fewer if c.low and c.verdict is not Verdict.WORSE]:
-        rate += f" (a tie with {min(tied):,})"
-    if peak == last:
-        return f"{name} did most at the far end, {rate}"
-    fall = against_peak(last)
-    if fall and fall.verdict is Verdict.WORSE:
-        return f"{name} peaked at {rate} and fell by {clients[last]:,} clients ({change(fall)})"
-    return f"{name} did most, {rate}, with no proven fall at {clients[last]:,}"
+    tied = [clients[c.candidate] for c in fewer if c.low and c.verdict is not Verdict.WORSE]
+    end = None if peak == last else against_peak(last)
+    return Curve(
+        f"{format_value(value(run, peak, TPS), Unit.COUNT)} TPS",
+        clients[peak],
+        clients[last],
+        min(tied, default=None),
+        end if end and end.verdict is Verdict.WORSE else None,
+    )
+
+
+def claim(curve: Curve) -> str:
+    best = f"{curve.tps} with {plural(curve.clients, 'client')}"
+    if curve.tied_from:
+        best += f" (tied with {curve.tied_from:,})"
+    if curve.fall:
+        return f"peaked at {best}, and fell at {curve.most_clients:,}"
+    if curve.clients == curve.most_clients:
+        return f"reached {best}, the most that were tried"
+    return f"reached {best}; no fall was shown at {curve.most_clients:,}"
+
+
+def sentence(name: str, curve: Curve) -> str:
+    return f"{name} {claim(curve)}{f' ({change(curve.fall)})' if curve.fall else ''}."
+
+
+def headline(run: Run, curves: list[Curve]) -> str:
+    if len(curves) == 1:
+        return f"Throughput {claim(curves[0])}"
+    if not (found := clearest(run, deciding(run))):
+        return "No difference between the servers was shown at any number of clients"
+    clients = int(run.spec.cases[found.candidate][CLIENTS.name])
+    return f"{bare_claim(run, found)} with {plural(clients, 'client')}"
 
 
 def report(run: Run, values: Values) -> Outcome:
     lines = groups(run, run.spec.axis(CLIENTS.name))
-    shapes = [shape(run, name, [c for c in cases if c is not None]) for name, cases in lines]
-    conclusion = f"{'; '.join(shapes)}."
+    curves = {name: curve_of(run, [c for c in cases if c is not None]) for name, cases in lines}
+    conclusion = " ".join(sentence(name, curve) for name, curve in curves.items())
     if len(lines) > 1:
         alike = all(c.verdict in (Verdict.EQUIVALENT, Verdict.INCONCLUSIVE) for c in deciding(run))
         conclusion += (
@@ -141,11 +180,12 @@ def report(run: Run, values: Values) -> Outcome:
     )
     latency = curve_chart(run, LATENCY, along=CLIENTS.name, log=2)
     return Outcome(
+        headline=headline(run, list(curves.values())),
         conclusion=conclusion,
         charts=tuple(filter(None, [throughput, waits_chart(run), latency, interval_chart(run)])),
         advice=(
             Advice(
-                "See how many sessions work at once, and what they wait for; pool above the peak",
+                "Count your active sessions by wait event. If they exceed the peak, use a pooler",
                 "SELECT wait_event_type, wait_event, count(*) FROM pg_stat_activity\n"
                 "WHERE state = 'active' GROUP BY 1, 2 ORDER BY 3 DESC;",
             ),
@@ -172,12 +212,13 @@ EXPERIMENT = Experiment(
     question="Where does throughput peak, and does it collapse?",
     about=About(
         topic=Topic.MEMORY,
-        summary="Add clients until the server stops gaining, and see whether it then loses.",
+        summary="Add clients until throughput stops rising, and see whether it then falls.",
         mechanism=(
             "Throughput rises with clients until the cores are busy. Beyond that, sessions mostly "
             "wait for each other, and where they all want the same lock the total can fall far "
             "below the peak. The peak tells you how large a connection pool should be."
         ),
+        keywords=("tps", "concurrency", "pool size", "max_connections", "contention", "lock"),
         publication=PUBLICATION,
         picture="curve",
     ),

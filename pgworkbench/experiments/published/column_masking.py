@@ -33,11 +33,14 @@ from pgworkbench.domain.workload.load import Load
 
 METHODS = ("none", "column-privileges", "rename", "view", "view-with-rules", "view-with-triggers")
 METHOD = Factor(
-    "method", "Method", Choice(METHODS, {"none": "the baseline for TPS"}), default=METHODS
+    "method",
+    "Method",
+    Choice(METHODS, {"none": "no masking, as the baseline for TPS"}),
+    default=METHODS,
 )
 TABLE = Param(
     "table",
-    "Write the DDL for",
+    "Table to write the DDL for",
     Text("shop.customer"),
     default="",
     help="A table on the chosen server. Only its definition is read.",
@@ -126,6 +129,7 @@ SHAPE = Sql("""
       AND attnum > 0 AND NOT attisdropped
     ORDER BY nspname <> 'public', nspname, attnum
 """)
+HARMLESS = {"works", "masked"}
 TONES = {"works": Tone.GOOD, "masked": Tone.GOOD, "refused": Tone.WARN}
 # Its name as SQL spells it, its type, whether it is in the key, and its default.
 _CatalogColumn = tuple[str, str, bool, str | None]
@@ -227,21 +231,32 @@ def measure(trial: Trial) -> Readings:
     return {TPS: trial.pgbench(Load((WORK,), 2, role=role)).tps}
 
 
+def headline(run: Run) -> str:
+    seen: dict[str, set[str]] = {}
+    for case, levels in enumerate(run.spec.cases):
+        seen.setdefault(str(levels[METHOD.name]), set()).update(note(run, case, "probes").values())
+    seen.pop("none", None)
+    safe = [method for method, results in seen.items() if results <= HARMLESS]
+    only = "Only " if len(safe) < len(seen) else ""
+    who = f"{only}{listing(safe)}" if safe else "No method that was tried"
+    return f"{who} hid the column and let every statement work"
+
+
 def report(run: Run, values: Values) -> Outcome:
     results = {run.spec.case_name(c): note(run, c, "probes") for c in range(len(run.spec.cases))}
-    harms = {m: set(found.values()) - {"works", "masked"} for m, found in results.items()}
+    harms = {m: set(found.values()) - HARMLESS for m, found in results.items()}
     harms = {m: found for m, found in harms.items() if not m.endswith("none")}
     clauses = []
     for harm, words in (
         ("destroys data", "destroyed the value"),
-        ("leaks", "leaked it"),
-        ("refused", "refused statements"),
+        ("leaks", "leaked the value"),
+        ("refused", "made statements fail"),
     ):
         if methods := [method for method, found in harms.items() if harm in found]:
             clauses.append(f"{listing(methods)} {words}")
     safe = listing([method for method, found in harms.items() if not found]) or "No method"
     costs = [c for c in deciding(run) if run.spec.cases[c.candidate][METHOD.name] == METHODS[-1]]
-    price = f" Its TPS: {costs[0].verdict} ({change(costs[0])})." if costs else ""
+    price = f" The verdict on its TPS is {costs[0].verdict} ({change(costs[0])})." if costs else ""
     conclusion = f"{safe} hid the column and let every statement work.{price}"
     if clauses:
         conclusion += f" {'; '.join(clauses)}."
@@ -251,14 +266,15 @@ def report(run: Run, values: Values) -> Outcome:
     }
     matrix = tile_chart(run, "matrix", "What the application can do, by method", tiles)
     return Outcome(
+        headline=headline(run),
         conclusion=conclusion.strip(),
         charts=tuple(
             filter(None, [matrix, bar_chart(run, TPS, along=METHOD.name), interval_chart(run)])
         ),
         advice=(
             Advice(
-                "A view with triggers, which keeps the hidden value; then revoke the role's "
-                "rights on the renamed table",
+                "Create a view with triggers, which keeps the hidden value. Then revoke the "
+                "role's privileges on the renamed table",
                 f"{note(run, 0, 'ddl')};",
             ),
         ),
@@ -300,12 +316,13 @@ EXPERIMENT = Experiment(
             "An application that cannot be changed will go on sending SELECT *, INSERT and "
             "UPDATE. Each way to hide a column from it breaks one of those, lets the value out "
             "somewhere, or writes the mask over the real value. A scratch role tries them all, "
-            "and the table is looked at after each."
+            "and the stored value is checked after each statement."
         ),
+        keywords=("security", "privacy", "pii", "gdpr", "anonymize", "privileges", "view", "grant"),
         publication=Publication(
             "Cybertec",
             "Column privileges break SELECT *. A view with a masked column refuses inserts into "
-            "it. Rules mend that, but a careless RETURNING gives the value away.",
+            "it. Rules fix that, but a careless RETURNING gives the value away.",
         ),
         picture="matrix",
     ),

@@ -18,8 +18,9 @@ from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.sql import Sql
-from pgworkbench.domain.units import Unit, format_value, significant
+from pgworkbench.domain.units import Unit, format_value, plural, significant
 from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.experiments.shared.headlines import on_server
 
 CONNECTIONS = Factor(
     "connections",
@@ -30,12 +31,13 @@ CONNECTIONS = Factor(
     full=(10, 100, 500),
 )
 STATE = Factor("state", "State", Choice(("idle", "after-work")), default=("idle", "after-work"))
+IN_WORDS = {"idle": "when idle", "after-work": "after running queries"}
 MEMORY = Param(
     "memory",
-    "Memory to fill",
+    "Memory for connections",
     ByteSize(minimum=1024**2),
     default=8 * 1024**3,
-    help="What is left for connections, beside shared buffers and the system's cache.",
+    help="The RAM that is left after shared buffers and the operating system's cache.",
 )
 
 PRIVATE = Metric("private_bytes", "Private memory", Unit.BYTES, exact=True)
@@ -89,7 +91,7 @@ def report(run: Run, values: Values) -> Outcome:
     last = cases[-1]
     own = {c: (value(run, c, PRIVATE) or 0) + (value(run, c, PAGE_TABLES) or 0) for c in cases}
     costs = [
-        f"{format_value(own[c], Unit.BYTES)} {str(run.spec.cases[c][STATE.name]).replace('-', ' ')}"
+        f"{format_value(own[c], Unit.BYTES)} {IN_WORDS[str(run.spec.cases[c][STATE.name])]}"
         for c in cases
     ]
     truth = value(run, last, PSS_SUM) or most * own[last]
@@ -98,18 +100,25 @@ def report(run: Run, values: Values) -> Outcome:
     fullest = narrowed(run, connections=most)
     sums = [metric for metric in (RSS_SUM, PSS_SUM) if value(run, last, metric)]
     return Outcome(
+        headline=(
+            f"A connection costs {costs[-1]}{on_server(run)}, "
+            f"while its RSS shows {spelt(run, last, RSS)}"
+        ),
         conclusion=(
-            f"A connection costs {listing(costs)}. The RSS of {most:,} sums to "
-            f"{spelt(run, last, RSS_SUM)}, {factor} times what they use. About {fitting:,} fit in "
-            f"{format_value(values[MEMORY], Unit.BYTES)}, before work_mem and what your "
-            "queries cache."
+            f"A connection costs {listing(costs)}. The RSS of {plural(most, 'connection')} adds up "
+            f"to {spelt(run, last, RSS_SUM)}, which is {factor} times what they really use. About "
+            f"{fitting:,} connections fit in {format_value(values[MEMORY], Unit.BYTES)}, not "
+            "counting work_mem and what your queries cache."
         ),
         charts=(
             metrics_chart(
                 fullest, "backend", "One backend, by three measures", (RSS, PSS, PRIVATE)
             ),
             curve_chart(
-                run, *sums, along=CONNECTIONS.name, title="How far the sum of RSS overstates"
+                run,
+                *sums,
+                along=CONNECTIONS.name,
+                title="How far the sum of RSS overstates memory use",
             ),
         ),
         advice=(
@@ -140,13 +149,14 @@ EXPERIMENT = Experiment(
     question="What does a connection really cost?",
     about=About(
         topic=Topic.MEMORY,
-        summary="top says a great deal. Most of that is shared buffers, counted again and again.",
+        summary="Most of the memory that top shows for a backend is shared. Measure the rest.",
         mechanism=(
             "A backend's RSS includes every page of shared buffers that it has ever touched, so "
-            "the sum over all backends counts the same memory many times. PSS divides each "
-            "shared page among those who use it, and sums to the truth. What one more connection "
+            "the sum over all backends counts the same memory many times. PSS divides each shared "
+            "page among the processes that use it, so its sum is right. What one more connection "
             "adds is its private memory and its page tables."
         ),
+        keywords=("memory", "ram", "max_connections", "idle", "pool size", "rss", "oom", "sizing"),
         publication=Publication(
             "credativ",
             "Read from smaps, a connection's own memory is a small part of its RSS: the rest is "

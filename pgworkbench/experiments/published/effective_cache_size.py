@@ -25,6 +25,7 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments.shared import my_data
+from pgworkbench.experiments.shared.headlines import on_server
 
 ROWS = Param(
     "rows",
@@ -54,13 +55,13 @@ CACHE = Factor(
     ByteSize(minimum=8192, maximum=8 * 1024**4),
     default=lambda values: levels(values, 7),
     quick=lambda values: levels(values, 4),
-    help="The presets reach from far below the size of table and index to above it.",
+    help="The suggested values go from far below the size of table and index to above it.",
 )
 
 COST = Metric("plan_cost", "Cost of the chosen plan", Unit.PLAIN, exact=True)
 INDEX_COST = Metric("index_scan_cost", "Cost of the index scan", Unit.PLAIN, exact=True)
-SECONDS = Metric("seconds", "Real time", Unit.SECONDS, Better.LOWER)
-FLIP = Metric("flip_bytes", "Where the plan flips", Unit.BYTES, exact=True)
+SECONDS = Metric("seconds", "Execution time", Unit.SECONDS, Better.LOWER)
+FLIP = Metric("flip_bytes", "Value at which the plan flips", Unit.BYTES, exact=True)
 GIST = Metric("gist_build_seconds", "Time to build a GiST index", Unit.SECONDS, Better.LOWER)
 PRIVATE = Metric("private_bytes", "Memory of a backend", Unit.BYTES, exact=True)
 
@@ -160,18 +161,18 @@ def report(run: Run, values: Values) -> Outcome:
     low, high = cases[0], cases[-1]
     flip = value(run, low, FLIP)
     lead = (
-        f"At {spelt(run, low, FLIP)} the plan flips from a sort to the index."
+        f"The plan flips from a sort to the index at {CACHE.name} = {spelt(run, low, FLIP)}"
         if flip
-        else "The plan never flips."
+        else f"No value of {CACHE.name} flips this query's plan"
     )
     ends = next((c for c in deciding(run) if (c.baseline, c.candidate) == (low, high)), None)
     timed = (
         f" The highest value was {ends.verdict} than the lowest (time {change(ends)})."
         if ends and ends.verdict in (Verdict.BETTER, Verdict.WORSE)
-        else " No difference in real time was shown."
+        else " No difference in execution time was shown."
     )
     memory = (
-        f" A backend had {spelt(run, low, PRIVATE)} of its own at the lowest and "
+        f" A backend had {spelt(run, low, PRIVATE)} of private memory at the lowest value and "
         f"{spelt(run, high, PRIVATE)} at the highest."
     )
     rows = tuple(
@@ -183,9 +184,13 @@ def report(run: Run, values: Values) -> Outcome:
         for c in range(len(run.spec.cases))
     )
     same_cost = value(run, low, INDEX_COST) == value(run, high, INDEX_COST)
-    still = "The cost did not move: the rows lie in the index's order, or every value covers them."
+    still = (
+        "The cost of the index scan did not change. Either the rows are stored in the index's "
+        "order, or even the lowest value is larger than the table and its index."
+    )
     return Outcome(
-        conclusion=lead + timed + (memory if value(run, low, PRIVATE) else ""),
+        headline=lead + on_server(run),
+        conclusion=f"{lead}.{timed}{memory if value(run, low, PRIVATE) else ''}",
         charts=(
             curve_chart(
                 run,
@@ -193,16 +198,18 @@ def report(run: Run, values: Values) -> Outcome:
                 INDEX_COST,
                 along=CACHE.name,
                 log=2,
-                title="What the planner expects it to cost",
+                title="The planner's estimated cost",
             ),
-            curve_chart(run, SECONDS, along=CACHE.name, log=2, title="What it really took"),
+            curve_chart(run, SECONDS, along=CACHE.name, log=2, title="Measured execution time"),
             *workload_plan_charts(run),
             curve_chart(run, GIST, along=CACHE.name, log=2),
         ),
-        tables=(Table.keyed("What was chosen", ("Case", "Plan", "GiST build"), enumerate(rows)),),
+        tables=(
+            Table.keyed("The plan in each case", ("Case", "Plan", "GiST build"), enumerate(rows)),
+        ),
         advice=(
             Advice(
-                "Try a query of yours at about three quarters of the memory; nothing is allocated",
+                "Try your own query with about three quarters of your RAM. It allocates nothing",
                 "SET effective_cache_size = '12GB';\nEXPLAIN (ANALYZE, BUFFERS) SELECT …;",
             ),
         ),
@@ -227,15 +234,16 @@ EXPERIMENT = Experiment(
     about=About(
         topic=Topic.INDEXES,
         summary=(
-            "Watch the cost of an index scan fall, the plan flip, and the real time follow or not."
+            "See where the plan flips to an index scan, and whether the query then gets faster."
         ),
         mechanism=(
             "The setting allocates nothing. It tells the planner how much of a table it may expect "
-            "to stay cached while an index scan jumps about in it. The more it is told, the "
+            "to stay cached while an index scan jumps about in it. The higher the value, the "
             "cheaper such a scan looks, until the value covers table and index. The plan that "
             "looks cheaper is not always the faster one. The build of a GiST index also reads it, "
             "to decide when to buffer."
         ),
+        keywords=("tune", "planner", "cost", "setting", "parameter", "index scan", "cache"),
         publication=Publication(
             "Cybertec",
             "A higher value lowers the cost of an index scan over rows in random order, steers the "

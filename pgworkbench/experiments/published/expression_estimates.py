@@ -1,6 +1,6 @@
 """Can a tiny index fix a bad row estimate?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
@@ -29,6 +29,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments.shared import my_data, write_cost
+from pgworkbench.experiments.shared.headlines import on_server
 from pgworkbench.sql.statements import is_one_expression
 
 REMEDIES = {
@@ -36,6 +37,12 @@ REMEDIES = {
     "btree": Sql("CREATE INDEX pgwb_remedy ON {target} (({what}))"),
     "brin": Sql("CREATE INDEX pgwb_remedy ON {target} USING brin (({what}))"),
     "statistics": Sql("CREATE STATISTICS pgwb_remedy ON ({what}) FROM {target}"),
+}
+IN_WORDS = {
+    "none": "no remedy",
+    "btree": "a B-tree index",
+    "brin": "a BRIN index",
+    "statistics": "CREATE STATISTICS",
 }
 REMEDY = Factor("remedy", "Remedy", Choice(tuple(REMEDIES)), default=tuple(REMEDIES))
 ROWS = Param(
@@ -46,10 +53,12 @@ EXPRESSION = Param(
     "Expression",
     Text("lower(country)"),
     default="id % 10",
-    help="What your query filters by.",
+    help="The expression in your query's WHERE clause.",
     applies=my_data.chosen,
 )
-EQUALS = Param("equals", "It is equal to", Text("de"), default="0", applies=my_data.chosen)
+EQUALS = Param(
+    "equals", "Value it is compared with", Text("de"), default="0", applies=my_data.chosen
+)
 
 MISS = Metric("estimate_error", "Error of the estimate", Unit.RATIO, Better.LOWER, exact=True)
 ESTIMATED = Metric("estimated_rows", "Rows expected", Unit.COUNT, exact=True)
@@ -101,17 +110,31 @@ def measure(trial: Trial) -> Readings:
     }
 
 
+def headline(run: Run, cases: Mapping[str, int], remedy: str | None) -> str:
+    """`remedy` is the one to recommend: "none" if the estimate was right, None if none worked."""
+    found = f"the query finds {spelt(run, 0, ACTUAL)}{on_server(run)}"
+    if remedy is None:
+        return f"The planner's row estimate stays wrong: {found}"
+    expected = spelt(run, cases[remedy], ESTIMATED)
+    if remedy == "none":
+        return f"The estimate of {expected} rows needs no remedy: {found}"
+    if "none" not in cases:
+        return f"With {IN_WORDS[remedy]} the planner expects {expected} rows; {found}"
+    before = spelt(run, cases["none"], ESTIMATED)
+    return f"With {IN_WORDS[remedy]} the estimate goes from {before} to {expected} rows; {found}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     cases = {str(run.spec.cases[c][REMEDY.name]): c for c in first_server(run)}
     clauses = [
-        f"{spelt(run, case, ESTIMATED)} with {'no remedy' if remedy == 'none' else remedy}"
+        f"{spelt(run, case, ESTIMATED)} with {IN_WORDS[remedy]}"
         + (f" ({spelt(run, case, INDEX)})" if value(run, case, INDEX) else "")
         for remedy, case in cases.items()
     ]
     good = [remedy for remedy, case in cases.items() if (value(run, case, MISS) or 0) < 1.25]
     smallest = min(good, key=lambda remedy: value(run, cases[remedy], INDEX) or 0, default="none")
     fix = render(on(Sql("{remedy};\nANALYZE {target};"), values), {"remedy": REMEDIES[smallest]})
-    fine = Notice("mechanism", "The estimate was right without a remedy, so there is none to see.")
+    fine = Notice("mechanism", "The estimate was right without a remedy, so none can improve it.")
     same = my_data.generated(values) and values[ROWS] == 1_000_000
     (expected, *apart), sizes = (
         with_published(
@@ -125,6 +148,7 @@ def report(run: Run, values: Values) -> Outcome:
     )
     truth = Guide("Rows found", value(run, 0, ACTUAL) or 0)
     return Outcome(
+        headline=headline(run, cases, "none" if "none" in good else smallest if good else None),
         conclusion=(
             f"The query finds {spelt(run, 0, ACTUAL)} rows. The planner expects {listing(clauses)}."
         ),
@@ -165,13 +189,14 @@ EXPERIMENT = Experiment(
     question="Can a tiny index fix a bad row estimate?",
     about=About(
         topic=Topic.INDEXES,
-        summary="The planner guesses for an expression. Three ways to give it the facts.",
+        summary="The planner has to guess how many rows match an expression. Try three fixes.",
         mechanism=(
             "The planner has statistics for columns, and none for an expression on them, so it "
             "assumes that 0.5% of the rows match. ANALYZE does gather them for any index on that "
             "expression, whether or not a query ever uses the index. A BRIN index takes almost no "
             "room, and from 14 on CREATE STATISTICS needs no index at all."
         ),
+        keywords=("statistics", "selectivity", "cardinality", "misestimate", "bad plan", "slow"),
         publication=PUBLICATION,
     ),
     params=(REMEDY, *my_data.PARAMS, ROWS, EXPRESSION, EQUALS, *controls.rounds()),

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart, metrics_chart
 from pgworkbench.analysis.report.published import with_published
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.estimates import first_server, spelt
 from pgworkbench.domain.experiment import controls, data_steps
 from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import DataStep, PgbenchTables, Tablespace
@@ -15,19 +17,20 @@ from pgworkbench.domain.experiment.needs import Finding, Need, ServerFacts, Seve
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import LATENCY, P99, TPS, Better, Metric
-from pgworkbench.domain.records.outcome import Advice, Outcome
+from pgworkbench.domain.records.outcome import Advice, Outcome, Verdict
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql, name, render
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.experiments.shared.headlines import on_server, was_warned
 
 PLACEMENT = Factor(
     "placement",
     "On the fast disk",
     Choice(
         ("default", "fast", "all-fast"),
-        {"default": "nothing", "fast": "the indexes", "all-fast": "the table too"},
+        {"default": "nothing", "fast": "the indexes", "all-fast": "the indexes and the table"},
     ),
     default=("default", "fast", "all-fast"),
     quick=("default", "fast"),
@@ -37,7 +40,7 @@ TABLESPACE = Param(
     "Fast tablespace",
     Text("ssd"),
     default="",
-    help="One that your server has already.",
+    help="The name of a tablespace that your server already has.",
     applies=lambda values: not values.sandboxes_only,
 )
 FOLDER = Param(
@@ -45,13 +48,15 @@ FOLDER = Param(
     "Folder on the fast disk",
     PathName(folder=True),
     default="",
-    help="For sandboxes. Empty for a RAM disk.",
+    help="Only sandboxes use it. Leave it empty to use a RAM disk.",
 )
 SCALE = Param("scale", "Size of the data", PgbenchScale(), default=5, quick=1, full=684)
 RATE = Param(
     "rate", "Updates per second", Number(1, 1_000_000), default=200.0, quick=600.0, full=10.0
 )
-DEVIATION = Metric("latency_stddev_ms", "Standard deviation", Unit.MILLISECONDS, Better.LOWER)
+DEVIATION = Metric(
+    "latency_stddev_ms", "Standard deviation of latency", Unit.MILLISECONDS, Better.LOWER
+)
 
 INDEXED = {**{f"by_aid_{n}": "aid" for n in range(1, 10)}, "by_abalance": "abalance"}
 INDEXES = ";\n".join(f"CREATE INDEX {it} ON pgbench_accounts ({on})" for it, on in INDEXED.items())
@@ -124,7 +129,10 @@ def exceeds_memory(scale: int) -> Need:
         if server.memory is None or scale * BYTES_PER_SCALE > server.memory:
             return None
         message = "The data fits in memory, so hardly any update waits for a disk."
-        fix = f"To see the disks, use scale {2 * server.memory / BYTES_PER_SCALE:,.0f} or more."
+        fix = (
+            f"To make the disks matter, use scale {2 * server.memory / BYTES_PER_SCALE:,.0f} or "
+            "more."
+        )
         return Finding(Severity.LACKS, message, fix, "fits-in-memory")
 
     return check
@@ -148,6 +156,22 @@ def measure(trial: Trial) -> Readings:
     return {DEVIATION: result.stddev_ms}
 
 
+def headline(run: Run) -> str:
+    """The verdict on moving the indexes, or else the table too. Empty if neither was compared."""
+    if was_warned(run, "same-device"):
+        return "Both tablespaces are on one device, so this run cannot show a gain"
+    unmoved = first_server(run, placement="default")
+    for placement, moved in (("fast", "the indexes"), ("all-fast", "table and indexes")):
+        candidates = first_server(run, placement=placement)
+        for c in (c for c in deciding(run) if c.baseline in unmoved and c.candidate in candidates):
+            if c.verdict not in (Verdict.BETTER, Verdict.WORSE):
+                return f"Moving {moved} was not shown to change update latency{on_server(run)}"
+            before, after = (spelt(run, case, LATENCY) for case in (c.baseline, c.candidate))
+            claim = f"With {moved} on the fast disk, an update takes {after} instead of {before}"
+            return claim + on_server(run)
+    return ""
+
+
 def report(run: Run, values: Values) -> Outcome:
     ours = bar_chart(
         run, LATENCY, along=PLACEMENT.name, title="Time for one update, by what is on the fast disk"
@@ -166,6 +190,7 @@ def report(run: Run, values: Values) -> Outcome:
     ]
     move = render(ONE_AT_A_TIME, {"to": values[TABLESPACE] or "fast"})
     return Outcome(
+        headline=headline(run),
         charts=tuple(filter(None, charts)),
         advice=(Advice("Move a table's indexes one at a time, in psql", move),),
     )
@@ -188,13 +213,14 @@ EXPERIMENT = Experiment(
     question="Is it worth moving only the indexes to a fast disk?",
     about=About(
         topic=Topic.INDEXES,
-        summary="Updates at a fixed rate, with the indexes on one disk and then on the other.",
+        summary="Run updates at a fixed rate, with the indexes on one disk and then on the other.",
         mechanism=(
             "An update that is not HOT writes one page of the table and one page of every index, "
             "each somewhere else. Once the data outgrows memory, most of those pages must be read "
             "first, so the indexes make most of the random I/O. They are also the part that can be "
             "rebuilt if a disk is lost."
         ),
+        keywords=("tablespace", "ssd", "nvme", "storage", "iops", "random i/o", "slow updates"),
         publication=PUBLICATION,
     ),
     params=(

@@ -29,6 +29,7 @@ from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.experiments.shared import my_data, write_cost
+from pgworkbench.experiments.shared.headlines import on_server
 
 # What follows USING, and the extension that it needs.
 INDEXES = {
@@ -56,15 +57,15 @@ KEY = Param(
     "Key to search by",
     Text("customer"),
     default=lambda values: "" if my_data.chosen(values) else "actor",
-    help="A key at the top of your documents. The values to look for are drawn from the sample.",
+    help="A top-level key of your documents. The values to look for are drawn from the sample.",
     applies=my_data.chosen,
 )
 REPEATS = Param("repeats", "Runs of each query", Count(), default=20, full=10, advanced=True)
 
 QUERY = Metric("query_ms", "Time for the five queries", Unit.MILLISECONDS, Better.LOWER)
 SIZE = Metric("index_bytes", "Size of the index", Unit.BYTES, Better.LOWER, exact=True)
-BUILD = Metric("build_seconds", "Time to build it", Unit.SECONDS, Better.LOWER)
-USED = Metric("index_used", "Queries that used it", Unit.COUNT, exact=True)
+BUILD = Metric("build_seconds", "Index build time", Unit.SECONDS, Better.LOWER)
+USED = Metric("index_used", "Queries that used the index", Unit.COUNT, exact=True)
 
 GENERATE = Sql("""
     CREATE TABLE pgwb_document AS
@@ -120,7 +121,7 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
     def require_key(found: Sequence[object]) -> None:
         if not found:
             message = f'No document of the sample has the key "{case[KEY]}".'
-            raise InputError(message, "Name another.")
+            raise InputError(message, "Choose another key.")
 
     if my_data.chosen(case.values):
         yield from my_data.sample_with_column(case.values, "jsonb", "json")
@@ -164,6 +165,21 @@ def tile(run: Run, case: int, query: str) -> Tile:
     return Tile(time, Tone.NEUTRAL)
 
 
+def headline(run: Run) -> str:
+    served = {
+        str(run.spec.cases[case][INDEX.name]): {q for q in QUERIES if value(run, case, USED, q)}
+        for case in first_server(run)
+    }
+    if not (by_any := set().union(*served.values())):
+        return f"The planner used no index for any of the queries{on_server(run)}"
+    share = "all" if len(by_any) == len(QUERIES) else f"{len(by_any)} of the"
+    kinds = f"{share} {len(QUERIES)} kinds of query{on_server(run)}"
+    widest = max(served, key=lambda index: len(served[index]))
+    if served[widest] == by_any:
+        return f"The planner used the {widest} index for {kinds}"
+    return f"Indexes served {kinds}, but no single index served more than {len(served[widest])}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     cases, clauses = first_server(run), []
     smallest: dict[str, str] = {}
@@ -191,6 +207,7 @@ def report(run: Run, values: Values) -> Outcome:
     ]
     title = "The smallest index that served each query"
     return Outcome(
+        headline=headline(run),
         conclusion=f"The planner chose {'; '.join(clauses)}.",
         charts=(
             tile_chart(
@@ -246,7 +263,7 @@ EXPERIMENT = Experiment(
     about=About(
         topic=Topic.INDEXES,
         summary=(
-            "Seven indexes against five kinds of query, with each one's size and cost to inserts."
+            "Try seven indexes on five kinds of query, and see their size and cost to inserts."
         ),
         mechanism=(
             "An index helps only the operators that it was made for. GIN on the whole document "
@@ -254,6 +271,7 @@ EXPERIMENT = Experiment(
             "Equality, ranges and text search on one key need an index on that very expression. "
             "Each is built in turn, and the plan shows whether it was really chosen."
         ),
+        keywords=("json", "gin", "jsonb_path_ops", "trigram", "expression index", "slow query"),
         publication=Publication(
             "credativ",
             "Each kind of index on JSONB served only its own operators, and they differed widely "

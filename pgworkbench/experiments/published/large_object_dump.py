@@ -31,6 +31,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit
+from pgworkbench.experiments.shared.headlines import clearest
 
 OBJECTS = Factor(
     "objects",
@@ -39,7 +40,7 @@ OBJECTS = Factor(
     default=(10_000, 50_000),
     quick=(10_000,),
     full=(1_000_000,),
-    help="Several numbers give a curve.",
+    help="Give several numbers to get a curve.",
 )
 PG_DUMP = Factor("pg_dump", "pg_dump", Choice(("16", "17", "18")), default=("16", "17"))
 FORMAT = Factor(
@@ -80,9 +81,9 @@ def command(case: CaseSpec) -> ProgramCall:
 
 def new_enough(pg_dump: str) -> Need:
     def check(server: ServerFacts) -> Finding | None:
-        message = f"pg_dump {pg_dump} cannot read a server of {server.capabilities.major}."
+        message = f"pg_dump {pg_dump} cannot dump PostgreSQL {server.capabilities.major}."
         too_old = int(pg_dump) < server.capabilities.major
-        return Finding(Severity.SKIPS, message, "Use a server of 16 or older.") if too_old else None
+        return Finding(Severity.SKIPS, message, "Use PostgreSQL 16 or older.") if too_old else None
 
     return check
 
@@ -121,6 +122,18 @@ def charts(run: Run, values: Values, metric: Metric) -> tuple[Chart, ...]:
     return (curve if len(values[OBJECTS]) > 1 else ours, *apart)
 
 
+def headline(run: Run, cases: list[int], objects: int) -> str:
+    def needs(case: int) -> str:
+        return f"pg_dump {run.spec.cases[case][PG_DUMP.name]} needs {spelt(run, case, PEAK)}"
+
+    many = f"for {objects:,} large objects"
+    if found := clearest(run, [c for c in deciding(run) if c.candidate in cases]):
+        return f"{needs(found.candidate)} of memory {many}; {needs(found.baseline)}"
+    if cases[1:]:
+        return f"No difference in pg_dump's memory was shown {many}"
+    return f"{needs(cases[0])} of memory {many}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     most, form = max(values[OBJECTS]), values[FORMAT][0]
     cases = first_server(run, objects=most, format=form)
@@ -133,11 +146,13 @@ def report(run: Run, values: Values) -> Outcome:
     judged = f" {verdict_sentence(run, verdicts[0])}" if verdicts else ""
     shown = [m for m in PUBLISHED if m is not TOC or "directory" in values[FORMAT]]
     return Outcome(
+        headline=headline(run, cases, most),
         conclusion=f"For {most:,} large objects in {form} format, {'; '.join(findings)}.{judged}",
         charts=tuple(chart for metric in shown for chart in charts(run, values, metric)),
         advice=(
             Advice(
-                "Count your own, in each database", "SELECT count(*) FROM pg_largeobject_metadata;"
+                "Count your large objects, in each database",
+                "SELECT count(*) FROM pg_largeobject_metadata;",
             ),
         ),
     )
@@ -157,13 +172,14 @@ EXPERIMENT = Experiment(
     question="What does pg_dump need for many large objects?",
     about=About(
         topic=Topic.OPERATIONS,
-        summary="The memory, time and files of pg_dump 16 and 17 on the same database.",
+        summary="Compare the memory, time and files of pg_dump 16 and 17 on one database.",
         mechanism=(
-            "Up to 16, pg_dump gives every large object an entry of its own in the table of "
-            "contents, and keeps all of them in memory. From 17 it groups up to a thousand in one "
-            "entry. The gain belongs to the program, so a newer pg_dump brings it to an older "
-            "server too."
+            "Up to version 16, pg_dump gives every large object an entry of its own in the table "
+            "of contents, and keeps all of them in memory. From version 17 it groups up to a "
+            "thousand in one entry. The improvement is in pg_dump itself, so it also helps when "
+            "you dump an older server."
         ),
+        keywords=("backup", "blob", "lob", "pg_largeobject", "out of memory", "upgrade"),
         publication=PUBLICATION,
     ),
     params=(OBJECTS, PG_DUMP, FORMAT, *controls.rounds(full=6)),

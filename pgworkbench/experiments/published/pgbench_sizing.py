@@ -3,7 +3,7 @@
 from pgworkbench.analysis.report.charting import curve_chart, groups
 from pgworkbench.analysis.report.published import published_line
 from pgworkbench.analysis.report.wording import conclude
-from pgworkbench.analysis.statistics.estimates import value
+from pgworkbench.analysis.statistics.estimates import spelt, value
 from pgworkbench.analysis.statistics.fitting import fit_line
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment.about import About, Publication, Topic
@@ -24,6 +24,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.experiments.shared.headlines import on_server
 
 SCALE = Factor(
     "scale",
@@ -71,7 +72,11 @@ def measure(trial: Trial) -> Readings:
 
 def report(run: Run, values: Values) -> Outcome:
     if len(values[SCALE]) < 2:
-        return Outcome(conclusion=f"{conclude(run)} It takes a second scale to fit a line.")
+        size = spelt(run, 0, DATABASE)
+        return Outcome(
+            headline=f"Scale {values[SCALE][0]:,} gives a database of {size}{on_server(run)}",
+            conclusion=f"{conclude(run)} Add a second scale to find the one for your size.",
+        )
     target, rows = values[TARGET] / MIB, []
     scales: dict[tuple[str, str], int] = {}
     for server, cases in groups(run, run.spec.axis(SCALE.name)):
@@ -93,11 +98,12 @@ def report(run: Run, values: Values) -> Outcome:
     columns = (
         "Server",
         "Size of",
-        "Scale",
-        Column(f"For {wanted}", Unit.COUNT),
+        "Formula for the scale",
+        Column(f"Scale for {wanted}", Unit.COUNT),
         Column("By the published formula", Unit.COUNT),
     )
     return Outcome(
+        headline=f"A database of {wanted} needs scale {found[DATABASE.name]:,}{on_server(run)}",
         conclusion=(
             f"For a database of {wanted}, use scale {found[DATABASE.name]:,}. For an accounts "
             f"table of that size, use {found[TABLE.name]:,}; for its index, {found[INDEX.name]:,}."
@@ -112,10 +118,10 @@ def report(run: Run, values: Values) -> Outcome:
                 credit=PUBLICATION.chart_credit,
             ),
         ),
-        tables=(Table.keyed("The lines that were fitted", columns, rows),),
+        tables=(Table.keyed("Formulas fitted to the measured sizes", columns, rows),),
         advice=(
             Advice(
-                "Fill a database of its own, since pgbench -i drops tables of the same names",
+                "Use a separate database, since pgbench -i drops tables of the same names",
                 f"CREATE DATABASE bench;\n\\! pgbench -i -s {found[DATABASE.name]} bench",
             ),
         ),
@@ -140,9 +146,10 @@ EXPERIMENT = Experiment(
         summary="Build pgbench's tables at a few scales, fit the line, and read off your size.",
         mechanism=(
             "Each unit of pgbench's scale is 100,000 accounts, so size grows along a straight "
-            "line. A few small builds fix that line for your version and block size, and with it "
-            "the scale that just fits shared buffers, or memory, or is sure to exceed it."
+            "line. A few small builds give that line for your version and block size. From it you "
+            "can read the scale that just fits in shared buffers or in memory, or exceeds them."
         ),
+        keywords=("scale factor", "benchmark", "database size", "test data", "tpc-b"),
         publication=PUBLICATION,
         picture="lines",
     ),

@@ -36,7 +36,7 @@ from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
-from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.sql.statements import tree_of
 from pgworkbench.system import processes
 from pgworkbench.system.accounts import server_account
@@ -84,7 +84,9 @@ def accepted(trial: Trial, sql: str) -> bool:
     tried = trial.db.attempt(sql if alone else f"BEGIN; {sql}")
     trial.db.execute("ROLLBACK")
     if tried.sqlstate == INSUFFICIENT_PRIVILEGE:
-        raise InvalidTrial("no-right", "This role may not try it.", cause=tried.error)
+        raise InvalidTrial(
+            "no-right", "This role lacks the privilege to try this feature.", cause=tried.error
+        )
     return tried.ok and tried.rows != [(False,)]
 
 
@@ -157,7 +159,7 @@ def reindex_concurrently(trial: Trial) -> str | None:
         rebuilt = pool.submit(accepted, trial, "REINDEX INDEX CONCURRENTLY by_kind_note")
         while not rebuilt.done():
             writes.append(writer.attempt("UPDATE item SET owner = owner WHERE id = 1").ok)
-    return f"{len(writes):,} writes meanwhile" if rebuilt.result() and all(writes) else None
+    return f"{len(writes):,} writes during it" if rebuilt.result() and all(writes) else None
 
 
 def offline_checksums(trial: Trial) -> str | None:
@@ -322,10 +324,16 @@ def report(run: Run, values: Values) -> Outcome:
     new = [label for label in works[last] if tiles[label].get(first) == Tile("absent")]
     more = [f"{len(new) - 3} more"] if len(new) > 3 else []
     gained = f" New on {last}: {listing(new[:3] + more)}." if new else ""
+    tried = f"Of {plural(len(tiles), 'feature')} tried"
+    if first == last:
+        headline = f"{tried}, {last} has {len(works[last]) or 'none'}"
+    else:
+        headline = f"{tried}, {last} has {len(new) or 'none'} that {first} lacks"
     rows = list(tiles.items())
-    remark = "An effect is one look, with the feature against without"
+    remark = "Figures are from one quick test: with the feature, against without it"
     return Outcome(
-        conclusion=f"Of {len(tiles)} features that were tried, these work: {counts}.{gained}",
+        headline=headline,
+        conclusion=f"{tried}, the number that work is {counts}.{gained}",
         charts=tuple(
             tile_chart(
                 run,
@@ -353,13 +361,14 @@ EXPERIMENT = Experiment(
         topic=Topic.RELEASES,
         summary="Try the headline features of 12 to 18 on each server, and see what they bring.",
         mechanism=(
-            "Each probe is a few statements that only work, or only get a certain plan, where the "
+            "Each test is a few statements that only work, or only get a certain plan, where the "
             "feature is there. Nothing is read from the version number, so a build without lz4 or "
             "a cloud service that has switched something off shows as it really is."
         ),
+        keywords=("upgrade", "version", "new features", "release notes", "compatibility"),
         publication=Publication(
             "Cybertec",
-            "The probes for 12 follow a tour of that release's features, in which enabling "
+            "The tests for 12 follow a tour of that release's features, in which enabling "
             "checksums offline took 5 minutes for 64 GB.",
         ),
         picture="matrix",
@@ -371,7 +380,7 @@ EXPERIMENT = Experiment(
     needs=lambda case: [needs.optional(need) for need in FEATURE_TESTS[case[FEATURE]].needs],
     cost=lambda _: Cost(prepare_seconds=0.8, trial_seconds=0.08, disk=25e6, wal=1e6, connections=2),
     data=DataSetup((CREATE, Vacuum()), shared=(FEATURE.name,)),
-    series=(SeriesKind("tps", "Probes per second", Unit.PER_SECOND, "tps"),),
+    series=(SeriesKind("tps", "Features tried per second", Unit.PER_SECOND, "tps"),),
     statements=lambda case: [FEATURE_TESTS[case[FEATURE]].shown],
     measure=measure,
     report=report,

@@ -5,7 +5,7 @@ import re
 from pgworkbench.analysis.report.charting import bar_chart, metrics_chart, parts_chart
 from pgworkbench.analysis.report.published import with_published
 from pgworkbench.analysis.report.tables import parts_table
-from pgworkbench.analysis.statistics.estimates import cases_where, value
+from pgworkbench.analysis.statistics.estimates import cases_where, first_server, value
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
@@ -18,6 +18,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.units import Unit, format_value
+from pgworkbench.experiments.shared.headlines import on_server
 
 ROWS = Param("rows", "Rows in the table", Count(1, 100_000_000), default=1000)
 ATTEMPTS = Param(
@@ -26,7 +27,7 @@ ATTEMPTS = Param(
     Count(1, 100_000_000),
     default=10_000,
     quick=2000,
-    help="On each of the two unique columns.",
+    help="This many are tried on each of the table's two unique columns.",
 )
 METHOD = Factor(
     "method",
@@ -36,11 +37,11 @@ METHOD = Factor(
 )
 
 DEAD = Metric("dead_tuples", "Dead tuples", Unit.COUNT, Better.LOWER, exact=True)
-TABLE = Metric("table_bytes", "Table", Unit.BYTES, Better.LOWER, exact=True)
-INDEXES = Metric("index_bytes", "Indexes", Unit.BYTES, Better.LOWER, exact=True)
+TABLE = Metric("table_bytes", "Table size", Unit.BYTES, Better.LOWER, exact=True)
+INDEXES = Metric("index_bytes", "Index size", Unit.BYTES, Better.LOWER, exact=True)
 ENTRIES = Metric("index_tuples", "Index entries", Unit.COUNT, exact=True)
-XIDS = Metric("xids_used", "Transaction ids", Unit.COUNT, Better.LOWER, exact=True)
-RECLAIMED = Metric("vacuum_reclaimed_bytes", "Given back by VACUUM", Unit.BYTES, exact=True)
+XIDS = Metric("xids_used", "Transaction IDs used", Unit.COUNT, Better.LOWER, exact=True)
+RECLAIMED = Metric("vacuum_reclaimed_bytes", "Space reclaimed by VACUUM", Unit.BYTES, exact=True)
 
 # Indexes are filled in the order of their creation, so the plain ones suffer from every conflict.
 CREATE = Sql("""
@@ -149,6 +150,16 @@ def measure(trial: Trial) -> Readings:
     return {DEAD: dead, TABLE: size.table, INDEXES: size.indexes, XIDS: xids, RECLAIMED: reclaimed}
 
 
+def headline(run: Run, attempts: int) -> str:
+    sizes = []
+    for method, how in (("plain", ""), ("on-conflict", " with ON CONFLICT")):
+        for case in first_server(run, method=method):
+            size = sum(value(run, case, metric) or 0 for metric in (TABLE, INDEXES))
+            sizes.append(format_value(size, Unit.BYTES) + how)
+    lead = f"After {attempts:,} duplicate inserts{on_server(run)}"
+    return f"{lead}, table and indexes take {', or '.join(sizes)}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     attempts = 2 * values[ATTEMPTS]
     published = (values[ROWS], values[ATTEMPTS]) == (1000, 10_000)
@@ -164,6 +175,7 @@ def report(run: Run, values: Values) -> Outcome:
             message = f"{attempts:,} inserts failed, but {dead:,.0f} dead tuples were counted."
             warnings.append(Notice("mechanism", f"{message} Something else cleaned the table."))
     return Outcome(
+        headline=headline(run, attempts),
         conclusion=f"{attempts:,} conflicting inserts left {', against '.join(clauses)}.",
         charts=(
             metrics_chart(
@@ -227,11 +239,12 @@ EXPERIMENT = Experiment(
         topic=Topic.STORAGE,
         summary="A duplicate key error leaves a dead row behind. ON CONFLICT does not.",
         mechanism=(
-            "By the time a unique index objects to an insert, the row is in the table, and so are "
+            "By the time a unique index rejects an insert, the row is in the table, and so are "
             "its entries in every index that was created earlier. The error only marks them dead, "
-            "and they stay until VACUUM comes. ON CONFLICT DO NOTHING looks before it writes, so "
-            "it leaves nothing."
+            "and they stay until VACUUM runs. ON CONFLICT DO NOTHING checks before it writes, so "
+            "it leaves no dead row."
         ),
+        keywords=("bloat", "dead tuples", "duplicate key", "unique violation", "upsert", "vacuum"),
         publication=PUBLICATION,
     ),
     params=(ROWS, ATTEMPTS, METHOD),

@@ -1,7 +1,7 @@
 """Does this server hold my load?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pgworkbench.analysis.report.charting import curve_chart, groups
@@ -27,13 +27,15 @@ from pgworkbench.experiments.shared import workload
 
 RATE = Factor(
     "rate",
-    "Arrivals per second",
+    "Transactions per second to try",
     Count(1, 10_000_000),
     default=(500, 1000, 2000, 4000),
     quick=(500, 1000, 2000),
     help="Transactions arrive at random at this rate, whether or not the server keeps up.",
 )
-CLIENTS = replace(workload.CLIENTS, default=16, quick=4, help="As many as your pool would have.")
+CLIENTS = replace(
+    workload.CLIENTS, default=16, quick=4, help="Use the size of your connection pool."
+)
 TARGETS = {
     metric: Param(
         metric.name,
@@ -43,7 +45,7 @@ TARGETS = {
         default=(lambda values: 0.0 if {"p50_ms", "p95_ms"} & values.given else 20.0)
         if metric is P99
         else 0.0,
-        help="0 for none. Time spent waiting for a free client counts.",
+        help="Latency includes the wait for a free client. Use 0 for no target.",
         advanced=metric is not P99,
     )
     for metric in (P99, P95, P50)
@@ -93,39 +95,54 @@ def sentence(name: str, verdicts: dict[int, str], goal: str) -> str:
     above = {rate: v for rate, v in sorted(verdicts.items()) if rate > (held or 0)}
     clauses = [
         f"{listing([f'{rate:,}/s' for rate in rates])} {words}"
-        for verdict, words in ((OPEN, "cannot be told without more rounds"), (MISSED, "missed it"))
+        for verdict, words in ((OPEN, "would need more rounds"), (MISSED, "missed the target"))
         if (rates := [rate for rate, v in above.items() if v == verdict])
     ]
-    lead = f"held {held:,} transactions a second" if held else "was not shown to hold any rate"
+    lead = f"held {held:,} transactions per second" if held else "was not shown to hold any rate"
     return f"{name} {lead} with {goal}; {'; '.join(clauses) or 'no higher rate was tried'}."
+
+
+def headline(held: Mapping[str, int | None], goal: str) -> str:
+    """`held` is the highest rate that each server, or each value of a setting, held."""
+    ranked = sorted(held, key=lambda name: -(held[name] or 0))
+    most, least = held[ranked[0]], held[ranked[-1]]
+    if not most:
+        return f"No rate was shown to hold with {goal}"
+    if most == least:
+        who = "Every case" if ranked[1:] else "The server"
+        return f"{who} held {most:,} transactions per second with {goal}"
+    other = f"{least:,}" if least else "no rate"
+    return f"{ranked[0]} was shown to hold {most:,} TPS, and {ranked[-1]} {other}"
 
 
 def report(run: Run, values: Values) -> Outcome:
     wanted = targets(values)
     goal = listing([f"{in_sentence(m)} under {format_value(t, m.unit)}" for m, t in wanted.items()])
-    sentences, rows, extras = [], [], []
+    sentences, rows, extras, highest = [], [], [], {}
     for name, cases in groups(run, run.spec.axis(RATE.name)):
         rates = {rate: c for rate, c in zip(values[RATE], cases, strict=True) if c is not None}
         verdicts = {rate: judge(run, case, values) for rate, case in rates.items()}
         sentences.append(sentence(name, verdicts, goal))
+        highest[name] = highest_held(verdicts)
         for rate, case in rates.items():
             figures = [estimate_cell(estimate(run, case, m)) for m in (TPS, *wanted)]
             rows.append((case, (run.spec.case_name(case), *figures, verdicts[rate])))
-            held = rate == highest_held(verdicts)
+            held = rate == highest[name]
             extras.append({"factors": run.spec.cases[case], "result": verdicts[rate], "best": held})
     guides = [Guide(f"Target for the {in_sentence(m)}", most) for m, most in wanted.items()]
-    title = "Latency against the offered load"
+    title = "Latency at each requested rate"
     charts = (
         curve_chart(run, P99, P95, P50, along=RATE.name, title=title, guides=guides),
-        curve_chart(run, TPS, along=RATE.name, title="Delivered against offered load"),
+        curve_chart(run, TPS, along=RATE.name, title="TPS achieved at each requested rate"),
     )
     columns: Sequence[Column | str] = (
         "Case",
-        Column("Delivered", TPS.unit),
+        Column("Achieved", TPS.unit),
         *map(metric_column, wanted),
         "Target",
     )
     return Outcome(
+        headline=headline(highest, goal if len(wanted) == 1 else "every latency target met"),
         conclusion=" ".join(sentences),
         charts=(*charts, *load_charts(run)),
         tables=(Table.keyed("Each rate against the target", columns, rows), *load_tables(run)),
@@ -135,7 +152,7 @@ def report(run: Run, values: Values) -> Outcome:
 
 def check(values: Values) -> None:
     if not targets(values):
-        raise values.problem(P99.name, "There is no target.", "Give one, such as p99_ms=20.")
+        raise values.problem(P99.name, "No latency target is set.", "Give one, such as p99_ms=20.")
     workload.check(values)
 
 
@@ -151,6 +168,7 @@ EXPERIMENT = Experiment(
             "Here transactions arrive at a fixed rate, and their time in the queue counts. A rate "
             "holds when the whole 95% interval of the latency lies under the target."
         ),
+        keywords=("capacity", "load test", "stress", "sizing", "sla", "p99", "tps", "throughput"),
         picture="curve",
     ),
     params=(

@@ -21,8 +21,10 @@ from pgworkbench.domain.records.runs import Axis, Run
 from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, significant
 from pgworkbench.experiments.shared import workload
+from pgworkbench.experiments.shared.headlines import on_server
 
 PERCENTS = (1, 5, 10)
+TOO_FEW = "It takes at least two complete rounds to measure the noise"
 
 
 def measure(trial: Trial) -> Readings:
@@ -54,7 +56,7 @@ def rounds_chart(run: Run, metric: Metric) -> LineChart:
 
 def report(run: Run, values: Values) -> Outcome:
     metric = workload.metrics(values)[0]
-    sentences, rows, extras = [], [], []
+    sentences, headlines, rows, extras = [], [], [], []
     for pair in deciding(run):
         a, b = (by_round(valid_trials(run, c), metric) for c in (pair.baseline, pair.candidate))
         if len(logs := [math.log(b[number] / a[number]) for number in a.keys() & b.keys()]) < 2:
@@ -65,10 +67,17 @@ def report(run: Run, values: Values) -> Outcome:
         percent = f"{significant(100 * spread, 2)}%"
         sentences.append(
             f"On {name}, identical trials typically differ by {percent} in {in_sentence(metric)}. "
-            f"Seeing a change of 10% takes {ten} rounds, 5% takes {five}, and 1% takes {one}."
+            f"Detecting a change of 10% takes {ten} rounds, 5% takes {five}, and 1% takes {one}."
+        )
+        headlines.append(
+            f"Identical trials differ by about {percent}{on_server(run, pair.baseline)}; "
+            f"detecting a 5% change takes {five} rounds"
         )
         if pair.verdict in (Verdict.BETTER, Verdict.WORSE):
-            sentences.append("The two arms seemed to differ, as one run in twenty will by chance.")
+            sentences.append(
+                "The two identical cases seemed to differ, which happens by chance in one run "
+                "out of twenty."
+            )
         counts = (count or f"over {MAX_ROUNDS:,}" for count in needed.values())
         # Two figures, as in the sentence: it is a rough one.
         rows.append((name, (str(name), float(f"{100 * spread:.2g}"), *counts)))
@@ -80,9 +89,12 @@ def report(run: Run, values: Values) -> Outcome:
         *(Column(f"Rounds for {percent}%", Unit.COUNT) for percent in PERCENTS),
     )
     return Outcome(
-        conclusion=" ".join(sentences),
+        headline=headlines[0] if headlines else TOO_FEW,
+        conclusion=" ".join(sentences) or f"{TOO_FEW}.",
         charts=tuple(filter(None, [rounds_chart(run, metric), interval_chart(run)])),
-        tables=(Table.keyed("Rounds that find a change four times in five", columns, rows),),
+        tables=(
+            Table.keyed("Rounds needed for an 80% chance of detecting a change", columns, rows),
+        ),
         extras={"noise": extras},
     )
 
@@ -94,11 +106,12 @@ EXPERIMENT = Experiment(
         topic=Topic.OWN,
         summary="Run one case against itself, to learn how many rounds a real question needs.",
         mechanism=(
-            "Two runs of the very same thing never agree. Neighbours, caches, clocks and the "
-            "kernel all have a say, and any gain smaller than their scatter is invisible in a "
-            "single run. This measures the scatter between paired trials, and from it the rounds "
-            "that a change of 1%, 5% or 10% needs to show."
+            "Two runs of the same workload never agree exactly. Other processes, caches, CPU "
+            "clocks and the kernel all add noise, and a single run cannot show a gain that is "
+            "smaller than that noise. This experiment measures the noise between paired trials, "
+            "and works out how many rounds it takes to detect a change of 1%, 5% or 10%."
         ),
+        keywords=("noise", "variance", "jitter", "repeatable", "benchmark", "baseline", "a/a test"),
         picture="lines",
     ),
     params=(

@@ -26,8 +26,8 @@ _IN_A_SANDBOX = (
     "-- set that again."
 )
 _NARROWER = (
-    "-- This is for the whole server. For less, or without the right, write ALTER DATABASE name\n"
-    "-- or ALTER ROLE name in place of ALTER SYSTEM."
+    "-- This is for the whole server. To narrow it, or if you may not run ALTER SYSTEM, write\n"
+    "-- ALTER DATABASE name or ALTER ROLE name instead."
 )
 
 

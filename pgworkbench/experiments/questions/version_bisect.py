@@ -41,19 +41,21 @@ METRIC = Param(
     "What changed",
     Text("tps"),
     default="",
-    help="One of its metrics, or plan, or error. Empty for the one that decides its answer.",
+    help='Name one of its metrics, or "plan", or "error". Leave it empty for its main metric.',
 )
 GIVEN = Param(
     "subject_values",
-    "Its parameters",
+    "Parameters of that experiment",
     Assignments(),
     default=dict[str, tuple[str, ...]](),
     takes_other_names=True,
 )
-ROUNDS = replace(controls.ROUNDS, quick=4, help="For each step of the search, if it is timed.")
+ROUNDS = replace(
+    controls.ROUNDS, quick=4, help="Each step of the search takes this many, if it compares times."
+)
 MOST_ROUNDS = Param(
     "max_rounds",
-    "Most rounds for one step",
+    "Maximum rounds per step",
     Count(2, 1000),
     default=lambda values: min(3 * values[ROUNDS], 1000),
     help="An inconclusive step gets more rounds, up to this many.",
@@ -93,7 +95,9 @@ def compose(values: Values, lookup: Lookup) -> ComposedRun:
     given |= {limit.name: values[limit] for limit in controls.LIMITS if limit.name in values.given}
     subject, own = lookup.subject(values[SUBJECT], given)
     if not isinstance(subject, Experiment):
-        raise values.problem(SUBJECT.name, "A search cannot be its own subject.", "Name another.")
+        raise values.problem(
+            SUBJECT.name, "A search cannot be its own subject.", "Choose another experiment."
+        )
     metrics = {metric.name: metric for metric in evaluate(subject.metrics, own)}
     wanted = values[METRIC].lower() or next(iter(metrics))
     if wanted not in (known := [*metrics, "plan", "error"]):
@@ -137,10 +141,27 @@ def answer(what: str, found: Position, low: str, high: str) -> str:
     if not found.differ:
         return f"{low} and {high} do not differ in {what}, so there is no release to look for."
     if not found.undecided and adjacent(low, high):
-        return f"{high} is the first release in which {what} changed; {low} is the last without."
+        return (
+            f"{high} is the first release in which {what} changed; {low} is the last without the "
+            "change."
+        )
     why = "conda-forge has no build of the releases in between"
-    why = f"{found.undecided} could not be put on either side" if found.undecided else why
+    why = (
+        f"{found.undecided} could not be shown to have the change or to lack it"
+        if found.undecided
+        else why
+    )
     return f"The change in {what} came after {low} and no later than {high}: {why}."
+
+
+def headline(what: str, found: Position, low: str, high: str) -> str:
+    if found.differ is None:
+        return f"This run cannot tell whether {what} differs between {low} and {high}"
+    if not found.differ:
+        return f"{low} and {high} do not differ in {what}"
+    if not found.undecided and adjacent(low, high):
+        return f"PostgreSQL {high} changed {what}"
+    return f"A release between {low} and {high} changed {what}"
 
 
 def report(run: Run, gauge: Gauge, found: Position) -> Outcome:
@@ -156,7 +177,9 @@ def report(run: Run, gauge: Gauge, found: Position) -> Outcome:
         run.spec.case_name(t.case): t.notes["error"] for t in run.trials if "error" in t.notes
     }
     what = "the plan" if gauge.finding else f"the {in_sentence(gauge.metric)}"
+    what = "the error status" if gauge.metric is ERROR else what
     return Outcome(
+        headline=headline(what, found, low, high),
         conclusion=answer(what, found, low, high),
         charts=(*(workload_plan_charts(run) if gauge.finding else ()), chart),
         tables=(
@@ -184,14 +207,15 @@ EXPERIMENT = Search(
     id="version-bisect",
     question="Which release changed it?",
     about=About(
-        topic=Topic.RELEASES,
-        summary="Halve the releases between two versions until one is left.",
+        topic=Topic.OWN,
+        summary="Bisect the releases between two versions to find the one that changed a result.",
         mechanism=(
             "Give an experiment and two releases on which it differs: in a time, a size, a plan or "
             "an error. The release halfway between them is fetched and measured, which tells the "
             "half that holds the change, and so on. This assumes one change. A fix that was "
-            "carried back to older majors is best searched for within one major."
+            "back-patched is best searched for within one major version."
         ),
+        keywords=("regression", "upgrade", "minor version", "slower", "plan change", "bug"),
     ),
     params=(GOOD, BAD, SUBJECT, METRIC, GIVEN, ROUNDS, MOST_ROUNDS, controls.MARGIN),
     check=check,

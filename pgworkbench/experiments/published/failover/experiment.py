@@ -21,15 +21,16 @@ from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.charts import Tile, Tone
 from pgworkbench.domain.records.metrics import Better, Metric
 from pgworkbench.domain.records.outcome import Advice, Outcome
-from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit
 from pgworkbench.experiments.published.failover.layout import Layout, Member
+from pgworkbench.experiments.shared.headlines import on_server
 
 if TYPE_CHECKING:
     from pgworkbench.experiments.published.failover.cluster import LocalCluster
 
-ETCD = Param("etcd_members", "Members of etcd", Count(1, 5), default=3, help="1, 2, 3 or 5.")
+ETCD = Param("etcd_members", "etcd members", Count(1, 5), default=3, help="Use 1, 2, 3 or 5.")
 PLACEMENT = Param(
     "placement",
     "Placement",
@@ -37,8 +38,8 @@ PLACEMENT = Param(
         ("one-site", "biased", "third-site"),
         {
             "one-site": "everything in one site",
-            "biased": "two sites, with etcd's majority beside the leader",
-            "third-site": "two sites, and a deciding etcd member elsewhere",
+            "biased": "two sites, with most etcd members in the leader's site",
+            "third-site": "two sites, and a tie-breaking etcd member in a third",
         },
     ),
     default=lambda values: "third-site" if values[ETCD] >= 3 else "biased",
@@ -65,14 +66,15 @@ TTL = Param(
     Seconds(1, 600),
     default=30,
     quick=20,
-    help="Patroni raises anything less to 20s.",
+    help="The leader key expires after this time. Patroni raises a lower value to 20 s.",
 )
-DATABASES = Param("members", "Databases", Count(2, 5), default=3, advanced=True)
+DATABASES = Param("members", "PostgreSQL nodes", Count(2, 5), default=3, advanced=True)
 BOOTSTRAP = Param(
     "bootstrap",
-    "etcd finds its members by",
+    "etcd bootstrap",
     Choice(
-        ("static", "discovery"), {"static": "a list", "discovery": "asking another etcd of ours"}
+        ("static", "discovery"),
+        {"static": "a fixed list of members", "discovery": "a discovery service, run locally"},
     ),
     default="static",
     advanced=True,
@@ -155,7 +157,7 @@ def measure(trial: Trial) -> Readings:
 def measure_fault(trial: Trial, cluster: "LocalCluster") -> Readings:
     values, ttl = trial.case.values, layout(trial.case.values).ttl
     if ttl > trial[TTL]:
-        trial.warn("ttl-raised", f"Patroni takes no ttl under {ttl} s, so that is what it had.")
+        trial.warn("ttl-raised", f"Patroni accepts no ttl under {ttl} s, so {ttl} s was used.")
     cluster.start_writing(trial[RATE], cost(trial.case).trial_seconds)
     began = time.time()
     writing, before = watch(
@@ -189,15 +191,30 @@ def why_not(members: Sequence[Member]) -> str:
     etcd = [member for member in members if member.name.startswith("etcd")]
     alive = sum(member.state != "down" for member in etcd)
     if all(member.state == "down" for member in members if member not in etcd):
-        return "no database was left"
+        return "no PostgreSQL node was left"
     if any(member.state == "healthy" for member in etcd):
         return "etcd had its quorum, but Patroni found no standby that it could promote"
     left = (
         f"only {alive} of its {len(etcd)} members were left"
         if alive < len(etcd)
-        else "its members were apart"
+        else "its members could not reach each other"
     )
-    return f"etcd lost its quorum ({left}), and without a majority Patroni lets nobody lead"
+    return f"etcd lost its quorum ({left}), and without a majority Patroni allows no leader"
+
+
+def what_writes_did(run: Run, case: int) -> str:
+    if (recovered := value(run, case, RECOVERED)) != 1:
+        return "did not always come back" if recovered else "never came back"
+    brief = (value(run, case, DOWNTIME) or 0) < 0.5
+    return f"{'paused for at most' if brief else 'stopped for'} {spelt(run, case, DOWNTIME)}"
+
+
+def headline(run: Run, values: Values) -> str:
+    claim = f"Writes {what_writes_did(run, 0)} after {EVENTS[values[FAULT]]}{on_server(run)}"
+    if (lost := value(run, 0, LOST)) is None:
+        return claim
+    commits = "commit was" if lost in (0, 1) else "commits were"
+    return f"{claim}; {spelt(run, 0, LOST) if lost else 'no'} {commits} lost"
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -205,20 +222,11 @@ def report(run: Run, values: Values) -> Outcome:
     tiles: dict[str, dict[str, Tile]] = {}
     for case in range(len(run.spec.cases)):
         seen = msgspec.convert(note(run, case, "members"), dict[str, list[Member]])
-        where = f" on {run.spec.cases[case][SERVER]}" if len(run.spec.cases) > 1 else ""
-        lead, lost = f"After {EVENTS[values[FAULT]]}{where}", value(run, case, LOST)
-        if value(run, case, RECOVERED) != 1:
-            often = (
-                "never came back" if not value(run, case, RECOVERED) else "did not always come back"
-            )
-            sentences.append(f"{lead}, writes {often}: {why_not(seen['after'])}.")
-        else:
-            brief = (value(run, case, DOWNTIME) or 0) < 0.5
-            sentences.append(
-                f"{lead}, writes "
-                f"{'went on, with a longest pause of' if brief else 'stopped for'} "
-                f"{spelt(run, case, DOWNTIME)}."
-            )
+        where, lost = on_server(run, case), value(run, case, LOST)
+        why = "" if value(run, case, RECOVERED) == 1 else f": {why_not(seen['after'])}"
+        sentences.append(
+            f"After {EVENTS[values[FAULT]]}{where}, writes {what_writes_did(run, case)}{why}."
+        )
         if lost is not None:
             sentences.append(
                 f"Acknowledged commits lost: {spelt(run, case, LOST)}."
@@ -232,6 +240,7 @@ def report(run: Run, values: Values) -> Outcome:
                     tile
                 )
     return Outcome(
+        headline=headline(run, values),
         conclusion=" ".join(sentences),
         charts=(
             *timeline_charts(run)[:1],
@@ -251,10 +260,12 @@ def report(run: Run, values: Values) -> Outcome:
 def check(values: Values) -> None:
     if values[ETCD] == 4:
         raise values.problem(
-            ETCD.name, "Four members survive no more than three.", "Use 1, 2, 3 or 5."
+            ETCD.name,
+            "Four etcd members tolerate no more failures than three.",
+            "Use 1, 2, 3 or 5.",
         )
     if values[PLACEMENT] == "third-site" and values[ETCD] < 3:
-        raise values.problem(PLACEMENT.name, "A third site needs three members of etcd or five.")
+        raise values.problem(PLACEMENT.name, "A third site needs three or five etcd members.")
     if values[PLACEMENT] == "one-site" and values[FAULT] == "partition":
         raise values.problem(
             FAULT.name, "One site has no link to cut.", "Choose another placement."
@@ -271,14 +282,15 @@ EXPERIMENT = Experiment(
     question="How long are we down, and what do we lose?",
     about=About(
         topic=Topic.OPERATIONS,
-        summary="Break a real Patroni cluster under load, and count the seconds and the commits.",
+        summary="Break a real Patroni cluster under load, and measure downtime and lost commits.",
         mechanism=(
             "Patroni's leader holds a key in etcd that expires after ttl, and only then may a "
             "standby take over. etcd works only while a majority of all its members agree, so "
-            "where they stand decides which failures the cluster survives. Without synchronous "
-            "replication, commits that had not reached the standby are gone. Patroni and etcd are "
-            "fetched on first use."
+            "where they are placed decides which failures the cluster survives. Without "
+            "synchronous replication, commits that had not reached the standby are gone. Patroni "
+            "and etcd are fetched on first use."
         ),
+        keywords=("high availability", "downtime", "replication", "switchover", "rto", "rpo"),
         publication=Publication(
             "Cybertec",
             "Two members of etcd tolerate no more loss than one. Without etcd's majority Patroni "

@@ -7,6 +7,7 @@ from pgworkbench.analysis.report.charting import bar_chart, metrics_chart
 from pgworkbench.analysis.report.published import with_published
 from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.report.wording import conclude
+from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import spelt, value
 from pgworkbench.domain.experiment import controls, needs
 from pgworkbench.domain.experiment.about import About, Publication, Topic
@@ -30,6 +31,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.experiments.published.osm_import.town import town
+from pgworkbench.experiments.shared.headlines import clearest
 
 FLAGS = {
     "default": (),
@@ -48,11 +50,11 @@ EXTRACT = Param(
     "Extract",
     PathName("iceland-latest.osm.pbf"),
     default="",
-    help="Any file that osm2pgsql reads. Empty for a small town that is generated.",
+    help="Any file that osm2pgsql reads. Leave it empty to generate a small town.",
 )
 BLOCKS = Param(
     "blocks",
-    "Blocks along the town's side",
+    "Width of the town, in blocks",
     Count(2, 500),
     default=100,
     quick=30,
@@ -60,7 +62,7 @@ BLOCKS = Param(
     applies=lambda values: not values[EXTRACT],
 )
 
-SECONDS = Metric("seconds", "Time to import", Unit.SECONDS, Better.LOWER)
+SECONDS = Metric("seconds", "Import time", Unit.SECONDS, Better.LOWER)
 PEAK = Metric("peak_rss", "Peak memory", Unit.BYTES, Better.LOWER)
 TABLES = Metric("table_bytes", "Tables", Unit.BYTES, Better.LOWER, exact=True)
 INDEXES = Metric("index_bytes", "Indexes", Unit.BYTES, Better.LOWER, exact=True)
@@ -117,12 +119,23 @@ def measure(trial: Trial) -> Readings:
     return {SECONDS: done.seconds, PEAK: done.peak_rss, **sums}
 
 
+def headline(run: Run) -> str:
+    def took(case: int) -> str:
+        return f'{spelt(run, case, SECONDS)} with "{run.spec.case_name(case)}"'
+
+    if found := clearest(run, deciding(run)):
+        return f"The import takes {took(found.candidate)}, against {took(found.baseline)}"
+    if deciding(run):
+        return "No difference in import time was shown"
+    return f"The import takes {spelt(run, 0, SECONDS)}"
+
+
 def report(run: Run, values: Values) -> Outcome:
     def size(case: int) -> str:
         return format_value(sum(value(run, case, m) or 0 for m in (TABLES, INDEXES)), Unit.BYTES)
 
     modes = [
-        f"{run.spec.case_name(c)} {spelt(run, c, SECONDS)} and {size(c)}"
+        f"{spelt(run, c, SECONDS)} and {size(c)} with {run.spec.case_name(c)}"
         for c in range(len(run.spec.cases))
     ]
     beside = "iceland" in values[EXTRACT].lower()
@@ -133,12 +146,13 @@ def report(run: Run, values: Values) -> Outcome:
         bar_chart(run, PEAK, along=MODE.name),
     )
     return Outcome(
-        conclusion=f"The import took: {'; '.join(modes)}. {conclude(run)}",
+        headline=headline(run),
+        conclusion=f"The import took {'; '.join(modes)}. {conclude(run)}",
         charts=charts,
         tables=(parts_table(run, "Each table", "Table", ROWS, TABLES, INDEXES),),
         advice=(
             Advice(
-                "If you will never apply updates, slim mode's own tables can go",
+                "If you will never apply updates, you can drop slim mode's own tables",
                 "DROP TABLE planet_osm_nodes, planet_osm_ways, planet_osm_rels;",
             ),
         ),
@@ -191,11 +205,12 @@ EXPERIMENT = Experiment(
         summary="Import one OpenStreetMap extract into PostGIS in each mode.",
         mechanism=(
             "By default osm2pgsql keeps every node in memory while it builds the geometries. Slim "
-            "mode keeps them in tables, which costs time and room, but is what later updates need. "
-            "hstore keeps the tags that have no column, and multi-geometry leaves an area of "
-            "several parts in one row. osm2pgsql must be installed; PostGIS is fetched for a "
+            "mode keeps them in tables, which costs time and space, but is what later updates "
+            "need. hstore keeps the tags that have no column, and multi-geometry leaves an area "
+            "of several parts in one row. osm2pgsql must be installed; PostGIS is fetched for a "
             "sandbox."
         ),
+        keywords=("gis", "postgis", "openstreetmap", "osm", "spatial", "bulk load"),
         publication=PUBLICATION,
     ),
     params=(MODE, EXTRACT, BLOCKS, *controls.rounds()),

@@ -33,15 +33,16 @@ from pgworkbench.domain.records.outcome import Advice, Outcome
 from pgworkbench.domain.records.runs import Level, Run
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql
-from pgworkbench.domain.units import Unit
+from pgworkbench.domain.units import Unit, plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.experiments.published.toast_compression import json_lines
 from pgworkbench.experiments.shared import my_data
+from pgworkbench.experiments.shared.headlines import bare_claim, clearest, on_server
 
 STORAGE = Factor(
     "storage",
     "Compression",
-    Choice(("pglz", "lz4", "external"), {"external": "none"}),
+    Choice(("pglz", "lz4", "external"), {"external": "no compression"}),
     default=("pglz", "lz4", "external"),
 )
 FILE = Param(
@@ -59,7 +60,7 @@ ROWS = Param(
     default=20_000,
     quick=2000,
     full=30_000_000,
-    help="Like an event log: a third are large enough for TOAST.",
+    help="They resemble an event log, and a third of them are large enough for TOAST.",
     applies=lambda values: not values[FILE] and my_data.generated(values),
 )
 CLIENTS = Factor(
@@ -67,10 +68,10 @@ CLIENTS = Factor(
 )
 SCANS = Param("scans", "Scans for each key", Count(), default=4, full=1, advanced=True)
 
-SCAN = Metric("scan_ms", "Time for one scan", Unit.MILLISECONDS, Better.LOWER)
+SCAN = Metric("scan_ms", "Scan time", Unit.MILLISECONDS, Better.LOWER)
 TOTAL = Metric("total_bytes", "Table with TOAST", Unit.BYTES, Better.LOWER, exact=True, cost=True)
 TOAST = Metric("toast_bytes", "TOAST alone", Unit.BYTES, Better.LOWER, exact=True)
-LOAD = Metric("load_seconds", "Time to load", Unit.SECONDS, Better.LOWER)
+LOAD = Metric("load_seconds", "Load time", Unit.SECONDS, Better.LOWER)
 
 # Text, so that every load has to build and compress each value anew: a copied jsonb keeps its
 # codec.
@@ -191,7 +192,7 @@ def shares_chart(run: Run, cases: Mapping[Level, int]) -> Iterator[Chart]:
         theirs = tuple(PUBLISHED[storage] for storage in cases)
         yield BarChart(
             name="shares",
-            title="Size against pglz",
+            title="Size relative to pglz",
             credit=PUBLICATION.chart_credit,
             categories=tuple(map(str, cases)),
             series=(
@@ -200,6 +201,21 @@ def shares_chart(run: Run, cases: Mapping[Level, int]) -> Iterator[Chart]:
             ),
             y=Scale(SHARE.label, SHARE.unit),
         )
+
+
+def headline(run: Run, cases: Mapping[Level, int]) -> str:
+    codecs = {case for storage, case in cases.items() if storage != "external"}
+    unused = {t.case for t in run.trials if any(w.code == "mechanism" for w in t.warnings)}
+    if codecs and codecs <= unused:
+        return "No document was compressed, so the compression method makes no difference"
+    if found := clearest(run, deciding(run)):
+        clients = plural(int(run.spec.cases[found.candidate][CLIENTS.name]), "client")
+        return f"{bare_claim(run, found)} ({clients}{on_server(run, found.candidate)})"
+    if deciding(run):
+        storages = run.spec.axis(STORAGE.name).levels
+        return f"No difference in scan time was shown between {listing(list(map(str, storages)))}"
+    storage, case = next(iter(cases.items()))
+    return f"The documents take {spelt(run, case, TOTAL)} as {storage}{on_server(run)}"
 
 
 def report(run: Run, values: Values) -> Outcome:
@@ -223,10 +239,11 @@ def report(run: Run, values: Values) -> Outcome:
         metrics_chart(one, "sizes", "Size on disk", (TOTAL, TOAST)),
         interval_chart(run),
         *shares_chart(run, cases),
-        parts_chart(one, SCAN, "Time for one scan, by the key's place"),
+        parts_chart(one, SCAN, "Scan time, by the key's position in the document"),
         metrics_chart(one, "load", LOAD.label, (LOAD,)),
     ]
     return Outcome(
+        headline=headline(run, cases),
         conclusion=f"The documents take {sizes}. {conclude(run)}",
         charts=tuple(filter(None, charts)),
         advice=tuple(advice),
@@ -272,13 +289,14 @@ EXPERIMENT = Experiment(
     question="pglz, lz4 or none for this JSONB?",
     about=About(
         topic=Topic.STORAGE,
-        summary="Size, load time and read time of your documents under each codec.",
+        summary="Measure your documents' size, load time and read time with each compression.",
         mechanism=(
             "A value over about 2 kB is compressed, and if it is still too large moved to the "
-            "TOAST table. To read one key of a document, the server must unpack all of it, on "
-            "every read. lz4 unpacks much faster than pglz; which of them is smaller depends on "
-            "the data."
+            "TOAST table. To read one key of a document, the server must decompress all of it, "
+            "on every read. lz4 decompresses much faster than pglz; which of them is smaller "
+            "depends on the data."
         ),
+        keywords=("toast", "compression", "json", "disk space", "table size", "slow"),
         publication=PUBLICATION,
     ),
     params=(

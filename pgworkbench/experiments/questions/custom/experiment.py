@@ -52,13 +52,14 @@ EXPERIMENT = Experiment(
     question="Build my own experiment",
     about=About(
         topic=Topic.OWN,
-        summary="Your data, your SQL and your own measurements, with figures for the post.",
+        summary="Use your own data, SQL and measurements, and get charts that you can publish.",
         mechanism=(
             "Time a fixed amount of work, or a workload that runs for a while. Variables, variants "
             "and settings make the cases. A probe turns any query into metrics and charts, and an "
             "event is a second session that acts in between. Every trial starts from the data as "
             "the set-up left it."
         ),
+        keywords=("custom", "benchmark", "script", "blog", "probe", "bloat", "vacuum", "bulk load"),
         picture="lines",
     ),
     params=params.PARAMS,

@@ -40,7 +40,7 @@ _EXAMPLE_PROBE = Probe(
         "SELECT 100.0 * n_tup_hot_upd / nullif(n_tup_upd, 0) AS hot_share\n"
         "FROM pg_stat_user_tables WHERE relid = 'stock'::regclass",
     ),
-    columns={"hot_share": ProbeColumn("%", Better.HIGHER, label="HOT updates")},
+    columns={"hot_share": ProbeColumn("%", Better.HIGHER, label="Share of HOT updates")},
 )
 _EXAMPLE_ITEMS = {Size.QUICK: 10_000, Size.STANDARD: 100_000, Size.FULL: 1_000_000}
 
@@ -90,7 +90,7 @@ DESCRIPTION = Param(
     "Description",
     Text("What it shows, in a sentence"),
     default="",
-    help="For its card under My experiments.",
+    help="It is shown on the experiment's card, under My experiments.",
 )
 VARIABLES = Param(
     "variables",
@@ -129,14 +129,17 @@ VARIANTS = Param(
     "Variants",
     CustomVariants(),
     default=(),
-    help="Each changes something of the experiment. The first is the baseline.",
+    help="Each variant changes a part of the experiment. The first is the baseline.",
 )
 MEASURED = Param(
     "measured",
     "What is measured",
     Choice(
         (FIXED, TIMED),
-        {FIXED: "a fixed amount, once or in steps", TIMED: "clients that repeat SQL for a time"},
+        {
+            FIXED: "a fixed amount of work, once or in steps",
+            TIMED: "clients that repeat SQL for a set time",
+        },
     ),
     default=_usual_measured,
 )
@@ -165,7 +168,7 @@ DECIDE = Param(
 )
 SETTINGS = replace(
     workload.SETTINGS,
-    help="Several values are compared, and the first is the baseline.",
+    help="Give a setting several values to compare them. The first is the baseline.",
     advanced=False,
 )
 

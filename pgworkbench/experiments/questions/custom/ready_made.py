@@ -53,7 +53,7 @@ READY_MADE = (
         "HOT share",
         """SELECT 100.0 * n_tup_hot_upd / nullif(n_tup_upd, 0) AS hot_share
 FROM pg_stat_user_tables WHERE relid = {relation}::regclass""",
-        {"hot_share": ProbeColumn("%", _HIGHER, label="HOT updates")},
+        {"hot_share": ProbeColumn("%", _HIGHER, label="Share of HOT updates")},
     ),
     ReadyMadeProbe(
         "Bloat",

@@ -8,7 +8,7 @@ from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import conclude, figures_sentence, quoted
 from pgworkbench.analysis.statistics.comparisons import deciding
-from pgworkbench.analysis.statistics.estimates import is_exact, value
+from pgworkbench.analysis.statistics.estimates import is_exact, spelt, value
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.metrics import Metric
@@ -36,11 +36,25 @@ def report(run: Run, values: Values) -> Outcome:
     ]
     verdicts = conclude(run) if deciding(run) else ""
     return Outcome(
+        headline="" if deciding(run) else _figures_headline(run, primary),
         conclusion=f"{figures_sentence(run)} {verdicts}".strip(),
         charts=tuple({chart.name: chart for chart in charts if chart}.values()),
         tables=() if is_fixed else load_tables(run),
         warnings=tuple(_unequal_rows(run)) if primary == metrics.SECONDS else (),
     )
+
+
+def _figures_headline(run: Run, metric: Metric) -> str:
+    """The headline of a run without verdicts: its one figure, or its lowest and its highest."""
+    cases = [case for case in range(len(run.spec.cases)) if value(run, case, metric) is not None]
+    if not cases:
+        return ""
+    cases.sort(key=lambda case: value(run, case, metric) or 0)
+    low, high = (spelt(run, case, metric) for case in (cases[0], cases[-1]))
+    if low == high:
+        return f"{metric.label}: {low}"
+    least, most = (run.spec.case_name(case) for case in (cases[0], cases[-1]))
+    return f"{metric.label}: from {low} with {least} to {high} with {most}"
 
 
 def _charts_of(run: Run, metric: Metric) -> list[Chart | None]:

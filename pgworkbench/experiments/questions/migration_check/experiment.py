@@ -80,9 +80,11 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
 
 
 def statements(case: CaseSpec) -> list[DeclaredStep]:
-    made = Described("The traffic: reads and row locks by primary key, on the tables it locks.")
+    made = Described(
+        "The traffic reads and locks rows by primary key, in the tables that the migration locks."
+    )
     how = Described(
-        "The migration runs once alone, and then under the traffic, which goes on until after it."
+        "The migration runs once alone, and then under traffic that lasts until it has ended."
     )
     if case[params.SCRIPTS]:
         return [how, load(case)]
@@ -105,7 +107,7 @@ def measure(trial: Trial) -> Readings:
             raise
         # It has passed its dry run, so this is what the user came to learn.
         trial.note(report.FAILURE, f"{error.place}: {_condition(error.sqlstate)}")
-        trial.warn(ABORTED, "The traffic failed beside the migration, so it has no stall to show.")
+        trial.warn(ABORTED, "The traffic failed during the migration, so no stall was measured.")
         return {}
     migration = result.events[0]
     trial.note(report.ENDING, migration.ending)
@@ -144,7 +146,7 @@ def check(values: Values) -> None:
     if params.WITH_TIMEOUT in values[params.SITUATION] and (
         values[params.LOCK_TIMEOUT] >= values[params.OPEN_FOR]
     ):
-        message = "lock_timeout would never act: the open transaction ends before it."
+        message = "lock_timeout would never fire, because the open transaction ends sooner."
         raise values.problem(params.LOCK_TIMEOUT.name, message, "Shorten it, or raise open_for.")
     workload.check(values, may_be_empty=True)
 
@@ -159,7 +161,7 @@ EXPERIMENT = Experiment(
     question="Will this migration block my traffic?",
     about=About(
         topic=Topic.OWN,
-        summary="Run it on a copy under traffic: its locks, its rewrites and the longest stall.",
+        summary="Run it on a copy under traffic, and see its locks, rewrites and longest stall.",
         mechanism=(
             "The migration first runs alone on a copy, which shows each statement's locks and "
             "whether it rewrites a table. Then it runs while reads and writes keep arriving, and "
@@ -167,6 +169,7 @@ EXPERIMENT = Experiment(
             "while it queues behind an open transaction, so that is tried too, with and without "
             "lock_timeout."
         ),
+        keywords=("lock", "ddl", "alter table", "create index", "schema change", "downtime"),
         picture="lines",
     ),
     params=params.PARAMS,
@@ -176,7 +179,7 @@ EXPERIMENT = Experiment(
         params.STATEMENT_SECONDS,
     ),
     axes=lambda values: [
-        Axis(params.WAY, "Way", tuple(params.ways(values))),
+        Axis(params.WAY, "Script", tuple(params.ways(values))),
         *workload.setting_axes(values),
     ],
     across=(params.WAY,),

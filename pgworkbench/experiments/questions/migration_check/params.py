@@ -43,22 +43,25 @@ MIGRATION = Param(
     "Migration",
     SqlText("migration"),
     default=Script("migration", _EXAMPLE.format("")),
-    help="As for psql, with its own BEGIN and COMMIT if it has them. It only ever runs on a copy.",
+    help="Write it as for psql, with BEGIN and COMMIT if it needs them. It runs only on a copy.",
 )
 ALTERNATIVE = Param(
     "alternative",
-    "Another way",
+    "Alternative migration",
     SqlText("alternative"),
     default=lambda v: Script(
         "alternative", _EXAMPLE.format("CONCURRENTLY ") if _is_example(v) else ""
     ),
-    help="Optional: a second way of doing the same, to compare with the first.",
+    help="Optionally, give another way to make the same change, to compare with the first.",
 )
 SCRIPTS = replace(
     workload.SCRIPTS,
     label="Traffic",
     default=(),
-    help="With none, each table that it locks gets reads and row locks by primary key.",
+    help=(
+        "If you give none, each table that the migration locks gets reads and row locks by "
+        "primary key."
+    ),
 )
 SITUATION = Factor(
     "situation",
@@ -66,9 +69,9 @@ SITUATION = Factor(
     Choice(
         (ALONE, QUEUED, WITH_TIMEOUT),
         {
-            ALONE: "with only the traffic beside it",
-            QUEUED: "behind an open transaction, at its strongest lock",
-            WITH_TIMEOUT: "the same, but it gives up after lock_timeout",
+            ALONE: "only the traffic runs beside the migration",
+            QUEUED: "its strongest lock has to wait for an open transaction",
+            WITH_TIMEOUT: "it has to wait likewise, but gives up after lock_timeout",
         },
     ),
     default=(ALONE, QUEUED, WITH_TIMEOUT),
@@ -80,7 +83,7 @@ OPEN_FOR = Param(
     default=3.0,
     quick=1.0,
     full=10.0,
-    help="How long it stays open while the migration waits for it.",
+    help="How long the transaction stays open while the migration waits for it.",
     applies=_queues,
 )
 LOCK_TIMEOUT = Param(
@@ -106,12 +109,12 @@ RATE = replace(
     workload.RATE,
     kind=Number(1, 10_000_000),
     default=200.0,
-    help="They keep arriving during a stall, as an application's requests do.",
+    help="Transactions keep arriving during a stall, as an application's requests do.",
     advanced=True,
 )
 DURATION = replace(
     controls.DURATION,
-    label="Shortest trial",
+    label="Minimum trial length",
     default=3,
     quick=1,
     full=10,
@@ -130,6 +133,6 @@ PARAMS: tuple[Param[Any], ...] = (
 
 READ_STALL = Metric("read_stall", "Longest stall of a read", Unit.SECONDS, Better.LOWER)
 WRITE_STALL = Metric("write_stall", "Longest stall of a write", Unit.SECONDS, Better.LOWER)
-MIGRATION_TIME = structs.replace(EVENT_SECONDS, label="Time of the migration")
+MIGRATION_TIME = structs.replace(EVENT_SECONDS, label="Migration time")
 # Only by statement, under its number.
-STATEMENT_SECONDS = Metric("statement_seconds", "Time of a statement", Unit.SECONDS)
+STATEMENT_SECONDS = Metric("statement_seconds", "Statement time", Unit.SECONDS)

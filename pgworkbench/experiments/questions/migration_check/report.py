@@ -30,20 +30,25 @@ from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Table
 from pgworkbench.domain.units import Unit, some_of
 from pgworkbench.domain.workload.session_events import EventEnding
 from pgworkbench.experiments.questions.migration_check import params
+from pgworkbench.experiments.shared.headlines import on_server
 from pgworkbench.experiments.shared.stalls import LONGEST_STALL
 
 # The keys of a trial's notes.
 TRACES, ENDING, FAILURE, UNUSED = "traces", "ending", "failure", "unused"
 
 # What a lock keeps others from, the worst first.
-_BLOCKED = _READS_AND_WRITES, _WRITES, _ROWS = "reads and writes", "writes", "writes of its rows"
+_BLOCKED = _READS_AND_WRITES, _WRITES, _ROWS = (
+    "reads and writes",
+    "writes",
+    "writes to the same rows",
+)
 _SITUATIONS = {
-    params.ALONE: "alone",
+    params.ALONE: "with nothing in the way",
     params.QUEUED: "behind an open transaction",
     params.WITH_TIMEOUT: "with lock_timeout",
 }
 _ENDINGS = {
-    EventEnding.CANCELLED: "cancelled at the trial's end",
+    EventEnding.CANCELLED: "cancelled when the trial ended",
     EventEnding.GAVE_UP: "it gave up",
 }
 _LONGEST_SQL = 120
@@ -60,6 +65,7 @@ def report(run: Run, values: Values) -> Outcome:
         *(_course(each, kind) for each in by_situation for kind in kinds),
     ]
     return Outcome(
+        headline=_headline(run, values) + on_server(run),
         conclusion=" ".join(_sentences(run, values)),
         charts=tuple(filter(None, charts)),
         tables=(_statements_table(run, ways, values[params.SITUATION]),),
@@ -111,21 +117,47 @@ def _traces(run: Run, case: int) -> list[StatementTrace]:
     return msgspec.convert(note(run, case, TRACES) or [], list[StatementTrace])
 
 
+def _cases(run: Run, way: str, situations: Sequence[str]) -> list[int]:
+    return [first_server(run, way=way, situation=each)[0] for each in situations]
+
+
+def _untried(run: Run, case: int) -> list[str]:
+    """The relations that the migration blocks, and that the traffic does not use."""
+    locks = (lock for trace in _traces(run, case) for lock in trace.locks if lock.blocks_writes)
+    return sorted(set(note(run, case, UNUSED) or ()) & {lock.relation for lock in locks})
+
+
+def _headline(run: Run, values: Values) -> str:
+    situations = [each for each in _SITUATIONS if each in values[params.SITUATION]]
+    cases = {way: _cases(run, way, situations) for way in params.ways(values)}
+    for way, own in cases.items():
+        if any(_noted(run, case, FAILURE) for case in own):
+            return f"The {way} makes your traffic fail"
+    for way, own in cases.items():
+        # A short stall would pass for an all-clear.
+        if untried := _untried(run, own[0]):
+            return f"The {way} locks {some_of(untried, 2)}, which the traffic does not use"
+    first, *others = cases.values()
+    if not others:
+        return f"The longest stall is {listing([_stall(run, case) for case in first[:2]])}"
+    return (
+        f"The migration's longest stall is {_stall(run, first[0])}; "
+        f"the alternative's is {_stall(run, others[0][0], with_situation=False)}"
+    )
+
+
 def _sentences(run: Run, values: Values) -> Iterator[str]:
     for way in params.ways(values):
-        cases = [first_server(run, way=way, situation=each)[0] for each in values[params.SITUATION]]
-        traces = _traces(run, cases[0])
-        yield f"The {way} {_what_it_does(traces)}."
+        cases = _cases(run, way, values[params.SITUATION])
+        yield f"The {way} {_what_it_does(_traces(run, cases[0]))}."
         if failures := [each for case in cases for each in _noted(run, case, FAILURE)]:
             yield f"It breaks your traffic, at {failures[0]}."
         if measured := [case for case in cases if value(run, case, LONGEST_STALL) is not None]:
             yield f"Its longest stall is {listing([_stall(run, case) for case in measured])}."
         elif failures:
             yield "To measure its stalls, leave that statement out of the traffic."
-        blocking = (lock for trace in traces for lock in trace.locks if lock.blocks_writes)
-        unused = set(note(run, cases[0], UNUSED) or ()) & {lock.relation for lock in blocking}
-        if measured and unused:
-            yield f"The traffic does not use {some_of(sorted(unused), 3)}: no stall there can show."
+        if measured and (untried := _untried(run, cases[0])):
+            yield f"The traffic does not use {some_of(untried, 3)}, so no stall was measured there."
 
 
 def _what_it_does(traces: Sequence[StatementTrace]) -> str:
@@ -145,16 +177,17 @@ def _what_it_does(traces: Sequence[StatementTrace]) -> str:
     return f"{said}, and rewrites {some_of(rewritten, 3)}" if rewritten else said
 
 
-def _stall(run: Run, case: int) -> str:
+def _stall(run: Run, case: int, *, with_situation: bool = True) -> str:
     endings = _noted(run, case, ENDING)
     remarks = [f"({words})" for ending, words in _ENDINGS.items() if ending in endings]
     situation = _SITUATIONS[str(run.spec.cases[case][params.SITUATION.name])]
-    return " ".join([spelt(run, case, LONGEST_STALL), situation, *remarks])
+    where = [situation] if with_situation else []
+    return " ".join([spelt(run, case, LONGEST_STALL), *where, *remarks])
 
 
 def _statements_table(run: Run, ways: Sequence[str], situations: Sequence[str]) -> Table:
     situation = params.ALONE if params.ALONE in situations else situations[0]
-    time = "Time" if situation == params.ALONE else "Time, with its wait"
+    time = "Time" if situation == params.ALONE else "Time, including lock waits"
     rows = []
     for way in ways:
         case = first_server(run, way=way, situation=situation)[0]
@@ -171,7 +204,7 @@ def _statements_table(run: Run, ways: Sequence[str], situations: Sequence[str]) 
             ]
             rows.append((f"{way}/{number}", cells))
     columns: list[Column | str] = [
-        *(["Way"] if ways[1:] else []),
+        *(["Script"] if ways[1:] else []),
         *(Column("Line", kind=ColumnKind.ID), "Statement", Column(time, Unit.SECONDS)),
         *("Blocks", "Rewrites", "Locks held"),
     ]

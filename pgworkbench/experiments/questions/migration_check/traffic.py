@@ -129,7 +129,7 @@ def made_for(db: Session, relations: Sequence[TrafficTarget]) -> MadeTraffic:
     chosen = relations or [TrafficTarget(*row) for row in db.rows(_ANY_TABLES)]
     if not chosen:
         raise InputError(
-            "The data has no table, so no traffic could be made for it.",
+            "The data has no table, so no traffic could be generated for it.",
             "Choose your server, or give a set-up or a dump.",
         )
     db.execute(TOLERANT)
