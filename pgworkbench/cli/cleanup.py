@@ -23,10 +23,10 @@ def register(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="CONNSTRING",
-        help="a run's connection string again, for its password",
+        help="the connection string that a run used, to supply its password",
     )
     parser.add_argument(
-        "--forget", metavar="NAME", help="give up on a server that is gone for good"
+        "--forget", metavar="NAME", help="forget the clean-up of a server that no longer exists"
     )
     add_json_flag(parser)
     parser.set_defaults(handler=_cleanup)

@@ -16,10 +16,19 @@ def register(commands: Commands) -> None:
 
     trend = commands.add_parser("trend", help="follow one experiment from run to run")
     trend.add_argument("experiment", type=storable, metavar="ID")
-    trend.add_argument("--metric", default="", metavar="NAME", help="else the deciding one")
+    trend.add_argument(
+        "--metric",
+        default="",
+        metavar="NAME",
+        help="the metric to follow; default: the deciding one",
+    )
     trend.add_argument("--server", type=storable, default="", metavar="NAME")
     trend.add_argument(
-        "--search", type=storable, default="", metavar="WORDS", help="in titles, tags and notes"
+        "--search",
+        type=storable,
+        default="",
+        metavar="WORDS",
+        help="only runs with these words in their title, tags or notes",
     )
     add_json_flag(trend)
     trend.set_defaults(handler=_trend)

@@ -10,7 +10,7 @@ from pgworkbench.workbench.bench import Workbench
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("completion", help="print the code that makes a shell complete us")
+    parser = commands.add_parser("completion", help="print the code for shell completion")
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
     parser.set_defaults(handler=_completion)
 

@@ -31,11 +31,20 @@ def register(commands: Commands) -> None:
             help=f"a measured column, in which {flag} is better",
         )
     table.add_argument(
-        "--factor", action="append", metavar="COLUMN", help="one that tells cases apart, or none"
+        "--factor",
+        action="append",
+        metavar="COLUMN",
+        help='a column that tells cases apart, or "none"',
     )
-    table.add_argument("--time", metavar="COLUMN", help="makes rows samples, not trials; or none")
-    table.add_argument("--repeat", action="append", metavar="COLUMN", help="numbers the repeats")
-    table.add_argument("--ignore", action="append", metavar="COLUMN", help="one to leave out")
+    table.add_argument(
+        "--time",
+        metavar="COLUMN",
+        help='a time column, which makes the rows samples instead of trials, or "none"',
+    )
+    table.add_argument(
+        "--repeat", action="append", metavar="COLUMN", help="a column that numbers the repeats"
+    )
+    table.add_argument("--ignore", action="append", metavar="COLUMN", help="a column to leave out")
     table.add_argument(
         "--fill-down", action="store_true", help="a factor's empty cell repeats the one above"
     )

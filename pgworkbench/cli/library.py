@@ -18,13 +18,16 @@ def register(commands: Commands) -> None:
     edit = actions.add_parser("edit", help="change a run's title, tags, notes or star")
     edit.add_argument("run", type=int, metavar="RUN")
     edit.add_argument("--title", type=storable)
-    edit.add_argument("--tags", type=storable, metavar="A,B", help="in place of those that it has")
+    edit.add_argument("--tags", type=storable, metavar="A,B", help="replace the run's tags")
     edit.add_argument("--notes", type=storable, metavar="TEXT")
     edit.add_argument("--star", action=argparse.BooleanOptionalAction)
     add_json_flag(edit)
     edit.set_defaults(handler=_edit)
 
-    for name, text in (("delete", "delete runs, until `restore`"), ("restore", "undo `delete`")):
+    for name, text in (
+        ("delete", "delete runs; `restore` brings them back"),
+        ("restore", "undo `delete`"),
+    ):
         action = actions.add_parser(name, help=text)
         action.add_argument("runs", type=int, nargs="+", metavar="RUN")
         action.set_defaults(handler=_set_deleted, deleted=name == "delete")
@@ -38,7 +41,7 @@ def register(commands: Commands) -> None:
     backup.add_argument("--yes", action="store_true", help="replace FILE without asking")
     backup.set_defaults(handler=_back_up)
 
-    restore = actions.add_parser("restore-backup", help="replace the library by a backup")
+    restore = actions.add_parser("restore-backup", help="replace the library with a backup")
     restore.add_argument("file", type=Path, metavar="FILE")
     restore.add_argument("--yes", action="store_true", help="do not ask")
     restore.set_defaults(handler=_restore_backup)
@@ -79,7 +82,7 @@ def _back_up(args: argparse.Namespace, bench: Workbench) -> int:
 
 
 def _restore_backup(args: argparse.Namespace, bench: Workbench) -> int:
-    confirm(f"Replace all runs and saved servers by those in {args.file}?", yes=args.yes)
+    confirm(f"Replace all runs and saved servers with those in {args.file}?", yes=args.yes)
     restored = bench.backups.restore(args.file)
     if restored.kept:
         tell(f"Restored. What the library held before is in {restored.kept}.")

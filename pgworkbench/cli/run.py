@@ -51,11 +51,13 @@ def register(commands: Commands) -> None:
     run.add_argument("subject", metavar="ID|FILE.toml")
     run.add_argument("--size", choices=[size.value for size in Size], help="default: standard")
     run.add_argument("--set", action=Assign, default={}, metavar="NAME=VALUE", dest="values")
-    run.add_argument("--title", type=storable, default="", help="its name in the library")
-    run.add_argument("--load-from", metavar="ADDRESS", help="an SSH host or a Dask scheduler")
+    run.add_argument("--title", type=storable, default="", help="the run's name in the library")
+    run.add_argument(
+        "--load-from", metavar="ADDRESS", help="run pgbench on this SSH host or Dask cluster"
+    )
     run.add_argument("--dry-run", action="store_true", help="check, and print what would be done")
     run.set_defaults(handler=_run)
-    resume = commands.add_parser("resume", help="go on with a run from its last finished round")
+    resume = commands.add_parser("resume", help="continue a run from its last finished round")
     resume.add_argument("run", type=int, metavar="RUN")
     resume.set_defaults(handler=_resume)
     for parser in (run, resume):
@@ -74,7 +76,11 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
         "--yes", action="store_true", help="confirm the review step, and allow what a file asks for"
     )
     parser.add_argument(
-        "--confirm", action="append", default=[], metavar="NAME", help="a production server's name"
+        "--confirm",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="confirm a run on this production server",
     )
     parser.add_argument(
         "--fail-on",
@@ -183,7 +189,7 @@ def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
         raise finished.error or Cancelled()
     if finished.error:
         tell(f"pgworkbench: {finished.error}")
-        tell(f"`pgworkbench resume {finished.run_id}` goes on from the last finished round.")
+        tell(f"`pgworkbench resume {finished.run_id}` continues from the last finished round.")
     run = bench.runs.get(finished.run_id)
     print_run(run, as_json=args.json)
     if finished.status is not Status.COMPLETED:

@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
         ("edit", _edit, "change or rename a saved server; an empty value clears a flag"),
         ("duplicate", _duplicate, "save a copy of a server"),
         ("import", _import, "save the servers in another tool's file"),
-        ("test", _test, "connect, and show the version, round trip and rights"),
+        ("test", _test, "connect, and show the version, round trip and privileges"),
         ("remove", _remove, "forget a server and its password"),
     ):
         parsers[name] = actions.add_parser(name, help=purpose, description=purpose)

@@ -26,10 +26,13 @@ class CopyReport:
     def explain(self, error: InputError) -> InputError:
         """Return an error of the user's SQL, with what the copy lacks as its likely cause."""
         if self.cut_off and error.sqlstate in sqlstates.UNDEFINED:
-            hint = f"{self.cut_off} Do without these, or run on existing data."
+            hint = f"{self.cut_off} Leave these out of your SQL, or run on existing data."
             return InputError(error.message, hint, cause=error)
         if failure := self.restore_failure:
-            said = [error.detail, *([f"Of the dump: {failure.detail}"] if failure.detail else [])]
+            said = [
+                error.detail,
+                *([f"The dump's error: {failure.detail}"] if failure.detail else []),
+            ]
             return InputError(
                 f"{error.message} The cause may be that {failure.message}",
                 "If so, use a version or a role that can restore it.",
@@ -38,7 +41,9 @@ class CopyReport:
             )
         hints = [f"The copy is not like its source: {each}." for each in self.differences[:3]]
         if self.is_sample and error.sqlstate in sqlstates.UNDEFINED:
-            hints.append("A sample is one table alone: for other tables or functions, use a clone.")
+            hints.append(
+                "A sample holds only one table. For other tables or functions, use a clone."
+            )
         if self.is_restored and error.sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE:
-            hints.append("A copy has no rights of other roles: GRANT them in the set-up.")
+            hints.append("A copy does not keep other roles' privileges. GRANT them in the set-up.")
         return InputError(error.message, " ".join([error.hint, *hints]).strip(), cause=error)

@@ -106,18 +106,18 @@ def differences(source: Inventory, copy: Inventory) -> Iterator[str]:
     if changed:
         yield f"it defines {some_of(sorted(changed))} differently"
     if source.tablespaces:
-        yield f"nothing lies in the tablespace {some_of(source.tablespaces)}"
+        yield f"it does not use the tablespace {some_of(source.tablespaces)}"
     refreshed = [
         f"{view} from about {was:,.0f} rows to {rows:,}"
         for view, was in sorted(source.view_rows.items())
         if was > 0 and not isclose(rows := copy.view_rows.get(view, was), was, rel_tol=0.1)
     ]
     if refreshed:
-        yield f"its materialized views are refreshed, which takes {some_of(refreshed)}"
+        yield f"its materialized views are refreshed, which changes {some_of(refreshed)}"
     shrunk = [
         f"{relation} from {format_value(was, Unit.BYTES)} to {format_value(now, Unit.BYTES)}"
         for relation, was in sorted(source.sizes.items(), key=lambda item: -item[1])
         if was > max(2 * (now := copy.sizes.get(relation, was)), _LEAST_BLOAT)
     ]
     if shrunk:
-        yield f"it has no bloat, which takes {some_of(shrunk)}"
+        yield f"it has no bloat, which shrinks {some_of(shrunk)}"

@@ -111,8 +111,8 @@ def _spool(
     if (width := session.query(first)[0][0]) is None:
         if session.query(Sql("SELECT row_security_active({table})"), table=table)[0][0]:
             raise InputError(
-                f"Row security lets this role see no row of {sample.table}.",
-                "Use a role that its policies admit, or its owner.",
+                f"Row-level security hides every row of {sample.table} from this role.",
+                "Use the table's owner, or a role that its policies allow.",
             )
         raise InputError(f"{sample.table} has no rows.", "Choose another table.")
     expected = max(session.plan(f"TABLE {table}").top.rows, 1)

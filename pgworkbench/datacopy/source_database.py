@@ -109,7 +109,7 @@ class SourceDatabase:
         except QueryError as error:
             message = f"{sample.table} could not be read. {error.message}"
             locked = error.sqlstate == LOCK_NOT_AVAILABLE
-            hint = "Try again when it is not locked." if locked else "Check the role's rights."
+            hint = "Try again when it is not locked." if locked else "Check the role's privileges."
             raise InputError(message, hint, cause=error) from None
 
     def _run_pg_dump(self) -> Path:

@@ -191,7 +191,7 @@ class _CaseScript:
             yield from self._assignments(lambda _: True)
         for probe in due:
             if probe.has_counters and step != 0:
-                yield _echo("For a counter, take off its reading from before.")
+                yield _echo("For a counter, subtract its earlier reading.")
             script = probe.script if step is None else at_step(probe.script, step)
             # What it looks at may be made only later, by the work or by an event.
             yield _going_on(_as_psql(script)) if step == 0 else _as_psql(script)

@@ -17,7 +17,7 @@ from pgworkbench.system.folders import replacing
 BUSY_SECONDS = 30
 # Beside a library, these may hold what its last transactions wrote.
 LOG_SUFFIXES = ("-wal", "-journal")
-_FOREIGN = "is not a library of pgworkbench"
+_FOREIGN = "is not a pgworkbench library"
 
 
 @contextmanager

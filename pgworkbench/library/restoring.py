@@ -79,7 +79,9 @@ def _stage(backup: Path, staged: Path) -> None:
     """Copy a backup as bytes: SQLite cannot open one in WAL mode where it may not write."""
     choose = "Choose another backup. The library was not changed."
     if not os.path.isfile(backup) or not os.access(backup, os.R_OK):  # noqa: PTH113 - never raises
-        raise InputError(f"{backup} is not a file that you may read.", "Check its path and rights.")
+        raise InputError(
+            f"{backup} is not a file that you may read.", "Check its path and permissions."
+        )
     shutil.copyfile(backup, staged)
     for suffix in files.LOG_SUFFIXES:
         with suppress(FileNotFoundError):

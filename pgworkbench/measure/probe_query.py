@@ -49,7 +49,9 @@ def probe_columns(script: Script, guard: SqlGuard) -> tuple[str, ...]:
         raise placed(error, text, place, script.variables) from None
     for number, (name, oid) in enumerate(described, 1):
         if name == _UNNAMED:
-            raise InputError(f"column {number} has no name.", "Give it one with AS.", place=place)
+            raise InputError(
+                f"column {number} has no name.", "Give it a name with AS.", place=place
+            )
         if oid not in _NUMBERS:
             kind = session.query(_TYPE_NAME, oid=oid)[0][0]
             raise InputError(

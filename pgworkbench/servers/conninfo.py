@@ -121,11 +121,11 @@ def check_value(key: str, value: str) -> None:
     if re.search(r"[\0\ud800-\udfff]", value):
         raise InputError(f"The value of {key} holds a character that is not text.")
     if key == "port" and not all(map(_is_port, items)):
-        raise InputError("The port must be a number from 1 to 65535.", "The usual one is 5432.")
+        raise InputError("The port must be a number from 1 to 65535.", "The usual port is 5432.")
     if key == "host" and not all(map(_is_host, items)):
         raise InputError(
             "The host is not a host name, an IP address or a socket's folder.",
-            "Give it alone: with no port, user, quotes or comment.",
+            "Give only the host, with no port, user, quotes or comment.",
         )
     if key == "hostaddr" and not all(map(_is_address, items)):
         raise InputError("hostaddr must be an IP address.", "Give a name as host.")
@@ -277,7 +277,7 @@ def _bare(place: str) -> str:
 
 def _dropped(key: str) -> str:
     name = f'the parameter "{key}"' if re.fullmatch(r"[A-Za-z_.-]{1,40}", key) else "a parameter"
-    return f"Left out {name}, which is not libpq's."
+    return f"Left out {name}, which is not a libpq keyword."
 
 
 def _quoted(value: str) -> str:

@@ -36,7 +36,10 @@ def checked(profile: Profile) -> Profile:
         check_destination(destination)
     by_command = profile.password_source is PasswordSource.COMMAND
     if by_command and not profile.password_command.strip():
-        raise InputError("The password command is empty.", "Give one, or choose another source.")
+        raise InputError(
+            "The password command is empty.",
+            "Give a command, or choose another source for the password.",
+        )
     options |= {key: _absolute(options[key]) for key in _FILES if key in options}
     command = profile.password_command.strip() if by_command else ""
     return replace(profile, name=name, options=options, password_command=command)

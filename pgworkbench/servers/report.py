@@ -34,7 +34,7 @@ class ConnectionReport:
             ("Role", can.role + (" (superuser)" if can.superuser else "")),
             ("Database", can.database),
             ("Free connections", f"{can.free_connections:,} of {can.max_connections:,}"),
-            ("Machine", "This one" if can.local else "Another one, or a container"),
+            ("Machine", "This machine" if can.local else "Another machine, or a container"),
         ]
 
     def rights(self) -> list[tuple[str, bool]]:
@@ -56,8 +56,8 @@ class ConnectionReport:
             cautions.append("This is a standby: only experiments that read can run on it.")
         if self.capabilities.pooler:
             cautions.append(
-                "A pooler stands in between, so session settings and a backend's memory cannot "
-                "be relied on. Connect to the server directly where you can."
+                "This connection goes through a pooler, so session settings and a backend's "
+                "memory cannot be relied on. Connect to the server directly where you can."
             )
         if self.production and self.profile.label is not ServerLabel.PRODUCTION:
             cautions.append(f'This is the production server "{self.production}".')

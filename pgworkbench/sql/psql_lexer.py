@@ -99,7 +99,7 @@ class Lexer:
                 # A value is read as SQL in its turn.
                 text, position = self._variables[found["plain"]] + text[position:], 0
                 if (expansions := expansions + 1) > _MOST_EXPANSIONS:
-                    raise InputError(f"the variable {found['plain']} holds its own name.")
+                    raise InputError(f"the variable {found['plain']} refers to itself.")
             else:
                 self._read_mark(found)
 

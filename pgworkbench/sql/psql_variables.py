@@ -135,7 +135,7 @@ def _is_sql(sql: str, known: Collection[str]) -> bool:
 def unknown_variable(name: str, known: Collection[str], place: Place) -> InputError:
     return InputError(
         f"the variable :{name} has no value.",
-        f"{suggest(name, known)} Give it one, or take the colon away.".strip(),
+        f"{suggest(name, known)} Give it a value, or remove the colon.".strip(),
         place=place,
     )
 
@@ -143,8 +143,9 @@ def unknown_variable(name: str, known: Collection[str], place: Place) -> InputEr
 def not_in_quotes(name: str) -> str:
     """The way out for a variable that stands where psql does not look for it."""
     return (
-        f"As in psql, none is filled in between quotes or $$. For a string, write :'{name}'. For a "
-        f"DO block, first SET my.{name} = :'{name}', and read current_setting('my.{name}') in it."
+        "As in psql, variables are not substituted inside quotes or $$. For a string, write "
+        f":'{name}'. For a DO block, first SET my.{name} = :'{name}', and read "
+        f"current_setting('my.{name}') in it."
     )
 
 

@@ -83,7 +83,7 @@ class Rules:
             return inherited_error(place, what)
         if self.change_capture and reach is Reach.NEW_TABLE:
             return InputError(
-                f"a new table would be sent on by {self.change_capture}, and could stop its "
+                f"a new table would be replicated by {self.change_capture}, and could stop its "
                 "subscribers for good.",
                 "Make it TEMPORARY or UNLOGGED, or run on a clone.",
                 place=place,
@@ -95,7 +95,7 @@ def check_workload(script: Script) -> None:
     """Refuse what pgbench must not be given, and placeholders that have no values."""
     found = splitter.statements(script.sql)
     if not script.builtin and all(statement.meta for statement in found):
-        raise InputError(f'The script "{script.name}" has no SQL.', "Type some, or remove it.")
+        raise InputError(f'The script "{script.name}" has no SQL.', "Type its SQL, or remove it.")
     for statement in found:
         place = script.place(statement.line)
         if statement.meta and statement.meta not in _PGBENCH_COMMANDS:
@@ -115,7 +115,7 @@ def check_workload(script: Script) -> None:
                 )
     if (stray := stray_local_setting(script.sql)) and has_own_transactions(script.sql):
         raise InputError(
-            "this setting is local, and outside a transaction it ends at once.",
+            "a local setting has no effect outside a transaction.",
             "Move it after the BEGIN.",
             place=script.place(stray.line),
         )
@@ -162,8 +162,8 @@ def writes_error(place: Place, what: str) -> InputError:
 def inherited_error(place: Place, what: str) -> InputError:
     return InputError(
         f"behind the pooler, other clients would inherit this ({what}).",
-        "Use SET LOCAL and what else ends with the transaction, or connect to the server's own "
-        "port.",
+        "Use SET LOCAL or another form that ends with the transaction, or connect to the server's "
+        "own port.",
         place=place,
     )
 

@@ -112,7 +112,7 @@ def test_what_a_copy_cannot_keep_is_in_the_answer(bench, app):
     answer = sweep(bench, "11", from_server="staging", scripts=not_c).outcome.conclusion
     assert "since the server lacks de-DE (icu)" in answer
     assert "it lacks table app.late;" in answer
-    assert "no bloat, which takes app.hollow from" in answer
+    assert "no bloat, which shrinks app.hollow from" in answer
 
 
 def test_a_locale_that_is_lacking_is_never_replaced_by_c_first():
@@ -229,7 +229,7 @@ def test_a_sample_brings_the_collations_and_functions_of_its_table(bench, databa
     sql = holds("EXISTS (SELECT FROM person WHERE name = 'ZOË' AND norm(mail) = 'z')")
     run = sweep(bench, database, table="app.person", scripts=sql)
     assert "copy-differs" not in warning_codes(run)
-    with pytest.raises(InputError, match="A sample is one table alone"):
+    with pytest.raises(InputError, match="A sample holds only one table"):
         sweep(bench, database, table="app.person", scripts="TABLE other")
 
 

@@ -134,7 +134,7 @@ def test_a_table_that_row_security_hides_is_not_called_empty(bench, plain_databa
         CREATE TABLE doc AS SELECT 1 AS n;
         ALTER TABLE doc ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY
     """)
-    with pytest.raises(InputError, match="Row security lets this role see no row of doc"):
+    with pytest.raises(InputError, match="Row-level security hides every row of doc"):
         sweep(bench, plain_database, table="doc", scripts="TABLE doc")
 
 

@@ -49,8 +49,8 @@ def test_undo_restores_the_absence_of_a_value(bench, database):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"fsync": "on,off"}, "sandboxes only"),
-        ({"full_page_writes": "off"}, "sandboxes only"),
+        ({"fsync": "on,off"}, "only in a sandbox"),
+        ({"full_page_writes": "off"}, "only in a sandbox"),
         ({"shared_buffers": "16MB,32MB"}, "restart command"),
         ({"work_mem": "4MB,1kB"}, "must be from 64"),
         ({"work_mme": "4MB"}, 'Did you mean "work_mem"'),

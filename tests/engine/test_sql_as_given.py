@@ -170,7 +170,7 @@ def test_a_script_that_needs_its_commits_passes_on_unspoilt_data(
         ("\\startpipeline\nSELECT 1;\nSELECT 1 / 0;\n\\endpipeline", "prepared", "line 3.*22012"),
         ("SELECT 'x' AS v \\gset\nSELECT :v::int", "prepared", "line 2.*22P02"),
         ("/* a\nnote */ SELECT\nnothing", "simple", "line 3.*42703"),
-        ("SET LOCAL jit = off;\nBEGIN; SELECT; COMMIT", "simple", "line 1: this setting is local"),
+        ("SET LOCAL jit = off;\nBEGIN; SELECT; COMMIT", "simple", "line 1: a local setting has no"),
     ],
 )
 def test_what_would_fail_in_the_run_fails_before_it(bench, database, sql, protocol, fault):

@@ -238,14 +238,14 @@ def test_a_script_and_its_rows_may_be_compressed(database, tmp_path, ending, pac
 @pytest.mark.parametrize(
     ("line", "why"),
     [
-        ("\\! touch {mark}", "is not carried out"),
+        ("\\! touch {mark}", "is not supported"),
         ("\\set x `touch {mark}`", "would start a program"),
         ("\\copy t FROM PROGRAM 'touch {mark}'", "would start a program"),
         ("SELECT 1 \\g |touch {mark}", "would start a program"),
-        ("\\o |touch {mark}", "is not carried out"),
+        ("\\o |touch {mark}", "is not supported"),
         ("\\copy t TO '{mark}'", "can only load"),
-        ("\\getenv x HOME", "is not carried out"),
-        ("\\cd ..", "is not carried out"),
+        ("\\getenv x HOME", "is not supported"),
+        ("\\cd ..", "is not supported"),
         ("\\copy t (a) FROM '../secret'", "not below the script's own folder"),
         ("\\copy t (a) FROM link", "not below the script's own folder"),
         ("\\i {secret}", "not below the script's own folder"),
@@ -268,7 +268,7 @@ def test_it_starts_nothing_and_reads_only_below_its_folder(database, folder, lin
     ("sql", "why"),
     [
         ("\\ir loop.sql", "includes itself"),
-        ("\\set x ':x'\nSELECT :x;", "holds its own name"),
+        ("\\set x ':x'\nSELECT :x;", "refers to itself"),
         ("\\if :unset\n\\endif", "needs true or false"),
         ("\\if true\nSELECT 1;", "has no .endif"),
         ("SELECT 1 WHERE false \\gset", "needs one row"),

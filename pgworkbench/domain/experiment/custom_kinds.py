@@ -65,7 +65,7 @@ class Variables(Kind[dict[str, VariableValue]]):
             name = str(spelt).strip().lower()
             with _part(name, f'"{name[:40]}"'):
                 if not _NAME.fullmatch(name):
-                    raise InputError("is no name.", "Use letters, digits and underscores.")
+                    raise InputError("is not a valid name.", "Use letters, digits and underscores.")
                 if name in found:
                     raise InputError("is given twice.", "Keep one of them.")
                 is_list = isinstance(value, list | tuple)
@@ -303,7 +303,7 @@ class _Fields:
     def script(self, name: str) -> Script:
         script = self.read("sql", SqlText(name).parse, None)
         if not (script and script.sql):
-            raise InputError("has no SQL.", "Type some, or remove it.")
+            raise InputError("has no SQL.", "Type its SQL, or remove it.")
         return script
 
 

@@ -52,7 +52,7 @@ class KeepFromAutovacuum:
     """The step that keeps the scratch tables as they are, until a trial begins on them."""
 
     def __str__(self) -> str:
-        return "Keep autovacuum from the scratch tables until each trial begins."
+        return "Keep autovacuum off the scratch tables until each trial begins."
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Fill:
         source = self.dump or f"a pg_dump of {self.server or 'the database'}, which is only read"
         return (
             f"Restore {source}, with its database's locale and settings.\n"
-            "Owners, rights, tablespaces, user mappings and replication are left out,\n"
+            "Owners, privileges, tablespaces, user mappings and replication are left out,\n"
             "and so is whatever would reach other servers, programs or files."
         )
 

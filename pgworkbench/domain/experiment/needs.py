@@ -92,7 +92,7 @@ def extension(extension_name: str, *, trusted: bool = False) -> Need:
 def sandbox(reason: str) -> Need:
     """The need for a sandbox. `reason` continues "This run", as in "restarts the server"."""
     return lambda server: _unless(
-        server.sandbox, f"This run {reason}, so it is for sandboxes only.", "Choose a sandbox."
+        server.sandbox, f"This run {reason}, so it works only in a sandbox.", "Choose a sandbox."
     )
 
 
@@ -108,7 +108,7 @@ def lz4(server: ServerFacts) -> Finding | None:
     return _unless(
         server.capabilities.lz4,
         f"This server ({server.capabilities.version}) was built without lz4.",
-        "Choose 14 or later built with it, such as a sandbox of 17 or 18.",
+        "Use PostgreSQL 14 or later built with lz4, such as a sandbox of 17 or 18.",
     )
 
 
@@ -116,8 +116,8 @@ def jit(server: ServerFacts) -> Finding | None:
     return _unless(
         server.capabilities.jit,
         "This server cannot compile queries: pg_jit_available() is false.",
-        "No conda-forge build can. Name a folder of binaries that has JIT, as Debian's and "
-        "PGDG's packages do (/usr/lib/postgresql/VERSION/bin).",
+        "The builds from conda-forge have no JIT. Name a folder of binaries that has JIT, as "
+        "Debian's and PGDG's packages do (/usr/lib/postgresql/VERSION/bin).",
     )
 
 
@@ -137,7 +137,7 @@ def create_database(server: ServerFacts) -> Finding | None:
         or _unless(
             server.capabilities.create_database,
             "This role may not create the scratch database that the run works in. A sandbox, "
-            "filled from this server, needs no such right.",
+            "filled from this server, needs no such privilege.",
             f"ALTER ROLE {name(server.capabilities.role).text} CREATEDB;",
         )
     )
@@ -154,7 +154,7 @@ def create_role(server: ServerFacts) -> Finding | None:
 def own_sessions(server: ServerFacts) -> Finding | None:
     return _unless(
         not server.capabilities.pooler,
-        "This run needs sessions of its own, and a pooler stands in between.",
+        "This run needs sessions of its own, but this connection goes through a pooler.",
         "Connect to the server's own port.",
     )
 

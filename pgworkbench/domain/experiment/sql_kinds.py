@@ -118,7 +118,7 @@ class Settings(Kind[dict[str, tuple[str, ...]]]):
         found = {}
         for name, values in raw.items():
             if not re.fullmatch(r"[A-Za-z_][\w.]*", name := str(name).strip(), re.ASCII):
-                raise InputError(f'cannot hold "{name[:40]}": that is no name of a setting.')
+                raise InputError(f'cannot hold "{name[:40]}": that is not the name of a setting.')
             listed = values_in(name.lower(), values) if isinstance(values, str) else values
             try:
                 found[name.lower()] = ListOf(_SettingValue()).parse(listed)

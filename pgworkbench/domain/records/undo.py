@@ -49,7 +49,7 @@ class RestoreByHand(Struct, frozen=True, tag="by-hand"):
     previous: str
 
     def __str__(self) -> str:
-        return f"see that you have put the setting {self.name} back to {self.previous}"
+        return f"check that you have put the setting {self.name} back to {self.previous}"
 
 
 class RunReset(Struct, frozen=True, tag="reset"):

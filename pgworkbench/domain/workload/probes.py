@@ -99,6 +99,6 @@ class ProbeSetup(NamedTuple):
 
 
 def name_taken(name: str, place: Place, *, by_a_probe: bool) -> InputError:
-    whose = "another column" if by_a_probe else "a metric that is measured anyway"
+    whose = "another column" if by_a_probe else "a built-in metric"
     message = f'the column "{name}" has the name of {whose}.'
-    return InputError(message, "Give it another with AS.", place=place)
+    return InputError(message, "Give it another name with AS.", place=place)

@@ -49,7 +49,7 @@ def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
             yield from _beside(step)
         case steps.DryRun():
             names = ", ".join(each.name for each in step.scripts)
-            yield _comment(f"Once, leaving nothing behind: {names}")
+            yield _comment(f"A dry run, which leaves nothing behind: {names}")
         case ProgramCall():
             of = f" ({step.program.version})" if step.program.version else ""
             yield _comment(f"{step.program.name}{of} {shlex.join(step.arguments)}")

@@ -40,8 +40,8 @@ from pgworkbench.sql.transactions import stray_local_setting
 
 _POOLED = Finding(
     Severity.LACKS,
-    "A pooler stands in between: its cost is in every figure, and each statement carries its "
-    "own SET LOCAL.",
+    "This connection goes through a pooler. Every figure includes its overhead, and each "
+    "statement carries its own SET LOCAL.",
     "Connect to the server's own port to measure the server alone. If this is that port, set "
     "pooler=none.",
     code="pooler",
@@ -184,7 +184,7 @@ def _transaction_notes(steps: Sequence[DeclaredStep]) -> Iterator[Finding]:
             yield Finding(
                 Severity.NOTE,
                 f'"{script.name}" runs between a BEGIN and a COMMIT, so that the local setting in '
-                f"its line {stray.line} holds for what follows.",
+                f"line {stray.line} applies to the statements after it.",
             )
 
 
@@ -192,8 +192,8 @@ def _load_findings(
     server: TargetServer, plan: Plan, steps: Sequence[DeclaredStep], *, reviewed: bool
 ) -> Iterator[Finding]:
     if not reviewed and (address := plan.values.get(controls.LOAD_FROM, "")):
-        message = f"pgbench will run on {address}, which is tried when the run starts."
-        yield Finding(Severity.NOTE, message, "Over SSH or TLS it gets the password.")
+        message = f"pgbench will run on {address}, which is tested when the run starts."
+        yield Finding(Severity.NOTE, message, "That host is sent the password over SSH or TLS.")
     elif any(isinstance(step, Load) for step in steps):
         try:
             _ = server.generator

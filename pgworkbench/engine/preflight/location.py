@@ -82,7 +82,7 @@ def _in_schema(server: TargetServer, plan: Plan, no_database: Finding | None) ->
         extensions = read_extensions(session) if has_users_sql else Extensions()
         if surroundings.captures_all:
             message = (
-                f"Any new table in this database is sent on by {surroundings.captures_all[0]}, "
+                f"Any new table in this database is replicated by {surroundings.captures_all[0]}, "
                 "and a scratch table could stop its subscribers for good."
             )
             finding = Finding(Severity.BLOCKS, message, way_out)

@@ -57,7 +57,7 @@ def find(server: TargetServer, plan: Plan, setting: str, known: Mapping[str, Set
     if dot and not is_loaded and prefix not in _NEED_PRELOADING:
         return Setting(setting, "", "", "", "string", "user", "default", None, None, [], False, "")
     if dot and not is_loaded:
-        message = f"{setting} cannot act, since the server has not loaded {prefix}."
+        message = f"{setting} would have no effect, since the server has not loaded {prefix}."
         hint = f"Set shared_preload_libraries = {prefix} too, in a sandbox."
     else:
         version = server.capabilities.version
@@ -76,14 +76,14 @@ def check_can_act(
     """Raise InputError if no value of the varied setting `factor` could make a difference."""
 
     def refusal(why: str, way_out: str) -> InputError:
-        message = f"{factor} cannot act here: {why}."
+        message = f"{factor} would have no effect here: {why}."
         return plan.values.problem(f"settings.{factor}", message, way_out)
 
     is_at_rest = plan.location is DataLocation.EXISTING and acts_only_on_writes(factor)
     is_not_analyzed = plan.location is DataLocation.EXISTING_WRITABLE and "statistics" in factor
     if is_at_rest or is_not_analyzed:
         raise refusal(
-            "it acts when data is made or analyzed, and your own tables are neither",
+            "it applies when data is written or analyzed, and the run only reads your tables",
             "Vary it on a clone, or on a table's sample.",
         )
     if re.fullmatch(r"jit(_\w+)?", factor) and not server.capabilities.jit:

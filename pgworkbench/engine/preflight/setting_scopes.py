@@ -68,7 +68,7 @@ def _with_scope(
             raise InputError("cannot be varied by a run.")
         if _RISK_CORRUPTION.fullmatch(setting.name) and not server.sandbox:
             raise InputError(
-                "risks corrupting data, so it is for sandboxes only.", "Use a sandbox."
+                "risks corrupting data, so it can be varied only in a sandbox.", "Use a sandbox."
             )
         harmless = is_harmless_setting(setting.name, setting.kind, setting.context, wanted)
         if plan.unconfirmed and not harmless:
@@ -133,6 +133,6 @@ def _server_wide(server: TargetServer, setting: Setting, asked: str) -> Scope:
         )
     if restart and not server.endpoint.profile.restart_command:
         raise InputError(
-            "takes a restart.", f"Give the server a restart command under Servers, or {by_hand}."
+            "needs a restart.", f"Give the server a restart command under Servers, or {by_hand}."
         )
     return Scope.RESTART if restart else Scope.RELOAD

@@ -43,8 +43,8 @@ def check_fill(
         findings.append(
             Finding(
                 Severity.LACKS,
-                f"It lacks extensions that the data has: {', '.join(missing)}. Whatever needs them "
-                "will be left out.",
+                f"This server lacks extensions that the data has: {', '.join(missing)}. Whatever "
+                "needs them will be left out.",
                 "Use a server or a folder of binaries that has them, if the workload needs them.",
                 "missing-extension",
             )

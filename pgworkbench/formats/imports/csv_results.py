@@ -163,12 +163,12 @@ def _failures(table: CsvTable, roles: Roles, cells: CellReader) -> Iterator[tupl
     for column in (*roles.statuses, *roles.failures):
         if column in roles.statuses:
             rows, code = failed_rows(column), ABORTED
-            effect = "The figures of those trials are kept, and enter no comparison."
+            effect = "The figures of those trials are kept, but are left out of comparisons."
         else:
             rows, code = cells.numbers(column) > 0, FAILED_TRANSACTIONS
             effect = "Work that fails ends early, and can look fast."
         if rows.any():
-            said = f'The column "{column.name}" tells of failures in {_lines(table.lines[rows])}.'
+            said = f'The column "{column.name}" reports failures in {_lines(table.lines[rows])}.'
             yield Notice(code, f"{said} {effect}"), rows
 
 

@@ -26,7 +26,7 @@ _RATE = re.compile(r"tps = [\d.]+ \((?:in|ex|with)")
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")
 _SECTIONS = (
     "The text between the invocations differs, so they are kept apart, as sections that are "
-    "numbered in file order. If it tells of no change, remove it."
+    "numbered in file order. If it marks no real change, remove it."
 )
 
 
@@ -98,7 +98,7 @@ def _warnings(summary: Summary, subject: str) -> Iterator[Notice]:
         cause = next((f" ({found[1].strip()})" for found in causes if found), "")
         yield Notice(
             ABORTED,
-            f"{subject} was aborted{cause}. Its figures are as printed, and enter no comparison.",
+            f"{subject} was aborted{cause}. Its figures are kept, but are used in no comparison.",
         )
     yield from lost_transactions(subject, summary.transactions, summary.failed, summary.skipped)
 

@@ -180,7 +180,7 @@ def _intervals(source: ImportSource) -> Iterator[list[int]]:
                 stray = stray or (number if begun and line.strip() else None)
             elif stray:
                 raise InputError(
-                    f"Line {stray} of {source.name} is no line of an aggregate log.",
+                    f"Line {stray} of {source.name} is not in the format of an aggregate log.",
                     "Remove or repair it.",
                 )
             else:

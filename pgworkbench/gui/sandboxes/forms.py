@@ -31,7 +31,9 @@ class VersionBox(QComboBox):
             lambda: context.bench.sandboxes.available(),
             self._offer,
             lambda _: offline.show_message(
-                "warn", "conda-forge did not answer.", "Only the builds that are here can be used."
+                "warn",
+                "conda-forge did not answer.",
+                "Only the builds on this machine can be used.",
             ),
         )
 
@@ -87,10 +89,13 @@ class CreateDialog(Dialog):
         fields = {
             "PostgreSQL version, or a folder of binaries": row((self.version, 1), browse),
             "Name": row(self.name),
-            "Settings, one a line": row(self.settings),
+            "Settings, one per line": row(self.settings),
         }
         groups = [column(label(text, "strong"), field, spacing=4) for text, field in fields.items()]
-        note = label("It keeps its data, and runs on after you quit, until you stop it.", "muted")
+        note = label(
+            "The sandbox keeps its data, and keeps running after you quit, until you stop it.",
+            "muted",
+        )
         super().__init__(
             parent, "New sandbox", note, self.banner, *groups, STRETCH, action="Create"
         )

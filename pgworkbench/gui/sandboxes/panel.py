@@ -63,7 +63,7 @@ class SandboxesPanel(QWidget):
         self._empty = EmptyState(
             "box",
             "No kept sandboxes",
-            "Experiments make and remove their own. "
+            "Experiments create and remove their own sandboxes. "
             "Keep one to load your data once, or to use it from psql.",
         )
         self._empty.hide()
@@ -166,7 +166,7 @@ class SandboxesPanel(QWidget):
         self._run(f"Looking up PostgreSQL {version}", job)
 
     def _ask_free(self) -> None:
-        text = "Those that a sandbox uses stay. The others are downloaded again when needed."
+        text = "Builds that a sandbox uses are kept. The others are downloaded again when needed."
         confirm(self, "Delete the downloaded builds?", text, "Delete", self._free, danger=True)
 
     def _free(self, version: str | None = None) -> None:

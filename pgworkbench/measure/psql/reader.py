@@ -282,7 +282,7 @@ class Psql:
                 file.has_quit = True
             case name if not _only_prints(name, first):
                 raise InputError(
-                    f"psql's \\{name[:20]} is not carried out here.",
+                    f"psql's \\{name[:20]} is not supported here.",
                     "Leave it out, or do the same in SQL.",
                 )
 

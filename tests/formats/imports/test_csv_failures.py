@@ -51,7 +51,7 @@ def test_a_case_that_counts_failures_is_not_better(heading):
 def test_failures_lead_the_answer_and_a_warning_names_their_lines():
     outcome = imported_outcome(read(table("errors", 0, 500)))
     assert outcome.conclusion.startswith("Some of the transactions of new failed.")
-    assert '"errors" tells of failures in lines 5, 6 and 7' in outcome.warnings[0].message
+    assert '"errors" reports failures in lines 5, 6 and 7' in outcome.warnings[0].message
 
 
 @pytest.mark.parametrize("heading", ["std_error", "error_ms", "lock_timeout", "max_errors"])

@@ -51,7 +51,8 @@ def require_tls(session: Session) -> None:
     # The one sign that every version gives.
     if session.value("SELECT current_setting('ssl_ciphers')") == "none":
         raise InputError(
-            "This PostgreSQL was built without TLS, which closes a cluster to other users.",
+            "This PostgreSQL was built without TLS, which is needed to keep other users out of "
+            "the cluster.",
             "Choose a version by its number, or build it with OpenSSL.",
         )
 

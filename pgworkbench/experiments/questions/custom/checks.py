@@ -173,7 +173,7 @@ def _schedule_fault(event: SessionEvent, values: Values) -> tuple[str, str, str]
     seconds = values[controls.DURATION]
     end, hint = (
         f"past the end: a trial lasts {seconds} s",
-        "Give an earlier time, or more duration.",
+        "Give an earlier time, or a longer duration.",
     )
     if event.at >= seconds:
         return "at", f"begins at {event.at:g} s, {end}", hint
@@ -210,7 +210,7 @@ def _check_decide(values: Values) -> None:
     columns = {name.lower() for tree in trees for name in column_names(tree) or ()}
     columns |= {name for probe in values[params.PROBES] for name in probe.columns}
     if wanted in columns:
-        message = f'"{wanted}" cannot decide until it says which way is better.'
+        message = f'"{wanted}" cannot decide until you say whether higher or lower is better.'
         hint = f'Give its probe columns.{wanted}.better = "lower" or "higher".'
     else:
         message, hint = f'decide cannot be "{wanted[:40]}".', suggest(wanted, judged)
@@ -274,7 +274,9 @@ def _check_is_a_query(script: Script) -> None:
     kinds = [("" if each.meta else tree_of(each.text).kind) for each in found]
     if kinds not in (["SelectStmt"], [UNREADABLE.kind]):
         place = script.place(found[-1].line if found else 1)
-        raise InputError("a probe must be one SELECT.", "Give each query a probe.", place=place)
+        raise InputError(
+            "a probe must be one SELECT.", "Give each query a probe of its own.", place=place
+        )
 
 
 @contextmanager

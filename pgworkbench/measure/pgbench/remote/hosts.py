@@ -148,5 +148,5 @@ def _workers(address: str, stack: ExitStack) -> list[Host]:
             "Check its address; for tls://, name your certificates in Dask's own configuration.",
         ) from None
     if not workers:
-        raise InputError(f"The Dask cluster at {address} has no worker.", "Start one.")
+        raise InputError(f"The Dask cluster at {address} has no worker.", "Start a worker.")
     return [_Worker(client, worker, secure and worker.startswith("tls://")) for worker in workers]
