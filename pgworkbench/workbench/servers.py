@@ -1,7 +1,7 @@
 """The saved servers: keeping, importing, testing and reaching them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +72,10 @@ class Servers:
             f"No server is saved under {named}.",
             suggest(name, by_case or saved) or "Add one, or give a connection string.",
         )
+
+    def names_in_use(self) -> set[str]:
+        """The names that a new server cannot have."""
+        return {profile.name for profile in self.all()} | self._sandboxes()
 
     def has_keyring(self) -> bool:
         return self._secrets.has_keyring()
@@ -249,6 +253,15 @@ class Servers:
             known[exactly] = profile.name
             candidates.append(Candidate(profile, password, known=bool(twin)))
         return candidates
+
+
+def proposed_name(options: Mapping[str, str], in_use: Collection[str]) -> str:
+    """A name for a new server: its database's if that is telling and free, or else its address."""
+    database = options.get("dbname", "").strip()
+    taken = {"postgres", *(name.lower() for name in in_use)}
+    if re.fullmatch(r"[\w.-]+", database) and database.lower() not in taken:
+        return database
+    return free_name(conninfo.describe(options), in_use)
 
 
 def _free_name(wanted: str, taken: set[str], sandboxes: set[str]) -> str:

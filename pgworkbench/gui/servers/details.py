@@ -1,12 +1,14 @@
 """One saved server: how it is reached, and what a test found there."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QGridLayout, QLayout
+from PySide6.QtWidgets import QGridLayout, QLayout, QMenu
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.records.servers import PasswordSource, Profile
+from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.servers import PasswordSource, Profile, Target
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -22,6 +24,14 @@ if TYPE_CHECKING:
     from pgworkbench.servers.report import ConnectionReport
 
 _COLUMNS = 3
+_EXPERIMENTS = {
+    "setting-sweep": "Try settings",
+    "query-comparison": "Compare indexes or rewrites",
+    "version-comparison": "Test an upgrade",
+    "migration-check": "Check a migration",
+    "capacity-check": "Check its capacity",
+    "custom": "Build my own experiment",
+}
 _SOURCES = {
     PasswordSource.KEYRING: "In the system keyring",
     PasswordSource.ASK: "Asked for when needed",
@@ -33,7 +43,8 @@ _SOURCES = {
 class ServerDetails(Card):
     """The card that describes one saved server.
 
-    It tests the server itself; the page connects `edit`, `duplicate` and `remove`.
+    It tests the server, and leads on to the Monitor and to experiments. The page connects `edit`,
+    `duplicate` and `remove`.
     """
 
     def __init__(self, context: AppContext) -> None:
@@ -42,16 +53,23 @@ class ServerDetails(Card):
         self._test = Task(self, context, retry=self.run_test)
         self.profile: Profile | None = None
         self.report: ConnectionReport | None = None
+        self._kept: ConnectionReport | None = None
         self.title, self.badge = ElidedLabel(role="heading"), Badge()
         self.test = button("Test", icon="play", on_click=self.run_test)
         self.edit = button("Edit", icon="edit")
         self.duplicate = icon_button("copy", "Duplicate this server")
         self.remove = icon_button("trash", "Remove this server")
+        self.statements = button("Show its worst statements", "primary", "monitor", self._monitor)
+        self.experiment = button("Run an experiment on it", icon="experiments")
+        self.experiment.setMenu(menu := QMenu(self))
+        for experiment, text in _EXPERIMENTS.items():
+            menu.addAction(text, partial(self._open_wizard, experiment))
         self.banner = Banner()
         self._spinner = Spinner()
         self._route, self._found = column(), column(spacing=14)
         actions = (self._spinner, self.test, self.edit, self.duplicate, self.remove)
         self.body.addLayout(row(self.title, self.badge, STRETCH, *actions))
+        self.body.addLayout(row(self.statements, self.experiment, STRETCH))
         content = column(self._route, divider(), self.banner, self._found, STRETCH, spacing=14)
         content.setContentsMargins(0, 6, 4, 4)
         area = scrolled(boxed(content))
@@ -66,10 +84,17 @@ class ServerDetails(Card):
         self.badge.set(profile.label.value, LABEL_TONES[profile.label])
         clear(self._route)
         self._route.addLayout(_facts(_route(profile)))
-        if before is None or _connection(before) != _connection(profile):
+        if self._kept and _connection(self._kept.profile) == _connection(profile):
+            self._tested(self._kept)
+            self._kept = None
+        elif before is None or _connection(before) != _connection(profile):
             self._forget_test()
             hint = "Test it to see its version, the round trip and what this role may do."
             self._found.addWidget(label(hint, "muted"))
+
+    def keep_report(self, report: "ConnectionReport") -> None:
+        """Take the result of a test that was made elsewhere, for when its server is shown."""
+        self._kept = report
 
     def run_test(self) -> None:
         if self.profile is None:
@@ -81,6 +106,15 @@ class ServerDetails(Card):
         self._test.run_job(
             lambda stop, _: bench.servers.test(name, stop), self._tested, self._failed
         )
+
+    def _monitor(self) -> None:
+        if self.profile:
+            self._context.open_monitor(self.profile.name)
+
+    def _open_wizard(self, experiment: str) -> None:
+        if self.profile:
+            targets = (Target("server", self.profile.name),)
+            self._context.open_wizard(Request(experiment, {}, targets))
 
     def _forget_test(self) -> None:
         self._test.abandon()

@@ -1,7 +1,7 @@
 """The fields that describe one server."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from pgworkbench.gui.kit.dialogs import choose_file
 from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.servers import conninfo
+from pgworkbench.workbench.servers import proposed_name
 
 _OPTIONS = ("host", "port", "dbname", "user", "sslrootcert", "sslcert", "sslkey")
 _TYPED = (PasswordSource.KEYRING, PasswordSource.ASK)
@@ -51,8 +52,8 @@ class ServerDraft:
     other_options: str = field(repr=False)
     password: str | None = field(repr=False)
 
-    def finished(self) -> Profile:
-        """The complete profile.
+    def finished(self, names_in_use: Collection[str]) -> Profile:
+        """The complete profile, with a proposed name if none was typed.
 
         Parsing its options takes libpq, so call this off the GUI thread.
         """
@@ -62,7 +63,7 @@ class ServerDraft:
             if password or notices:
                 raise InputError("The other options take only libpq's keywords, and no password.")
             options = others | options
-        name = self.profile.name or conninfo.describe(options)
+        name = self.profile.name or proposed_name(options, names_in_use)
         return replace(self.profile, name=name, options=options)
 
 
@@ -78,6 +79,7 @@ class ServerForm(QTabWidget):
         self.fields: dict[str, QLineEdit] = {}
         self._editing = profile is not None
         self._has_keyring = True
+        self._names_in_use: Collection[str] = ()
         self.label = Segmented(
             {each: each.value.capitalize() for each in ServerLabel}, name="Label"
         )
@@ -95,7 +97,7 @@ class ServerForm(QTabWidget):
         self._guess: ServerLabel | None = None if profile else self.label.value
         for choice in self.label.buttons.values():
             choice.clicked.connect(self._stop_guessing)
-        for key in ("name", "host", "dbname", "other"):
+        for key in ("name", "host", "port", "dbname", "other"):
             self.fields[key].textChanged.connect(self._follow_names)
         if profile:
             self._show(profile)
@@ -140,6 +142,10 @@ class ServerForm(QTabWidget):
             _select(self.source, PasswordSource.ASK)
         self._follow_source()
 
+    def set_names_in_use(self, names: Collection[str]) -> None:
+        self._names_in_use = names
+        self._follow_names()
+
     def _show(self, profile: Profile) -> None:
         for key in ("name", "password_command", "ssh_tunnel", "ssh_machine", "restart_command"):
             self.fields[key].setText(getattr(profile, key))
@@ -149,8 +155,12 @@ class ServerForm(QTabWidget):
         self.fields["password"].setPlaceholderText("Unchanged")
 
     def _follow_names(self) -> None:
+        text = {key: line.text() for key, line in self.fields.items()}
+        address = {key: text[key].strip() for key in ("host", "port", "dbname")}
+        has_address = address["host"] or address["dbname"]
+        name = proposed_name(address, self._names_in_use) if has_address else "Optional"
+        self.fields["name"].setPlaceholderText(name)
         if self.label.value is self._guess:
-            text = {key: line.text() for key, line in self.fields.items()}
             service = re.search(r"\bservice\s*=\s*(\S+)", text["other"])
             self._guess = guess_label(text, text["name"], service[1] if service else "")
             self.label.set_value(self._guess)
@@ -170,10 +180,10 @@ class ServerForm(QTabWidget):
         self._source_note.setText(note)
 
     def _connection(self) -> list[Item]:
-        name = self._text("name", "Name", "Named after its address")
+        name = self._text("name", "Name", "Optional")
         host = self._text("host", "Host", "A name, an address or a socket's folder")
         port = self._text("port", "Port", "5432")
-        database = self._text("dbname", "Database", "As the user's name")
+        database = self._text("dbname", "Database", "The same as the user")
         user = self._text("user", "User", "Your login name")
         source = _captioned("Password source", self.source)
         return [

@@ -70,7 +70,7 @@ class ServersPage(QWidget):
         self._connect()
 
     def add(self) -> None:
-        add_server(self, self._context, lambda profile: self.select(profile.name))
+        add_server(self, self._context, self._saved_one, self.details.keep_report)
 
     def choose_import(self) -> None:
         choose_file(self, "Import servers", "", self.import_file)
@@ -137,9 +137,12 @@ class ServersPage(QWidget):
             self._wanted = self._listed[index].name
             self.details.show_profile(self._listed[index])
 
+    def _saved_one(self, profile: Profile) -> None:
+        self.select(profile.name)
+
     def _edit(self) -> None:
         if profile := self.details.profile:
-            edit_server(self, self._context, profile, lambda saved: self.select(saved.name))
+            edit_server(self, self._context, profile, self._saved_one, self.details.keep_report)
 
     def _duplicate(self) -> None:
         if profile := self.details.profile:

@@ -1,10 +1,12 @@
 import socket
+from urllib.parse import quote, urlencode
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit
 
-from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel
+from pgworkbench.domain.records.servers import PasswordSource, Profile, ServerLabel, Target
+from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.dialogs import Dialog
@@ -63,6 +65,14 @@ def save(bench, context, settle):
     return save
 
 
+@pytest.fixture
+def closed_port():
+    """A port of ours, on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield str(held.getsockname()[1])
+
+
 def shown(parent, kind):
     (dialog,) = [found for found in parent.findChildren(kind) if found.isVisible()]
     return dialog
@@ -99,22 +109,79 @@ def test_a_pasted_string_is_tested_and_saved_with_its_password_hidden(
     assert page.details.badge.property("tone") == "bad"
 
 
-def test_an_error_keeps_the_form_as_it_was(page, press, save, bench, qtbot):
+def test_a_pasted_uri_and_one_click_save_a_server_that_leads_on(
+    page, press, settle, bench, plain_database, qtbot, context
+):
+    options = plain_database.options
+    editor = press(page.add_button, opens=ServerEditor)
+    QApplication.clipboard().setText(
+        f"postgresql://?{urlencode(options)}&password={quote(MARKER_PASSWORD)}"
+    )
+    editor.paste.paste()
+    press(editor.ok)
+    (saved,) = bench.servers.all()
+    assert (saved.name, saved.password_source) == (options["dbname"], PasswordSource.ASK)
+    assert page.details.banner.message.text().startswith("Connected to PostgreSQL 17")
+    assert bench.servers.test(saved.name).capabilities.role == options["user"]
+    with qtbot.waitSignal(context.monitor_wanted) as wanted:
+        page.details.statements.click()
+    assert wanted.args == [saved.name]
+    requests = []
+    context.wizard_wanted.connect(requests.append)
+    for action in page.details.experiment.menu().actions():
+        action.trigger()
+    assert {each.targets for each in requests} == {(Target("server", saved.name),)}
+    assert len({find_experiment(each.experiment).id for each in requests}) == 6
+
+
+def test_a_typed_uri_fills_the_form_and_a_failed_test_loses_nothing(
+    page, press, settle, bench, qtbot, closed_port
+):
+    editor = press(page.add_button, opens=ServerEditor)
+    qtbot.keyClicks(editor.paste, f"postgresql://app:secret@127.0.0.1:{closed_port}/shop")
+    settle()
+    fields = editor.form.fields
+    assert (fields["port"].text(), fields["name"].placeholderText()) == (closed_port, "shop")
+    qtbot.keyClicks(fields["user"], "my_")
+    press(editor.ok)
+    assert (editor.banner.action.text(), bench.servers.all()) == ("Save anyway", [])
+    assert (editor.paste.text(), fields["password"].text()) == ("", "secret")
+    press(editor.banner.action)
+    (saved,) = bench.servers.all()
+    assert (saved.name, saved.options["user"]) == ("shop", "my_app")
+    assert page.details.report is None
+
+
+def test_a_hanging_test_need_not_be_waited_for(page, press, bench, qtbot):
+    editor = press(page.add_button, opens=ServerEditor)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        editor.paste.setText(f"host=127.0.0.1 port={mute.getsockname()[1]} connect_timeout=600")
+        editor.ok.click()
+        qtbot.waitUntil(editor.banner.action.isVisible, timeout=60_000)
+        press(editor.banner.action)
+    assert len(bench.servers.all()) == 1
+
+
+def test_an_error_keeps_the_form_as_it_was(page, press, save, qtbot, closed_port):
     save("taken", {"host": "127.0.0.1"})
     editor = press(page.add_button, opens=ServerEditor)
     assert editor.form.source.currentData() == PasswordSource.ASK  # There is no keyring.
     fields = editor.form.fields
-    for key, text in {"name": "taken", "host": "127.0.0.1", "port": "99999"}.items():
+    typed = {"name": "taken", "host": "127.0.0.1", "port": "99999", "dbname": "taken"}
+    for key, text in typed.items():
         qtbot.keyClicks(fields[key], text)
     press(editor.ok)
     assert "port must be a number" in editor.banner.message.text()
-    fields["port"].setText("6000")
+    assert editor.banner.action.isHidden()
+    fields["port"].setText(closed_port)
     press(editor.ok)
+    press(editor.banner.action)
     assert "already saved" in editor.banner.message.text()
     fields["name"].clear()
     press(editor.ok)
-    assert names(page) == ["127.0.0.1:6000", "taken"]
-    assert page.details.title.text() == "127.0.0.1:6000"
+    press(editor.banner.action)
+    assert names(page) == [f"127.0.0.1:{closed_port}/taken", "taken"]
+    assert page.details.title.text() == names(page)[0]
 
 
 def test_a_test_asks_for_the_password_and_then_shows_the_grants(page, press, save, plain_database):
@@ -144,13 +211,16 @@ def test_a_password_that_was_asked_for_can_go_to_the_keyring(
     assert page.details.report is not None
 
 
-def test_editing_changes_only_what_was_touched(page, press, save, settle, bench, certificates):
+def test_editing_changes_only_what_was_touched(page, press, save, bench, certificates, closed_port):
     options = {"host": "127.0.0.1", "dbname": " a b", "sslmode": "verify-ca", "options": "-c a='1'"}
-    extras = {"ssh_tunnel": "me@jump:2222", "ssh_machine": "db", "restart_command": "true"}
-    token = {"password_source": PasswordSource.COMMAND, "password_command": "cat token"}
+    options["port"], jump = closed_port, f"me@127.0.0.1:{closed_port}"
+    extras = {"ssh_tunnel": jump, "ssh_machine": jump, "restart_command": "true"}
+    token = {"password_source": PasswordSource.COMMAND, "password_command": "echo token"}
     save("old", options, label=ServerLabel.TEST, **extras, **token)
     editor = press(page.details.edit, opens=ServerEditor)
     editor.form.fields["name"].setText("new")
+    press(editor.ok)  # A new name needs no test.
+    editor = press(page.details.edit, opens=ServerEditor)
     editor.form.setCurrentIndex(1)
     (browse,) = [
         button
@@ -161,6 +231,7 @@ def test_editing_changes_only_what_was_touched(page, press, save, settle, bench,
     chooser.findChild(QLineEdit, "fileNameEdit").setText(certificates.root)
     chooser.accept()
     press(editor.ok)
+    press(editor.banner.action)
     options["sslrootcert"] = certificates.root
     assert bench.servers.all() == [
         Profile(name="new", options=options, label=ServerLabel.TEST, **extras, **token)
