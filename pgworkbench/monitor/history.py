@@ -8,13 +8,14 @@ from itertools import groupby
 import numpy as np
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.records.series import Mark, MarkKind, Series
+from pgworkbench.domain.records.series import Floats, Mark, MarkKind, Series
 from pgworkbench.monitor.observer import Poll
 from pgworkbench.monitor.pooler import Pool, Traffic
-from pgworkbench.monitor.statements import CountedStatement, StatementUsage, summed
+from pgworkbench.monitor.statements import CountedStatement, StatementUsage, summed, trends
 from pgworkbench.monitor.storage import Catalog, Relation
 
 KEPT_SECONDS = 3600
+_TREND_POINTS = 30
 _LOST = "no connection"
 
 
@@ -29,6 +30,12 @@ class MonitorSummary:
     marks: tuple[Mark, ...]
     statements: list[CountedStatement]
     seconds: float | None
+    totals: list[CountedStatement]
+    # By query id, the milliseconds spent per second, over the last `trend_seconds`.
+    trends: dict[int, Floats]
+    trend_seconds: float
+    # The query ids of commands, and of queries whose tables were gone when they were first seen.
+    unrepeatable: frozenset[int]
     # The mean number of active sessions, by what they waited for.
     waits: list[tuple[str, float]]
     relations: list[Relation]
@@ -61,6 +68,7 @@ class History:
         self._marks: deque[Mark] = deque()
         self._latest = Poll()
         self._texts: dict[int, str] = {}
+        self._unrepeatable = frozenset[int]()
         self._piece = 0
         self._counted_at = 0.0
         self._lost_at: float | None = None
@@ -75,6 +83,7 @@ class History:
         if poll.totals is not None:
             self._counted_at = at
         self._texts |= poll.texts
+        self._unrepeatable = self._unrepeatable.difference(poll.texts) | poll.unrepeatable
         read = {name: value for name, value in vars(poll).items() if value is not None}
         read["problems"] = self._latest.problems | poll.problems
         self._latest = replace(self._latest, **read)
@@ -88,9 +97,9 @@ class History:
         latest = self._latest
         since = self._moments[-1].at - window if window and self._moments else -math.inf
         chosen = [(end - start, usage) for start, end, usage in self._usages if end > since]
-        usages = [usage for _, usage in chosen]
-        if window is None:
-            usages = [latest.totals] if latest.totals else []
+        roles, covered = latest.roles or {}, sum(seconds for seconds, _ in chosen)
+        totals = summed([latest.totals] if latest.totals else [], self._texts, roles)
+        recent = (usage for _, usage in chosen)
         seen = [each.waits for each in self._moments if each.at > since and each.waits is not None]
         waits = Counter[str]()
         for each in seen:
@@ -98,8 +107,12 @@ class History:
         return MonitorSummary(
             series=self._series(),
             marks=tuple(self._marks),
-            statements=summed(usages, self._texts),
-            seconds=None if window is None else sum(seconds for seconds, _ in chosen),
+            statements=totals if window is None else summed(recent, self._texts, roles),
+            seconds=None if window is None else covered,
+            totals=totals,
+            trends=trends(chosen, _TREND_POINTS),
+            trend_seconds=covered,
+            unrepeatable=self._unrepeatable,
             waits=[(name, count / len(seen)) for name, count in waits.most_common()],
             relations=latest.relations or [],
             catalogs=latest.catalogs or [],
@@ -131,3 +144,4 @@ class History:
             ids = [self._latest.totals.ids, *(usage.ids for _, _, usage in self._usages)]
             used = set(np.unique(np.concatenate(ids)).tolist())
             self._texts = {key: text for key, text in self._texts.items() if key in used}
+            self._unrepeatable &= used

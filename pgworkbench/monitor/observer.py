@@ -30,6 +30,7 @@ from pgworkbench.monitor.statements import (
     read_counters,
     read_texts,
     texts_in_sessions,
+    unrepeatable,
     usage_of,
 )
 from pgworkbench.monitor.storage import Catalog, Relation, read_catalogs, read_relations
@@ -57,6 +58,9 @@ class Poll:
     usage: StatementUsage | None = None
     totals: StatementUsage | None = None
     texts: dict[int, str] = field(default_factory=dict)
+    # Of the statements in `texts`.
+    unrepeatable: set[int] = field(default_factory=set)
+    roles: dict[int, tuple[str, ...]] | None = None
     relations: list[Relation] | None = None
     catalogs: list[Catalog] | None = None
     pools: list[Pool] | None = None
@@ -203,13 +207,15 @@ class Observer:
         earlier = self._counters
         now = self._counters = read_counters(server, reader)
         totals = now.since(None)
-        poll.totals = usage_of(totals)
+        poll.totals, poll.roles = usage_of(totals), now.roles()
         poll.usage = usage_of(now.since(earlier)) if earlier else None
         new = totals.keys() - self._texts
         with self._part(poll, TEXTS):
             poll.texts = read_texts(server, reader, new)
         if poll.problems[TEXTS]:
             poll.texts = texts_in_sessions(server, reader, new)
+        with suppress(QueryError):
+            poll.unrepeatable = unrepeatable(server, poll.texts)
         self._texts = (self._texts & totals.keys()) | set(poll.texts)
 
     def _read_console(self, console: Connection, poll: Poll) -> None:

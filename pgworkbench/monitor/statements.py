@@ -1,9 +1,11 @@
 """The statements that are a database's own work, as the Monitor and the wizard list them."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +16,17 @@ from pgworkbench.domain.records.series import Floats
 from pgworkbench.measure.statements.names import tree_of_entry
 from pgworkbench.measure.statements.origins import SCRATCH_PREFIX, Origins
 from pgworkbench.measure.statements.read_only_session import SIGNATURE, rows
+from pgworkbench.measure.statements.respelling import respelt
 from pgworkbench.measure.statements.stat_statements import (
     StatementCounters,
     StatementFigures,
     StatStatements,
 )
 from pgworkbench.servers.login import Connection
-from pgworkbench.sql.literals import without_values
+from pgworkbench.sql.literals import without_comments, without_values
 from pgworkbench.sql.parser import Node, parse
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.splitter import tokens
 from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
 from pgworkbench.sql.subjects import is_about_nothing, is_about_the_server
 
@@ -34,6 +38,7 @@ WHERE datid = %s::oid AND query_id IS NOT NULL
   AND octet_length(query) + 4 < pg_size_bytes(current_setting('track_activity_query_size'))
 """
 _NOT_WORK = SESSION_COMMANDS | {"ConstraintsSetStmt"}
+_LONGEST_HEAD, _LONGEST_GIST = 36, 300
 
 
 class Order(StrEnum):
@@ -55,6 +60,8 @@ class CountedStatement:
     total_ms: float
     rows: int
     io_bytes: int
+    # Every role that has run it since the server's statistics began.
+    roles: tuple[str, ...] = ()
 
     @property
     def mean_ms(self) -> float:
@@ -115,16 +122,16 @@ def texts_in_sessions(
     return {}
 
 
-def repeatable(
-    connection: Connection, statements: Iterable[CountedStatement]
-) -> list[CountedStatement]:
-    """The statements that could be a workload: queries whose tables are still there."""
-    trees = {each: tree_of_entry(each.text) for each in statements}
+def unrepeatable(connection: Connection, texts: Mapping[int, str]) -> set[int]:
+    """The query ids of the statements that could not be a workload."""
+    trees = {key: tree_of_entry(text) for key, text in texts.items() if text}
     origins = Origins(connection, trees.values())
-    return [each for each, tree in trees.items() if origins.can_run_again(tree)]
+    return {key for key, tree in trees.items() if not origins.can_run_again(tree)}
 
 
-def summed(usages: Iterable[StatementUsage], texts: Mapping[int, str]) -> list[CountedStatement]:
+def summed(
+    usages: Iterable[StatementUsage], texts: Mapping[int, str], roles: Mapping[int, tuple[str, ...]]
+) -> list[CountedStatement]:
     """Add up the usages by query id.
 
     A statement that `texts` lacks is listed without a text; one whose text is empty is left out.
@@ -135,10 +142,30 @@ def summed(usages: Iterable[StatementUsage], texts: Mapping[int, str]) -> list[C
     figures = np.concatenate([part.figures for part in parts])
     sums = (np.bincount(places, column, len(ids)).tolist() for column in figures.T)
     return [
-        CountedStatement(queryid, texts.get(queryid, ""), int(calls), total, int(count), int(moved))
-        for queryid, calls, total, count, moved in zip(ids.tolist(), *sums, strict=True)
-        if texts.get(queryid) != ""
+        CountedStatement(
+            key, texts.get(key, ""), int(calls), total, int(count), int(moved), roles.get(key, ())
+        )
+        for key, calls, total, count, moved in zip(ids.tolist(), *sums, strict=True)
+        if texts.get(key) != ""
     ]
+
+
+def trends(readings: Sequence[tuple[float, StatementUsage]], points: int) -> dict[int, Floats]:
+    """Each query id's milliseconds per second, in up to `points` stretches of the readings.
+
+    A reading comes with the seconds that it covers.
+    """
+    if not readings:
+        return {}
+    points = min(points, len(readings))
+    stretches = np.arange(len(readings)) * points // len(readings)
+    seconds = np.bincount(stretches, [covered for covered, _ in readings])
+    usages = [usage for _, usage in readings]
+    ids, places = np.unique(np.concatenate([each.ids for each in usages]), return_inverse=True)
+    cells = places * points + np.repeat(stretches, [len(each.ids) for each in usages])
+    spent = np.concatenate([each.figures[:, 1] for each in usages])
+    rates = np.bincount(cells, spent, len(ids) * points).reshape(-1, points) / seconds
+    return dict(zip(ids.tolist(), rates, strict=True))
 
 
 def ranked(
@@ -152,7 +179,27 @@ def labels(texts: Iterable[str], tail: int | None = None) -> list[str]:
     return told_apart([text or NO_TEXT for text in texts], tail)
 
 
-def _listed(connection: Connection, texts: Mapping[int, str]) -> dict[int, str]:
+def gist(text: str) -> str:
+    """A statement on one line, shortened so that its tables and conditions are in sight.
+
+    A long select list becomes `…`, and the columns of the first table lose that table's name.
+    """
+    line = " ".join(without_comments(text).split())
+    depth = 0
+    for token, following in pairwise(tokens(line)):
+        depth += {"(": 1, ")": -1}.get(token.text, 0)
+        if not depth and token.kind == "word" and token.name in ("from", "update"):
+            head, end = line[: token.start], following.start + len(following.text)
+            if head[:7].lower() == "select " and len(head) > _LONGEST_HEAD:
+                head = f"{head[:6]} … "
+            rest = re.sub(rf"(?<=[ (]){re.escape(following.text)}\.", "", line[end:])
+            line = head + line[token.start : end] + rest
+            break
+    return line[:_LONGEST_GIST] or NO_TEXT
+
+
+def _listed(connection: Connection, entries: Mapping[int, str]) -> dict[int, str]:
+    texts = {key: respelt(text, connection.info.server_version) for key, text in entries.items()}
     trees = {key: tree_of_entry(text) for key, text in texts.items()}
     work = {key: tree for key, tree in trees.items() if _is_work(texts[key], tree)}
     origins = Origins(connection, work.values())

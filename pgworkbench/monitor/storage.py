@@ -3,32 +3,47 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from pgworkbench.domain.units import plural
 from pgworkbench.measure.statements.read_only_session import NamedRow, rows, unless_locked
 from pgworkbench.monitor.locks import locked_relations
 from pgworkbench.monitor.sizes import MeasuredSize, Sizes, total
 from pgworkbench.servers.login import Connection
 
+# A partition counts in the table or index at its root. An index that only one partition has counts,
+# with all such, in a row of its table's: that row's `whole` is the table, and yet it `is_index`.
 # The planner's figure picks which are measured when there are thousands.
 _RELATIONS = """
-WITH candidate AS (
-    SELECT c.oid, c.relname, c.relkind, c.reltoastrelid, n.nspname,
-           t.oid AS owner, t.relname AS owner_name
+WITH RECURSIVE rooted AS (
+    SELECT oid, oid AS root FROM pg_class WHERE relkind IN ('p', 'I') AND NOT relispartition
+    UNION ALL
+    SELECT inhrelid, root FROM pg_inherits JOIN rooted ON inhparent = rooted.oid
+), member AS (
+    SELECT c.oid, c.reltoastrelid, c.relkind = 'i' AS is_index,
+           c.relpages::bigint + coalesce(toast.relpages, 0) AS pages,
+           coalesce(own.root, tables.root, c.oid) AS whole,
+           coalesce(tables.root, i.indrelid, c.oid) AS owner
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
     LEFT JOIN pg_index i ON i.indexrelid = c.oid
-    JOIN pg_class t ON t.oid = coalesce(i.indrelid, c.oid)
+    LEFT JOIN rooted own ON own.oid = c.oid
+    LEFT JOIN rooted tables ON tables.oid = coalesce(i.indrelid, c.oid)
     WHERE c.relkind IN ('r', 'm', 'i') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-    ORDER BY c.relpages::bigint + coalesce(toast.relpages, 0) DESC, c.oid LIMIT 2000
-), toast_index AS (
-    SELECT indrelid, array_agg(indexrelid) AS oids FROM pg_index
-    WHERE indrelid IN (SELECT reltoastrelid FROM candidate) GROUP BY indrelid
+), candidate AS (
+    SELECT whole, owner, is_index, count(*) FILTER (WHERE oid <> whole) AS partitions,
+           array_agg(oid) AS oids, array_remove(array_agg(reltoastrelid), 0::oid) AS toasts
+    FROM member GROUP BY whole, owner, is_index ORDER BY sum(pages) DESC, whole LIMIT 2000
 )
-SELECT quote_ident(nspname) || '.' || quote_ident(relname) AS name,
-       quote_ident(nspname) || '.' || quote_ident(owner_name) AS "table",
-       relkind = 'i' AS is_index, owner,
-       array_remove(ARRAY[oid, reltoastrelid], 0::oid) || toast_index.oids AS parts
-FROM candidate LEFT JOIN toast_index ON indrelid = reltoastrelid ORDER BY oid
+SELECT quote_ident(n.nspname) || '.' || quote_ident(c.relname)
+       || CASE WHEN is_index AND whole = owner THEN ' (partition indexes)' ELSE '' END AS name,
+       quote_ident(tn.nspname) || '.' || quote_ident(t.relname) AS "table", is_index, owner,
+       CASE WHEN is_index AND whole = owner THEN 0 ELSE partitions END AS partitions,
+       oids || toasts || ARRAY(SELECT indexrelid FROM unnest(toasts) AS toast
+                               JOIN pg_index ON indrelid = toast) AS parts
+FROM candidate
+JOIN pg_class c ON c.oid = whole JOIN pg_namespace n ON n.oid = c.relnamespace
+JOIN pg_class t ON t.oid = owner JOIN pg_namespace tn ON tn.oid = t.relnamespace
+ORDER BY whole, is_index
 """
 _WITH_JSONB = """
 SELECT DISTINCT attrelid FROM pg_attribute
@@ -55,7 +70,7 @@ _WHOLE = "SELECT pg_total_relation_size(%s::oid) AS size"
 
 @dataclass(frozen=True)
 class Relation:
-    """A table or an index, with its size, which includes TOAST.
+    """A table or an index, with its size, which includes TOAST and any partitions.
 
     Names are quoted identifiers. `table` is the relation itself, or an index's table.
     """
@@ -65,6 +80,12 @@ class Relation:
     is_index: bool
     size: MeasuredSize
     has_jsonb: bool
+    partitions: int = 0
+
+    @property
+    def kind(self) -> str:
+        kind = "index" if self.is_index else "table"
+        return f"{kind}, {plural(self.partitions, 'partition')}" if self.partitions else kind
 
 
 @dataclass(frozen=True)
@@ -97,7 +118,12 @@ def read_relations(connection: Connection, sizes: Sizes, limit: int = 60) -> lis
     with_jsonb = {row["attrelid"] for row in rows(connection, _WITH_JSONB, owners)}
     return [
         Relation(
-            row["name"], row["table"], row["is_index"], row["size"], row["owner"] in with_jsonb
+            row["name"],
+            row["table"],
+            row["is_index"],
+            row["size"],
+            row["owner"] in with_jsonb,
+            row["partitions"],
         )
         for row in listed
     ]

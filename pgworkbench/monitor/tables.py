@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Table
+from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Quantity, Table
 from pgworkbench.domain.units import Unit
 from pgworkbench.monitor.pooler import Pool, Traffic
 from pgworkbench.monitor.statements import CountedStatement, labels
@@ -20,16 +20,6 @@ _STATEMENT_COLUMNS = (
 )
 
 
-def statements_table(statements: Sequence[CountedStatement], all_ms: float) -> Table:
-    """Statements by their query ids. `all_ms` is the time of all that were seen."""
-    names = labels(each.text for each in statements)
-    rows = (
-        (each.queryid, (name, *_figures(each, all_ms), str(each.queryid)))
-        for name, each in zip(names, statements, strict=True)
-    )
-    return Table.keyed("Top statements", (*_STATEMENT_COLUMNS, "Query id"), rows)
-
-
 def stored_statements_table(statements: Sequence[CountedStatement], all_ms: float) -> Table:
     """Statements without comments or query ids: a command's id is a hash of its values too."""
     texts = [" ".join(without_comments(each.text).split()) for each in statements]
@@ -43,7 +33,7 @@ def stored_statements_table(statements: Sequence[CountedStatement], all_ms: floa
 
 def waits_table(waits: Sequence[tuple[str, float]]) -> Table:
     whole = sum(mean for _, mean in waits)
-    rows = ((name, (name, mean, share(mean, whole))) for name, mean in waits)
+    rows = ((name, (name, rounded(mean), share(mean, whole))) for name, mean in waits)
     columns = (
         "Waiting for",
         Column("Sessions, on average", Unit.COUNT),
@@ -53,10 +43,7 @@ def waits_table(waits: Sequence[tuple[str, float]]) -> Table:
 
 
 def relations_table(relations: Sequence[Relation]) -> Table:
-    rows = (
-        (each.name, (each.name, "index" if each.is_index else "table", each.size.cell))
-        for each in relations
-    )
+    rows = ((each.name, (each.name, each.kind, each.size.cell)) for each in relations)
     columns = ("Name", "Kind", Column("Size", Unit.BYTES))
     return Table.keyed("Biggest tables and indexes", columns, rows)
 
@@ -127,6 +114,11 @@ def traffic_table(traffic: Sequence[Traffic]) -> Table:
 def share(part: float, whole: float) -> float | str:
     """A percentage, to a tenth; a dash where there is no whole."""
     return round(100 * part / whole, 1) if whole else _NONE
+
+
+def rounded(mean: float) -> Cell:
+    """A mean of whole things, such as sessions or rows, to a hundredth."""
+    return Quantity(0.01, prefix="< ") if 0 < mean < 0.01 else round(mean, 2)
 
 
 def _figures(statement: CountedStatement, all_ms: float) -> tuple[Cell, ...]:

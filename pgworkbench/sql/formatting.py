@@ -39,8 +39,8 @@ class _Piece:
         return self.text.startswith("--") or self.text == ";"
 
 
-def formatted(sql: str) -> str:
-    """The SQL with each clause on a line of its own, and long lists wrapped.
+def formatted(sql: str, width: int = _WIDTH) -> str:
+    """The SQL with each clause on a line of its own, and long lists wrapped at `width`.
 
     The text need not parse. It comes back unchanged if its author has laid it out, if it has a
     backslash command, or if PostgreSQL would not read the same tokens afterwards.
@@ -53,7 +53,7 @@ def formatted(sql: str) -> str:
         return sql
     if (pieces := _nested(tokens)) is None:
         return sql
-    page = _Page()
+    page = _Page(width)
     page.query(pieces, 0)
     laid_out = "\n".join(page.lines)
     same = [token.text for token in scan(laid_out) or ()] == [token.text for token in tokens]
@@ -63,7 +63,8 @@ def formatted(sql: str) -> str:
 class _Page:
     """The lines written so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
+        self._width = width
         self.lines = [""]
         self._line_is_closed = False
 
@@ -103,7 +104,8 @@ class _Page:
         self._piece(closing, margin)
 
     def _fits(self, pieces: Sequence[_Piece]) -> bool:
-        return len(self.lines[-1]) + sum(len(each.text) + each.spaced for each in pieces) <= _WIDTH
+        length = sum(len(each.text) + each.spaced for each in pieces)
+        return len(self.lines[-1]) + length <= self._width
 
     def _write(self, text: str, *, spaced: bool) -> None:
         self.lines[-1] += f" {text}" if spaced and self.lines[-1].strip(" ") else text

@@ -11,6 +11,7 @@ from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, Wor
 from pgworkbench.domain.stop import Stop
 from pgworkbench.library.library import Library
 from pgworkbench.measure.statements import stat_statements
+from pgworkbench.measure.statements.generic_plan import generic_plan
 from pgworkbench.measure.statements.read_only_session import first_line, reading
 from pgworkbench.monitor.history import KEPT_SECONDS, History
 from pgworkbench.monitor.observer import APPLICATION, Observer
@@ -21,8 +22,8 @@ from pgworkbench.monitor.statements import (
     ranked,
     read_counters,
     read_texts,
-    repeatable,
     summed,
+    unrepeatable,
     usage_of,
 )
 from pgworkbench.servers.endpoint import Endpoint
@@ -62,6 +63,16 @@ class Recording:
         """
         with self._lock:
             return MonitorReport(self._subject, self._history.findings(window), self._trouble)
+
+    def plan(self, statement: CountedStatement, stop: Stop | None = None) -> str:
+        """A statement's generic plan, as EXPLAIN prints it. The statement is not run.
+
+        It takes a connection of its own, so that the polls go on meanwhile.
+        """
+        if not self.running:
+            raise InputError("The Monitor has stopped.", "Press Start to see plans.")
+        with self._endpoint.connect(application_name=APPLICATION, stop=stop) as connection:
+            return generic_plan(connection, statement.text)
 
     def stop(self, wait: float = 0) -> None:
         """Stop polling. What was recorded can still be read and saved."""
@@ -140,9 +151,13 @@ class Monitor:
                 reading(connection),
             ):
                 reader = stat_statements.find(connection)
-                totals = read_counters(connection, reader).since(None)
-                found = summed([usage_of(totals)], read_texts(connection, reader, totals))
-                return ranked(repeatable(connection, found), order, limit)
+                counters = read_counters(connection, reader)
+                totals = counters.since(None)
+                texts = read_texts(connection, reader, totals)
+                left_out = unrepeatable(connection, texts)
+                found = summed([usage_of(totals)], texts, counters.roles())
+                kept = (each for each in found if each.text and each.queryid not in left_out)
+                return ranked(kept, order, limit)
         except psycopg.Error as error:
             raise InputError(
                 "The statements could not be read.",

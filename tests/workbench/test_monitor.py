@@ -6,7 +6,7 @@ import pytest
 
 from pgworkbench.domain.errors import PasswordNeeded
 from pgworkbench.domain.records.servers import Target
-from pgworkbench.monitor.tables import statements_table
+from pgworkbench.monitor.statements import labels
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, run_experiment, stored_bytes
 from tests.support.monitored import LOOKUP, ORM, PRELOADED, SHOP, eventually, look_up
@@ -51,18 +51,18 @@ def test_statements_that_begin_alike_are_told_apart_also_when_saved(bench, start
     shop.run(f"{ORM}id = 1; {ORM}pg_sleep(0.05) IS NOT NULL /* for Zebra */")
     eventually(lambda: len(recording.report().top()) == 2)
     report = recording.report()
-    shown = statements_table(sorted(report.top(), key=lambda each: each.text), 1).rows
-    assert [row[0] for row in shown] == [
+    shown = labels(sorted(each.text for each in report.top()))
+    assert shown == [
         "SELECT tag.id … WHERE id = $1",
         "SELECT tag.id … WHERE pg_sleep($1) IS NOT NULL /* for Zebra */",
     ]
     outcome = bench.runs.get(bench.monitor.save(recording)).outcome
-    expected = {shown[0][0]: "id = $1", shown[1][0][:-16]: "pg_sleep($1) IS NOT NULL"}
+    expected = {shown[0]: "id = $1", shown[1][:-16]: "pg_sleep($1) IS NOT NULL"}
     assert {row[0]: row[-1].removeprefix(ORM) for row in outcome.tables[0].rows} == expected
     assert set(next(c for c in outcome.charts if c.name == "statements").categories) == set(
         expected
     )
-    assert shown[0][-1].encode() not in stored_bytes(bench)
+    assert str(report.top()[0].queryid).encode() not in stored_bytes(bench)
 
 
 def test_stop_leaves_no_session_and_no_thread(start, shop):

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QComboBox, QTabWidget
 
 from pgworkbench.gui.kit.layout import boxed, row
 from pgworkbench.gui.monitor import tabs
+from pgworkbench.gui.monitor.statements_tab import WorstStatementsTab
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.monitor.report import MonitorReport
 from pgworkbench.workbench.monitor import Recording
@@ -18,6 +19,9 @@ _WINDOWS = {
     "All time": None,
 }
 _REFRESH_MS = 1000
+# The server's totals are shown until so much is recorded: a few seconds miss the rarer statements.
+_TELLING_SECONDS = 60
+_AT_FIRST, _LATER = "All time", "Last 5 minutes"
 
 
 class Dashboard(QTabWidget):
@@ -32,7 +36,7 @@ class Dashboard(QTabWidget):
     def __init__(self, recording: Recording) -> None:
         super().__init__()
         self.recording = recording
-        self.activity, self.statements = tabs.ActivityTab(), tabs.StatementsTab()
+        self.activity, self.statements = tabs.ActivityTab(), WorstStatementsTab(recording)
         self.waits, self.tables = tabs.WaitsTab(), tabs.TablesTab()
         self.catalog, self.pooler = tabs.CatalogTab(), tabs.PoolerTab()
         self._tabs = (
@@ -49,7 +53,8 @@ class Dashboard(QTabWidget):
         self.period = QComboBox()
         self.period.setAccessibleName("Window of time")
         self.period.addItems(list(_WINDOWS))
-        self.period.setCurrentIndex(1)
+        self.period.setCurrentText(_AT_FIRST)
+        self._period_is_settled = False
         policy = self.period.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.period.setSizePolicy(policy)
@@ -60,6 +65,7 @@ class Dashboard(QTabWidget):
         self._timer.timeout.connect(self._tick)
         self._timer.start()
         self.period.currentIndexChanged.connect(self.refresh)
+        self.period.activated.connect(self._period_chosen)
         self.currentChanged.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -80,3 +86,16 @@ class Dashboard(QTabWidget):
     def _show(self, report: MonitorReport) -> None:
         self._tabs[self.currentIndex()].show_report(report)
         self.reported.emit(report)
+        findings = report.findings
+        is_telling = findings.trend_seconds >= _TELLING_SECONDS and any(
+            each.queryid in findings.trends for each in findings.statements
+        )
+        # The figures of ticked statements must not change their meaning under the user's hand.
+        if is_telling and not (self._period_is_settled or self.statements.model.picked):
+            self._period_is_settled = True
+            self.period.setCurrentText(_LATER)
+
+    def _period_chosen(self) -> None:
+        self._period_is_settled = True
+        self.statements.rank_next_report()
+        self.refresh()

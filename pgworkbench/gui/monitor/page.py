@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
@@ -16,11 +16,13 @@ from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Badge, Banner, Spinner, Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, column
 from pgworkbench.gui.kit.surfaces import EmptyState, PageHeader
+from pgworkbench.gui.servers.editor import add_server
 from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
     from pgworkbench.gui.monitor.dashboard import Dashboard
     from pgworkbench.monitor.report import MonitorReport
+    from pgworkbench.monitor.statements import CountedStatement
     from pgworkbench.workbench.monitor import Recording
 
 _SUBTITLE = "Find what is worth an experiment"
@@ -36,6 +38,7 @@ class MonitorPage(QWidget):
         # Whether the user wants it to run: from Start until Stop or a refusal.
         self._is_started = False
         self._watched = ""
+        self._opens_at_statements = False
         self._servers, self._starting = Task(self), Task(self, context, retry=self.start)
         self.picker = QComboBox()
         self.picker.setAccessibleName("Server")
@@ -53,27 +56,48 @@ class MonitorPage(QWidget):
             "Pick a server and press Start for its load, waits, costliest statements and biggest "
             "tables. The Monitor only reads, and keeps the last hour.",
         )
-        add = button("Add a server", "primary", "plus", lambda: context.open_page("servers"))
+        add = button("Add a server", "primary", "plus", self._add_server)
         self.no_servers = EmptyState(
             "servers", "No servers yet", "Save a connection, then watch it here.", [add]
         )
         self._stack = QStackedWidget()
-        self._stack.addWidget(self._idle)
-        self._stack.addWidget(self.no_servers)
+        self._connecting = EmptyState("monitor", "")
+        for state in (self._idle, self.no_servers, self._connecting):
+            self._stack.addWidget(state)
         self.setLayout(column(self._header, self.banner, (self._stack, 1), margins=PAGE_MARGINS))
         context.servers_changed.connect(self._load_servers)
+        self._load_servers()
         self._show_state()
+
+    def watch(self, server: str) -> None:
+        """Record a saved server, and show its statements, the worst first.
+
+        A recording of that server that is running goes on.
+        """
+        if self.dashboard is not None and self._recording() and self._watched == server:
+            self.dashboard.setCurrentWidget(self.dashboard.statements)
+            self.dashboard.statements.rank_next_report()
+            return
+        self.stop()
+        # A list that is on its way may be older than this server.
+        self._load_servers()
+        if self.picker.findText(server) < 0:
+            self.picker.addItem(server)
+        self.picker.setCurrentText(server)
+        self._opens_at_statements = True
+        self.start()
 
     def start(self) -> None:
         bench, name, interval = self._context.bench, self.picker.currentText(), self._interval
         self._is_started = True
         self.banner.hide()
-        self._show_state()
+        self._connecting.title.setText(f"Connecting to {name}…")
         self._starting.run_job(
             lambda stop, _: bench.monitor.start(name, interval=interval, stop=stop),
             lambda recording: self._started(name, recording),
             self._refused,
         )
+        self._show_state()
 
     def stop(self) -> None:
         self._starting.abandon()
@@ -97,6 +121,9 @@ class MonitorPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._load_servers()
 
+    def _add_server(self) -> None:
+        add_server(self, self._context, lambda profile: self.watch(profile.name))
+
     def _load_servers(self) -> None:
         bench = self._context.bench
         self._servers.run(lambda: bench.servers.all(), self._list, self.banner.show_error)
@@ -108,8 +135,6 @@ class MonitorPage(QWidget):
         self.picker.clear()
         self.picker.addItems(names)
         self.picker.setCurrentIndex(names.index(chosen) if chosen in names else 0)
-        if self.dashboard is None:
-            self._stack.setCurrentWidget(self._idle if names else self.no_servers)
         self._show_state()
 
     def _started(self, name: str, recording: Recording) -> None:
@@ -120,7 +145,11 @@ class MonitorPage(QWidget):
         self._watched, self.dashboard = name, Dashboard(recording)
         self.dashboard.reported.connect(self._reported)
         self.dashboard.wanted.connect(self._open_wizard)
-        self._stack.setCurrentIndex(self._stack.addWidget(self.dashboard))
+        self.dashboard.statements.picked.connect(self._test_statements)
+        if self._opens_at_statements:
+            self.dashboard.setCurrentWidget(self.dashboard.statements)
+        self._opens_at_statements = False
+        self._stack.addWidget(self.dashboard)
         self._show_state()
 
     def _refused(self, error: WorkbenchError) -> None:
@@ -159,12 +188,22 @@ class MonitorPage(QWidget):
         self._spinner.setVisible(started and not live)
         self._state.setVisible(self.dashboard is not None)
         self._state.set("live" if live else "stopped", "good" if live else "neutral")
+        if self._starting.busy:
+            self._stack.setCurrentWidget(self._connecting)
+        elif self.dashboard is not None:
+            self._stack.setCurrentWidget(self.dashboard)
+        else:
+            has_none = not (self.picker.count() or self._servers.busy)
+            self._stack.setCurrentWidget(self.no_servers if has_none else self._idle)
         if focused:
             (self.stop_button if started else self.start_button).setFocus()
 
     def _saved(self, run_id: int) -> None:
         self._context.library_changed.emit()
         Toast(self, "Saved to the library.", ("Open", lambda: self._context.open_run(run_id)))
+
+    def _test_statements(self, statements: Sequence[CountedStatement], experiment: str) -> None:
+        self._context.test_statements(self._watched, statements, experiment)
 
     def _open_wizard(self, experiment: str, values: Mapping[str, object]) -> None:
         targets = (Target("server", self._watched),)

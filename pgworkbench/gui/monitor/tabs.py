@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import Unit, format_value
-from pgworkbench.gui.kit.code import CodeView
-from pgworkbench.gui.kit.controls import Segmented, button
+from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Banner
-from pgworkbench.gui.kit.layout import STRETCH, Item, column, row
+from pgworkbench.gui.kit.layout import Item, column, row
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import ElidedLabel, label
@@ -24,24 +22,20 @@ from pgworkbench.monitor.observer import (
     CATALOG,
     POOLER,
     SIZE,
-    STATEMENTS,
     TABLES,
     TRANSACTIONS,
 )
 from pgworkbench.monitor.report import locked_sizes
-from pgworkbench.monitor.statements import Order
 from pgworkbench.monitor.tables import (
     catalogs_table,
     pools_table,
     relations_table,
-    statements_table,
     traffic_table,
     waits_table,
 )
 
 if TYPE_CHECKING:
     from pgworkbench.monitor.report import MonitorReport
-    from pgworkbench.monitor.statements import CountedStatement
     from pgworkbench.monitor.storage import Relation
 
 
@@ -84,64 +78,8 @@ class ActivityTab(Tab):
         findings = report.findings
         problems = (findings.problems.get(part) for part in (ACTIVITY, TRANSACTIONS, SIZE))
         self._explain(next(filter(None, problems), None), report.blind_spot)
+        self.charts.timeline.began = report.subject.started.timestamp()
         self.charts.show_series(report.spec, findings.series, findings.marks, report.unavailable)
-
-
-class StatementsTab(Tab):
-    """The top statements, with buttons to start an experiment on one."""
-
-    title, windowed = "Statements", True
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._report: MonitorReport | None = None
-        self._listed: dict[str, CountedStatement] = {}
-        self._chosen: CountedStatement | None = None
-        names = {Order.TOTAL: "Total time", Order.CALLS: "Calls", Order.MEAN: "Mean time"}
-        self.order = Segmented(names | {Order.IO: "I/O"}, name="Rank statements by")
-        self.table, self.code = _list(), CodeView(max_lines=None, name="Statement")
-        self.code.setFixedHeight(78)
-        self.covers = label(role="muted", wrap=False)
-        self.sweep = button("Try a setting on it", "primary", "experiments", self._sweep)
-        self.compare = button("Compare variants", icon="compare", on_click=self._compare)
-        foot = row((self.code, 1), column(self.sweep, self.compare, spacing=8), spacing=10)
-        self._lay_out(row(self.order, STRETCH, self.covers), (self.table, 1), foot)
-        self.order.changed.connect(self._reorder)
-        self.table.selectionModel().selectionChanged.connect(self._choose)
-
-    def show_report(self, report: MonitorReport) -> None:
-        self._report, chosen = report, str(self._chosen.queryid) if self._chosen else None
-        problem = report.findings.problems.get(STATEMENTS)
-        self._explain(problem or report.missing_texts, report.blind_spot)
-        top = report.top(Order(self.order.value))
-        self._listed = {str(each.queryid): each for each in top}
-        _show_with_selection(self.table, statements_table(top, report.all_statements_ms), chosen)
-        self._choose()
-        self.covers.setText("" if problem else _coverage(report.findings.seconds))
-
-    def _reorder(self) -> None:
-        self._chosen = None
-        self.table.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
-        if self._report:
-            self.show_report(self._report)
-
-    def _choose(self) -> None:
-        self._chosen = next(map(self._listed.get, self.table.selected_keys()), None)
-        text = self._chosen.text if self._chosen else ""
-        if text != self.code.text:
-            self.code.set_text(text)
-        for each in (self.sweep, self.compare):
-            each.setEnabled(bool(self._chosen and self._chosen.runnable))
-
-    def _sweep(self) -> None:
-        if self._chosen:
-            script = {"name": "statement", "sql": self._chosen.text}
-            self.wanted.emit("setting-sweep", {"scripts": [script], "data": "existing"})
-
-    def _compare(self) -> None:
-        if self._chosen:
-            variant = {"name": "current", "sql": self._chosen.text}
-            self.wanted.emit("query-comparison", {"variants": [variant], "data": "existing"})
 
 
 class WaitsTab(Tab):
@@ -158,9 +96,9 @@ class WaitsTab(Tab):
         self._explain(report.findings.problems.get(ACTIVITY), report.blind_spot)
         self.table.set_table(waits_table(report.findings.waits))
         self._note.setText(
-            "What active sessions were doing at each look. Short waits between looks go unseen."
+            "What active sessions were doing in each sample. A wait between two samples is missed."
             if report.findings.waits
-            else "No session was active at any look in this window."
+            else "No session was active in any sample of this window."
         )
 
 
@@ -185,7 +123,7 @@ class TablesTab(Tab):
         }
         for each in self.buttons.values():
             each.clicked.connect(self._open)
-        top = row((self.treemap, 3), (self.table, 2), spacing=10)
+        top = row((self.treemap, 1), (self.table, 1), spacing=10)
         self._lay_out((top, 1), row((self._name, 1), *self.buttons.values()))
         self.treemap.chosen.connect(self._select)
         self.table.selectionModel().selectionChanged.connect(self._choose)
@@ -247,7 +185,7 @@ class PoolerTab(Tab):
     def __init__(self) -> None:
         super().__init__()
         self.pools, self.traffic = _list(), _list()
-        pools, traffic = label("Pools", "strong"), label("Since the last look", "strong")
+        pools, traffic = label("Pools", "strong"), label("Since the last sample", "strong")
         self._lay_out(pools, (self.pools, 1), traffic, (self.traffic, 1))
 
     def show_report(self, report: MonitorReport) -> None:
@@ -276,11 +214,3 @@ def _show_with_selection(view: DataTable, table: Table, key: str | None) -> None
     else:
         view.selectRow(0)
     view.verticalScrollBar().setValue(scrolled_to)
-
-
-def _coverage(seconds: float | None) -> str:
-    if seconds is None:
-        return "Totals since the server's statistics began"
-    if not seconds:
-        return "Collecting: the first figures take about ten seconds"
-    return f"Measured over {format_value(round(seconds), Unit.SECONDS)}"

@@ -99,7 +99,7 @@ class Treemap(QWidget):
 
 
 def _size(relation: "Relation") -> str:
-    return f"{relation.size}, index" if relation.is_index else str(relation.size)
+    return str(relation.size) if relation.kind == "table" else f"{relation.size}, {relation.kind}"
 
 
 def _write(painter: QPainter, box: QRectF, relation: "Relation") -> None:

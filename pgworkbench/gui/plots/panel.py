@@ -16,7 +16,7 @@ from pgworkbench.gui.kit.theme import font, theme, translucent
 from pgworkbench.gui.plots import painting
 from pgworkbench.gui.plots.legend import Legend, LegendEntry
 from pgworkbench.gui.plots.plot import Plot
-from pgworkbench.gui.plots.ruler import Clock, ScreenRuler, clock, fitted
+from pgworkbench.gui.plots.ruler import Clock, ScreenRuler, clock, fitted, time_of_day
 from pgworkbench.gui.plots.timeline import Timeline
 
 
@@ -100,7 +100,8 @@ class TimePlot(Plot):
             self.message = timeline.unavailable.get(lead.name, waiting)
         headed = self.labels_marks and any(m.kind is not MarkKind.WARMUP for m in timeline.marks)
         up = fitted(reach, Scale("", lead.unit), zero=True, room=0.28 if headed else 0.12)
-        self.set_rulers(Clock(left, right), up if reach else ScreenRuler(fixed=()))
+        across = Clock(left, right, began=timeline.began)
+        self.set_rulers(across, up if reach else ScreenRuler(fixed=()))
 
     def draw(self, painter: QPainter) -> None:
         area, timeline, colours = self.area, self._timeline, theme().colours
@@ -130,7 +131,7 @@ class TimePlot(Plot):
     def describe(self, point: QPointF) -> list[str]:
         timeline, moment = self._timeline, self._moment(point)
         readings = [(k, found) for k in self._kinds if (found := timeline.reading(k.name))]
-        heading = clock(moment)
+        heading = clock(moment) if timeline.began is None else time_of_day(timeline.began + moment)
         if readings and timeline.spec and 1 < len(timeline.spec.cases) > readings[0][1].case:
             heading += f"  {timeline.spec.case_name(readings[0][1].case)}"
         near = 4 * (self.x_ruler.high - self.x_ruler.low) / self.area.width()

@@ -77,12 +77,22 @@ class ScreenRuler:
 
 @dataclass(frozen=True)
 class Clock(ScreenRuler):
-    """A ruler of seconds since a run began."""
+    """A ruler of seconds since a run began. Given `began`, it is labelled with the time of day."""
+
+    # In seconds since the epoch.
+    began: float | None = None
 
     def spell(self, value: float) -> str:
+        if self.began is not None:
+            moment = time_of_day(self.began + value)
+            return moment.removesuffix(":00") if self.high - self.low > 600 else moment
         return clock(value) if self.high - self.low >= 4 else f"{value:.6g} s"
 
     def _values(self, count: int) -> list[float]:
+        if self.began is not None:
+            local = datetime.fromtimestamp(self.began).astimezone().utcoffset()
+            offset = self.began + (local.total_seconds() if local else 0)
+            return _moments(self.low, self.high, count, offset)
         if self.high - self.low < 4:
             return super()._values(count)
         return _moments(self.low, self.high, count, 0)
@@ -108,6 +118,11 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(max(round(seconds), 0), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def time_of_day(moment: float) -> str:
+    """Seconds since the epoch, as the local time: `14:05:30`."""
+    return f"{datetime.fromtimestamp(round(moment)):%H:%M:%S}"
 
 
 def fitted(values: Iterable[float | None], scale: Scale, *, zero: bool, room: float) -> ScreenRuler:

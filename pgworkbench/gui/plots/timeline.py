@@ -34,6 +34,8 @@ class Timeline:
         self.marks: list[Mark] = []
         self.unavailable: dict[str, str] = {}
         self.growing = True
+        # The moment of zero, in seconds since the epoch. With it, charts show the time of day.
+        self.began: float | None = None
         # A replay hides what comes after this moment.
         self.until = math.inf
         # The stretch that the user chose, and the moment under the crosshair.

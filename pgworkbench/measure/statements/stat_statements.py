@@ -1,7 +1,7 @@
 """The one reader of pg_stat_statements. A statement is its query id. Counters are never reset."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -67,9 +67,17 @@ class StatementEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class StatementCounters:
-    """The entries at one moment, by role and query id."""
+    """The entries at one moment, by role and query id, and the roles' names by their oids."""
 
     entries: dict[tuple[int, int], StatementEntry]
+    role_names: dict[int, str] = field(default_factory=dict)
+
+    def roles(self) -> dict[int, tuple[str, ...]]:
+        """The roles that have run each query id, the one that spent the most time on it first."""
+        found: dict[int, tuple[str, ...]] = {}
+        for role, queryid in sorted(self.entries, key=lambda k: -self.entries[k].figures.total_ms):
+            found[queryid] = (*found.get(queryid, ()), self.role_names[role])
+        return found
 
     def since(self, earlier: "StatementCounters | None") -> dict[int, StatementFigures]:
         """What each query id did meanwhile. An entry that began anew counts from zero."""
@@ -120,7 +128,7 @@ class StatStatements:
             # A statement inside a function is already counted in its caller.
             if row["queryid"] is not None and row.get("toplevel", True) and wanted(row["role"])
         }
-        return StatementCounters(entries)
+        return StatementCounters(entries, {row["userid"]: row["role"] for row in found})
 
     def texts(self, connection: Connection, ids: Iterable[int]) -> dict[int, str]:
         """Read the texts of these query ids. The server keeps many commands with their values."""

@@ -1,0 +1,127 @@
+"""The Statements tab: finding the worst statements, and taking them to an experiment."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSplitter
+
+from pgworkbench.domain.units import Unit, format_value, plural
+from pgworkbench.gui.kit.controls import SearchField, button
+from pgworkbench.gui.kit.layout import boxed, column, row
+from pgworkbench.gui.kit.text import ElidedLabel
+from pgworkbench.gui.monitor.statement_detail import StatementDetail
+from pgworkbench.gui.monitor.statement_list import StatementList
+from pgworkbench.gui.monitor.statement_model import TOTAL, StatementModel
+from pgworkbench.gui.monitor.tabs import Tab
+from pgworkbench.monitor.history import MonitorSummary
+from pgworkbench.monitor.observer import STATEMENTS
+from pgworkbench.monitor.report import MonitorReport
+from pgworkbench.workbench.monitor import Recording
+
+_WORST = 5
+
+
+class WorstStatementsTab(Tab):
+    """A server's statements, of which several can be ticked.
+
+    `picked` carries the statements for an experiment, and that experiment's id.
+    """
+
+    picked = Signal(object, str)
+    title, windowed = "Statements", True
+
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._ranks_next = False
+        self.model = StatementModel()
+        self.list, self.detail = StatementList(self.model), StatementDetail(recording)
+        self.search = SearchField("Search by SQL or role")
+        self.search.setFixedWidth(260)
+        self.covers, self.picks = ElidedLabel(role="muted"), ElidedLabel()
+        self.rank = button("Sort again", "ghost", "refresh", self.model.rank)
+        self.rank.setToolTip("Rows keep their places while their figures change.")
+        self.worst = button("Tick the worst five", icon="check", on_click=self._pick_worst)
+        self.untick = button("Clear", "ghost", on_click=lambda: self.model.pick(set()))
+        self.buttons = {
+            "setting-sweep": button("Try settings", "primary", "settings"),
+            "query-comparison": button("Compare indexes or rewrites", icon="compare"),
+            "version-comparison": button("Test an upgrade", icon="trend"),
+        }
+        for experiment, each in self.buttons.items():
+            each.clicked.connect(partial(self._hand_over, experiment))
+        actions = row(self.worst, self.untick, (self.picks, 1), *self.buttons.values())
+        panes = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=10)
+        panes.addWidget(boxed(column((self.list, 1), actions, spacing=8)))
+        panes.addWidget(self.detail)
+        panes.setSizes([6000, 4000])
+        self._lay_out(row(self.search, (self.covers, 1), self.rank, spacing=12), (panes, 1))
+        self.search.searched.connect(self.model.search)
+        self.model.picks_changed.connect(self._show_choice)
+        self.model.modelReset.connect(self._select)
+        self.list.selectionModel().currentRowChanged.connect(self._show_choice)
+        self._show_choice()
+
+    def show_report(self, report: MonitorReport) -> None:
+        problem = report.findings.problems.get(STATEMENTS)
+        self._explain(problem or report.missing_texts, report.blind_spot)
+        self.covers.setText("" if problem else _coverage(report.findings))
+        self.model.show_findings(report.findings)
+        if self._ranks_next:
+            self._ranks_next = False
+            self.model.rank()
+        self._select()
+
+    def rank_next_report(self) -> None:
+        self._ranks_next = True
+
+    def _select(self) -> None:
+        """Keep the statement that is shown selected, or else select the first."""
+        if not self.list.currentIndex().isValid():
+            shown = self.detail.statement
+            self.list.selectRow((shown and self.model.row_of(shown.queryid)) or 0)
+        self.rank.setEnabled(not self.model.is_ranked)
+        self._show_choice()
+
+    def _pick_worst(self) -> None:
+        self.model.pick(self.model.worst(_WORST))
+        self.list.rank_by(TOTAL)
+        self.list.scrollToTop()
+
+    def _chosen(self) -> set[int]:
+        """The ticked statements or, with none, the selected one."""
+        selected = self.detail.statement
+        usable = {selected.queryid} if selected and self.model.can_run_again(selected) else set()
+        return self.model.picked or usable
+
+    def _show_choice(self) -> None:
+        self.detail.show_statement(self.model.statement_at(self.list.currentIndex().row()))
+        self.picks.setText(self._choice_in_words())
+        self.untick.setVisible(bool(self.model.picked))
+        self.worst.setEnabled(self.model.rowCount() > 0)
+        for each in self.buttons.values():
+            each.setEnabled(bool(self._chosen()))
+
+    def _choice_in_words(self) -> str:
+        if picked := self.model.picked:
+            hidden = sum(self.model.row_of(key) is None for key in picked)
+            ticked = f"{plural(len(picked), 'statement')} ticked"
+            return f"{ticked}, {hidden} hidden by the search" if hidden else ticked
+        if self.detail.statement is None:
+            return "No statement matches the search." if self.search.text() else ""
+        if self._chosen():
+            return "With no tick, the selected one is used."
+        return "The selected statement cannot be run again."
+
+    def _hand_over(self, experiment: str, _checked: bool = False) -> None:
+        self.picked.emit(self.model.workload(self._chosen()), experiment)
+
+
+def _coverage(findings: MonitorSummary) -> str:
+    if findings.seconds is None:
+        if not findings.statements:
+            return "The server has counted no statement in this database yet."
+        return "Totals since the server's statistics began"
+    if not findings.seconds:
+        return "The first figures take about ten seconds."
+    span = format_value(round(findings.seconds), Unit.SECONDS)
+    return f"Measured over the last {span}" if findings.statements else f"Nothing ran in {span}."
