@@ -17,12 +17,12 @@ def register(commands: Commands) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="its extension is the format: .png .svg .pdf .csv .json .md .html .pgwb .toml .sql",
+        help="the extension picks the format: .png .svg .pdf .csv .json .md .html .pgwb .toml .sql",
     )
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--chart", metavar="NAME", help="the main chart unless named")
+    which.add_argument("--chart", metavar="NAME", help="the chart to export; default: the main one")
     which.add_argument(
-        "--table", metavar="TITLE", help="one table alone, such as Measurements, as .md"
+        "--table", metavar="TITLE", help="one table alone, such as Measurements, as .md or .csv"
     )
     which.add_argument(
         "--all",

@@ -42,18 +42,22 @@ def register(commands: Commands) -> None:
 
 
 def print_run(run: "Run", *, as_json: bool) -> None:
+    from pgworkbench.analysis.report.headline import headline
+    from pgworkbench.analysis.report.method import publication_for
     from pgworkbench.analysis.report.tables import result_tables
     from pgworkbench.formats.run_json import run_document
 
     if as_json:
         print_json(run_document(run))
         return
+    if finding := headline(run):
+        print_text(finding)
     print_text(f"Run {run.header.id}, {run.header.status}: {run.header.title}\n")
     print_text(run.outcome.conclusion)
     for table in result_tables(run):
         print_table(table)
-    if run.outcome.published:
-        print_text(f"\n{run.outcome.published}")
+    if published := publication_for(run):
+        print_text(f"\n{published}")
     for warning in run.outcome.warnings:
         print_text(f"\nWarning ({warning.code}): {warning.message}")
     for advice in run.outcome.advice:
@@ -82,10 +86,11 @@ def _list(args: argparse.Namespace, bench: Workbench) -> int:
                 h.status,
                 ", ".join(h.servers),
                 h.title,
+                h.headline,
             )
             for h in headers
         ]
-        print_rows(("Run", "Started", "Status", "Servers", "Title"), rows)
+        print_rows(("Run", "Started", "Status", "Servers", "Title", "Answer"), rows)
     else:
         tell("No runs found. Try `pgworkbench run unique-bloat --size quick`.")
     return 0
@@ -93,14 +98,19 @@ def _list(args: argparse.Namespace, bench: Workbench) -> int:
 
 def _show(args: argparse.Namespace, bench: Workbench) -> int:
     from pgworkbench.analysis.report.method import checks_table, method_table, settings_table
+    from pgworkbench.experiments.catalog import EXPERIMENTS
+    from pgworkbench.workbench.repeating import pinned
 
     run = bench.runs.get(args.run)
     print_run(run, as_json=args.json)
     if args.log and not args.json:
-        for table in (checks_table(run), method_table(run), settings_table(run)):
+        # The log below has the SQL.
+        method = method_table(run, EXPERIMENTS, with_sql=False)
+        for table in (checks_table(run), method, settings_table(run)):
             if table.rows:
                 print_table(table)
-        print_text(f"\nTo repeat it: {run.spec.command}\n" if run.spec.command else "")
+        command = pinned(run).spec.command or run.spec.command
+        print_text(f"\nTo repeat it: {command}\n" if command else "")
         for line in run.log:
             print_text(f"{line.at:8.1f} s  {line.kind:8}{line.text}")
     return 0

@@ -4,13 +4,14 @@ import msgspec
 
 from pgworkbench.analysis.cross_run.comparison import RunComparison
 from pgworkbench.analysis.cross_run.trend import Trend
+from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.formats.run_json import (
     Document,
+    case_documents,
     caveat_document,
     header_document,
     ratio_document,
-    run_document,
 )
 
 
@@ -19,7 +20,7 @@ def comparison_document(comparison: RunComparison) -> Document:
 
     Cases and comparisons have the shape that they have in a run, with the factor `run`.
     """
-    runs, outcome, pooled = comparison.runs, comparison.outcome, run_document(comparison.pooled)
+    runs, outcome, pooled = comparison.runs, comparison.outcome, comparison.pooled
     factors = [
         {**runs[place].spec.cases[case], "run": runs[place].header.id}
         for place, case in comparison.origins
@@ -30,7 +31,7 @@ def comparison_document(comparison: RunComparison) -> Document:
         "conclusion": outcome.conclusion,
         "cases": [
             {"factors": levels, "metrics": case["metrics"]}
-            for levels, case in zip(factors, pooled["cases"], strict=True)
+            for levels, case in zip(factors, case_documents(pooled), strict=True)
         ],
         "caveats": [caveat_document(caveat, factors) for caveat in outcome.caveats],
         "comparisons": [ratio_document(c, factors) for c in outcome.comparisons if not c.part],
@@ -39,8 +40,8 @@ def comparison_document(comparison: RunComparison) -> Document:
             {"kind": kind.lower(), "name": name, "values": values}
             for kind, name, *values in text_rows(comparison.differences)
         ],
-        "warnings": pooled["warnings"],
-        "charts": pooled["charts"],
+        "warnings": msgspec.to_builtins(pooled.outcome.warnings),
+        "charts": [chart.name for chart in all_charts(pooled)],
     }
 
 

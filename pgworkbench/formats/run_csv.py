@@ -19,6 +19,9 @@ from pgworkbench.domain.records.charts import (
     MatrixChart,
 )
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Quantity, Table
+from pgworkbench.domain.table_text import cell_text
+from pgworkbench.domain.units import Unit
 
 OutputRow = Sequence[object]
 _COLUMNS = ("trial", "round", "valid", "metric", "part", "x", "value", "unit")
@@ -58,6 +61,39 @@ def run_csv(run: Run, *, only: Collection[str] | None = None) -> str:
 def chart_csv(chart: Chart, edits: ChartEdits) -> str:
     """What the chart shows, as edited."""
     return _start(_chart_rows(edited(chart, edits), edits)).getvalue()
+
+
+def table_csv(table: Table) -> str:
+    """A table with its numbers in base units, and a change as a ratio.
+
+    A column is followed by the ends of its intervals and by its units, where it has any.
+    """
+    columns = [
+        each
+        for index, column in enumerate(table.typed_columns)
+        for each in _spread(column, [row[index] for row in table.rows])
+    ]
+    return _start(zip(*columns, strict=True)).getvalue()
+
+
+def _spread(column: Column, cells: Sequence[Cell]) -> Iterator[OutputRow]:
+    """The columns of a CSV for one of a table, each with its heading first."""
+    heading = column.heading
+    if column.kind in (ColumnKind.TEXT, ColumnKind.TIME):
+        yield heading, *(cell if cell is None else cell_text(cell, column) for cell in cells)
+        return
+    numbers = [cell if isinstance(cell, Quantity) else None for cell in cells]
+    if column.kind is not ColumnKind.CHANGE_INTERVAL:
+        named = f"{heading}, ratio" if column.kind is ColumnKind.CHANGE else heading
+        yield named, *(cell.value if isinstance(cell, Quantity) else cell for cell in cells)
+    if any(each and each.low is not None for each in numbers):
+        yield f"{heading}, low", *(each and each.low for each in numbers)
+        yield f"{heading}, high", *(each and each.high for each in numbers)
+    if any(each and each.prefix for each in numbers):
+        yield f"{heading}, sign", *(each and each.prefix.strip() for each in numbers)
+    units = [column.unit if each is None or each.unit is None else each.unit for each in numbers]
+    if any(unit is not Unit.PLAIN for unit in units):
+        yield f"{heading}, unit", *units
 
 
 def _start(rows: Iterable[OutputRow]) -> io.StringIO:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from pgworkbench.analysis.report.headline import headline
 from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.analysis.statistics.estimates import estimate, parts
 from pgworkbench.domain.records.metrics import Estimate, Metric
@@ -32,7 +33,8 @@ def run_document(run: Run) -> Document:
     comparisons = outcome.comparisons
     return {
         **header_document(run.header),
-        "cases": [_case(run, index) for index in range(len(spec.cases))],
+        "headline": headline(run),
+        "cases": case_documents(run),
         "caveats": [caveat_document(caveat, spec.cases) for caveat in outcome.caveats],
         "comparisons": [ratio_document(c, spec.cases) for c in comparisons if not c.part],
         "part_comparisons": [ratio_document(c, spec.cases) for c in comparisons if c.part],
@@ -48,6 +50,10 @@ def run_document(run: Run) -> Document:
         "command": spec.command,
         **outcome.extras,
     }
+
+
+def case_documents(run: Run) -> list[Document]:
+    return [_case(run, index) for index in range(len(run.spec.cases))]
 
 
 def _table(table: Table) -> Document:

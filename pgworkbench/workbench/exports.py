@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from pgworkbench.analysis.report.tables import result_tables
 from pgworkbench.analysis.report.timeline import all_charts, report_charts
 from pgworkbench.charts.alt_text import alt_text
 from pgworkbench.charts.edits import with_edits
@@ -19,13 +18,14 @@ from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.experiment_file import experiment_file_bytes
 from pgworkbench.formats.masking import Mask
-from pgworkbench.formats.reports.content import Picture, report_of
+from pgworkbench.formats.reports.content import Picture, report_of, report_tables
 from pgworkbench.formats.reports.markdown import markdown_table
-from pgworkbench.formats.run_csv import chart_csv, run_csv
+from pgworkbench.formats.run_csv import chart_csv, run_csv, table_csv
 from pgworkbench.formats.run_json import encode, run_document
 from pgworkbench.system.folders import replacing
 from pgworkbench.workbench.chart_sets import (
@@ -35,6 +35,7 @@ from pgworkbench.workbench.chart_sets import (
     ImageKind,
     footer_of,
 )
+from pgworkbench.workbench.repeating import pinned
 from pgworkbench.workbench.runs import Runs
 
 KINDS = (*IMAGE_KINDS, "csv", "json", "md", "html", "pgwb", "toml", "sql")
@@ -78,6 +79,7 @@ class Exports:
             chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
         if kind in IMAGE_KINDS or (kind == "csv" and chart and not _is_live(chart, run)):
             return self.export_chart(chart_set, chart, path, options, stop=stop)
+        run = pinned(run) if kind in ("md", "html") else run
         run = chart_set.mask.apply(run) if masked else run
         stop = stop or Stop()
         if kind in ("md", "html"):
@@ -96,20 +98,17 @@ class Exports:
             return _write({path: experiment_file_bytes(run.spec.experiment_file)}, stop)
         return _write({path: _json(run) if kind == "json" else bundle_bytes(run)}, stop)
 
+    def table_titles(self, run_id: int) -> list[str]:
+        return [table.title for table in report_tables(self._runs.get(run_id))]
+
     def markdown_table(self, run_id: int, title: str, masked: bool = True) -> str:
         """One of a run's tables in Markdown, by its title or the start of it."""
-        run = self._runs.get(run_id)
-        tables = result_tables(Mask([run]).apply(run) if masked else run)
-        for table in tables:
-            if table.title.lower().startswith(title.lower()):
-                return markdown_table(table)
-        titles = ", ".join(table.title for table in tables)
-        raise InputError(f'There is no table "{title}".', f"Choose from: {titles}.")
+        return markdown_table(self._table(run_id, title, masked))
 
     def export_table(self, run_id: int, path: Path, title: str, masked: bool = True) -> list[Path]:
-        """Write one table alone, as Markdown."""
-        self._kind(path, ("md",))
-        return _write({path: self.markdown_table(run_id, title, masked).encode()})
+        """Write one table alone: as Markdown, or as CSV with its numbers unrounded."""
+        write = markdown_table if self._kind(path, ("md", "csv")) == "md" else table_csv
+        return _write({path: write(self._table(run_id, title, masked)).encode()})
 
     def chart_set(self, run_id: int) -> ChartSet:
         run = self._runs.get(run_id)
@@ -178,6 +177,16 @@ class Exports:
         for chart, own in edits.items():
             stored = with_edits(stored, chart, own)
         self._runs.store.save_chart_edits(run_id, stored)
+
+    def _table(self, run_id: int, title: str, masked: bool) -> Table:
+        run = self._runs.get(run_id)
+        # The title is the one that the user sees, and so is not masked.
+        titles = [table.title for table in report_tables(run)]
+        begun = [each for each in titles if each.lower().startswith(title.lower())]
+        if not begun:
+            raise InputError(f'There is no table "{title}".', f"Choose from: {'; '.join(titles)}.")
+        chosen = next((each for each in begun if len(each) == len(title)), begun[0])
+        return report_tables(Mask([run]).apply(run) if masked else run)[titles.index(chosen)]
 
     def _kind(self, path: Path, kinds: Sequence[str]) -> str:
         kind = path.suffix.lower().removeprefix(".")
@@ -260,14 +269,11 @@ def _report_files(
 
     # A page wants all of its pictures alike, whatever each was last set to for a slide.
     options = replace(options, preset=options.preset or "blog", theme=options.theme or "light")
-    pictures = [
-        Picture(
-            f"{path.stem}-{stem}.png",
-            alt_text(*chart_set.shown(name, options)),
-            chart_set.image(name, "png", options),
-        )
-        for name, stem in _each_chart(chart_set, options, stop, progress)
-    ]
+    pictures = []
+    for name, stem in _each_chart(chart_set, options, stop, progress):
+        chart, edits = chart_set.shown(name, options)
+        title, png = edits.title or chart.title, chart_set.image(name, "png", options)
+        pictures.append(Picture(f"{path.stem}-{stem}.png", title, alt_text(chart, edits), png))
     report = report_of(run, pictures, masked=options.masked)
     if path.suffix.lower() == ".html":
         return {path: html_report(report).encode()}

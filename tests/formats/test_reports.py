@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace as changed
 
+from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.outcome import Advice
-from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.runs import LogLine, Status
 from pgworkbench.domain.records.tables import Table
-from pgworkbench.formats.reports.content import report_of
+from pgworkbench.formats.reports.content import Picture, report_of
 from pgworkbench.formats.reports.markup import html_report, markdown_report
-from tests.support.private_runs import private_run
+from tests.support.private_runs import HOST, ROLE, private_run
+from tests.support.sample_runs import run_with_parameters
 
 RUN = private_run()
 NASTY = "<script>document.title='run'</script> $x^2$ =1+1 *a* [b](c) | &amp; {{ 7 }}"
@@ -61,6 +63,7 @@ def saying(text):
         conclusion=text,
         tables=(Table("T", ("a",), ((text,),)),),
         advice=(Advice(text, text),),
+        headline=text,
     )
     run = replace(RUN, header=changed(RUN.header, title=text, notes=text), outcome=outcome)
     return report_of(run, [], masked=False)
@@ -103,6 +106,51 @@ def test_the_users_text_adds_no_markup(write, text):
     page = Page(write(saying(text)))
     assert page.tags == Page(write(saying("plain"))).tags
     assert [part.strip() for part in page.texts].count(text) >= 6
+
+
+@WRITERS
+def test_the_answer_and_its_table_come_first_and_the_rest_in_a_readers_order(write):
+    pictures = [Picture(f"{name}.png", name, f"{name} chart", b"") for name in ("main", "other")]
+    page = write(report_of(RUN, pictures, masked=False)).partition("<h1>")[2]
+    parts = (
+        "50% faster than",
+        RUN.outcome.conclusion,
+        "<table>",
+        "main chart",
+        "What to doubt",
+        "ALTER ROLE",
+        "CREATE TABLE event",
+        "Versions, data and method",
+        "Repeat it",
+        "Appendix",
+        "Measurements",
+        "other chart",
+    )
+    assert sorted(parts, key=page.index) == list(parts)
+
+
+def test_markdown_keeps_the_lines_of_a_note():
+    run = replace(RUN, header=changed(RUN.header, notes="one\n- two\n\nthree"))
+    html = as_html(markdown_report(report_of(run, [], masked=False)))
+    assert "<p>one<br />\n- two</p>\n<p>three</p>" in html
+
+
+@pytest.mark.parametrize("kind", ["md", "html"])
+def test_the_sql_and_the_way_to_repeat_it_are_masked_too(bench, tmp_path, kind):
+    setup = f"GRANT ALL ON t TO {ROLE}; SELECT dblink_connect('host={HOST} password=hunter2')"
+    given = run_with_parameters(Request("setting-sweep", {"setup": setup}, RUN.spec.targets))
+    run = replace(
+        RUN,
+        spec=changed(RUN.spec, parameters=given.spec.parameters),
+        log=(LogLine(1, "sql", setup),),
+        outcome=changed(RUN.outcome, charts=()),
+        series=(),
+    )
+    (run_id,) = bench.runs.store.add(run)
+    (path,) = bench.exports.export(run_id, tmp_path / f"report.{kind}")
+    text = path.read_text(encoding="utf-8")
+    assert text.count("GRANT ALL ON t TO role_1") == 3
+    assert [word for word in (HOST, ROLE, "hunter2") if word in text] == []
 
 
 @pytest.mark.slow

@@ -21,6 +21,8 @@ from pgworkbench.domain.records.runs import (
 )
 from pgworkbench.domain.records.series import LIVE_SERIES, Mark, MarkKind, Series
 from pgworkbench.domain.records.servers import Machine, ServerInfo, Target
+from pgworkbench.experiments.catalog import find_experiment
+from pgworkbench.workbench.values import all_params, values_of
 
 SANDBOX = ServerInfo(name="17", sandbox=True, version="17.4", build="conda-forge")
 RATES = {"on": [980, 1020, 1030, 1000, 990, 1010], "off": [1480, 1530, 1500, 1490, 1520, 1510]}
@@ -98,3 +100,12 @@ def sample_run(rates=None, *, server=SANDBOX, seconds=5, order="interleaved", **
     outcome = plain_outcome(run)
     header = msgspec.structs.replace(run.header, conclusion=outcome.conclusion)
     return replace(run, header=header, outcome=outcome)
+
+
+def run_with_parameters(request):
+    """A sample run with the experiment, the targets and all the parameters of a request."""
+    experiment, run = find_experiment(request.experiment), sample_run(experiment=request.experiment)
+    values = values_of(experiment, request)
+    parameters = {param.name: values.dumped(param) for param in all_params(experiment)}
+    spec = msgspec.structs.replace(run.spec, parameters=parameters, targets=request.targets)
+    return replace(run, spec=spec)

@@ -160,3 +160,27 @@ def test_a_real_run_leaves_without_its_host_role_or_password(cli, plain_database
     assert read_bundle(path).spec.servers[0].name == "server-1"
     cli("export", 1, "--output", path, "--unmasked")
     assert [word for word in private if word.encode() in content(path)] == private[:2]
+
+
+def test_a_table_goes_alone_as_csv_with_its_numbers_and_intervals(bench, run_id, tmp_path):
+    (path,) = bench.exports.export_table(run_id, tmp_path / "a.csv", "measure")
+    _, off = csv.DictReader(path.read_text().splitlines())
+    tps = bench.runs.document(run_id)["cases"][1]["metrics"]["tps"]
+    heading = bench.runs.get(run_id).spec.metric("tps").label
+    found = [float(off[heading + end]) for end in ("", ", low", ", high")]
+    assert (found, off[f"{heading}, unit"]) == ([tps["value"], tps["low"], tps["high"]], "1/s")
+    (path,) = bench.exports.export_table(run_id, path, "Comparisons")
+    (row,) = csv.DictReader(path.read_text().splitlines())
+    assert float(row["Change, ratio"]) == pytest.approx(1.5, abs=0.01)
+
+
+def test_every_table_of_a_report_can_go_alone_and_is_masked(bench, run_id):
+    titles = bench.exports.table_titles(run_id)
+    assert titles == ["Measurements", "Comparisons", "Method", "Validity checks"]
+    assert "| Server server-1 |" in bench.exports.markdown_table(run_id, "Method")
+
+
+def test_the_headline_is_in_the_json_and_first_in_the_terminal(cli, run_id):
+    headline = cli("show", run_id, "--json").json["headline"]
+    assert "50% faster" in headline
+    assert cli("show", run_id).out.splitlines()[0] == headline

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pgworkbench.analysis.report.method import method_table
+from pgworkbench.analysis.report.method import machine_text
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.table_text import text_rows
 
 _UNKNOWN = "not recorded"
 # By what it is: the value to compare, and the text to show, which may be cut short.
@@ -32,7 +31,7 @@ def differences_table(runs: Sequence[Run], names: Sequence[str]) -> Table:
 
 
 def _facts(run: Run) -> _Facts:
-    spec, shown = run.spec, {row[0]: row[1] for row in text_rows(method_table(run))}
+    spec = run.spec
     versions = dict.fromkeys(server.version for server in spec.servers)
     builds = dict.fromkeys(server.build for server in spec.servers)
     texts = {
@@ -42,17 +41,17 @@ def _facts(run: Run) -> _Facts:
         ("Server", "name"): ", ".join(map(str, spec.axes[0].levels)),
         ("Server", "version"): ", ".join(filter(None, versions)),
         ("Server", "build"): ", ".join(filter(None, builds)),
-        ("Machine", "machine"): shown.get("Machine", ""),
+        ("Machine", "machine"): machine_text(spec.machine),
     }
     for axis in spec.axes[1:]:
         if axis.name not in spec.parameters:
             texts["Factor", axis.name] = ", ".join(map(axis.spell, axis.levels))
     facts: _Facts = {key: (text, text) for key, text in texts.items() if text}
     for name, given in spec.parameters.items():
-        if name in shown and name != "rounds":
+        if (shown := _brief(given)) and name != "rounds":
             # An import lists its one number of clients, where an experiment has just the number.
             single = isinstance(given, list | tuple) and len(given) == 1
-            facts["Parameter", name] = (given[0] if single else given, shown[name])
+            facts["Parameter", name] = (given[0] if single else given, shown)
     return facts
 
 
@@ -68,3 +67,16 @@ def _settings(run: Run, names: Sequence[str]) -> _Facts:
         values = dict.fromkeys(server.settings.get(name, "default") for server in run.spec.servers)
         facts["Setting", name] = (text := ", ".join(values), text)
     return facts
+
+
+def _brief(given: object) -> str:
+    """A parameter on one line; its full text is in the run's experiment file."""
+    if isinstance(given, dict):
+        pairs = (f"{key} = {_brief(item)}" for key, item in given.items())
+        return str(given["name"]) if "name" in given else "; ".join(pairs)
+    if isinstance(given, list | tuple):
+        return ", ".join(map(_brief, given))
+    if isinstance(given, bool):
+        return "on" if given else "off"
+    text = "" if given is None else " ".join(str(given).split()).removesuffix(".0")
+    return text if len(text) <= 120 else f"{text[:119]}…"

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from pgworkbench import __version__
 from pgworkbench.analysis.report import method, tables
-from pgworkbench.domain.records.outcome import Advice, Check, Notice
+from pgworkbench.analysis.report.headline import headline
+from pgworkbench.analysis.report.listings import Listing, given_listings, logged_listings
+from pgworkbench.domain.records.outcome import Advice
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.tables import Table
+from pgworkbench.experiments.catalog import EXPERIMENTS
 
 
 @dataclass(frozen=True)
@@ -15,65 +18,122 @@ class Picture:
     """A chart in a report. `file` is the name that the PNG gets beside a Markdown report."""
 
     file: str
+    title: str
     alt: str
     png: bytes
 
 
 @dataclass(frozen=True)
+class Appendix:
+    """What few readers need, and so comes last."""
+
+    tables: Sequence[Table]
+    pictures: Sequence[Picture]
+    # What the app ran around the user's own SQL.
+    listings: Sequence[Listing]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
-    """The content of a run's report, ready for a template."""
+    """The content of a run's report in the order of reading, ready for a template."""
 
     title: str
-    # Empty where the title is the question.
-    question: str
-    answer: str
-    published: str
     byline: str
+    # The headline, or else the title.
+    heading: str
+    # The title and the question, unless the heading has said them.
+    subheadings: Sequence[str]
+    answer: str
     # Set for a run that did not complete.
     caveat: str
     notes: str
-    warnings: Sequence[Notice]
-    pictures: Sequence[Picture]
     tables: Sequence[Table]
+    picture: Picture | None
+    doubts: Sequence[str]
+    checks: str
     advice: Sequence[Advice]
-    checks: Sequence[Check]
+    published: str
+    listings: Sequence[Listing]
+    # Whether the listings are from the log, which has only the first turns of a loop.
+    is_from_log: bool
     method: Table
-    settings: Table
-    unavailable: Sequence[str]
+    # What a repeat needs that no command can give it.
+    own_servers: Sequence[str]
     command: str
     experiment_file: str
+    appendix: Appendix
     colophon: str
 
 
+def report_tables(run: Run) -> list[Table]:
+    """Every table that a report has, those of the answer first; none is empty."""
+    of_method = (method.method_table(run, EXPERIMENTS), *_tables_of_method(run))
+    return [*tables.result_tables(run), *of_method]
+
+
 def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
-    header, spec = run.header, run.spec
+    """The report of a run, whose main chart is the first of `pictures`."""
+    header, spec, outcome = run.header, run.spec, run.outcome
     versions = f"PostgreSQL {', '.join(header.versions)}" if header.versions else ""
     facts = (f"{header.started:%Y-%m-%d %H:%M %Z}".strip(), header.experiment, versions)
-    labels = {kind.name: kind.label for kind in spec.series}
+    heading = headline(run) or header.title
     unfinished = f"This run is marked {header.status}: it shows only the trials that had finished."
+    results = tables.result_tables(run)
+    answering = _answering(run, results)
+    given, logged = given_listings(run, EXPERIMENTS), logged_listings(run)
     colophon = f"Measured with pgworkbench {spec.app_version or __version__}."
     if masked:
         colophon += " Hosts and role names are masked."
     return Report(
         title=header.title,
-        question="" if spec.question == header.title else spec.question,
-        answer=run.outcome.conclusion,
-        published=run.outcome.published,
         byline=" · ".join(filter(None, facts)),
+        heading=heading,
+        subheadings=list(dict.fromkeys([heading, header.title, spec.question]))[1:],
+        answer=outcome.conclusion,
         caveat="" if header.status is Status.COMPLETED else unfinished,
         notes=header.notes,
-        warnings=run.outcome.warnings,
-        pictures=pictures,
-        tables=tables.result_tables(run),
-        advice=run.outcome.advice,
-        checks=run.outcome.checks,
-        method=method.method_table(run),
-        settings=method.settings_table(run),
-        unavailable=[
-            f"{labels.get(name, name)} was not available: {reason}"
-            for name, reason in run.unavailable.items()
+        tables=answering,
+        picture=pictures[0] if pictures else None,
+        doubts=_doubts(run),
+        checks=method.checks_summary(run),
+        advice=outcome.advice,
+        published=method.publication_for(run),
+        listings=given or logged,
+        is_from_log=not given,
+        method=method.method_table(run, EXPERIMENTS, with_sql=False),
+        own_servers=[
+            f"{server.name} is not a sandbox: the figures are for PostgreSQL {server.version}, "
+            "with the data and the settings that it had then."
+            for server in spec.servers
+            if not server.sandbox
         ],
         command=spec.command,
         experiment_file=spec.experiment_file,
+        appendix=Appendix(
+            tables=[*(each for each in results if each not in answering), *_tables_of_method(run)],
+            pictures=pictures[1:],
+            listings=logged if given else (),
+        ),
         colophon=colophon,
     )
+
+
+def _answering(run: Run, results: Sequence[Table]) -> list[Table]:
+    """The tables that the answer rests on: those that lead, or else the verdicts or figures."""
+    if leading := [table for table in results if table.leads]:
+        return leading
+    comparisons = tables.comparisons_table(run)
+    return [comparisons] if comparisons.rows else list(results[:1])
+
+
+def _doubts(run: Run) -> list[str]:
+    labels = {kind.name: kind.label for kind in run.spec.series}
+    unread = (
+        f"{labels.get(name, name)} was not available: {reason}"
+        for name, reason in run.unavailable.items()
+    )
+    return [*(warning.message for warning in run.outcome.warnings), *unread]
+
+
+def _tables_of_method(run: Run) -> list[Table]:
+    return [table for table in (method.checks_table(run), method.settings_table(run)) if table.rows]

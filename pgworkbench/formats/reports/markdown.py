@@ -26,6 +26,12 @@ def escaped(text: str) -> str:
     return _BLOCK_START.sub(r"\1\\", text.translate(str.maketrans(_ENTITIES)))
 
 
+def with_lines(text: str) -> str:
+    """The text escaped for Markdown, with its paragraphs and its line breaks."""
+    paragraphs = re.split(r"\n\s*\n", text.strip())
+    return AsMarkdown("\n\n".join("  \n".join(map(escaped, p.splitlines())) for p in paragraphs))
+
+
 def markdown_table(table: Table) -> str:
     """A table alone, with its numbers set to the right."""
     rules = ["---" if each.kind is ColumnKind.TEXT else "---:" for each in table.typed_columns]

@@ -7,10 +7,19 @@ from urllib.parse import quote
 
 import jinja2
 
+from pgworkbench.domain.records.outcome import CheckState, Verdict
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.formats.reports.content import Report
-from pgworkbench.formats.reports.markdown import AsMarkdown, escaped
+from pgworkbench.formats.reports.markdown import AsMarkdown, escaped, markdown_table, with_lines
 from pgworkbench.system.paths import resource
+
+# The cells that a reader looks for first, and the class that colours each.
+_TONES: dict[str, str] = {
+    Verdict.BETTER: "good",
+    Verdict.WORSE: "bad",
+    CheckState.PASSED: "good",
+    CheckState.WARNED: "warn",
+}
 
 
 def html_report(report: Report) -> str:
@@ -36,6 +45,9 @@ def _template(extension: str) -> jinja2.Template:
     )
     environment.filters["base64"] = lambda data: b64encode(data).decode()
     environment.filters["text_rows"] = text_rows
+    environment.filters["tone"] = _TONES.get
+    environment.filters["grid"] = lambda table: AsMarkdown(markdown_table(table))
+    environment.filters["with_lines"] = with_lines
     environment.filters["fenced"] = _fenced
     environment.filters["link"] = lambda name: AsMarkdown(quote(name))
     return environment.get_template(f"report.{extension}")
