@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pgworkbench.analysis.report.parameters import Catalog, used_parameters
+from pgworkbench.analysis.report.parameters import ExperimentCatalog, used_parameters
 from pgworkbench.analysis.report.wording import quoted
 from pgworkbench.domain.experiment.custom_kinds import CustomVariant
 from pgworkbench.domain.records.runs import Run
@@ -25,7 +25,7 @@ _ONLY_NEW = "Statements that are shown above are left out."
 
 
 @dataclass(frozen=True)
-class Listing:
+class SqlListing:
     """A piece of SQL under a title. `remark` has what else it takes to run it, in sentences."""
 
     title: str
@@ -33,17 +33,17 @@ class Listing:
     remark: str = ""
 
 
-def given_listings(run: Run, catalog: Catalog) -> list[Listing]:
+def given_listings(run: Run, catalog: ExperimentCatalog) -> list[SqlListing]:
     """The SQL in the run's parameters: its workload, variants, set-up, probes and events."""
     used = used_parameters(run, catalog)
     return [each for one in used for each in listings_of(one.label, one.value)]
 
 
-def listings_of(label: str, value: object) -> list[Listing]:
+def listings_of(label: str, value: object) -> list[SqlListing]:
     """The SQL in one parameter's value; none if it is of another kind."""
     if isinstance(value, Script):
-        return [Listing(label, value.sql.strip())]
-    found: list[Listing] = []
+        return [SqlListing(label, value.sql.strip())]
+    found: list[SqlListing] = []
     items = value if isinstance(value, tuple) else ()
     for item in items:
         if isinstance(item, Script):
@@ -58,17 +58,17 @@ def listings_of(label: str, value: object) -> list[Listing]:
     return [each for each in found if each.sql]
 
 
-def logged_listings(run: Run) -> list[Listing]:
+def logged_listings(run: Run) -> list[SqlListing]:
     """The SQL in the run's log, for each copy of the data and for a trial of each case.
 
     A listing leaves out what an earlier one has. Of a loop, the log has only the first turns.
     """
-    listings: list[Listing] = []
+    listings: list[SqlListing] = []
     shown: set[str] = set()
     for title, statements in _logged_by_step(run).items():
         if new := [each for each in statements if each not in shown]:
             remark = _ONLY_NEW if len(new) < len(statements) else ""
-            listings.append(Listing(title, "\n\n".join(map(_whole, new)), remark))
+            listings.append(SqlListing(title, "\n\n".join(map(_whole, new)), remark))
         shown.update(new)
     return listings
 
@@ -106,12 +106,12 @@ def _whole(logged: str) -> str:
     return f"{logged.rsplit(None, 1)[0]}\n-- The log keeps only the start of so long a statement."
 
 
-def _script(title: str, script: Script, workload: Sequence[Script] = ()) -> Listing:
+def _script(title: str, script: Script, workload: Sequence[Script] = ()) -> SqlListing:
     remarks = [_source(number, each) for number, each in script.bindings.items()]
     if workload[1:]:
         share = significant(100 * script.weight / sum(each.weight for each in workload), 2)
         remarks.insert(0, f"It makes up {share}% of the transactions.")
-    return Listing(title, formatted(script.sql).strip(), " ".join(remarks))
+    return SqlListing(title, formatted(script.sql).strip(), " ".join(remarks))
 
 
 def _source(number: str, binding: Binding) -> str:
@@ -122,32 +122,34 @@ def _source(number: str, binding: Binding) -> str:
     return f"${number} is drawn from a list of {plural(len(binding.values), 'value')}."
 
 
-def _variant(variant: Variant) -> Iterator[Listing]:
+def _variant(variant: Variant) -> Iterator[SqlListing]:
     title = f"Variant: {variant.name}"
     if variant.setup:
-        yield Listing(f"{title} (set-up)", variant.setup.sql.strip())
+        yield SqlListing(f"{title} (set-up)", variant.setup.sql.strip())
     if variant.workload:
         yield _script(title, variant.workload)
     if isinstance(variant, CustomVariant):
         if variant.work:
-            yield Listing(f"{title} (work)", variant.work.sql.strip())
+            yield SqlListing(f"{title} (work)", variant.work.sql.strip())
         yield from (_event(f"{title} (event {each.name})", each) for each in variant.events)
     if variant.undo:
-        yield Listing(f"{title} (undo)", variant.undo.sql.strip())
+        yield SqlListing(f"{title} (undo)", variant.undo.sql.strip())
 
 
-def _event(title: str, event: SessionEvent) -> Listing:
+def _event(title: str, event: SessionEvent) -> SqlListing:
     def moment(step: int | None, seconds: float) -> str:
         return f"step {step:,}" if step else format_value(seconds, Unit.SECONDS)
 
     remark = f"It begins at {moment(event.at_step, event.at)}"
     if event.until_step or event.until:
         remark += f", and its session stays until {moment(event.until_step, event.until or 0)}"
-    return Listing(title, event.script.sql.strip(), f"{remark}.")
+    return SqlListing(title, event.script.sql.strip(), f"{remark}.")
 
 
-def _probe(probe: Probe) -> Listing:
+def _probe(probe: Probe) -> SqlListing:
     when = "after each step" if probe.every == "step" else "at the end of each trial"
     if probe.interval:
         when = f"every {format_value(probe.interval, Unit.SECONDS)}"
-    return Listing(probe.script.name.capitalize(), probe.script.sql.strip(), f"It is read {when}.")
+    return SqlListing(
+        probe.script.name.capitalize(), probe.script.sql.strip(), f"It is read {when}."
+    )

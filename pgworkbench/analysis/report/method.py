@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pgworkbench.analysis.evidence import RunEvidence
 from pgworkbench.analysis.report.listings import listings_of
-from pgworkbench.analysis.report.parameters import Catalog, UsedParameter, used_parameters
+from pgworkbench.analysis.report.parameters import ExperimentCatalog, UsedParameter, used_parameters
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import is_exact
 from pgworkbench.domain.experiment import controls
@@ -77,7 +77,7 @@ def checks_summary(run: Run) -> str:
     return f"{listing([passed, *rest])}."
 
 
-def method_table(run: Run, catalog: Catalog = (), *, with_sql: bool = True) -> Table:
+def method_table(run: Run, catalog: ExperimentCatalog = (), *, with_sql: bool = True) -> Table:
     """The servers, the sizes of the data, the parameters that had an effect, and the trials.
 
     The labels are those of the run's experiment in `catalog`; without it, the stored names.

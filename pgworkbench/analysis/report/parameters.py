@@ -16,7 +16,7 @@ from pgworkbench.domain.units import Unit, format_value, significant
 from pgworkbench.domain.workload.probes import Probe
 from pgworkbench.domain.workload.session_events import SessionEvent
 
-Catalog = Sequence[CatalogEntry]
+ExperimentCatalog = Sequence[CatalogEntry]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class UsedParameter:
         return _in_words(self.value, self.param.kind if self.param else None)
 
 
-def used_parameters(run: Run, catalog: Catalog) -> list[UsedParameter]:
+def used_parameters(run: Run, catalog: ExperimentCatalog) -> list[UsedParameter]:
     """The run's parameters, without those that were empty or that did not apply."""
     spec = run.spec
     own = next((each.params for each in catalog if each.id == spec.experiment), ())

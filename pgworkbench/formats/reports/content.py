@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pgworkbench import __version__
 from pgworkbench.analysis.report import method, tables
 from pgworkbench.analysis.report.headline import headline
-from pgworkbench.analysis.report.listings import Listing, given_listings, logged_listings
+from pgworkbench.analysis.report.listings import SqlListing, given_listings, logged_listings
 from pgworkbench.domain.records.outcome import Advice
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.tables import Table
@@ -30,7 +30,7 @@ class Appendix:
     tables: Sequence[Table]
     pictures: Sequence[Picture]
     # What the app ran around the user's own SQL.
-    listings: Sequence[Listing]
+    listings: Sequence[SqlListing]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class Report:
     checks: str
     advice: Sequence[Advice]
     published: str
-    listings: Sequence[Listing]
+    listings: Sequence[SqlListing]
     # Whether the listings are from the log, which has only the first turns of a loop.
     is_from_log: bool
     method: Table
