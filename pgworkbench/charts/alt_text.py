@@ -13,7 +13,7 @@ from pgworkbench.domain.records.charts import (
     LineChart,
     MatrixChart,
 )
-from pgworkbench.domain.units import Unit, format_change, format_value
+from pgworkbench.domain.units import format_change, format_value
 
 _MOST = 12
 
@@ -47,15 +47,15 @@ def alt_text(chart: Chart, edits: ChartEdits | None = None) -> str:
         case _:
             kind = "Query plans side by side"
             facts = [f"{plan.heading}: {''.join(plan.lines[:1]).strip()}" for plan in chart.columns]
-    sentences = [chart.title, kind, *_some(facts), *(note.text for note in edits.annotations)]
+    ranks = [f"{s.capitalize()}: {edits.names.get(c, c)}" for c, s in chart.standings.items()]
+    remarks = [note.text for note in edits.annotations]
+    sentences = [chart.title, kind, *_some(facts), *_some(ranks), *remarks]
     return " ".join(s if s.endswith((".", "?", "!")) else f"{s}." for s in sentences if s)
 
 
 def spell_ratio(ratio: float) -> str:
     """A ratio as text: a percentage for a small change, and a factor for a large one."""
-    if not math.isfinite(ratio):
-        return "n/a"
-    return format_change(ratio) if 0.1 <= ratio < 2 else format_value(ratio, Unit.RATIO)
+    return format_change(ratio) if math.isfinite(ratio) else "n/a"
 
 
 def _pairs(names: Sequence[str], texts: Iterable[str]) -> str:

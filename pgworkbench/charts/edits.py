@@ -1,6 +1,6 @@
 """What the user changed about a chart, kept apart from the description that a run computed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,11 +15,13 @@ from pgworkbench.domain.records.charts import (
     IntervalChart,
     Line,
     LineChart,
+    MatrixChart,
+    PlanChart,
     Scale,
 )
 
 Stored = Mapping[str, Mapping[str, Any]]
-# Names and colours belong to a series, not to one chart: they are stored once, under this key.
+# Names and colours hold in all of a run's charts: they are stored once, under this key.
 _EVERY_CHART = "*"
 _Series = TypeVar("_Series", Bars, Line)
 
@@ -54,15 +56,16 @@ def edited(chart: Chart, edits: ChartEdits) -> Chart:
     """The description with its text, axes and series as edited. Series keep their names."""
     chart = replace(
         chart,
-        title=_either(edits.title, chart.title),
+        title=_either(edits.title, edits.renamed(chart.title, chart.standings)),
         subtitle=_either(edits.subtitle, chart.subtitle),
+        standings=chart.standings if edits.show_winner else {},
     )
     match chart:
         case BarChart():
             return replace(
                 chart,
                 series=_shown(chart.series, edits),
-                categories=tuple(edits.names.get(name) or name for name in chart.categories),
+                categories=_categories(chart, edits),
                 x_label=_either(edits.x_label, chart.x_label),
                 y=_scale(chart.y, edits.y_label, False if chart.stacked else edits.log_y),
             )
@@ -74,8 +77,36 @@ def edited(chart: Chart, edits: ChartEdits) -> Chart:
                 y=_scale(chart.y, edits.y_label, edits.log_y),
             )
         case IntervalChart():
-            return replace(chart, x_label=_either(edits.x_label, chart.x_label))
-    return chart
+            rows = tuple(
+                replace(
+                    row, label=edits.names.get(row.label) or edits.renamed(row.label, [row.case])
+                )
+                for row in chart.rows
+            )
+            return replace(chart, rows=rows, x_label=_either(edits.x_label, chart.x_label))
+        case MatrixChart():
+            return replace(
+                chart, rows=_named(chart.rows, edits), columns=_named(chart.columns, edits)
+            )
+        case PlanChart():
+            plans = tuple(
+                replace(plan, heading=edits.renamed(plan.heading, plan.cases))
+                for plan in chart.columns
+            )
+            return replace(chart, columns=plans)
+
+
+def _named(names: Iterable[str], edits: ChartEdits) -> tuple[str, ...]:
+    return tuple(edits.names.get(name) or name for name in names)
+
+
+def _categories(chart: BarChart, edits: ChartEdits) -> tuple[str, ...]:
+    """A category that is a single bar takes the new name of that bar's case."""
+    names = _named(chart.categories, edits)
+    if not (chart.is_single and chart.series):
+        return names
+    bars = (chart.bar_name(chart.series[0], index) for index in range(len(names)))
+    return tuple(edits.names.get(bar) or name for bar, name in zip(bars, names, strict=True))
 
 
 def _either(edit: str | None, original: str) -> str:

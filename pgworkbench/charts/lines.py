@@ -16,12 +16,14 @@ from pgworkbench.charts.readings import reading
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import DASH_DOTTED, DASHED, DOTTED, MANY_LINES, Pen, pen_for
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
-from pgworkbench.domain.records.charts import Line, LineChart, Tone
+from pgworkbench.domain.records.charts import Line, LineChart, Standing, Tone
 from pgworkbench.domain.records.series import Floats, Mark, MarkKind
 from pgworkbench.domain.units import format_value
 
 # Up to this many points, each gets a marker.
 _SPARSE = 24
+# Up to this many points, a single curve has its values written.
+_LABELLED = 12
 # Pixel columns for all the curves of a chart together, which keeps an SVG under 1 MB.
 _COLUMNS = 9000
 # The points that tell their values to the pointer, for all the curves of a chart together.
@@ -45,6 +47,8 @@ class _Curve:
     high: Floats
     # The single trials, as two rows: x and y.
     trials: Floats
+    # Whether it is the curve of a case that won.
+    leads: bool
 
     @property
     def known(self) -> np.ndarray:
@@ -67,22 +71,24 @@ class _Curve:
 def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> None:
     em, curves = page.em, [_curve(one, chart, edits, page) for one in chart.series]
     across = np.concatenate([np.empty(0), *(curve.x for curve in curves)])
-    xs = rulers.position_ruler(chart.x, across, int(area.width / em / 6.5), dates=chart.dates)
+    xs = rulers.position_ruler(
+        chart.x, across, max(int(area.width / em / 6.5), 2), dates=chart.dates
+    )
     marks = [m for m in chart.marks if m.start <= xs.high and (m.end or m.start) >= xs.low]
     named = len(curves) > 1 or bool(edits.hidden) or any(one.published for one in chart.series)
     end_font = _end_font(page, area, curves, xs) if named else None
     keys = [LegendKey(curve.name, curve.pen, "line") for curve in curves if named and not end_font]
-    area = draw_legend(page, area, [*keys, *_mark_keys(page, marks)])
-    area = rulers.draw_heading(page, area, rulers.unsaid(chart.y.label, chart.title))
+    area = draw_legend(page, area, keys, _mark_keys(page, marks))
+    area = rulers.draw_heading(page, area, rulers.unsaid(chart.y.label, chart))
     values = [part for c in curves for part in (c.y, c.low, c.high, c.trials[1])]
     values.append(numbers(guide.y for guide in chart.guides))
     ys = rulers.value_ruler(
-        chart.y, np.concatenate(values), max(2, min(6, int(area.height / em / 3.6)))
+        chart.y, np.concatenate(values), max(2, min(6, int(area.height / em / 3)))
     )
     left = area.left + rulers.tick_margin(page, ys)
     margin = end_font.width(*(c.name for c in curves)) + em * 0.3 if end_font else em * 0.8
     area = rulers.draw_caption(page, area.inset(right=margin), chart.x.label, left)
-    plot = Box(left, area.top + em * 0.6, area.right, area.bottom - page.small.leading - em * 0.6)
+    plot = Box(left, area.top + em * 0.6, area.right, area.bottom - page.small.leading - em * 0.4)
     pad = em * 0.6 if any(curve.dotted for curve in curves) else 0
     name_gap = em * 0.4 if end_font else 0
     xs = xs.laid(plot.left + pad * 2, plot.right - (pad or name_gap))
@@ -93,7 +99,7 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
     placed = [curve.on(xs, ys) for curve in curves]
     long = sum(len(c.x) > 200 for c in curves) + 2 * sum(len(c.series.low) > 200 for c in curves)
     columns = int(min(plot.width * page.preset.dpi / 72, _COLUMNS / max(long, 1)))
-    for curve in sorted(placed, key=lambda curve: not curve.pen.hollow):
+    for curve in sorted(placed, key=lambda curve: (not curve.pen.hollow, curve.leads)):
         _draw_curve(page, curve, max(columns, 50))
     for curve, on_page in zip(curves, placed, strict=True):
         _tell_values(page, chart, curve, on_page, max(_SPOTS // len(curves), _SPARSE))
@@ -101,10 +107,15 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
         _label_ends(page, placed, end_font, plot)
     _draw_marks(page, marks, xs, plot)
     notes.draw_guides(page, chart.guides, ys, plot)
+    for curve, on_page in zip(curves, placed, strict=True):
+        _label_leaders(page, chart, curve, on_page, plot)
     for note in edits.annotations:
         _annotate(page, note, placed, xs, plot)
-    if len(curves) == 1:
-        _label_points(page, chart, curves[0], placed[0], plot)
+    if len(curves) == 1 and len(placed[0].known) <= _LABELLED:
+        for index in placed[0].known.tolist():
+            if not _leading(chart, curves[0], index):
+                text = rulers.value_text(curves[0].y[index], chart.y.unit)
+                _label_point(page, text, placed[0], index, plot, page.theme.ink)
 
 
 def _curve(series: Line, chart: LineChart, edits: ChartEdits, page: Page) -> _Curve:
@@ -116,7 +127,10 @@ def _curve(series: Line, chart: LineChart, edits: ChartEdits, page: Page) -> _Cu
     if pen.dash == DASHED and alike[0] is not series:
         pen = replace(pen, dash=DASH_DOTTED)
     trials = np.array(pairs, dtype=float).reshape(-1, 2).T
-    curve = _Curve(series, edits.label(series), pen, x, y, low, high, trials)
+    standing = None if series.published else chart.standings.get(series.name)
+    leads = standing is not None and standing.leads
+    name = f"{edits.label(series)} ({standing})" if leads else edits.label(series)
+    curve = _Curve(series, name, pen, x, y, low, high, trials, leads)
     many = len({one.colour for one in chart.series}) > MANY_LINES
     return curve if curve.dotted or many else replace(curve, pen=replace(pen, marker=""))
 
@@ -148,12 +162,16 @@ def _draw_curve(page: Page, curve: _Curve, columns: int) -> None:
     if not curve.dotted and pen.marker and len(known):
         # Staggered by slot, so that the markers of close curves do not hide one another.
         shares = (np.arange(5) + (curve.series.colour * 0.382 + 0.3) % 1) / 5
+        # Nor do they on the zero line, along which histograms run together.
+        raised = known[curve.y[known] < curve.y[known].max() - page.em / 2]
+        known = raised if curve.series.style == "steps" and len(raised) else known
         some = known[(shares * len(known)).astype(int)]
         page.dots(curve.x[some], curve.y[some], pen, 0.55)
     if curve.series.style == "steps":
         x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
     width = 0.17 if len(known) < 150 else 0.12 if len(known) < 1000 else 0.07
-    page.line(x, y, pen.colour, width * (0.8 if curve.series.style == "dashed" else 1), pen.dash)
+    width *= 1.7 if curve.leads else 0.8 if curve.series.style == "dashed" else 1
+    page.line(x, y, pen.colour, width, pen.dash)
 
 
 def _reduced(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
@@ -197,14 +215,12 @@ def _tell_values(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, mo
         stretches = np.array_split(placed.known, most // 2)
         picks = np.argmin, np.argmax
         chosen = sorted({each[pick(curve.y[each])] for each in stretches for pick in picks})
-    # Without single trials behind it, a band is the range of the rounds or of a column's samples.
-    spread = "95% interval" if any(one.trials for one in chart.series) else "Range"
     for index in chosen:
         x, y, at = placed.x[index], placed.y[index], curve.x[index]
         page.tell(
             Box(x, y, x, y),
             curve.name if chart.series[1:] else "",
-            *reading(curve.y[index], curve.low[index], curve.high[index], chart.y.unit, spread),
+            *reading(curve.y[index], curve.low[index], curve.high[index], chart.y.unit, chart.band),
             f"{datetime.fromtimestamp(at):%d %b %Y %H:%M}"
             if chart.dates and 0 < at < 1e11
             else f"{chart.x.label or 'At'}: {format_value(at, chart.x.unit)}",
@@ -224,22 +240,35 @@ def _label_ends(page: Page, curves: Sequence[_Curve], font: Font, plot: Box) -> 
         page.write(label, mixed(curves[index].pen.colour, page.theme.ink, 0.15))
 
 
-def _label_points(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, plot: Box) -> None:
-    """Write the values of a single short curve, where they are clear of it."""
-    if len(placed.known) > 12:
-        return
-    font = Font(page.em * 0.85, bold=True)
-    for index in placed.known.tolist():
-        text = rulers.value_text(curve.y[index], chart.y.unit)
-        x, y, gap = placed.x[index], placed.y[index], page.em * 0.55
-        spots = (
-            (0, -gap, BOTTOM),
-            (gap / 2, -gap, (1, 1)),
-            (-gap / 2, -gap, (0, 1)),
-            (0, gap, (0.5, 0)),
-        )
-        choices = (TextLabel([text], font, x + dx, y + dy, anchor) for dx, dy, anchor in spots)
-        page.write_best(choices, plot.inset(0, -page.em * 2, -page.em * 2), page.theme.ink)
+def _leading(chart: LineChart, curve: _Curve, index: int) -> Standing | None:
+    """The standing of a point's case, if that won."""
+    case = curve.series.case(index)
+    standing = chart.standings.get(case.name) if case else None
+    return standing if standing and standing.leads else None
+
+
+def _label_leaders(page: Page, chart: LineChart, curve: _Curve, placed: _Curve, plot: Box) -> None:
+    good = page.theme.tone(Tone.GOOD)
+    for index in placed.known.tolist() if curve.series.cases else ():
+        if standing := _leading(chart, curve, index):
+            page.dots([placed.x[index]], [placed.y[index]], Pen(good), 0.95)
+            text = f"{rulers.value_text(curve.y[index], chart.y.unit)} {standing}"
+            _label_point(page, text, placed, index, plot, good)
+
+
+def _label_point(page: Page, text: str, placed: _Curve, index: int, plot: Box, colour: str) -> None:
+    """Write beside a point, where the text is clear of its curve."""
+    font, gap = Font(page.em * 0.85, bold=True), page.em * 0.55
+    x, y = placed.x[index], placed.y[index]
+    spots = (
+        (0, -gap, BOTTOM),
+        (gap / 2, -gap, (1, 1)),
+        (-gap / 2, -gap, (0, 1)),
+        (0, gap, (0.5, 0)),
+        (gap / 2, gap, (1, 0)),
+    )
+    choices = (TextLabel([text], font, x + dx, y + dy, anchor) for dx, dy, anchor in spots)
+    page.write_best(choices, plot.inset(0, -page.em * 2, -page.em * 2), colour)
 
 
 def _mark_keys(page: Page, marks: Sequence[Mark]) -> list[LegendKey]:
@@ -291,5 +320,6 @@ def _annotate(page: Page, note: Annotation, curves: Sequence[_Curve], xs: Ruler,
     for curve in curves:
         if note.series in ("", curve.series.name) and len(known := curve.known):
             index = known[np.argmin(abs(curve.x[known] - start))]
-            notes.note_point(page, note.text, (curve.x[index], curve.y[index]), plot)
+            x, y = curve.x[index], curve.y[index]
+            notes.note_point(page, note.text, Box(x, y, x, y), plot)
             return

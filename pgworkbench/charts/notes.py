@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, product
 
 from pgworkbench.charts.fonts import Font
 from pgworkbench.charts.page import BOTTOM, DETAIL, MIDDLE, TOP, Box, Page, TextLabel
@@ -10,6 +11,8 @@ from pgworkbench.charts.style import DASHED, Pen
 from pgworkbench.domain.records.charts import Guide
 
 Point = tuple[float, float]
+# The share of its width that a plot with no empty room leaves free for notes.
+MARGIN = 0.22
 
 
 def draw_guides(
@@ -39,18 +42,31 @@ def draw_guides(
         page.write_best(choices, plot.inset(top=-page.em * 1.3), page.theme.ink)
 
 
-def note_point(page: Page, text: str, point: Point, plot: Box) -> None:
-    font = Font(page.small.size, bold=True)
-    box = page.write_best(
-        _around(page, _lines(font, text, plot), font, point), plot, page.theme.ink
-    )
-    if box is None:
-        return
-    gap = page.em * 0.2
-    x = min(max(point[0], box.left - gap), box.right + gap)
-    y = min(max(point[1], box.top), box.bottom)
-    page.line([x, point[0]], [y, point[1]], page.theme.ink, 0.06, z=DETAIL)
-    page.dots([point[0]], [point[1]], Pen(page.theme.ink, hollow=True), 0.55)
+def note_point(page: Page, text: str, target: Box, plot: Box) -> None:
+    """Write a note with a leader that crosses no text.
+
+    The `target` is a point, which gets a ring, or a value's label, which the leader stops short of.
+    """
+    font, gap = Font(page.small.size, bold=True), -page.em * 0.2
+    near = target.inset(gap, gap / 2, gap, gap / 2) if target.width else target
+
+    def leader(note: Box) -> tuple[Point, Point]:
+        start = note.inset(gap, gap / 2, gap, gap / 2).nearest(target.middle)
+        return start, near.nearest(start)
+
+    choices = list(_around(page, _lines(font, text, plot), font, target))
+    clear = (label for label in choices if not page.crosses_text(*leader(label.box)))
+    ink = page.theme.ink
+    if box := (
+        page.write_best(clear, plot, ink)
+        or page.write_best(choices, plot, ink)
+        or page.write_best(_anywhere(text, font, target, plot), plot, ink)
+    ):
+        start, end = leader(box)
+        page.line([start[0], end[0]], [start[1], end[1]], ink, 0.06, z=DETAIL)
+        page.keep_clear(start, end)
+        if not target.width:
+            page.dots([target.left], [target.top], Pen(ink, hollow=True), 0.55)
 
 
 def shade(page: Page, span: Box) -> None:
@@ -78,7 +94,9 @@ def note_span(page: Page, text: str, span: Box, plot: Box) -> None:
         for y in _steps(span.top + page.em * 0.25, span.bottom - font.leading * len(lines))
     ]
     if not page.write_best(choices, plot, page.theme.ink):
-        page.write_best(_around(page, lines, font, span.middle), plot, page.theme.ink)
+        middle = Box.spanning(span.middle, span.middle)
+        others = chain(_around(page, lines, font, middle), _anywhere(text, font, middle, plot))
+        page.write_best(others, plot, page.theme.ink)
 
 
 def note_moment(page: Page, text: str, x: float, plot: Box) -> None:
@@ -101,10 +119,20 @@ def _steps(start: float, end: float) -> list[float]:
     return [start + (end - start) * step / 14 for step in range(14)]
 
 
-def _around(page: Page, lines: list[str], font: Font, point: Point) -> Iterator[TextLabel]:
-    width, height = font.width(*lines), font.leading * len(lines)
+def _anywhere(text: str, font: Font, target: Box, plot: Box) -> Iterator[TextLabel]:
+    """Places for a narrow note all over a crowded plot, the nearest first."""
+    lines = font.wrap(text, plot.width * MARGIN * 0.85, max(font.leading, plot.height))
+    places = product(_steps(plot.right, plot.left), _steps(plot.top, plot.bottom))
+    for x, y in sorted(places, key=lambda place: math.dist(place, target.middle)):
+        yield TextLabel(lines, font, x, y, (1, 0))
+
+
+def _around(page: Page, lines: list[str], font: Font, target: Box) -> Iterator[TextLabel]:
+    width, height = font.width(*lines) + target.width, font.leading * len(lines) + target.height
+    point = target.middle
     for distance in (1.3, 2.4, 3.8, 5.5, 8, 11):
-        for degrees in (45, 135, 90, 315, 225, 270, 0, 180):
+        # A level leader before a value would read as a minus sign.
+        for degrees in (45, 135, 0, 90, 315, 225, 270, *([] if target.width else [180])):
             dx, dy = math.cos(math.radians(degrees)), -math.sin(math.radians(degrees))
             x = point[0] + dx * distance * page.em + round(dx) * width / 2
             y = point[1] + dy * distance * page.em + round(dy) * height / 2

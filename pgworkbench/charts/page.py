@@ -1,7 +1,8 @@
 """A page to draw on, in points from its top left corner, that knows where its text is."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -61,6 +62,16 @@ class Box:
     def inset(self, left: float = 0, top: float = 0, right: float = 0, bottom: float = 0) -> "Box":
         return Box(self.left + left, self.top + top, self.right - right, self.bottom - bottom)
 
+    def joined(self, *others: "Box") -> "Box":
+        """The smallest box that holds this one and the others."""
+        lefts, tops, rights, bottoms = zip(*map(astuple, (self, *others)), strict=True)
+        return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+    def nearest(self, point: tuple[float, float]) -> tuple[float, float]:
+        """The point of this box that is nearest to another."""
+        x, y = point
+        return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
+
     def touches(self, other: "Box") -> bool:
         across = min(self.right, other.right) - max(self.left, other.left)
         return across > 1e-6 and min(self.bottom, other.bottom) - max(self.top, other.top) > 1e-6
@@ -112,7 +123,8 @@ class Page:
         box, font = label.box, label.font
         if backed and not self.theme.transparent:
             pad = -font.size * 0.1
-            self.fill([box.inset(pad, -pad, pad, -pad)], self.theme.paper, 0.88, WORDS)
+            # Only as high as the letters, so that it hides no interval that runs below them.
+            self.fill([box.inset(pad, -2.4 * pad, pad, -2.4 * pad)], self.theme.paper, 0.88, WORDS)
         for row, line in enumerate(map(printable, label.lines)):
             baseline = font.leading * (row + 0.785)
             x, y = (
@@ -137,6 +149,13 @@ class Page:
         box = label.box
         wider = box.inset(-gap, 0, -gap, 0)
         return self.box.holds(box) and not any(wider.touches(other) for other in self._written)
+
+    def crosses_text(self, start: tuple[float, float], end: tuple[float, float]) -> bool:
+        return any(step.touches(box) for step in _steps(start, end) for box in self._written)
+
+    def keep_clear(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        """Keep later text off a straight line."""
+        self._written += _steps(start, end)
 
     def write_best(self, choices: Iterable[TextLabel], within: Box, colour: str) -> Box | None:
         """Write the first choice that is clear of text and data, else the one that hides least."""
@@ -222,6 +241,12 @@ def ink_on(colour: str) -> str:
     """Black or white, whichever reads better."""
     luminance = np.dot(np.array(to_rgb(colour)) ** 2.2, (0.2126, 0.7152, 0.0722))
     return "#101828" if luminance > 0.22 else "#FFFFFF"
+
+
+def _steps(start: tuple[float, float], end: tuple[float, float]) -> list[Box]:
+    """A straight line as small boxes."""
+    points = np.linspace(start, end, int(math.dist(start, end) / 3) + 2)
+    return [Box(x - 0.1, y - 0.1, x + 0.1, y + 0.1) for x, y in points.tolist()]
 
 
 def _corners(box: Box) -> np.ndarray:

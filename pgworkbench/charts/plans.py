@@ -1,6 +1,7 @@
 """Query plans side by side, with the lines that differ marked."""
 
 from pgworkbench.charts.fonts import Font
+from pgworkbench.charts.names import shortened
 from pgworkbench.charts.page import DATA, Box, Page, TextLabel, mixed
 from pgworkbench.charts.screen import PLAN_TYPE
 from pgworkbench.domain.records.charts import PlanChart, PlanColumn, Tone
@@ -17,19 +18,27 @@ def draw_plans(page: Page, area: Box, chart: PlanChart) -> None:
     gap = min(em, area.width / count * 0.08)
     width = (area.width + gap) / count - gap
     head, room = Font(em, bold=True), Font(em).leading * 2
-    head = head.fitted((column.heading for column in chart.columns), width, room, 0.55)
+    head = head.fitted(
+        (column.heading for column in chart.columns), width, room, page.preset.smallest / em
+    )
     headings = [head.wrap(column.heading, width, room) for column in chart.columns]
+    if len(set(map(tuple, headings))) < count:
+        headings = [[text] for text in shortened([c.heading for c in chart.columns], head, width)]
     top = area.top + head.leading * max(map(len, headings)) + em * 0.35
     pad = gap * 0.6
     font = Font(em * PLAN_TYPE, mono=True)
     longest = max((len(line) for column in chart.columns for line in column.lines), default=0)
     # Whole lines are worth slightly smaller type, and no more than that.
-    if 0.78 < (share := (width - 2 * pad) / font.width("0") / (longest + 1)) < 1:
+    if (
+        max(0.78, page.preset.smallest / font.size)
+        < (share := (width - 2 * pad) / font.width("0") / (longest + 1))
+        < 1
+    ):
         font = font.scaled(share)
     while True:
         plans = [_rows(column, font, width - 2 * pad) for column in chart.columns]
-        lines = int((area.bottom - top - 2 * pad) / (font.leading * 1.2))
-        if max(map(len, plans)) <= lines or font.size < em * 0.42:
+        lines = max(int((area.bottom - top - 2 * pad) / (font.leading * 1.2)), 1)
+        if max(map(len, plans)) <= lines or font.size * 0.94 < page.preset.smallest:
             break
         font = font.scaled(0.94)
     pitch = font.leading * 1.2

@@ -16,6 +16,7 @@ from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from pgworkbench.charts import fonts
+from pgworkbench.charts.bar_looks import bar_looks
 from pgworkbench.charts.bars import draw_bars
 from pgworkbench.charts.edits import edited
 from pgworkbench.charts.frame import draw_frame
@@ -108,12 +109,13 @@ def drawn(
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not sup")
         fonts.register_fonts()
         page = Page(preset, theme)
-        chart = edited(chart, edits)
+        original, chart = chart, edited(chart, edits)
         remarks = [chart.credit, _omissions(chart), footer if edits.footer else ""]
         area = draw_frame(page, chart.title, chart.subtitle, remarks)
         match chart:
             case BarChart():
-                draw_bars(page, area, chart, edits)
+                assert isinstance(original, BarChart)
+                draw_bars(page, area, chart, edits, bar_looks(original, edits, theme))
             case LineChart():
                 draw_lines(page, area, chart, edits)
             case IntervalChart():

@@ -9,10 +9,9 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgworkbench.charts.fonts import Font
 from pgworkbench.charts.page import GRID, RIGHT, TOP, Box, Page, TextLabel
 from pgworkbench.charts.ticks import ticks
-from pgworkbench.domain.records.charts import Scale
+from pgworkbench.domain.records.charts import Chart, Scale
 from pgworkbench.domain.records.series import Floats
 from pgworkbench.domain.units import BYTE_STEPS, Unit, format_value, significant
 
@@ -113,12 +112,15 @@ def value_text(value: float, unit: Unit) -> str:
     """
     if unit in (Unit.COUNT, Unit.PER_SECOND, Unit.PLAIN) and abs(value) < 100_000:
         return significant(value)
+    if unit is Unit.RATIO and 0 < value < 0.1:
+        return _fraction(value)
     return format_value(value, unit, short=True)
 
 
-def unsaid(label: str, title: str) -> str:
-    """An axis's label, or nothing if the title above it already begins with it."""
-    return "" if f"{title} ".startswith(f"{label} ") else label
+def unsaid(label: str, chart: Chart) -> str:
+    """An axis's label, or nothing if the title or the subtitle above already begins with it."""
+    is_said = any(f"{text} ".startswith(f"{label} ") for text in (chart.title, chart.subtitle))
+    return "" if is_said else label
 
 
 def draw_heading(page: Page, area: Box, label: str) -> Box:
@@ -165,19 +167,11 @@ def draw_level(page: Page, ruler: Ruler, plot: Box, *, grid: bool) -> None:
     """Draw the tick labels of a horizontal axis, with grid lines or else short ticks."""
     for value, text in ruler.ticks:
         x = ruler.place(value)
-        label = TextLabel([text], page.small, x, plot.bottom + page.em * 0.6, TOP)
+        label = TextLabel([text], page.small, x, plot.bottom + page.em * 0.4, TOP)
         if page.is_free(label, page.em * 0.5):
             page.write(label, page.theme.muted)
             ends = [plot.top, plot.bottom] if grid else [plot.bottom, plot.bottom + page.em * 0.28]
             page.line([x, x], ends, page.theme.grid if grid else page.theme.muted, 0.055, z=GRID)
-
-
-def row_names(page: Page, names: Sequence[str], area: Box) -> tuple[Font, list[list[str]]]:
-    """The largest font at which all names fit beside equal rows, and each name's lines."""
-    width, height = area.width * 0.42, area.height / max(len(names), 1) * 0.94
-    font = Font(page.em * 0.95).within(max(height, page.em * 0.5))
-    font = font.fitted(names, width, max(height, font.leading), page.em * 0.5 / font.size)
-    return font, [font.wrap(name, width, height) for name in names]
 
 
 def _labelled(values: Sequence[float], unit: Unit, short: bool = True) -> tuple[Tick, ...]:
@@ -193,6 +187,8 @@ def _labelled(values: Sequence[float], unit: Unit, short: bool = True) -> tuple[
 def _log_ruler(scale: Scale, values: Floats, count: int) -> Ruler:
     known = values[values > _TINY]
     low, high = (float(known.min()), float(known.max())) if len(known) else (1, 10)
+    if scale.unit is Unit.RATIO:
+        return _ratio_ruler(low, high, count)
     if scale.log == 2 or scale.unit == Unit.BYTES:
         # Every one of these strides meets the powers of 1024.
         span = math.log2(high / low)
@@ -209,6 +205,29 @@ def _log_ruler(scale: Scale, values: Floats, count: int) -> Ruler:
     last = min((step for step in steps if step >= high and step > first), default=high * 2)
     found = [step for step in steps if first <= step <= last]
     return Ruler(first, last, _labelled(found, scale.unit), log=True)
+
+
+def _ratio_ruler(low: float, high: float, count: int) -> Ruler:
+    """Round factors, which mirror each other around 1: 1/10×, 1/2×, 1×, 2×, 10×."""
+    span = math.log10(high / low)
+    multiples = (1, 2, 5) if span * 3 <= count + 1 else (1,)
+    stride = max(1, math.ceil(span / count))
+    factors = [m * 10.0**power for power in range(0, 31, stride) for m in multiples]
+    steps = sorted({*factors, *(1 / factor for factor in factors)})
+    first = max((step for step in steps if step <= low), default=low)
+    last = min((step for step in steps if step >= high and step > first), default=high * 2)
+    if len(found := [step for step in steps if low / 1.3 <= step <= high * 1.3]) > 1:
+        first, last = min(found[0], low / 1.05), max(found[-1], high * 1.05)
+    texts = (
+        (step, _fraction(step) if step < 1 else format_value(step, Unit.RATIO))
+        for step in steps
+        if first <= step <= last
+    )
+    return Ruler(first, last, tuple(texts), log=True)
+
+
+def _fraction(ratio: float) -> str:
+    return f"1/{significant(1 / ratio)}×"
 
 
 def _date_ticks(low: float, high: float, count: int) -> tuple[Tick, ...]:

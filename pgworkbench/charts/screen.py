@@ -58,7 +58,7 @@ class ScreenPicture:
 
 def screen_preset(width: int, height: int) -> Preset:
     """A page whose points are the window's pixels. The card around it gives the margin."""
-    return Preset("Screen", width, height, _em(width), 72, margin=0.12)
+    return Preset("Screen", width, height, _em(width), 72, smallest=10, margin=0.12)
 
 
 def best_height(chart: Chart, width: int) -> int:
@@ -78,9 +78,12 @@ def _body(chart: Chart, across: float) -> float:
     """The height in ems of all below the heading, on a page that is `across` ems wide."""
     match chart:
         case BarChart():
-            lanes = 1 if chart.stacked else len(chart.series)
-            legend = _legend([each.name for each in chart.series], across)
-            return 5 + legend + _rows(chart.categories, across, 1.15 * lanes + 0.45)
+            names = [each.name for each in chart.series]
+            if chart.is_split:
+                return 5 + _rows(max(names, chart.categories, key=len), across, 1.6)
+            lanes = 1 if chart.stacked else len(names)
+            rows = _rows(chart.categories, across, 1.15 * lanes + 0.45)
+            return 4 + _legend(names, across) + rows
         case LineChart():
             return 17 + _legend([each.name for each in chart.series], across)
         case IntervalChart():

@@ -19,6 +19,8 @@ class Preset:
     height: float
     em: float
     dpi: float
+    # The size of the smallest type that can still be read there.
+    smallest: float
     # The share of the usual margin that is left around the chart.
     margin: float = 1
 
@@ -43,10 +45,10 @@ class ChartTheme:
 
 
 PRESETS = {
-    "slide": Preset("Slide, 16:9", 960, 540, 18, 144),
-    "blog": Preset("Blog", 800, 480, 13, 144),
-    "square": Preset("Square", 540, 540, 13, 144),
-    "print": Preset("Print, 6.5 × 4 in", 468, 288, 8.5, 300),
+    "slide": Preset("Slide, 16:9", 960, 540, 18, 144, 8),
+    "blog": Preset("Blog", 800, 480, 13, 144, 7.5),
+    "square": Preset("Square", 540, 540, 13, 144, 7),
+    "print": Preset("Print, 6.5 × 4 in", 468, 288, 8.5, 300, 4.5),
 }
 _LIGHT = (False, "#FFFFFF", "#101828", "#5B6577", "#E4E7EC")
 _DARK = (True, "#12161F", "#F2F4F7", "#A3ACBC", "#2B3240")

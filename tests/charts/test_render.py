@@ -1,12 +1,8 @@
-import io
 import re
 from concurrent.futures import ThreadPoolExecutor
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
-from matplotlib.image import imread
 from msgspec.structs import replace
 
 from pgworkbench.charts.alt_text import alt_text
@@ -18,21 +14,9 @@ from pgworkbench.domain.records.chart_edits import ChartEdits
 from pgworkbench.domain.records.charts import Bars, Line, Scale
 from pgworkbench.domain.units import Unit
 from tests.support import sample_charts as samples
+from tests.support.pictures import pixels, texts, where
 
 BLUE = series_colour(0, dark=False)
-
-
-def pixels(chart, scale=0.5, **edits):
-    return imread(io.BytesIO(render(chart, "png", ChartEdits(**edits), scale=scale)))
-
-
-def where(image, colour):
-    return np.abs(image[..., :3] - to_rgb(colour)).max(axis=2) < 0.01
-
-
-def texts(chart, **edits):
-    root = ElementTree.fromstring(render(chart, "svg", ChartEdits(**edits)))
-    return [element.text for element in root.iter("{http://www.w3.org/2000/svg}text")]
 
 
 def bars(*values, unit=Unit.COUNT):

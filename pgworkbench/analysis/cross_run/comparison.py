@@ -14,6 +14,7 @@ from pgworkbench.analysis.cross_run.matching import case_labels, like_cases
 from pgworkbench.analysis.cross_run.overlays import overlays
 from pgworkbench.analysis.report.caveats import with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
+from pgworkbench.analysis.report.findings import with_findings
 from pgworkbench.analysis.report.outcome import caveat_warnings, judged, with_failures_placed
 from pgworkbench.analysis.report.tables import (
     CHANGE_COLUMN,
@@ -81,7 +82,10 @@ def compare_runs(runs: Sequence[Run]) -> RunComparison:
     caveats = pooled.outcome.caveats
     titled = dict(zip(names, _titled(runs), strict=True))
     differences = differences_table(runs, list(titled.values()))
-    charts = (*_result_charts(pooled), *overlays(runs, origins, pooled.spec))
+    charts = (
+        *with_findings(pooled, list(_result_charts(pooled))),
+        *overlays(runs, origins, pooled.spec),
+    )
     outcome = Outcome(
         conclusion=with_caveats(caveats, _conclude(pooled, pairs)),
         caveats=caveats,

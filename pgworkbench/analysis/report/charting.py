@@ -1,18 +1,21 @@
 """Chart descriptions from a run's estimates. Experiments pick from these, or build their own."""
 
+import math
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import Any, Literal
 
 from msgspec import structs
 
 from pgworkbench.analysis.report.reduce import joined
-from pgworkbench.analysis.report.wording import baseline_name, in_sentence, spell_verdict
+from pgworkbench.analysis.report.wording import in_sentence, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact, parts
 from pgworkbench.analysis.statistics.levels import positions
 from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
+    CaseTag,
     Guide,
     Interval,
     IntervalChart,
@@ -20,15 +23,18 @@ from pgworkbench.domain.records.charts import (
     LineChart,
     MatrixChart,
     Scale,
+    Standing,
     Tile,
+    Tone,
 )
-from pgworkbench.domain.records.metrics import Estimate, Metric
-from pgworkbench.domain.records.outcome import Comparison
+from pgworkbench.domain.records.metrics import Better, Estimate, Metric
+from pgworkbench.domain.records.outcome import Comparison, Verdict
 from pgworkbench.domain.records.runs import SERVER, VARIANT, Axis, Level, Run
 from pgworkbench.domain.records.series import SeriesKind
 from pgworkbench.domain.units import Unit, format_value, plural
 
 Group = tuple[str, list[int | None]]
+_LEAST_DATA = 256 * 1024
 
 
 def subtitle(run: Run, metric: Metric) -> str:
@@ -38,11 +44,26 @@ def subtitle(run: Run, metric: Metric) -> str:
     pieces = [
         f"{metric.better.capitalize()} is better" if metric.better else "",
         f"PostgreSQL {versions}" if versions else "",
+        data_size(run),
         f"{plural(rounds, 'round')}, 95% intervals"
         if rounds > 1 and not is_exact(run, metric)
         else "",
     ]
     return " · ".join(filter(None, pieces))
+
+
+def data_size(run: Run) -> str:
+    """How much data the trials began with, as far as the run knows: `266 MB of tables`."""
+    starts = (trial.evidence.get("start") for trial in run.trials if trial.invalid is None)
+    sizes = [start["bytes"] for start in starts if isinstance(start, dict) and "bytes" in start]
+    rows = run.spec.parameters.get("rows")
+    if isinstance(rows, int):
+        return plural(rows, "row")
+    # Tables that begin all but empty are filled by the trial, and their size would mislead.
+    if not sizes or min(sizes) < _LEAST_DATA:
+        return ""
+    ends = (min(sizes), max(sizes)) if max(sizes) > min(sizes) * 1.1 else (median(sizes),)
+    return f"{' to '.join(format_value(end, Unit.BYTES) for end in ends)} of tables"
 
 
 def groups(run: Run, along: Axis) -> list[Group]:
@@ -62,13 +83,14 @@ def bar_chart(run: Run, metric: Metric, *, along: str = "", title: str = "") -> 
     axis = run.spec.axis(along) if along else _last_varying(run)
     found = groups(run, axis)
     series = [
-        _bars(name if len(found) > 1 else "Measured", slot, _estimates(run, cases, metric))
+        _bars_of_cases(run, name if len(found) > 1 else "Measured", slot, cases, metric)
         for slot, (name, cases) in enumerate(found)
     ]
     return BarChart(
         name=f"{metric.name}-by-{axis.name}",
         title=title or metric.label,
         subtitle=subtitle(run, metric),
+        metric=metric.name,
         categories=tuple(map(axis.spell, axis.levels)),
         series=tuple(bars for bars in series if set(bars.values) != {None}) or tuple(series),
         y=Scale(metric.label, metric.unit),
@@ -76,10 +98,34 @@ def bar_chart(run: Run, metric: Metric, *, along: str = "", title: str = "") -> 
     )
 
 
+def ranking_chart(run: Run, metric: Metric) -> BarChart:
+    """A bar for each case under its whole name, for a run that varies several factors.
+
+    The best comes first, unless no verdict gives ground for an order.
+    """
+    cases = list(range(len(run.spec.cases)))
+    decided = (Verdict.BETTER, Verdict.WORSE)
+    if any(each.verdict in decided for each in _verdicts(run, metric).values()):
+        sign = -1 if metric.better is Better.HIGHER else 1
+        found = _estimates(run, cases, metric)
+        cases.sort(key=lambda case: sign * e.value if (e := found[case]) else math.inf)
+    return BarChart(
+        name=f"{metric.name}-ranking",
+        title=metric.label,
+        subtitle=subtitle(run, metric),
+        metric=metric.name,
+        categories=tuple(map(run.spec.case_name, cases)),
+        series=(_bars_of_cases(run, "Measured", 0, cases, metric),),
+        y=Scale(metric.label, metric.unit),
+    )
+
+
 def metrics_chart(run: Run, name: str, title: str, metrics: Sequence[Metric]) -> BarChart:
     """Metrics of one unit side by side, in a series for each case."""
     rows = [[estimate(run, case, m) for m in metrics] for case in range(len(run.spec.cases))]
-    return _by_case(run, name, title, metrics[0], [m.label for m in metrics], rows, y_label="")
+    chart = _by_case(run, name, title, metrics[0], [m.label for m in metrics], rows, y_label="")
+    # The standing of a series is written at its first bar.
+    return structs.replace(chart, metric=metrics[0].name)
 
 
 def parts_chart(run: Run, metric: Metric, title: str) -> BarChart:
@@ -119,6 +165,7 @@ def curve_chart(
                         colour=len(lines),
                         x=tuple(xs[i] for i in order),
                         y=tuple(e.value if e else None for e in estimates),
+                        cases=_tags(run, [cases[i] for i in order]) if metric is lead else (),
                         **_spread(estimates),
                     )
                 )
@@ -127,6 +174,7 @@ def curve_chart(
         title=title or lead.label,
         subtitle=subtitle(run, lead),
         credit=credit,
+        metric=lead.name,
         series=(*lines, *extra),
         x=Scale(axis.label, axis.unit, log if min(xs) > 0 else None),
         y=Scale(lead.label if len(metrics) == 1 else "", lead.unit),
@@ -178,20 +226,19 @@ def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:
 
 
 def heat_map(run: Run, metric: Metric, columns: str) -> MatrixChart:
-    """A grid of the metric's values, with a column for each level of the factor `columns`."""
+    """A grid of the metric's values, with a column for each level of the factor `columns`.
+
+    Where cases were compared, their verdicts colour the tiles, and not their values.
+    """
     axis = run.spec.axis(columns)
     found = groups(run, axis)
-    tiles = tuple(
-        tuple(
-            Tile(format_value(e.value, metric.unit), value=e.value) if e else Tile("n/a")
-            for e in _estimates(run, cases, metric)
-        )
-        for _, cases in found
-    )
+    verdicts = _verdicts(run, metric)
+    tiles = tuple(tuple(_tile(run, case, metric, verdicts) for case in cases) for _, cases in found)
     return MatrixChart(
         name=f"{metric.name}-map",
         title=metric.label,
         subtitle=subtitle(run, metric),
+        metric=metric.name,
         rows=tuple(name for name, _ in found),
         columns=tuple(map(axis.spell, axis.levels)),
         tiles=tiles,
@@ -236,18 +283,49 @@ def interval_chart(
         else:
             label = c.part
         if c.ratio:
-            rows.append(Interval(label, c.ratio, c.low, c.high, spell_verdict(c), c.verdict.tone))
+            figures = c.ratio, c.low, c.high
+            rows.append(Interval(label, *figures, spell_verdict(c), c.verdict.tone, case))
     if not rows:
         return None
     metric = run.spec.metric(chosen[0].metric)
     return IntervalChart(
         name=name,
-        title=f"Change against {baseline_name(run, chosen[0])}",
+        title=f"Change against {_baseline(run, chosen)}",
         subtitle=subtitle(run, metric),
+        metric="" if any(c.part for c in chosen) else metric.name,
         rows=tuple(rows),
         x_label=f"Change in {in_sentence(metric)}",
         margin=run.spec.method.margin,
     )
+
+
+def _baseline(run: Run, comparisons: Sequence[Comparison]) -> str:
+    """The baseline's whole name. Of several, as one for each client count, what they share."""
+    first, *others = (run.spec.cases[each.baseline] for each in comparisons)
+    shared = {name: level for name, level in first.items() if all(o[name] == level for o in others)}
+    varies = any(len(run.spec.axis(name).levels) > 1 for name in shared)
+    return run.spec.name_of(shared) if varies else "each baseline"
+
+
+def _verdicts(run: Run, metric: Metric) -> dict[int, Comparison]:
+    """The comparisons of a whole metric, by candidate."""
+    own = (c for c in run.outcome.comparisons if c.metric == metric.name and not c.part)
+    return {each.candidate: each for each in own}
+
+
+def _tile(run: Run, case: int | None, metric: Metric, verdicts: Mapping[int, Comparison]) -> Tile:
+    if case is None or not (found := estimate(run, case, metric)):
+        return Tile("n/a")
+    tone, remark = Tone.NEUTRAL, ""
+    if comparison := verdicts.get(case):
+        remark = comparison.verdict.value
+        if comparison.verdict is not Verdict.INCONCLUSIVE:
+            tone = comparison.verdict.tone
+    elif verdicts:
+        is_baseline = any(each.baseline == case for each in verdicts.values())
+        remark = Standing.BASELINE.value if is_baseline else "no verdict"
+    text = format_value(found.value, metric.unit)
+    return Tile(text, tone, found.value, remark, run.spec.case_name(case))
 
 
 def _last_varying(run: Run) -> Axis:
@@ -272,6 +350,17 @@ def _spread(estimates: Sequence[Estimate | None]) -> dict[str, Any]:
 def _bars(name: str, slot: int, estimates: Sequence[Estimate | None]) -> Bars:
     values = tuple(e.value if e else None for e in estimates)
     return Bars(name=name, colour=slot, values=values, **_spread(estimates))
+
+
+def _bars_of_cases(
+    run: Run, name: str, slot: int, cases: Sequence[int | None], metric: Metric
+) -> Bars:
+    bars = _bars(name, slot, _estimates(run, cases, metric))
+    return structs.replace(bars, cases=_tags(run, cases))
+
+
+def _tags(run: Run, cases: Sequence[int | None]) -> tuple[CaseTag | None, ...]:
+    return tuple(None if c is None else CaseTag(run.spec.case_name(c), c) for c in cases)
 
 
 def _by_case(

@@ -5,6 +5,7 @@ from collections import Counter
 
 from pgworkbench.analysis.report.charting import metrics_chart, subtitle
 from pgworkbench.analysis.report.plan_charts import workload_plan_charts
+from pgworkbench.analysis.report.standings import cases_for_lines
 from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.statistics.estimates import estimate, parts, valid_trials
 from pgworkbench.domain.records.charts import Chart, Line, LineChart, Scale
@@ -15,8 +16,8 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit
 
 _BINS = 60
-# More lines or bars than this cannot be told apart.
-_MOST_CASES = 12
+# More rows than this fit on no page.
+_MOST_CASES = 32
 _MOST_SCRIPTS = 10
 
 
@@ -27,8 +28,8 @@ def load_charts(run: Run) -> list[Chart]:
         shown = [m for m in (P50, P95, P99) if any(estimate(run, case, m) for case in cases)]
         if shown:
             charts.append(metrics_chart(run, "percentiles", "Latency percentiles", shown))
-        scripts = ["", *parts(run, LATENCY)[:_MOST_SCRIPTS]]
-        charts += filter(None, (histogram_chart(run, s, n) for n, s in enumerate(scripts)))
+    scripts = ["", *parts(run, LATENCY)[:_MOST_SCRIPTS]]
+    charts += filter(None, (histogram_chart(run, s, n) for n, s in enumerate(scripts)))
     return [*charts, *workload_plan_charts(run)]
 
 
@@ -41,11 +42,12 @@ def histogram_chart(run: Run, script: str = "", number: int = 0) -> LineChart | 
 
     Each case's trials are merged, in bins that all cases share.
     """
+    cases, some = cases_for_lines(run)
     histograms = {
         case: merged(
             t.histograms[script] for t in valid_trials(run, case) if script in t.histograms
         )
-        for case in range(len(run.spec.cases))
+        for case in cases
     }
     buckets = [bucket for histogram in histograms.values() for bucket in histogram.counts]
     if not buckets:
@@ -67,7 +69,7 @@ def histogram_chart(run: Run, script: str = "", number: int = 0) -> LineChart | 
     return LineChart(
         name=f"histogram-{number}" if script else "histogram",
         title=f"Latency histogram of {script}" if script else "Latency histogram",
-        subtitle=subtitle(run, share),
+        subtitle=" · ".join(filter(None, [subtitle(run, share), some])),
         series=lines,
         x=Scale("Latency", Unit.MILLISECONDS, 10),
         y=Scale(share.label, share.unit),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pgworkbench.analysis.report.charting import subtitle
+from pgworkbench.analysis.report.standings import cases_for_lines
 from pgworkbench.domain.records.charts import Line, LineChart, Scale
 from pgworkbench.domain.records.metrics import Better, Metric
 from pgworkbench.domain.records.runs import Run, TrialRecord
@@ -29,8 +30,6 @@ from pgworkbench.domain.records.series import (
 from pgworkbench.domain.units import Unit
 
 _MOST_POINTS = 400
-# More lines than this cannot be told apart.
-_MOST_CASES = 12
 _FEWEST_POINTS = 3
 # More shaded spans of one event than this would hide the lines.
 _MOST_SPANS = 2
@@ -72,8 +71,6 @@ class _TrialClock:
 
 def overlay_charts(run: Run) -> Iterator[LineChart]:
     """Every overlay of a run: each live chart's series against all that it can be set against."""
-    if not _is_timed(run):
-        return
     has_steps = any(series.name == STEP_SERIES.name for series in run.series)
     for kind in run.spec.series:
         # A step's rate says no more than its time.
@@ -86,7 +83,7 @@ def overlay_charts(run: Run) -> Iterator[LineChart]:
 def load_overlay(run: Run) -> LineChart | None:
     """The TPS within the trials of a timed load, if there is one."""
     has_load = any("load" in trial.evidence for trial in run.trials)
-    return overlay_chart(run, TPS_SERIES) if has_load and _is_timed(run) else None
+    return overlay_chart(run, TPS_SERIES) if has_load and is_timed(run) else None
 
 
 def overlay_chart(run: Run, kind: SeriesKind, against: Against | None = None) -> LineChart | None:
@@ -96,7 +93,8 @@ def overlay_chart(run: Run, kind: SeriesKind, against: Against | None = None) ->
     against time.
     """
     against = against or (Against.STEP if kind.by_step else Against.TIME)
-    clocks = _clocks(run)
+    cases, some = cases_for_lines(run)
+    clocks = {index: clock for index, clock in _clocks(run).items() if clock.trial.case in cases}
     curves: dict[int, list[tuple[Floats, Floats]]] = defaultdict(list)
     for series in run.series:
         if series.name == kind.name and (clock := clocks.get(series.trial)):
@@ -106,7 +104,7 @@ def overlay_chart(run: Run, kind: SeriesKind, against: Against | None = None) ->
             if (kept := np.isfinite(x) & ~is_early).any():
                 curves[series.case].append((x[kept], series.y[kept]))
     points = [max(len(np.unique(x)) for x, _ in each) for each in curves.values()]
-    if not points or median(points) < _FEWEST_POINTS or len(curves) > _MOST_CASES:
+    if not points or median(points) < _FEWEST_POINTS:
         return None
     lines = tuple(
         Line(name=run.spec.case_name(case), colour=case, **_banded(curves[case], kind, against))
@@ -118,7 +116,11 @@ def overlay_chart(run: Run, kind: SeriesKind, against: Against | None = None) ->
     return LineChart(
         name=f"{kind.name}-against-{against.key}",
         title=f"{kind.label} {against.words}",
-        subtitle=f"{where} · {spread} {rounds} rounds" if rounds > 1 else where,
+        subtitle=" · ".join(
+            filter(None, [where, f"{spread} {rounds} rounds" * (rounds > 1), some])
+        ),
+        metric=kind.name,
+        band="Range of the rounds",
         series=lines,
         x=against.scale,
         y=Scale(kind.label, kind.unit),
@@ -126,7 +128,8 @@ def overlay_chart(run: Run, kind: SeriesKind, against: Against | None = None) ->
     )
 
 
-def _is_timed(run: Run) -> bool:
+def is_timed(run: Run) -> bool:
+    """Whether its trials have a measured part, such as a load, whose beginning they noted."""
     return any("began" in trial.evidence for trial in run.trials)
 
 

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 import msgspec
 
+from pgworkbench.analysis.report.standings import foremost
 from pgworkbench.analysis.statistics.estimates import note
 from pgworkbench.domain.records.charts import PlanChart, PlanColumn
 from pgworkbench.domain.records.plans import PlanNode, QueryPlan
@@ -37,7 +38,7 @@ def plan_chart(name: str, title: str, plans: Mapping[str, QueryPlan]) -> PlanCha
             more = f" and {len(others)} more"
         else:
             more = ""
-        columns.append(PlanColumn(first + more, lines, tuple(marked)))
+        columns.append(PlanColumn(first + more, lines, tuple(marked), (first, *others)))
     left_out = len(headings) - len(shapes)
     subtitle = "The differences are marked" if shapes[1:] else "The same in every case"
     return PlanChart(
@@ -60,12 +61,13 @@ def noted_plans(run: Run, case: int) -> dict[str, QueryPlan]:
 
 def workload_plan_charts(run: Run) -> list[PlanChart]:
     """A chart for each statement whose plan differs between cases, or else for the first."""
-    by_case = {run.spec.case_name(c): noted_plans(run, c) for c in range(len(run.spec.cases))}
+    # Only a few plans have room, and the winner's must be one of them.
+    by_case = {index: noted_plans(run, index) for index in foremost(run)}
     by_statement: dict[str, dict[str, QueryPlan]] = {}
     # Alternative statements have different names, and are held against each other by position.
     alike = len({tuple(plans) for plans in by_case.values()}) == 1
-    for index, (case, plans) in enumerate(by_case.items()):
-        others = _plans(note(run, index, "other_plans"))
+    for index, plans in by_case.items():
+        case, others = run.spec.case_name(index), _plans(note(run, index, "other_plans"))
         for number, (statement, plan) in enumerate(plans.items(), 1):
             columns = by_statement.setdefault(statement if alike else f"statement {number}", {})
             columns[case] = plan

@@ -31,7 +31,7 @@ def with_published(
         return (msgspec.structs.replace(credited, series=(*ours.series, *bars)),)
     name, title = f"{ours.name}-published", f"{ours.y.label}, as published"
     return ours, msgspec.structs.replace(
-        credited, name=name, title=title, subtitle=f"For {at}", series=bars
+        credited, name=name, title=title, subtitle=f"For {at}", series=bars, metric=""
     )
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pgworkbench.analysis.report.charting import chart_by_case
-from pgworkbench.analysis.report.overlays import overlay_charts
+from pgworkbench.analysis.report.findings import outcome_charts, with_findings
+from pgworkbench.analysis.report.overlays import is_timed, overlay_charts
 from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.domain.records.charts import Chart, Line, LineChart, Scale
 from pgworkbench.domain.records.runs import Run
@@ -13,13 +14,19 @@ from pgworkbench.domain.units import Unit
 
 
 def all_charts(run: Run) -> list[Chart]:
-    """The charts of a report, and then each other metric by case."""
-    return _extended(report_charts(run), _metric_charts(run))
+    """The charts of a report, then each other metric by case, and the overlays that it lacks."""
+    others = [*_metric_charts(run), *(() if is_timed(run) else overlay_charts(run))]
+    return with_findings(run, _extended(_report_charts(run), others))
 
 
 def report_charts(run: Run) -> list[Chart]:
     """The result's charts, the main one first; then the live charts and their overlays."""
-    return _extended(run.outcome.charts, [*timeline_charts(run), *overlay_charts(run)])
+    return with_findings(run, _report_charts(run))
+
+
+def _report_charts(run: Run) -> list[Chart]:
+    overlays = overlay_charts(run) if is_timed(run) else ()
+    return _extended(outcome_charts(run), [*timeline_charts(run), *overlays])
 
 
 def _extended(charts: Sequence[Chart], others: Sequence[Chart]) -> list[Chart]:

@@ -1,5 +1,7 @@
 """What the user changed about a chart."""
 
+import re
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -22,7 +24,8 @@ class Annotation(Struct, frozen=True, omit_defaults=True):
 class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The user's changes to one chart.
 
-    None leaves a property as the run made it. Series are keyed by their original names.
+    None leaves a property as the run made it. Series, cases and single bars are keyed by their
+    original names.
     """
 
     preset: str = "slide"
@@ -39,6 +42,7 @@ class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
     annotations: tuple[Annotation, ...] = ()
     show_trials: bool = False
     show_intervals: bool = True
+    show_winner: bool = True
     footer: bool = False
 
     def label(self, series: Bars | Line) -> str:
@@ -48,6 +52,16 @@ class ChartEdits(Struct, frozen=True, kw_only=True, omit_defaults=True):
         name = self.names.get(series.name) or inherited
         unsaid = series.published and "published" not in name.lower()
         return f"{name} (published)" if unsaid else name
+
+    def renamed(self, text: str, cases: Iterable[str]) -> str:
+        """The text with the new names of these cases, wherever it names one in full."""
+        new = {case.lower(): self.names.get(case) for case in cases if case}
+        if not any(new.values()):
+            return text
+        either = "|".join(map(re.escape, sorted(new, key=len, reverse=True)))
+        # The case "15" is not in "15%" or "15.6".
+        whole = rf"(?<![\w.-])(?:{either})(?![\w%×-]|\.\d)"
+        return re.sub(whole, lambda old: new.get(old[0].lower()) or old[0], text, flags=re.I)
 
     def colour(self, series: Bars | Line) -> str | None:
         return self.colours.get(series.name) or self.colours.get(_lead(series))

@@ -1,4 +1,4 @@
-"""Chart descriptions: plain data that the screen and the exporter both draw."""
+"""Chart descriptions: plain data, which `charts` draws for the window and for exports."""
 
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +9,10 @@ from pgworkbench.domain.records.series import Mark
 from pgworkbench.domain.units import Unit
 
 Numbers = tuple[float | None, ...]
+# The colours of the palette, after which they come round again.
+PALETTE_SLOTS = 12
+# More series than this are hard to find in a legend, and more panels are too narrow.
+_MOST_KEYS, _MOST_PANELS = 4, 6
 
 
 class Scale(Struct, frozen=True):
@@ -28,6 +32,27 @@ class Tone(StrEnum):
     BAD = "bad"
 
 
+class Standing(StrEnum):
+    """Where a case stands by the run's verdicts. The value is the word that a chart writes."""
+
+    WINNER = "winner"
+    TIED = "tied"
+    # It would be the winner, but for a caveat.
+    AHEAD = "ahead"
+    BASELINE = "baseline"
+
+    @property
+    def leads(self) -> bool:
+        return self is not Standing.BASELINE
+
+
+class CaseTag(Struct, frozen=True):
+    """The case that a single bar or point shows: its name, and its slot in the palette."""
+
+    name: str
+    colour: int
+
+
 class _Data(Struct, frozen=True, kw_only=True):
     name: str
     # A slot in the palette, so that a series keeps its colour in every chart of a run.
@@ -38,6 +63,11 @@ class _Data(Struct, frozen=True, kw_only=True):
     trials: tuple[tuple[float, ...], ...] = ()
     # Measured by somebody else: always drawn apart, and labelled as published.
     published: bool = False
+    # The case of each value, unless the whole series is one case, or none.
+    cases: tuple[CaseTag | None, ...] = ()
+
+    def case(self, index: int) -> CaseTag | None:
+        return self.cases[index] if index < len(self.cases) else None
 
 
 class Bars(_Data, frozen=True, kw_only=True):
@@ -71,6 +101,10 @@ class _Chart(Struct, frozen=True, kw_only=True, tag_field="kind"):
     subtitle: str = ""
     # Where published figures come from, or another remark that must travel with the picture.
     credit: str = ""
+    # The metric in which it compares the run's cases, if it does.
+    metric: str = ""
+    # By the names of cases. They are filled in when a run's charts are read.
+    standings: dict[str, Standing] = {}
 
 
 class BarChart(_Chart, frozen=True, kw_only=True, tag="bars"):
@@ -83,6 +117,26 @@ class BarChart(_Chart, frozen=True, kw_only=True, tag="bars"):
     stacked: bool = False
     guides: tuple[Guide, ...] = ()
 
+    @property
+    def is_single(self) -> bool:
+        """Whether a category has just one bar of ours, and so is that bar's name."""
+        return sum(not series.published for series in self.series) <= 1
+
+    @property
+    def is_split(self) -> bool:
+        """Whether its bars get named rows in panels, as a legend could not explain them."""
+        series, categories = len(self.series), len(self.categories)
+        if self.stacked or self.is_single or not 0 < min(series, categories) <= _MOST_PANELS:
+            return False
+        return series > _MOST_KEYS or categories == 1 or any(each.cases for each in self.series)
+
+    def bar_name(self, series: Bars, index: int) -> str:
+        """The name under which one bar is renamed or coloured: its case's, if it has one."""
+        if case := series.case(index):
+            return case.name
+        category = self.categories[index]
+        return category if self.is_single and not series.published else f"{series.name}: {category}"
+
 
 class LineChart(_Chart, frozen=True, kw_only=True, tag="lines"):
     """A chart of curves. With `dates`, x is seconds since the epoch."""
@@ -93,6 +147,8 @@ class LineChart(_Chart, frozen=True, kw_only=True, tag="lines"):
     marks: tuple[Mark, ...] = ()
     guides: tuple[Guide, ...] = ()
     dates: bool = False
+    # What a curve's `low` and `high` are.
+    band: str = "95% interval"
 
 
 class Interval(Struct, frozen=True):
@@ -104,6 +160,8 @@ class Interval(Struct, frozen=True):
     high: float | None
     verdict: str
     tone: Tone
+    # The name of the candidate.
+    case: str = ""
 
 
 class IntervalChart(_Chart, frozen=True, kw_only=True, tag="intervals"):
@@ -115,11 +173,14 @@ class IntervalChart(_Chart, frozen=True, kw_only=True, tag="intervals"):
 
 
 class Tile(Struct, frozen=True):
-    """A cell of a matrix: coloured by `value` where it has one, as a heat map, else by `tone`."""
+    """A cell of a matrix. A `value` with no `remark` colours it as a heat map; else `tone` does."""
 
     text: str
     tone: Tone = Tone.NEUTRAL
     value: float | None = None
+    # The verdict on the value, and the name of its case.
+    remark: str = ""
+    case: str = ""
 
 
 class MatrixChart(_Chart, frozen=True, kw_only=True, tag="matrix"):
@@ -138,6 +199,8 @@ class PlanColumn(Struct, frozen=True):
     heading: str
     lines: tuple[str, ...]
     marked: tuple[int, ...] = ()
+    # The names of the cases that have this plan.
+    cases: tuple[str, ...] = ()
 
 
 class PlanChart(_Chart, frozen=True, kw_only=True, tag="plans"):

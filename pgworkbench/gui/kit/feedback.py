@@ -102,6 +102,9 @@ class Banner(QFrame):
 class Toast(QFrame):
     """A passing note at the foot of the window. A new one replaces the last."""
 
+    # A window with controls at its foot gives their height in a property of this name.
+    CLEARANCE = "toastClearance"
+
     def __init__(
         self, parent: QWidget, text: str, action: NamedAction | None = None, *, seconds: float = 0
     ) -> None:
@@ -135,7 +138,8 @@ class Toast(QFrame):
     def _place(self) -> None:
         window, wanted = self.window(), self.sizeHint()
         self.resize(min(wanted.width(), window.width() - 48), wanted.height())
-        self.move((window.width() - self.width()) // 2, window.height() - self.height() - 24)
+        foot = window.height() - 24 - (window.property(self.CLEARANCE) or 0)
+        self.move((window.width() - self.width()) // 2, foot - self.height())
         self.raise_()
 
     def _expire(self) -> None:

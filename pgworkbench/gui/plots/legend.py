@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from pgworkbench.gui.kit.theme import font, theme
-from pgworkbench.gui.plots.painting import draw_dots, draw_text, pen
+from pgworkbench.gui.plots.painting import draw_text, pen
 
 _WIDEST_NAME = 320
 
@@ -23,7 +23,7 @@ class LegendEntry:
 
     text: str
     slot: int | None = None
-    shape: Literal["box", "outline", "line", "dot", "shade", "none"] = "box"
+    shape: Literal["box", "line", "shade", "none"] = "box"
     dash: int = 0
 
 
@@ -89,13 +89,9 @@ class Legend(QWidget):
         if key.shape == "line":
             painter.setPen(pen(colour, 1.6 * self._scale, key.dash))
             painter.drawLine(QLineF(left, middle, left + 1.7 * side, middle))
-        elif key.shape == "dot":
-            centre = left + side / 2
-            draw_dots(painter, [centre], [middle], colour, side / 3, hollow=bool(key.dash))
         elif key.shape != "none":
-            outline = key.shape == "outline"
-            painter.setPen(pen(colour, 1.2, dash=2) if outline else Qt.PenStyle.NoPen)
-            fill = pen(theme().colours.border_strong if key.shape == "shade" else colour).brush()
-            fill.setStyle(Qt.BrushStyle.BDiagPattern if outline else Qt.BrushStyle.SolidPattern)
-            painter.setBrush(fill)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(
+                QColor(theme().colours.border_strong if key.shape == "shade" else colour)
+            )
             painter.drawRoundedRect(QRectF(left + 0.5, middle - side / 2, side, side), 2.5, 2.5)

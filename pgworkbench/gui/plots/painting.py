@@ -74,8 +74,6 @@ def draw_text(
     colour: str,
     across: float = 0.5,
     down: float = 0.5,
-    *,
-    backed: bool = False,
 ) -> None:
     """Draw one line of text.
 
@@ -83,10 +81,6 @@ def draw_text(
     """
     metrics = painter.fontMetrics()
     left = at.x() - across * metrics.horizontalAdvance(text)
-    if backed:  # So that no line runs through it.
-        top = at.y() - down * metrics.height()
-        box = QRectF(left, top + 2, metrics.horizontalAdvance(text), metrics.height() - 4)
-        painter.fillRect(box, QColor(theme().colours.surface))
     painter.setPen(QColor(colour))
     painter.drawText(QPointF(left, at.y() - down * metrics.height() + metrics.ascent()), text)
 

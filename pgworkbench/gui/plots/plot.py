@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
-    QFontMetrics,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -21,24 +20,21 @@ from PySide6.QtGui import (
 from pgworkbench.domain.records.series import Floats
 from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.gui.plots.hover_note import draw_note
-from pgworkbench.gui.plots.ruler import ScreenRuler, ScreenTick
+from pgworkbench.gui.plots.ruler import ScreenRuler
 
 
 class Plot(pg.GraphicsView):  # type: ignore[misc]
-    """The base of all plots: two axes, and an area that a subclass paints.
+    """The base of a live plot: two axes, and an area that a subclass paints.
 
-    `grid` names the ruler whose ticks get lines; `scale` enlarges type and strokes.
+    `scale` enlarges type and strokes.
     """
 
-    best_height = 0
-
-    def __init__(self, *, grid: str = "y", scale: float = 1.0) -> None:
+    def __init__(self, *, scale: float = 1.0) -> None:
         super().__init__(background=None)
         self.x_ruler = self.y_ruler = ScreenRuler()
         self.zoom = scale
         self.pointer: QPointF | None = None
         self.lettering = font(11 * scale)
-        self._grid = grid
         self._ticks: dict[str, list[tuple[float, str]]] = {"x": [], "y": []}
         self._box = pg.ViewBox(enableMouse=False, enableMenu=False)
         self._box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
@@ -61,7 +57,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         return QRectF(self._box.geometry())
 
     def sizeHint(self) -> QSize:
-        return QSize(480, max(self.minimumHeight(), self.best_height))
+        return QSize(480, self.minimumHeight())
 
     def set_margins(self, *, left: float, bottom: float, right: float = 18) -> None:
         self._right = right * self.zoom
@@ -144,10 +140,6 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         across = max(self.width() - self._axes["y"].maximumWidth() - self._right, 1)
         x = self.x_ruler.ticks(max(int(across / (110 * self.zoom)), 2)) if self._labels_x else []
         y = self.y_ruler.ticks(min(max(int(self.height() / (26 * self.zoom)), 3), 6))
-        if x and self.x_ruler.fixed:
-            x = self._elided(x, across / len(x) - 6)
-        if self.y_ruler.fixed:
-            y = self._elided(y, self._axes["y"].maximumWidth() - 10)
         for name, ruler, found in (("x", self.x_ruler, x), ("y", self.y_ruler, y)):
             # Rounded to within a pixel, so that an axis is laid out only when it shows.
             placed = [(round(float(ruler.fractions(value)), 3), text) for value, text in found]
@@ -155,20 +147,11 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
                 self._ticks[name] = placed
                 self._axes[name].setTicks([placed])
 
-    def _elided(self, found: list[ScreenTick], width: float) -> list[ScreenTick]:
-        # In the middle, since cases tend to differ at the end of their names.
-        metrics, mode = QFontMetrics(self.lettering), Qt.TextElideMode.ElideMiddle
-        return [(value, metrics.elidedText(text, mode, int(width))) for value, text in found]
-
     def _draw_grid(self, painter: QPainter) -> None:
         area, colours = self.area, theme().colours
         painter.setPen(QPen(QColor(colours.grid), 1))
-        for fraction, _ in self._ticks.get(self._grid, []):
-            if self._grid == "y":
-                y = round(area.bottom() - fraction * area.height())
-                painter.drawLine(QLineF(area.left(), y, area.right(), y))
-            else:
-                x = round(area.left() + fraction * area.width())
-                painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+        for fraction, _ in self._ticks["y"]:
+            y = round(area.bottom() - fraction * area.height())
+            painter.drawLine(QLineF(area.left(), y, area.right(), y))
         painter.setPen(QPen(QColor(colours.border_strong), 1))
         painter.drawLine(area.bottomLeft(), area.bottomRight())

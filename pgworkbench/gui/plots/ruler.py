@@ -20,29 +20,17 @@ _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21
 
 @dataclass(frozen=True)
 class ScreenRuler:
-    """The range and ticks of one axis.
-
-    `high` may lie below `low`, for an axis that runs downwards.
-    """
+    """The range and ticks of one axis of a live chart."""
 
     low: float = 0.0
     high: float = 1.0
     unit: Unit = Unit.PLAIN
-    log: int | None = None
-    # Labels that replace the computed ones, such as the names of categories.
+    # Labels that replace the computed ones.
     fixed: tuple[ScreenTick, ...] | None = None
 
     def fractions(self, values: ArrayLike) -> Floats:
-        """Where the values lie on the axis: 0 at `low` and 1 at `high`.
-
-        What a logarithmic axis cannot show is NaN.
-        """
-        low, high = self.low, self.high
-        points = np.asarray(values, dtype=np.float64)
-        if self.log:
-            points = np.log(np.where(points > 0, points, np.nan))
-            low, high = math.log(low), math.log(high)
-        return (points - low) / (high - low)
+        """Where the values lie on the axis: 0 at `low` and 1 at `high`."""
+        return (np.asarray(values, dtype=np.float64) - self.low) / (self.high - self.low)
 
     def ticks(self, count: int) -> list[ScreenTick]:
         if self.fixed is not None:
@@ -52,7 +40,7 @@ class ScreenRuler:
     def spell(self, value: float) -> str:
         short = format_value(value, self.unit, short=True)
         # On a narrow span, three figures would give every tick the same label.
-        narrow = not self.log and abs(self.high - self.low) < abs(value) / 20
+        narrow = abs(self.high - self.low) < abs(value) / 20
         # And 1,024 clients are not 1.02k.
         counted = self.unit in (Unit.COUNT, Unit.PLAIN) and 1000 < value < 1e5 and value % 100
         if narrow or counted:
@@ -60,18 +48,7 @@ class ScreenRuler:
         return "0" if value == 0 else short
 
     def _values(self, count: int) -> list[float]:
-        values: list[float] = []
-        if self.log:
-            base = (2 if self.log == 2 else 4) if self.unit is Unit.BYTES else self.log
-            first, last = (math.log(end, base) for end in (self.low, self.high))
-            powers = range(math.ceil(first), math.floor(last) + 1)
-            values = [float(base**power) for power in powers[:: len(powers) // (count + 2) + 1]]
-            if len(values) < 3 and base == 10:
-                decades = range(math.floor(first), math.ceil(last))
-                steps = (step * 10.0**power for power in decades for step in (1, 2, 5))
-                values = [step for step in steps if self.low <= step <= self.high]
-        if len(values) < 2:
-            values = list(ticks(self.low, self.high, self.unit, count))
+        values = ticks(self.low, self.high, self.unit, count)
         return [value for value in values if self.low <= value <= self.high]
 
 
@@ -98,21 +75,6 @@ class Clock(ScreenRuler):
         return _moments(self.low, self.high, count, 0)
 
 
-@dataclass(frozen=True)
-class Calendar(ScreenRuler):
-    """A ruler of seconds since the epoch, labelled in local time."""
-
-    def spell(self, value: float) -> str:
-        span, moment = self.high - self.low, datetime.fromtimestamp(value)
-        if span > 8 * _DAY:
-            return f"{moment.day} {moment:%b %Y}"
-        return f"{moment.day} {moment:%b %H:%M}" if span > 600 else f"{moment:%H:%M:%S}"
-
-    def _values(self, count: int) -> list[float]:
-        offset = datetime.fromtimestamp(self.low).astimezone().utcoffset()
-        return _moments(self.low, self.high, count, offset.total_seconds() if offset else 0)
-
-
 def clock(seconds: float) -> str:
     """Seconds as a stopwatch shows them: `0:42`, `1:05:00`."""
     minutes, second = divmod(max(round(seconds), 0), 60)
@@ -128,10 +90,6 @@ def time_of_day(moment: float) -> str:
 def fitted(values: Iterable[float | None], scale: Scale, *, zero: bool, room: float) -> ScreenRuler:
     """A ruler that holds the values, with the share `room` to spare beyond them."""
     known = [value for value in values if value is not None and math.isfinite(value)]
-    if scale.log and (positive := [value for value in known if value > 0]):
-        low, high = min(positive), max(positive)
-        spare = max((high / low) ** room, 1.1)
-        return ScreenRuler(low / spare, high * spare, scale.unit, scale.log)
     known += [0.0] if zero or not known else []
     low, high = min(known), max(known)
     spare = (high - low) * room or abs(high) / 10 or 1

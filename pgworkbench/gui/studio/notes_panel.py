@@ -57,7 +57,7 @@ class NotesPanel(StudioPanel):
         self._chart: BarChart | LineChart | None = None
         self._notes: tuple[Annotation, ...] = ()
         self.text = QLineEdit(placeholderText="What should the reader notice?", maxLength=160)
-        self.kind = Segmented({"point": "A point", "span": "A span"}, name="What to annotate")
+        self.kind = Segmented({"point": "A point", "span": "A span"}, name="What the note is about")
         self.series, self.start, self.end = choice(), NotePosition("At"), NotePosition("Up to")
         self.add = button("Add", icon="plus", on_click=self._add)
         self._series_row = captioned("Series", self.series)
@@ -65,7 +65,7 @@ class NotesPanel(StudioPanel):
         places = row((self._series_row, 1), (captioned("At", self.start), 1), (self._end_row, 1))
         form = column(self.kind, places, captioned("Text", self.text), row(STRETCH, self.add))
         self._form = boxed(form)
-        self._hint = label("Only bars and curves take annotations.", "caption")
+        self._hint = label("Only bars and curves take notes.", "caption")
         self._list = column(spacing=2)
         self.setLayout(column(self._form, self._hint, self._list, STRETCH, margins=MARGINS))
         self.kind.changed.connect(self._arrange)

@@ -1,6 +1,5 @@
-"""Each series' name and colour, and whether it is shown."""
+"""The name and colour of each series and each single bar, and whether a series is shown."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -10,36 +9,38 @@ from PySide6.QtWidgets import QCheckBox, QColorDialog, QLineEdit, QMenu, QWidget
 from pgworkbench.charts.palette import series_colour
 from pgworkbench.charts.style import THEMES
 from pgworkbench.domain.records.chart_edits import ChartEdits
-from pgworkbench.domain.records.charts import BarChart, Bars, Chart, Line, LineChart
+from pgworkbench.domain.records.charts import Chart
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.layout import STRETCH, clear, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.studio.panel import MARGINS, StudioPanel
+from pgworkbench.gui.studio.parts import ChartPart, chart_parts
 
 _OFFERED = 8
 
 
 class SeriesRow(QWidget):
-    """The controls for one series. `colour` is empty while the palette chooses it."""
+    """The controls for one series, bar or label. `colour` is empty while the palette chooses it."""
 
     changed = Signal()
 
-    def __init__(self, series: Bars | Line, edits: ChartEdits) -> None:
+    def __init__(self, part: ChartPart, edits: ChartEdits) -> None:
         super().__init__()
-        self.original, self.colour = series.name, edits.colours.get(series.name, "")
-        self._dark = THEMES[edits.theme].dark
-        inherited = None if self.colour else edits.colour(series)
-        self._automatic = inherited or series_colour(series.colour, dark=self._dark)
+        self.original, self.colour = part.name, edits.colours.get(part.name, "")
+        self._dark, self._automatic = THEMES[edits.theme].dark, part.colour
         self.shown = QCheckBox()
-        self.shown.setAccessibleName(f"Show {series.name}")
-        self.shown.setChecked(series.name not in edits.hidden)
-        self.swatch = icon_button("edit", f"Colour of {series.name}", self._offer, "secondary")
-        self.name = QLineEdit(edits.names.get(series.name, series.name))
-        self.name.setPlaceholderText(series.name)
-        self.name.setAccessibleName(f"Name of {series.name}")
-        self.name.setMaxLength(200)
+        self.shown.setAccessibleName(f"Show {part.name}")
+        self.shown.setChecked(not part.is_series or part.name not in edits.hidden)
+        self.swatch = icon_button("edit", f"Colour of {part.name}", self._offer, "secondary")
+        self.name = QLineEdit()
+        self.name.setPlaceholderText(part.name)
+        self.name.setAccessibleName(f"Name of {part.name}")
+        self.name.setMaxLength(max(len(part.name), 200))
+        self.name.setText(edits.names.get(part.name, part.name))
         self.name.setCursorPosition(0)
         self.setLayout(row(self.shown, self.swatch, (self.name, 1), spacing=6))
+        self.shown.setVisible(part.is_series)
+        self.swatch.setVisible(bool(part.colour))
         self._paint_swatch()
         self.shown.toggled.connect(self.changed)
         self.name.textEdited.connect(self.changed)
@@ -78,7 +79,7 @@ class SeriesRow(QWidget):
 
 
 class SeriesPanel(StudioPanel):
-    """The studio's panel for renaming, colouring and hiding series."""
+    """The studio's panel for renaming and colouring the parts of a chart, and hiding series."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -90,18 +91,15 @@ class SeriesPanel(StudioPanel):
 
     def load(self, chart: Chart, edits: ChartEdits) -> None:
         clear(self._list)
-        series: Sequence[Bars | Line] = (
-            chart.series if isinstance(chart, BarChart | LineChart) else ()
-        )
-        # A published series may share its name, and so its edits, with the measured one.
-        firsts = {one.name: one for one in reversed(series)}
-        self._edits = edits
-        self.rows = [SeriesRow(one, edits) for one in series if firsts[one.name] is one]
-        for each in self.rows:
-            self._list.addWidget(each)
-            each.changed.connect(self._collect)
-        shared = "A name or a colour goes with its series to the other charts."
-        self._hint.setText(shared if self.rows else "This kind of chart has no series.")
+        self._edits, self.rows = edits, []
+        for heading, parts in chart_parts(chart, edits).items():
+            self._list.addWidget(label(heading, "caption"))
+            for part in parts:
+                self.rows.append(each := SeriesRow(part, edits))
+                self._list.addWidget(each)
+                each.changed.connect(self._collect)
+        shared = "A name or a colour goes with its case to the other charts."
+        self._hint.setText(shared if self.rows else "This chart has nothing to rename.")
 
     def _collect(self) -> None:
         names = self._edits.names | {one.original: one.name.text().strip() for one in self.rows}

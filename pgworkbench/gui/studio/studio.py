@@ -111,12 +111,12 @@ class ChartStudio(QDialog):
         self.text, self.series, self.notes = TextPanel(), SeriesPanel(), NotesPanel()
         self._panels: dict[str, StudioPanel] = {
             "Chart": self.text,
-            "Series": self.series,
-            "Annotations": self.notes,
+            "Names and colours": self.series,
+            "Notes": self.notes,
         }
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Edits")
-        self.tabs.setFixedWidth(330)
+        self.tabs.setFixedWidth(360)
         for title, panel in self._panels.items():
             self.tabs.addTab(scrolled(panel), title)
             panel.changed.connect(self._change)
@@ -134,6 +134,7 @@ class ChartStudio(QDialog):
         self._actions = boxed(row(self.unmasked, self.reset, STRETCH, *outputs))
         foot = row((self._actions, 1), button("Close", on_click=self.reject))
         self.setLayout(column(self.banner, (self._editor, 1), foot, spacing=14, margins=18))
+        self.setProperty(Toast.CLEARANCE, foot.sizeHint().height() + 8)
         self.resize(1220, 650)
         self._set_ready(False)
         self.charts.currentIndexChanged.connect(self._show_chart)

@@ -21,6 +21,7 @@ _SWITCHES = {
     "log_x": "Logarithmic horizontal axis",
     "show_intervals": "Show 95% intervals",
     "show_trials": "Show single trials",
+    "show_winner": "Mark the winner and the baseline",
     "footer": "Footer with version, machine and rounds",
 }
 
@@ -47,7 +48,9 @@ class TextPanel(StudioPanel):
             switch.toggled.connect(partial(self._switched, name))
 
     def load(self, chart: Chart, edits: ChartEdits) -> None:
-        self._original, texts = _texts(chart), _texts(edited(chart, edits))
+        # The title as it reads with the cases' new names is not yet an edit of the title.
+        self._original = _texts(edited(chart, ChartEdits(names=edits.names)))
+        texts = _texts(edited(chart, edits))
         for name, field in self.fields.items():
             self._rows[name].setVisible(name in texts)
             field.setText(texts.get(name, ""))
@@ -86,4 +89,6 @@ def _states(chart: Chart, edits: ChartEdits) -> dict[str, bool]:
         states["show_intervals"] = edits.show_intervals
     if any(one.trials for one in series):
         states["show_trials"] = edits.show_trials
+    if chart.standings:
+        states["show_winner"] = edits.show_winner
     return states

@@ -97,6 +97,12 @@ def test_the_spike_of_a_long_curve_can_be_pointed_at(drawn):
     assert view.picture.spot_at(top.left + 5, top.top).lines == ("900/s", "Clients: 3,333")
 
 
+def test_a_curves_band_says_what_it_is(drawn):
+    line = Line(name="a", x=(1,), y=(10,), low=(8,), high=(12,))
+    (spot,) = drawn(lines(line, band="Range of the rounds")).picture.spots
+    assert spot.lines == ("10/s", "Range of the rounds: 8/s to 12/s", "Clients: 1")
+
+
 def test_it_follows_the_theme_its_size_and_the_edits(drawn):
     view = drawn(BARS)
     for mode in ("dark", "light"):

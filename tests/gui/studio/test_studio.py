@@ -2,7 +2,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLineEdit, QWidget
 
@@ -114,7 +114,9 @@ def test_edits_are_saved_and_the_preview_is_the_export(
         == studio.preview.png
         == bench.exports.chart_set(1).image("tps", "png", ExportOptions())
     )
-    assert "chart.png" in studio.findChild(Toast).message.text()
+    toast = studio.findChild(Toast)
+    assert "chart.png" in toast.message.text()
+    assert toast.geometry().bottom() < studio.format.mapTo(studio, QPoint()).y()
 
 
 def test_a_name_follows_its_series_and_reset_undoes_it(qtbot, bench, studio, settle):
@@ -125,6 +127,19 @@ def test_a_name_follows_its_series_and_reset_undoes_it(qtbot, bench, studio, set
     studio.reset.click()
     settle(studio)
     assert bench.runs.get(1).chart_edits == private_run().chart_edits
+
+
+def test_a_single_bar_is_renamed_and_coloured_and_its_case_follows(qtbot, studio, settle):
+    studio.charts.setCurrentIndex(0)
+    _, off = studio.series.rows
+    with qtbot.waitSignal(studio.edited, timeout=PATIENCE) as told:
+        retype(qtbot, off.name, "Unsafe")
+        off.choose_colour("#aa0033")
+    description = settle(studio).preview.accessibleDescription()
+    assert description.startswith("Unsafe is 50% faster than synchronous_commit on")
+    (chart_set,) = told.args
+    line, edits = chart_set.chart("tps").series[1], chart_set.edits_of("tps")
+    assert (edits.label(line), edits.colour(line)) == ("Unsafe", "#aa0033")
 
 
 def test_annotations_are_added_and_removed(qtbot, bench, studio, settle):

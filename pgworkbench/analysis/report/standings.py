@@ -1,0 +1,41 @@
+"""Which cases matter most in a chart: the winner, those tied with it, and the baseline."""
+
+from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.winners import find_winner, may_advise
+from pgworkbench.domain.records.charts import PALETTE_SLOTS, Standing
+from pgworkbench.domain.records.runs import Run
+
+# Of more cases than the palette has colours, this many get a line.
+_SOME = 6
+
+
+def standings(run: Run) -> dict[int, Standing]:
+    """The standings by case, the baseline's first. Only a verdict makes a winner."""
+    comparisons = deciding(run)
+    if not (winner := find_winner(run, comparisons)):
+        baselines = {each.baseline for each in comparisons}
+        return dict.fromkeys(baselines, Standing.BASELINE) if len(baselines) == 1 else {}
+    return {
+        winner.comparison.baseline: Standing.BASELINE,
+        winner.comparison.candidate: Standing.WINNER if may_advise(run) else Standing.AHEAD,
+        **dict.fromkeys(winner.tied, Standing.TIED),
+    }
+
+
+def foremost(run: Run) -> list[int]:
+    """Every case, beginning with the baseline and the winner."""
+    cases = range(len(run.spec.cases))
+    return list(dict.fromkeys([*standings(run), *cases]))
+
+
+def cases_for_lines(run: Run) -> tuple[list[int], str]:
+    """The cases whose lines can be told apart in one chart, and a remark if those are not all."""
+    count = len(run.spec.cases)
+    if count <= PALETTE_SLOTS:
+        return list(range(count)), ""
+    ordered = foremost(run)
+    chosen = ordered[:2]
+    for case in ordered[2:]:
+        if len(chosen) < _SOME and all((case - other) % PALETTE_SLOTS for other in chosen):
+            chosen.append(case)
+    return sorted(chosen), f"{len(chosen)} of {count} cases"
