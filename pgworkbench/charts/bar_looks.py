@@ -6,7 +6,7 @@ from pgworkbench.charts.page import mixed
 from pgworkbench.charts.palette import series_colour
 from pgworkbench.charts.style import ChartTheme, Pen, pen_for
 from pgworkbench.domain.records.chart_edits import ChartEdits
-from pgworkbench.domain.records.charts import BarChart, Bars, Standing
+from pgworkbench.domain.records.charts import BarChart, Bars, ChartStanding
 
 # How far the other bars fade towards the paper, so that the winner stands out.
 _FADE = 0.6
@@ -18,7 +18,7 @@ class BarLook:
 
     pen: Pen
     tag: str = ""
-    standing: Standing | None = None
+    standing: ChartStanding | None = None
     faded: bool = False
 
     @property

@@ -16,7 +16,7 @@ from pgworkbench.charts.readings import reading
 from pgworkbench.charts.rulers import Ruler, numbers
 from pgworkbench.charts.style import DASH_DOTTED, DASHED, DOTTED, MANY_LINES, Pen, pen_for
 from pgworkbench.domain.records.chart_edits import Annotation, ChartEdits
-from pgworkbench.domain.records.charts import Line, LineChart, Standing, Tone
+from pgworkbench.domain.records.charts import ChartStanding, Line, LineChart, Tone
 from pgworkbench.domain.records.series import Floats, Mark, MarkKind
 from pgworkbench.domain.units import format_value
 
@@ -240,7 +240,7 @@ def _label_ends(page: Page, curves: Sequence[_Curve], font: Font, plot: Box) -> 
         page.write(label, mixed(curves[index].pen.colour, page.theme.ink, 0.15))
 
 
-def _leading(chart: LineChart, curve: _Curve, index: int) -> Standing | None:
+def _leading(chart: LineChart, curve: _Curve, index: int) -> ChartStanding | None:
     """The standing of a point's case, if that won."""
     case = curve.series.case(index)
     standing = chart.standings.get(case.name) if case else None

@@ -4,7 +4,7 @@ from pgworkbench.charts.fonts import Font
 from pgworkbench.charts.names import fit_rows
 from pgworkbench.charts.page import BOTTOM, DATA, MIDDLE, Box, Page, TextLabel, ink_on, mixed
 from pgworkbench.charts.palette import series_colour
-from pgworkbench.domain.records.charts import MatrixChart, Standing, Tile, Tone
+from pgworkbench.domain.records.charts import ChartStanding, MatrixChart, Tile, Tone
 
 
 def draw_matrix(page: Page, area: Box, chart: MatrixChart) -> None:
@@ -78,7 +78,7 @@ def _with_remark(
 
 
 def _colours(
-    page: Page, tile: Tile, standing: Standing | None, low: float, high: float
+    page: Page, tile: Tile, standing: ChartStanding | None, low: float, high: float
 ) -> tuple[str, str]:
     theme = page.theme
     if standing and standing.leads:

@@ -13,7 +13,7 @@ from pgworkbench.charts.edits import edited
 from pgworkbench.charts.palette import series_colour
 from pgworkbench.charts.style import THEMES
 from pgworkbench.domain.records.chart_edits import ChartEdits
-from pgworkbench.domain.records.charts import Interval, Standing, Tile, Tone
+from pgworkbench.domain.records.charts import ChartStanding, Interval, Tile, Tone
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.outcome import DIFFERENT_ROWS, Caveat
 from tests.support import sample_charts as samples
@@ -77,7 +77,7 @@ def test_without_a_verdict_no_chart_has_a_winner_or_an_order():
 def test_a_winner_with_a_caveat_is_only_ahead():
     run = with_outcome(sample_run(), caveats=(Caveat(DIFFERENT_ROWS, "the rows differ", (1,)),))
     main = report_charts(run)[0]
-    assert main.standings["synchronous_commit off"] is Standing.AHEAD
+    assert main.standings["synchronous_commit off"] is ChartStanding.AHEAD
     assert main.title.endswith("but the rows differ")
 
 
@@ -118,7 +118,7 @@ def test_a_chart_of_some_cases_has_their_colours_too():
 
 
 def test_a_title_takes_new_names_but_its_figures_do_not():
-    standings = {"15": Standing.BASELINE, "18": Standing.WINNER}
+    standings = {"15": ChartStanding.BASELINE, "18": ChartStanding.WINNER}
     chart = replace(samples.BARS, title="18 is 15% faster than 15", standings=standings)
     assert edited(chart, ChartEdits(names={"15": "ours"})).title == "18 is 15% faster than ours"
 
@@ -132,7 +132,7 @@ def test_the_charts_of_an_earlier_release_get_their_cases_when_they_are_read():
     )
     first, second, *_ = report_charts(with_outcome(run, charts=old))
     assert (first.series, second.tiles) == (bars.series, grid.tiles)
-    assert first.standings[WINNER] is second.standings[WINNER] is Standing.WINNER
+    assert first.standings[WINNER] is second.standings[WINNER] is ChartStanding.WINNER
 
 
 def test_trials_lie_over_each_other_from_zero():

@@ -16,6 +16,7 @@ from pgworkbench.domain.records.charts import (
     BarChart,
     Bars,
     CaseTag,
+    ChartStanding,
     Guide,
     Interval,
     IntervalChart,
@@ -23,7 +24,6 @@ from pgworkbench.domain.records.charts import (
     LineChart,
     MatrixChart,
     Scale,
-    Standing,
     Tile,
     Tone,
 )
@@ -323,7 +323,7 @@ def _tile(run: Run, case: int | None, metric: Metric, verdicts: Mapping[int, Com
             tone = comparison.verdict.tone
     elif verdicts:
         is_baseline = any(each.baseline == case for each in verdicts.values())
-        remark = Standing.BASELINE.value if is_baseline else "no verdict"
+        remark = ChartStanding.BASELINE.value if is_baseline else "no verdict"
     text = format_value(found.value, metric.unit)
     return Tile(text, tone, found.value, remark, run.spec.case_name(case))
 

@@ -2,23 +2,25 @@
 
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.winners import find_winner, may_advise
-from pgworkbench.domain.records.charts import PALETTE_SLOTS, Standing
+from pgworkbench.domain.records.charts import PALETTE_SLOTS, ChartStanding
 from pgworkbench.domain.records.runs import Run
 
 # Of more cases than the palette has colours, this many get a line.
 _SOME = 6
 
 
-def standings(run: Run) -> dict[int, Standing]:
+def standings(run: Run) -> dict[int, ChartStanding]:
     """The standings by case, the baseline's first. Only a verdict makes a winner."""
     comparisons = deciding(run)
     if not (winner := find_winner(run, comparisons)):
         baselines = {each.baseline for each in comparisons}
-        return dict.fromkeys(baselines, Standing.BASELINE) if len(baselines) == 1 else {}
+        return dict.fromkeys(baselines, ChartStanding.BASELINE) if len(baselines) == 1 else {}
     return {
-        winner.comparison.baseline: Standing.BASELINE,
-        winner.comparison.candidate: Standing.WINNER if may_advise(run) else Standing.AHEAD,
-        **dict.fromkeys(winner.tied, Standing.TIED),
+        winner.comparison.baseline: ChartStanding.BASELINE,
+        winner.comparison.candidate: ChartStanding.WINNER
+        if may_advise(run)
+        else ChartStanding.AHEAD,
+        **dict.fromkeys(winner.tied, ChartStanding.TIED),
     }
 
 

@@ -32,7 +32,7 @@ class Tone(StrEnum):
     BAD = "bad"
 
 
-class Standing(StrEnum):
+class ChartStanding(StrEnum):
     """Where a case stands by the run's verdicts. The value is the word that a chart writes."""
 
     WINNER = "winner"
@@ -43,7 +43,7 @@ class Standing(StrEnum):
 
     @property
     def leads(self) -> bool:
-        return self is not Standing.BASELINE
+        return self is not ChartStanding.BASELINE
 
 
 class CaseTag(Struct, frozen=True):
@@ -104,7 +104,7 @@ class _Chart(Struct, frozen=True, kw_only=True, tag_field="kind"):
     # The metric in which it compares the run's cases, if it does.
     metric: str = ""
     # By the names of cases. They are filled in when a run's charts are read.
-    standings: dict[str, Standing] = {}
+    standings: dict[str, ChartStanding] = {}
 
 
 class BarChart(_Chart, frozen=True, kw_only=True, tag="bars"):
