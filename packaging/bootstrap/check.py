@@ -10,6 +10,7 @@ rules and the tests.
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import environment
@@ -22,10 +23,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__, end="")
         return 0
-    system_packages.ensure(system_packages.TESTS)
-    tools = environment.prepare(extras=("cluster", "dev")) / "bin"
-    if not succeeds([tools / "python", "-P", Path(__file__).with_name("downloads.py")]):
-        raise SetupError("The tests need these PostgreSQL builds.")
+    tools = _install() / "bin"
     caches = environment.user_folder()  # The checkout may be another user's.
     env = os.environ | {
         "PATH": os.pathsep.join([str(tools), *os.get_exec_path()]),
@@ -34,30 +32,63 @@ def main(arguments: list[str]) -> int:
         "HYPOTHESIS_STORAGE_DIRECTORY": str(caches / "hypothesis"),
     }
     if arguments[:1] == ["--benchmarks"]:
+        _download(tools)
         argv = [str(tools / "python"), "-m", "tests.benchmarks", *arguments[1:]]
         return subprocess.call(argv, cwd=ROOT, env=env)
     env["QT_QPA_PLATFORM"] = "offscreen"
+
+    def fails(title: str, command: list[str]) -> bool:
+        say(f"== {title}")
+        return subprocess.call([tools / command[0], *command[1:]], cwd=ROOT, env=env) != 0
+
     # Where Python is set to keep no bytecode, each process of the tests would compile the app anew.
     succeeds([tools / "python", "-m", "compileall", ROOT / "pgworkbench"], silent=True)
-    failed = []
-    for title, (program, *words) in _steps(arguments, caches).items():
-        say(f"== {title}")
-        if subprocess.call([tools / program, *words], cwd=ROOT, env=env):
-            failed.append(title)
+    with ThreadPoolExecutor() as meanwhile:
+        downloads = meanwhile.submit(_download, tools)
+        failed = [title for title, command in _linters(caches).items() if fails(title, command)]
+        downloads.result()
+    if fails("tests", _pytest(arguments, caches)):
+        failed.append("tests")
     if failed:
         say(f"Failed: {', '.join(failed)}.")
     return 1 if failed else 0
 
 
-def _steps(arguments: list[str], caches: Path) -> dict[str, list[str]]:
-    chosen = ["-m", "not slow"] if "--fast" in arguments else []
-    chosen += [argument for argument in arguments if argument != "--fast"]
-    chosen = ["--dist=loadgroup", *chosen]
+def _install() -> Path:
+    """The virtual environment, once it and the system's packages are there."""
+    if os.geteuid() != 0:
+        system_packages.ensure(system_packages.TESTS)  # Alone, since it may ask about sudo.
+    with ThreadPoolExecutor() as meanwhile:
+        venv = meanwhile.submit(environment.prepare, extras=("cluster", "dev"))
+        system_packages.ensure(system_packages.TESTS)
+        return venv.result()
+
+
+def _download(tools: Path) -> None:
+    if not succeeds([tools / "python", "-P", Path(__file__).with_name("downloads.py")]):
+        raise SetupError("The tests need these PostgreSQL builds.")
+
+
+def _linters(caches: Path) -> dict[str, list[str]]:
     return {
         "lint": ["ruff", "check"],
         "format": ["ruff", "format", "--check"],
         "types": ["mypy"],
         "layers": ["lint-imports", "--cache-dir", str(caches / "layers")],
-        # On two cores, a third worker saves a tenth of the time and starves one-second trials.
-        "tests": ["pytest", "-n", "2", "-o", f"cache_dir={caches / 'pytest'}", *chosen],
     }
+
+
+def _pytest(arguments: list[str], caches: Path) -> list[str]:
+    chosen = ["-m", "not slow"] if "--fast" in arguments else []
+    chosen += [argument for argument in arguments if argument != "--fast"]
+    # One of the three takes only the tests that wait (tests/support/scheduling.py). On two cores,
+    # a third busy worker would starve one-second trials.
+    return [
+        "pytest",
+        "-n",
+        "3",
+        "--dist=loadgroup",
+        "-o",
+        f"cache_dir={caches / 'pytest'}",
+        *chosen,
+    ]

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -93,6 +94,8 @@ for package; do
     esac
 done
 """
+# Of two such scripts at once, the first to end would take the other's policy away.
+_one_at_a_time = threading.Lock()
 
 
 def ensure(packages: Mapping[str, Present]) -> None:
@@ -110,7 +113,8 @@ def ensure(packages: Mapping[str, Present]) -> None:
             raise SetupError(f"Some system packages are missing. {by_hand}")
         argv.insert(0, "sudo")
     say(f"Installing {names}.")
-    if not succeeds(argv):
-        raise SetupError(f"The system packages could not be installed. {by_hand}")
+    with _one_at_a_time:
+        if not succeeds(argv):
+            raise SetupError(f"The system packages could not be installed. {by_hand}")
     if lacking := [name for name in missing if not packages[name]()]:
         raise SetupError(f"These packages did not bring what is needed: {shlex.join(lacking)}")

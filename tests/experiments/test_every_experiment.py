@@ -65,10 +65,32 @@ def changes_in(sql):
     return {kind for kind in kinds if kind.endswith("Stmt")} - reads - space
 
 
+def clean_run(bench, name, server, values):
+    """A run whose trials are all valid, and that leaves nothing."""
+    before = traces(server)
+    run = run_experiment(bench, name, server, **values)
+    assert {trial.invalid for trial in run.trials} == {None}, name
+    assert traces(server) == before, name
+    return run
+
+
+def with_newest_pg_dump(name):
+    return small(name) | ({"pg_dump": "18"} if name == "large-object-dump" else {})
+
+
+@pytest.fixture(scope="module")
+def newest(builds):
+    with Sandbox(builds.get("18"), settings={"fsync": "off"}) as sandbox:
+        yield superuser(sandbox)
+
+
 @pytest.mark.parametrize("name", ON_A_SERVER)
-def test_the_review_shows_every_kind_of_change_that_the_run_makes(bench, database, name):
-    review = bench.experiments.review(plan_of(bench, name, database, **small(name)))
-    run = run_experiment(bench, name, database, **small(name))
+def test_on_the_newest_version_it_runs_and_its_review_shows_every_kind_of_change(
+    bench, newest, name
+):
+    values = with_newest_pg_dump(name)
+    review = bench.experiments.review(plan_of(bench, name, newest, **values))
+    run = clean_run(bench, name, newest, values)
     logged = [line.text for line in run.log if line.kind == "sql"]
     assert logged
     assert set().union(*map(changes_in, logged)) - changes_in(review.script) == set()
@@ -98,16 +120,11 @@ def test_stopped_halfway_it_leaves_nothing(bench, database, name):
     assert bench.cleanup.pending() == []
 
 
-@pytest.mark.parametrize("version", ["11", "12", "13", "14", "15", "16", "18"])
-def test_it_runs_on_every_version(bench, builds, version):
+@pytest.mark.parametrize("version", ["11", "12", "13", "14", "15", "16"])
+def test_it_runs_on_every_older_version(bench, builds, version):
     with Sandbox(builds.get(version), settings={"fsync": "off"}) as sandbox:
-        server = superuser(sandbox)
-        before = traces(server)
         for name in ON_A_SERVER:
-            values = small(name) | ({"pg_dump": "18"} if name == "large-object-dump" else {})
-            run = run_experiment(bench, name, server, **values)
-            assert {trial.invalid for trial in run.trials} == {None}, name
-            assert traces(server) == before, name
+            clean_run(bench, name, superuser(sandbox), with_newest_pg_dump(name))
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.id)

@@ -26,9 +26,10 @@ from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
+from tests.support.scheduling import mostly_waits
 from tests.support.servers import endpoint_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, mostly_waits]
 TLS_REQUEST = struct.pack("!IHH", 8, 1234, 5679)
 
 
