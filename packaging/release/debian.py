@@ -57,8 +57,9 @@ def build(bundle: Path, tree: Path, dist: Path, version: str) -> None:
     (tree / "DEBIAN" / "control").write_text(control)
     open_to_all(tree)
     deb = dist / f"pgworkbench_{version}_{architecture}.deb"
+    # xz takes five times as long, for a file that is 6% smaller. Debian 12 and Ubuntu read zstd.
     subprocess.run(
-        ["dpkg-deb", "--root-owner-group", "-Zxz", "-z1", "--build", tree, deb], check=True
+        ["dpkg-deb", "--root-owner-group", "-Zzstd", "-z9", "--build", tree, deb], check=True
     )
 
 

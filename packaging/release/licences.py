@@ -63,9 +63,13 @@ def _system_libraries(bundle: Path) -> Iterator[tuple[str, str]]:
     """PyInstaller copies the libraries that Qt and Python need from the machine that builds."""
     if not shutil.which("dpkg"):
         return
-    patterns = [f"*/{file.name}" for file in (bundle / "_internal").glob("lib*.so*")]
-    owners = subprocess.run(["dpkg", "--search", *patterns], capture_output=True, text=True).stdout
-    for package in sorted(set(re.findall(r"^([\w.+-]+)(?::\w+)?: /", owners, re.MULTILINE))):
+    bundled = {file.name for file in (bundle / "_internal").glob("lib*.so*")}
+    # One pattern for all, since dpkg goes through every file of the machine for each.
+    found = subprocess.run(
+        ["dpkg", "--search", "*/lib*.so*"], capture_output=True, text=True
+    ).stdout
+    owners = re.findall(r"^([\w.+-]+)(?::\w+)?: /.*/(.+)$", found, re.MULTILINE)
+    for package in sorted({package for package, library in owners if library in bundled}):
         if (copyright_ := Path("/usr/share/doc", package, "copyright")).exists():
             yield package, _read(copyright_)
 

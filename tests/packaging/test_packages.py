@@ -35,7 +35,7 @@ def install(deb):
     for folder in ("info", "updates"):
         (root / "var/lib/dpkg" / folder).mkdir(parents=True, exist_ok=True)
     (root / "var/lib/dpkg/status").touch()
-    forced = "--force-depends,not-root,bad-path"
+    forced = "--force-depends,not-root,bad-path,unsafe-io"
     subprocess.run(["dpkg", f"--root={root}", "--log=/dev/null", forced, "-i", deb], check=True)
     root.chmod(0o755)
     return root
