@@ -71,3 +71,30 @@ def test_check_finds_its_checkout_through_a_link_from_any_folder(tmp_path):
     (tmp_path / "link").symlink_to(ROOT / "check")
     done = subprocess.run(["./link", "--help"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[:2]) == (0, ["Usage:", "./check"])
+
+
+@pytest.fixture
+def tools(load, tmp_path, monkeypatch):
+    """The folder of ./check's programs, each of which notes its name in the file `ran`."""
+    (folder := tmp_path / "bin").mkdir()
+    for name in ("python", "ruff", "mypy", "lint-imports", "pytest"):
+        (folder / name).write_text(f"#!/bin/sh\necho {name} >> '{folder}/ran'\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setattr(load("environment"), "prepare", lambda extras: tmp_path)
+    monkeypatch.setattr(load("environment"), "user_folder", lambda: tmp_path)
+    monkeypatch.setattr(load("system_packages"), "TESTS", {})
+    return folder
+
+
+def test_check_names_a_step_that_fails_and_still_runs_the_tests(load, tools, capfd):
+    (tools / "mypy").write_text("#!/bin/sh\nexit 1\n")
+    assert load("check").main([]) == 1
+    assert capfd.readouterr().err.endswith("Failed: types.\n")
+    assert (tools / "ran").read_text().split()[-1] == "pytest"
+
+
+def test_check_runs_no_test_without_its_downloads(load, tools):
+    (tools / "python").write_text("#!/bin/sh\nexit 2\n")
+    with pytest.raises(load("terminal").SetupError, match="PostgreSQL builds"):
+        load("check").main([])
+    assert "pytest" not in (tools / "ran").read_text()
