@@ -1,4 +1,5 @@
 # PyInstaller's description of the bundle, for Linux, macOS and Windows.
+import gc
 import re
 import sys
 from pathlib import Path
@@ -8,6 +9,9 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 root = Path(SPECPATH).parent
 version = re.search(r'"(\d[^"]*)"', (root / "pgworkbench" / "__init__.py").read_text())[1]
 migrations = root / "pgworkbench" / "library" / "migrations"
+
+# Python would spend a fifth of the analysis looking for garbage in its growing graph of modules.
+gc.set_threshold(500_000)
 
 analysis = Analysis(
     [str(root / "pgworkbench" / "__main__.py")],
