@@ -7,6 +7,9 @@ from pgworkbench.domain.records.runs import LogLine, RunSpec, Status, TrialRecor
 from pgworkbench.domain.records.series import Mark
 from pgworkbench.domain.records.tables import Table
 
+# The last step of every run, however it ends.
+CLEANING_UP = "Cleaning up"
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -18,6 +21,14 @@ class Progress:
     step: str
     fraction: float | None = None
     seconds_left: float | None = None
+
+
+@dataclass(frozen=True)
+class Preparing:
+    """The steps that make a dataset, in words, and how many of them are done."""
+
+    steps: tuple[str, ...]
+    done: int
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,7 @@ class Finished:
 
 Event = (
     Progress
+    | Preparing
     | Started
     | Sample
     | Unavailable

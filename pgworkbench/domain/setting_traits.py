@@ -23,6 +23,13 @@ _HOLD_COMMAS = re.compile(
     r"|log_(destination|line_prefix)|wal_consistency_checking|debug_io_direct"
     r"|createrole_self_grant|restrict_nonsystem_relation_kind|plpgsql\.extra_\w+|pgaudit\.log"
 )
+# What no measurement shows of a setting.
+RISKS = {
+    "synchronous_commit": "With off, a crash can lose the last commits that were acknowledged.",
+    "fsync": "With off, a power cut can corrupt the whole cluster.",
+    "full_page_writes": "With off, a power cut can corrupt data.",
+    "work_mem": "Each sort and hash of each session may take this much.",
+}
 _DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneuropean")
 
 

@@ -9,22 +9,17 @@ from pgworkbench.domain.experiment.about import Topic
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.units import format_wait
-from pgworkbench.experiments.catalog import EXPERIMENTS, FIRST
+from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import SearchField, button
-from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, EmptyState, PageHeader
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.my_experiments import MyExperiments
 from pgworkbench.gui.plots.thumbnail import Thumbnail
-from pgworkbench.gui.tasks.task import Task
+from pgworkbench.gui.start_cards import StartCards
 from pgworkbench.workbench.descriptions import usual_seconds
-
-_WELCOME = (
-    "No server needed: it runs in a throwaway PostgreSQL, which is downloaded once if need be."
-)
 
 
 class Gallery(QWidget):
@@ -37,23 +32,21 @@ class Gallery(QWidget):
         self.search.setFixedWidth(260)
         self.cards = {experiment.id: self._card(experiment) for experiment in EXPERIMENTS}
         self._sections = {topic: self._section(topic) for topic in Topic}
-        self.mine, self.welcome = MyExperiments(context), Banner()
-        if context.bench.is_new:
-            offer = ("Run it now", self._run_first)
-            self.welcome.show_message("info", f"Start here: {FIRST.question}", _WELCOME, offer)
+        self.start, self.mine = StartCards(context), MyExperiments(context)
         everything = button("Show all", on_click=self.search.clear)
         self.nothing = EmptyState("search", "No experiment matches", "", [everything])
         header = PageHeader(
-            "Experiments", "Pick the question that you want answered.", [self.search]
+            "Experiments",
+            "Start from your server, or pick the question that you want answered.",
+            [self.search],
         )
-        parts = (self.welcome, self.mine, *self._sections.values(), self.nothing, STRETCH)
+        parts = (self.start, self.mine, *self._sections.values(), self.nothing, STRETCH)
         body = scrolled(boxed(column(*parts, spacing=22, margins=(28, 4, 28, 22))))
         self.setLayout(column(row(header, margins=(28, 22, 28, 0)), (body, 1)))
         self.search.textChanged.connect(self._filter)
         self.mine.loaded.connect(lambda: self._filter(self.search.text()))
         self.search.returnPressed.connect(self._open_first_match)
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
-        context.run_started.connect(self.welcome.hide)
         self._filter("")
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -89,6 +82,7 @@ class Gallery(QWidget):
         return boxed(column(label(topic.value, "heading"), grid, spacing=10))
 
     def _filter(self, text: str) -> None:
+        self.start.setHidden(bool(text.strip()))
         found = [each for each in EXPERIMENTS if _matches(each, text)]
         for experiment in EXPERIMENTS:
             self.cards[experiment.id].setHidden(experiment not in found)
@@ -104,16 +98,8 @@ class Gallery(QWidget):
     def _open(self, name: str) -> None:
         self._context.open_wizard(Request(name, size=Size.QUICK))
 
-    def _run_first(self) -> None:
-        bench, request = self._context.bench, Request(FIRST.id)
-        self.welcome.hide()
-        Task(self).run(
-            lambda: bench.experiments.start(bench.experiments.plan(request)),
-            lambda job: self._context.follow(job, request),
-        )
-
 
 def _matches(experiment: CatalogEntry, text: str) -> bool:
     fields = (experiment.id, experiment.question, experiment.about.topic, experiment.about.summary)
-    whole = " ".join((*fields, experiment.about.mechanism)).casefold()
+    whole = " ".join((*fields, experiment.about.mechanism, *experiment.about.keywords)).casefold()
     return all(word in whole for word in text.casefold().split())

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.events import Finished, Problem, Started
+from pgworkbench.domain.events import Finished, Problem, Sample, Started
 from pgworkbench.domain.experiment.request import Request
-from pgworkbench.domain.records.runs import Status
+from pgworkbench.domain.records.runs import Status, TrialRecord
 
 if TYPE_CHECKING:
     from pgworkbench.engine.run.job import Job
@@ -33,12 +33,19 @@ class Running(QObject):
         self.error: WorkbenchError | None = None
         # What servers said of this run's errors, by the error's message. It is stored nowhere.
         self.details: dict[str, str] = {}
+        self._has_measured = False
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._read)
         self._timer.start()
 
+    @property
+    def was_refused(self) -> bool:
+        """Whether it failed before its first trial, and so has no result to show."""
+        return self.status is Status.FAILED and not (self._has_measured or self.job.earlier)
+
     def _read(self) -> None:
         for event in self.job.pending(_EVENTS_AT_ONCE):
+            self._has_measured |= isinstance(event, Sample | TrialRecord)
             self.happened.emit(event)
             if isinstance(event, Problem | Finished) and event.error and event.error.detail:
                 self.details.setdefault(event.error.message, event.error.detail)

@@ -94,7 +94,10 @@ class Tour:
         result = window.runs.view
         assert isinstance(result, ResultView)
         yield self._picture("result")
-        yield self._picture("result-whole", result.page.widget())
+        for index in reversed(range(result.tabs.count())):
+            result.tabs.setCurrentIndex(index)
+            if index:
+                yield self._picture(f"result-{result.tabs.tabText(index).lower()}")
         result.export.menu().actions()[0].trigger()
         for studio in result.findChildren(QDialog):
             _pause(0.5)

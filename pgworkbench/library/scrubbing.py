@@ -47,7 +47,9 @@ def _scrub_run(copy: sqlite3.Connection, run_id: int, redact: Redactor) -> None:
         return text if (new := redact(old)) == old else msgspec.json.encode(new).decode()
 
     for table, columns in _TEXTS.items():
-        for column in columns:
+        # The copy that is kept before a migration lacks the newer columns.
+        present = {name for _, name, *_ in copy.execute(f"PRAGMA table_info({table})")}
+        for column in present.intersection(columns):
             rewrite(table, column, redact)
     rewrite("detail", "spec", lambda text: record(text, RunSpec))
     rewrite("detail", "outcome", lambda text: record(text, Outcome))

@@ -51,7 +51,7 @@ def with_own_edits(newer: Run, stored: Run) -> Run:
     ours, theirs = stored.header, newer.header
     header = structs.replace(
         theirs,
-        title=theirs.title if ours.title == stored.spec.question else ours.title,
+        title=theirs.title if ours.title == stored.spec.usual_title else ours.title,
         tags=ours.tags or theirs.tags,
         notes=ours.notes or theirs.notes,
         starred=ours.starred,

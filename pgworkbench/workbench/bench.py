@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from pgworkbench.domain.records.preferences import Preferences
-from pgworkbench.system.paths import QUEUE_FOLDER, cache_folder, home_folder
+from pgworkbench.system.paths import cache_folder, home_folder
 from pgworkbench.workbench.preferences import read_preferences, write_preferences
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pgworkbench.workbench.exports import Exports
     from pgworkbench.workbench.imports import Imports
     from pgworkbench.workbench.monitor import Monitor
+    from pgworkbench.workbench.previews import Previews
     from pgworkbench.workbench.run_metadata import RunMetadata
     from pgworkbench.workbench.runs import Runs
     from pgworkbench.workbench.sandboxes import Sandboxes
@@ -61,14 +62,9 @@ class Workbench:
         self._lock = threading.RLock()
 
     @property
-    def is_new(self) -> bool:
-        """Whether nothing has ever been run from this home. The library is not opened for it."""
-        # Path.exists raises in a home that we may not enter.
-        return not os.access(self.home / QUEUE_FOLDER, os.F_OK)
-
-    @property
     def has_saved_experiments(self) -> bool:
         """Whether any was ever saved. Nothing that reads them is loaded for it."""
+        # Path.exists raises in a home that we may not enter.
         return os.access(self.home / _EXPERIMENTS_FOLDER, os.F_OK)
 
     def save_preferences(self, preferences: Preferences) -> None:
@@ -171,6 +167,12 @@ class Workbench:
             lambda: self.sandboxes,
             lambda: self.preferences,
         )
+
+    @_area
+    def previews(self) -> Previews:
+        from pgworkbench.workbench.previews import Previews
+
+        return Previews(self.servers, self.experiments)
 
     @_area
     def saved_experiments(self) -> SavedExperiments:

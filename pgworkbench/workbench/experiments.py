@@ -21,7 +21,7 @@ from pgworkbench.engine.planning.plan import Plan, make_plan
 from pgworkbench.engine.preflight.review import Review, review
 from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.job import Job
-from pgworkbench.engine.run.try_out import try_out
+from pgworkbench.engine.run.try_out import try_out, with_dry_run, with_tables
 from pgworkbench.experiments.catalog import EXPERIMENTS, find_experiment
 from pgworkbench.formats.experiment_file import (
     FileAccess,
@@ -145,7 +145,7 @@ class Experiments:
         self, plan: Plan, stop: Stop | None = None, *, start_sandboxes: bool = True
     ) -> Review:
         """Run the pre-flight checks on every server. Nothing is changed."""
-        return review(plan, self._resources(), stop or Stop(), start_sandboxes=start_sandboxes)
+        return review(plan, self.resources(), stop or Stop(), start_sandboxes=start_sandboxes)
 
     def try_out(
         self, request: Request, piece: Piece, stop: Stop, progress: ReportProgress = quiet
@@ -154,18 +154,23 @@ class Experiments:
         plan = self.plan(try_outs.reduced(request, piece))
         if plan.asks:
             raise trust.refusal(plan.asks)
-        cases, data_only = try_outs.cases_for(plan, piece), piece is Piece.DATA
-        tried = try_out(plan, cases, self._resources(), stop, progress, data_only=data_only)
+        look = with_tables if piece is Piece.DATA else with_dry_run
+        tried = try_out(
+            plan, try_outs.cases_for(plan, piece), self.resources(), stop, progress, look
+        )
         return try_outs.table_of(plan, piece, tried)
 
-    def start(self, plan: Plan, confirmed: Collection[str] = ()) -> Job:
+    def start(
+        self, plan: Plan, confirmed: Collection[str] = (), *, keeps_refusal: bool = False
+    ) -> Job:
         """Start the run.
 
-        `confirmed` holds the names of the production servers that the run may use.
+        `confirmed` holds the names of the production servers that the run may use. A run that is
+        refused before its first trial leaves nothing in the library, unless it `keeps_refusal`.
         """
         if plan.asks:
             raise trust.refusal(plan.asks)
-        return Job(plan, self._resources(), confirmed)
+        return Job(plan, self.resources(), confirmed, keeps_refusal=keeps_refusal)
 
     def repeat(self, run: Run) -> Request:
         """The request that repeats the run as it was, with every value spelt out."""
@@ -175,7 +180,7 @@ class Experiments:
             message = f"Run {run.header.id} was imported or recorded, so it cannot be run again."
             raise InputError(message, "Start an experiment from the gallery.") from None
         values = {name: value for name, value in run.spec.parameters.items() if name in known}
-        title = "" if run.header.title == run.spec.question else run.header.title
+        title = "" if run.header.title == run.spec.usual_title else run.header.title
         # It may have come in a bundle.
         origin = Origin(values, run.spec.targets)
         return Request(run.spec.experiment, values, run.spec.targets, title=title, origin=origin)
@@ -213,9 +218,10 @@ class Experiments:
             raise trust.refusal(plan.asks)
         if left := self._cleanup.run(owner=run.header.uid).problems:
             raise InputError(left[0], "Resume the run once that is mended.")
-        return Job(plan, self._resources(), confirmed, run)
+        return Job(plan, self.resources(), confirmed, run)
 
-    def _resources(self) -> Resources:
+    def resources(self) -> Resources:
+        """What the engine needs in order to reach servers and to store runs."""
         folder = self._preferences().sandbox_folder
         return Resources(
             self._library,

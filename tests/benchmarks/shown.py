@@ -50,7 +50,7 @@ def spin_until(condition, every_ms=20):
 def start_run(window, experiment, values, targets=()):
     """Through the wizard's last step, as a user would."""
     wizard = window.open_wizard(Request(experiment, values, targets), WizardStep.REVIEW)
-    spin_until(lambda: wizard.preflight.error or wizard.preflight.review)
+    spin_until(lambda: wizard.preflight.error or wizard.preflight.sql_check)
     assert wizard.next.isEnabled(), wizard.preflight.error or wizard.preflight.review.blocker
     wizard.next.click()
     spin_until(lambda: window.context.running)

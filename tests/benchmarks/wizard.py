@@ -33,10 +33,12 @@ def measure():
 def _stalls(window, what, name, value):
     from PySide6.QtTest import QTest
 
-    request = Request("setting-sweep", {"scripts": "SELECT 1"})
-    wizard = window.open_wizard(request, WizardStep.PARAMETERS)
+    request = Request("setting-sweep", {"scripts": "SELECT 1", "settings": "geqo=on,off"})
+    wizard = window.open_wizard(
+        request, WizardStep.DATA if name == "setup" else WizardStep.WORKLOAD
+    )
     _settle(wizard)
-    editor = wizard.parameters.fields[name].editor
+    editor = wizard.fields[name].editor
     sql = (editor.item.sql if name == "scripts" else editor).editor
 
     def load():
@@ -51,7 +53,7 @@ def _stalls(window, what, name, value):
         assert "a remark" in str(wizard.draft.request.values[name])
 
     def review():
-        spin_until(lambda: wizard.next.click() or True)
+        spin_until(lambda: wizard.steps.set_value(WizardStep.REVIEW) or True)
         spin_until(lambda: wizard.preflight.review or wizard.preflight.error)
         assert wizard.preflight.review, wizard.preflight.error
         shown, lines = wizard.review.script, wizard.preflight.review.script.count("\n")

@@ -24,7 +24,7 @@ RATE = Column("TPS", Unit.PER_SECOND)
         (None, RATE, "not available"),
         ("locked", RATE, "locked"),
         (1.034, Column("", kind=ColumnKind.RATIO), "1.034×"),
-        (0.5, Column("", kind=ColumnKind.CHANGE), "−50%"),
+        (0.6, Column("", kind=ColumnKind.CHANGE), "−40%"),
         (Quantity(1.1, 0.98, 1.2), Column("", kind=ColumnKind.CHANGE_INTERVAL), "−2% to +20%"),
         (12345, Column("", kind=ColumnKind.ID), "12345"),
         (

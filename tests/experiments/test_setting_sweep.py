@@ -5,7 +5,7 @@ from msgspec import structs
 
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.records.charts import LineChart, MatrixChart
+from pgworkbench.domain.records.charts import LineChart
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment
 from tests.support.postgres import superuser
@@ -81,10 +81,10 @@ def test_sizes_make_a_curve(bench, database):
     assert curve.series[0].x == (2**16, 2**20, 2**26)
 
 
-def test_two_settings_make_a_heat_map_and_plans_show_what_they_changed(bench, database):
+def test_two_settings_are_ranked_and_mapped_and_plans_show_what_they_changed(bench, database):
     values = {"enable_indexscan": "on,off", "enable_bitmapscan": "on,off", "scripts": "select-only"}
     run = run_experiment(bench, "setting-sweep", database, **BRIEF, **values)
-    assert isinstance(run.outcome.charts[0], MatrixChart)
+    assert [chart.name for chart in run.outcome.charts[:2]] == ["tps-ranking", "tps-map"]
     plans = next(chart for chart in run.outcome.charts if chart.name == "plans")
     assert len(plans.columns) == 3
     assert all(column.marked for column in plans.columns)

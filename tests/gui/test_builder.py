@@ -41,8 +41,8 @@ def builder(qtbot, user, window, wait):
 
         def try_it(self):
             panel = window.wizard.forms[window.wizard.step].trying
-            panel.button.click()
-            wait(lambda: panel.button.isVisible())
+            panel.bar.button.click()
+            wait(lambda: panel.bar.button.isVisible())
             return (
                 panel.banner.message.text()
                 if panel.banner.isVisible()
@@ -93,10 +93,10 @@ def test_from_nothing_to_a_figure_with_a_try_of_each_piece(builder, user, wait, 
 
     user.run()
     result = user.result()
-    assert '"k 30" is worse than "k 10"' in result.answer.text()
+    assert '"k 30" is worse than "k 10"' in result.answer.conclusion.text()
     assert samples(result.run, "dead_rows", 1)[0] == 0
-    assert "dead_rows-against-step" in [view.chart.name for view in result.charts]
-    press(result, "Copy as Markdown")
+    assert "dead_rows-against-step" in [chart.name for chart in result.run.outcome.charts]
+    press(result.show_tab("Figures"), "Copy as Markdown")
     wait(lambda: "| Kept | 980 | 940 |" in QApplication.clipboard().text())
 
 
@@ -171,6 +171,6 @@ def test_a_pasted_migration_runs_on_a_clone_with_traffic_of_its_own(
     wizard.draft.set("situation", "alone")
     wizard.draft.set("rounds", 1)
     user.run()
-    answer = user.result().answer.text()
+    answer = user.result().answer.conclusion.text()
     assert answer.startswith("The migration locks t against reads and writes. Its longest stall is")
     assert "alternative" not in answer

@@ -1,21 +1,77 @@
+"""The result page, on made-up figures."""
+
 from dataclasses import replace
 
+import pytest
 from msgspec import structs
+from PySide6.QtWidgets import QLabel
 
 from pgworkbench.analysis.report.outcome import plain_outcome
-from pgworkbench.domain.records.outcome import Notice
-from pgworkbench.gui.kit.feedback import Badge
-from pgworkbench.gui.runs.result import Result, ResultView
+from pgworkbench.domain.records.outcome import Advice, Check, CheckState, Notice
+from pgworkbench.gui.studio.studio import ChartStudio
 from tests.support.sample_runs import sample_run
 
+FINDING = "synchronous_commit off is 50% faster than synchronous_commit on"
 
-def test_a_stored_caveat_leads_the_page_and_has_a_badge(qtbot, context, bench, wait):
+
+@pytest.fixture
+def opened(bench, window, user):
+    def open_result(run):
+        window.context.open_run(bench.runs.store.add(run)[0])
+        return user.result()
+
+    return open_result
+
+
+def texts(widget):
+    return [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
+
+
+def test_the_finding_its_risk_its_doubts_and_its_sql_fit_one_screen(window, opened, wait):
+    run = sample_run()
+    checks = tuple(Check(str(state), "A check", state, "Seen.") for state in CheckState)
+    outcome = structs.replace(
+        run.outcome,
+        checks=checks,
+        warnings=tuple(Notice(f"w{n}", f"Doubt {n}. " * 12) for n in range(5)),
+        advice=(Advice("To apply it", "ALTER SYSTEM …;\n" * 9), Advice("To revert it", "RESET")),
+    )
+    result = opened(replace(run, outcome=outcome))
+    assert (window.width(), window.height()) == (1280, 720)
+    assert result.answer.chart.view.chart.title == FINDING
+    assert any("a crash can lose" in text for text in texts(result.answer))
+    # The check that does not apply is not counted.
+    assert result.answer.checks.text() == "3 more warnings. 1 of 3 checks passed"
+    assert result.answer.side.verticalScrollBar().maximum() == 0
+    result.answer.checks.click()
+    wait(lambda: sum(text.startswith("Doubt") for text in texts(result.tabs.currentWidget())) == 5)
+
+
+def test_a_caveat_is_in_the_finding_and_leads_the_answer(opened):
     run = sample_run()
     aborted = structs.replace(run.trials[-1], invalid=Notice("aborted", "pgbench aborted."))
     run = replace(run, trials=(*run.trials[:-1], aborted))
-    (run_id,) = bench.runs.store.add(replace(run, outcome=plain_outcome(run)))
-    qtbot.addWidget(view := ResultView(context, Result.load(bench, run_id)))
-    wait(lambda: view.complete)
-    assert view.answer.text().startswith('1 of 6 trials of "synchronous_commit off" was invalid.')
-    badges = [badge.text() for badge in view.findChildren(Badge)]
-    assert badges[:2] == ["invalid trials", "11 valid trials"]
+    answer = opened(replace(run, outcome=plain_outcome(run))).answer
+    assert answer.conclusion.text().startswith('1 of 6 trials of "synchronous_commit off" was')
+    assert answer.chart.view.chart.title == "This run gives no verdict: some trials were invalid"
+
+
+def test_the_page_shows_the_studios_edits_and_keeps_the_finding(qtbot, opened, dialog, wait):
+    result = opened(sample_run())
+    assert FINDING not in texts(result.answer)
+    result.export.menu().actions()[0].trigger()
+    studio = dialog(result, ChartStudio)
+    wait(studio.export.isEnabled)
+    studio.text.fields["title"].selectAll()
+    qtbot.keyClicks(studio.text.fields["title"], "My slide")
+    wait(lambda: result.answer.chart.view.accessibleName() == "My slide")
+    studio.reject()
+    assert FINDING in texts(result.answer)
+
+
+def test_a_tab_names_what_was_tested_and_what_came_out(window, opened):
+    opened(sample_run(title="First"))
+    opened(sample_run(title="Second", status="failed"))
+    window.runs.open_run(1)
+    first, _ = window.runs.bar.tabText(0).split("\n")
+    assert (first, FINDING in window.runs.bar.tabToolTip(0)) == ("First", True)

@@ -24,7 +24,7 @@ def open_field(window, wait):
     def opened(name="scripts", experiment="noise-check", **values):
         wizard = window.open_wizard(Request(experiment, values), WizardStep.PARAMETERS)
         wait(lambda: wizard.draft.has_values)
-        return wizard, wizard.parameters.fields[name].editor
+        return wizard, wizard.fields[name].editor
 
     return opened
 
@@ -69,7 +69,6 @@ def test_what_is_half_typed_is_still_there_after_a_look_at_another_script(qtbot,
 
 def test_scripts_are_added_under_new_names_and_removed(qtbot, wait, open_field):
     wizard, editor = open_field(scripts=[{"name": "script 2", "sql": "SELECT 2"}])
-    assert not editor.list.isVisible()
     editor.add.click()
     qtbot.keyClicks(editor.item.sql.editor, "SELECT 3")
     click_row(qtbot, editor, 0)
@@ -83,13 +82,14 @@ def test_scripts_are_added_under_new_names_and_removed(qtbot, wait, open_field):
 
 
 def test_a_problem_in_a_later_script_brings_that_script_up(open_field):
-    scripts = [*SCRIPTS[:9], {"name": "wrong", "sql": "SELECT 1;\nSELECT $1"}]
+    scripts = [*SCRIPTS[:9], {"name": "wrong", "sql": "SELECT 1;\n\\echo"}]
     _, editor = open_field(scripts=scripts)
     assert (editor.item.name.text(), editor.item.sql.editor.error[0]) == ("wrong", 2)
 
 
 def test_a_variant_keeps_its_statement_its_ddl_and_its_undo_apart(qtbot, wait, open_field):
     wizard, editor = open_field("variants", "query-comparison")
+    wizard.steps.set_value(WizardStep.CANDIDATES)
     click_row(qtbot, editor, 1)
     assert editor.item.setup.isVisible()
     qtbot.keyClicks(editor.item.undo.editor, "DROP INDEX i")
@@ -113,7 +113,7 @@ def test_given_values_are_checked_off_the_gui_thread_and_nothing_runs_meanwhile(
     monkeypatch.setattr(draft, "examine", slowly)
     wizard = window.open_wizard(Request("noise-check", {"scripts": SCRIPTS}), WizardStep.REVIEW)
     try:
-        assert not wizard.parameters.fields["scripts"].isEnabled()
+        assert not wizard.fields["scripts"].isEnabled()
         assert (wizard.next.isEnabled(), wizard.save.isEnabled()) == (False, False)
     finally:
         release.set()
@@ -133,7 +133,7 @@ def test_one_server_for_a_comparison_of_two_is_named_at_once(window, wait):
 def test_a_removed_script_and_a_reset_workload_can_be_brought_back(window, wait, open_field):
     wizard, editor = open_field(scripts=SCRIPTS[:3])
     before = wizard.draft.values.by_name["scripts"]
-    for control in (editor.item.remove, wizard.parameters.fields["scripts"].reset):
+    for control in (editor.item.remove, wizard.fields["scripts"].reset):
         control.click()
         wait()
         assert wizard.draft.values.by_name["scripts"] != before

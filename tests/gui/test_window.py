@@ -32,11 +32,23 @@ def choose(window, name):
     window.findChild(QAction, name).trigger()
 
 
-def test_one_click_runs_a_first_experiment(bench, window, wait):
-    window.gallery.welcome.action.click()
+def test_one_click_runs_a_first_experiment(window, wait):
+    window.gallery.start.demo.click()
     wait(lambda: isinstance(window.runs.view, ResultView))
-    assert "20,000 dead tuples" in window.runs.view.answer.text()
-    assert not bench.is_new
+    assert "20,000 dead tuples" in window.runs.view.answer.conclusion.text()
+
+
+@pytest.mark.parametrize(
+    ("word", "name"), [("tune", "setting-sweep"), ("pg_upgrade", "version-comparison")]
+)
+def test_the_gallery_knows_other_words_for_a_question(qtbot, window, word, name):
+    qtbot.keyClicks(window.gallery.search, word)
+    assert window.gallery.cards[name].isVisible()
+
+
+def test_the_first_page_leads_into_the_builder(window):
+    window.gallery.start.build.click()
+    assert window.wizard.draft.experiment.id == "custom"
 
 
 def test_the_gallery_is_searched(qtbot, window):

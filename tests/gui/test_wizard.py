@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QWidget
 
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.servers import ServerLabel, Target
@@ -12,7 +12,6 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.library.page import LibraryPage
 from pgworkbench.gui.runs.resuming import ResumeDialog
 from pgworkbench.gui.studio.studio import ChartStudio
-from pgworkbench.gui.wizard.statement_picker import StatementPicker
 from pgworkbench.gui.wizard.steps import WizardStep
 from pgworkbench.gui.wizard.trust_card import TrustCard
 from pgworkbench.system.accounts import server_account
@@ -22,6 +21,7 @@ from pgworkbench.workbench.bench import Workbench
 from tests.support.experiments import BRIEF, figures, stored_bytes, tiny
 from tests.support.gate import Gate
 from tests.support.ink import inked
+from tests.support.scheduling import mostly_waits
 from tests.support.servers import save_server
 
 
@@ -32,7 +32,9 @@ def hold(bench, monkeypatch):
     def gate_at(trial):
         gate, start = Gate(trial), bench.experiments.start
         monkeypatch.setattr(
-            bench.experiments, "start", lambda plan, *more: start(gate.fitted_to(plan), *more)
+            bench.experiments,
+            "start",
+            lambda plan, *more, **named: start(gate.fitted_to(plan), *more, **named),
         )
         return gate
 
@@ -45,12 +47,12 @@ def texts(widget):
 
 def test_from_the_gallery_to_an_exported_chart(qtbot, user, hold, wait, dialog, home, tmp_path):
     wizard = user.pick("unique-bloat")
-    user.type(wizard.parameters.fields["attempts"].editor.field, "6k")
+    user.type(wizard.fields["attempts"].editor.field, "6k")
     with hold(1):
         live = user.run()
         wait(lambda: all(live.charts.points(name) for name in ("tps", "rss", "table_size")))
     result = user.result()
-    assert "12,000 dead tuples" in result.answer.text()
+    assert "12,000 dead tuples" in result.answer.conclusion.text()
 
     result.export.menu().actions()[0].trigger()
     studio = dialog(result, ChartStudio)
@@ -67,20 +69,27 @@ def test_from_the_gallery_to_an_exported_chart(qtbot, user, hold, wait, dialog, 
         qtbot.addWidget(library := LibraryPage(AppContext(restarted)))
         library.show()
         wait(lambda: library.table.headers)
-        assert library.table.headers[0].conclusion == result.answer.text()
+        assert library.table.headers[0].conclusion == result.answer.conclusion.text()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [experiment.id for experiment in EXPERIMENTS])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(each.id, marks=mostly_waits if each.id == "failover" else ())
+        for each in EXPERIMENTS
+    ],
+)
 def test_every_experiment_through_its_wizard(bench, user, tmp_path, name):
     wizard = user.pick(name)
     for key, raw in tiny(name).items():
         wizard.draft.set(key, raw)
     user.run()
     result = user.result()
-    assert result.run.header.status == "completed", result.answer.text()
-    assert len(result.charts) == len(result.run.outcome.charts) > 0
-    assert [view.chart.name for view in result.charts if not any(inked(view))] == []
+    assert result.run.header.status == "completed", result.answer.conclusion.text()
+    assert any(inked(result.answer.chart.view))
+    titles = [result.tabs.tabText(index) for index in range(1, result.tabs.count())]
+    assert all(result.show_tab(title).findChildren(QWidget) for title in titles)
     (file,) = bench.exports.export(result.run.header.id, tmp_path / "chart.svg")
     assert "<svg" in file.read_text()
 
@@ -97,17 +106,18 @@ def test_the_keyboard_alone_gets_to_a_run(qtbot, window, user, wait):
 
 def test_a_wrong_value_is_named_as_you_type_and_holds_next_back(user, wait):
     wizard = user.open("unique-bloat")
-    field = wizard.parameters.fields["attempts"]
+    field = wizard.fields["attempts"]
     user.type(field.editor.field, "-3")
     assert ("from 1 to" in field.note.text(), wizard.next.isEnabled()) == (True, False)
     field.reset.click()
     wait()
     assert (field.editor.field.text(), wizard.next.isEnabled()) == ("2000", True)
-    wizard.parameters.sizes.buttons[Size.FULL].click()
+    form = wizard.forms[WizardStep.PARAMETERS]
+    form.sizes.buttons[Size.FULL].click()
     wait(lambda: wizard.preflight.plan)
     assert field.editor.field.text() == "10000"
     # New labels are shown in a later turn of the event loop.
-    wait(lambda: "about" in texts(wizard.parameters))
+    wait(lambda: "about" in texts(form))
 
 
 def test_a_saved_server_takes_the_place_of_the_suggestion_and_shows_its_fix(
@@ -139,7 +149,7 @@ def test_the_example_file_opens_runs_and_is_saved(bench, window, user, wait, dia
     wait(lambda: window.wizard and window.wizard.preflight.plan)
     wizard = window.wizard
     for name, text in (("duration", "1s"), ("rounds", "2")):
-        user.type(wizard.parameters.fields[name].editor.field, text)
+        user.type(wizard.fields[name].editor.field, text)
     wait(wizard.save.isEnabled)
     wizard.save.click()
     chooser = dialog(wizard, QFileDialog)
@@ -153,48 +163,24 @@ def test_the_example_file_opens_runs_and_is_saved(bench, window, user, wait, dia
     assert saved.parameters == run.spec.parameters
 
 
-def test_an_error_in_the_sql_leads_back_to_its_line_with_nothing_lost(window, user, wait):
+def test_an_error_in_the_sql_leads_back_to_its_line_with_nothing_lost(bench, window, user, wait):
     wizard = user.open("noise-check", **BRIEF)
-    entry = wizard.parameters.fields["scripts"].editor.item
+    entry = wizard.fields["scripts"].editor.item
     entry.kind.setCurrentIndex(0)
     entry.kind.activated.emit(0)
     entry.sql.editor.setPlainText("SELECT 1;\nSELECT nope")
     live = user.run()
     wait(live.banner.isVisible)
     assert not live.charts.isVisible()
+    failed = [part.name.text() for part in live.steps.parts if part.state == "failed"]
+    assert failed == ["Try each statement once"]
+    (kept,) = bench.runs.list()
+    assert (kept.status, "line 2" in kept.conclusion) == ("failed", True)
     live.banner.action.click()
     wait()
-    entry = window.wizard.parameters.fields["scripts"].editor.item
+    entry = window.wizard.fields["scripts"].editor.item
     assert entry.sql.editor.toPlainText() == "SELECT 1;\nSELECT nope"
     assert entry.sql.editor.error[0] == 2
-
-
-def test_statements_are_picked_bound_and_swept_over_offered_values(bench, user, wait, dialog, shop):
-    with shop.connect() as connection:
-        connection.execute("SELECT pg_sleep(0.2) LIMIT 1")
-    target = Target("server", save_server(bench, shop))
-    wizard = user.open("setting-sweep", target, step=WizardStep.SERVERS, data="existing", **BRIEF)
-    wait(lambda: wizard.preflight.review)
-    wizard.next.click()
-    fields = wizard.parameters.fields
-    (setting,) = fields["settings"].editor.rows
-    user.type(setting.name, "enable_sort")
-    assert setting.values.text() == "on, off"
-    fields["scripts"].editor.pick.click()
-    picker = dialog(wizard, StatementPicker)
-    wait(lambda: picker.table.table.rows)
-    picker.table.selectRow(
-        next(n for n, row in enumerate(picker.table.table.rows) if "pg_sleep" in row[0])
-    )
-    picker.ok.click()
-    wait()
-    assert "has no values" in fields["scripts"].note.text()
-    entry = fields["scripts"].editor.item
-    user.type(entry.bindings["1"].field, "0 to 0")
-    entry.bindings["2"].source.setCurrentIndex(1)
-    user.type(entry.bindings["2"].field, "1, 2")
-    user.run()
-    assert min(figures(user.result().run, "tps").values()) > 0
 
 
 def test_stop_then_resume_then_run_again(window, user, hold, wait, dialog):
@@ -290,7 +276,7 @@ def test_a_loaded_set_up_finds_its_files_and_the_run_exports_as_a_file(bench, us
     (tmp_path / "rows.csv").write_text("1\n2\n")
     (tmp_path / "kit.sql").write_text("CREATE TABLE t (n int);\n\\copy t FROM rows.csv\n")
     whole = "SELECT 1 / (sum(n) = 3)::int FROM t"
-    fields = user.open("setting-sweep", scripts=whole, settings={}, **BRIEF).parameters.fields
+    fields = user.open("setting-sweep", scripts=whole, settings="geqo=off", **BRIEF).fields
     fields["setup"].editor.load(tmp_path / "kit.sql")
     wait(lambda: fields["script_folder"].editor.raw() == str(tmp_path))
     user.run()

@@ -32,6 +32,7 @@ _CAVEATS = {
     SCRIPT_WORSE: "a statement got slower",
     INVALID_TRIALS: "some trials were invalid",
 }
+_NO_VERDICT = "This run gives no verdict"
 # The metrics of which one says "faster". Of a percentile or a stall that would claim too much.
 _SPEEDS = {TPS.name, LATENCY.name, "seconds"}
 
@@ -50,7 +51,12 @@ def headline_of(run: Run, status: Status, own: str = "") -> str:
 
 
 def comparison_claim(run: Run, comparison: Comparison) -> str:
-    """What a verdict of better or worse says: `lz4 is 2.1× faster than pglz`."""
+    """What a verdict of better or worse says: `lz4 is 2.1× faster than pglz (clients 8)`."""
+    return bare_claim(run, comparison) + _conditions(run, comparison)
+
+
+def bare_claim(run: Run, comparison: Comparison) -> str:
+    """A verdict in words, without the conditions that its two cases share."""
     candidate, baseline = _names(run, comparison)
     metric = run.spec.metric(comparison.metric)
     if metric.name in _SPEEDS and comparison.ratio:
@@ -71,11 +77,11 @@ def _claim(run: Run, comparisons: Sequence[Comparison]) -> str:
     if winner := find_winner(run, comparisons):
         claim = comparison_claim(run, winner.comparison)
         if winner.tied:
-            claim += f" (tied with {plural(len(winner.tied), 'other')})"
+            claim += f", and ties with {plural(len(winner.tied), 'other')}"
         # Under other conditions, such as more clients, the same change may lose.
         if elsewhere := [c for c in worse if c.baseline != winner.comparison.baseline]:
-            loser = _names(run, max(elsewhere, key=size_of_change))[0]
-            claim += f", while {loser} is worse"
+            loss = max(elsewhere, key=size_of_change)
+            claim += f", but {_names(run, loss)[0]} is worse{_conditions(run, loss)}"
         return claim
     if worse:
         claim = comparison_claim(run, max(worse, key=size_of_change))
@@ -85,9 +91,10 @@ def _claim(run: Run, comparisons: Sequence[Comparison]) -> str:
 
 def _no_difference(run: Run, comparisons: Sequence[Comparison]) -> str:
     candidate, baseline = _names(run, comparisons[0])
-    metric = in_sentence(run.spec.metric(comparisons[0].metric))
+    decided_by = run.spec.metric(comparisons[0].metric)
+    metric = "TPS" if decided_by.name == TPS.name else in_sentence(decided_by)
     if any(each.withheld for each in comparisons):
-        return "This run gives no verdict"
+        return _NO_VERDICT
     if all(each.verdict is Verdict.EQUIVALENT for each in comparisons):
         within = f"{metric} by no more than {significant(run.spec.method.margin * 100)}%"
         if comparisons[1:]:
@@ -103,7 +110,7 @@ def _with_caveats(claim: str, caveats: Sequence[Caveat]) -> str:
     clauses = [clause for code, clause in _CAVEATS.items() if code in codes]
     if not clauses:
         return claim
-    joint = ":" if claim == "This run gives no verdict" else ", but"
+    joint = ":" if claim == _NO_VERDICT else ", but"
     return f"{claim}{joint} {' and '.join(clauses)}"
 
 
@@ -124,10 +131,21 @@ def _amount(ratio: float) -> str:
 
 
 def _names(run: Run, comparison: Comparison) -> tuple[str, str]:
-    """The candidate's name and the baseline's. A bare version is said to be PostgreSQL's."""
-    candidate = run.spec.case_name(comparison.candidate)
-    is_version = len(run.spec.axis(SERVER).levels) > 1 and candidate[:1].isdigit()
+    """The two cases, each named by what sets it apart. A bare version is PostgreSQL's."""
+    before, after = (run.spec.cases[case] for case in (comparison.baseline, comparison.candidate))
+    changed = {name: level for name, level in after.items() if before[name] != level}
+    candidate = run.spec.name_of(changed)
+    is_version = SERVER in changed and candidate[:1].isdigit()
     return f"PostgreSQL {candidate}" if is_version else candidate, baseline_name(run, comparison)
+
+
+def _conditions(run: Run, comparison: Comparison) -> str:
+    """The levels under which a verdict holds, of the factors that vary and are not compared."""
+    spec, levels = run.spec, run.spec.cases[comparison.candidate]
+    before = spec.cases[comparison.baseline]
+    others = (a.name for a in spec.axes if a.levels[1:] and a.name not in spec.method.across)
+    shared = {name: levels[name] for name in others if levels[name] == before[name]}
+    return f" ({spec.name_of(shared)})" if shared else ""
 
 
 def _opening(run: Run, name: str) -> str:

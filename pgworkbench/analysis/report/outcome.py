@@ -8,7 +8,7 @@ from msgspec import structs
 from pgworkbench.analysis.report.caveats import find_caveats, with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.headline import headline_of
-from pgworkbench.analysis.report.wording import conclude
+from pgworkbench.analysis.report.wording import conclude, quoted
 from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, deciding, pairs
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact
 from pgworkbench.domain.records.charts import Chart
@@ -99,6 +99,7 @@ def trial_warnings(run: Run) -> tuple[Notice, ...]:
             invalid.setdefault(trial.invalid.code, []).append((trial.case, trial.invalid.message))
     for code, found in invalid.items():
         case, message = found[0]
-        lead = f"{plural(len(found), 'invalid trial')} left out"
-        notices.append(Notice(code, f"{lead}, first of {run.spec.case_name(case)}: {message}"))
+        verb, name = "were" if found[1:] else "was", quoted(run.spec.case_name(case))
+        lead = f"{plural(len(found), 'invalid trial')} {verb} left out"
+        notices.append(Notice(code, f"{lead}. The first was of {name}: {message}"))
     return tuple(notices)

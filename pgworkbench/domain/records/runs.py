@@ -77,6 +77,13 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     command: str = ""
     experiment_file: str = ""
     app_version: str = ""
+    # What was tested, where the question does not say: `work_mem and jit on 5 statements`.
+    subject: str = ""
+
+    @property
+    def usual_title(self) -> str:
+        """The run's title, unless the user gives it another."""
+        return self.subject or self.question
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in self.metrics if metric.name == name)

@@ -58,6 +58,8 @@ class Mark(Struct, frozen=True):
 
 
 TPS_SERIES = SeriesKind("tps", "Transactions per second", Unit.PER_SECOND, "tps")
+# Only a load has it.
+LATENCY_SERIES = SeriesKind("latency_ms", "Mean latency", Unit.MILLISECONDS, "latency_ms")
 RSS_SERIES = SeriesKind("rss", "Memory (RSS)", Unit.BYTES, "rss")
 PRIVATE_SERIES = SeriesKind("private_bytes", "Private memory", Unit.BYTES, "rss")
 SIZE_SERIES = SeriesKind("table_size", "Table size", Unit.BYTES, "table_size")
@@ -82,7 +84,7 @@ MACHINE_SERIES = (
 
 
 # Of a fixed amount of work: a sample at the end of each step.
-STEP_SERIES = SeriesKind("step_seconds", "Time of a step", Unit.SECONDS, "step_seconds", True)
+STEP_SERIES = SeriesKind("step_seconds", "Time per step", Unit.SECONDS, "step_seconds", True)
 # Its x is the step.
 ROWS_SERIES = SeriesKind("rows_so_far", "Rows written", Unit.COUNT)
 # Of a load beside events: the longest latency among the transactions that were due at each moment.
@@ -94,5 +96,6 @@ WRITE_STALL_SERIES = SeriesKind(
 STALLS = (STALL_SERIES, READ_STALL_SERIES, WRITE_STALL_SERIES)
 
 OUR_SERIES = {
-    kind.name for kind in (*LIVE_SERIES, *MACHINE_SERIES, STEP_SERIES, ROWS_SERIES, *STALLS)
+    kind.name
+    for kind in (*LIVE_SERIES, *MACHINE_SERIES, LATENCY_SERIES, STEP_SERIES, ROWS_SERIES, *STALLS)
 }

@@ -35,7 +35,7 @@ _LOCATIONS = {
     DataLocation.EXISTING_WRITABLE: "Writes to your own tables. These writes stay.",
 }
 _AS_GUEST = (
-    "The SQL is not confirmed, so it runs as a role that can start no program and open no file."
+    "The SQL is not confirmed, so it runs as a role that cannot start programs or open files."
 )
 
 
@@ -99,10 +99,23 @@ def review(plan: Plan, resources: Resources, stop: Stop, *, start_sandboxes: boo
     )
 
 
+def suggested_values(plan: Plan, resources: Resources, stop: Stop) -> dict[str, SuggestedValues]:
+    """The values worth trying of each setting on the plan's first server. Nothing is downloaded."""
+    programs = ProgramFinder(resources.builds, (), quiet, stop)
+    opener = ServerOpener(plan, resources, uuid.uuid4().hex, programs.newest, quiet, stop)
+    name, target = next(iter(plan.targets.items()))
+    if opener.needs_download(target):
+        return {}
+    with opener.open(name, target) as server:
+        return _suggested_values(server)
+
+
 def _readiness(opener: ServerOpener, preflight: Preflight, name: str, target: Target) -> Readiness:
     try:
         if opener.needs_download(target):
-            note = "Its build will be downloaded from conda-forge first, once, and checked then."
+            note = (
+                "This version is downloaded from conda-forge once, and checked when the run starts."
+            )
             return Readiness(server=name, findings=(Finding(Severity.NOTE, note),), sandbox=True)
         with opener.open(name, target) as server:
             readiness = preflight.check(server, reviewed=False)
@@ -118,6 +131,8 @@ def _suggested_values(server: TargetServer) -> dict[str, SuggestedValues]:
         settings = read_settings(session)
     # Text may be a command or a connection string, and is no use to sweep.
     usable = {k: s for k, s in settings.items() if s.context != "internal" and s.kind != "string"}
+    if not server.capabilities.jit:
+        usable = {key: each for key, each in usable.items() if key.partition("_")[0] != "jit"}
     return {
         key: suggest_values(s, server.facts.cores, server.facts.memory) for key, s in usable.items()
     }
@@ -151,7 +166,8 @@ def _server_wide(plan: Plan, server: Readiness) -> list[str]:
     if server.sandbox:
         return []
     found = [
-        f"Changes {name} for the whole server, {varied.scope}, and back to {varied.setting.shown}."
+        f"Changes {name} for the whole server, {varied.scope}, and then sets it back to "
+        f"{varied.setting.shown}."
         for name, varied in server.varied_settings.items()
         if varied.scope is not Scope.SESSION
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pgworkbench.datacopy.sources import Sources
+from pgworkbench.domain.events import Preparing
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import DataStep, DryRun, Fill, TableSample
 from pgworkbench.domain.experiment.declaration import evaluate
@@ -23,6 +24,7 @@ from pgworkbench.engine.data.scratch_objects import ScratchObjects
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.data.steps import StepRunner
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.planning.step_names import step_name
 from pgworkbench.engine.preflight.readiness import Readiness
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.sampling.limits import Limits, guards
@@ -153,7 +155,9 @@ class DatasetBuilder:
         with self.access(case, shaping) as access, self.guarded(dataset):
             if dataset.dbname and not (self._server.sandbox or _brings_settings(steps)):
                 self._inheritor(dataset).from_database(self._own_traits(), with_path=False)
+            names = tuple(map(step_name, steps))
             for done, step in enumerate(steps):
+                self._recorder.emit(Preparing(names, done))
                 self._recorder.estimator.reach(done / len(steps))
                 # The workload is tried as it will run. Its work_mem is no concern of the set-up.
                 access.sessions.own_settings = in_session if isinstance(step, DryRun) else shaping

@@ -10,6 +10,7 @@ from pgworkbench.domain.events import Event, Finished
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.planning.subject import subject_of
 from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.runner import Runner
 
@@ -23,14 +24,26 @@ class Job:
         resources: Resources,
         confirmed: Collection[str] = (),
         earlier: Run | None = None,
+        *,
+        keeps_refusal: bool = False,
     ) -> None:
-        self.title = earlier.header.title if earlier else plan.title or plan.experiment.question
+        usual_title = subject_of(plan) or plan.experiment.question
+        self.title = earlier.header.title if earlier else plan.title or usual_title
         self.earlier = earlier
         self._stop = Stop()
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._finished = Finished(None, Status.FAILED, WorkbenchError("The run ended abruptly."))
         uid = earlier.header.uid if earlier else uuid.uuid4().hex
-        runner = Runner(plan, resources, uid, self._stop, self._events.put, confirmed, earlier)
+        runner = Runner(
+            plan,
+            resources,
+            uid,
+            self._stop,
+            self._events.put,
+            confirmed,
+            earlier,
+            keeps_refusal=keeps_refusal,
+        )
         # Not a daemon: the interpreter waits for the clean-up.
         self._thread = threading.Thread(target=self._run, args=(runner,), name="run")
         self._thread.start()

@@ -7,7 +7,7 @@ from itertools import count
 
 from pgworkbench.analysis.report.caveats import why_no_answer
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
-from pgworkbench.domain.events import Event, Finished, Started
+from pgworkbench.domain.events import CLEANING_UP, Event, Finished, Started
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.search import Stage
 from pgworkbench.domain.records.runs import SERVER, Level, Run, Status
@@ -37,7 +37,8 @@ _NOTHING_TO_SAMPLE = {
 class Runner:
     """Carries out one run: queue, pre-flight, data, trials, clean-up and outcome.
 
-    If `earlier` is given, it resumes that run.
+    If `earlier` is given, it resumes that run. With `keeps_refusal`, a run that fails before its
+    first trial is stored as failed too.
     """
 
     def __init__(
@@ -49,7 +50,10 @@ class Runner:
         emit: Callable[[Event], None],
         confirmed: Collection[str] = (),
         earlier: Run | None = None,
+        *,
+        keeps_refusal: bool = False,
     ) -> None:
+        self._keeps_refusal = keeps_refusal
         self._plan, self._uid, self._stop, self._earlier = plan, uid, stop, earlier
         self._library, self._store = resources.library, resources.library.runs
         self._recorder = Recorder(self._store, emit, stop)
@@ -69,7 +73,7 @@ class Runner:
         """Do the run. It never raises: what was measured is kept, and the rest is undone."""
         with self._recorder, ExitStack() as held:
             status, error = self._attempt(lambda: self._work(held))
-            self._recorder.unestimated_step("Cleaning up", None)
+            self._recorder.unestimated_step(CLEANING_UP, None)
             _, problem = self._attempt(self._servers.close)
             try:
                 return self._close(status, error or problem)
@@ -152,10 +156,13 @@ class Runner:
             self._recorder.seen |= {series.name for series in earlier.series}
             self._recorder.log("info", f"Resumed, with {plural(len(scheduled), 'trial')} to go.")
         else:
-            new = Run(header=first_header(self._plan, self._spec, self._uid), spec=self._spec)
-            self._recorder.attach(self._store.add(new)[0], 0)
+            self._store_new_run()
         self._announce()
         return scheduled
+
+    def _store_new_run(self) -> None:
+        new = Run(header=first_header(self._plan, self._spec, self._uid), spec=self._spec)
+        self._recorder.attach(self._store.add(new)[0], 0)
 
     def _announce(self) -> None:
         if self._recorder.run_id is not None:
@@ -223,11 +230,14 @@ class Runner:
         return self._store.load(self._recorder.run_id or 0)
 
     def _close(self, status: Status, error: WorkbenchError | None) -> Finished:
+        if self._keeps_refusal and error and self._recorder.run_id is None:
+            self._store_new_run()
         run_id = self._recorder.run_id
         if run_id is None:
             return Finished(None, status, error)
         untouched = all(notice.code != CLEANUP_PENDING for notice in self._recorder.notices)
-        if isinstance(error, InputError) and not (self._measuring or self._earlier) and untouched:
+        is_kept = self._measuring or self._earlier or self._keeps_refusal
+        if isinstance(error, InputError) and untouched and not is_kept:
             self._recorder.run_id = None
             self._store.discard(run_id)
             return Finished(None, status, error)

@@ -9,10 +9,16 @@ from pgworkbench import __version__
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.declaration import evaluate
 from pgworkbench.domain.records.runs import Levels, RunHeader, RunSpec, Status
-from pgworkbench.domain.records.series import LIVE_SERIES, MACHINE_SERIES
+from pgworkbench.domain.records.series import (
+    LATENCY_SERIES,
+    LIVE_SERIES,
+    MACHINE_SERIES,
+    TPS_SERIES,
+)
 from pgworkbench.domain.records.servers import ServerInfo
 from pgworkbench.domain.workload.probes import ProbeSetup
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.planning.subject import subject_of
 from pgworkbench.library.runs import server_fields
 from pgworkbench.system.machine import this_machine
 
@@ -20,7 +26,10 @@ from pgworkbench.system.machine import this_machine
 def first_spec(plan: Plan) -> RunSpec:
     """Build the run's spec before any server is reached. `with_server` then adds the cases."""
     own = evaluate(plan.experiment.series, plan.values)
-    series = {kind.name: kind for kind in (*LIVE_SERIES, *MACHINE_SERIES, *own)}
+    series = {
+        kind.name: kind
+        for kind in (TPS_SERIES, LATENCY_SERIES, *LIVE_SERIES, *MACHINE_SERIES, *own)
+    }
     return RunSpec(
         experiment=plan.experiment.id,
         question=plan.experiment.question,
@@ -35,6 +44,7 @@ def first_spec(plan: Plan) -> RunSpec:
         command=plan.command,
         experiment_file=plan.experiment_file,
         app_version=__version__,
+        subject=subject_of(plan),
     )
 
 
@@ -82,7 +92,7 @@ def first_header(plan: Plan, spec: RunSpec, uid: str) -> RunHeader:
         id=0,
         uid=uid,
         experiment=spec.experiment,
-        title=plan.title or spec.question,
+        title=plan.title or spec.usual_title,
         status=Status.RUNNING,
         started=datetime.now(UTC),
         parameters=spec.parameters,

@@ -1,10 +1,11 @@
 """Trying some cases of a plan out: their data and their dry run, with nothing stored."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from pgworkbench.domain.events import Event, Progress
 from pgworkbench.domain.experiment.params import CaseSpec
@@ -21,6 +22,7 @@ from pgworkbench.engine.run.run_queue import queue_turn
 from pgworkbench.engine.run.server_run import ServerRun
 from pgworkbench.system.paths import QUEUE_FOLDER
 
+_T = TypeVar("_T")
 _TABLES = Sql("""
     SELECT c.oid::regclass::text, pg_table_size(c.oid), pg_indexes_size(c.oid)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -54,10 +56,12 @@ def try_out(
     resources: Resources,
     stop: Stop,
     progress: ReportProgress,
-    *,
-    data_only: bool,
-) -> list[TriedCase]:
-    """Try these cases, which are all on one server, and undo everything. A fault is raised."""
+    look: Callable[[ServerRun, CaseSpec], _T],
+) -> list[_T]:
+    """Make each case's data, `look` at it, and undo everything. A fault is raised.
+
+    The cases are all on one server.
+    """
     uid, name = uuid.uuid4().hex, str(cases[0].levels[SERVER])
     library = resources.library
 
@@ -76,16 +80,23 @@ def try_out(
             queue_turn(folder, library.owners, uid, machines, stop, lambda _: waiting())
         )
         stack.enter_context(closing(servers)).enter(name, plan.targets[name])
-        return [_try(servers.by_name[name], case, recorder, data_only) for case in cases]
+        server, found = servers.by_name[name], []
+        for case in cases:
+            if not server.datasets.has_dataset(case):
+                recorder.step("Preparing the data")
+                server.datasets.build([case], trials=1)
+            recorder.step("Trying it")
+            found.append(look(server, case))
+        return found
 
 
-def _try(server: ServerRun, case: CaseSpec, recorder: Recorder, data_only: bool) -> TriedCase:
-    if not server.datasets.has_dataset(case):
-        recorder.step("Preparing the data")
-        server.datasets.build([case], trials=1)
-    if not data_only:
-        recorder.step("Trying it")
-        return TriedCase(case, server.trials.dry_run(case, is_shown=True), ())
+def with_dry_run(server: ServerRun, case: CaseSpec) -> TriedCase:
+    """Try the case's work, events and probes."""
+    return TriedCase(case, server.trials.dry_run(case, is_shown=True), ())
+
+
+def with_tables(server: ServerRun, case: CaseSpec) -> TriedCase:
+    """List the tables that the case's set-up made."""
     dataset = server.datasets.dataset(case)
     with server.datasets.access(case, {}) as access:
         session = access.sessions.db

@@ -11,6 +11,7 @@ from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.evidence import LoadSeen
 from pgworkbench.domain.records.series import (
+    LATENCY_SERIES,
     READ_STALL_SERIES,
     STALL_SERIES,
     TPS_SERIES,
@@ -139,9 +140,15 @@ class LoadRunner:
     def _generate(self, invocation: Invocation, route: Route) -> tuple[PgbenchResult, LoadSeen]:
         rates: list[float] = []
 
+        def add_points(tps: float, latency_ms: float | None) -> None:
+            self.series.add_point(TPS_SERIES.name, tps)
+            # A second in which no transaction ended has no latency, and pgbench prints zero.
+            if tps and latency_ms:
+                self.series.add_point(LATENCY_SERIES.name, latency_ms)
+
         def on_progress(line: ProgressLine) -> None:
             rates.append(line.tps)
-            self.series.add_point(TPS_SERIES.name, line.tps)
+            add_points(line.tps, line.latency_ms)
 
         generator = self.server.generator
         run = partial(run_reads_apart, generator) if invocation.load.reads_apart else generator.run
@@ -150,7 +157,7 @@ class LoadRunner:
         self.commits.add_load(seen)
         # pgbench often ends just before its last progress line is due.
         if not rates and output.summary and output.summary.tps:
-            self.series.add_point(TPS_SERIES.name, output.summary.tps)
+            add_points(output.summary.tps, output.summary.latency_ms)
         return output, seen
 
     def _running_totals(self, load: Load) -> tuple[Usage, StatementTotals]:

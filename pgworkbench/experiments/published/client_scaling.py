@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pgworkbench.analysis.report.charting import curve_chart, groups, interval_chart
+from pgworkbench.analysis.report.headline import bare_claim
 from pgworkbench.analysis.report.published import published_line
 from pgworkbench.analysis.report.waits import waits_chart
 from pgworkbench.analysis.report.wording import change, conclude
@@ -29,7 +30,7 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.load import Load, builtin
-from pgworkbench.experiments.shared.headlines import bare_claim, clearest
+from pgworkbench.experiments.shared.headlines import clearest
 
 WORKLOAD = Param(
     "workload",

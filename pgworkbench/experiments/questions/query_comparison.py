@@ -47,17 +47,18 @@ INDEX = Script("with an index, setup", "CREATE INDEX ON pgbench_accounts ((aid %
 VARIANTS = replace(
     workload.VARIANTS,
     default=(Variant("without an index"), Variant("with an index", setup=INDEX)),
-    help="Each has a statement of its own, DDL of its own, or both. The first is the baseline.",
+    help="Each one adds DDL such as an index, or rewrites the statement, or both. "
+    "The others are compared with the first.",
 )
 SCRIPTS = replace(
     workload.SCRIPTS,
     default=(Script("lookup", LOOKUP),),
-    help="For the variants that have no statement of their own.",
+    help="This is what each variant runs, unless you give it a statement of its own.",
     applies=lambda values: not all(variant.workload for variant in values[VARIANTS]),
 )
 CLIENTS = replace(workload.CLIENTS, default=1, quick=1)
 
-BUFFERS = Metric("buffers", "Buffers for one run", Unit.COUNT, Better.LOWER, exact=True)
+BUFFERS = Metric("buffers", "Buffers used per execution", Unit.COUNT, Better.LOWER, exact=True)
 INDEXES = Metric(
     "index_bytes", "Index size before the load", Unit.BYTES, Better.LOWER, exact=True, cost=True
 )
@@ -246,6 +247,7 @@ EXPERIMENT = Experiment(
     question="Which query, or which index?",
     about=About(
         topic=Topic.OWN,
+        keywords=("tune", "tuning", "optimize", "rewrite", "slow", "explain", "sql", "indexes"),
         summary="Race two ways to write a query, or one query with and without an index.",
         mechanism=(
             "Each variant is a statement of its own, or DDL on a copy of the data. Besides the "

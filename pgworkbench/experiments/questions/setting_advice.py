@@ -11,16 +11,11 @@ from pgworkbench.domain.records.outcome import Advice
 from pgworkbench.domain.records.runs import Level
 from pgworkbench.domain.records.servers import ServerInfo
 from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
+from pgworkbench.domain.setting_traits import RISKS
 from pgworkbench.domain.sql import name
 from pgworkbench.sql.settings import value_sql
 
 _SYSTEM = "ALTER SYSTEM"
-_RISKS = {
-    "synchronous_commit": "With off, a crash can lose the last commits that were acknowledged.",
-    "fsync": "With off, a power cut can corrupt the whole cluster.",
-    "full_page_writes": "With off, a power cut can corrupt data.",
-    "work_mem": "Each sort and hash of each session may take this much.",
-}
 _IN_A_SANDBOX = (
     "-- This was measured in a sandbox. If your server had a value of its own from ALTER SYSTEM,\n"
     "-- set that again."
@@ -52,7 +47,7 @@ def apply_and_revert(
 
     `fixed` are the settings that all cases were given.
     """
-    risks = [f"-- {setting}: {_RISKS[setting]}" for setting in winner if setting in _RISKS]
+    risks = [f"-- {setting}: {RISKS[setting]}" for setting in winner if setting in RISKS]
     risks += (_comment(f"Measured with {key} = {value}.") for key, value in (fixed or {}).items())
     changes, reverts, endings = [], [], []
     for setting, value in winner.items():

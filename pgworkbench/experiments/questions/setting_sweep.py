@@ -10,6 +10,7 @@ from pgworkbench.analysis.report.charting import (
     curve_by_level,
     heat_map,
     interval_chart,
+    ranking_chart,
 )
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.statistics.comparisons import deciding
@@ -50,7 +51,7 @@ def measure(trial: Trial) -> Readings:
 
 def main_chart(run: Run, metric: Metric, axes: Sequence[Axis]) -> Chart:
     if len(axes) > 1:
-        return heat_map(run, metric, axes[-1].name)
+        return ranking_chart(run, metric)
     if not axes:
         return bar_chart(run, metric)
     along, title = axes[0].name, f"{metric.label} by {axes[0].name}"
@@ -76,7 +77,8 @@ def advice(run: Run, values: Values) -> tuple[Advice, ...]:
 
 def report(run: Run, values: Values) -> Outcome:
     axes, metric = workload.setting_axes(values), workload.metrics(values)[0]
-    charts = [main_chart(run, metric, axes), interval_chart(run), *load_charts(run)]
+    grid = heat_map(run, metric, axes[-1].name) if axes[1:] else None
+    charts = [main_chart(run, metric, axes), grid, interval_chart(run), *load_charts(run)]
     return Outcome(
         charts=tuple(filter(None, charts)),
         tables=load_tables(run),
@@ -89,6 +91,7 @@ EXPERIMENT = Experiment(
     question="What should this setting be?",
     about=About(
         topic=Topic.OWN,
+        keywords=("tune", "tuning", "configuration", "parameter", "guc", "work_mem", "jit", "slow"),
         summary="Try values of any setting on your own workload, and get a verdict on each.",
         mechanism=(
             "Each value runs once in every round, in a new order, so that whatever else the "

@@ -59,8 +59,11 @@ EXTRA_DDL = {
     "analytical": Sql("CREATE TABLE pgbench_accounts_copy AS TABLE pgbench_accounts"),
 }
 OWN = "own"
+USUAL_VERSIONS = ("17", "18")
 
-SCRIPTS = replace(workload.SCRIPTS, default=(), help="Leave it empty for the standard suite.")
+SCRIPTS = replace(
+    workload.SCRIPTS, default=(), help="With no script of your own, a standard suite is run."
+)
 WORKLOAD = Factor(
     "workload",
     "Standard suite",
@@ -184,7 +187,7 @@ def report(run: Run, values: Values) -> Outcome:
     return Outcome(
         charts=tuple(filter(None, charts)),
         tables=(
-            ranking(run, statements),
+            structs.replace(ranking(run, statements), leads=True),
             *statement_tables(run),
             settings_diff(run),
             *load_tables(run),
@@ -214,7 +217,8 @@ EXPERIMENT = Experiment(
     id="version-comparison",
     question="Will the upgrade slow us down?",
     about=About(
-        topic=Topic.RELEASES,
+        topic=Topic.OWN,
+        keywords=("migrate", "major", "minor", "release", "regression", "slower", "pg_upgrade"),
         summary="Your workload or a standard suite on two versions, statement by statement.",
         mechanism=(
             "One pgbench drives every server with the same random numbers, in interleaved rounds. "
@@ -242,7 +246,7 @@ EXPERIMENT = Experiment(
     ),
     check=check,
     sandboxes=SandboxSetup(
-        ("17", "18"), settings={"shared_preload_libraries": "pg_stat_statements"}
+        USUAL_VERSIONS, settings={"shared_preload_libraries": "pg_stat_statements"}
     ),
     metrics=lambda values: (*workload.metrics(values), MEAN, DEVIATION),
     axes=workload.setting_axes,

@@ -1,11 +1,7 @@
 """The parts from which experiments build headlines of their own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from msgspec import structs
-
-from pgworkbench.analysis.report.headline import comparison_claim
 from pgworkbench.analysis.statistics.comparisons import size_of_change
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.records.outcome import Comparison, Verdict
@@ -21,19 +17,6 @@ def clearest(run: Run, comparisons: Sequence[Comparison]) -> Comparison | None:
     """The winner's comparison, or else the largest loss. None if no difference was shown."""
     worse = (each for each in comparisons if each.verdict is Verdict.WORSE)
     return best(run, comparisons) or max(worse, key=size_of_change, default=None)
-
-
-def bare_claim(run: Run, comparison: Comparison) -> str:
-    """A verdict in words, without the levels that its two cases share. The caller adds those."""
-    before, after = (run.spec.cases[case] for case in (comparison.baseline, comparison.candidate))
-    # A case's name leaves out every factor that has only one level.
-    axes = tuple(
-        structs.replace(axis, levels=(after[axis.name],))
-        if before[axis.name] == after[axis.name]
-        else axis
-        for axis in run.spec.axes
-    )
-    return comparison_claim(replace(run, spec=structs.replace(run.spec, axes=axes)), comparison)
 
 
 def was_warned(run: Run, code: str) -> bool:

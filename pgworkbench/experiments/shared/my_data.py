@@ -21,14 +21,15 @@ TABLE = Param(
     "On my table",
     Text("shop.orders"),
     default="",
-    help="A sample of it is copied; the table itself is only read. Empty for generated data.",
+    help="A sample of it is copied; the table itself is only read. "
+    "Leave it empty to use generated data.",
 )
 TABLE_SERVER = Param(
     "table_server",
     "Server that has it",
     ServerName(),
     default="",
-    help="Needed to copy it into a sandbox. Empty for the server that the run is on.",
+    help="Name it to copy the table into a sandbox. Otherwise the run's own server is used.",
     applies=chosen,
 )
 SAMPLE_SIZE = Param(
@@ -46,7 +47,7 @@ COLUMN = Param(
     "Column",
     Text("payload"),
     default="",
-    help="Empty for the first one of a fitting type.",
+    help="Leave it empty to use the first column of a fitting type.",
     applies=chosen,
 )
 _BYTES_A_SECOND = 20e6

@@ -90,7 +90,7 @@ def scale_of(needs_tables: Callable[[Values], bool]) -> Param[int]:
         default=preset(10),
         quick=preset(1),
         full=preset(100),
-        help="A scale, or a size such as 2GB. 0 for none.",
+        help="Give a scale factor, or a size such as 2GB. With 0, they are not made.",
         applies=on_scratch,
     )
 
@@ -112,7 +112,8 @@ SCRIPTS = Param(
     "Workload",
     Scripts(),
     default=(builtin("select-only"),),
-    help="One run of a script is one transaction. pgbench's \\set and :variables work.",
+    help="A client picks a script by its weight, and runs it as one transaction. "
+    "pgbench's \\set and :variables work.",
 )
 VARIANTS = Param("variants", "Variants", Variants(), default=())
 SETTINGS = Param(
@@ -120,7 +121,7 @@ SETTINGS = Param(
     "Settings",
     Settings(),
     default=dict[str, tuple[str, ...]](),
-    help="Several values make a factor, and the first is the baseline.",
+    help="Give a setting several values to compare them. The first is the baseline.",
     advanced=True,
 )
 DATA = Param(
@@ -129,9 +130,9 @@ DATA = Param(
     Choice(
         ("scratch", "clone", "existing"),
         {
-            "scratch": "made for the run, and dropped after it",
-            "clone": "a copy of the server's database",
-            "existing": "my own tables, read-only",
+            "scratch": "new tables, made for the run and dropped after it",
+            "clone": "a copy of the server's database, dropped after the run",
+            "existing": "my own tables, which are only read",
         },
     ),
     default="scratch",
@@ -149,7 +150,7 @@ DUMP = Param(
     "Fill from a dump",
     PathName(),
     default="",
-    help="Made by pg_dump, in any format.",
+    help="Choose a file or folder that pg_dump made, in any format.",
     applies=on_scratch,
 )
 DUMP_DATABASE = Param(
@@ -157,7 +158,7 @@ DUMP_DATABASE = Param(
     "Database in the dump",
     Text("shop"),
     default="",
-    help="Needed only where the dump holds several, as pg_dumpall's may.",
+    help="Name it only if the dump holds several databases, as one of pg_dumpall may.",
     applies=lambda values: on_scratch(values) and bool(values[DUMP]),
 )
 SCRIPT_FOLDER = replace(controls.SCRIPT_FOLDER, applies=lambda values: not on_existing(values))
@@ -167,7 +168,7 @@ FROM_SERVER = Param(
     "Fill from a server",
     ServerName(),
     default="",
-    help="Its database is read with pg_dump.",
+    help="That server's database is copied with pg_dump, which only reads.",
     applies=on_scratch,
 )
 TABLE = replace(
@@ -183,7 +184,7 @@ ALLOW_WRITES = Param(
     "Let the workload write to my tables",
     Flag(),
     default=False,
-    help="These writes stay.",
+    help="What the workload writes is not undone.",
     applies=on_existing,
 )
 RESET = Param(
@@ -197,10 +198,10 @@ RESET = Param(
 CLIENTS = Param("clients", "Clients", Count(1, 10_000), default=4, quick=2)
 RATE = Param(
     "rate",
-    "Arrivals per second",
+    "Fixed rate (TPS)",
     Number(0, 10_000_000),
     default=0.0,
-    help="0 is a closed loop, as fast as it goes. A fixed rate shows stalls in the latency.",
+    help="With 0, the clients run as fast as they can. At a fixed rate, stalls show as latency.",
 )
 PROTOCOL = Param("protocol", "Protocol", Choice(tuple(_PROTOCOLS)), default="simple", advanced=True)
 # After SCRIPTS and VARIANTS, which the scale's preset reads.
@@ -222,7 +223,7 @@ DATA_PARAMS: tuple[Param[Any], ...] = (
 LOAD_PARAMS = (CLIENTS, RATE, PROTOCOL)
 
 WAL = Metric("wal_bytes", "WAL per transaction", Unit.BYTES, Better.LOWER)
-TEMP = Metric("temp_bytes", "Temporary files per transaction", Unit.BYTES, Better.LOWER)
+TEMP = Metric("temp_bytes", "Temporary bytes per transaction", Unit.BYTES, Better.LOWER)
 
 
 def all_scripts(values: Values) -> list[Script]:
@@ -262,7 +263,7 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
     scripts = all_scripts(values)
     for name, levels in values.get(SETTINGS, {}).items():
         if levels[1:] and scripts and all(_always_sets(each, name.lower()) for each in scripts):
-            message = f"{name} cannot act as a factor: the workload sets it itself."
+            message = f"{name} cannot be compared, because the workload sets it itself."
             raise values.problem(SETTINGS.name, message, "Take that SET out of the workload.")
     check_data(values)
 

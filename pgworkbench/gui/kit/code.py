@@ -8,10 +8,11 @@ editor.mark_error(3, 'column "x" does not exist')             # from 1; gone at 
 
 import math
 
-from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QFontMetricsF,
+    QKeyEvent,
     QPainter,
     QPaintEvent,
     QResizeEvent,
@@ -27,6 +28,7 @@ from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.gui.kit.theme import font, restyle, theme
 
 _GUTTER = 34
+_CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 class CodeView(PlainText):
@@ -75,6 +77,9 @@ class CodeView(PlainText):
 class SqlEditor(PlainText):
     """An editor of SQL with line numbers. `error` is the marked line and its message, if any."""
 
+    # It carries a key's event, once the key has had its effect.
+    key_typed = Signal(object)
+
     def __init__(self, text: str = "", *, name: str = "SQL") -> None:
         super().__init__(editable=True, sql=True)
         self.error: tuple[int, str] | None = None
@@ -94,6 +99,14 @@ class SqlEditor(PlainText):
     def mark_error(self, line: int, message: str) -> None:
         self.error = (min(max(line, 1), self.text.count("\n") + 1), message)
         self._show_error()
+
+    def text_before_cursor(self) -> str:
+        return self._between(0, self.textCursor().position())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Space or not event.modifiers() & _CONTROL:
+            super().keyPressEvent(event)
+        self.key_typed.emit(event)
 
     def clear_error(self) -> None:
         if self.error:

@@ -18,7 +18,7 @@ from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.layout import row
 from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
 
-ButtonStyle = Literal["primary", "secondary", "ghost", "danger"]
+ButtonStyle = Literal["primary", "secondary", "ghost", "danger", "chip", "link"]
 Action = Callable[[], object]
 _ICON_COLOURS = {"primary": "on_accent", "danger": "bad"}
 _TYPING_PAUSE_MS = 150

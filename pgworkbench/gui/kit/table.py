@@ -3,6 +3,7 @@
 view = DataTable(outcome.tables[0])       # as tall as its rows, up to `max_rows`
 view.set_table(other); view.selected_keys(); view.select_key(key)
 DataTable(max_rows=None)                  # fills the room that it is given
+DataTable(table, wraps=True)              # long names wrap, where they would be cut to look alike
 FilteredTable(view)                       # with a field to filter a long one
 """
 
@@ -21,7 +22,7 @@ from pgworkbench.gui.kit.text import label
 
 _ROW_HEIGHT = 32
 _NARROWEST, _WIDEST = 140, 340
-_MOST_ROWS = 14
+_MOST_ROWS, _MOST_IN_SIGHT = 14, 30
 _EMPTY = Table("", (), ())
 
 
@@ -30,20 +31,23 @@ class DataTable(QTableView):
 
     table_changed = Signal()
 
-    def __init__(self, table: Table = _EMPTY, *, max_rows: int | None = _MOST_ROWS) -> None:
+    def __init__(
+        self, table: Table = _EMPTY, *, max_rows: int | None = _MOST_ROWS, wraps: bool = False
+    ) -> None:
         super().__init__()
-        self._max_rows = max_rows
+        self._max_rows, self._wraps = max_rows, wraps
         self._model = TableModel(self)
         self._widths: list[int] = []
         self.setModel(self._model)
         self.setShowGrid(False)
-        self.setWordWrap(False)
+        self.setWordWrap(wraps)
         self.setTabKeyNavigation(False)
         self.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
+        self.verticalHeader().setMinimumSectionSize(_ROW_HEIGHT)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setResizeContentsPrecision(50)
@@ -54,6 +58,10 @@ class DataTable(QTableView):
         copy.triggered.connect(self.copy)
         self.addAction(copy)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        if wraps:
+            self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+            self.verticalScrollBar().valueChanged.connect(self._wrap_rows)
+            self._model.layoutChanged.connect(self._wrap_rows)
         self.set_table(table)
 
     @property
@@ -84,6 +92,7 @@ class DataTable(QTableView):
 
     def set_filter(self, text: str) -> None:
         self._model.set_filter(text)
+        self._wrap_rows()
 
     def key_at(self, index: QModelIndex) -> str:
         return self.table.key(self._model.source_row(index.row()))
@@ -132,11 +141,21 @@ class DataTable(QTableView):
         spare = max(room - sum(widths), 0)
         for index, width in enumerate(widths):
             self.setColumnWidth(index, width + spare // len(widths))
+        self._wrap_rows()
         if self._max_rows is not None:
-            rows = max(min(len(self.table.rows), self._max_rows), 1) * _ROW_HEIGHT
+            shown = range(min(len(self.table.rows), self._max_rows))
+            rows = sum(self.rowHeight(each) or _ROW_HEIGHT for each in shown) or _ROW_HEIGHT
             bar = self.horizontalScrollBar().sizeHint().height() if sum(widths) > room else 0
             header = self.horizontalHeader().sizeHint().height()
             self.setFixedHeight(header + rows + bar + 2 * self.frameWidth())
+
+    def _wrap_rows(self) -> None:
+        """Give the rows in sight the height that their words need. All rows would take too long."""
+        first = max(self.rowAt(0), 0)
+        for each in (
+            range(first, min(first + _MOST_IN_SIGHT, self._model.rowCount())) if self._wraps else ()
+        ):
+            self.setRowHeight(each, self.sizeHintForRow(each) + 10)
 
     def _selected_rows(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())

@@ -25,6 +25,7 @@ Role = Literal[
     "muted",
     "caption",
     "error",
+    "todo",
     "mono",
 ]
 

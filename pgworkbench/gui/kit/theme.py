@@ -114,6 +114,8 @@ def font(pixels: float = 13, *, bold: bool = False, mono: bool = False) -> QFont
     made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     made.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
     made.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
+    # A ligature would make one sign of >= and of ->, which are two in SQL.
+    made.setFeature(QFont.Tag("calt"), 0)
     return made
 
 

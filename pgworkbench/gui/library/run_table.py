@@ -12,8 +12,14 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from pgworkbench.domain.records.runs import RunHeader, Status
 from pgworkbench.gui.kit.icons import icon
@@ -25,9 +31,9 @@ from pgworkbench.workbench.bench import Workbench
 
 PAGE = 100
 STAR, NUMBER, TITLE, EXPERIMENT, SERVERS, STARTED = range(6)
-_HEADINGS = ("", "Run", "Title", "Experiment", "Server", "Started")
-_WIDTHS = {STAR: 36, NUMBER: 62, EXPERIMENT: 170, SERVERS: 96, STARTED: 150}
-_NARROWEST_TITLE = 320
+_HEADINGS = ("", "Run", "What was tested, and what came out", "Experiment", "Server", "Started")
+_WIDTHS = {STAR: 36, NUMBER: 62, EXPERIMENT: 170, SERVERS: 96, STARTED: 136}
+_NARROWEST_TITLE = 520
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
@@ -59,7 +65,8 @@ class RunTable(QTableView):
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(36)
+        self.verticalHeader().setDefaultSectionSize(48)
+        self.setItemDelegateForColumn(TITLE, _TitleDelegate(self))
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setSectionsClickable(False)
@@ -155,6 +162,25 @@ class RunTable(QTableView):
             self.opened.emit(self.headers[index.row()])
 
 
+class _TitleDelegate(QStyledItemDelegate):
+    """Draws a run's title, and below it the answer."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        if not (answer := index.data(_Role.AccessibleDescriptionRole)):
+            super().paint(painter, option, index)
+            return
+        cell, style = QStyleOptionViewItem(option), option.widget.style()
+        self.initStyleOption(cell, index)
+        room = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, cell, option.widget)
+        title, cell.text = cell.text, ""
+        style.drawControl(QStyle.ControlElement.CE_ItemViewItem, cell, painter, option.widget)
+        colours, metrics, left = theme().colours, option.fontMetrics, room.left() + 3
+        for text, colour, baseline in ((title, colours.text, -4), (answer, colours.muted, 14)):
+            painter.setPen(QColor(colour))
+            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room.right() - left)
+            painter.drawText(left, room.center().y() + baseline, shown)
+
+
 class _RunListModel(QAbstractTableModel):
     headers: Sequence[RunHeader] = ()
 
@@ -186,6 +212,8 @@ class _RunListModel(QAbstractTableModel):
         header, place = self.headers[index.row()], index.column()
         if role == _Role.DisplayRole:
             return _cell(header, place)
+        if role == _Role.AccessibleDescriptionRole and place == TITLE:
+            return " ".join((header.headline or header.conclusion)[:400].split())
         if role == _Role.DecorationRole:
             return _picture(header, place)
         if role == _Role.ForegroundRole and place != TITLE:

@@ -52,6 +52,8 @@ class LiveCharts(QWidget):
         self.panels: dict[str, LivePanel] = {}
         self.legend = Legend(scale)
         self._columns, self._scale = columns, scale
+        # Whether its legend names the cases, which something beside it may do instead.
+        self.names_cases = True
         self._changed = self._ringed = False
         # The series with new samples, and the stretch of time, since the last redraw.
         self._fresh: set[str] = set()
@@ -231,10 +233,8 @@ class LiveCharts(QWidget):
             self._grid.removeWidget(panel)
         clear(self._grid)
         self.panels = {name: kept.get(name) or self._panel(kinds) for name, kinds in wanted.items()}
-        columns = max(
-            self._columns,
-            2 if (len(wanted) > 3 and self.machine.isChecked()) or len(wanted) > 4 else 1,
-        )
+        # With four panels or more there are two columns, which puts latency beside TPS.
+        columns = max(self._columns, 2 if len(wanted) > 3 else 1)
         for index in range(self._grid.rowCount()):
             self._grid.setRowStretch(index, 0)
         for index in range(max(self._grid.columnCount(), columns)):
@@ -254,6 +254,7 @@ class LiveCharts(QWidget):
     def _keys(self) -> list[LegendEntry]:
         spec = self.timeline.spec
         count = len(spec.cases) if spec and len(spec.cases) > 1 and self.panels else 0
+        count = count if self.names_cases else 0
         keys = [
             LegendEntry(spec.case_name(case), case) for case in range(count)[:_MOST_KEYS] if spec
         ]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from pgworkbench.domain.records.charts import Scale
 from pgworkbench.domain.records.series import Mark, MarkKind, SeriesKind
 from pgworkbench.domain.units import NOT_AVAILABLE, format_value
-from pgworkbench.gui.kit.layout import column, row
+from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label, plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme, translucent
 from pgworkbench.gui.plots import painting
@@ -18,6 +18,8 @@ from pgworkbench.gui.plots.legend import Legend, LegendEntry
 from pgworkbench.gui.plots.plot import Plot
 from pgworkbench.gui.plots.ruler import Clock, ScreenRuler, clock, fitted, time_of_day
 from pgworkbench.gui.plots.timeline import Timeline
+
+_NARROW = 440
 
 
 class LivePanel(QWidget):
@@ -37,8 +39,10 @@ class LivePanel(QWidget):
         self.value.setFont(font(13 * scale, bold=True))
         # Room for any value, so that its neighbours stand still.
         self.value.setMinimumWidth(round(84 * scale))
-        heading = row(title, self.value, (self.others, 1), spacing=round(10 * scale))
-        self.setLayout(column(heading, (self.plot, 1), spacing=2))
+        heading = row(title, self.value, STRETCH, (self.others, 100), spacing=round(10 * scale))
+        self._heading, self._body = heading, column(heading, (self.plot, 1), spacing=2)
+        self._narrow = round(_NARROW * scale)
+        self.setLayout(self._body)
         self.setAccessibleName(kinds[0].label)
 
     def refresh(self) -> None:
@@ -58,6 +62,16 @@ class LivePanel(QWidget):
         self.others.setToolTip(plain_tooltip("\n".join(filter(None, dict.fromkeys(reasons)))))
         self.setAccessibleDescription(f"{self.value.text()} {reasons[0]}".strip())
         self.plot.refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a narrow panel the other series stand below the heading, where they are not cut."""
+        is_below = self._body.indexOf(self.others) >= 0
+        if self.kinds[1:] and self.width() < self._narrow and not is_below:
+            self._heading.removeWidget(self.others)
+            self._body.insertWidget(1, self.others)
+        elif is_below and self.width() >= self._narrow:
+            self._body.removeWidget(self.others)
+            self._heading.addWidget(self.others, 100)
 
     def _value(self, kind: SeriesKind) -> str:
         if reading := self._timeline.reading(kind.name):

@@ -1,20 +1,32 @@
-"""A run while it goes: its step, the time left, Stop, and the charts."""
+"""A run while it goes: the steps of preparing, then its charts and its cases' standing."""
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from pgworkbench.domain.events import Board, Event, Paused, Problem, Progress, Started
-from pgworkbench.domain.records.runs import LogLine, RunSpec
+from pgworkbench.domain.events import (
+    CLEANING_UP,
+    Board,
+    Event,
+    Paused,
+    Preparing,
+    Problem,
+    Progress,
+    Sample,
+    Started,
+)
+from pgworkbench.domain.records.runs import LogLine, RunSpec, TrialRecord
 from pgworkbench.domain.records.series import LIVE_SERIES
 from pgworkbench.domain.units import format_wait
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Banner
-from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, boxed, column, row
+from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold, PageHeader
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.plots.live_charts import LiveCharts
 from pgworkbench.gui.running import Running
+from pgworkbench.gui.runs.standing import StandingCard
+from pgworkbench.gui.runs.step_list import StepList
 
 _STEPS = 1000
 _LOG_LINES = 2000
@@ -40,16 +52,19 @@ class LiveView(QWidget):
         self.progress, self.banner, self.charts = QProgressBar(), Banner(), LiveCharts()
         self.progress.setAccessibleName("Progress")
         self.board = DataTable()
-        self._side = boxed(column(self.board, STRETCH))
-        self._side.setFixedWidth(330)
+        self.steps, self.standing = StepList(), StandingCard()
+        self._side = boxed(column(self.board, (self.standing, 100), STRETCH))
+        self._side.setFixedWidth(300)
         self.log = CodeView(sql=False, max_lines=None, name="Log")
         self.log.setMaximumBlockCount(_LOG_LINES)
         self.log.setFixedHeight(150)
+        self._preparing = Card(label("Getting ready", "heading"), scrolled(self.steps), margins=20)
         self._card = Card(self.charts, margins=(12, 6, 10, 8))
-        stage = row((self._card, 1), self._side, spacing=12)
+        stage = row((self._preparing, 1), (self._card, 1), self._side, spacing=12)
         parts = (self.header, self.progress, self.banner, (stage, 1), Fold("Log", self.log))
         self.setLayout(column(*parts, spacing=10, margins=(*PAGE_MARGINS[:3], 10)))
-        self._side.hide()
+        for each in (self._card, self._side, self.board):
+            each.hide()
         self.charts.set_spec(_NO_SPEC_YET)
         if earlier := running.job.earlier:
             self.charts.show_series(
@@ -63,12 +78,18 @@ class LiveView(QWidget):
             case Progress():
                 self._show_progress(event)
             case Started():
-                self.charts.set_spec(event.spec)
+                self._show_spec(event.spec)
+            case Preparing():
+                self.steps.show_preparing(event)
+            case TrialRecord():
+                self.standing.add_trials([event])
+                self._show_charts()
             case LogLine():
                 self.log.appendPlainText(log_text(event))
             case Board():
                 self.board.set_table(event.table)
-                self._side.show()
+                self.board.show()
+                self._show_charts()
             case Paused():
                 self.banner.show_message("warn", "The run is waiting for you.", event.text)
                 self.banner.setVisible(bool(event.text))
@@ -76,9 +97,26 @@ class LiveView(QWidget):
                 self.banner.show_message("warn", event.error.explanation, event.error.hint)
             case _:
                 self.charts.feed(event)
+                if isinstance(event, Sample) and self._card.isHidden():
+                    self._show_charts()
+
+    def _show_spec(self, spec: RunSpec) -> None:
+        is_first, earlier = not self.standing.rows, self._running.job.earlier
+        self.charts.set_spec(spec)
+        self.standing.set_spec(spec)
+        self.standing.add_trials(earlier.trials if earlier and is_first else ())
+
+    def _show_charts(self) -> None:
+        self._preparing.hide()
+        self._card.show()
+        self.standing.setVisible(bool(self.standing.rows))
+        self.charts.names_cases = not self.standing.rows
+        self._side.setVisible(bool(self.standing.rows) or not self.board.isHidden())
 
     def _show_progress(self, progress: Progress) -> None:
         self.header.set_subtitle("Stopping, and cleaning up" if self._stopping else progress.step)
+        if self._card.isHidden() and progress.step != CLEANING_UP:
+            self.steps.show_progress(progress)
         left = progress.seconds_left
         self._left.setText(f"about {format_wait(left)} left" if left else "")
         # An animated bar would take CPU from a local server, so an unknown progress is none.
@@ -94,15 +132,12 @@ class LiveView(QWidget):
         running = self._running
         self.stop.hide()
         self._left.hide()
-        if running.run_id is not None:
+        if running.run_id is not None and not running.was_refused:
             self.header.set_subtitle("Summing up")
             return
-        self.header.set_subtitle("It did not begin, and nothing was changed.")
-        # No sample will come. The charts' room stays, so that the error keeps its size.
-        policy = self._card.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self._card.setSizePolicy(policy)
-        self._card.hide()
+        ending = "failed" if running.error else "was stopped"
+        self.header.set_subtitle(f"It {ending} before its first trial.")
+        self.steps.fail()
         self.progress.hide()
         error, request = running.error, running.request
         if error:

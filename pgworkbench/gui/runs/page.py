@@ -7,24 +7,34 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
+from pgworkbench.domain.records.runs import Status
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import column, row
 from pgworkbench.gui.kit.surfaces import EmptyState
-from pgworkbench.gui.kit.text import plain_caption
+from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
 from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.live import LiveView
-from pgworkbench.gui.runs.result import Result, ResultView
+from pgworkbench.gui.runs.loaded import Result
+from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.tasks.task import Task
 
 _MOST_RESULTS = 6
+# In pixels. More tabs than fit are scrolled, since one that is cut to a word names nothing.
+_TAB_TEXT = 270
+_ICONS = {
+    Status.RUNNING: ("play", "accent_text"),
+    Status.COMPLETED: ("check", "good"),
+    Status.FAILED: ("error", "bad"),
+}
 _EMPTY = "A run shows here while it goes. Runs on one machine wait for each other, also overnight."
 
 
 @dataclass(eq=False)
 class _Tab:
     view: LiveView | ResultView
+    title: str
     running: Running | None = None
 
     @property
@@ -32,6 +42,19 @@ class _Tab:
         if isinstance(self.view, ResultView):
             return self.view.run.header.id
         return self.running.run_id if self.running else None
+
+    @property
+    def status(self) -> Status:
+        if isinstance(self.view, ResultView):
+            return self.view.run.header.status
+        return self.running.status if self.running else Status.RUNNING
+
+    @property
+    def answer(self) -> str:
+        """What came out, or else how the run stands."""
+        if isinstance(self.view, ResultView):
+            return self.view.headline or self.view.run.outcome.conclusion
+        return self.status.capitalize()
 
 
 class RunsPage(QWidget):
@@ -41,7 +64,8 @@ class RunsPage(QWidget):
         super().__init__()
         self._context = context
         self._tabs: list[_Tab] = []
-        self.bar = QTabBar(expanding=False, elideMode=Qt.TextElideMode.ElideRight)
+        self.bar = QTabBar(expanding=False, elideMode=Qt.TextElideMode.ElideNone)
+        self.bar.setObjectName("runs")
         self.bar.setAccessibleName("Runs")
         self.close_tab = icon_button(
             "close", "Close this tab; the run stays in the library", self._close_current
@@ -68,8 +92,8 @@ class RunsPage(QWidget):
         earlier = running.job.earlier
         for stale in [tab for tab in self._tabs if earlier and tab.run_id == earlier.header.id]:
             self._remove(stale)
-        tab = _Tab(LiveView(running), running)
-        self._add(tab, running.job.title)
+        tab = _Tab(LiveView(running), running.job.title, running)
+        self._add(tab)
         running.ended.connect(partial(self._ended, tab))
 
     def shows(self, running: Running) -> bool:
@@ -89,11 +113,12 @@ class RunsPage(QWidget):
         for tab in done:
             if tab.run_id == result.run.header.id or tab not in done[1 - _MOST_RESULTS :]:
                 self._remove(tab)
-        self._add(_Tab(ResultView(self._context, result)), result.run.header.title)
+        self._add(_Tab(ResultView(self._context, result), result.run.header.title))
 
     def _ended(self, tab: _Tab) -> None:
         self._show()
-        if tab.run_id is not None:
+        # The live view of a run that was refused has the error, and the way back to the wizard.
+        if tab.run_id is not None and not (tab.running and tab.running.was_refused):
             load = partial(Result.load, self._context.bench, tab.run_id)
             Task(tab.view).run(load, partial(self._summed_up, tab))
 
@@ -104,10 +129,10 @@ class RunsPage(QWidget):
         self._show()
         live.deleteLater()
 
-    def _add(self, tab: _Tab, title: str) -> None:
+    def _add(self, tab: _Tab) -> None:
         self._tabs.append(tab)
         self._views.addWidget(tab.view)
-        self.bar.setCurrentIndex(self.bar.addTab(plain_caption(title[:40])))
+        self.bar.setCurrentIndex(self.bar.addTab(""))
         self._show()
 
     def _remove(self, tab: _Tab) -> None:
@@ -130,5 +155,10 @@ class RunsPage(QWidget):
             current is not None and current.running not in self._context.running
         )
         for number, tab in enumerate(self._tabs):
-            going = tab.running in self._context.running
-            self.bar.setTabIcon(number, icon("play", "accent_text") if going else icon("file"))
+            lines = [" ".join(text[:400].split()) for text in (tab.title, tab.answer)]
+            self.bar.setTabText(number, plain_caption("\n".join(map(self._fitted, lines))))
+            self.bar.setTabToolTip(number, plain_tooltip("\n".join(lines)))
+            self.bar.setTabIcon(number, icon(*_ICONS.get(tab.status, ("warning", "warn"))))
+
+    def _fitted(self, line: str) -> str:
+        return self.bar.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, _TAB_TEXT)

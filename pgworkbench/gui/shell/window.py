@@ -15,6 +15,8 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import TrustNeeded, WorkbenchError
 from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.gallery import Gallery
 from pgworkbench.gui.kit.dialogs import confirm, show_error
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from pgworkbench.gui.runs.page import RunsPage
     from pgworkbench.gui.servers.page import ServersPage
     from pgworkbench.gui.wizard.wizard import Wizard
+    from pgworkbench.monitor.statements import CountedStatement
 
 _PATIENCE_SECONDS = 10
 
@@ -65,8 +68,10 @@ class MainWindow(QMainWindow):
         self.rail.chosen.connect(self.open_page)
         context.page_wanted.connect(self.open_page)
         context.run_wanted.connect(self._open_run)
-        context.wizard_wanted.connect(self.open_wizard)
+        context.wizard_wanted.connect(self._open_filled_in)
         self.gallery.mine.opened.connect(self._open_saved)
+        context.monitor_wanted.connect(self._watch)
+        context.statements_picked.connect(self._test_statements)
         context.rerun_wanted.connect(self._rerun)
         context.run_started.connect(self._follow)
         self.open_page("experiments")
@@ -218,6 +223,30 @@ class MainWindow(QMainWindow):
     def _open_run(self, run_id: int) -> None:
         self.runs.open_run(run_id)
         self.open_page("runs")
+
+    def _open_filled_in(self, request: Request) -> None:
+        """Open a request's wizard past the steps that it has answered already."""
+        self.open_wizard(request, WizardStep.PARAMETERS if request.values else WizardStep.QUESTION)
+
+    def _watch(self, server: str) -> None:
+        self.open_page("monitor")
+        self.monitor.watch(server)
+
+    def _test_statements(
+        self, server: str, statements: "Sequence[CountedStatement]", experiment: str
+    ) -> None:
+        bench = self.context.bench
+
+        def fill_in(stop: Stop, _: ReportProgress) -> Request:
+            from pgworkbench.workbench.hand_offs import request_for
+
+            major = bench.previews.major_version(server, stop)
+            return request_for(experiment, server, major, statements)
+
+        again = partial(self._test_statements, server, statements, experiment)
+        Task(self, self.context, retry=again).run_job(
+            fill_in, lambda request: self.open_wizard(request, WizardStep.WORKLOAD)
+        )
 
     def _rerun(self, run_id: int, review: bool) -> None:
         bench = self.context.bench

@@ -14,6 +14,7 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.dialogs import choose_folder, choose_save_file
 from pgworkbench.gui.studio.saving import file_stem, write_files
 from pgworkbench.gui.studio.studio import ChartStudio
+from pgworkbench.gui.studio.table_export import export_table
 from pgworkbench.workbench.chart_sets import ExportOptions
 
 # By extension: the entry's text, and the name of the kind of file.
@@ -33,13 +34,14 @@ def export_menu(
     run_getter: Callable[[], Run | None],
     parent: QWidget,
     chart_getter: Callable[[], str | None] = lambda: None,
+    opened: Callable[[ChartStudio], object] = lambda _: None,
 ) -> QMenu:
     """The menu that exports a run.
 
-    Its actions are named `chart`, `all`, `unmasked` and by extension. `chart_getter` names the
-    chart that the studio opens on.
+    Its actions are named `chart`, `all`, `table`, `unmasked` and by extension. `chart_getter` names
+    the chart that the studio opens on, and `opened` is told of that studio.
     """
-    return _ExportMenu(context, run_getter, parent, chart_getter)
+    return _ExportMenu(context, run_getter, parent, chart_getter, opened)
 
 
 class _ExportMenu(QMenu):
@@ -49,12 +51,14 @@ class _ExportMenu(QMenu):
         run_getter: Callable[[], Run | None],
         parent: QWidget,
         chart_getter: Callable[[], str | None],
+        opened: Callable[[ChartStudio], object],
     ) -> None:
         super().__init__("Export", parent)
         self._context, self._owner = context, parent
-        self._run, self._chart = run_getter, chart_getter
+        self._run, self._chart, self._opened = run_getter, chart_getter, opened
         self._offer("chart", "&Chart…", self._open_studio)
         self._offer("all", "&All charts…", self._export_all)
+        self._offer("table", "One &table…", self._export_table)
         for group in _FILES:
             self.addSeparator()
             for extension, (text, kind) in group.items():
@@ -83,6 +87,7 @@ class _ExportMenu(QMenu):
     def _open_studio(self, run: Run, masked: bool) -> None:
         studio = ChartStudio(self._context, run, self._chart(), self._owner)
         studio.unmasked.setChecked(not masked)
+        self._opened(studio)
         studio.open()
 
     def _export_all(self, run: Run, masked: bool) -> None:
@@ -101,6 +106,9 @@ class _ExportMenu(QMenu):
             )
 
         choose_folder(self._owner, "Export all charts", partial(self._start, write))
+
+    def _export_table(self, run: Run, masked: bool) -> None:
+        export_table(self._owner, self._context.bench, run.header, masked=masked)
 
     def _export(self, extension: str, kind: str, run: Run, masked: bool) -> None:
         bench, header = self._context.bench, run.header

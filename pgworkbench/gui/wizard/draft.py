@@ -11,7 +11,10 @@ from pgworkbench.domain.experiment.params import ValueProblem, Values
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import find_experiment
+from pgworkbench.experiments.shared.workload import SCRIPTS
 from pgworkbench.gui.tasks.task import Task
+from pgworkbench.sql.statements import may_write
+from pgworkbench.workbench.hand_offs import missing_candidates, suited_presets
 from pgworkbench.workbench.values import all_params, examine
 
 
@@ -21,8 +24,11 @@ class _Validation:
 
     # The parameters that have no effect, given the others.
     hidden: frozenset[str]
+    # Those that suit the user's own workload, in place of the experiment's.
+    presets: dict[str, object]
     values: Values
     problems: list[ValueProblem]
+    writes: bool
 
 
 class Draft(QObject):
@@ -49,8 +55,8 @@ class Draft(QObject):
 
     @property
     def request(self) -> Request:
-        """What the user set. A hidden field's value is kept for when it shows, but not used."""
-        return _without(self._whole, self._validation.hidden)
+        """What is to be run. A hidden field's value is kept for when it shows, but not used."""
+        return _without(_with(self._whole, self._validation.presets), self._validation.hidden)
 
     @property
     def values(self) -> Values:
@@ -59,6 +65,11 @@ class Draft(QObject):
     @property
     def problems(self) -> list[ValueProblem]:
         return self._validation.problems
+
+    @property
+    def writes(self) -> bool:
+        """Whether its workload may write."""
+        return self._validation.writes
 
     @property
     def is_validating(self) -> bool:
@@ -109,6 +120,9 @@ class Draft(QObject):
 
 def _validate(experiment: CatalogEntry, request: Request) -> _Validation:
     values, problems = examine(experiment, request)
+    if presets := suited_presets(experiment, request, values):
+        request = _with(request, presets)
+        values, problems = examine(experiment, request)
     hidden = frozenset(
         param.name
         for param in all_params(experiment)
@@ -116,7 +130,13 @@ def _validate(experiment: CatalogEntry, request: Request) -> _Validation:
     )
     if not hidden.isdisjoint(request.values):
         values, problems = examine(experiment, _without(request, hidden))
-    return _Validation(hidden, values, problems)
+    problems = problems or missing_candidates(experiment, request, values)
+    writes = any(map(may_write, values.get(SCRIPTS, ())))
+    return _Validation(hidden, presets, values, problems, writes)
+
+
+def _with(request: Request, presets: dict[str, object]) -> Request:
+    return replace(request, values={**presets, **request.values}) if presets else request
 
 
 def _without(request: Request, names: Collection[str]) -> Request:

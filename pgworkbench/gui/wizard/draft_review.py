@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from pgworkbench.engine.planning.estimate import CostEstimate
     from pgworkbench.engine.planning.plan import Plan
     from pgworkbench.engine.preflight.review import Review
-    from pgworkbench.measure.catalog.suggested_values import SuggestedValues
+    from pgworkbench.workbench.previews import SqlCheck
 
 _TYPING_PAUSE_MS = 200
 
 
 class DraftReview(QObject):
-    """A draft's plan, estimate and review, which are made anew after each edit.
+    """A draft's plan, estimate, review and check of its SQL, which are made anew after each edit.
 
     While one is None, it is being made or `error` says why there is none.
     """
@@ -37,9 +37,8 @@ class DraftReview(QObject):
         self.estimate: CostEstimate | None = None
         self.review: Review | None = None
         self.error: WorkbenchError | None = None
-        # From the last server that answered; they outlast the review that brought them.
-        self.suggested_values: dict[str, SuggestedValues] = {}
-        self._wants_review = False
+        self.sql_check: SqlCheck | None = None
+        self._wants_review = self._wants_sql_check = False
         self._planning = Task(owner, context, retry=self.restart, in_turn=True)
         self._reviewing = Task(owner, context, retry=self.restart)
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -49,14 +48,19 @@ class DraftReview(QObject):
         draft.validated.connect(self._pause.start)
         self._make_plan()
 
-    def want_review(self, wanted: bool) -> None:
+    def want_review(self, wanted: bool, *, with_sql: bool = False) -> None:
         """Turn reviews on or off. One reaches every server, which is too much for each key."""
-        self._wants_review = wanted
+        self._wants_review, self._wants_sql_check = wanted, with_sql
         self._make_review()
+        self._check_sql()
+
+    def take_sql_check(self, check: "SqlCheck") -> None:
+        self.sql_check = check
+        self.changed.emit()
 
     def restart(self) -> None:
         self.abandon()
-        self.plan = self.estimate = self.review = self.error = None
+        self.plan = self.estimate = self.review = self.sql_check = self.error = None
         self._pause.start()
         self.changed.emit()
 
@@ -66,7 +70,11 @@ class DraftReview(QObject):
         self._reviewing.abandon()
 
     def _make_plan(self) -> None:
-        if not self.draft.is_validating:
+        if self.draft.is_validating:
+            return
+        if self.draft.problems:
+            self._failed(self.draft.problems[0])
+        else:
             work = partial(_plan_and_estimate, self._context.bench, self.draft.request)
             self._planning.run(work, self._planned, self._failed)
 
@@ -88,9 +96,17 @@ class DraftReview(QObject):
 
     def _reviewed(self, review: "Review") -> None:
         self.review, self.estimate = review, review.estimate
-        answered = (server.suggested_values for server in review.servers)
-        self.suggested_values = next(filter(None, answered), self.suggested_values)
         self.changed.emit()
+        self._check_sql()
+
+    def _check_sql(self) -> None:
+        bench, review, calm = self._context.bench, self.review, not self._context.running
+        if review and self._wants_sql_check and not (self.sql_check or self._reviewing.busy):
+            self._reviewing.run_job(
+                lambda stop, _: bench.previews.check(review, stop, reaches_servers=calm),
+                self.take_sql_check,
+                self._failed,
+            )
 
     def _failed(self, error: WorkbenchError) -> None:
         self.error = error

@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
-from pgworkbench.domain.experiment.kinds import Choice, Kind, PathName, Text
+from pgworkbench.domain.experiment.kinds import Choice, Kind, ListOf, PathName, Text
 from pgworkbench.domain.experiment.params import Param, ValueProblem
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.gui.kit.code import SqlEditor
@@ -32,6 +32,8 @@ class Editor(QWidget):
     """The editor of one value. `edited` is for the user's changes, never for `show_value`."""
 
     edited = Signal()
+    # Whether the user has changed anything in it.
+    is_touched = False
 
     def raw(self) -> object:
         raise NotImplementedError
@@ -43,6 +45,7 @@ class Editor(QWidget):
         """Point at what is wrong, where the editor can; None when nothing is."""
 
     def changed(self, *_: object) -> None:
+        self.is_touched = True
         self.edited.emit()
 
 
@@ -74,7 +77,8 @@ class LineEditor(Editor):
             self.field = QLineEdit()
             self.field.setAccessibleName(param.label)
             self.field.textEdited.connect(self.changed)
-            self.setLayout(row(self.field))
+            is_short = not isinstance(param.kind, Text | ListOf)
+            self.setLayout(row(self.field, STRETCH) if is_short else row(self.field))
         self.field.setToolTip(plain_tooltip(f"{param.name}: {param.kind.describe()}"))
         self.field.setPlaceholderText(param.kind.example if isinstance(param.kind, Text) else "")
 
@@ -161,14 +165,17 @@ class LevelsEditor(Editor):
 
 
 class SqlTextEditor(Editor):
-    """SQL with a button that loads it from a file. `title` is what errors call this SQL."""
+    """SQL with a button that loads it from a file. `title` is what errors call this SQL.
+
+    It grows with its text, unless it `fills` the room that it is given.
+    """
 
     # With the folder of a file that was loaded, and that reads others beside it.
     needs_folder = Signal(str)
 
-    def __init__(self, name: str, title: str = "") -> None:
+    def __init__(self, name: str, title: str = "", *, fills: bool = False) -> None:
         super().__init__()
-        self.title, self._loading = title, Task(self)
+        self.title, self._loading, self._fills = title, Task(self), fills
         self.editor = SqlEditor(name=name)
         self._too_long = label(_TOO_LONG, "caption")
         load = icon_button("folder", "Load SQL from a file", self._choose_file)
@@ -224,8 +231,9 @@ class SqlTextEditor(Editor):
         self._fit()
 
     def _fit(self) -> None:
-        lines = max(self.editor.shown_lines(13) + 1, 3)
-        self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
+        if not self._fills:
+            lines = max(self.editor.shown_lines(17) + 1, 4)
+            self.editor.setFixedHeight(lines * self.editor.fontMetrics().height() + 22)
         self._too_long.setVisible(self.editor.has_cut_lines)
 
     def _choose_file(self) -> None:

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from pgworkbench.domain.experiment.params import ValueProblem
 from pgworkbench.gui.kit.layout import STRETCH, clear, column
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import label
@@ -37,4 +38,7 @@ class EstimateCard(QWidget):
                 self._figures.addWidget(label(figure, "strong"))
         elif error:
             clear(self._figures)
-            self._figures.addWidget(label(str(error), "error"))
+            # A field says what is wrong with it, and once is enough.
+            is_of_a_field = isinstance(error, ValueProblem)
+            text = "It shows once the form is complete." if is_of_a_field else str(error)
+            self._figures.addWidget(label(text, "caption" if is_of_a_field else "error"))

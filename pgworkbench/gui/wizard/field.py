@@ -19,9 +19,14 @@ _NOTHING = object()
 
 
 class Field(QWidget):
-    """A parameter's row of the form. It shows the preset until the user changes it."""
+    """A parameter's row of the form. It shows the preset until the user changes it.
 
-    def __init__(self, draft: Draft, param: Param[Any], editor: Editor) -> None:
+    The field that `is_main` has its page's whole width and its spare height, and needs no label.
+    """
+
+    def __init__(
+        self, draft: Draft, param: Param[Any], editor: Editor, *, is_main: bool = False
+    ) -> None:
         super().__init__()
         self._draft, self._param, self.editor = draft, param, editor
         self._shown: object = _NOTHING
@@ -31,12 +36,14 @@ class Field(QWidget):
         policy = self.reset.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.reset.setSizePolicy(policy)
-        name = label(param.label, "strong")
-        name.setFixedWidth(LABEL_WIDTH)
-        middle = column(editor, self.note, STRETCH, spacing=3)
-        self.setLayout(
-            row(column(7, name, STRETCH, spacing=0), (middle, 1), column(self.reset, STRETCH))
-        )
+        if is_main:
+            self.setLayout(column(row((self.note, 1), self.reset), (editor, 1), spacing=2))
+        else:
+            name = label(param.label, "strong")
+            name.setFixedWidth(LABEL_WIDTH)
+            middle = column(editor, self.note, STRETCH, spacing=3)
+            left, right = column(7, name, STRETCH, spacing=0), column(self.reset, STRETCH)
+            self.setLayout(row(left, (middle, 1), right))
         editor.edited.connect(self._edited)
         draft.validated.connect(self.refresh)
 
@@ -54,7 +61,9 @@ class Field(QWidget):
             self.editor.show_value(value)
         self._shown = value
         self.reset.setVisible(given)
-        text, role = (str(self.problem), "error") if self.problem else (param.help, "caption")
+        # What the user has not touched yet is still to be done, and no mistake of theirs.
+        urgency = "error" if self.editor.is_touched or draft.request.origin else "todo"
+        text, role = (str(self.problem), urgency) if self.problem else (param.help, "caption")
         self.editor.show_problem(self.problem)
         self.note.setText(text)
         self.note.setHidden(not text)

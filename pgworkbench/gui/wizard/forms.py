@@ -7,7 +7,7 @@ from typing import Any
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.params import Param
 from pgworkbench.domain.experiment.request import Piece
-from pgworkbench.domain.experiment.sql_kinds import SqlText
+from pgworkbench.domain.experiment.sql_kinds import Settings, SqlText, Variants
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.experiments.shared import workload
 from pgworkbench.gui.wizard.steps import WizardStep
@@ -21,6 +21,11 @@ class Form:
 
     usual: _Params
     advanced: _Params
+    # The first of `usual` may get the page's whole width, and its spare height.
+    has_main: bool = False
+    # Whether it says what the workload's tables are, and how large.
+    describes_data: bool = False
+    more: str = "More options"
     # Whether it has the run's size and title.
     is_last: bool = False
     # What its Try it runs.
@@ -38,13 +43,44 @@ def plain_forms(params: _Params) -> dict[WizardStep, Form]:
     return {WizardStep.PARAMETERS: Form(usual=usual, advanced=advanced, is_last=True)}
 
 
+def guided_forms(params: _Params) -> dict[WizardStep, Form]:
+    """The pages of a question about the user's own workload."""
+
+    def named(*names: str) -> list[Param[Any]]:
+        return [param for param in params if param.name in names]
+
+    scripts = named(workload.SCRIPTS.name, "workload")
+    data = named(*(param.name for param in workload.DATA_PARAMS))
+    rest = [param for param in params if param not in (*scripts, *data)]
+    candidates = [p for p in rest if isinstance(p.kind, Settings | Variants) and not p.advanced]
+    usual = candidates or [param for param in rest if not param.advanced]
+    last = Form(
+        usual=usual,
+        advanced=[param for param in rest if param not in usual],
+        has_main=bool(candidates) and isinstance(candidates[0].kind, Variants),
+        more="Clients, duration, rounds and more" if candidates else "More options",
+        is_last=True,
+    )
+    return {
+        WizardStep.WORKLOAD: Form(usual=scripts, advanced=(), has_main=True),
+        WizardStep.DATA: Form(
+            usual=[param for param in data if not param.advanced],
+            advanced=[param for param in data if param.advanced],
+            describes_data=True,
+        ),
+        WizardStep.CANDIDATES if candidates else WizardStep.LOAD: last,
+    }
+
+
 def builder_forms(params: _Params) -> dict[WizardStep, Form]:
     """The four pages on which a custom experiment is built."""
     first = (workload.DATA, custom.SETUP, custom.VARIABLES)
     others = [param for param in custom.DATA_PARAMS if param not in first]
     work = (custom.MEASURED, custom.WORK, custom.STEPS, custom.BEFORE_STEP, custom.SCRIPTS)
     forms = {
-        WizardStep.DATA: Form(usual=first, advanced=others, piece=Piece.DATA),
+        WizardStep.DATA: Form(
+            usual=first, advanced=others, piece=Piece.DATA, more="Other data, and more options"
+        ),
         WizardStep.WORK: Form(
             usual=[*work, *(p for p in custom.LOAD_PARAMS if not p.advanced), custom.EVENTS],
             advanced=[param for param in custom.LOAD_PARAMS if param.advanced],

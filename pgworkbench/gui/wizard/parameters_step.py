@@ -1,10 +1,9 @@
 """A page of the wizard with a field for each of some parameters."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.controls import SCRIPT_FOLDER
@@ -16,7 +15,7 @@ from pgworkbench.domain.experiment.custom_kinds import (
 )
 from pgworkbench.domain.experiment.kinds import Choice, Flag, ListOf, ServerName
 from pgworkbench.domain.experiment.params import Param
-from pgworkbench.domain.experiment.request import Piece, Size
+from pgworkbench.domain.experiment.request import Size
 from pgworkbench.domain.experiment.sql_kinds import (
     Assignments,
     Scripts,
@@ -28,10 +27,12 @@ from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.experiments.questions.custom.params import DECIDE
 from pgworkbench.gui.context import AppContext
+from pgworkbench.gui.kit.completer import SqlCompleter
 from pgworkbench.gui.kit.controls import Segmented
 from pgworkbench.gui.kit.feedback import Banner
-from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, divider, row, scrolled
+from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold
+from pgworkbench.gui.kit.tab_order import tab_stops
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard import editors
@@ -41,67 +42,101 @@ from pgworkbench.gui.wizard.custom.probes_editor import ProbesEditor
 from pgworkbench.gui.wizard.custom.try_panel import TryPanel
 from pgworkbench.gui.wizard.custom.variables_editor import VariablesEditor
 from pgworkbench.gui.wizard.custom.variants_editor import CustomVariantsEditor
+from pgworkbench.gui.wizard.data_summary import DataSummary
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.estimate import EstimateCard
 from pgworkbench.gui.wizard.field import LABEL_WIDTH, Field
 from pgworkbench.gui.wizard.forms import Form
+from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.list_editor import ScriptListEditor
 from pgworkbench.gui.wizard.settings_editor import SettingsEditor
-from pgworkbench.gui.wizard.statement_picker import StatementPicker
 
 _SIZES = {
-    Size.QUICK: "A first look, which shows only large effects.",
-    Size.STANDARD: "Enough to decide on.",
-    Size.FULL: "The published size, or one large enough to publish.",
+    Size.QUICK: "A short run, which shows only large effects.",
+    Size.STANDARD: "A run that is long enough to decide on.",
+    Size.FULL: "A long run, for figures that you will publish.",
 }
 
 
 class ParametersStep(QWidget):
     def __init__(
-        self, context: AppContext, draft: Draft, preflight: DraftReview, form: Form
+        self,
+        context: AppContext,
+        draft: Draft,
+        preflight: DraftReview,
+        knowledge: ServerKnowledge,
+        form: Form,
     ) -> None:
         super().__init__()
         self._layout = form
-        self._context, self._draft, self._preflight = context, draft, preflight
+        self._context, self._draft, self._knowledge = context, draft, knowledge
         self._refusal: WorkbenchError | None = None
         self.sizes = Segmented({s: s.capitalize() for s in Size}, draft.request.size, name="Size")
         self._size_note, self.banner = label(role="caption"), Banner()
         self.title = QLineEdit(draft.request.title, placeholderText=draft.experiment.question)
         self.title.setAccessibleName("Title in the library")
-        self.fields = {p.name: Field(draft, p, self._editor(p)) for p in form.params}
+        self.fields = {
+            p.name: Field(draft, p, self._editor(p), is_main=form.has_main and p is form.usual[0])
+            for p in form.params
+        }
         usual, advanced = (
             [self.fields[p.name] for p in each] for each in (form.usual, form.advanced)
         )
-        more = "Other data, and more options" if form.piece is Piece.DATA else "More options"
-        self.advanced = Fold(more, boxed(column(*advanced, spacing=12)))
-        size = boxed(column(_labelled("Size", self.sizes, (self._size_note, 1)), divider()))
+        self.advanced = Fold(form.more, boxed(column(*advanced, spacing=12)))
+        size = boxed(column(_labelled("Size", self.sizes, (self._size_note, 1))))
         title = boxed(column(_labelled("Title", (self.title, 1), 40)))
-        rows = (title, *usual, size) if form.piece else (size, *usual, title)
-        self._form = Card(*rows, self.advanced, spacing=12, margins=18)
+        main: list[Item] = [(usual.pop(0), 1)] if form.has_main else []
+        rows: tuple[Item, ...] = (
+            (title, *usual, size) if form.piece else (*main, *usual, size, title)
+        )
+        self._form = Card(*rows, self.advanced, spacing=12, margins=(18, 8 if main else 18, 18, 14))
         for each in (size, title):
             each.setVisible(form.is_last)
-        page = column(self.banner, (scrolled(boxed(column(self._form, STRETCH))), 1))
+        self.summary = DataSummary(draft, knowledge) if form.describes_data else None
+        cards: list[Item] = [(self._form, 1)] if main else [self._form, STRETCH]
+        cards = [self.summary, *cards] if self.summary else cards
+        page = column(self.banner, (scrolled(boxed(column(*cards))), 1))
         self.trying = TryPanel(context, draft, form.piece) if form.piece else None
         if self.trying:
             page.addWidget(self.trying)
             self.trying.failed.connect(self._point_at)
             self.trying.tried.connect(self._show_tried)
-        # The builder's SQL needs the room, and nothing tells its cost before it has run.
-        estimate = [] if form.piece else [EstimateCard(preflight)]
+        # SQL needs the room, and nothing tells the cost of the builder's before it has run.
+        estimate = [EstimateCard(preflight)] if form.is_last and not form.piece else []
         self.setLayout(row((page, 1), *estimate, spacing=14))
         draft.edited.connect(self._show_title)
         self.sizes.changed.connect(draft.set_size)
         self.title.textEdited.connect(draft.set_title)
         draft.validated.connect(self._follow)
+        preflight.changed.connect(lambda: self._show_usual_title(preflight))
         for field in self.fields.values():
             field.refresh()
         self._follow()
 
     def show_error(self, error: WorkbenchError) -> None:
-        """Say why a run did not start, once the fields show the values that it had."""
+        """Say why it cannot run, once the fields show the values that it had."""
         self._refusal = error
         self._follow()
+
+    def focus_first(self) -> bool:
+        """Give the first field the focus, and return whether there is one that can take it."""
+        stops = [
+            stop
+            for field in self.fields.values()
+            for stop in tab_stops(field.editor)
+            if stop.isVisible()
+        ]
+        # Enter would press a button, and not go on.
+        if first := next((each for each in stops if not isinstance(each, QPushButton)), None):
+            first.setFocus()
+        return first is not None
+
+    def _show_usual_title(self, preflight: DraftReview) -> None:
+        if plan := preflight.plan:
+            from pgworkbench.engine.planning.subject import subject_of
+
+            self.title.setPlaceholderText(subject_of(plan) or plan.experiment.question)
 
     def _follow(self) -> None:
         draft = self._draft
@@ -114,9 +149,7 @@ class ParametersStep(QWidget):
         self.banner.hide()
         if draft.has_values and (error := self._refusal):
             self._refusal = None
-            self.banner.show_message(
-                "bad", f"The run did not start. {error.explanation}", error.hint
-            )
+            self.banner.show_message("bad", error.explanation, error.hint)
             self._point_at(error)
         # Such as a key of a file that this experiment does not have.
         known = {param.name for param in draft.params}
@@ -147,7 +180,7 @@ class ParametersStep(QWidget):
             case SessionEvents():
                 return EventsEditor()
             case CustomVariants():
-                return CustomVariantsEditor(self._draft, lambda: self._preflight.suggested_values)
+                return CustomVariantsEditor(self._draft, lambda: self._knowledge.settings)
         return DecideEditor(self._draft) if param is DECIDE else None
 
     def _editor(self, param: Param[Any]) -> editors.Editor:
@@ -162,15 +195,19 @@ class ParametersStep(QWidget):
                 return self._server_editor(param)
             case SqlText():
                 editor = editors.SqlTextEditor(param.label, kind.title)
+                SqlCompleter(editor.editor, lambda: self._knowledge.columns)
                 if any(each.name == SCRIPT_FOLDER.name for each in self._draft.params):
                     editor.needs_folder.connect(partial(self._draft.set, SCRIPT_FOLDER.name))
                 return editor
             case Scripts() | Variants():
-                return ScriptListEditor(self._pick, of_variants=isinstance(kind, Variants))
+                of_variants = isinstance(kind, Variants)
+                return ScriptListEditor(
+                    self._context, self._draft, self._knowledge, of_variants=of_variants
+                )
             case Assignments():
                 return SettingsEditor("parameter", dict)
             case Settings():
-                return SettingsEditor("setting", lambda: self._preflight.suggested_values)
+                return self._settings_editor(param)
         return self._custom_editor(param) or editors.LineEditor(param)
 
     def _server_editor(self, param: Param[Any]) -> editors.Editor:
@@ -182,9 +219,18 @@ class ParametersStep(QWidget):
         )
         return editor
 
-    def _pick(self, then: Callable[[Sequence[str]], None]) -> None:
-        server = next((t.name for t in self._draft.targets if t.kind == "server"), "")
-        StatementPicker(self, self._context, server, then).open()
+    def _settings_editor(self, param: Param[Any]) -> editors.Editor:
+        knowledge, is_the_subject = self._knowledge, param.takes_other_names
+        editor = SettingsEditor("setting", lambda: knowledge.settings, offers_usual=is_the_subject)
+
+        def follow() -> None:
+            editor.workload_writes = self._draft.writes
+            editor.learn()
+
+        editor.shown.connect(knowledge.want_settings)
+        knowledge.settings_read.connect(follow)
+        self._draft.validated.connect(follow)
+        return editor
 
 
 def _labelled(text: str, *items: Item) -> Item:

@@ -1,5 +1,6 @@
 """Step 2: where to run, with each server's pre-flight result."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from PySide6.QtWidgets import QAbstractButton, QCheckBox, QLineEdit, QWidget
 
 from pgworkbench.domain.experiment.search import Search
 from pgworkbench.domain.records.servers import Profile, Target
-from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.dialogs import choose_folder
@@ -29,9 +29,15 @@ _LONGEST_CAPTION = 30
 
 
 class ServersStep(QWidget):
-    """`choices` has a button for each target."""
+    """`choices` has a button for each target. Later steps ask for what is `still_to_come`."""
 
-    def __init__(self, context: AppContext, draft: Draft, preflight: DraftReview) -> None:
+    def __init__(
+        self,
+        context: AppContext,
+        draft: Draft,
+        preflight: DraftReview,
+        still_to_come: Collection[str],
+    ) -> None:
         super().__init__()
         self._context, self._draft, self._loads = context, draft, Task(self)
         self.choices: dict[Target, QAbstractButton] = {}
@@ -44,7 +50,10 @@ class ServersStep(QWidget):
         )
         sandboxes = Card(
             label("Sandboxes", "heading"),
-            label("Throwaway servers on this machine, removed when the run ends.", "muted"),
+            label(
+                "A sandbox is a throwaway server on this machine. It is removed when the run ends.",
+                "muted",
+            ),
             self._chips,
             row((self.other, 1), button("Add", on_click=self._add_typed), folder),
         )
@@ -54,16 +63,18 @@ class ServersStep(QWidget):
         )
         own = Card(
             label("Sandboxes", "heading"),
-            label("The search picks its own. You name the two ends in the next step.", "muted"),
+            label(
+                "The search starts the sandboxes that it needs. "
+                "Name its first and last version in the next step.",
+                "muted",
+            ),
         )
-        left = boxed(column(sandboxes, servers, own, STRETCH, spacing=14))
+        left = boxed(column(servers, sandboxes, own, STRETCH, spacing=14))
         left.setFixedWidth(450)
         for card in (sandboxes, servers, own):
             card.setHidden((card is own) != bool(isinstance(draft.experiment, Search)))
-        measured = (
-            (custom.WORK.name, custom.SCRIPTS.name) if draft.experiment.id == custom.ID else ()
-        )
-        right = column(FindingCards(preflight, still_to_come=measured), STRETCH)
+        self.findings = FindingCards(preflight, still_to_come=still_to_come)
+        right = column(self.findings, STRETCH)
         self.setLayout(column(scrolled(boxed(row(left, (right, 1), spacing=14)))))
         for version in _MAJORS:
             self._chip(Target("sandbox", version))
@@ -98,7 +109,7 @@ class ServersStep(QWidget):
             self._offer(Target("server", name), box)
             self._saved.addLayout(row(box, STRETCH, badge))
         if not badges:
-            self._saved.addWidget(label("None yet. Paste a connection string to add one.", "muted"))
+            self._saved.addWidget(label("You have saved no server yet.", "muted"))
         self._show_chosen()
 
     def _chip(self, target: Target) -> None:

@@ -1,12 +1,13 @@
 """Picking a workload's statements from a server's pg_stat_statements."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.experiment.sql_kinds import Scripts
 from pgworkbench.domain.labels import told_apart
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Profile
 from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, plural
@@ -19,9 +20,7 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.editors import Picker
 from pgworkbench.monitor.statements import CountedStatement
-
-if TYPE_CHECKING:
-    pass
+from pgworkbench.workbench.hand_offs import scripts_of
 
 _LISTED = 50
 _COLUMNS = (
@@ -30,7 +29,7 @@ _COLUMNS = (
     Column("Total", Unit.MILLISECONDS),
     Column("Mean", Unit.MILLISECONDS),
 )
-_HOW = "Those that took the most time come first. Select several with Shift or Ctrl."
+_HOW = "Those that took the most time come first. Click each one that you want."
 
 
 class StatementPicker(Dialog):
@@ -39,7 +38,7 @@ class StatementPicker(Dialog):
         parent: QWidget,
         context: AppContext,
         server: str,
-        then: Callable[[Sequence[str]], None],
+        then: Callable[[Sequence[Script]], None],
     ) -> None:
         super().__init__(parent, "Statements from pg_stat_statements", action="Add them")
         self._context, self._wanted, self._loads = (
@@ -47,9 +46,10 @@ class StatementPicker(Dialog):
             server,
             Task(self, context, retry=self._load),
         )
-        self._texts: dict[str, str] = {}
+        self._found: dict[str, CountedStatement] = {}
         self.server, self.banner, self.table = Picker("Server"), Banner(), DataTable(max_rows=None)
         self.server.setMinimumWidth(220)
+        self.table.setSelectionMode(DataTable.SelectionMode.MultiSelection)
         self.body.addLayout(row(self.server, (label(_HOW, "muted"), 1), spacing=12))
         self.body.addWidget(self.banner)
         self.body.addWidget(FilteredTable(self.table), 1)
@@ -57,7 +57,7 @@ class StatementPicker(Dialog):
         self.ok.setEnabled(False)
         self.server.activated.connect(self._load)
         self.table.selectionModel().selectionChanged.connect(self._selected)
-        self.accepted.connect(lambda: then(self._chosen()))
+        self.accepted.connect(lambda: then(Scripts().parse(scripts_of(self._chosen()))))
         Task(self).run(lambda: context.bench.servers.all(), self._list, self._failed)
 
     def _list(self, profiles: list[Profile]) -> None:
@@ -66,7 +66,9 @@ class StatementPicker(Dialog):
         if profiles:
             self._load()
         else:
-            self.banner.show_message("info", "No server is saved yet.", "Add one in step 2.")
+            self.banner.show_message(
+                "info", "No server is saved yet.", "Add one in the step Servers."
+            )
 
     def _load(self) -> None:
         bench, server = self._context.bench, self.server.currentText()
@@ -76,7 +78,7 @@ class StatementPicker(Dialog):
         )
 
     def _show(self, found: "list[CountedStatement]") -> None:
-        self._texts = {str(each.queryid): each.text for each in found}
+        self._found = {str(each.queryid): each for each in found}
         names = told_apart([each.text for each in found])
         rows = (
             (each.queryid, (name, each.calls, each.total_ms, each.mean_ms))
@@ -95,5 +97,5 @@ class StatementPicker(Dialog):
         self.ok.setText(f"Add {plural(count, 'statement')}" if count else "Add them")
         self.ok.setEnabled(count > 0)
 
-    def _chosen(self) -> list[str]:
-        return [self._texts[key] for key in self.table.selected_keys()]
+    def _chosen(self) -> list[CountedStatement]:
+        return [self._found[key] for key in self.table.selected_keys()]

@@ -9,8 +9,12 @@ class WizardStep(Enum):
     QUESTION = "Question"
     SERVERS = "Servers"
     PARAMETERS = "Parameters"
-    # In place of the parameters, for building a custom experiment.
+    # In place of the parameters, for a question about the user's own workload.
+    WORKLOAD = "Workload"
     DATA = "Data"
+    CANDIDATES = "Candidates"
+    LOAD = "Load"
+    # After the data, for building a custom experiment.
     WORK = "Work"
     COMPARE = "Compare"
     MEASURE = "Measure"

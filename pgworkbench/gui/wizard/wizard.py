@@ -4,33 +4,39 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.params import ValueProblem
 from pgworkbench.domain.experiment.request import Request
+from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions.custom import params as custom
+from pgworkbench.experiments.shared.workload import VARIANTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Segmented, button, icon_button
 from pgworkbench.gui.kit.dialogs import choose_save_file, confirm, show_error
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, column, divider, row
 from pgworkbench.gui.kit.surfaces import PageHeader
+from pgworkbench.gui.kit.tab_order import chain_tab_order
 from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.custom.saving import EXPERIMENT_FILES, SaveDialog, hand_over
 from pgworkbench.gui.wizard.custom.start_step import StartStep, saved_step
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.draft_review import DraftReview
-from pgworkbench.gui.wizard.forms import Form, builder_forms, plain_forms, saved_forms
+from pgworkbench.gui.wizard.forms import Form, builder_forms, guided_forms, plain_forms, saved_forms
+from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.parameters_step import ParametersStep
 from pgworkbench.gui.wizard.question_step import question_step
 from pgworkbench.gui.wizard.review_step import ReviewStep
 from pgworkbench.gui.wizard.servers_step import ServersStep
 from pgworkbench.gui.wizard.steps import WizardStep
+from pgworkbench.gui.wizard.try_bar import TryBar
+from pgworkbench.workbench.hand_offs import is_guided
 from pgworkbench.workbench.values import examine
 
 _PATIENCE_MS = 600
@@ -64,13 +70,16 @@ class Wizard(QWidget):
         self.draft = Draft(with_example_spelt_out(request) if is_custom else request, self)
         self._first_values = self.draft.given
         self.preflight = DraftReview(context, self.draft, self)
-        self.servers = ServersStep(context, self.draft, self.preflight)
+        self.knowledge = ServerKnowledge(context, self.draft, self.preflight, self)
         self.forms = {
-            each: ParametersStep(context, self.draft, self.preflight, form)
+            each: ParametersStep(context, self.draft, self.preflight, self.knowledge, form)
             for each, form in self._forms(is_custom).items()
         }
-        self.parameters = next(iter(self.forms.values()))
-        self.review = ReviewStep(self.preflight)
+        self.fields = {n: field for form in self.forms.values() for n, field in form.fields.items()}
+        self.servers = ServersStep(context, self.draft, self.preflight, self.fields)
+        self.review = ReviewStep(context, self.preflight)
+        for part in (self.review.sql_check, self.review.findings, self.servers.findings):
+            part.fix_wanted.connect(self.show_error)
         self.first = self._first_page(is_custom)
         pages = {WizardStep.QUESTION: self.first, WizardStep.SERVERS: self.servers, **self.forms}
         pages[WizardStep.REVIEW] = self.review
@@ -87,7 +96,7 @@ class Wizard(QWidget):
         self.save = button("Save as a file", "ghost", "file", self._choose_file)
         self.keep = button("Save to My experiments", "ghost", "star", self._keep)
         self._why, self._checking = (
-            ElidedLabel(role="error"),
+            ElidedLabel(role="caption"),
             label("Checking…", "muted", wrap=False),
         )
         # A check that ends sooner shows nothing, so that the foot does not flicker with each key.
@@ -112,6 +121,8 @@ class Wizard(QWidget):
             source.connect(self._update)
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.next.click)
         QShortcut(QKeySequence.StandardKey.Save, self).activated.connect(self.save.click)
+        if not self.draft.has_values:
+            self.draft.validated.connect(self._take_focus, Qt.ConnectionType.SingleShotConnection)
         self._patience.start()
         self._show_step(step)
 
@@ -120,26 +131,48 @@ class Wizard(QWidget):
         return self.order[self._pages.currentIndex()]
 
     def show_error(self, error: WorkbenchError) -> None:
-        """Why a run of this draft could not begin."""
-        step = self._step_of(error)
+        """Show why this draft cannot run, at the field that is to blame."""
+        is_of_servers = isinstance(error, ValueProblem) and error.name == SERVER
+        step = WizardStep.SERVERS if is_of_servers else self._step_of(error)
         self.steps.set_value(step)
-        self.forms[step].show_error(error)
+        # A field shows its own problem.
+        if step in self.forms and error not in self.draft.problems:
+            self.forms[step].show_error(error)
 
     def abandon(self) -> None:
         """Stop its work in the background, since it is about to be closed."""
         self.preflight.abandon()
-        for form in self.forms.values():
-            if form.trying:
-                form.trying.abandon()
+        self.knowledge.abandon()
+        for bar in self.findChildren(TryBar):
+            bar.rest()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.next.setFocus()
+        self._take_focus()
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        chain_tab_order(self)
+        return super().focusNextPrevChild(forwards)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a field goes on, as in any form."""
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and self.step in self.forms and not QApplication.activePopupWidget():
+            self.next.click()
+        else:
+            super().keyPressEvent(event)
+
+    def _take_focus(self) -> None:
+        """Begin in the page's first field, so that Tab leads through the form and then to Next."""
+        if not (self.step in self.forms and self.forms[self.step].focus_first()):
+            self.next.setFocus()
 
     def _forms(self, is_custom: bool) -> dict[WizardStep, Form]:
         params = self.draft.params
         if self._is_builder:
             return builder_forms(params)
-        return saved_forms(params, self.draft.given) if is_custom else plain_forms(params)
+        if is_custom:
+            return saved_forms(params, self.draft.given)
+        return guided_forms(params) if is_guided(self.draft.experiment) else plain_forms(params)
 
     def _first_page(self, is_custom: bool) -> QWidget:
         if self._is_builder:
@@ -164,12 +197,18 @@ class Wizard(QWidget):
         if error.place and not name:
             is_probe = error.place.script.startswith("probe ")
             name = custom.PROBES.name if is_probe else error.place.script
+            # A variant's SQL is called by the variant's name, and its DDL by that and `, setup`.
+            variants = [each.name for each in self.draft.values.get(VARIANTS, ())]
+            is_variant = name in variants or name.rpartition(", ")[0] in variants
+            name = VARIANTS.name if is_variant else name
         found = (step for step, form in self.forms.items() if name in form.fields)
         return next(found, next(iter(self.forms)))
 
     def _show_step(self, step: WizardStep) -> None:
         self._pages.setCurrentIndex(self.order.index(step))
-        self.preflight.want_review(step in (WizardStep.SERVERS, WizardStep.REVIEW))
+        is_last = step is WizardStep.REVIEW
+        self.preflight.want_review(is_last or step is WizardStep.SERVERS, with_sql=is_last)
+        self._take_focus()
         self._update()
 
     def _move(self, by: int) -> None:
@@ -188,7 +227,7 @@ class Wizard(QWidget):
         reached = self.order[: self.order.index(self.step) + 1]
         problems = [each for each in problems if self._step_of(each) in reached]
         shown = self.step in self.forms and bool(problems) and not is_outdated
-        self._why.setText(problems[0].message if shown else "")
+        self._why.setText(self._pointer_to(problems[0]) if shown else "")
         # In the builder, what mends it may lie on a later page.
         wrong = shown and not self._is_builder
         self.next.setText(("Queue it" if self._context.running else "Run") if last else "Next")
@@ -204,6 +243,15 @@ class Wizard(QWidget):
         for each in (self.save, self.keep):
             each.setEnabled(self.preflight.plan is not None)
 
+    def _pointer_to(self, problem: ValueProblem) -> str:
+        """Why Next is off. The problem itself stands at its field, and is not said twice."""
+        if problem.name not in self.fields:
+            return problem.message
+        step = self._step_of(problem)
+        return (
+            "Complete this step to go on." if step is self.step else f"Complete {step.value} first."
+        )
+
     def _go_on(self) -> None:
         bench, review, request = self._context.bench, self.preflight.review, self.draft.request
         if self.step is not WizardStep.REVIEW:
@@ -214,7 +262,7 @@ class Wizard(QWidget):
             context = self._context
             # Owned by the context: a run must be followed, whatever closes meanwhile.
             Task(context).run(
-                lambda: bench.experiments.start(review.plan, review.production),
+                lambda: bench.experiments.start(review.plan, review.production, keeps_refusal=True),
                 lambda job: context.follow(job, request),
                 self._not_started,
             )

@@ -57,7 +57,7 @@ def test_the_selection_and_the_order_outlast_new_figures(qtbot, view):
     assert view.selected_keys() == ["d"]
     newer = {"d": ("Clients 9", 1, 2.0), "c": ROWS["c"], "a": ROWS["a"]}
     view.set_table(Table.keyed("Sizes", COLUMNS, newer.items()))
-    assert shown_in(view, 2) == ["−3.5%", "+50%", "+100%"]
+    assert shown_in(view, 2) == ["−3.5%", "+50%", "2× higher"]
     assert view.selected_keys() == ["d"]
 
 

@@ -9,6 +9,7 @@ from pgworkbench.analysis.report.charting import (
     metrics_chart,
     parts_chart,
 )
+from pgworkbench.analysis.report.headline import bare_claim
 from pgworkbench.analysis.report.wording import conclude, listing
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import first_server, narrowed, spelt, value
@@ -37,7 +38,7 @@ from pgworkbench.domain.units import Unit, plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.experiments.published.toast_compression import json_lines
 from pgworkbench.experiments.shared import my_data
-from pgworkbench.experiments.shared.headlines import bare_claim, clearest, on_server
+from pgworkbench.experiments.shared.headlines import clearest, on_server
 
 STORAGE = Factor(
     "storage",

@@ -3,64 +3,39 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLineEdit, QTabWidget, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.workload.load import BUILTINS
+from pgworkbench.gui.context import AppContext
+from pgworkbench.gui.kit.completer import SqlCompleter
 from pgworkbench.gui.kit.controls import icon_button
-from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row
+from pgworkbench.gui.kit.layout import boxed, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
+from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.editors import Picker, SqlTextEditor
+from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.model import BindingDraft, ScriptDraft, ScriptListModel
+from pgworkbench.gui.wizard.scripts.preview_pane import PreviewPane
 from pgworkbench.sql.splitter import placeholders
-
-# QLineEdit's default would cut a long list without a word.
-_LONGEST_BINDING = 10_000_000
-_SOURCES = {
-    "range": ("A range", "1 to 100000"),
-    "values": ("A list", "new, paid, shipped"),
-    "query": ("A query", "SELECT id FROM orders TABLESAMPLE SYSTEM (1)"),
-}
-
-
-class BindingRow(QWidget):
-    """The fields of one placeholder. `edited` carries its number and its new BindingDraft."""
-
-    edited = Signal(str, object)
-
-    def __init__(self, number: str) -> None:
-        super().__init__()
-        self._number = number
-        self.source, self.field = Picker(f"Values of ${number} come from"), QLineEdit()
-        self.field.setAccessibleName(f"Values of ${number}")
-        self.field.setMaxLength(_LONGEST_BINDING)
-        for key, (title, _) in _SOURCES.items():
-            self.source.addItem(title, key)
-        self.source.currentIndexChanged.connect(self._show_example)
-        self.source.activated.connect(self._changed)
-        self.field.textEdited.connect(self._changed)
-        self.setLayout(row(label(f"${number}", "mono", wrap=False), self.source, (self.field, 1)))
-        self._show_example()
-
-    def show_draft(self, draft: BindingDraft) -> None:
-        self.source.setCurrentIndex(self.source.findData(draft.source))
-        if self.field.text() != draft.text:
-            self.field.setText(draft.text)
-
-    def _show_example(self) -> None:
-        self.field.setPlaceholderText(_SOURCES[self.source.currentData()][1])
-
-    def _changed(self) -> None:
-        self.edited.emit(self._number, BindingDraft(self.source.currentData(), self.field.text()))
 
 
 class ScriptEditor(QFrame):
     """The fields of one row of the model: name, SQL, bindings, and a weight or a variant's DDL."""
 
-    def __init__(self, model: ScriptListModel, noun: str, *, of_variants: bool) -> None:
+    def __init__(
+        self,
+        context: AppContext,
+        draft: Draft,
+        knowledge: ServerKnowledge,
+        model: ScriptListModel,
+        *,
+        of_variants: bool,
+    ) -> None:
         super().__init__()
+        noun, self._knowledge = "variant" if of_variants else "script", knowledge
         self._model, self._row, self._of_variants = model, 0, of_variants
         self._scanning = Task(self, in_turn=True)
         self.name, self.weight = QLineEdit(), QLineEdit()
@@ -73,17 +48,24 @@ class ScriptEditor(QFrame):
             self.kind.addItem(f"pgbench's {builtin}", builtin)
         self.kind.setMinimumContentsLength(18)
         self.remove = icon_button("trash", f"Remove this {noun}")
-        self.sql = SqlTextEditor("SQL")
-        self.setup, self.undo = SqlTextEditor("DDL"), SqlTextEditor("SQL that undoes it")
-        self.bindings: dict[str, BindingRow] = {}
-        self._statement = column(self.sql, spacing=6)
+        self.sql, self.setup, self.undo = (
+            SqlTextEditor(name, fills=True) for name in ("SQL", "DDL", "SQL that undoes it")
+        )
+        for each in (self.sql, self.setup, self.undo):
+            SqlCompleter(each.editor, lambda: knowledge.columns)
+        self.preview = PreviewPane(context, draft, knowledge, lambda: self._draft)
+        self.bindings = self.preview.values.rows
+        self._builtin = label(role="muted")
+        self._builtin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.tabs = QTabWidget(self)
-        self.setProperty("role", "entry")
         self._lay_out()
         self.name.textEdited.connect(lambda text: self._change(name=text))
         self.weight.textEdited.connect(lambda text: self._change(weight=text))
         self.kind.activated.connect(self._kind_chosen)
         self.sql.edited.connect(self._sql_edited)
+        self.preview.values.edited.connect(self._binding_edited)
+        self.preview.failed.connect(self.show_problem)
+        knowledge.placeholders_read.connect(self._show_bindings)
         self.setup.edited.connect(lambda: self._change(setup=self.setup.raw()))
         self.undo.edited.connect(lambda: self._change(undo=self.undo.raw()))
 
@@ -97,14 +79,17 @@ class ScriptEditor(QFrame):
         if self._of_variants:
             self.setup.show_text(draft.setup)
             self.undo.show_text(draft.undo)
-            has_ddl_alone = draft.setup and not (draft.sql or draft.builtin)
-            self.tabs.setCurrentIndex(1 if has_ddl_alone else 0)
+            self.tabs.setCurrentIndex(1 if draft.sql or draft.builtin else 0)
+        self.preview.clear()
         self._show_bindings()
         # Merely looking at a script takes none of its bindings away.
         self._find_placeholders(keep=draft.placeholders)
 
     def show_problem(self, problem: WorkbenchError | None) -> None:
         editors = (self.sql, self.setup, self.undo)
+        # The row of a placeholder with no values says so itself, and its line is not at fault.
+        if problem and self._draft.lacks_values and not problem.sqlstate:
+            problem = None
         for editor, title in zip(editors, self._draft.titles, strict=True):
             editor.title = title
             editor.show_problem(problem)
@@ -115,20 +100,24 @@ class ScriptEditor(QFrame):
 
     def _lay_out(self) -> None:
         weight = boxed(row(label("Weight", "muted", wrap=False), self.weight))
+        statement = boxed(column((self.sql, 1), self._builtin, spacing=0))
         top = row((self.name, 1), self.kind, weight, self.remove)
-        self.setLayout(body := column(top, self.tabs, spacing=6, margins=8))
+        middle = self.tabs if self._of_variants else statement
+        self.setLayout(column(top, (middle, 1), self.preview, spacing=6))
         weight.setHidden(self._of_variants)
         self.tabs.setVisible(self._of_variants)
-        pages: dict[str, Item] = {"DDL": self.setup, "Undo": self.undo}
+        pages: dict[str, QWidget] = {"DDL": self.setup, "Undo": self.undo}
         if self._of_variants:
-            pages = {"Statement": self._statement, **pages}
-            self.sql.editor.setPlaceholderText("Empty for the workload below")
+            pages = {"DDL": self.setup, "Its own statement": statement, "Undo": self.undo}
+            self.sql.editor.setPlaceholderText("Leave this empty to run the workload as it is.")
         else:
-            body.addLayout(self._statement)
+            self.sql.editor.setPlaceholderText("Type or paste SQL. Ctrl+Space completes a name.")
         for title, page in pages.items():
-            self.tabs.addTab(boxed(column(page, STRETCH, margins=(0, 6, 0, 0), spacing=0)), title)
-        self.setup.editor.setPlaceholderText("CREATE INDEX …, run on a copy of the data")
-        self.undo.editor.setPlaceholderText("Optional: it lets variants share one copy")
+            self.tabs.addTab(boxed(column(page, margins=(0, 6, 0, 0))), title)
+        self.setup.editor.setPlaceholderText("Such as CREATE INDEX. It runs on a copy of the data.")
+        self.undo.editor.setPlaceholderText(
+            "Optional: SQL that takes the DDL back, so that all variants can share one copy."
+        )
 
     def _change(self, **fields: object) -> None:
         self._model.change(self._row, **fields)
@@ -144,6 +133,7 @@ class ScriptEditor(QFrame):
     def _sql_edited(self) -> None:
         self._change(sql=self.sql.raw())
         self._find_placeholders()
+        self._knowledge.want_placeholders(self._model, (each.sql for each in self._model.drafts))
 
     def _find_placeholders(self, keep: Sequence[str] = ()) -> None:
         sql = self._draft.sql
@@ -163,21 +153,19 @@ class ScriptEditor(QFrame):
 
     def _binding_edited(self, number: str, binding: BindingDraft) -> None:
         self._change(bindings={**self._draft.bindings, number: binding})
+        self._show_bindings()
 
     def _show_bindings(self) -> None:
+        if self._row >= len(self._model.drafts):
+            return
         draft = self._draft
-        numbers = () if draft.builtin else draft.placeholders
-        self.sql.setHidden(bool(draft.builtin))
-        for number in numbers:
-            if number not in self.bindings:
-                self.bindings[number] = BindingRow(number)
-                self.bindings[number].edited.connect(self._binding_edited)
-                # After the SQL, and among the other rows by its number.
-                place = 1 + sorted(self.bindings, key=int).index(number)
-                self._statement.insertWidget(place, self.bindings[number])
-            self.bindings[number].show_draft(draft.bindings.get(number, BindingDraft()))
-        for number, each in self.bindings.items():
-            each.setHidden(number not in numbers)
+        self._builtin.setText(
+            f"This is pgbench's built-in {draft.builtin}. For your own, choose SQL."
+        )
+        self._builtin.setVisible(bool(draft.builtin))
+        for each in (self.sql, self.preview):
+            each.setHidden(bool(draft.builtin))
+        self.preview.show_placeholders(draft)
 
 
 def _placeholders_in(sql: str) -> tuple[str, ...]:

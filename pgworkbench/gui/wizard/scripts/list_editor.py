@@ -1,30 +1,37 @@
 """The field of a workload or of variants: their list, and the editor of the selected one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import count
 
 from PySide6.QtCore import QModelIndex, QSize, Qt
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QListView
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Script, Variant
+from pgworkbench.experiments.shared.workload import SCRIPTS
+from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.gui.kit.layout import STRETCH, column, row
+from pgworkbench.gui.kit.layout import boxed, column, row
+from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.editors import Editor
+from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.item_editor import ScriptEditor
-from pgworkbench.gui.wizard.scripts.model import ROW_HEIGHT, ScriptDraft, ScriptListModel
+from pgworkbench.gui.wizard.scripts.model import ScriptDraft, ScriptListModel
+from pgworkbench.gui.wizard.statement_picker import StatementPicker
 
-# It opens a picker, and hands it what to call with the statements that were picked.
-PickStatements = Callable[[Callable[[Sequence[str]], None]], object]
-_MOST_ROWS_SHOWN = 6
+_LIST_WIDTH, _LEAST_HEIGHT = 264, 290
 
 
 class ScriptListEditor(Editor):
-    """The editor of a `Scripts` or a `Variants` value. A list of one shows only its editor."""
+    """The editor of a `Scripts` or a `Variants` value."""
 
-    def __init__(self, pick: PickStatements, *, of_variants: bool) -> None:
+    def __init__(
+        self, context: AppContext, draft: Draft, knowledge: ServerKnowledge, *, of_variants: bool
+    ) -> None:
         super().__init__()
+        self._context, self._draft, self._knowledge = context, draft, knowledge
         self._of_variants, self._noun = of_variants, "variant" if of_variants else "script"
         self._problem: WorkbenchError | None = None
         self.model, self.list = ScriptListModel(self), QListView()
@@ -34,13 +41,19 @@ class ScriptListEditor(Editor):
         self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.list.setIconSize(QSize(14, 14))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.item = ScriptEditor(self.model, self._noun, of_variants=of_variants)
+        # Before the editor, which shows the proposals once the model has them.
+        knowledge.placeholders_read.connect(self._propose)
+        self.item = ScriptEditor(context, draft, knowledge, self.model, of_variants=of_variants)
         self.add = button(f"Add a {self._noun}", icon="plus", on_click=self._add_empty)
-        self.pick = button(
-            "From pg_stat_statements", icon="import", on_click=lambda: pick(self._add_picked)
-        )
-        self.setLayout(column(self.list, self.item, row(self.add, self.pick, STRETCH), spacing=8))
+        self.pick = button("From pg_stat_statements", icon="import", on_click=self._pick)
+        self._nothing = label(f"There is no {self._noun} yet.", "muted")
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        side = boxed(column((self.list, 1), self.add, self.pick, spacing=6))
+        side.setFixedWidth(_LIST_WIDTH)
+        self.setLayout(row(side, (self.item, 1), (self._nothing, 1), spacing=12))
+        self.setMinimumHeight(_LEAST_HEIGHT)
         self.model.edited.connect(self.changed)
+        self.model.completed.connect(self.edited)
         self.list.selectionModel().currentChanged.connect(self._show_current)
         self.item.remove.clicked.connect(self._remove)
 
@@ -49,7 +62,10 @@ class ScriptListEditor(Editor):
 
     def show_value(self, value: Sequence[Script | Variant]) -> None:
         self.model.reset_to(map(ScriptDraft.of, value))
-        self.select(0)
+        is_bare = [not (each.sql or each.builtin or each.setup) for each in self.model.drafts]
+        # Two variants that are both still bare: the second is the one to fill in.
+        self.select(1 if is_bare[:2] == [True, True] else 0)
+        self._ask_for_proposals()
 
     def show_problem(self, problem: WorkbenchError | None) -> None:
         is_new, self._problem = str(problem) != str(self._problem), problem
@@ -59,27 +75,26 @@ class ScriptListEditor(Editor):
         if (
             blamed
             and is_new
-            and not self.isAncestorOf(QApplication.focusWidget() or self.list.window())
+            and not self.item.isAncestorOf(QApplication.focusWidget() or self.list.window())
         ):
             self.select(blamed[0])
         if self.model.drafts:
             self.item.show_problem(problem)
 
     def select(self, row: int) -> None:
-        """Show that row, or the last if there are fewer, and fit the list to its rows."""
+        """Show that row, or the last if there are fewer."""
         rows = len(self.model.drafts)
         self.item.setVisible(rows > 0)
-        self.list.setVisible(rows > 1)
+        self._nothing.setHidden(rows > 0)
         if rows:
-            frame = self.list.contentsMargins()
-            shown = min(rows, _MOST_ROWS_SHOWN) * ROW_HEIGHT
-            self.list.setFixedHeight(shown + frame.top() + frame.bottom())
             self.list.setCurrentIndex(self.model.index(min(row, rows - 1)))
 
-    def showEvent(self, event: QShowEvent) -> None:
-        # Only now does the list have its style, and so its frame.
-        self.list.ensurePolished()
-        self.select(max(self.list.currentIndex().row(), 0))
+    def _ask_for_proposals(self) -> None:
+        texts = (each.sql for each in self.model.drafts)
+        self._knowledge.want_placeholders(self.model, texts, at_once=True)
+
+    def _propose(self) -> None:
+        self.model.propose(self._knowledge.placeholders)
 
     def _show_current(self, index: QModelIndex) -> None:
         if index.isValid():
@@ -87,16 +102,24 @@ class ScriptListEditor(Editor):
             self.item.show_problem(self._problem)
 
     def _add_empty(self) -> None:
-        self.model.add(self._noun, [""])
+        numbered = (f"{self._noun} {n}" for n in count(len(self.model.drafts) + 1))
+        self.model.add([ScriptDraft(self.model.free_name(numbered))])
         self.select(len(self.model.drafts) - 1)
-        self.item.sql.editor.setFocus()
+        (self.item.setup if self._of_variants else self.item.sql).editor.setFocus()
 
-    def _add_picked(self, texts: Sequence[str]) -> None:
-        """Add the user's statements, in place of any built-in script."""
-        self.model.reset_to(draft for draft in self.model.drafts if not draft.builtin)
+    def _pick(self) -> None:
+        own = (target.name for target in self._draft.targets if target.kind == "server")
+        server = self._knowledge.server or next(own, "")
+        StatementPicker(self, self._context, server, self._add_picked).open()
+
+    def _add_picked(self, scripts: Sequence[Script]) -> None:
+        """Add the user's statements, in place of the demo's."""
+        is_demo = not self._of_variants and SCRIPTS.name not in self._draft.given
+        self.model.reset_to(d for d in self.model.drafts if not (d.builtin or is_demo))
         first = len(self.model.drafts)
-        self.model.add(self._noun, texts)
+        self.model.add([ScriptDraft.of(script) for script in scripts])
         self.select(first)
+        self._ask_for_proposals()
 
     def _remove(self) -> None:
         row = self.list.currentIndex().row()

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
-from typing import Any, Self
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any, Self
 
 from PySide6.QtCore import (
     QAbstractListModel,
@@ -22,9 +22,13 @@ from PySide6.QtCore import (
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Binding, Script, Variant
 from pgworkbench.gui.kit.icons import icon
+from pgworkbench.gui.kit.text import plain_tooltip
+
+if TYPE_CHECKING:
+    from pgworkbench.measure.preview.placeholders import Placeholder
 
 _ROOT = QModelIndex()
-_PREVIEW_CHARACTERS = 200
+_PREVIEW_CHARACTERS = 600
 ROW_HEIGHT = 30
 
 
@@ -34,6 +38,8 @@ class BindingDraft:
 
     source: str = "range"
     text: str = ""
+    # Whether we proposed it, so that it may follow the SQL until the user changes it.
+    is_proposed: bool = False
 
     @classmethod
     def of(cls, binding: Binding) -> Self:
@@ -107,15 +113,34 @@ class ScriptDraft:
         name = self.name.strip()
         return name, f"{name}, setup", f"{name}, undo"
 
+    @property
+    def lacks_values(self) -> bool:
+        return any(n not in self.bindings or not self.bindings[n].raw for n in self.placeholders)
+
+    def with_proposals(self, known: "Mapping[str, Placeholder]") -> Self:
+        """The draft with the proposed values for each placeholder that the user has not bound."""
+        own = {number: each for number, each in self.bindings.items() if not each.is_proposed}
+        proposed = {
+            number: replace(BindingDraft.of(each.proposal), is_proposed=True)
+            for number, each in known.items()
+            if each.proposal
+        }
+        placeholders = tuple(sorted({*known, *self.placeholders}, key=int))
+        return replace(self, bindings=proposed | own, placeholders=placeholders)
+
     def is_blamed_by(self, problem: WorkbenchError | None) -> bool:
         """Whether the problem lies in a line of its SQL."""
         return bool(problem and problem.place and problem.place.script in self.titles)
 
 
 class ScriptListModel(QAbstractListModel):
-    """The list of drafts. `edited` is for the user's changes, never for `reset_to`."""
+    """The list of drafts. `edited` is for the user's changes, and `completed` for ours.
+
+    Neither is for `reset_to`.
+    """
 
     edited = Signal()
+    completed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -135,15 +160,29 @@ class ScriptListModel(QAbstractListModel):
         if any(before.raw(as_variant=kind) != after.raw(as_variant=kind) for kind in (False, True)):
             self.edited.emit()
 
-    def add(self, noun: str, texts: Sequence[str]) -> None:
-        """Append a draft for each SQL text, under a name that no other has."""
-        taken = {draft.name for draft in self.drafts}
-        numbered = (f"{noun} {number}" for number in count(len(taken) + 1))
-        names = (name for name in numbered if name not in taken)
-        self.beginInsertRows(_ROOT, len(self.drafts), len(self.drafts) + len(texts) - 1)
-        self.drafts += [ScriptDraft(next(names), sql) for sql in texts]
+    def propose(self, known: "Mapping[str, Mapping[str, Placeholder]]") -> None:
+        """Fill in the values that are proposed for these texts' placeholders."""
+        before = self.drafts
+        self.drafts = [d.with_proposals(known[d.sql]) if d.sql in known else d for d in before]
+        if [d.raw(as_variant=False) for d in before] != [
+            d.raw(as_variant=False) for d in self.drafts
+        ]:
+            self.completed.emit()
+        self.mark(self._problem)
+
+    def add(self, drafts: Sequence[ScriptDraft]) -> None:
+        """Append drafts. One whose name is taken gets a number."""
+        self.beginInsertRows(_ROOT, len(self.drafts), len(self.drafts) + len(drafts) - 1)
+        for draft in drafts:
+            numbered = (f"{draft.name} ({number})" for number in count(2))
+            self.drafts.append(replace(draft, name=self.free_name(chain([draft.name], numbered))))
         self.endInsertRows()
         self.edited.emit()
+
+    def free_name(self, names: Iterable[str]) -> str:
+        """The first of these names that no draft has."""
+        taken = {draft.name for draft in self.drafts}
+        return next(name for name in names if name not in taken)
 
     def remove(self, row: int) -> None:
         self.reset_to(draft for at, draft in enumerate(self.drafts) if at != row)
@@ -167,11 +206,15 @@ class ScriptListModel(QAbstractListModel):
     ) -> object:
         draft = self.drafts[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            sql = (draft.sql or draft.setup)[:_PREVIEW_CHARACTERS]
-            preview = f"pgbench's {draft.builtin}" if draft.builtin else " ".join(sql.split())
-            return f"{draft.name}  ·  {preview}" if preview else draft.name
+            return draft.name
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return plain_tooltip(
+                f"{draft.name}\n\n{draft.sql or draft.setup}"[:_PREVIEW_CHARACTERS].strip()
+            )
         if role == Qt.ItemDataRole.SizeHintRole:
             return QSize(0, ROW_HEIGHT)
+        if role == Qt.ItemDataRole.DecorationRole and draft.lacks_values:
+            return icon("warning", "warn")
         if role == Qt.ItemDataRole.DecorationRole and draft.is_blamed_by(self._problem):
             return icon("error", "bad")
         return None

@@ -1,0 +1,109 @@
+"""The first tab of a result: the answer, its chart, what it costs, what to doubt, and its SQL."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from pgworkbench.domain.records.outcome import CheckState
+from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.units import plural
+from pgworkbench.gui.kit.code import CodeView
+from pgworkbench.gui.kit.controls import button
+from pgworkbench.gui.kit.feedback import Banner
+from pgworkbench.gui.kit.icons import IconLabel
+from pgworkbench.gui.kit.layout import STRETCH, Item, column, divider, row, scrolled
+from pgworkbench.gui.kit.surfaces import Card, Fold
+from pgworkbench.gui.kit.table import DataTable
+from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.runs.chart_card import ChartCard, RunCharts
+from pgworkbench.gui.runs.loaded import Result
+
+_MOST_DOUBTS, _MOST_COSTS = 2, 4
+_NOT_STORED = "The server's own words can quote your data, so they are shown now and not stored."
+_NO_ADVICE = "This run advises no change."
+
+
+class AnswerTab(QWidget):
+    """`conclusion` is the answer in full. `checks_wanted` asks for the tab with every warning."""
+
+    checks_wanted = Signal()
+
+    def __init__(self, result: Result, charts: RunCharts) -> None:
+        super().__init__()
+        run = result.run
+        main = next(iter(result.chart_set.charts), None) if run.outcome.charts else None
+        self.headline = label(result.headline, "answer", selectable=True)
+        self.conclusion = label(run.outcome.conclusion, "prose", selectable=True)
+        self.chart = ChartCard(charts, main.name) if main else None
+        evidence: QWidget = self.chart or _first_table(result)
+        side = Card(self.headline, self.conclusion, *self._sections(result), STRETCH, spacing=6)
+        self.side = scrolled(side)
+        self.setLayout(row((evidence, 3), (self.side, 2), spacing=12, margins=(0, 12, 0, 0)))
+        self._charts, self._main = charts, main.name if main else ""
+        charts.edited.connect(self._show_headline)
+        self._show_headline()
+
+    def _show_headline(self) -> None:
+        """The chart's title says it already, unless the user has given the chart another."""
+        is_title = self._main and self._charts.title_of(self._main) == self.headline.text()
+        self.headline.setHidden(bool(is_title) or not self.headline.text())
+
+    def _sections(self, result: Result) -> list[Item]:
+        run, found = result.run, list[Item]()
+        for message, detail in list(result.details.items())[:_MOST_DOUBTS]:
+            found.append(Banner("warn", f"{message} {detail}", _NOT_STORED))
+        if result.costs:
+            costs = result.costs[:_MOST_COSTS]
+            more = len(result.costs) - len(costs)
+            found += _section("What it costs or risks", *map(_point, costs))
+            found += [label(f"{more} more are under Figures.", "caption")] if more else []
+        found += _section("What to doubt", *self._doubts(run))
+        steps: list[Item] = []
+        for number, advice in enumerate(run.outcome.advice):
+            code = CodeView(advice.sql, max_lines=7, name=advice.title)
+            steps.append(Fold(advice.title, code, open=number == 0))
+        if steps or run.outcome.comparisons:
+            found += _section("The SQL to run", *(steps or [label(_NO_ADVICE, "muted")]))
+        return found
+
+    def _doubts(self, run: Run) -> list[Item]:
+        # A failure is the answer itself.
+        warnings = [each.message for each in run.outcome.warnings if each.code != "failed"]
+        found: list[Item] = [_point(text, "warning", "warn") for text in warnings[:_MOST_DOUBTS]]
+        if run.header.status is not Status.COMPLETED:
+            found.insert(0, _point("The run did not finish.", "warning", "warn"))
+        more = len(warnings) - _MOST_DOUBTS
+        text = f"{plural(more, 'more warning')}. " if more > 0 else ""
+        self.checks = button(text + _checks_passed(run), "link", None, self.checks_wanted.emit)
+        return [*found, row(self.checks, STRETCH)]
+
+
+def _checks_passed(run: Run) -> str:
+    """How many of the checks that bear on this run have passed."""
+    states = [c.state for c in run.outcome.checks if c.state is not CheckState.NOT_APPLICABLE]
+    if not states:
+        return "No check was made"
+    return f"{states.count(CheckState.PASSED)} of {plural(len(states), 'check')} passed"
+
+
+def _section(title: str, *items: Item) -> Sequence[Item]:
+    return [2, divider(), 2, label(title, "strong"), *items]
+
+
+def _point(text: str, icon: str = "", colour: str = "muted") -> Item:
+    words = label(text, selectable=True)
+    return (
+        row(column(1, IconLabel(icon, colour, 14), STRETCH, spacing=0), (words, 1))
+        if icon
+        else words
+    )
+
+
+def _first_table(result: Result) -> QWidget:
+    if not result.tables:
+        return Card(label("Nothing was measured.", "muted"), STRETCH)
+    return Card(
+        label(result.tables[0].title, "heading"),
+        DataTable(result.tables[0], max_rows=None, wraps=True),
+    )

@@ -1,0 +1,1 @@
+"""Looking at the user's SQL on a database that has its tables, without changing anything."""

@@ -1,0 +1,98 @@
+"""From a server's statements to an experiment that is filled in, and presets that suit them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pgworkbench.domain.experiment.declaration import CatalogEntry
+from pgworkbench.domain.experiment.params import ValueProblem, Values
+from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.experiments.questions import query_comparison, setting_sweep, version_comparison
+from pgworkbench.experiments.questions.custom import params as custom
+from pgworkbench.experiments.shared import workload
+from pgworkbench.sql.formatting import formatted
+from pgworkbench.sql.script_names import script_name
+from pgworkbench.sql.statements import may_write, tables_named
+
+if TYPE_CHECKING:
+    from pgworkbench.monitor.statements import CountedStatement
+
+_HEAVIEST = 1_000_000
+_OWN_SOURCES = (workload.DATA, workload.SETUP, workload.DUMP, workload.FROM_SERVER, workload.TABLE)
+_CANDIDATES = [{"name": "as it is"}, {"name": "with the change"}]
+
+
+def scripts_of(statements: Sequence["CountedStatement"]) -> list[dict[str, object]]:
+    """The statements as a workload's scripts: named, laid out, and weighted by their calls."""
+    divisor = max(max(each.calls for each in statements) / _HEAVIEST, 1)
+    seen, scripts = Counter[str](), list[dict[str, object]]()
+    for each in statements:
+        sql = formatted(each.text)
+        name = script_name(sql)
+        seen[name] += 1
+        name += f" ({seen[name]})" if seen[name] > 1 else ""
+        scripts.append({"name": name, "sql": sql, "weight": max(round(each.calls / divisor), 1)})
+    return scripts
+
+
+def request_for(
+    experiment: str, server: str, major: int, statements: Sequence["CountedStatement"]
+) -> Request:
+    """The request that tests a server's statements. `major` is that server's version."""
+    values: dict[str, object] = {workload.SCRIPTS.name: scripts_of(statements)}
+    targets: tuple[Target, ...] = (Target("server", server),)
+    if experiment == version_comparison.EXPERIMENT.id:
+        previous, newest = version_comparison.USUAL_VERSIONS
+        versions = (str(major) if major < int(newest) else previous, newest)
+        targets = tuple(Target("sandbox", version) for version in versions)
+        values[workload.FROM_SERVER.name] = server
+    return Request(experiment, values, targets, Size.QUICK)
+
+
+def is_guided(experiment: CatalogEntry) -> bool:
+    """Whether it asks for a workload of the user's, its data, and at most some candidates."""
+    return experiment.id != custom.ID and all(p in experiment.params for p in workload.DATA_PARAMS)
+
+
+def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -> dict[str, object]:
+    """The presets that take the place of the demo's, once the user has a workload of their own.
+
+    They are for the window alone. A file or a stored run must mean what it meant when it was made.
+    """
+    if request.origin or workload.SCRIPTS.name not in request.values or not is_guided(experiment):
+        return {}
+    if not (own := [each for each in values[workload.SCRIPTS] if each.sql]):
+        return {}
+    presets: dict[str, object] = {}
+    named = {table for each in own for table in tables_named(each.sql)}
+    is_on_demo_tables = not named.isdisjoint(pgbench_tables.TABLES)
+    compares_variants = experiment is query_comparison.EXPERIMENT
+    if experiment is setting_sweep.EXPERIMENT:
+        presets[workload.SETTINGS.name] = {}
+    if compares_variants and not is_on_demo_tables:
+        presets[workload.VARIANTS.name] = _CANDIDATES
+    has_source = any(request.values.get(each.name) for each in (*_OWN_SOURCES, workload.SCALE))
+    if named and not (has_source or is_on_demo_tables or values.any_sandbox):
+        variants = values[workload.VARIANTS] if workload.VARIANTS.name in request.values else ()
+        needs_a_copy = any(map(may_write, own)) or any(each.setup for each in variants)
+        presets[workload.DATA.name] = "clone" if needs_a_copy else "existing"
+    return {name: raw for name, raw in presets.items() if name not in request.values}
+
+
+def missing_candidates(
+    experiment: CatalogEntry, request: Request, values: Values
+) -> list[ValueProblem]:
+    """What is left to fill in before the run would compare anything."""
+    if request.origin:
+        return []
+    if experiment is setting_sweep.EXPERIMENT and not values[workload.SETTINGS]:
+        return [ValueProblem(workload.SETTINGS.name, "Pick at least one setting to try.")]
+    variants = values[workload.VARIANTS] if experiment is query_comparison.EXPERIMENT else ()
+    plain = [each.name for each in variants if not (each.setup or each.workload)]
+    if plain[1:]:
+        message = f'"{plain[1]}" does the same as "{plain[0]}".'
+        hint = "Give it DDL, such as an index, or a statement of its own."
+        return [ValueProblem(workload.VARIANTS.name, message, hint)]
+    return []
