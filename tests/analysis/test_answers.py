@@ -341,7 +341,7 @@ def test_the_rounds_in_the_answer_are_those_in_the_table(race):
 
     both = race(trials(10), noisy(0.04), noisy(0.5))
     some = deciding(both)[0].rounds_needed
-    assert f"about {some} rounds should settle 1 of them; to be sure" in both.outcome.conclusion
+    assert f"about {some} rounds should settle 1 of them. The rest" in both.outcome.conclusion
     assert comparisons_table(both).rows[1][-1].endswith("over 1,000 rounds)")
     wide = race(trials(10), noisy(0.5, ms=14))
     few = deciding(wide)[0].rounds_if_real

@@ -255,7 +255,7 @@ def test_a_refreshed_view_and_row_security_that_does_not_hold_are_named(bench, d
         ALTER TABLE doc ENABLE ROW LEVEL SECURITY
     """)
     answer = sweep(bench, database, data="clone", scripts="TABLE doc").outcome.conclusion
-    assert "which takes public.stale from about 1,000 rows to 10" in answer
+    assert "which changes public.stale from about 1,000 rows to 10" in answer
     assert "public.fresh" not in answer
     assert "row security of public.doc" in answer
 

@@ -104,7 +104,8 @@ def test_pictures_fit_the_page_at_any_width(manual, qtbot):
         shown = page.document().resource(QTextDocument.ResourceType.ImageResource.value, picture)
         widths.append(shown.deviceIndependentSize().width())
         assert page.viewport().width() - 60 < widths[-1] < page.viewport().width()
-        assert page.horizontalScrollBar().maximum() == 0
+        # Qt lays a long page out a piece at a time.
+        qtbot.waitUntil(lambda: page.horizontalScrollBar().maximum() == 0)
 
 
 def test_tables_and_links_follow_the_theme(qtbot):

@@ -33,6 +33,8 @@ def encoded(monitored):
             stack.callback(admin.run, f"DROP DATABASE {name} WITH (FORCE)")
             database = admin.but(dbname=name, client_encoding="UTF8")
             database.run(SHOP)
+            # Another test's statement may have a letter that this encoding lacks.
+            database.run("SELECT pg_stat_statements_reset()")
             stack.callback(database.run, "SELECT pg_stat_statements_reset()")
             return database
 

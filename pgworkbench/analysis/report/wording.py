@@ -83,7 +83,7 @@ def rounds_advice(comparisons: Sequence[Comparison]) -> str:
     if any(comparison.basis == "difference" for comparison in comparisons):
         return "More rounds may settle it."
     if any(comparison.low is None for comparison in comparisons):
-        return "One round gives no interval: run six or more."
+        return "One round gives no interval, so run six or more."
     needed = [c.rounds_needed for c in comparisons if c.rounds_needed]
     fewest = [c.rounds_if_real for c in comparisons if c.rounds_if_real]
     if_real = max(fewest) if len(fewest) == len(comparisons) else None
@@ -91,13 +91,13 @@ def rounds_advice(comparisons: Sequence[Comparison]) -> str:
     if len(needed) == len(comparisons):
         fewer = f", or of about {if_real} {as_seen}" if if_real else ""
         return f"A new run of about {max(needed)} rounds should settle it{fewer}."
-    too_many = f"would take over {MAX_ROUNDS:,} rounds: use longer trials."
+    too_many = f"would take over {MAX_ROUNDS:,} rounds, so make the trials longer."
     if needed:
         some = f"A new run of about {max(needed)} rounds should settle {len(needed)} of them"
-        return f"{some}; to be sure of the rest {too_many}"
+        return f"{some}. The rest {too_many}"
     if if_real:
-        return f"About {if_real} rounds should show it, {as_seen}; to rule one out {too_many}"
-    return f"To be sure of a verdict {too_many}"
+        return f"About {if_real} rounds should show it, {as_seen}. Ruling one out {too_many}"
+    return f"A sure verdict {too_many}"
 
 
 def tie_sentence(run: Run, winner: Winner) -> str:
@@ -124,9 +124,9 @@ def conclude(run: Run) -> str:
         return f"{verdict_sentence(run, comparisons[0])} {_cheaper(run, comparisons)}".strip()
     judged = [c for c in comparisons if not c.withheld]
     by_verdict = {v: [c for c in judged if c.verdict is v] for v in Verdict}
-    counts = [f"{len(found)} {v}" for v, found in by_verdict.items() if found]
+    counts = [f"{_count(len(found), 'is', 'are')} {v}" for v, found in by_verdict.items() if found]
     if withheld := len(comparisons) - len(judged):
-        counts.append(f"{withheld} with no verdict")
+        counts.append(f"{_count(withheld, 'has', 'have')} no verdict")
     sentences = []
     if winner := find_winner(run, comparisons):
         sentences += [tie_sentence(run, winner), verdict_sentence(run, winner.comparison)]
@@ -134,12 +134,16 @@ def conclude(run: Run) -> str:
         sentences.append(verdict_sentence(run, max(worse, key=size_of_change)))
     if not (winner or worse or withheld):
         sentences.append("No difference was shown.")
-    sentences.append(f"Of {len(comparisons)} comparisons with the baseline: {listing(counts)}.")
+    sentences.append(f"Of {len(comparisons)} comparisons with the baseline, {listing(counts)}.")
     if not (winner or worse) and (open_ones := by_verdict[Verdict.INCONCLUSIVE]):
         sentences.append(rounds_advice(open_ones))
     if not winner:
         sentences.append(_cheaper(run, comparisons))
     return " ".join(filter(None, sentences))
+
+
+def _count(number: int, one: str, several: str) -> str:
+    return f"{number} {one if number == 1 else several}"
 
 
 def _cheaper(run: Run, comparisons: Sequence[Comparison]) -> str:

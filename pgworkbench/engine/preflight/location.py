@@ -94,7 +94,7 @@ def _in_schema(server: TargetServer, plan: Plan, no_database: Finding | None) ->
                     Severity.NOTE, f"Event triggers will see the run's DDL: {triggers}."
                 )
             except InputError as error:
-                finding = Finding(Severity.BLOCKS, error.explanation, way_out)
+                finding = Finding(Severity.BLOCKS, error.explanation, way_out, error=error)
     rules = replace(_rules(server), other_schemas=schemas, shared_objects=extensions.objects)
     bounds = Bounds(rules, written_by_triggers=written, extension_schemas=extensions.schemas)
     return LocationChoice(DataLocation.SCHEMA, bounds, (finding,) if finding else ())

@@ -45,6 +45,6 @@ class Readiness:
 def blocking(error: InputError) -> Finding:
     """Turn an error into a blocking finding.
 
-    It keeps the error's detail, since a blocked run is never stored.
+    Its message has the error's detail, for the screen. `blocker` keeps that apart again.
     """
     return Finding(Severity.BLOCKS, error.explanation, error.hint, error=error)

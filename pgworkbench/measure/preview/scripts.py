@@ -14,12 +14,14 @@ from pgworkbench.measure.pgbench.rehearsal import Concrete, Rehearsal
 from pgworkbench.measure.pgbench.scripts import compile_script
 from pgworkbench.measure.psql.user_script import refusal
 from pgworkbench.measure.session import PgSession, TextRows
+from pgworkbench.measure.statements.read_only_session import SIGNATURE
 from pgworkbench.sql.routines import UNREADABLE
 from pgworkbench.sql.rules import Rules, check_workload
 from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
 
 MOST_ROWS = 50
-_EXPLAIN = "EXPLAIN "
+# Signed, so that the Monitor does not list it among the user's own statements.
+_EXPLAIN = f"EXPLAIN {SIGNATURE} "
 # A cursor, so that a query of a million rows sends only the first few.
 _DECLARE = "DECLARE pgwb_preview NO SCROLL CURSOR FOR "
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import QModelIndex, QSize, Qt
 from PySide6.QtWidgets import QApplication, QListView
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.experiment.params import ValueProblem
 from pgworkbench.domain.records.scripts import Script, Variant
 from pgworkbench.experiments.shared.workload import SCRIPTS
 from pgworkbench.gui.context import AppContext
@@ -71,12 +72,10 @@ class ScriptListEditor(Editor):
         is_new, self._problem = str(problem) != str(self._problem), problem
         self.model.mark(problem)
         blamed = [at for at, each in enumerate(self.model.drafts) if each.is_blamed_by(problem)]
-        # Never away from the script in which the user is working.
-        if (
-            blamed
-            and is_new
-            and not self.item.isAncestorOf(QApplication.focusWidget() or self.list.window())
-        ):
+        # What the user's own typing caused never takes them away from the script that they chose.
+        focus = QApplication.focusWidget() or self.list.window()
+        is_working = self.is_touched and self.isAncestorOf(focus)
+        if blamed and is_new and not (is_working and isinstance(problem, ValueProblem)):
             self.select(blamed[0])
         if self.model.drafts:
             self.item.show_problem(problem)
