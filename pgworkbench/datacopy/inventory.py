@@ -43,6 +43,7 @@ _OBJECTS = """
     SELECT format('statistics %I of %s', stxname, name), ''
     FROM pg_catalog.pg_statistic_ext JOIN own ON own.oid = stxrelid
     UNION ALL SELECT 'extension ' || extname, '' FROM pg_catalog.pg_extension
+    WHERE extname <> 'pg_stat_statements'
 """
 _TABLESPACES = """
     SELECT DISTINCT spcname::text

@@ -29,6 +29,8 @@ class RestoreResult:
     failures: list[WorkbenchError] = field(default_factory=list)
     # What was left out because it would reach other servers, programs or files.
     cut_off: list[str] = field(default_factory=list)
+    # Whether the role may not create pg_stat_statements, which only watches, and so is no loss.
+    lacks_statistics: bool = False
 
 
 def restore(steps: Iterable[PsqlStep], guard: SqlGuard, send: Send) -> RestoreResult:
@@ -79,7 +81,10 @@ def _run(command: PsqlCommand, guard: SqlGuard, send: Send, found: RestoreResult
     except (InputError, QueryError) as error:
         if sqlstates.is_out_of_resources(error.sqlstate):  # The rest would fail too.
             raise
-        if fate is Fate.RUN:
+        is_watcher = tree.kind == "CreateExtensionStmt" and tree["extname"] == "pg_stat_statements"
+        if is_watcher and error.sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE:
+            found.lacks_statistics = True
+        elif fate is Fate.RUN:
             refused = f"{command.place}, {title}: {sqlstates.refused(error.sqlstate)}"
             message = refused if isinstance(error, QueryError) else error.message
             found.failures.append(WorkbenchError(message, error.hint, cause=error))

@@ -1,8 +1,9 @@
-"""A short name for a statement, from its parse tree."""
+"""Short names for a statement and for a variant, from their parse trees."""
 
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.placeholder_uses import Purpose, placeholder_uses
 
+UNNAMED_CHANGE = "the change"
 _MOST_NAMED = 2
 
 
@@ -16,6 +17,17 @@ def script_name(text: str) -> str:
     keys = [use.column for _, use in uses if use.purpose in (Purpose.EQUALS, Purpose.COMPARES)]
     words = [tree.kind.removesuffix("Stmt").upper(), _first(tables), _first(keys, "by ")]
     return " ".join(filter(None, words))
+
+
+def variant_name(ddl: str, statement: str) -> str:
+    """A name for what a variant changes: `an index on customer_id`, or `the rewrite`."""
+    if not ddl.strip():
+        return "the rewrite" if statement.strip() else UNNAMED_CHANGE
+    tree = parse(ddl)
+    if statement.strip() or not tree or tree.kind != "IndexStmt":
+        return UNNAMED_CHANGE
+    columns = [each["name"] or "an expression" for each in tree.children("indexParams")]
+    return f"{'a partial' if tree['whereClause'] else 'an'} index on {', '.join(columns)}"
 
 
 def _first(names: list[str], lead: str = "") -> str:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import ValueProblem, Values
 from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.records.runs import NO_CHANGE
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.experiments.questions import query_comparison, setting_sweep, version_comparison
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.experiments.shared import workload
 from pgworkbench.sql.formatting import formatted
-from pgworkbench.sql.script_names import script_name
+from pgworkbench.sql.script_names import UNNAMED_CHANGE, script_name
 from pgworkbench.sql.statements import may_write, tables_named
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _HEAVIEST = 1_000_000
 _OWN_SOURCES = (workload.DATA, workload.SETUP, workload.DUMP, workload.FROM_SERVER, workload.TABLE)
-_CANDIDATES = [{"name": "as it is"}, {"name": "with the change"}]
+_CANDIDATES = [{"name": NO_CHANGE}, {"name": UNNAMED_CHANGE}]
 
 
 def scripts_of(statements: Sequence["CountedStatement"]) -> list[dict[str, object]]:

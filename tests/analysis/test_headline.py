@@ -44,5 +44,10 @@ def test_it_says_faster_or_slower_only_with_that_verdict(rates):
     assert "slower" not in text or "worse" in verdicts
 
 
+def test_against_no_change_the_candidate_makes_it_faster():
+    run = sample_run({"no change": steady(100), "an index": steady(2200)})
+    assert headline(run) == "an index makes it 22× faster"
+
+
 def test_an_unfinished_run_says_so():
     assert headline(sample_run(status="cancelled")).startswith("Unfinished run: ")

@@ -125,7 +125,7 @@ def test_do_these_settings_help_my_worst_statements(
     assert "not yet a verdict" in shown(live, Badge)
     result = user.result()
     assert click.count <= 15
-    assert result.run.header.title == "work_mem on 2 statements"
+    assert result.run.header.title == "work_mem for 2 statements"
     assert {row[0] for row in result.show_tab("Statements").table.table.rows} == set(scripts)
     assert b"@secret.example" not in stored_bytes(bench)
 
@@ -139,7 +139,6 @@ def test_an_index_is_tried_raced_and_put_on_a_slide(
     wizard.steps.set_value(WizardStep.CANDIDATES)
     assert "does the same as" in wizard.fields["variants"].note.text()
     variant = wizard.fields["variants"].editor.item
-    user.type(variant.name, "an index on customer")
     variant.setup.editor.setPlainText("CREATE INDEX by_customer ON rental (customer)")
     wait(lambda: wizard.draft.values.by_name["data"] == "clone")
     click(variant.preview.bar.button)
@@ -149,7 +148,12 @@ def test_an_index_is_tried_raced_and_put_on_a_slide(
     wait(lambda: wizard.preflight.sql_check.has_run)
     user.run()
     result = user.result()
-    assert result.answer.chart.view.chart.title == result.headline != ""
+    assert result.run.header.title == "an index on customer for workload"
+    assert result.answer.chart.view.chart.title == result.headline
+    assert "n index on customer" in result.headline
+    # That this role may not copy pg_stat_statements is no doubt about the answer.
+    assert "pg_stat_statements" not in result.run.outcome.conclusion
+    assert result.answer.side.horizontalScrollBar().maximum() == 0
     click(result.answer.chart.edit)
     click((studio := dialog(result, ChartStudio)).export)
     chooser = dialog(studio, QFileDialog)

@@ -75,7 +75,11 @@ def test_scripts_are_added_under_new_names_and_removed(qtbot, wait, open_field):
     editor.item.remove.click()
     wait()
     (script,) = wizard.draft.values.by_name["scripts"]
-    assert (script.name, script.sql, editor.item.sql.raw()) == ("script 3", "SELECT 3", "SELECT 3")
+    assert (script.name, script.sql, editor.item.sql.raw()) == (
+        "script 2 (2)",
+        "SELECT 3",
+        "SELECT 3",
+    )
     editor.item.remove.click()
     wait()
     assert (editor.item.isVisible(), wizard.next.isEnabled()) == (False, False)

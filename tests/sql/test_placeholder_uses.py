@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pgworkbench.sql.completion import completions
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.placeholder_uses import placeholder_uses
-from pgworkbench.sql.script_names import script_name
+from pgworkbench.sql.script_names import script_name, variant_name
 
 COLUMNS = {"film": ("film_id", "title"), "shop.orders": ("id", "total"), '"User"': ('"Name"',)}
 
@@ -42,6 +42,19 @@ def test_a_placeholder_is_traced_to_its_column(sql, uses):
 )
 def test_a_statement_is_named_by_its_tables_and_keys(sql, name):
     assert script_name(sql) == name
+
+
+@pytest.mark.parametrize(
+    ("ddl", "statement", "name"),
+    [
+        ("CREATE INDEX ON a (k, lower(v));", "", "an index on k, an expression"),
+        ("CREATE INDEX ON a (k) WHERE v", "", "a partial index on k"),
+        ("", "SELECT 1", "the rewrite"),
+        ("CREATE INDEX ON a (k); CLUSTER a", "", "the change"),
+    ],
+)
+def test_a_variant_is_named_by_what_it_changes(ddl, statement, name):
+    assert variant_name(ddl, statement) == name
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """What a run's winner costs or risks."""
 
+from collections.abc import Iterator, Sequence
+
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
-from pgworkbench.analysis.statistics.estimates import spelt
+from pgworkbench.analysis.statistics.estimates import spelt, value
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.records.outcome import Comparison, Verdict
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.setting_traits import RISKS
+from pgworkbench.domain.units import format_value
 
 _NOTHING_WORSE = "Nothing else that was measured was shown to get worse."
 
@@ -23,7 +26,17 @@ def costs(run: Run) -> list[str]:
     before, after = (run.spec.cases[case] for case in pair)
     changed = [name for name, level in after.items() if level != before[name]]
     risks = [f"{name}: {RISKS[name]}" for name in changed if name in RISKS]
-    return [*([_sentence(run, each) for each in worse] or [_NOTHING_WORSE]), *risks]
+    sentences = [*(_sentence(run, each) for each in worse), *_growth(run, winner, worse)]
+    return [*(sentences or [_NOTHING_WORSE]), *risks]
+
+
+def _growth(run: Run, winner: Comparison, worse: Sequence[Comparison]) -> Iterator[str]:
+    """The exact costs that grow by too little for a verdict, as one more small index does."""
+    judged = {each.metric for each in worse}
+    for metric in (m for m in run.spec.metrics if m.cost and m.exact and m.name not in judged):
+        before, after = (value(run, case, metric) for case in (winner.baseline, winner.candidate))
+        if before is not None and after is not None and after > before:
+            yield f"{metric.label} grows by {format_value(after - before, metric.unit)}."
 
 
 def _sentence(run: Run, worse: Comparison) -> str:

@@ -21,7 +21,7 @@ from pgworkbench.domain.records.outcome import (
     Comparison,
     Verdict,
 )
-from pgworkbench.domain.records.runs import SERVER, VARIANT, Run, Status
+from pgworkbench.domain.records.runs import NO_CHANGE, SERVER, VARIANT, Run, Status
 from pgworkbench.domain.units import TWOFOLD, plural, significant
 
 _CAVEATS = {
@@ -60,7 +60,12 @@ def bare_claim(run: Run, comparison: Comparison) -> str:
     candidate, baseline = _names(run, comparison)
     metric = run.spec.metric(comparison.metric)
     if metric.name in _SPEEDS and comparison.ratio:
-        return f"{_opening(run, candidate)} {_speed(metric, comparison)} than {baseline}"
+        opening, (verb, gain) = _opening(run, candidate), _speed(metric, comparison)
+        if baseline == NO_CHANGE:
+            return (
+                f"{opening} makes it {gain}" if verb == "is" else f"{opening} makes it take {gain}"
+            )
+        return f"{opening} {verb} {gain} than {baseline}"
     is_higher = comparison.ratio is None or comparison.ratio > 1
     if not comparison.ratio:
         without, rest = (baseline, candidate) if is_higher else (candidate, baseline)
@@ -114,12 +119,12 @@ def _with_caveats(claim: str, caveats: Sequence[Caveat]) -> str:
     return f"{claim}{joint} {' and '.join(clauses)}"
 
 
-def _speed(metric: Metric, comparison: Comparison) -> str:
-    """A time that falls by 20% is not "20% faster", so a small change of time is put as time."""
+def _speed(metric: Metric, comparison: Comparison) -> tuple[str, str]:
+    """A verb and a gain. A time that falls by 20% is not "20% faster", so that is put as time."""
     ratio, is_better = comparison.ratio or 1, comparison.verdict is Verdict.BETTER
     if metric.name == TPS.name or size_of_change(comparison) >= TWOFOLD:
-        return f"is {_amount(ratio)} {'faster' if is_better else 'slower'}"
-    return f"takes {_amount(ratio)} {'less' if is_better else 'more'} time"
+        return "is", f"{_amount(ratio)} {'faster' if is_better else 'slower'}"
+    return "takes", f"{_amount(ratio)} {'less' if is_better else 'more'} time"
 
 
 def _amount(ratio: float) -> str:

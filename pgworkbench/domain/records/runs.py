@@ -20,6 +20,8 @@ Levels = dict[str, Level]
 LogKind = Literal["info", "sql", "command", "warning", "error"]
 SERVER = "server"
 VARIANT = "variant"
+# What the wizard calls the variant that leaves everything as it is.
+NO_CHANGE = "no change"
 LONGEST_TITLE = 300
 
 
@@ -77,7 +79,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     command: str = ""
     experiment_file: str = ""
     app_version: str = ""
-    # What was tested, where the question does not say: `work_mem and jit on 5 statements`.
+    # What was tested, where the question does not say: `work_mem and jit for 5 statements`.
     subject: str = ""
 
     @property

@@ -107,6 +107,9 @@ class Copier:
             message = f"{count} of the dump failed, first {first.storable}"
             copy.restore_failure = InputError(message, cause=first)
             self._recorder.warn("restore-incomplete", f"{self._server.name}: {message}", first)
+        if restored.lacks_statistics:
+            message = "This role may not create pg_stat_statements in the copy. No figure needs it."
+            self._recorder.log("info", message, repeats=step)
         if cut_off := list(dict.fromkeys(restored.cut_off)):
             named = some_of(cut_off, 10, "; ")
             copy.cut_off = (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pgworkbench.domain.experiment.sql_kinds import Scripts, Settings
-from pgworkbench.domain.records.runs import LONGEST_TITLE, VARIANT
+from pgworkbench.domain.records.runs import LONGEST_TITLE, NO_CHANGE, VARIANT
 from pgworkbench.domain.units import plural
 from pgworkbench.engine.planning.plan import Plan
 
@@ -11,7 +11,7 @@ _MOST_NAMED = 3
 
 
 def subject_of(plan: Plan) -> str:
-    """What varies, and on which workload: `work_mem and jit on 5 statements`.
+    """What varies, and for which workload: `work_mem and jit for 5 statements`.
 
     It is empty for an experiment that takes no workload, whose question says it all.
     """
@@ -24,13 +24,13 @@ def subject_of(plan: Plan) -> str:
     settings = {name for p in params if isinstance(p.kind, Settings) for name in values[p]}
     varying = {axis.name: list(map(str, axis.levels)) for axis in plan.axes if axis.levels[1:]}
     varied = [
-        _few(varying.get(VARIANT, []), "or", "variant"),
+        _few([name for name in varying.get(VARIANT, []) if name != NO_CHANGE], "or", "variant"),
         _few(varying.get(plan.axes[0].name, []), "against", "server"),
         _few([name for name in varying if name in settings], "and", "setting"),
     ]
     if not any(varied):
         return f"{plan.experiment.question} ({workload})"[:LONGEST_TITLE] if workload else ""
-    return " on ".join(filter(None, [", ".join(filter(None, varied)), workload]))[:LONGEST_TITLE]
+    return " for ".join(filter(None, [", ".join(filter(None, varied)), workload]))[:LONGEST_TITLE]
 
 
 def _few(names: Sequence[str], joint: str, noun: str) -> str:

@@ -197,11 +197,11 @@ def report(run: Run, values: Values) -> Outcome:
         conclusion += price(run, winner.baseline, winner.candidate)
         ddl = sql_in(variant.setup.sql) if variant.setup else ()
         makes_index = any(tree_of(statement.text).kind == "IndexStmt" for statement in ddl)
-        remark = " (on a busy table, add CONCURRENTLY)" if makes_index else ""
+        remark = ". On a busy table, add CONCURRENTLY." if makes_index else ""
         steps = {
-            f"The DDL of {variant.name}{remark}": variant.setup,
+            f"The DDL of {quoted(variant.name)}{remark}": variant.setup,
             "To take it back": variant.undo,
-            f"The statement of {variant.name}": variant.workload,
+            f"The statement of {quoted(variant.name)}": variant.workload,
         }
         advice = [Advice(title, step.sql) for title, step in steps.items() if step and step.sql]
     return Outcome(

@@ -101,6 +101,8 @@ class Fold(QWidget):
         self.header = button(title, icon="chevron-right")
         self.header.setProperty("kind", "fold")
         self.header.setCheckable(True)
+        # A long title is cut, and does not widen the page.
+        self.header.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setLayout(column(self.header, (content, 1), spacing=6))
         self.header.setChecked(open)
         self._show(open)

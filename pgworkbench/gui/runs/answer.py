@@ -10,17 +10,16 @@ from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button
-from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, Item, column, divider, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.runs.chart_card import ChartCard, RunCharts
+from pgworkbench.gui.runs.detail_tabs import servers_words
 from pgworkbench.gui.runs.loaded import Result
 
 _MOST_DOUBTS, _MOST_COSTS = 2, 4
-_NOT_STORED = "The server's own words can quote your data, so they are shown now and not stored."
 _NO_ADVICE = "This run advises no change."
 
 
@@ -51,8 +50,9 @@ class AnswerTab(QWidget):
 
     def _sections(self, result: Result) -> list[Item]:
         run, found = result.run, list[Item]()
-        for message, detail in list(result.details.items())[:_MOST_DOUBTS]:
-            found.append(Banner("warn", f"{message} {detail}", _NOT_STORED))
+        # Otherwise they only add to a warning, and stand beside it under Checks.
+        if run.header.status is not Status.COMPLETED or run.outcome.caveats:
+            found += servers_words(result)[:1]
         if result.costs:
             costs = result.costs[:_MOST_COSTS]
             more = len(result.costs) - len(costs)
@@ -62,7 +62,7 @@ class AnswerTab(QWidget):
         steps: list[Item] = []
         for number, advice in enumerate(run.outcome.advice):
             code = CodeView(advice.sql, max_lines=7, name=advice.title)
-            steps.append(Fold(advice.title, code, open=number == 0))
+            steps += [Fold(advice.title, code)] if number else [label(advice.title, "muted"), code]
         if steps or run.outcome.comparisons:
             found += _section("The SQL to run", *(steps or [label(_NO_ADVICE, "muted")]))
         return found

@@ -23,7 +23,8 @@ from pgworkbench.gui.runs.live import log_text
 from pgworkbench.gui.runs.loaded import Result
 from pgworkbench.gui.tasks.task import Task
 
-_LOG_LINES = 1000
+_LOG_LINES, _MOST_DETAILS = 1000, 5
+_NOT_STORED = "The server's own words can quote your data, so they are shown now and not stored."
 _MARGINS = (0, 12, 0, 0)
 
 
@@ -58,13 +59,19 @@ def timeline_tab(run: Run) -> QWidget:
     return boxed(column(Card(charts, margins=(12, 6, 10, 8)), margins=_MARGINS))
 
 
-def checks_tab(run: Run) -> QWidget:
-    warnings = run.outcome.warnings
+def servers_words(result: Result) -> list[Banner]:
+    """What the server itself said of the errors of a run that has just ended."""
+    found = list(result.details.items())[:_MOST_DETAILS]
+    return [Banner("warn", f"{message} {detail}", _NOT_STORED) for message, detail in found]
+
+
+def checks_tab(result: Result) -> QWidget:
+    run, warnings = result.run, result.run.outcome.warnings
     banners = [
         Banner("bad" if each.code == "failed" else "warn", each.message) for each in warnings
     ]
     table = method.checks_table(run)
-    return _page(*banners, *([_pairs_card(table)] if table.rows else []))
+    return _page(*banners, *servers_words(result), *([_pairs_card(table)] if table.rows else []))
 
 
 def method_tab(result: Result) -> QWidget:

@@ -79,7 +79,7 @@ class ResultView(QWidget):
             ("Charts", others, partial(ChartBrowser, self._charts, others)),
             ("Figures", result.tables, partial(detail_tabs.figures_tab, self._context, result)),
             ("Timeline", run.series, partial(detail_tabs.timeline_tab, run)),
-            ("Checks", True, partial(detail_tabs.checks_tab, run)),
+            ("Checks", True, partial(detail_tabs.checks_tab, result)),
             ("Method", True, partial(detail_tabs.method_tab, result)),
         ]
         return {title: make for title, content, make in tabs if content}

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSizePolicy, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.kinds import Choice, Kind, ListOf, PathName, Text
@@ -177,6 +177,8 @@ class SqlTextEditor(Editor):
         super().__init__()
         self.title, self._loading, self._fills = title, Task(self), fills
         self.editor = SqlEditor(name=name)
+        if fills:
+            self.editor.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._too_long = label(_TOO_LONG, "caption")
         load = icon_button("folder", "Load SQL from a file", self._choose_file)
         self.setLayout(

@@ -19,7 +19,11 @@ from pgworkbench.gui.wizard.editors import Picker, SqlTextEditor
 from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.model import BindingDraft, ScriptDraft, ScriptListModel
 from pgworkbench.gui.wizard.scripts.preview_pane import PreviewPane
+from pgworkbench.sql.script_names import variant_name
 from pgworkbench.sql.splitter import placeholders
+
+# In characters. It is parsed at every key, on the window's thread.
+_LONGEST_NAMED_DDL = 2000
 
 
 class ScriptEditor(QFrame):
@@ -59,7 +63,7 @@ class ScriptEditor(QFrame):
         self._builtin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.tabs = QTabWidget(self)
         self._lay_out()
-        self.name.textEdited.connect(lambda text: self._change(name=text))
+        self.name.textEdited.connect(lambda text: self._change(name=text, has_our_name=False))
         self.weight.textEdited.connect(lambda text: self._change(weight=text))
         self.kind.activated.connect(self._kind_chosen)
         self.sql.edited.connect(self._sql_edited)
@@ -67,6 +71,8 @@ class ScriptEditor(QFrame):
         self.preview.failed.connect(self.show_problem)
         knowledge.placeholders_read.connect(self._show_bindings)
         self.setup.edited.connect(lambda: self._change(setup=self.setup.raw()))
+        for each in (self.sql, self.setup):
+            each.edited.connect(self._name_variant)
         self.undo.edited.connect(lambda: self._change(undo=self.undo.raw()))
 
     def show_row(self, row: int) -> None:
@@ -121,6 +127,13 @@ class ScriptEditor(QFrame):
 
     def _change(self, **fields: object) -> None:
         self._model.change(self._row, **fields)
+
+    def _name_variant(self) -> None:
+        draft = self._draft
+        if draft.has_our_name and len(draft.setup) <= _LONGEST_NAMED_DDL:
+            wanted = variant_name(draft.setup, draft.sql)
+            self._change(name=self._model.free_name(wanted, self._row))
+            self.name.setText(self._draft.name)
 
     def _kind_chosen(self) -> None:
         builtin, name = self.kind.currentData(), self._draft.name

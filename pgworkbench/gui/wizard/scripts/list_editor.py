@@ -1,10 +1,9 @@
 """The field of a workload or of variants: their list, and the editor of the selected one."""
 
 from collections.abc import Sequence
-from itertools import count
 
 from PySide6.QtCore import QModelIndex, QSize, Qt
-from PySide6.QtWidgets import QApplication, QListView
+from PySide6.QtWidgets import QApplication, QListView, QSizePolicy
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.params import ValueProblem
@@ -22,7 +21,7 @@ from pgworkbench.gui.wizard.scripts.item_editor import ScriptEditor
 from pgworkbench.gui.wizard.scripts.model import ScriptDraft, ScriptListModel
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
 
-_LIST_WIDTH, _LEAST_HEIGHT = 264, 290
+_LIST_WIDTH, _LEAST_HEIGHT = 264, 270
 
 
 class ScriptListEditor(Editor):
@@ -39,6 +38,7 @@ class ScriptListEditor(Editor):
         self.list.setModel(self.model)
         self.list.setAccessibleName(f"{self._noun.capitalize()}s")
         self.list.setUniformItemSizes(True)
+        self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.list.setIconSize(QSize(14, 14))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -50,9 +50,10 @@ class ScriptListEditor(Editor):
         self._nothing = label(f"There is no {self._noun} yet.", "muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         side = boxed(column((self.list, 1), self.add, self.pick, spacing=6))
-        side.setFixedWidth(_LIST_WIDTH)
-        self.setLayout(row(side, (self.item, 1), (self._nothing, 1), spacing=12))
-        self.setMinimumHeight(_LEAST_HEIGHT)
+        # It gives way in a narrow form, down to the width of its buttons.
+        side.setMaximumWidth(_LIST_WIDTH)
+        self.setLayout(row((side, 2), (self.item, 5), (self._nothing, 5), spacing=12))
+        side.setMinimumHeight(_LEAST_HEIGHT)
         self.model.edited.connect(self.changed)
         self.model.completed.connect(self.edited)
         self.list.selectionModel().currentChanged.connect(self._show_current)
@@ -101,8 +102,8 @@ class ScriptListEditor(Editor):
             self.item.show_problem(self._problem)
 
     def _add_empty(self) -> None:
-        numbered = (f"{self._noun} {n}" for n in count(len(self.model.drafts) + 1))
-        self.model.add([ScriptDraft(self.model.free_name(numbered))])
+        name = f"{self._noun} {len(self.model.drafts) + 1}"
+        self.model.add([ScriptDraft(name, has_our_name=self._of_variants)])
         self.select(len(self.model.drafts) - 1)
         (self.item.setup if self._of_variants else self.item.sql).editor.setFocus()
 

@@ -23,6 +23,7 @@ from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Binding, Script, Variant
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.text import plain_tooltip
+from pgworkbench.sql.script_names import UNNAMED_CHANGE
 
 if TYPE_CHECKING:
     from pgworkbench.measure.preview.placeholders import Placeholder
@@ -79,6 +80,8 @@ class ScriptDraft:
     # A variant's DDL, and the SQL that takes it back.
     setup: str = ""
     undo: str = ""
+    # Whether we made up the variant's name, so that it follows its SQL until the user types one.
+    has_our_name: bool = False
 
     @classmethod
     def of(cls, value: Script | Variant) -> Self:
@@ -86,6 +89,7 @@ class ScriptDraft:
             return replace(
                 cls.of(value.workload) if value.workload else cls(value.name),
                 name=value.name,
+                has_our_name=value.name == UNNAMED_CHANGE,
                 setup=value.setup.sql if value.setup else "",
                 undo=value.undo.sql if value.undo else "",
             )
@@ -174,14 +178,14 @@ class ScriptListModel(QAbstractListModel):
         """Append drafts. One whose name is taken gets a number."""
         self.beginInsertRows(_ROOT, len(self.drafts), len(self.drafts) + len(drafts) - 1)
         for draft in drafts:
-            numbered = (f"{draft.name} ({number})" for number in count(2))
-            self.drafts.append(replace(draft, name=self.free_name(chain([draft.name], numbered))))
+            self.drafts.append(replace(draft, name=self.free_name(draft.name)))
         self.endInsertRows()
         self.edited.emit()
 
-    def free_name(self, names: Iterable[str]) -> str:
-        """The first of these names that no draft has."""
-        taken = {draft.name for draft in self.drafts}
+    def free_name(self, wanted: str, for_row: int | None = None) -> str:
+        """That name, with a number if another draft has it."""
+        taken = {draft.name for row, draft in enumerate(self.drafts) if row != for_row}
+        names = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
         return next(name for name in names if name not in taken)
 
     def remove(self, row: int) -> None:
