@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.labels import told_apart
 from pgworkbench.domain.records.series import Floats
-from pgworkbench.measure.statements.names import tree_of_entry
+from pgworkbench.measure.statements.names import rewritten_by_runs, tree_of_entry
 from pgworkbench.measure.statements.origins import SCRATCH_PREFIX, Origins
 from pgworkbench.measure.statements.read_only_session import SIGNATURE, rows
 from pgworkbench.measure.statements.respelling import respelt
@@ -134,19 +134,21 @@ def summed(
 ) -> list[CountedStatement]:
     """Add up the usages by query id.
 
-    A statement that `texts` lacks is listed without a text; one whose text is empty is left out.
+    A statement that `texts` lacks is listed without a text; one whose text is empty is left out,
+    and so is a run's own rewrite of one.
     """
     if not (parts := list(usages)):
         return []
     ids, places = np.unique(np.concatenate([part.ids for part in parts]), return_inverse=True)
     figures = np.concatenate([part.figures for part in parts])
     sums = (np.bincount(places, column, len(ids)).tolist() for column in figures.T)
+    left_out = {"", *rewritten_by_runs(texts.values())}
     return [
         CountedStatement(
             key, texts.get(key, ""), int(calls), total, int(count), int(moved), roles.get(key, ())
         )
         for key, calls, total, count, moved in zip(ids.tolist(), *sums, strict=True)
-        if texts.get(key) != ""
+        if texts.get(key) not in left_out
     ]
 
 

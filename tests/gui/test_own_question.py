@@ -128,6 +128,9 @@ def test_do_these_settings_help_my_worst_statements(
     assert result.run.header.title == "work_mem for 2 statements"
     assert {row[0] for row in result.show_tab("Statements").table.table.rows} == set(scripts)
     assert b"@secret.example" not in stored_bytes(bench)
+    # The server has counted the run's statements too, and they must not become the worst ones.
+    worst = bench.monitor.top_statements(result.run.spec.targets[0].name)
+    assert sorted(each.calls for each in worst) == [3, 6]
 
 
 def test_an_index_is_tried_raced_and_put_on_a_slide(

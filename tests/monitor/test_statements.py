@@ -3,6 +3,7 @@ import pytest
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.measure.statements.generic_plan import generic_plan
+from pgworkbench.measure.statements.names import rewritten_by_runs
 from pgworkbench.measure.statements.respelling import respelt
 from pgworkbench.measure.statements.stat_statements import StatementFigures
 from pgworkbench.monitor.statements import NO_TEXT, gist, trends, usage_of
@@ -112,3 +113,9 @@ def test_a_gist_keeps_the_tables_and_conditions_in_sight(text, expected):
 def test_a_mean_of_sessions_has_two_decimals():
     table = waits_table([("Lock", 1.23456), ("IO", 0.00349)])
     assert [row[1] for row in text_rows(table)] == ["1.23", "< 0.01"]
+
+
+def test_an_applications_own_cast_is_not_taken_for_a_runs_rewrite():
+    theirs, rewritten = "SELECT a FROM t WHERE k = $1", "SELECT a FROM t WHERE k = (($1)::integer)"
+    assert rewritten_by_runs([theirs, rewritten]) == {rewritten}
+    assert rewritten_by_runs(["SELECT b FROM t", rewritten]) == set()

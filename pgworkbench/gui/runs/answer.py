@@ -20,6 +20,7 @@ from pgworkbench.gui.runs.detail_tabs import servers_words
 from pgworkbench.gui.runs.loaded import Result
 
 _MOST_DOUBTS, _MOST_COSTS = 2, 4
+_WIDEST_SIDE = 520
 _NO_ADVICE = "This run advises no change."
 
 
@@ -38,6 +39,7 @@ class AnswerTab(QWidget):
         evidence: QWidget = self.chart or _first_table(result)
         side = Card(self.headline, self.conclusion, *self._sections(result), STRETCH, spacing=6)
         self.side = scrolled(side)
+        self.side.setMaximumWidth(_WIDEST_SIDE)
         self.setLayout(row((evidence, 3), (self.side, 2), spacing=12, margins=(0, 12, 0, 0)))
         self._charts, self._main = charts, main.name if main else ""
         charts.edited.connect(self._show_headline)

@@ -1,7 +1,8 @@
 """The name under which a statement is matched across servers, where its query id differs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 
 from pgworkbench.sql.literals import without_comments, without_values
 from pgworkbench.sql.parser import Node, parse
@@ -15,6 +16,8 @@ _BOUND = re.compile(
     r"\(\(\?\)::[^()?]+\)|\(\(\?::[^()?]+\[\]\)\[\?\]\)"
     r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
 )
+_CAST_PLACEHOLDER = re.compile(r"\(\(\$\d+\)::[^()]+\)")
+_LISTED_VALUE = re.compile(r"\(\(\$\d+::[^()]+\[\]\)\[\$\d+\]\)")
 _LIST = "?, …"
 
 
@@ -28,6 +31,23 @@ def statement_name(query: str) -> str:
         text = text[:start] + _LIST + text[end:]
     text = rewrite(text, lambda token: "?" if token.kind == "placeholder" else None)
     return _BOUND.sub("?", " ".join(text.split())).rstrip("; ")
+
+
+def rewritten_by_runs(texts: Collection[str]) -> set[str]:
+    """The texts that a run on the user's own tables made of their statements, by binding values.
+
+    An application may write `(($1)::integer)` too, so that counts only beside its plain original.
+    """
+    cast = {text for text in texts if _CAST_PLACEHOLDER.search(text)}
+    ours = {text for text in texts if _LISTED_VALUE.search(text)}
+    ours |= {text for text in cast if tree_of_entry(text).kind == "ExplainStmt"}
+    originals = set(map(_cached_name, set(texts) - cast - ours)) if cast else ()
+    return ours | {text for text in cast if _cached_name(text) in originals}
+
+
+@lru_cache(maxsize=20_000)
+def _cached_name(text: str) -> str:
+    return statement_name(text)
 
 
 def _lists_of_constants(text: str) -> Iterator[tuple[int, int]]:
