@@ -19,9 +19,8 @@ _WINDOWS = {
     "All time": None,
 }
 _REFRESH_MS = 1000
-# The server's totals are shown until so much is recorded: a few seconds miss the rarer statements.
-_TELLING_SECONDS = 60
-_AT_FIRST, _LATER = "All time", "Last 5 minutes"
+# The server's own totals: a few seconds of recording would miss the rarer statements.
+_AT_FIRST = "All time"
 
 
 class Dashboard(QTabWidget):
@@ -54,7 +53,6 @@ class Dashboard(QTabWidget):
         self.period.setAccessibleName("Window of time")
         self.period.addItems(list(_WINDOWS))
         self.period.setCurrentText(_AT_FIRST)
-        self._period_is_settled = False
         policy = self.period.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.period.setSizePolicy(policy)
@@ -86,16 +84,7 @@ class Dashboard(QTabWidget):
     def _show(self, report: MonitorReport) -> None:
         self._tabs[self.currentIndex()].show_report(report)
         self.reported.emit(report)
-        findings = report.findings
-        is_telling = findings.trend_seconds >= _TELLING_SECONDS and any(
-            each.queryid in findings.trends for each in findings.statements
-        )
-        # The figures of ticked statements must not change their meaning under the user's hand.
-        if is_telling and not (self._period_is_settled or self.statements.model.picked):
-            self._period_is_settled = True
-            self.period.setCurrentText(_LATER)
 
     def _period_chosen(self) -> None:
-        self._period_is_settled = True
         self.statements.rank_next_report()
         self.refresh()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSplitter
 
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.gui.kit.controls import SearchField, button
+from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import boxed, column, row
 from pgworkbench.gui.kit.text import ElidedLabel
 from pgworkbench.gui.monitor.statement_detail import StatementDetail
@@ -84,6 +85,8 @@ class WorstStatementsTab(Tab):
 
     def _pick_worst(self) -> None:
         self.model.pick(self.model.worst(_WORST))
+        if not self.model.picked:
+            Toast(self, "None of these can be run again. Choose a longer window of time.")
         self.list.rank_by(TOTAL)
         self.list.scrollToTop()
 

@@ -180,15 +180,6 @@ def test_rows_and_ticks_stay_through_new_figures_a_search_and_another_window(
     assert QApplication.clipboard().text().splitlines()[1].startswith(f"{nap}\t")
 
 
-def test_the_totals_give_way_to_a_recent_window(qtbot, page, shop, watch, monkeypatch):
-    monkeypatch.setattr("pgworkbench.gui.monitor.dashboard._TELLING_SECONDS", 0)
-    tab = watch()
-    assert tab.covers.text().startswith("Totals")
-    shop.run("SELECT id FROM tag")
-    qtbot.waitUntil(lambda: tab.covers.text().startswith("Measured"), timeout=PATIENCE)
-    assert page.dashboard.period.currentText() == "Last 5 minutes"
-
-
 def test_a_tile_opens_the_wizards_of_its_table(qtbot, context, dashboard):
     tab = dashboard.tables
     dashboard.setCurrentWidget(tab)
