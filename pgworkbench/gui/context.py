@@ -32,6 +32,9 @@ class AppContext(QObject):
         self.bench = bench
         # The runs that this window started, and that have not ended.
         self.running: list[Running] = []
+        # What was typed for each placeholder in a wizard, by its statement and then its number:
+        # the kind of source, and the text.
+        self.typed_values: dict[str, dict[str, tuple[str, str]]] = {}
 
     def follow(self, job: "Job", request: Request | None = None) -> Running:
         """Announce a run that has been started, and pass its events on."""

@@ -30,7 +30,14 @@ MANY_TABLES = Sql("""
 IN_SCHEMA = Sql("nspname = {schema}")
 NOT_CATALOG = Sql("nspname NOT IN ('pg_catalog', 'information_schema')")
 CATALOG = Sql("nspname = 'pg_catalog' AND NOT relisshared")
-NAMED = Sql("relname = ANY ({names}::name[]) AND nspname <> 'information_schema'")
+# With their partitions, which hold a partitioned table's rows.
+NAMED = Sql("""
+    nspname <> 'information_schema' AND c.oid IN (
+        WITH RECURSIVE part (oid) AS (
+            SELECT oid FROM pg_class WHERE relname = ANY ({names}::name[])
+            UNION SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
+        SELECT oid FROM part)
+""")
 
 
 # The tables with their TOAST and their partitions, and their indexes. NULL where there is none.

@@ -17,6 +17,8 @@ class Purpose(Enum):
     EQUALS = auto()
     # As in `day >= $1` or `id IN ($1, $2)`.
     COMPARES = auto()
+    # As in `id = ANY ($1)`.
+    LISTS = auto()
     STORES = auto()
     LIMIT = auto()
     OFFSET = auto()
@@ -65,6 +67,8 @@ def _compared(test: Node, relations: list[Node]) -> Iterator[tuple[Node, Placeho
     left, right, operator = test.child("lexpr"), test.child("rexpr"), "".join(test.names("name"))
     if test["kind"] in _WITH_A_LIST:
         pairs, purpose = [(left, item) for item in right.children("items")], Purpose.COMPARES
+    elif test["kind"] == "AEXPR_OP_ANY" and operator == "=":
+        pairs, purpose = [(left, right)], Purpose.LISTS
     elif test["kind"] == "AEXPR_OP" and operator in _COMPARISONS:
         # The column's own values fit `lower(email) = lower($1)` too.
         if left.kind == right.kind == "FuncCall" and _is_same_call(left, right):

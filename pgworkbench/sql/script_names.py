@@ -11,10 +11,11 @@ def script_name(text: str) -> str:
     """A short name that tells statements apart: `SELECT rental by customer_id`."""
     if not (tree := parse(text)):
         return "statement"
-    relations = [node for node in tree.walk() if node.kind == "RangeVar"]
+    ctes = {node["ctename"] for node in tree.walk() if node.kind == "CommonTableExpr"}
+    relations = [n for n in tree.walk() if n.kind == "RangeVar" and n["relname"] not in ctes]
     tables = [each["relname"] for each in sorted(relations, key=lambda r: r["location"] or 0)]
     uses = sorted(placeholder_uses(tree).items(), key=lambda item: int(item[0]))
-    keys = [use.column for _, use in uses if use.purpose in (Purpose.EQUALS, Purpose.COMPARES)]
+    keys = [use.column for _, use in uses if use.column and use.purpose is not Purpose.STORES]
     words = [tree.kind.removesuffix("Stmt").upper(), _first(tables), _first(keys, "by ")]
     return " ".join(filter(None, words))
 

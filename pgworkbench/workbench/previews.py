@@ -1,24 +1,28 @@
 """Looking at the user's SQL before a run: its tables, its placeholders, its rows and its errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, PasswordNeeded, WorkbenchError
+from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.declaration import DataLocation, psql_scripts
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.experiment.sql_kinds import Scripts, SqlText, Variants
 from pgworkbench.domain.progress import ReportProgress, quiet
+from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.planning.plan import Plan
+from pgworkbench.engine.planning.schedule import ScheduledTrial
 from pgworkbench.engine.preflight.review import Review, suggested_values
 from pgworkbench.engine.run.server_run import ServerRun
 from pgworkbench.engine.run.try_out import try_out, with_dry_run
+from pgworkbench.engine.target.settings_applier import Scope
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions import noise_check
 from pgworkbench.experiments.shared import workload
@@ -36,8 +40,8 @@ from pgworkbench.workbench.values import examine
 _APPLICATION = "pgworkbench preview"
 # How long one statement may take: when the user asks for a try, and in the review's own.
 TRY_SECONDS, _CHECK_SECONDS = 10, 2
-# Of a run with many variants, so many datasets are made for a rehearsal.
-_MOST_DATASETS = 8
+# So many cases are rehearsed on each server.
+_MOST_CASES = 8
 
 
 @dataclass(frozen=True)
@@ -126,41 +130,69 @@ class Previews:
         ):
             return SqlCheck(has_run=False)
         is_as_in_the_run = is_in_place and not any(s.sql for x in steps for s in psql_scripts(x))
+        # Ours take the place of a candidate's timeouts, and other scopes are for the run to set.
+        varied = {k: v for each in review.servers for k, v in each.varied_settings.items()}
+        tried = [k for k, v in varied.items() if v.scope is Scope.SESSION and "timeout" not in k]
+        passes = [
+            {name: value for name, value in plan.settings(case).items() if name in tried}
+            for case in _covering(plan, next(iter(plan.targets)))
+        ]
         try:
             has_run = [
-                self._has_run(server, list(scripts.values()), stop, not review.production)
+                self._has_run(server, [*scripts.values()], settings, stop, not review.production)
                 for server in servers
+                for settings in (passes if is_in_place else [{}])
             ]
         except PasswordNeeded:
             raise
         except WorkbenchError as error:
             # A lock or a slow sample may be over by the time of the run.
-            passes = error.sqlstate in (sqlstates.LOCK_NOT_AVAILABLE, sqlstates.QUERY_CANCELED)
-            is_certain = is_as_in_the_run and error.place and not passes
+            is_passing = error.sqlstate in (sqlstates.LOCK_NOT_AVAILABLE, sqlstates.QUERY_CANCELED)
+            is_certain = is_as_in_the_run and error.place and not is_passing
             return SqlCheck(False, fault=error) if is_certain else SqlCheck(False, doubt=error)
-        return SqlCheck(is_as_in_the_run and all(has_run))
+        return SqlCheck(is_as_in_the_run and all(has_run) and len(tried) == len(varied))
 
-    def rehearse(self, plan: Plan, stop: Stop, progress: ReportProgress = quiet) -> SqlCheck:
-        """Make the data on each server and run all SQL once, as the run will. Nothing stays."""
+    def rehearse(self, review: Review, stop: Stop, progress: ReportProgress = quiet) -> SqlCheck:
+        """Make the data on each server, and give each candidate a trial of a second. Nothing stays.
 
-        def look(server: ServerRun, case: CaseSpec) -> object:
-            return plan.measured(case) and with_dry_run(server, case)
+        A setting for the whole of somebody's server is changed only by the run itself.
+        """
+        plan = _brief(self._harmless(review.plan))
+        may_measure = all(
+            each.sandbox or all(v.scope is Scope.SESSION for v in each.varied_settings.values())
+            for each in review.servers
+        )
 
-        is_whole = True
-        for name in self._harmless(plan).targets:
-            cases = {repr(list(plan.steps(case))): case for case in plan.cases(name)}
-            is_whole &= len(cases) <= _MOST_DATASETS
-            tried = list(cases.values())[:_MOST_DATASETS]
+        def look(server: ServerRun, case: CaseSpec) -> None:
+            if plan.measured(case):
+                with_dry_run(server, case)
+            elif may_measure and (
+                problem := server.trials.run(ScheduledTrial(0, 0), case, 0, 0)[1]
+            ):
+                raise problem
+
+        is_whole = may_measure
+        for each in review.servers:
+            cases = _covering(plan, each.server)
+            is_whole &= len(cases) <= _MOST_CASES
             try:
-                try_out(plan, tried, self._experiments.resources(), stop, progress, look)
-            except InputError as error:
+                resources = self._experiments.resources()
+                try_out(plan, cases[:_MOST_CASES], resources, stop, progress, look)
+            except WorkbenchError as error:
                 if not error.place:
                     raise
                 return SqlCheck(has_run=False, fault=error)
         return SqlCheck(has_run=is_whole)
 
-    def _has_run(self, server: str, scripts: Sequence[Script], stop: Stop, may_run: bool) -> bool:
-        with self._session(server, stop) as session:
+    def _has_run(
+        self,
+        server: str,
+        scripts: Sequence[Script],
+        settings: Mapping[str, str],
+        stop: Stop,
+        may_run: bool,
+    ) -> bool:
+        with self._session(server, stop, settings=settings) as session:
             pooled = session.is_pooled()
             previews = [
                 preview_script(session, script, pooled=pooled, may_run=may_run)
@@ -178,10 +210,15 @@ class Previews:
 
     @contextmanager
     def _session(
-        self, server: str, stop: Stop, seconds: int = _CHECK_SECONDS
+        self,
+        server: str,
+        stop: Stop,
+        seconds: int = _CHECK_SECONDS,
+        settings: Mapping[str, str] = {},
     ) -> Iterator[PgSession]:
         """A session whose every statement is read-only and brief, and waits for no lock."""
         limits = {
+            **settings,
             "transaction_read_only": "on",
             "statement_timeout": f"{seconds}s",
             "lock_timeout": "250ms",
@@ -191,6 +228,21 @@ class Previews:
             options = SessionOptions(prefix=Prefix(_APPLICATION, limits))
             with closing(PgSession(connection, stop, options)) as session:
                 yield session
+
+
+def _covering(plan: Plan, server: str) -> list[CaseSpec]:
+    """The fewest cases that have every level of every factor between them."""
+    factors = plan.axes[1:]
+    count = max((len(axis.levels) for axis in factors), default=1)
+    wanted = [{a.name: a.levels[min(n, len(a.levels) - 1)] for a in factors} for n in range(count)]
+    return [CaseSpec(plan.values, {SERVER: server, **levels}) for levels in wanted]
+
+
+def _brief(plan: Plan) -> Plan:
+    """The plan with trials of a second, and no warm-up."""
+    brief = {controls.DURATION.name: 1, controls.WARMUP.name: 0}
+    by_name = {name: brief.get(name, value) for name, value in plan.values.by_name.items()}
+    return replace(plan, values=replace(plan.values, by_name=by_name))
 
 
 def _has_own_sql(plan: Plan) -> bool:

@@ -1,12 +1,16 @@
 """A headline says no more than the verdicts do."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgworkbench.analysis.report.charting import subtitle
 from pgworkbench.analysis.report.costs import costs
 from pgworkbench.analysis.report.headline import headline
 from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.domain.records.metrics import TPS
 from tests.support.sample_runs import sample_run
 
 NOISY = [700, 1400, 900, 1200, 800, 1100]
@@ -51,3 +55,9 @@ def test_against_no_change_the_candidate_makes_it_faster():
 
 def test_an_unfinished_run_says_so():
     assert headline(sample_run(status="cancelled")).startswith("Unfinished run: ")
+
+
+def test_a_stopped_runs_chart_counts_the_rounds_that_it_has():
+    run = sample_run()
+    assert "6 rounds" in subtitle(run, TPS)
+    assert "round" not in subtitle(replace(run, trials=run.trials[:3]), TPS)

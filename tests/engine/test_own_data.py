@@ -231,3 +231,14 @@ def test_sql_that_reaches_outside_a_scratch_schema_is_refused(bench, plain_datab
     with pytest.raises(InputError, match="outside the scratch schema"):
         sweep(bench, plain_database, setup=sql, scripts="SELECT 1")
     assert state(plain_database) == (5000, 5000)
+
+
+def test_the_size_of_existing_tables_counts_their_partitions(bench, database):
+    database.run("""
+        CREATE SCHEMA billing; CREATE TABLE billing.usage (n int) PARTITION BY RANGE (n);
+        CREATE TABLE billing.early PARTITION OF billing.usage DEFAULT;
+        INSERT INTO billing.usage SELECT generate_series(1, 5000)
+    """)
+    run = sweep(bench, database, data="existing", scripts="SELECT FROM billing.usage LIMIT 1")
+    size = database.value("SELECT pg_relation_size('billing.early')")
+    assert run.trials[0].evidence["start"]["bytes"] == size

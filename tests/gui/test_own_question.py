@@ -131,6 +131,10 @@ def test_do_these_settings_help_my_worst_statements(
     # The server has counted the run's statements too, and they must not become the worst ones.
     worst = bench.monitor.top_statements(result.run.spec.targets[0].name)
     assert sorted(each.calls for each in worst) == [3, 6]
+    window.context.test_statements(result.run.spec.targets[0].name, worst, "query-comparison")
+    wait(lambda: window.wizard and window.wizard.knowledge.placeholders)
+    again = {each.name: each for each in window.wizard.draft.values.by_name["scripts"]}
+    assert again["SELECT rental"].bindings["1"].values == ("7 days",)
 
 
 def test_an_index_is_tried_raced_and_put_on_a_slide(

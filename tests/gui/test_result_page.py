@@ -75,3 +75,5 @@ def test_a_tab_names_what_was_tested_and_what_came_out(window, opened):
     window.runs.open_run(1)
     first, _ = window.runs.bar.tabText(0).split("\n")
     assert (first, FINDING in window.runs.bar.tabToolTip(0)) == ("First", True)
+    bar = window.runs.bar
+    assert bar.tabRect(0).height() >= 2 * bar.fontMetrics().height() + 6

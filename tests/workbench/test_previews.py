@@ -53,6 +53,13 @@ def test_placeholders_get_their_types_and_values_that_find_rows(bench, server):
     assert [each.proposal is None for each in found[insert].values()] == [True, False]
 
 
+def test_a_list_of_keys_is_proposed_as_arrays_that_find_rows(bench, server):
+    sql = "SELECT FROM item WHERE id = ANY ($1)"
+    (found,) = bench.previews.placeholders(server, [sql], Stop())[sql].values()
+    (statement,) = tried(bench, server, sql, **{"1": found.proposal}).statements
+    assert (found.type_name, statement.rows.count) == ("integer[]", 3)
+
+
 def test_a_try_counts_all_rows_and_fetches_few(bench, server):
     (statement,) = tried(bench, server, "SELECT id FROM item ORDER BY id").statements
     assert (statement.rows.count, len(statement.rows.rows), statement.rows.rows[0]) == (
@@ -115,11 +122,27 @@ def test_sql_counts_as_tried_only_once_it_has_run(bench, server, sql, values, ha
     assert (check.has_run, found) == (has_run, fault)
 
 
-def test_a_rehearsal_finds_what_only_a_write_shows_and_leaves_nothing(bench, database, server):
-    values = {"scripts": "INSERT INTO item (id) VALUES (1)", "data": "clone"}
-    plan = bench.experiments.plan(Request("noise-check", values, (Target("server", server),)))
-    assert bench.previews.rehearse(plan, Stop()).fault.sqlstate == "23505"
+def reviewed(bench, server, **values):
+    request = Request("setting-sweep", values, (Target("server", server),))
+    return bench.experiments.review(bench.experiments.plan(request))
+
+
+def test_a_rehearsal_finds_what_only_a_second_write_shows_and_leaves_nothing(bench, server):
+    sql = "INSERT INTO item (id) VALUES (-1)"
+    review = reviewed(bench, server, scripts=sql, data="clone", settings="geqo=on")
+    assert bench.previews.rehearse(review, Stop()).fault.sqlstate == "23505"
     assert (bench.runs.list(), bench.cleanup.pending()) == ([], [])
+
+
+def test_sql_is_tried_under_each_candidates_setting(bench, server):
+    def check(settings):
+        sql = "SELECT 1 / (current_setting('geqo') = 'on')::int"
+        review = reviewed(bench, server, scripts=sql, data="clone", settings=settings)
+        return bench.previews.check(review, Stop())
+
+    assert check("geqo=on,off").fault.sqlstate == "22012"
+    assert check("enable_sort=on,off").has_run
+    assert not check("statement_timeout=0,2ms").has_run
 
 
 def test_a_run_that_reaches_no_server_is_kept_when_asked_and_still_exports(bench, tmp_path):

@@ -1,6 +1,7 @@
 """Chart descriptions from a run's estimates. Experiments pick from these, or build their own."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import Any, Literal
@@ -40,7 +41,9 @@ _LEAST_DATA = 256 * 1024
 def subtitle(run: Run, metric: Metric) -> str:
     """How to read a chart of this metric, and on what it was measured."""
     versions = ", ".join(dict.fromkeys(server.version for server in run.spec.servers))
-    rounds = run.spec.method.rounds
+    # Those that every measured case has, since a run may have been stopped.
+    measured = Counter(trial.case for trial in run.trials if trial.invalid is None)
+    rounds = min(measured.values(), default=0)
     pieces = [
         f"{metric.better.capitalize()} is better" if metric.better else "",
         f"PostgreSQL {versions}" if versions else "",

@@ -196,8 +196,9 @@ def report(run: Run, values: Values) -> Outcome:
         variant = variant_of(CaseSpec(values, run.spec.cases[winner.candidate]))
         conclusion += price(run, winner.baseline, winner.candidate)
         ddl = sql_in(variant.setup.sql) if variant.setup else ()
-        makes_index = any(tree_of(statement.text).kind == "IndexStmt" for statement in ddl)
-        remark = ". On a busy table, add CONCURRENTLY." if makes_index else ""
+        trees = (tree_of(statement.text) for statement in ddl)
+        blocks_writes = any(tree.kind == "IndexStmt" and not tree["concurrent"] for tree in trees)
+        remark = ". On a busy table, add CONCURRENTLY." if blocks_writes else ""
         steps = {
             f"The DDL of {quoted(variant.name)}{remark}": variant.setup,
             "To take it back": variant.undo,

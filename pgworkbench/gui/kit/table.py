@@ -8,8 +8,9 @@ FilteredTable(view)                       # with a field to filter a long one
 """
 
 import re
+from itertools import count
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, QRect, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
@@ -22,6 +23,8 @@ from pgworkbench.gui.kit.text import label
 
 _ROW_HEIGHT = 32
 _NARROWEST, _WIDEST = 140, 340
+# Of a cell, on both sides together: the style sheet's and Qt's own.
+_PADDING = 24
 _MOST_ROWS, _MOST_IN_SIGHT = 14, 30
 _EMPTY = Table("", (), ())
 
@@ -151,11 +154,13 @@ class DataTable(QTableView):
 
     def _wrap_rows(self) -> None:
         """Give the rows in sight the height that their words need. All rows would take too long."""
-        first = max(self.rowAt(0), 0)
-        for each in (
-            range(first, min(first + _MOST_IN_SIGHT, self._model.rowCount())) if self._wraps else ()
-        ):
-            self.setRowHeight(each, self.sizeHintForRow(each) + 10)
+        first, metrics = max(self.rowAt(0), 0), self.fontMetrics()
+        last = min(first + _MOST_IN_SIGHT, self._model.rowCount()) if self._wraps else 0
+        for each in range(first, last):
+            rooms = (QRect(0, 0, self.columnWidth(at) - _PADDING, 0) for at in count())
+            cells = zip(rooms, self._model.texts(each), strict=False)
+            wrapped = (metrics.boundingRect(r, Qt.TextFlag.TextWordWrap, t[:400]) for r, t in cells)
+            self.setRowHeight(each, max((box.height() for box in wrapped), default=0) + 12)
 
     def _selected_rows(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 
+from pgworkbench.analysis.report.wording import quoted
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.tables import Column, Table
-from pgworkbench.domain.units import Unit, format_value, plural, some_of
+from pgworkbench.domain.units import Unit, format_value, some_of
 from pgworkbench.experiments.shared import workload
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
@@ -56,11 +57,9 @@ def _summary(values: Values, tables: "Sequence[KnownTable]") -> tuple[str, Table
     writers = [script.name for script in scripts if may_write(script)]
     sentences = []
     if writers:
-        sentences.append(
-            f"Of {plural(len(scripts), 'script')}, these write: {some_of(writers, 3)}."
-        )
+        sentences.append(f"The workload writes, in {some_of(list(map(quoted, writers)), 3)}.")
     elif scripts:
-        sentences.append("The workload only reads.")
+        sentences.append("None of the workload's statements is a write.")
     sentences.append(_fate(values, sum(table.bytes for table in tables), writes=bool(writers)))
     is_made = workload.has_own_data(values) or values[workload.SETUP].sql or values[workload.SCALE]
     if named and not is_made:

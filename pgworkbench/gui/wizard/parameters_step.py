@@ -137,6 +137,8 @@ class ParametersStep(QWidget):
             from pgworkbench.engine.planning.subject import subject_of
 
             self.title.setPlaceholderText(subject_of(plan) or plan.experiment.question)
+        elif preflight.error:
+            self.title.setPlaceholderText(self._draft.experiment.question)
 
     def _follow(self) -> None:
         draft = self._draft

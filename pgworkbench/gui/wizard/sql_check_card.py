@@ -10,8 +10,8 @@ from pgworkbench.gui.kit.layout import column
 from pgworkbench.gui.wizard.draft_review import DraftReview
 from pgworkbench.gui.wizard.try_bar import TryBar
 
-_UNTRIED = "Your SQL has not run yet on the data that the run will use."
-_REHEARSAL = "It makes the data, runs each statement once, and removes the data again."
+_UNTRIED = "Your SQL has not run yet with the data and the settings that the run will use."
+_REHEARSAL = "It makes the data, runs each candidate for a second, and cleans up."
 
 
 class SqlCheckCard(QWidget):
@@ -45,10 +45,10 @@ class SqlCheckCard(QWidget):
                 self.banner.show_message("warn", _UNTRIED, seen)
 
     def _rehearse(self) -> None:
-        bench, plan = self._context.bench, self._preflight.plan
-        if plan:
+        bench, review = self._context.bench, self._preflight.review
+        if review:
             self.bar.run(
-                lambda stop, progress: bench.previews.rehearse(plan, stop, progress),
+                lambda stop, progress: bench.previews.rehearse(review, stop, progress),
                 self._preflight.take_sql_check,
                 self._show_error,
             )

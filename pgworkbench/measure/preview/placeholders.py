@@ -20,6 +20,10 @@ _GUESSES = {
     Purpose.LIMIT: (20, "A guess. Put in the LIMIT that your application uses."),
     Purpose.OFFSET: (0, "A guess. Put in the OFFSET that your application uses."),
 }
+_IN_THREES = (
+    "SELECT array_agg({column}) FROM (SELECT *, row_number() OVER () AS pgwb_n "
+    "FROM ({sample} LIMIT 60) AS drawn) AS numbered GROUP BY (pgwb_n - 1) / 3"
+)
 _TYPE_NAMES = Sql("""
     SELECT pg_catalog.format_type(oid, NULL)
     FROM unnest({oids}::oid[]) WITH ORDINALITY AS given (oid, number) ORDER BY number
@@ -117,6 +121,9 @@ def _proposal(
         f" TABLESAMPLE SYSTEM ({100 * _PAGES / column.pages:.2g})" if column.pages > _PAGES else ""
     )
     query = f"SELECT {', '.join(names)} FROM {column.table}{share} ORDER BY random()"
+    if uses[number].purpose is Purpose.LISTS:
+        query = _IN_THREES.format(column=column.name, sample=query)
+        return Binding(query=query), f"Proposed: arrays of three values of {source}."
     return Binding(query=query), f"Proposed: a sample of the values of {source}."
 
 

@@ -17,7 +17,7 @@ _BOUND = re.compile(
     r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
 )
 _CAST_PLACEHOLDER = re.compile(r"\(\(\$\d+\)::[^()]+\)")
-_LISTED_VALUE = re.compile(r"\(\(\$\d+::[^()]+\[\]\)\[\$\d+\]\)")
+_LISTED_VALUE = re.compile(r"\(\(\$\d+::[^()]+\[\]\)\[\$\d+\]\)|\(CASE \(\$\d+\)::int WHEN \$")
 _LIST = "?, …"
 
 

@@ -30,6 +30,7 @@ _LISTS = {
     "boolean": "true, false",
     "uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
 }
+_ARRAYS = '"{1,2}", "{3}" (each array in double quotes)'
 _EXAMPLES = {
     "range": "1 to 100000",
     "values": "new, paid, shipped",
@@ -62,7 +63,7 @@ class BindingRow(QWidget):
 
     def show_draft(self, draft: BindingDraft | None, known: "Placeholder | None") -> None:
         type_name = known.type_name if known else ""
-        takes_a_range = not type_name or type_name in _WHOLE_NUMBERS
+        takes_a_range = known is None or type_name in _WHOLE_NUMBERS
         shown = draft or BindingDraft("range" if takes_a_range else "values")
         self.type_name.setText(type_name)
         self.type_name.setVisible(known is not None)
@@ -71,7 +72,7 @@ class BindingRow(QWidget):
             self.field.setText(shown.text)
             self.field.setCursorPosition(0)
         if not shown.raw:
-            self.badge.set("needs values", "warn")
+            self.badge.set("not a range" if shown.text.strip() else "needs values", "warn")
         elif shown.source == "query":
             self.badge.set("proposed", "info")
         else:
@@ -82,7 +83,8 @@ class BindingRow(QWidget):
 
     def _show_example(self) -> None:
         source, kind = self.source.currentData(), self.type_name.text().partition(" ")[0]
-        example = _LISTS.get(kind) if source == "values" else None
+        listed = _ARRAYS if self.type_name.text().endswith("[]") else _LISTS.get(kind)
+        example = listed if source == "values" else None
         self.field.setPlaceholderText(f"Such as: {example or _EXAMPLES[source]}")
 
     def _changed(self) -> None:

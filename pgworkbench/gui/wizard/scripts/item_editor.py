@@ -41,6 +41,7 @@ class ScriptEditor(QFrame):
         super().__init__()
         noun, self._knowledge = "variant" if of_variants else "script", knowledge
         self._model, self._row, self._of_variants = model, 0, of_variants
+        self._context = context
         self._scanning = Task(self, in_turn=True)
         self.name, self.weight = QLineEdit(), QLineEdit()
         self.name.setAccessibleName(f"Name of the {noun}")
@@ -68,6 +69,7 @@ class ScriptEditor(QFrame):
         self.kind.activated.connect(self._kind_chosen)
         self.sql.edited.connect(self._sql_edited)
         self.preview.values.edited.connect(self._binding_edited)
+        model.edited.connect(self.preview.banner.hide)
         self.preview.failed.connect(self.show_problem)
         knowledge.placeholders_read.connect(self._show_bindings)
         self.setup.edited.connect(lambda: self._change(setup=self.setup.raw()))
@@ -165,6 +167,8 @@ class ScriptEditor(QFrame):
             self._show_bindings()
 
     def _binding_edited(self, number: str, binding: BindingDraft) -> None:
+        typed = self._context.typed_values.setdefault(self._draft.sql, {})
+        typed[number] = (binding.source, binding.text)
         self._change(bindings={**self._draft.bindings, number: binding})
         self._show_bindings()
 

@@ -94,7 +94,7 @@ class ScriptListEditor(Editor):
         self._knowledge.want_placeholders(self.model, texts, at_once=True)
 
     def _propose(self) -> None:
-        self.model.propose(self._knowledge.placeholders)
+        self.model.propose(self._knowledge.placeholders, self._context.typed_values)
 
     def _show_current(self, index: QModelIndex) -> None:
         if index.isValid():

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 _ROOT = QModelIndex()
 _PREVIEW_CHARACTERS = 600
 ROW_HEIGHT = 30
+# By a placeholder's number: the source and the text of its BindingDraft.
+Typed = Mapping[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -121,8 +123,9 @@ class ScriptDraft:
     def lacks_values(self) -> bool:
         return any(n not in self.bindings or not self.bindings[n].raw for n in self.placeholders)
 
-    def with_proposals(self, known: "Mapping[str, Placeholder]") -> Self:
-        """The draft with the proposed values for each placeholder that the user has not bound."""
+    def with_proposals(self, known: "Mapping[str, Placeholder]", typed: Typed) -> Self:
+        """The draft with values for each unbound placeholder: those typed before, or ours."""
+        earlier = {number: BindingDraft(*each) for number, each in typed.items()}
         own = {number: each for number, each in self.bindings.items() if not each.is_proposed}
         proposed = {
             number: replace(BindingDraft.of(each.proposal), is_proposed=True)
@@ -130,7 +133,7 @@ class ScriptDraft:
             if each.proposal
         }
         placeholders = tuple(sorted({*known, *self.placeholders}, key=int))
-        return replace(self, bindings=proposed | own, placeholders=placeholders)
+        return replace(self, bindings=proposed | earlier | own, placeholders=placeholders)
 
     def is_blamed_by(self, problem: WorkbenchError | None) -> bool:
         """Whether the problem lies in a line of its SQL."""
@@ -164,10 +167,15 @@ class ScriptListModel(QAbstractListModel):
         if any(before.raw(as_variant=kind) != after.raw(as_variant=kind) for kind in (False, True)):
             self.edited.emit()
 
-    def propose(self, known: "Mapping[str, Mapping[str, Placeholder]]") -> None:
+    def propose(
+        self, known: "Mapping[str, Mapping[str, Placeholder]]", typed: Mapping[str, Typed]
+    ) -> None:
         """Fill in the values that are proposed for these texts' placeholders."""
         before = self.drafts
-        self.drafts = [d.with_proposals(known[d.sql]) if d.sql in known else d for d in before]
+        self.drafts = [
+            d.with_proposals(known[d.sql], typed.get(d.sql, {})) if d.sql in known else d
+            for d in before
+        ]
         if [d.raw(as_variant=False) for d in before] != [
             d.raw(as_variant=False) for d in self.drafts
         ]:

@@ -136,8 +136,8 @@ def _summary(preview: "ScriptPreview") -> str:
     if any(each.was_cut_short for each in preview.statements):
         return f"It was still running after {took}, and was cancelled."
     if not preview.has_run:
-        return "It was planned and not run: a try never writes, and runs nothing on production."
+        return "It was only planned, as a write or anything on production is."
     rows = next((each.rows for each in reversed(preview.statements) if each.rows), None)
     if rows and not rows.count:
-        return f"It found no row in {took}. Check its values: an empty result is always quick."
+        return "It found no row. Check its values."
     return f"It returned {plural(rows.count, 'row')} in {took}." if rows else "It runs."
