@@ -1,7 +1,6 @@
 """Starting the window."""
 
 import argparse
-import gc
 import os
 import signal
 import sys
@@ -35,8 +34,7 @@ def open_window(args: argparse.Namespace, bench: Workbench) -> int:
     app.setApplicationVersion(__version__)
     app.setDesktopFileName("org.pgworkbench.pgworkbench")
     app.setWindowIcon(app_icon())
-    GarbageCollector(app)
-    gc.freeze()  # What was imported stays, so no later collection need look through it.
+    GarbageCollector(app, freezes_imports=True)
     theme().apply(getattr(args, "theme", None) or bench.preferences.theme)
     window = MainWindow(AppContext(bench), remembers=not touring)
     for number in stop_signals():

@@ -1,6 +1,5 @@
 """The real window under Xvfb, for the benchmarks that need it open."""
 
-import gc
 import os
 import time
 from contextlib import contextmanager
@@ -24,8 +23,7 @@ def open_window():
         from pgworkbench.gui.shell.window import MainWindow
 
         app = QApplication([])
-        GarbageCollector(app)
-        gc.freeze()  # As the app does.
+        GarbageCollector(app, freezes_imports=True)
         theme().apply("light")
         window = MainWindow(AppContext(bench), remembers=False)
         window.show()

@@ -5,6 +5,7 @@ import time
 
 from pgworkbench.domain.records.tables import Column, ColumnKind, Quantity, Table
 from pgworkbench.domain.units import Unit
+from pgworkbench.gui.tasks import dispatcher
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.shown import open_window, spin_until
 
@@ -40,7 +41,9 @@ def measure():
         whole = FilteredTable(view)
         whole.resize(1200, 700)
         whole.show()
-        spin_until(whole.isVisible)
+        # The window opens its library in the background in its first second.
+        settled = time.monotonic() + 1
+        spin_until(lambda: whole.isVisible() and time.monotonic() > settled and dispatcher.idle())
 
         def timed(action, *arguments):
             start = time.perf_counter()

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from pgworkbench.domain.events import Event, Sample, Unavailable
 from pgworkbench.domain.records.runs import Run, RunSpec
 from pgworkbench.domain.records.series import (
+    LATENCY_SERIES,
     LIVE_SERIES,
     MACHINE_SERIES,
     Mark,
@@ -210,11 +211,13 @@ class LiveCharts(QWidget):
         for kind in timeline.spec.series:
             if kind.panel and (self.machine.isChecked() or kind.panel not in _MACHINE_PANELS):
                 panels[kind.panel] = (*panels.get(kind.panel, ()), kind)
+        has_a_load = any(metric.name == LATENCY_SERIES.name for metric in timeline.spec.metrics)
+        awaited = _USUAL_PANELS | ({LATENCY_SERIES.panel} if has_a_load else set())
         return {
             name: kinds
             for name, kinds in panels.items()
             if any(timeline.points(kind.name) for kind in kinds)
-            or (name in _USUAL_PANELS and timeline.growing)
+            or (name in awaited and timeline.growing)
             or (name in _USUAL_PANELS | _MACHINE_PANELS and kinds[0].name in timeline.unavailable)
         }
 

@@ -1,9 +1,10 @@
 """The tabs of a result behind its answer: statements, figures, the timeline, checks and method."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QGridLayout, QWidget
+from PySide6.QtWidgets import QApplication, QGridLayout, QLayout, QWidget
 
 from pgworkbench.analysis.report import method
 from pgworkbench.analysis.report.statements import script_texts
@@ -18,6 +19,7 @@ from pgworkbench.gui.kit.layout import STRETCH, Item, boxed, column, row, scroll
 from pgworkbench.gui.kit.surfaces import Card, Fold
 from pgworkbench.gui.kit.table import DataTable, FilteredTable
 from pgworkbench.gui.kit.text import Role, label
+from pgworkbench.gui.kit.turns import in_turns
 from pgworkbench.gui.plots.live_charts import LiveCharts
 from pgworkbench.gui.runs.live import log_text
 from pgworkbench.gui.runs.loaded import Result
@@ -50,13 +52,31 @@ class StatementsTab(QWidget):
 
 
 def figures_tab(context: AppContext, result: Result) -> QWidget:
-    return _page(*(_table_card(context, result.run, table) for table in result.tables))
+    cards = column(spacing=10)
+    page = _page(cards)
+    in_turns(page, _added(cards, (_table_card(context, result.run, t) for t in result.tables)))
+    return page
 
 
 def timeline_tab(run: Run) -> QWidget:
-    charts = LiveCharts()
-    charts.show_run(run)
-    return boxed(column(Card(charts, margins=(12, 6, 10, 8)), margins=_MARGINS))
+    charts, card = LiveCharts(), Card(margins=(12, 6, 10, 8))
+
+    def pieces() -> Iterator[None]:
+        yield
+        charts.show_run(run)
+        yield
+        charts.show()
+
+    card.body.addWidget(charts)
+    charts.hide()
+    in_turns(charts, pieces())
+    return boxed(column(card, margins=_MARGINS))
+
+
+def _added(layout: QLayout, widgets: Iterable[QWidget]) -> Iterator[None]:
+    for widget in widgets:
+        layout.addWidget(widget)
+        yield
 
 
 def servers_words(result: Result) -> list[Banner]:

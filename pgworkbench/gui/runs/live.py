@@ -1,6 +1,6 @@
 """A run while it goes: the steps of preparing, then its charts and its cases' standing."""
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QStackedLayout, QWidget
 
 from pgworkbench.domain.events import (
     CLEANING_UP,
@@ -60,10 +60,15 @@ class LiveView(QWidget):
         self.log.setFixedHeight(150)
         self._preparing = Card(label("Getting ready", "heading"), scrolled(self.steps), margins=20)
         self._card = Card(self.charts, margins=(12, 6, 10, 8))
-        stage = row((self._preparing, 1), (self._card, 1), self._side, spacing=12)
+        # The charts are laid out beneath the steps, so that showing them holds nothing up.
+        stack = QStackedLayout()
+        stack.setStackingMode(QStackedLayout.StackingMode.StackAll)
+        for card in (self._preparing, self._card):
+            stack.addWidget(card)
+        stage = row((boxed(stack), 1), self._side, spacing=12)
         parts = (self.header, self.progress, self.banner, (stage, 1), Fold("Log", self.log))
         self.setLayout(column(*parts, spacing=10, margins=(*PAGE_MARGINS[:3], 10)))
-        for each in (self._card, self._side, self.board):
+        for each in (self._side, self.board):
             each.hide()
         self.charts.set_spec(_NO_SPEC_YET)
         if earlier := running.job.earlier:
@@ -83,13 +88,14 @@ class LiveView(QWidget):
                 self.steps.show_preparing(event)
             case TrialRecord():
                 self.standing.add_trials([event])
-                self._show_charts()
+                self._preparing.hide()
             case LogLine():
                 self.log.appendPlainText(log_text(event))
             case Board():
                 self.board.set_table(event.table)
                 self.board.show()
-                self._show_charts()
+                self._side.show()
+                self._preparing.hide()
             case Paused():
                 self.banner.show_message("warn", "The run is waiting for you.", event.text)
                 self.banner.setVisible(bool(event.text))
@@ -97,25 +103,21 @@ class LiveView(QWidget):
                 self.banner.show_message("warn", event.error.explanation, event.error.hint)
             case _:
                 self.charts.feed(event)
-                if isinstance(event, Sample) and self._card.isHidden():
-                    self._show_charts()
+                if isinstance(event, Sample):
+                    self._preparing.hide()
 
     def _show_spec(self, spec: RunSpec) -> None:
         is_first, earlier = not self.standing.rows, self._running.job.earlier
-        self.charts.set_spec(spec)
         self.standing.set_spec(spec)
         self.standing.add_trials(earlier.trials if earlier and is_first else ())
-
-    def _show_charts(self) -> None:
-        self._preparing.hide()
-        self._card.show()
         self.standing.setVisible(bool(self.standing.rows))
-        self.charts.names_cases = not self.standing.rows
         self._side.setVisible(bool(self.standing.rows) or not self.board.isHidden())
+        self.charts.names_cases = not self.standing.rows
+        self.charts.set_spec(spec)
 
     def _show_progress(self, progress: Progress) -> None:
         self.header.set_subtitle("Stopping, and cleaning up" if self._stopping else progress.step)
-        if self._card.isHidden() and progress.step != CLEANING_UP:
+        if not self._preparing.isHidden() and progress.step != CLEANING_UP:
             self.steps.show_progress(progress)
         left = progress.seconds_left
         self._left.setText(f"about {format_wait(left)} left" if left else "")
@@ -138,6 +140,8 @@ class LiveView(QWidget):
         ending = "failed" if running.error else "was stopped"
         self.header.set_subtitle(f"It {ending} before its first trial.")
         self.steps.fail()
+        for each in (self._card, self._side):
+            each.hide()
         self.progress.hide()
         error, request = running.error, running.request
         if error:

@@ -1,5 +1,6 @@
 """The Runs page: a tab for each run that is going, waiting or opened."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import column, row
 from pgworkbench.gui.kit.surfaces import EmptyState
 from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
+from pgworkbench.gui.kit.turns import in_turns
 from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.live import LiveView
 from pgworkbench.gui.runs.loaded import Result
@@ -123,11 +125,19 @@ class RunsPage(QWidget):
             Task(tab.view).run(load, partial(self._summed_up, tab))
 
     def _summed_up(self, tab: _Tab, result: Result) -> None:
-        details = tab.running.details if tab.running else {}
-        live, tab.view = tab.view, ResultView(self._context, replace(result, details=details))
-        self._views.addWidget(tab.view)
-        self._show()
-        live.deleteLater()
+        def pieces() -> Iterator[None]:
+            details = tab.running.details if tab.running else {}
+            self._views.addWidget(
+                view := ResultView(self._context, replace(result, details=details))
+            )
+            yield
+            # Its tab may have been closed meanwhile.
+            unused = tab.view if tab in self._tabs else view
+            tab.view = view
+            self._show()
+            unused.deleteLater()
+
+        in_turns(self, pieces())
 
     def _add(self, tab: _Tab) -> None:
         self._tabs.append(tab)
