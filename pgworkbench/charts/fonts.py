@@ -11,6 +11,7 @@ from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from pgworkbench.domain.units import BYTE_STEPS
 from pgworkbench.system.paths import resource
 
 SANS = "Inter Charts"
@@ -20,6 +21,8 @@ _LONGEST = 600
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # A line may end after a space and, where a word is too long, after its punctuation or anywhere.
 _WORDS, _PARTS, _LETTERS = r"[^ ]+ *", r"[^_\-./:,]*[_\-./:,]+ *|.+", r". *"
+# A word, or a figure with its unit: "224 kB" is split only where it fits no line.
+_TERMS = rf"[^ ]*\d (?:{'|'.join([*BYTE_STEPS, 'ms', 's', 'min', 'h'])})\b[^ ]* *|{_WORDS}"
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class Font:
     def wrap(self, text: str, width: float, height: float = 1e9) -> list[str]:
         """Break the text into lines that fit the box, with an ellipsis for what is left over."""
         lines = [""]
-        for piece in self._pieces(printable(text).strip(), width, (_WORDS, _PARTS, _LETTERS)):
+        splits = (_TERMS, _WORDS, _PARTS, _LETTERS)
+        for piece in self._pieces(printable(text).strip(), width, splits):
             if lines[-1] and self.width((lines[-1] + piece).rstrip()) > width + 1e-6:
                 lines.append("")
             lines[-1] += piece
