@@ -154,7 +154,8 @@ def outside_error(place: Place, what: str) -> InputError:
 def writes_error(place: Place, what: str) -> InputError:
     return InputError(
         f"this does more than read ({what}), and your own tables are read-only to a run.",
-        "Run on a clone, or set allow_writes=on to confirm that the writes stay.",
+        "Run on a clone. Or, if the writes may stay, turn on "
+        '"Let the workload write to my tables" (allow_writes=on).',
         place=place,
     )
 

@@ -117,7 +117,7 @@ def _server_wide(server: TargetServer, setting: Setting, asked: str) -> Scope:
         )
     if asked == "by-hand":
         return Scope.BY_HAND
-    by_hand = "set scope=by-hand to change it yourself while the run waits"
+    by_hand = 'change it yourself while the run waits, under "Apply settings" (scope=by-hand)'
     if not server.surroundings.allows_alter_system:
         raise InputError(
             "needs ALTER SYSTEM, and this server has allow_alter_system off.",

@@ -46,7 +46,7 @@ def check_prepared_statements(endpoint: Endpoint, stop: Stop) -> None:
                 "This pooler shares backends and does not keep track of prepared statements, so "
                 "they would fail, and stay for other clients.",
                 "Set max_prepared_statements (PgBouncer 1.21 or later), use session mode or the "
-                "server's own port, or set protocol=extended.",
+                "server's own port, or choose the extended protocol (protocol=extended).",
             )
 
 
