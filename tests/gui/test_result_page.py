@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 from msgspec import structs
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QApplication, QLabel
 
 from pgworkbench.analysis.report.outcome import plain_outcome
 from pgworkbench.domain.records.outcome import Advice, Check, CheckState, Notice
+from pgworkbench.gui.kit.feedback import Banner
+from pgworkbench.gui.runs.loaded import Result
+from pgworkbench.gui.runs.result import ResultView
 from pgworkbench.gui.studio.studio import ChartStudio
 from tests.support.sample_runs import sample_run
 
@@ -54,6 +57,21 @@ def test_a_caveat_is_in_the_finding_and_leads_the_answer(opened):
     answer = opened(replace(run, outcome=plain_outcome(run))).answer
     assert answer.conclusion.text().startswith('1 of 6 trials of "synchronous_commit off" was')
     assert answer.chart.view.chart.title == "This run gives no verdict: some trials were invalid"
+
+
+def test_the_answer_has_the_servers_first_error_and_the_checks_have_all(qtbot, bench, window):
+    run_id = bench.runs.store.add(sample_run(status="failed"))[0]
+    details = {"Client 0 failed.": "deadlock", "Client 1 failed.": "division by zero"}
+    view = ResultView(window.context, replace(Result.load(bench, run_id), details=details))
+    qtbot.addWidget(view)
+
+    def errors(page):
+        return [each.message.text() for each in page.findChildren(Banner) if each.hint.text()]
+
+    assert errors(view.answer) == ["Client 0 failed. deadlock"]
+    assert len(errors(view.show_tab("Checks"))) == 2
+    # One that is made and not placed would stay as a hidden window.
+    assert not any(isinstance(each, Banner) for each in QApplication.topLevelWidgets())
 
 
 def test_the_page_shows_the_studios_edits_and_keeps_the_finding(qtbot, opened, dialog, wait):

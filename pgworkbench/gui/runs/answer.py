@@ -54,7 +54,7 @@ class AnswerTab(QWidget):
         run, found = result.run, list[Item]()
         # Otherwise they only add to a warning, and stand beside it under Checks.
         if run.header.status is not Status.COMPLETED or run.outcome.caveats:
-            found += servers_words(result)[:1]
+            found += servers_words(result, most=1)
         if result.costs:
             costs = result.costs[:_MOST_COSTS]
             more = len(result.costs) - len(costs)

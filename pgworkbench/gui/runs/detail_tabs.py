@@ -79,9 +79,9 @@ def _added(layout: QLayout, widgets: Iterable[QWidget]) -> Iterator[None]:
         yield
 
 
-def servers_words(result: Result) -> list[Banner]:
+def servers_words(result: Result, most: int = _MOST_DETAILS) -> list[Banner]:
     """What the server itself said of the errors of a run that has just ended."""
-    found = list(result.details.items())[:_MOST_DETAILS]
+    found = list(result.details.items())[:most]
     return [Banner("warn", f"{message} {detail}", _NOT_STORED) for message, detail in found]
 
 
