@@ -1,5 +1,7 @@
 """A run while it goes: the steps of preparing, then its charts and its cases' standing."""
 
+from collections.abc import Iterator
+
 from PySide6.QtWidgets import QProgressBar, QStackedLayout, QWidget
 
 from pgworkbench.domain.events import (
@@ -23,6 +25,7 @@ from pgworkbench.gui.kit.layout import PAGE_MARGINS, STRETCH, boxed, column, row
 from pgworkbench.gui.kit.surfaces import Card, Fold, PageHeader
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.kit.turns import in_turns
 from pgworkbench.gui.plots.live_charts import LiveCharts
 from pgworkbench.gui.running import Running
 from pgworkbench.gui.runs.standing import StandingCard
@@ -110,10 +113,18 @@ class LiveView(QWidget):
         is_first, earlier = not self.standing.rows, self._running.job.earlier
         self.standing.set_spec(spec)
         self.standing.add_trials(earlier.trials if earlier and is_first else ())
-        self.standing.setVisible(bool(self.standing.rows))
-        self._side.setVisible(bool(self.standing.rows) or not self.board.isHidden())
         self.charts.names_cases = not self.standing.rows
-        self.charts.set_spec(spec)
+
+        # Each of these lays the page out anew, which together would stall the window.
+        def pieces() -> Iterator[None]:
+            yield
+            self.charts.set_spec(spec)
+            yield
+            self.standing.setVisible(bool(self.standing.rows))
+            has_content = bool(self.standing.rows) or not self.board.isHidden()
+            self._side.setVisible(has_content and not self._card.isHidden())
+
+        in_turns(self, pieces())
 
     def _show_progress(self, progress: Progress) -> None:
         self.header.set_subtitle("Stopping, and cleaning up" if self._stopping else progress.step)

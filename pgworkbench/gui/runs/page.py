@@ -115,7 +115,7 @@ class RunsPage(QWidget):
         for tab in done:
             if tab.run_id == result.run.header.id or tab not in done[1 - _MOST_RESULTS :]:
                 self._remove(tab)
-        self._add(_Tab(ResultView(self._context, result), result.run.header.title))
+        self._add(_Tab(ResultView(self._context, result, self._views), result.run.header.title))
 
     def _ended(self, tab: _Tab) -> None:
         self._show()
@@ -127,9 +127,8 @@ class RunsPage(QWidget):
     def _summed_up(self, tab: _Tab, result: Result) -> None:
         def pieces() -> Iterator[None]:
             details = tab.running.details if tab.running else {}
-            self._views.addWidget(
-                view := ResultView(self._context, replace(result, details=details))
-            )
+            view = ResultView(self._context, replace(result, details=details), self._views)
+            self._views.addWidget(view)
             yield
             # Its tab may have been closed meanwhile.
             unused = tab.view if tab in self._tabs else view

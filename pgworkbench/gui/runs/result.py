@@ -27,8 +27,8 @@ _UNFINISHED = (Status.CANCELLED, Status.FAILED, Status.INTERRUPTED)
 class ResultView(QWidget):
     """A run's result. Each tab but the first is built when it is first shown."""
 
-    def __init__(self, context: AppContext, result: Result) -> None:
-        super().__init__()
+    def __init__(self, context: AppContext, result: Result, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
         run, header = result.run, result.run.header
         self._context, self.run, self.headline = context, run, result.headline
         self._charts = RunCharts(context, run, result.chart_set, self)
@@ -46,11 +46,12 @@ class ResultView(QWidget):
         self.answer, self.tabs = AnswerTab(result, self._charts), QTabWidget()
         self.tabs.setAccessibleName("Parts of the result")
         self._makers, self._made = self._tab_makers(result), dict[str, QWidget]()
+        top = PageHeader(header.title, _facts(run), actions)
+        self.setLayout(column(top, (self.tabs, 1), spacing=4, margins=(28, 16, 28, 14)))
+        # Last, since Qt styles a widget anew whenever one above it gets a parent.
         self.tabs.addTab(self.answer, "Answer")
         for title in self._makers:
             self.tabs.addTab(boxed(column()), title)
-        top = PageHeader(header.title, _facts(run), actions)
-        self.setLayout(column(top, (self.tabs, 1), spacing=4, margins=(28, 16, 28, 14)))
         repeatable = any(experiment.id == header.experiment for experiment in EXPERIMENTS)
         self.again.setHidden(not repeatable)
         self.resume.setHidden(not (repeatable and run.spec.cases and header.status in _UNFINISHED))
