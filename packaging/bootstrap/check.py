@@ -31,6 +31,8 @@ def main(arguments: list[str]) -> int:
         "MYPY_CACHE_DIR": str(caches / "mypy"),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(caches / "hypothesis"),
     }
+    # Where Python is set to keep no bytecode, each process of the tests would compile the app anew.
+    succeeds([tools / "python", "-m", "compileall", ROOT / "pgworkbench"], silent=True)
     if arguments[:1] == ["--benchmarks"]:
         _download(tools)
         argv = [str(tools / "python"), "-m", "tests.benchmarks", *arguments[1:]]
@@ -41,8 +43,6 @@ def main(arguments: list[str]) -> int:
         say(f"== {title}")
         return subprocess.call([tools / command[0], *command[1:]], cwd=ROOT, env=env) != 0
 
-    # Where Python is set to keep no bytecode, each process of the tests would compile the app anew.
-    succeeds([tools / "python", "-m", "compileall", ROOT / "pgworkbench"], silent=True)
     with ThreadPoolExecutor() as meanwhile:
         downloads = meanwhile.submit(_download, tools)
         failed = [title for title, command in _linters(caches).items() if fails(title, command)]
