@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -19,7 +20,7 @@ from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.my_experiments import MyExperiments
 from pgworkbench.gui.plots.thumbnail import Thumbnail
 from pgworkbench.gui.start_cards import StartCards
-from pgworkbench.workbench.descriptions import usual_seconds
+from pgworkbench.gui.tasks.task import Task
 
 
 class Gallery(QWidget):
@@ -30,6 +31,7 @@ class Gallery(QWidget):
         self._context = context
         self.search = SearchField("Search experiments")
         self.search.setFixedWidth(260)
+        self.durations = {each.id: label(role="caption", wrap=False) for each in EXPERIMENTS}
         self.cards = {experiment.id: self._card(experiment) for experiment in EXPERIMENTS}
         self._sections = {topic: self._section(topic) for topic in Topic}
         self.start, self.mine = StartCards(context), MyExperiments(context)
@@ -48,14 +50,14 @@ class Gallery(QWidget):
         self.search.returnPressed.connect(self._open_first_match)
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
         self._filter("")
+        # Once the window is up: the estimates load the planning code and the SQL parser.
+        QTimer.singleShot(100, self, lambda: Task(self).run(_estimates, self._show_durations))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.search.setFocus()
         self.mine.load()
 
     def _card(self, experiment: CatalogEntry) -> Card:
-        seconds = usual_seconds(experiment, Size.QUICK)
-        time = f"from {format_wait(seconds)}" if seconds else "some minutes"
         picture = Thumbnail(experiment.about.picture, experiment.id)
         picture.setFixedSize(72, 52)
         words = column(label(experiment.about.summary, "caption"), STRETCH)
@@ -63,7 +65,7 @@ class Gallery(QWidget):
             label(experiment.id, "caption", wrap=False),
             STRETCH,
             IconLabel("clock", size=13),
-            label(time, "caption", wrap=False),
+            self.durations[experiment.id],
             spacing=4,
         )
         middle = row(column(picture, STRETCH), (words, 1), spacing=12)
@@ -73,6 +75,11 @@ class Gallery(QWidget):
         card.setAccessibleDescription(experiment.about.summary)
         card.clicked.connect(partial(self._open, experiment.id))
         return card
+
+    def _show_durations(self, estimates: dict[str, float | None]) -> None:
+        for name, seconds in estimates.items():
+            text = f"from {format_wait(seconds)}" if seconds else "some minutes"
+            self.durations[name].setText(text)
 
     def _section(self, topic: Topic) -> QWidget:
         grid = FlowLayout(spacing=14, column_width=300)
@@ -97,6 +104,13 @@ class Gallery(QWidget):
 
     def _open(self, name: str) -> None:
         self._context.open_wizard(Request(name, size=Size.QUICK))
+
+
+def _estimates() -> dict[str, float | None]:
+    """The seconds that each experiment takes at its smallest size, by its id."""
+    from pgworkbench.workbench.descriptions import usual_seconds
+
+    return {each.id: usual_seconds(each, Size.QUICK) for each in EXPERIMENTS}
 
 
 def _matches(experiment: CatalogEntry, text: str) -> bool:

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from pgworkbench.domain.experiment.declaration import CatalogEntry, Experiment, evaluate
-from pgworkbench.domain.experiment.params import Factor
+from pgworkbench.domain.experiment.params import Factor, Values
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.engine.planning.estimate import estimate_run
 from pgworkbench.engine.planning.plan import make_plan
-from pgworkbench.workbench.values import all_params, examine
+from pgworkbench.workbench.values import all_params, unchecked_values
 
 
 def usual_seconds(experiment: CatalogEntry, size: Size) -> float | None:
@@ -22,7 +22,7 @@ def usual_seconds(experiment: CatalogEntry, size: Size) -> float | None:
     """
     if not isinstance(experiment, Experiment):
         return None
-    values, _ = examine(experiment, Request(experiment.id, size=size))
+    values = _presets(experiment, size)
     targets = {
         name: Target("sandbox", name) for name in evaluate(experiment.sandboxes.versions, values)
     }
@@ -30,7 +30,7 @@ def usual_seconds(experiment: CatalogEntry, size: Size) -> float | None:
 
 
 def describe(experiment: CatalogEntry) -> dict[str, Any]:
-    presets = {size: examine(experiment, Request(experiment.id, size=size))[0] for size in Size}
+    presets = {size: _presets(experiment, size) for size in Size}
     standard = presets[Size.STANDARD]
     factors = [param.name for param in experiment.params if isinstance(param, Factor)]
     metrics: Sequence[Metric] = ()
@@ -63,3 +63,7 @@ def describe(experiment: CatalogEntry) -> dict[str, Any]:
         ],
         "sandboxes": list(evaluate(experiment.sandboxes.versions, standard)),
     }
+
+
+def _presets(experiment: CatalogEntry, size: Size) -> Values:
+    return unchecked_values(experiment, Request(experiment.id, size=size))

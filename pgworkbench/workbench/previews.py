@@ -35,7 +35,7 @@ from pgworkbench.sql.splitter import terminated
 from pgworkbench.workbench import trust
 from pgworkbench.workbench.experiments import Experiments
 from pgworkbench.workbench.servers import Servers
-from pgworkbench.workbench.values import examine
+from pgworkbench.workbench.values import unchecked_values
 
 _APPLICATION = "pgworkbench preview"
 # How long one statement may take: when the user asks for a try, and in the review's own.
@@ -99,7 +99,8 @@ class Previews:
         values = {name: raw for name, raw in request.values.items() if name in data}
         values[workload.SCRIPTS.name] = Scripts().dump((script,))
         if ddl.strip():
-            setup = examine(find_experiment(request.experiment), request)[0][workload.SETUP].sql
+            given = unchecked_values(find_experiment(request.experiment), request)
+            setup = given[workload.SETUP].sql
             values[workload.SETUP.name] = f"{terminated(setup)}\n{ddl}" if setup else ddl
         alone = replace(request, experiment=noise_check.EXPERIMENT.id, values=values, source=None)
         plan = self._harmless(self._experiments.plan(alone))

@@ -16,7 +16,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.formats.experiment_file import write_experiment
-from pgworkbench.workbench.values import all_params, examine
+from pgworkbench.workbench.values import all_params, examine, unchecked_values
 
 # A longer command is mostly SQL in JSON, which reads better as an experiment file.
 _LONGEST_COMMAND = 400
@@ -52,7 +52,7 @@ def _request(run: Run, experiment: CatalogEntry) -> Request | None:
         # An idle one is given only if it is empty, since a check may refuse it otherwise.
         is_idle = stored.get(param.name) and param.applies and not param.applies(wanted)
         if param.name in stored and param.name not in given and not is_idle:
-            so_far, _ = examine(experiment, replace(request, values=given, is_partial=True))
+            so_far = unchecked_values(experiment, replace(request, values=given, is_partial=True))
             if so_far.dumped(param) != wanted.dumped(param):
                 given[param.name] = stored[param.name]
     if controls.SEED.name in stored and spec.method.seed:
@@ -93,7 +93,7 @@ def _is_structured(value: object) -> bool:
 
 
 def _command(experiment: CatalogEntry, request: Request) -> str:
-    values, _ = examine(experiment, request)
+    values = unchecked_values(experiment, request)
     words = ["pgworkbench", "run", experiment.id]
     for target in request.targets:
         apart = not target.name.startswith("-")

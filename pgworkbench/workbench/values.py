@@ -37,7 +37,7 @@ def simplest(experiment: CatalogEntry, request: Request) -> Request:
         given: dict[str, object] = {}
         # Twice, since a value that is given can change the presets of those before it.
         for param in 2 * all_params(experiment):
-            presets, _ = examine(experiment, replace(request, values=given, size=size))
+            presets = unchecked_values(experiment, replace(request, values=given, size=size))
             if presets.dumped(param) != wanted.dumped(param):
                 given[param.name] = wanted.dumped(param)
         candidates.append(replace(request, values=given, size=size))
@@ -46,6 +46,21 @@ def simplest(experiment: CatalogEntry, request: Request) -> Request:
 
 def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[ValueProblem]]:
     """The values, with a preset in place of each wrong one, and what is wrong."""
+    values, problems = _resolved(experiment, request)
+    if experiment.check and not problems:
+        try:
+            experiment.check(values)
+        except ValueProblem as problem:
+            problems.append(problem)
+    return values, problems
+
+
+def unchecked_values(experiment: CatalogEntry, request: Request) -> Values:
+    """The values of `examine`, without the experiment's check, which may parse all its SQL."""
+    return _resolved(experiment, request)[0]
+
+
+def _resolved(experiment: CatalogEntry, request: Request) -> tuple[Values, list[ValueProblem]]:
     params = all_params(experiment)
     names = [param.name for param in params]
     # With no target, it runs in the suggested sandboxes.
@@ -85,13 +100,7 @@ def examine(experiment: CatalogEntry, request: Request) -> tuple[Values, list[Va
             message = f'{experiment.id} has no parameter "{name}".'
             problems.append(blank.problem(name, message, suggest(name, [*names, *keys])))
     values, wrong = resolve(params, given, blank)
-    problems += wrong
-    if experiment.check and not problems:
-        try:
-            experiment.check(values)
-        except ValueProblem as problem:
-            problems.append(problem)
-    return values, problems
+    return values, problems + wrong
 
 
 def _overridden(

@@ -51,6 +51,23 @@ def test_the_first_page_leads_into_the_builder(window):
     assert window.wizard.draft.experiment.id == "custom"
 
 
+def test_each_card_says_how_long_its_experiment_takes(window, wait):
+    durations = window.gallery.durations
+    wait(lambda: all(each.text() for each in durations.values()))
+    assert re.fullmatch(r"from \d+\s(s|min)", durations["noise-check"].text())
+    assert durations["version-bisect"].text() == "some minutes"
+
+
+def test_the_window_is_built_without_the_sql_parser_or_the_plotting_libraries(home):
+    code = (
+        "import sys; from pgworkbench.gui.app import *; app = QApplication([]); "
+        "window = MainWindow(AppContext(Workbench()), remembers=False); "
+        "print(sorted({'postgast', 'pyqtgraph', 'matplotlib', 'sqlalchemy'} & set(sys.modules)))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "[]"
+
+
 def test_the_gallery_is_searched(qtbot, window):
     qtbot.keyClicks(window.gallery.search, "LZ4 jsonb")
     assert [name for name, card in window.gallery.cards.items() if card.isVisible()] == [

@@ -37,7 +37,7 @@ from pgworkbench.gui.wizard.servers_step import ServersStep
 from pgworkbench.gui.wizard.steps import WizardStep
 from pgworkbench.gui.wizard.try_bar import TryBar
 from pgworkbench.workbench.hand_offs import is_guided
-from pgworkbench.workbench.values import examine
+from pgworkbench.workbench.values import unchecked_values
 
 _PATIENCE_MS = 600
 
@@ -304,7 +304,7 @@ def with_example_spelt_out(request: Request) -> Request:
     """
     if not custom.DEFINING.isdisjoint(request.values):
         return request
-    values, _ = examine(find_experiment(custom.ID), replace(request, values={}))
+    values = unchecked_values(find_experiment(custom.ID), replace(request, values={}))
     shown = (custom.VARIABLES, custom.SETUP, custom.WORK, custom.PROBES, custom.DECIDE)
     example = {param.name: values.dumped(param) for param in shown}
     return replace(request, values={**example, **request.values})
