@@ -21,6 +21,7 @@ from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.formats.toml_lines import KeyPath, Lines, plain_key
 from pgworkbench.measure.psql.user_script import reads_files
+from pgworkbench.sql.embedded import fits_a_toml_literal
 from pgworkbench.system.folders import lies_in
 from pgworkbench.system.text_files import read_sql, read_text
 
@@ -379,10 +380,9 @@ def _readable(value: Any) -> Any:
         return {key: _readable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_readable(item) for item in value]
-    if isinstance(value, str) and "\n" in value:
-        plain = not re.search(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]", value)
+    if isinstance(value, str) and "\n" in value and fits_a_toml_literal(value):
         # Made directly: tomlkit's parser takes a minute for a large set-up.
-        return String(StringType.MLL, value, f"\n{value}", Trivia()) if plain else value
+        return String(StringType.MLL, value, f"\n{value}", Trivia())
     return value
 
 

@@ -14,7 +14,7 @@ from msgspec import structs
 from pgworkbench.domain.records.charts import BarChart
 from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import Run, RunHeader
-from pgworkbench.sql.embedded import rewrite_texts
+from pgworkbench.sql.embedded import in_toml, rewrite_texts
 from pgworkbench.sql.literals import LEFT_OUT, without_comments, without_values
 from pgworkbench.sql.passwords import (
     HIDDEN,
@@ -67,7 +67,14 @@ class Redactor:
     def __call__(self, part: _T) -> _T:
         if self._is_recording and isinstance(part, Outcome):
             part = cast(_T, _without_statement_values(part))
-        return rewrite_texts(part, self._hide) if self._literals or _is_suspect(part) else part
+        return rewrite_texts(part, self._hide) if self._may_change(part) else part
+
+    def experiment_file(self, document: str) -> str:
+        """The text of an experiment file that we wrote, redacted."""
+        return in_toml(document, self) if self._may_change(document) else document
+
+    def _may_change(self, part: object) -> bool:
+        return bool(self._literals) or _is_suspect(part)
 
     def _learn(self, text: str) -> str:
         self._literals.update(_literals_of(text))

@@ -26,7 +26,7 @@ _TOML_TEXT = re.compile(
 _SHELL_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\."""
 _SHELL_PART = re.compile(_SHELL_QUOTED, re.DOTALL)
 _SHELL_WORD = re.compile(rf"""(?:{_SHELL_QUOTED}|[^\s'"\\]+)+""", re.DOTALL)
-_UNFIT_FOR_A_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def rewrite_texts(value: _T, change: Change) -> _T:
@@ -64,7 +64,7 @@ def in_toml(document: str, change: Change) -> str:
             return change(found[0])
         if (new := _in_text(old, change)) == old:
             return found[0]
-        if "\n" in new and not _UNFIT_FOR_A_LITERAL.search(new):
+        if "\n" in new and fits_a_toml_literal(new):
             return f"'''\n{new}'''"
         return _quoted(new)
 
@@ -73,6 +73,11 @@ def in_toml(document: str, change: Change) -> str:
     except (tomllib.TOMLDecodeError, RecursionError):
         return change(document)
     return _TOML_TEXT.sub(rewritten, document)
+
+
+def fits_a_toml_literal(text: str) -> bool:
+    """Whether the text can stand as it is between TOML's three single quotes."""
+    return not ("'''" in text or text.endswith("'") or _CONTROL_CHARACTER.search(text))
 
 
 def _rewritten(value: Any, change: Change) -> Any:

@@ -34,7 +34,7 @@ from pgworkbench.library.redaction import Redactor
 from pgworkbench.sandboxes.builds import Builds
 from pgworkbench.servers.conninfo import format_conninfo, looks_like_conninfo
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.sql.embedded import in_command, in_toml
+from pgworkbench.sql.embedded import in_command
 from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
 from pgworkbench.workbench import trust, try_outs
@@ -122,7 +122,7 @@ class Experiments:
             parameters=redact(parameters),
             stored_targets=stored,
             command=in_command(_command(declared, repeatable, own, request), redact),
-            experiment_file=in_toml(write_experiment(repeatable), redact),
+            experiment_file=redact.experiment_file(write_experiment(repeatable)),
         )
         _check_passwords(plan)
         if request.trusted:

@@ -48,7 +48,8 @@ class ReviewStep(QWidget):
         review = self._preflight.review
         self._details.setHidden(review is None)
         self.names.ask_for(review.production if review else ())
-        if review:
+        # The check of the SQL comes later, and must not scroll the script back to its top.
+        if review and (review.script, review.plan.command) != (self.script.text, self.command.text):
             self.script.set_text(review.script)
             self.command.set_text(review.plan.command)
 
