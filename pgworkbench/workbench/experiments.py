@@ -1,15 +1,13 @@
 """Planning, reviewing, starting and resuming runs."""
 
-import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.declaration import CatalogEntry, evaluate
-from pgworkbench.domain.experiment.params import Param, Values
-from pgworkbench.domain.experiment.request import Origin, Piece, Request, Size
+from pgworkbench.domain.experiment.params import Values
+from pgworkbench.domain.experiment.request import Origin, Piece, Request
 from pgworkbench.domain.experiment.search import Search
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.preferences import Preferences
@@ -39,6 +37,7 @@ from pgworkbench.sql.passwords import HIDDEN, has_lost_password
 from pgworkbench.system.folders import lies_in, replacing
 from pgworkbench.workbench import trust, try_outs
 from pgworkbench.workbench.cleanup import Cleanup
+from pgworkbench.workbench.run_command import run_command
 from pgworkbench.workbench.runs import Runs
 from pgworkbench.workbench.sandboxes import Sandboxes
 from pgworkbench.workbench.servers import Servers
@@ -327,22 +326,11 @@ def _command(experiment: CatalogEntry, request: Request, values: Values, asked: 
     """
     given = [p for p in all_params(experiment) if p.name in values.given]
     own = [param for param in given if values[param] != param.preset(values)]
-    if len(whole := _spelt(experiment.id, request, values, own)) <= _LONGEST_COMMAND:
+    if len(whole := run_command(experiment.id, request, values, own)) <= _LONGEST_COMMAND:
         return whole
     if asked.source and asked.origin:
         changed = [p for p in given if asked.values.get(p.name) != asked.origin.values.get(p.name)]
-        by_file = _spelt(str(asked.source.path.absolute()), request, values, changed)
+        by_file = run_command(str(asked.source.path.absolute()), request, values, changed)
         if len(by_file) <= _LONGEST_COMMAND:
             return by_file
     return _BY_EXPORTED_FILE
-
-
-def _spelt(subject: str, request: Request, values: Values, params: Sequence[Param[Any]]) -> str:
-    words: list[Any] = ["pgworkbench", "run", subject]
-    for target in request.targets:
-        apart = not target.name.startswith("-")
-        words += [f"--{target.kind}", target.name] if apart else [f"--{target.kind}={target.name}"]
-    words += ["--size", request.size] if request.size is not Size.STANDARD else []
-    for param in params:
-        words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
-    return shlex.join(words)

@@ -1,6 +1,5 @@
 """A way to repeat a stored run that does not depend on presets, or on the newest minor version."""
 
-import shlex
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.formats.experiment_file import write_experiment
+from pgworkbench.workbench.run_command import run_command
 from pgworkbench.workbench.values import all_params, examine, unchecked_values
 
 # A longer command is mostly SQL in JSON, which reads better as an experiment file.
@@ -93,12 +93,5 @@ def _is_structured(value: object) -> bool:
 
 
 def _command(experiment: CatalogEntry, request: Request) -> str:
-    values = unchecked_values(experiment, request)
-    words = ["pgworkbench", "run", experiment.id]
-    for target in request.targets:
-        apart = not target.name.startswith("-")
-        words += [f"--{target.kind}", target.name] if apart else [f"--{target.kind}={target.name}"]
-    for param in all_params(experiment):
-        if param.name in request.values:
-            words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
-    return shlex.join(words)
+    given = [param for param in all_params(experiment) if param.name in request.values]
+    return run_command(experiment.id, request, unchecked_values(experiment, request), given)
