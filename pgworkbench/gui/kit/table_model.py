@@ -23,7 +23,8 @@ from pgworkbench.domain.table_text import cell_text
 from pgworkbench.gui.kit.text import plain_tooltip
 
 _RANK, _WORDS = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
-_ROOM_FOR_THE_ARROW = "\u00a0" * 4
+# Qt draws the sort arrow over the end of a heading that stands right.
+ROOM_FOR_THE_ARROW = "\u00a0" * 4
 _LONGEST_CELL, _LONGEST_TOOLTIP, _SHORTEST_TOOLTIP = 400, 2000, 17
 
 
@@ -112,9 +113,8 @@ class TableModel(QSortFilterProxyModel):
             return self._alignment(section)
         if role != Qt.ItemDataRole.DisplayRole:
             return None
-        # Qt draws the sort arrow over the end of a heading that stands right.
         is_covered = section == self.sortColumn() and self.holds_numbers(section)
-        return self._columns[section].heading + (_ROOM_FOR_THE_ARROW if is_covered else "")
+        return self._columns[section].heading + (ROOM_FOR_THE_ARROW if is_covered else "")
 
     def _text(self, index: QModelIndex | QPersistentModelIndex) -> str:
         cells = self.table.rows[self.mapToSource(index).row()]

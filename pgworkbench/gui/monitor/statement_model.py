@@ -7,6 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from pgworkbench.domain.records.tables import Cell, Column, ColumnKind
 from pgworkbench.domain.table_text import cell_text
 from pgworkbench.domain.units import Unit
+from pgworkbench.gui.kit.table_model import ROOM_FOR_THE_ARROW
 from pgworkbench.gui.kit.text import plain_tooltip
 from pgworkbench.monitor.history import MonitorSummary
 from pgworkbench.monitor.statements import CountedStatement, gist
@@ -33,7 +34,6 @@ _HEADING_TIPS = {
     IO: "What it read or wrote outside shared buffers",
     TREND: "The time spent in it while the Monitor recorded. Each row has its own scale.",
 }
-_ROOM_FOR_THE_ARROW = "\u00a0" * 4
 _NO_PARENT = QModelIndex()
 _gist = lru_cache(maxsize=8192)(gist)
 
@@ -166,8 +166,7 @@ class StatementModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal:
             return None
         if role == _Role.DisplayRole:
-            # Qt draws the sort arrow over the end of a heading that stands right.
-            return COLUMNS[section].heading + _ROOM_FOR_THE_ARROW * (section == self._ranked_by)
+            return COLUMNS[section].heading + ROOM_FOR_THE_ARROW * (section == self._ranked_by)
         if role == _Role.TextAlignmentRole:
             return _alignment(section)
         return _HEADING_TIPS.get(section) if role == _Role.ToolTipRole else None
