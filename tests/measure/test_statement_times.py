@@ -5,7 +5,7 @@ from pgworkbench.measure.catalog import activity
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.statements.times import StatementTotals, read_totals, times_between
 from pgworkbench.sandboxes.server import Sandbox
-from tests.support.monitored import ORM, PRELOADED, SHOP
+from tests.support.monitored import COUNTED, ORM, PRELOADED, SHOP
 from tests.support.postgres import MARKER_PASSWORD, superuser
 
 
@@ -42,7 +42,7 @@ def timed(database, *statements):
 def test_long_statements_that_begin_alike_stay_apart(shop):
     quick, slow = f"{ORM}id = 1", f"{ORM}pg_sleep(0.05) IS NOT NULL"
     found = timed(shop, quick, quick, slow)
-    counted = dict(shop.run("SELECT query, mean_exec_time FROM pg_stat_statements"))
+    counted = dict(shop.run(f"SELECT query, mean_exec_time FROM {COUNTED}"))
     assert {name: times.mean_ms for name, times in found.items()} == {
         f"{ORM}id = ?": pytest.approx(counted[f"{ORM}id = $1"]),
         f"{ORM}pg_sleep(?) IS NOT NULL": pytest.approx(counted[f"{ORM}pg_sleep($1) IS NOT NULL"]),
@@ -53,7 +53,7 @@ def test_a_reset_in_between_counts_from_zero_and_a_missed_reading_counts_nothing
     shop.run("SELECT pg_sleep(0.05); " * 2)
     found = timed(shop, "SELECT pg_stat_statements_reset()", *["SELECT pg_sleep(0)"] * 3)
     ((mean, deviation),) = shop.run(
-        "SELECT mean_exec_time, stddev_exec_time FROM pg_stat_statements WHERE query ~ 'pg_sleep'"
+        f"SELECT mean_exec_time, stddev_exec_time FROM {COUNTED} WHERE query ~ 'pg_sleep'"
     )
     times = found["SELECT pg_sleep(?)"]
     assert (times.mean_ms, times.stddev_ms) == pytest.approx((mean, deviation), abs=1e-6)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from pgworkbench.domain.errors import QueryError
-from tests.support.monitored import LOOKUP, SHOP, calls, look_up, record
+from tests.support.monitored import COUNTED, LOOKUP, SHOP, calls, look_up, record
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import superuser
 from tests.support.servers import save_server
@@ -53,7 +53,7 @@ def test_the_servers_ways_of_writing_values_change_nothing(shop):
     for name, value in UNUSUAL.items():
         shop.run(f"ALTER DATABASE {shop.options['dbname']} SET {name} = {value}")
     findings = record(shop, lambda: shop.run(LOOKUP.replace("$1", "1")))
-    exact = "SET extra_float_digits = 3; SELECT total_exec_time FROM pg_stat_statements"
+    exact = f"SET extra_float_digits = 3; SELECT total_exec_time FROM {COUNTED}"
     (statement,) = findings.statements
     assert findings.problems == {}
     assert statement.total_ms == shop.value(f"{exact} WHERE queryid = {statement.queryid}")

@@ -20,6 +20,8 @@ CREATE TABLE "<b>Event" (id int PRIMARY KEY, body jsonb);
 INSERT INTO "<b>Event" SELECT n, jsonb_build_object('n', n) FROM generate_series(1, 5000) n;
 CREATE TABLE tag AS SELECT 1 AS id;
 """
+# The tests share a server, which keeps the entries of the databases that earlier ones dropped.
+COUNTED = "pg_stat_statements JOIN pg_database d ON d.oid = dbid AND datname = current_database()"
 LOOKUP = 'SELECT body FROM "<b>Event" WHERE id = $1'
 # What an ORM sends: more than 160 characters before anything that tells two statements apart.
 ORM = "SELECT " + ", ".join(f"tag.id AS tag_column_{n}" for n in range(12)) + " FROM tag WHERE "
