@@ -22,6 +22,12 @@ from pgworkbench.servers.login import Connection
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.settings import assignment
 
+# Up to 14, a backend reports its statistics at most this often, and only as it goes idle.
+_REPORT_INTERVAL = 0.51
+_UNREPORTED_CHANGES = """
+    SELECT FROM pg_catalog.pg_stat_xact_all_tables WHERE n_tup_ins + n_tup_upd + n_tup_del > 0
+"""
+
 
 class ConnectionLost(WorkbenchError):
     """The server went away, or ended our session."""
@@ -200,7 +206,27 @@ class PgSession:
         found = [name(*self.query(sizes.QUALIFIED, relation=table)[0]).text for table in tables]
         command = f"VACUUM ({options})" if options else "VACUUM"
         if found:
+            self.flush_row_changes()
             self.execute_alone(f"{command} {', '.join(found)}")
+
+    def flush_statistics(self) -> None:
+        """Hand in the session's cumulative statistics. Inside a transaction it cannot."""
+        if self.in_transaction:
+            return
+        if self.connection.info.server_version >= 150_000:
+            self.query("SELECT pg_catalog.pg_stat_force_next_flush()")
+        else:
+            self._stop.sleep(_REPORT_INTERVAL)
+            self.query("SELECT")
+
+    def flush_row_changes(self) -> None:
+        """Hand in the counts of changed rows, if the session still holds any.
+
+        Counts that arrive after a VACUUM or ANALYZE look like new changes, so autovacuum would do
+        the work again, in some trial.
+        """
+        if self.query(_UNREPORTED_CHANGES):
+            self.flush_statistics()
 
     def execute_alone(self, statement: Sql | str, /, **bound: object) -> None:
         """Run a statement without the prefix, for one that cannot share a transaction with it.

@@ -12,7 +12,6 @@ from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.catalog import planner_statistics
 from pgworkbench.measure.catalog.flushing import wait_until_readable
-from pgworkbench.measure.catalog.usage import wait_for_exit
 from pgworkbench.measure.session import PgSession
 
 # ANALYZE of a partitioned table takes in its partitions.
@@ -45,8 +44,7 @@ class Analyzer:
         self, step: Analyze, server: TargetServer, dataset: Dataset, sessions: CaseSessions
     ) -> None:
         session, state = sessions.db, dataset.vacuum
-        if step.keeps_dead_rows and not server.capabilities.pooler:
-            wait_for_exit(session, server.application_name, sessions.open_pids, server.stop)
+        sessions.flush_row_changes()
         analyze(session, dataset)
         if step.keeps_dead_rows:
             wait_until_readable(session, server.stop)

@@ -9,6 +9,7 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.measure.catalog.usage import wait_for_exit
 from pgworkbench.measure.session import PgSession, SessionOptions
 
 _TABLES = Sql("""
@@ -80,6 +81,14 @@ class CaseSessions:
     def in_own_database(self) -> PgSession:
         """Open a session in the database that has the user's tables. The caller closes it."""
         return self._server.connect("admin", options=self._options)
+
+    def flush_row_changes(self) -> None:
+        """Have the server count the rows that `db`, and the sessions that are closed, changed."""
+        server, session = self._server, self.db
+        if not server.capabilities.pooler:  # A pooler's backends outlive their clients.
+            for application in (server.application_name, f"{server.application_name} side"):
+                wait_for_exit(session, application, self.open_pids, server.stop)
+        session.flush_row_changes()
 
     def tables(self) -> list[str]:
         if not (self._dataset.dbname or self._dataset.schema):

@@ -20,7 +20,6 @@ from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.engine.target.guest import helped
-from pgworkbench.measure.catalog.flushing import flush_statistics
 from pgworkbench.measure.guard.sql_guard import Bounds, SqlGuard
 from pgworkbench.measure.host.memory_limit import MemoryLimit
 from pgworkbench.measure.psql.timed import ScriptTiming, TimedScripts
@@ -75,7 +74,7 @@ class WorkSession:
         return self.run(Script("work", "COMMIT")) if self._session.in_transaction else None
 
     def flush_statistics(self) -> None:
-        flush_statistics(self._session, self._stop)
+        self._session.flush_statistics()
 
     def close(self) -> None:
         self._session.close()

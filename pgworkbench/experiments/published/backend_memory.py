@@ -9,7 +9,7 @@ from pgworkbench.analysis.statistics.fitting import fit_line
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import needs
 from pgworkbench.domain.experiment.about import About, Publication, Topic
-from pgworkbench.domain.experiment.data_steps import DataStep, DryRun
+from pgworkbench.domain.experiment.data_steps import DataStep, DryRun, Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
@@ -82,8 +82,7 @@ PREPARE = Sql("""
 """)
 DEALLOCATE = Sql("DEALLOCATE lookup_{number}")
 JIT_TABLE = Sql("""
-    CREATE TABLE item AS SELECT n AS id, n % 100 AS kind FROM generate_series(1, {rows}) AS n;
-    ANALYZE item
+    CREATE TABLE item AS SELECT n AS id, n % 100 AS kind FROM generate_series(1, {rows}) AS n
 """)
 JIT_QUERY = Sql("""
     SELECT (SELECT count(*) FROM item b WHERE b.id = a.id),
@@ -119,7 +118,7 @@ def iteration(case: CaseSpec) -> list[Sql | str]:
 
 def data(case: CaseSpec) -> Iterator[DataStep]:
     if uses_jit(case.values):
-        yield JIT_TABLE
+        yield from (JIT_TABLE, Vacuum())
     elif is_custom(case.values):
         if case[SETUP].sql:
             yield case[SETUP]

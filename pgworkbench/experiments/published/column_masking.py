@@ -12,7 +12,13 @@ from pgworkbench.analysis.statistics.estimates import note
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls, needs
 from pgworkbench.domain.experiment.about import About, Publication, Topic
-from pgworkbench.domain.experiment.data_steps import SCRATCH_ROLE, DataStep, Inspect, ScratchRole
+from pgworkbench.domain.experiment.data_steps import (
+    SCRATCH_ROLE,
+    DataStep,
+    Inspect,
+    ScratchRole,
+    Vacuum,
+)
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataSetup,
@@ -52,8 +58,7 @@ COLUMN = Param(
 MASK, SECRET = "****", "4111-1111"
 CREATE = Sql("""
     CREATE UNLOGGED TABLE customer (id int PRIMARY KEY, name text, card text);
-    INSERT INTO customer SELECT n, 'name ' || n, {secret} FROM generate_series(1, 10000) AS n;
-    ANALYZE customer
+    INSERT INTO customer SELECT n, 'name ' || n, {secret} FROM generate_series(1, 10000) AS n
 """).given(secret=SECRET)
 APPLICATION = Sql('"application"')
 GRANT = "GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {role}"
@@ -205,7 +210,8 @@ def read_shape(judge: Callable[[list[tuple[Any, ...]]], object]) -> Inspect:
 
 def data(case: CaseSpec) -> list[DataStep]:
     check_table = read_shape(partial(users_ddl, case.values))
-    return [check_table, CREATE, ScratchRole(), ddl(case[METHOD], Sql("{scratch_role}"))]
+    masking = ddl(case[METHOD], Sql("{scratch_role}"))
+    return [check_table, CREATE, Vacuum(), ScratchRole(), masking]
 
 
 def try_probe(trial: Trial, application: Session, row: int, sql: str, expected: str | None) -> str:

@@ -10,7 +10,7 @@ from pgworkbench.analysis.statistics.estimates import first_server, spelt
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Publication, Topic
-from pgworkbench.domain.experiment.data_steps import DataStep
+from pgworkbench.domain.experiment.data_steps import DataStep, Vacuum
 from pgworkbench.domain.experiment.declaration import (
     Cost,
     DataLocation,
@@ -91,7 +91,7 @@ def new_enough(pg_dump: str) -> Need:
 def data(case: CaseSpec) -> Iterator[DataStep]:
     for done in range(0, case[OBJECTS], BATCH):
         yield CREATE.given(count=min(BATCH, case[OBJECTS] - done))
-    yield "VACUUM ANALYZE pg_largeobject, pg_largeobject_metadata"
+    yield Vacuum(tables=("pg_largeobject", "pg_largeobject_metadata"))
 
 
 def measure(trial: Trial) -> Readings:
