@@ -44,7 +44,8 @@ class Analyzer:
         self, step: Analyze, server: TargetServer, dataset: Dataset, sessions: CaseSessions
     ) -> None:
         session, state = sessions.db, dataset.vacuum
-        sessions.flush_row_changes()
+        sessions.wait_for_closed()
+        session.flush_row_changes()
         analyze(session, dataset)
         if step.keeps_dead_rows:
             wait_until_readable(session, server.stop)

@@ -82,13 +82,13 @@ class CaseSessions:
         """Open a session in the database that has the user's tables. The caller closes it."""
         return self._server.connect("admin", options=self._options)
 
-    def flush_row_changes(self) -> None:
-        """Have the server count the rows that `db`, and the sessions that are closed, changed."""
-        server, session = self._server, self.db
-        if not server.capabilities.pooler:  # A pooler's backends outlive their clients.
-            for application in (server.application_name, f"{server.application_name} side"):
-                wait_for_exit(session, application, self.open_pids, server.stop)
-        session.flush_row_changes()
+    def wait_for_closed(self) -> None:
+        """Wait until the closed working and side sessions have handed in their statistics."""
+        server = self._server
+        if server.capabilities.pooler:
+            return  # Its backends outlive their clients.
+        for purpose in ("", "side"):
+            wait_for_exit(self.db, server.application_for(purpose), self.open_pids, server.stop)
 
     def tables(self) -> list[str]:
         if not (self._dataset.dbname or self._dataset.schema):

@@ -101,7 +101,7 @@ class StepRunner:
                 with closing(connect()) as session:
                     step.judge(session.rows(step.query, **quoted))
             case steps.Vacuum():
-                sessions.flush_row_changes()
+                sessions.wait_for_closed()
                 sessions.db.vacuum_together(step.tables or sessions.tables(), step.options)
             case steps.Analyze():
                 self.analyzer.analyze_and_vacuum(step, self.server, dataset, sessions)

@@ -112,6 +112,10 @@ class TargetServer:
             tablespaces=tuple(tablespaces),
         )
 
+    def application_for(self, purpose: str) -> str:
+        """The application_name of the run's sessions that have this purpose."""
+        return f"{self.application_name} {purpose}".strip()
+
     def connect(
         self,
         purpose: str = "",
@@ -129,7 +133,7 @@ class TargetServer:
         try:
             connection = endpoint.connect(
                 dbname=dbname,
-                application_name=f"{self.application_name} {purpose}".strip(),
+                application_name=self.application_for(purpose),
                 settings=startup,
                 stop=self.stop,
             )
@@ -225,7 +229,7 @@ class TargetServer:
         from pgworkbench.measure.pgbench.remote.generator import RemotePgbench
         from pgworkbench.measure.pgbench.remote.hosts import reach
 
-        route = Route(self.endpoint, None, f"{self.application_name} ping", {})
+        route = Route(self.endpoint, None, self.application_for("ping"), {})
         return RemotePgbench(reach(address, self._stack), route, self.stop)
 
     def why_lost(self) -> str:
