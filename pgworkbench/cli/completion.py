@@ -55,5 +55,8 @@ def _words(kind: str, args: argparse.Namespace) -> Iterator[str]:
                 yield from (str(header.id) for header in bench.runs.list()[:50])
             else:
                 yield from (profile.name for profile in bench.servers.all())
+    elif kind == "WORKLOAD":
+        with Workbench() as bench:
+            yield from bench.workloads.names()
     elif kind == "VERSION":
         yield from map(str, range(11, 19))

@@ -24,6 +24,7 @@ _MODULES = (
     "export",
     "compare",
     "imports",
+    "workloads",
     "library",
     "servers",
     "sandboxes",

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgworkbench.cli.output import (
@@ -53,7 +54,16 @@ def register(commands: Commands) -> None:
     run.add_argument("--set", action=Assign, default={}, metavar="NAME=VALUE", dest="values")
     run.add_argument("--title", type=storable, default="", help="the run's name in the library")
     run.add_argument(
-        "--load-from", metavar="ADDRESS", help="run pgbench on this SSH host or Dask cluster"
+        "--load-from", metavar="ADDRESS", help="make the load on this SSH host or Dask cluster"
+    )
+    run.add_argument(
+        "--workload",
+        type=storable,
+        metavar="NAME|FILE|FOLDER",
+        help="a saved workload, or a log, an SQL file or a folder to save as one",
+    )
+    run.add_argument(
+        "--worst", type=_count, default=0, metavar="N", help="only its N worst statements"
     )
     run.add_argument("--dry-run", action="store_true", help="check, and print what would be done")
     run.set_defaults(handler=_run)
@@ -62,6 +72,12 @@ def register(commands: Commands) -> None:
     resume.set_defaults(handler=_resume)
     for parser in (run, resume):
         _add_shared(parser)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise InputError("--worst takes a number of statements.", "For example: --worst 10")
+    return int(text)
 
 
 def _add_shared(parser: argparse.ArgumentParser) -> None:
@@ -92,8 +108,43 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace, bench: Workbench) -> int:
-    request = bench.experiments.request(args.subject, trusted=args.yes, to_look=args.dry_run)
-    given = args.values | ({"load_from": args.load_from} if args.load_from else {})
+    request = bench.experiments.request(
+        args.subject, trusted=args.yes, to_look=args.dry_run, gets_workload=bool(args.workload)
+    )
+    with _workload_given(args, bench, request) as workload:
+        return _run_request(args, bench, request, workload)
+
+
+@contextmanager
+def _workload_given(
+    args: argparse.Namespace, bench: Workbench, request: Request
+) -> Iterator[dict[str, object]]:
+    """The value that --workload gives. A file becomes a saved workload, which a dry run removes."""
+    from pgworkbench.workbench.hand_offs import workload_value
+
+    name, is_new = args.workload, False
+    if name is None:
+        if args.worst:
+            raise InputError("--worst is for a saved workload.", "Name one with --workload.")
+        yield {}
+        return
+    if name.casefold() not in map(str.casefold, bench.workloads.names()) and Path(name).exists():
+        with progress_bar() as show:
+            saved, is_new = bench.workloads.of_file(Path(name), progress=show)
+        name = saved.name
+    if is_new and not args.dry_run:
+        tell(f'Saved as the workload "{name}". `pgworkbench workloads remove` removes it.')
+    try:
+        yield workload_value(request.experiment, bench.workloads.snapshot(name, args.worst))
+    finally:
+        if is_new and args.dry_run:
+            bench.workloads.remove(name)
+
+
+def _run_request(
+    args: argparse.Namespace, bench: Workbench, request: Request, workload: dict[str, object]
+) -> int:
+    given = args.values | workload | ({"load_from": args.load_from} if args.load_from else {})
     request = replace(
         request.with_own(given, tuple(args.targets)),
         size=Size(args.size) if args.size else request.size,

@@ -33,10 +33,12 @@ from pgworkbench.experiments.questions import (
 )
 from pgworkbench.experiments.questions.custom import experiment as custom
 from pgworkbench.experiments.questions.migration_check import experiment as migration_check
+from pgworkbench.experiments.questions.replay import experiment as replay
 
 EXPERIMENTS: tuple[Experiment | Search, ...] = (
     custom.EXPERIMENT,
     migration_check.EXPERIMENT,
+    replay.EXPERIMENT,
     setting_sweep.EXPERIMENT,
     query_comparison.EXPERIMENT,
     capacity_check.EXPERIMENT,

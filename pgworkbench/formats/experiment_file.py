@@ -15,6 +15,7 @@ from pgworkbench.domain.errors import InputError, TrustNeeded, suggest
 from pgworkbench.domain.experiment.custom_kinds import CustomVariants
 from pgworkbench.domain.experiment.kinds import PathName
 from pgworkbench.domain.experiment.request import Origin, Request, Size, SourceFile
+from pgworkbench.domain.experiment.sql_kinds import saved_reference
 from pgworkbench.domain.records.runs import LONGEST_TITLE
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.units import Unit, format_value
@@ -49,10 +50,11 @@ _NAMES = {
     for table, entries in _TABLES.items()
 }
 _SCRIPT_KEYS = ("name", "sql", "file", "builtin", "weight", "bindings")
+_SAVED_KEYS = ("saved", "worst")
 _SQL_KEYS = {
     "setup": ("sql", "file", "reset", "reset_file"),
     "work": ("sql", "file", "before_step", "before_step_file"),
-    "workload": (*_SCRIPT_KEYS, "scripts"),
+    "workload": (*_SCRIPT_KEYS, "scripts", *_SAVED_KEYS),
 }
 # Each parameter that is a psql script: its table, its key, and the key that names a file instead.
 _SQL = {
@@ -81,7 +83,10 @@ class FileAccess(Enum):
     ANY_FILE = auto()
 
 
-def read_experiment(path: Path, reading: FileAccess = FileAccess.ANY_SQL_FILE) -> Request:
+def read_experiment(
+    path: Path, reading: FileAccess = FileAccess.ANY_SQL_FILE, *, gets_workload: bool = False
+) -> Request:
+    """The file's request. If it `gets_workload` from elsewhere, it needs none of its own."""
     # Text from a web page has no-break spaces in its indentation and around its equals signs.
     text = _SPACED_KEY.sub(lambda key: key[0].replace("\xa0", " "), read_text(path, LARGEST_FILE))
     try:
@@ -94,7 +99,7 @@ def read_experiment(path: Path, reading: FileAccess = FileAccess.ANY_SQL_FILE) -
             f"{path}, line {line}: this is not valid TOML ({reason[:1].lower()}{reason[1:]}).",
             'Write text in quotes, as in duration = "5s", and a comment after #.',
         ) from None
-    return _FileReader(path, Lines(text), reading).request(document)
+    return _FileReader(path, Lines(text), reading).request(document, gets_workload)
 
 
 def write_experiment(request: Request) -> str:
@@ -109,6 +114,9 @@ def write_experiment(request: Request) -> str:
     for name, value in request.values.items():
         if name in (*_AT_THE_TOP, *_OWN_TABLES):
             tables[name] = value
+        elif name == "scripts" and (saved := saved_reference(value)):
+            given = zip(_SAVED_KEYS, saved, strict=True)
+            tables.setdefault("workload", {}).update({key: each for key, each in given if each})
         else:
             table, key = _place_of(name)
             tables.setdefault(table, {})[key] = value
@@ -124,7 +132,7 @@ class _FileReader:
         # Of the scripts that read files of their own.
         self._script_folders: list[Path] = []
 
-    def request(self, document: Mapping[str, Any]) -> Request:
+    def request(self, document: Mapping[str, Any], gets_workload: bool) -> Request:
         self._check_version({plain_key(key): value for key, value in document.items()})
         top = self._table(document, (), _TOP)
         for table, names in _NAMES.items():
@@ -139,7 +147,7 @@ class _FileReader:
         self._read_custom(top)
         if self._script_folders and "script_folder" not in self._values:
             self._values["script_folder"] = os.path.commonpath(self._script_folders)
-        experiment, targets = self._experiment(top), tuple(self._targets(top))
+        experiment, targets = self._experiment(top, gets_workload), tuple(self._targets(top))
         return Request(
             experiment,
             self._values,
@@ -191,6 +199,12 @@ class _FileReader:
 
     def _read_workload(self, table: Mapping[str, Any]) -> None:
         own = {key: value for key, value in table.items() if key in _SCRIPT_KEYS}
+        if saved := {key: table[key] for key in _SAVED_KEYS if key in table}:
+            at = ("workload", next(iter(saved)))
+            if own or "scripts" in table or "saved" not in saved:
+                raise self._error(at, "saved must name the only workload.", 'Write saved = "NAME".')
+            self._take("scripts", saved, *at)
+            return
         scripts = [self._script(own, ("workload",))] if own else []
         for place, raw in self._array(table.get("scripts", []), ("workload", "scripts")):
             scripts.append(self._script(self._table(raw, place, _SCRIPT_KEYS), place))
@@ -270,13 +284,13 @@ class _FileReader:
         except InputError as error:
             raise self._error((*place, file_key), error.message, error.hint) from None
 
-    def _experiment(self, top: Mapping[str, Any]) -> str:
+    def _experiment(self, top: Mapping[str, Any], gets_workload: bool) -> str:
         values = self._values
         if not (name := top.get("experiment")):
             of_variants = {plain_key(key) for each in top.get("variants", ()) for key in each}
             is_custom = _CUSTOM & set(top) or of_variants & {*CustomVariants.OWN_KEYS, "work_file"}
-            if not {"scripts", "variants", "work"} & set(values):
-                hint = 'Add [work] or a [workload], with sql or file, or experiment = "ID".'
+            if not (gets_workload or {"scripts", "variants", "work"} & set(values)):
+                hint = 'Add [work] or a [workload], with sql, file or saved, or experiment = "ID".'
                 raise self._error((), "this file has no workload.", hint)
             name = "capacity-check" if isinstance(values.get("rate"), list) else "setting-sweep"
             name = "query-comparison" if "variants" in values else name

@@ -22,9 +22,11 @@ from pgworkbench.domain.sql import Sql, render
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.probes import Probe
+from pgworkbench.domain.workload.saved import snapshot_of
 from pgworkbench.domain.workload.session_events import EVENT_SQL, SessionEvent
 from pgworkbench.domain.workload.work import STEP, Work, at_step
-from pgworkbench.measure.pgbench.local import Invocation
+from pgworkbench.loadgen.generator import Invocation
+from pgworkbench.loadgen.pgbench.arguments import arguments
 from pgworkbench.sql.psql_variables import filled_in, includes_files, uses_in
 from pgworkbench.sql.settings import assignment
 from pgworkbench.sql.splitter import Token, rewrite, terminated
@@ -164,11 +166,16 @@ class _CaseScript:
         yield _echo("The time of the work, in seconds:") + " :pgwb_seconds"
 
     def _load(self, load: Load) -> Iterator[str]:
+        if saved := snapshot_of(load.scripts):
+            raise InputError(
+                f'A psql script cannot hold the saved workload "{saved.workload.name}".',
+                "Export the run as an experiment file, which names it.",
+            )
         seconds = load.seconds or self._case[controls.DURATION]
         pairs = (f"{name}={value}".replace(" ", "\\ ") for name, value in self._in_session.items())
         options = " ".join(f"-c {pair}" for pair in pairs)
         texts = tuple(script.sql for script in load.scripts)
-        arguments = Invocation(replace(load, stalls=True), texts, seconds).arguments(load.clients)
+        words = arguments(Invocation(replace(load, stalls=True), texts, seconds), load.clients)
         for number, script in enumerate(load.scripts):
             if script.sql:
                 yield _echo(f"Save this as script{number}.sql:\n{script.sql.strip()}")
@@ -178,7 +185,7 @@ class _CaseScript:
             yield _echo("As traffic, read and update rows of the migration's tables by their keys.")
         else:
             environment = f"PGOPTIONS={shlex.quote(options)} " if options else ""
-            command = shlex.join(["pgbench", *arguments, self._database])
+            command = shlex.join(["pgbench", *words, self._database])
             yield _echo(f"In a shell, run:\n{environment}{command}")
             yield _echo("The third column of its latency.* files is in microseconds.")
         yield from (_beside(each, self._event_sql.get(each.name)) for each in load.events)

@@ -61,6 +61,7 @@ def restore(home: Path, backup: Path) -> Replaced:
             return Replaced(None, restorable=False, journal_whole=True)
         pending, whole = _read_journal(library)
         _write_journal(staged, pending, whole=whole)
+        _carry_workloads(library, staged)
         kept = files.spare_name(library, "before-restore")
         try:
             files.check_whole(library)
@@ -138,6 +139,19 @@ def _write_journal(staged: Path, pending: Sequence[_JournalRow], *, whole: bool)
         known = set(connection.execute("SELECT owner, server, step FROM undo"))
         new = [row for row in pending if row not in known]
         connection.executemany("INSERT INTO undo (owner, server, step) VALUES (?, ?, ?)", new)
+
+
+def _carry_workloads(library: Path, staged: Path) -> None:
+    """Add the workloads that the backup lacks. Their files of values would be left to nobody."""
+    with suppress(BadContent, sqlite3.Error), files.connected(library) as connection:
+        rows = connection.execute("SELECT uid, name, record FROM workload").fetchall()
+        with files.connected(staged) as target, target:
+            for uid, name, record in rows:
+                # Of two with one name, the backup's was removed since, and its values with it.
+                target.execute("DELETE FROM workload WHERE name = ? AND uid <> ?", (name, uid))
+                target.execute(
+                    "INSERT OR IGNORE INTO workload VALUES (?, ?, ?)", (uid, name, record)
+                )
 
 
 def _swap(staged: Path, library: Path) -> Path:

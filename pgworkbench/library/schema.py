@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = MetaData()
 
 
@@ -100,6 +100,15 @@ log = Table(
 )
 
 profile = Table("profile", metadata, Column("name", Text, primary_key=True), _text("record"))
+
+# Not tied to `run` either way: a run keeps its own snapshot, in its spec.
+workload = Table(
+    "workload",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    _text("record"),
+)
 
 # Not tied to `run`: deleting a run must not forget what it left on a server.
 undo = Table(

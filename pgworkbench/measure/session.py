@@ -186,6 +186,36 @@ class PgSession:
                 counts.append(result.command_tuples)
             return time.perf_counter() - start
 
+    def send_with(
+        self,
+        statement: str,
+        parameters: Sequence[bytes | None] | None,
+        types: Sequence[int],
+        controls_transaction: bool,
+    ) -> tuple[str, ...]:
+        """Run a statement without logging it, and return its notices.
+
+        With `parameters`, even none, it goes by the extended protocol.
+        """
+        if parameters is None:
+            self._send(statement)
+            return self._told()
+        # Behind a pooler, the settings last only for a transaction.
+        has_settings = bool(self.prefix.settings) and not controls_transaction
+        is_wrapped = has_settings and not self.in_transaction
+        if has_settings:
+            self._send("BEGIN" if is_wrapped else "SELECT")
+        self._notices.clear()
+        with self.guarded():
+            send = self.connection.pgconn.exec_params
+            result = send(self._encoded(statement), parameters, types or None)
+            if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+                raise psycopg.errors.error_from_result(result, self.codec)
+        told = self._told()
+        if is_wrapped:
+            self._send("COMMIT")
+        return told
+
     def plan(self, query: Sql | str, /, *, analyze: bool = False, **bound: object) -> QueryPlan:
         inner = Verbatim(query) if isinstance(query, str) else query
         explain = plans.EXPLAIN_ANALYZE if analyze else plans.EXPLAIN

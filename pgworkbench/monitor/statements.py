@@ -16,7 +16,6 @@ from pgworkbench.domain.records.series import Floats
 from pgworkbench.measure.statements.names import rewritten_by_runs, tree_of_entry
 from pgworkbench.measure.statements.origins import SCRATCH_PREFIX, Origins
 from pgworkbench.measure.statements.read_only_session import SIGNATURE, rows
-from pgworkbench.measure.statements.respelling import respelt
 from pgworkbench.measure.statements.stat_statements import (
     StatementCounters,
     StatementFigures,
@@ -26,6 +25,7 @@ from pgworkbench.servers.login import Connection
 from pgworkbench.sql.literals import without_comments, without_values
 from pgworkbench.sql.parser import Node, parse
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.respelling import respelt
 from pgworkbench.sql.splitter import tokens
 from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
 from pgworkbench.sql.subjects import is_about_nothing, is_about_the_server

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from pgworkbench.sql.parser import Node, parse
-from pgworkbench.sql.splitter import Token, placeholders, tokens
+from pgworkbench.sql.splitter import Token, placeholders, statements, tokens
 from pgworkbench.sql.statements import QUERIES
 
 LEFT_OUT = "…"
@@ -20,24 +20,38 @@ def without_values(sql: str) -> str:
     A query gets placeholders, and still runs. Any other command gets `…` for each value. Text that
     the parser refuses ends at its first value, since nothing tells where that one stops.
     """
+    return _apart(sql, count(max(map(int, placeholders(sql)), default=0) + 1))[0]
+
+
+def values_apart(script: str) -> tuple[str, dict[str, str]]:
+    """Statements without their literals, and each literal by the number of its placeholder."""
+    numbers = count(max(map(int, placeholders(script)), default=0) + 1)
+    found = [_apart(statement.text, numbers) for statement in statements(script)]
+    literals = {number: text for _, each in found for number, text in each.items()}
+    return ";\n".join(sql for sql, _ in found), literals
+
+
+def _apart(sql: str, numbers: Iterator[int]) -> tuple[str, dict[str, str]]:
     tree = parse(sql)
     if tree is None:
         first = next(_literals(sql, set()), None)
-        return sql if first is None else sql[: first[0]] + LEFT_OUT
+        return sql if first is None else sql[: first[0]] + LEFT_OUT, {}
     if tree.kind in QUERIES and not _ANY_LITERAL.search(sql):
-        return sql  # As are most of the thousands that a server has counted.
+        return sql, {}  # As are most of the thousands that a server has counted.
     # The parser counts bytes.
     data = sql.encode(errors="replace")
     shape = {len(data[:at].decode()) for at in _locations(_of_the_shape(tree))}
     constants = {len(data[:at].decode()) for at in _locations(_values(tree))}
-    numbers = count(max(map(int, placeholders(sql)), default=0) + 1)
-    pieces, position = [], 0
+    pieces, position, literals = [], 0, {}
     for start, end in _literals(sql, constants):
         if start not in shape:
-            mark = f"${next(numbers)}" if tree.kind in QUERIES else LEFT_OUT
+            mark = LEFT_OUT
+            if tree.kind in QUERIES:
+                literals[number := str(next(numbers))] = sql[start:end]
+                mark = f"${number}"
             pieces += [sql[position:start], mark]
             position = end
-    return "".join([*pieces, sql[position:]])
+    return "".join([*pieces, sql[position:]]), literals
 
 
 def without_comments(sql: str) -> str:

@@ -91,6 +91,22 @@ def parse(text: str) -> Node | None:
     return _node(found[0]["stmt"]) if len(found) == 1 else None
 
 
+def fingerprint(text: str) -> str | None:
+    """What statements share that differ only in their values; None if the parser refuses it.
+
+    Tables whose names differ only in runs of digits share it too.
+    """
+    from postgast.native import lib
+
+    if "\0" in text or _is_too_deep(text):
+        return None
+    result = lib.pg_query_fingerprint(text.encode(errors="replace"))
+    try:
+        return None if result.error else str(result.fingerprint_str.decode())
+    finally:
+        lib.pg_query_free_fingerprint_result(result)
+
+
 def scan(text: str) -> list[Token] | None:
     """PostgreSQL's own tokens, comments among them; None if it cannot read the text.
 

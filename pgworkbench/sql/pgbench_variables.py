@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.sql.splitter import Token, quoted_text, tokens
 
 VARIABLE = re.compile(r"(?<!:):([A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)")
@@ -19,6 +20,14 @@ def uses_variables(script: str) -> bool:
         if (named and named[1] in BUILT_IN) or _DEFINING.match(token.text):
             return True
     return False
+
+
+def needs_pgbench(script: Script) -> bool:
+    """Whether it is a built-in, or has anything of pgbench's own dialect."""
+    if script.builtin or ("\\" not in script.sql and ":" not in script.sql):
+        return bool(script.builtin)
+    has_commands = any(each.kind == "meta" or each.text == "\\;" for each in tokens(script.sql))
+    return has_commands or uses_variables(script.sql)
 
 
 def filled(sql: str, variables: Mapping[str, str], *, as_parameters: bool) -> str:

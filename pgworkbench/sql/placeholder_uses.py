@@ -6,8 +6,16 @@ from enum import Enum, auto
 
 from pgworkbench.sql.parser import Node
 
-_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "@>", "<@", "&&")
+_OF_ONE_VALUE = ("lower", "upper", "date", "abs", "length", "md5")
 _WITH_A_LIST = ("AEXPR_IN", "AEXPR_BETWEEN", "AEXPR_NOT_BETWEEN")
+_USUAL_ARGUMENTS = {
+    **dict.fromkeys(("date_trunc", "date_part", "extract"), ("month",)),
+    "timezone": ("UTC",),
+    "to_char": ("", "YYYY-MM"),
+    "round": ("", "2"),
+    "string_agg": ("", ", "),
+}
 
 
 class Purpose(Enum):
@@ -19,6 +27,8 @@ class Purpose(Enum):
     COMPARES = auto()
     # As in `id = ANY ($1)`.
     LISTS = auto()
+    # As in `name LIKE $1`.
+    MATCHES = auto()
     STORES = auto()
     LIMIT = auto()
     OFFSET = auto()
@@ -32,6 +42,10 @@ class PlaceholderUse:
     column: str = ""
     # The tables that may have the column, each as the parts of its name.
     tables: tuple[tuple[str, ...], ...] = ()
+    # In place of a name, for an INSERT that lists no columns: the column's place, from 1.
+    position: int = 0
+    # The function of one argument that the column goes through, as in `lower(email) = $1`.
+    function: str = ""
 
 
 def placeholder_uses(tree: Node) -> dict[str, PlaceholderUse]:
@@ -45,6 +59,32 @@ def placeholder_uses(tree: Node) -> dict[str, PlaceholderUse]:
     return found
 
 
+def typed_by_context(tree: Node) -> set[str]:
+    """The numbers of the placeholders whose types follow from a column or a cast."""
+    cast = (node for node in tree.walk() if node.kind == "TypeCast")
+    return set(placeholder_uses(tree)) | set(filter(None, map(_number, cast)))
+
+
+def usual_values(tree: Node) -> dict[str, str]:
+    """A likely value for each placeholder whose place tells one, as a unit of time's does."""
+    found: dict[str, str] = {}
+    for node in tree.walk():
+        if node.kind == "FuncCall":
+            usual = _USUAL_ARGUMENTS.get("".join(node.names("funcname")[-1:]), ())
+            found |= dict(zip(map(_number, node.children("args")), usual, strict=False))
+    return {number: value for number, value in found.items() if number and value}
+
+
+def cast_types(tree: Node) -> dict[str, str]:
+    """The last word of the type that each placeholder is cast to, if it is."""
+    casts = (node for node in tree.walk() if node.kind == "TypeCast" and _number(node))
+    return {_number(each): "".join(each.child("typeName").names("names")[-1:]) for each in casts}
+
+
+def _rows_of(insert: Node) -> list[Node]:
+    return insert.child("selectStmt").children("valuesLists")
+
+
 def _uses_in(node: Node, relations: list[Node]) -> Iterator[tuple[Node, PlaceholderUse]]:
     yield node.child("limitCount"), PlaceholderUse(Purpose.LIMIT)
     yield node.child("limitOffset"), PlaceholderUse(Purpose.OFFSET)
@@ -54,12 +94,15 @@ def _uses_in(node: Node, relations: list[Node]) -> Iterator[tuple[Node, Placehol
         table = (_name_of(node.child("relation")),)
         for column, value in _stored(node):
             yield value, PlaceholderUse(Purpose.STORES, column, table)
+        for row in () if node["cols"] else _rows_of(node):
+            for position, value in enumerate(row.children("items"), 1):
+                yield value, PlaceholderUse(Purpose.STORES, "", table, position)
 
 
 def _stored(statement: Node) -> Iterator[tuple[str, Node]]:
     yield from ((each["name"], each.child("val")) for each in statement.children("targetList"))
     columns = [each["name"] for each in statement.children("cols")]
-    for row in statement.child("selectStmt").children("valuesLists"):
+    for row in _rows_of(statement):
         yield from zip(columns, row.children("items"), strict=False)
 
 
@@ -69,6 +112,8 @@ def _compared(test: Node, relations: list[Node]) -> Iterator[tuple[Node, Placeho
         pairs, purpose = [(left, item) for item in right.children("items")], Purpose.COMPARES
     elif test["kind"] == "AEXPR_OP_ANY" and operator == "=":
         pairs, purpose = [(left, right)], Purpose.LISTS
+    elif test["kind"] in ("AEXPR_LIKE", "AEXPR_ILIKE"):
+        pairs, purpose = [(left, right)], Purpose.MATCHES
     elif test["kind"] == "AEXPR_OP" and operator in _COMPARISONS:
         # The column's own values fit `lower(email) = lower($1)` too.
         if left.kind == right.kind == "FuncCall" and _is_same_call(left, right):
@@ -78,9 +123,13 @@ def _compared(test: Node, relations: list[Node]) -> Iterator[tuple[Node, Placeho
     else:
         return
     for column, value in pairs:
-        if column.kind == "ColumnRef" and (names := column.names("fields")):
-            tables = (_name_of(each) for each in relations if _may_be(each, names[:-1]))
-            yield value, PlaceholderUse(purpose, names[-1], tuple(dict.fromkeys(tables)))
+        function = "".join(column.names("funcname")[-1:])
+        inner = (
+            column.children("args")[0] if function in _OF_ONE_VALUE and column["args"] else column
+        )
+        if inner.kind == "ColumnRef" and (names := inner.names("fields")):
+            tables = dict.fromkeys(_name_of(e) for e in relations if _may_be(e, names[:-1]))
+            yield value, PlaceholderUse(purpose, names[-1], tuple(tables), function=function)
 
 
 def _is_same_call(one: Node, other: Node) -> bool:

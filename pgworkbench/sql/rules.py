@@ -6,11 +6,18 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError, Place
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.sql import splitter
 from pgworkbench.sql.effects import Definitions, Effect, Reach, effects_of, title_of, trees_run_by
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.schemas import schemas_named
-from pgworkbench.sql.statements import CHANGES_ROWS, SESSION_COMMANDS, sql_in, tree_of
+from pgworkbench.sql.statements import (
+    CHANGES_ROWS,
+    SESSION_COMMANDS,
+    declares_placeholders,
+    sql_in,
+    tree_of,
+)
 from pgworkbench.sql.transactions import has_own_transactions, stray_local_setting
 
 _PGBENCH_COMMANDS = {"set", "sleep", "if", "elif", "else", "endif", "gset", "aset"}
@@ -93,6 +100,8 @@ class Rules:
 
 def check_workload(script: Script) -> None:
     """Refuse what pgbench must not be given, and placeholders that have no values."""
+    if isinstance(script, SavedScript):
+        return  # It was checked when it was read, and what has no values is left out.
     found = splitter.statements(script.sql)
     if not script.builtin and all(statement.meta for statement in found):
         raise InputError(f'The script "{script.name}" has no SQL.', "Type its SQL, or remove it.")
@@ -107,7 +116,7 @@ def check_workload(script: Script) -> None:
                 place=place,
             )
         for number in splitter.placeholders(statement.text):
-            if number not in script.bindings and not _declares_placeholders(statement.text):
+            if number not in script.bindings and not declares_placeholders(statement.text):
                 raise InputError(
                     f"the placeholder ${number} has no values.",
                     "Bind it to a range, a list or a sampling query.",
@@ -119,6 +128,11 @@ def check_workload(script: Script) -> None:
             "Move it after the BEGIN.",
             place=script.place(stray.line),
         )
+    check_sampling_queries(script)
+    check_starts_no_shell(script)
+
+
+def check_sampling_queries(script: Script) -> None:
     for number, binding in script.bindings.items():
         kinds = [tree_of(statement.text).kind for statement in sql_in(binding.query)]
         if binding.query and kinds != ["SelectStmt"]:
@@ -126,7 +140,6 @@ def check_workload(script: Script) -> None:
                 f'The sampling query for ${number} of "{script.name}" is not one SELECT.',
                 "Write one that returns a column of values.",
             )
-    check_starts_no_shell(script)
 
 
 def check_starts_no_shell(script: Script) -> None:
@@ -192,10 +205,6 @@ def _writes(tree: Node) -> Iterator[str]:
 
 def _streams_rows(tree: Node) -> bool:
     return tree.kind == "CopyStmt" and not tree["filename"]
-
-
-def _declares_placeholders(text: str) -> bool:
-    return tree_of(text).kind in ("PrepareStmt", "CreateFunctionStmt")
 
 
 def _not_for_workloads(place: Place, command: str) -> InputError:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.workloads import StatementKind
+from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.sql import splitter
 from pgworkbench.sql.parser import Node, parse
 from pgworkbench.sql.pgbench_variables import VARIABLE
@@ -49,6 +51,11 @@ def is_query(text: str) -> bool:
     return tree_of(text).kind in QUERIES
 
 
+def declares_placeholders(text: str) -> bool:
+    """Whether its placeholders are its own, as those of a PREPARE are."""
+    return tree_of(text).kind in ("PrepareStmt", "CreateFunctionStmt")
+
+
 def controls_transaction(tree: Node) -> bool:
     """Whether it begins or ends a transaction, or sets its mode. A savepoint does neither."""
     if tree.kind == "VariableSetStmt":
@@ -63,7 +70,16 @@ def may_write(script: Script) -> bool:
     """
     if script.builtin:
         return script.builtin != "select-only"
+    if isinstance(script, SavedScript):
+        return script.statement.kind is StatementKind.WRITE
     return _may_write(script.sql)
+
+
+def seems_to_write(tree: Node) -> bool:
+    """`may_write` for one statement."""
+    if tree.kind not in _READS or {"nextval", "setval"} & functions_called(tree):
+        return True
+    return any(node.kind in CHANGES_ROWS or node["intoClause"] for node in tree.walk())
 
 
 def functions_called(tree: Node) -> set[str]:
@@ -127,13 +143,7 @@ def is_one_expression(text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _may_write(text: str) -> bool:
-    for statement in sql_in(text):
-        tree = tree_of(statement.text)
-        if tree.kind not in _READS or {"nextval", "setval"} & functions_called(tree):
-            return True
-        if any(node.kind in CHANGES_ROWS or node["intoClause"] for node in tree.walk()):
-            return True
-    return False
+    return any(seems_to_write(tree_of(statement.text)) for statement in sql_in(text))
 
 
 def _trees_in(text: str) -> Iterator[Node]:

@@ -4,8 +4,10 @@ A shell whose owner has not asked for a while loses its input, which ends whatev
 """
 
 import contextlib
+import os
 import queue
 import subprocess
+import sys
 import threading
 import time
 from typing import Any
@@ -18,8 +20,9 @@ _BLOCKS_KEPT = 64
 class _Shell:
     def __init__(self) -> None:
         pipe = subprocess.PIPE
+        env = {"PGWORKBENCH_PYTHON": sys.executable, **os.environ}
         self.process = subprocess.Popen(
-            ["sh"], stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, bufsize=0
+            ["sh"], stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, bufsize=0, env=env
         )
         self.blocks: queue.Queue[bytes] = queue.Queue(_BLOCKS_KEPT)
         self.asked = time.monotonic()

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from pgworkbench.workbench.sandboxes import Sandboxes
     from pgworkbench.workbench.saved_experiments import SavedExperiments
     from pgworkbench.workbench.servers import Servers
+    from pgworkbench.workbench.workload_capture import WorkloadCapture
+    from pgworkbench.workbench.workloads import Workloads
 
 _T = TypeVar("_T")
 _EXPERIMENTS_FOLDER = "experiments"
@@ -163,6 +165,7 @@ class Workbench:
             self.library,
             self.servers,
             self.cleanup,
+            self.workloads,
             lambda: self.builds,
             lambda: self.sandboxes,
             lambda: self.preferences,
@@ -173,6 +176,18 @@ class Workbench:
         from pgworkbench.workbench.previews import Previews
 
         return Previews(self.servers, self.experiments)
+
+    @_area
+    def workloads(self) -> Workloads:
+        from pgworkbench.workbench.workloads import Workloads
+
+        return Workloads(self.library.workloads)
+
+    @_area
+    def workload_capture(self) -> WorkloadCapture:
+        from pgworkbench.workbench.workload_capture import WorkloadCapture
+
+        return WorkloadCapture(self.workloads, self.monitor, self.previews)
 
     @_area
     def saved_experiments(self) -> SavedExperiments:

@@ -15,6 +15,7 @@ from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.servers import Profile, Target
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.workload.saved import PARAMETER
 from pgworkbench.engine.planning.plan import Plan, make_plan
 from pgworkbench.engine.preflight.review import Review, review
 from pgworkbench.engine.resources import Resources
@@ -42,6 +43,7 @@ from pgworkbench.workbench.runs import Runs
 from pgworkbench.workbench.sandboxes import Sandboxes
 from pgworkbench.workbench.servers import Servers
 from pgworkbench.workbench.values import all_params, simplest, values_of
+from pgworkbench.workbench.workloads import Workloads, check_has_its_values
 
 # Windows takes no more, and Linux at most 128 kB in one argument.
 _LONGEST_COMMAND = 32_000
@@ -61,30 +63,44 @@ class Experiments:
         library: Library,
         servers: Servers,
         cleanup: Cleanup,
+        workloads: Workloads,
         builds: Callable[[], Builds],
         sandboxes: Callable[[], Sandboxes],
         preferences: Callable[[], Preferences],
     ) -> None:
         self._runs, self._library, self._servers, self._cleanup = runs, library, servers, cleanup
+        self._workloads = workloads
         self._builds, self._sandboxes, self._preferences = builds, sandboxes, preferences
 
-    def request(self, subject: str, *, trusted: bool = False, to_look: bool = False) -> Request:
+    def request(
+        self,
+        subject: str,
+        *,
+        trusted: bool = False,
+        to_look: bool = False,
+        gets_workload: bool = False,
+    ) -> Request:
         """The request for a built-in experiment's id, or for the path of an experiment file.
 
         A file that is only opened `to_look` at may read nothing outside its own folder, unless it
-        is `trusted`.
+        is `trusted`. One that `gets_workload` from the caller needs none of its own.
         """
         if not (subject.lower().endswith(".toml") or Path(subject).is_file()):
             return Request(find_experiment(subject).id, trusted=trusted)
         careful = FileAccess.IN_ITS_FOLDER if to_look else FileAccess.ANY_SQL_FILE
-        request = read_experiment(Path(subject), FileAccess.ANY_FILE if trusted else careful)
-        return replace(request, trusted=trusted)
+        access = FileAccess.ANY_FILE if trusted else careful
+        request = read_experiment(Path(subject), access, gets_workload=gets_workload)
+        return replace(request if gets_workload else self.resolved(request), trusted=trusted)
+
+    def resolved(self, request: Request) -> Request:
+        """The request with today's snapshot of any saved workload that it names."""
+        return self._workloads.resolved(request)
 
     def plan(self, request: Request) -> Plan:
         """Check the values and lay out the cases. No server is reached."""
         declared = find_experiment(request.experiment)
-        own = values_of(declared, request)
-        lookup = _Lookup(self.request, self._builds(), request)
+        own = values_of(declared, request := self.resolved(request))
+        lookup = _Lookup(self.request, self.resolved, self._builds(), request)
         if isinstance(declared, Search):
             composed = declared.compose(own, lookup)
             experiment, values, next_stage = (
@@ -124,6 +140,7 @@ class Experiments:
             experiment_file=redact.experiment_file(write_experiment(repeatable)),
         )
         _check_passwords(plan)
+        check_has_its_values(plan.snapshot)
         if request.trusted:
             return plan
         has_origin = request.origin is not None or lookup.read_a_file
@@ -182,7 +199,8 @@ class Experiments:
         title = "" if run.header.title == run.spec.usual_title else run.header.title
         # It may have come in a bundle.
         origin = Origin(values, run.spec.targets)
-        return Request(run.spec.experiment, values, run.spec.targets, title=title, origin=origin)
+        request = Request(run.spec.experiment, values, run.spec.targets, title=title, origin=origin)
+        return self._workloads.resolved(request, run.spec.workload)
 
     def again(self, run: Run) -> Request:
         """The request from `repeat`, with only the values that differ from a size's presets."""
@@ -281,8 +299,13 @@ class _Lookup:
     """Implements `Lookup`, and keeps what the subject asks for."""
 
     def __init__(
-        self, read_request: Callable[..., Request], builds: Builds, outer: Request
+        self,
+        read_request: Callable[..., Request],
+        resolved: Callable[[Request], Request],
+        builds: Builds,
+        outer: Request,
     ) -> None:
+        self._resolved = resolved
         self._read_request, self._builds, self._outer = read_request, builds, outer
         self.asks: list[str] = []
         self.read_a_file = False
@@ -294,7 +317,9 @@ class _Lookup:
         folder = outer.origin.folder if outer.origin else None
         if is_file and inherited and not (outer.trusted or lies_in(Path(name), folder)):
             raise trust.refusal([f"read {name}"])
-        request = self._read_request(name, trusted=outer.trusted, to_look=bool(inherited))
+        request = self._read_request(
+            name, trusted=outer.trusted, to_look=bool(inherited), gets_workload=PARAMETER in given
+        )
         values = {**request.values, **given}
         self.read_a_file = request.origin is not None
         # What the outer request hands down is its origin's too, if it has one.
@@ -302,7 +327,7 @@ class _Lookup:
         origin = replace(origin, values=values) if outer.origin else origin
         request = replace(request, values=values, size=outer.size, targets=(), origin=origin)
         experiment = find_experiment(request.experiment)
-        found = values_of(experiment, request)
+        found = values_of(experiment, self._resolved(request))
         self.asks += trust.value_asks(experiment, found, request)
         return experiment, found
 

@@ -4,14 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import ValueProblem, Values
 from pgworkbench.domain.experiment.request import Request, Size
 from pgworkbench.domain.records.runs import NO_CHANGE
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.domain.workload.saved import PARAMETER, WorkloadSnapshot, examined
+from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions import query_comparison, setting_sweep, version_comparison
 from pgworkbench.experiments.questions.custom import params as custom
+from pgworkbench.experiments.questions.replay import experiment as replay
+from pgworkbench.experiments.questions.replay import params as replay_params
 from pgworkbench.experiments.shared import workload
 from pgworkbench.sql.formatting import formatted
 from pgworkbench.sql.script_names import UNNAMED_CHANGE, script_name
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
     from pgworkbench.monitor.statements import CountedStatement
 
 _HEAVIEST = 1_000_000
+# Of a long log, for a first replay.
+_FIRST_SECONDS = 30
 _OWN_SOURCES = (workload.DATA, workload.SETUP, workload.DUMP, workload.FROM_SERVER, workload.TABLE)
 _CANDIDATES = [{"name": NO_CHANGE}, {"name": UNNAMED_CHANGE}]
 
@@ -42,14 +49,28 @@ def request_for(
     experiment: str, server: str, major: int, statements: Sequence["CountedStatement"]
 ) -> Request:
     """The request that tests a server's statements. `major` is that server's version."""
-    values: dict[str, object] = {workload.SCRIPTS.name: scripts_of(statements)}
-    targets: tuple[Target, ...] = (Target("server", server),)
-    if experiment == version_comparison.EXPERIMENT.id:
-        previous, newest = version_comparison.USUAL_VERSIONS
-        versions = (str(major) if major < int(newest) else previous, newest)
-        targets = tuple(Target("sandbox", version) for version in versions)
-        values[workload.FROM_SERVER.name] = server
-    return Request(experiment, values, targets, Size.QUICK)
+    return _on(server, major, experiment, {PARAMETER: scripts_of(statements)})
+
+
+def workload_value(experiment: str, snapshot: WorkloadSnapshot) -> dict[str, object]:
+    """The value that gives an experiment a saved workload."""
+    declared = find_experiment(experiment)
+    if not any(each.name == PARAMETER for each in declared.params):
+        raise InputError(
+            f"{declared.id} takes no workload.", "Choose one that does, such as setting-sweep."
+        )
+    return {PARAMETER: snapshot}
+
+
+def request_for_saved(
+    experiment: str, snapshot: WorkloadSnapshot, server: str = "", major: int = 0
+) -> Request:
+    """The request that tests a saved workload. `server` has its data, if that is known."""
+    values = workload_value(experiment, snapshot)
+    is_long = (snapshot.workload.seconds or 0) > 2 * _FIRST_SECONDS
+    if experiment == replay.EXPERIMENT.id and is_long:
+        values[replay_params.LENGTH.name] = _FIRST_SECONDS
+    return _on(server, major, experiment, values)
 
 
 def is_guided(experiment: CatalogEntry) -> bool:
@@ -67,7 +88,7 @@ def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -
     if not (own := [each for each in values[workload.SCRIPTS] if each.sql]):
         return {}
     presets: dict[str, object] = {}
-    named = {table for each in own for table in tables_named(each.sql)}
+    named = {table for each in examined(own) for table in tables_named(each.sql)}
     is_on_demo_tables = not named.isdisjoint(pgbench_tables.TABLES)
     compares_variants = experiment is query_comparison.EXPERIMENT
     if experiment is setting_sweep.EXPERIMENT:
@@ -97,3 +118,15 @@ def missing_candidates(
         hint = "Give it DDL, such as an index, or a statement of its own."
         return [ValueProblem(workload.VARIANTS.name, message, hint)]
     return []
+
+
+def _on(server: str, major: int, experiment: str, values: dict[str, object]) -> Request:
+    if not server:
+        return Request(experiment, values, size=Size.QUICK)
+    targets: tuple[Target, ...] = (Target("server", server),)
+    if experiment == version_comparison.EXPERIMENT.id:
+        previous, newest = version_comparison.USUAL_VERSIONS
+        versions = (str(major) if major < int(newest) else previous, newest)
+        targets = tuple(Target("sandbox", version) for version in versions)
+        values[workload.FROM_SERVER.name] = server
+    return Request(experiment, values, targets, Size.QUICK)

@@ -1,5 +1,6 @@
 """Bringing results into the library."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -7,6 +8,7 @@ from itertools import islice
 from msgspec import structs
 
 from pgworkbench.analysis.report.outcome import imported_outcome
+from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.stop import Stop
@@ -21,6 +23,7 @@ from pgworkbench.formats.imports.detect import (
     table_of,
 )
 from pgworkbench.formats.imports.source import ImportSource
+from pgworkbench.formats.workloads.reading import is_server_log
 from pgworkbench.library.redaction import redacted
 from pgworkbench.library.versions import Arrival, Standing
 from pgworkbench.workbench.runs import Runs
@@ -75,6 +78,7 @@ class Imports:
         """The run that an import would store."""
         if sources[0].path and _is_bundle(sources[0]):
             return redacted(read_bundle(sources[0].path))
+        _refuse_a_workload(sources[0])
         run = read_run(sources, choice)
         outcome = imported_outcome(run)
         header = structs.replace(
@@ -114,3 +118,11 @@ def notice_of(arrival: Arrival) -> str:
 
 def _is_bundle(source: ImportSource) -> bool:
     return source.path is not None and source.path.is_file() and is_bundle(source.path)
+
+
+def _refuse_a_workload(source: ImportSource) -> None:
+    if source.path and is_server_log(source.path):
+        raise InputError(
+            f"{source.name} is a server's log, which holds a workload and no results.",
+            f"Read it with `pgworkbench workloads import {shlex.quote(source.name)} --name NAME`.",
+        )

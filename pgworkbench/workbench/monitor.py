@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 import psycopg
 
 from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, WorkbenchError
+from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.units import format_wait
 from pgworkbench.library.library import Library
 from pgworkbench.measure.statements import stat_statements
 from pgworkbench.measure.statements.generic_plan import generic_plan
@@ -143,21 +145,32 @@ class Monitor:
     def top_statements(
         self, server: str, limit: int = 10, order: Order = Order.TOTAL
     ) -> list[CountedStatement]:
-        """The queries that could be run again, by their totals since the statistics began."""
+        """The worst of the queries that could be run again, since the statistics began."""
+        return ranked(self.counted_statements(server, 0, Stop()), order, limit)
+
+    def counted_statements(
+        self, server: str, seconds: float, stop: Stop, progress: ReportProgress = quiet
+    ) -> list[CountedStatement]:
+        """The queries that could be run again: of the next so many seconds or, with 0, all."""
         try:
             with (
                 self._servers.endpoint(server) as endpoint,
-                endpoint.connect(application_name=APPLICATION) as connection,
-                reading(connection),
+                endpoint.connect(application_name=APPLICATION, stop=stop) as connection,
             ):
-                reader = stat_statements.find(connection)
-                counters = read_counters(connection, reader)
-                totals = counters.since(None)
-                texts = read_texts(connection, reader, totals)
-                left_out = unrepeatable(connection, texts)
-                found = summed([usage_of(totals)], texts, counters.roles())
-                kept = (each for each in found if each.text and each.queryid not in left_out)
-                return ranked(kept, order, limit)
+                with reading(connection):
+                    reader = stat_statements.find(connection)
+                    before = read_counters(connection, reader) if seconds else None
+                end = time.monotonic() + seconds
+                while (left := end - time.monotonic()) > 0:
+                    progress(f"Counting statements · {format_wait(left)} left", 1 - left / seconds)
+                    stop.sleep(min(left, 0.25))
+                with reading(connection):
+                    counters = read_counters(connection, reader)
+                    done = counters.since(before)
+                    texts = read_texts(connection, reader, done)
+                    left_out = unrepeatable(connection, texts)
+                found = summed([usage_of(done)], texts, counters.roles())
+                return [each for each in found if each.text and each.queryid not in left_out]
         except psycopg.Error as error:
             raise InputError(
                 "The statements could not be read.",

@@ -26,9 +26,9 @@ from pgworkbench.engine.target.settings_applier import Scope
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions import noise_check
 from pgworkbench.experiments.shared import workload
+from pgworkbench.loadgen.preview import ScriptPreview, preview_script
 from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 from pgworkbench.measure.preview.placeholders import Placeholder, read_placeholders
-from pgworkbench.measure.preview.scripts import ScriptPreview, preview_script
 from pgworkbench.measure.preview.tables import KnownTable, read_tables
 from pgworkbench.measure.session import PgSession, Prefix, SessionOptions
 from pgworkbench.sql.splitter import terminated
@@ -117,6 +117,9 @@ class Previews:
         plan = review.plan
         if not _has_own_sql(plan):
             return SqlCheck(has_run=True)
+        if plan.snapshot:
+            # Its run leaves out what cannot run, and names it.
+            return SqlCheck(has_run=False)
         steps = plan.all_steps()
         scripts = {repr(s): s for step in steps if isinstance(step, DryRun) for s in step.scripts}
         is_in_place = plan.values.get(workload.DATA, "scratch") != "scratch"

@@ -13,6 +13,7 @@ from pgworkbench.domain.experiment.params import Factor
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.workload.saved import stored_values
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.formats.experiment_file import write_experiment
 from pgworkbench.workbench.run_command import run_command
@@ -41,7 +42,8 @@ def pinned(run: Run) -> Run:
 
 def _request(run: Run, experiment: CatalogEntry) -> Request | None:
     spec, params = run.spec, all_params(experiment)
-    stored = {p.name: spec.parameters[p.name] for p in params if p.name in spec.parameters}
+    known = stored_values(spec)
+    stored = {p.name: known[p.name] for p in params if p.name in known}
     request = Request(spec.experiment, stored, tuple(_exact(each, run) for each in spec.targets))
     wanted, problems = examine(experiment, request)
     if problems:
@@ -67,7 +69,7 @@ def _spelt_out(run: Run) -> dict[str, Any]:
         is_factor = isinstance(used.param, Factor)
         first = used.value[0] if is_factor else used.value
         if listings_of(used.label, used.value):
-            found[used.name] = run.spec.parameters[used.name]
+            found[used.name] = stored_values(run.spec)[used.name]
         elif used.param and not used.param.advanced and type(first) in (int, float):
             # A preset's level is skipped where a server cannot take it; a given one is refused.
             ran = [case.get(used.name) for case in run.spec.cases]

@@ -6,6 +6,8 @@ from typing import Any
 
 from pgworkbench.domain.experiment.params import Param, Values
 from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.experiment.sql_kinds import saved_reference
+from pgworkbench.domain.workload.saved import PARAMETER
 
 
 def run_command(
@@ -18,5 +20,10 @@ def run_command(
         words += [f"--{target.kind}", target.name] if apart else [f"--{target.kind}={target.name}"]
     words += ["--size", request.size] if request.size is not Size.STANDARD else []
     for param in params:
-        words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
+        if saved := saved_reference(values.dumped(param) if param.name == PARAMETER else None):
+            name, worst = saved
+            words += [f"--workload={name}"] if name.startswith("-") else ["--workload", name]
+            words += ["--worst", str(worst)] if worst else []
+        else:
+            words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
     return shlex.join(words)

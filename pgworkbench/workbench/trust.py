@@ -73,7 +73,7 @@ def value_asks(experiment: CatalogEntry, values: Values, request: Request) -> It
             check_connection(value)
             yield f"copy data from the server {value}"
         elif param.name == controls.LOAD_FROM.name:
-            yield f"run pgbench on {value}, and send it the server's password"
+            yield f"make the load on {value}, and send it the server's password and the workload"
         elif isinstance(param.kind, PathName) and (
             (param.kind.folder and not param.kind.is_only_read)
             or not lies_in(Path(value), origin.folder)

@@ -9,6 +9,7 @@ from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import Param, ValueProblem, Values, resolve
 from pgworkbench.domain.experiment.request import Request, Size
+from pgworkbench.domain.workload.saved import WorkloadSnapshot
 
 
 def all_params(experiment: CatalogEntry) -> tuple[Param[Any], ...]:
@@ -39,7 +40,9 @@ def simplest(experiment: CatalogEntry, request: Request) -> Request:
         for param in 2 * all_params(experiment):
             presets = unchecked_values(experiment, replace(request, values=given, size=size))
             if presets.dumped(param) != wanted.dumped(param):
-                given[param.name] = wanted.dumped(param)
+                raw = request.values.get(param.name)
+                is_snapshot = isinstance(raw, WorkloadSnapshot)
+                given[param.name] = raw if is_snapshot else wanted.dumped(param)
         candidates.append(replace(request, values=given, size=size))
     return min(candidates, key=lambda candidate: len(candidate.values))
 

@@ -6,10 +6,10 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure.pgbench.local import Route
-from pgworkbench.measure.pgbench.remote.generator import RemotePgbench
-from pgworkbench.measure.pgbench.remote.hosts import _SshShell
-from pgworkbench.measure.pgbench.remote.script import host_script
+from pgworkbench.loadgen.generator import Route
+from pgworkbench.loadgen.hosts import ProcessShell
+from pgworkbench.loadgen.pgbench.host_script import host_script
+from pgworkbench.loadgen.pgbench.remote import RemotePgbench
 from pgworkbench.system.processes import PIPE, Child
 from tests.support.postgres import MARKER_PASSWORD
 from tests.support.servers import endpoint_for
@@ -24,7 +24,7 @@ class ThisMachine:
         self._env, self.received = env, []
 
     def shell(self):
-        shell = _SshShell(Child(["/bin/sh"], stdin=PIPE, env=self._env))
+        shell = ProcessShell(Child(["/bin/sh"], stdin=PIPE, env=self._env))
         send = shell.send
 
         def keep_and_send(text):

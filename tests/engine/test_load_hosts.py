@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.workload.load import Load, builtin
-from pgworkbench.measure.pgbench.local import Invocation
-from pgworkbench.measure.pgbench.remote.generator import split
+from pgworkbench.loadgen.generator import Invocation
+from pgworkbench.loadgen.together import split
 from pgworkbench.system.host import free_port
 from pgworkbench.system.processes import Child
 from tests.support.daemons import wait_for_line

@@ -9,9 +9,9 @@ from pgworkbench.analysis.report.plan_charts import trial_plans
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure.pgbench.rehearsal import Rehearsal
-from pgworkbench.measure.pgbench.row_digests import row_digest
-from pgworkbench.measure.pgbench.scripts import compile_script
+from pgworkbench.loadgen.pgbench.scripts import compile_script
+from pgworkbench.loadgen.rehearsal import Rehearsal
+from pgworkbench.loadgen.row_digests import row_digest
 from pgworkbench.measure.session import PgSession
 from pgworkbench.measure.statements.names import statement_name
 from tests.support.experiments import BRIEF, figures, plan_of, run_experiment, sweep, warning_codes

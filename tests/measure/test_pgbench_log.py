@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.errors import InputError
-from pgworkbench.measure.pgbench.log import LatencyLog
+from pgworkbench.loadgen.latencies import LatencyLog
 from tests.support.pgbench_samples import EPOCH, transaction_log
 
 WORDS = ("skipped", "failed", "serialization", "deadlock")

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgworkbench.measure.pgbench.output import ProgressLine, parse_progress, parse_summaries
+from pgworkbench.loadgen.pgbench.output import parse_progress, parse_summaries
+from pgworkbench.loadgen.summary import ProgressLine
 from tests.support.pgbench_samples import old_summary, pgbench, progress, summary
 
 ABORT = "pgbench: error: client 1 script 0 aborted in command 2 query 0: ERROR:  division by zero\n"

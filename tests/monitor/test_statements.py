@@ -4,11 +4,11 @@ from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.measure.statements.generic_plan import generic_plan
 from pgworkbench.measure.statements.names import rewritten_by_runs
-from pgworkbench.measure.statements.respelling import respelt
 from pgworkbench.measure.statements.stat_statements import StatementFigures
 from pgworkbench.monitor.statements import NO_TEXT, gist, trends, usage_of
 from pgworkbench.monitor.tables import waits_table
 from pgworkbench.sandboxes.server import Sandbox
+from pgworkbench.sql.respelling import respelt
 from tests.support.monitored import record
 from tests.support.postgres import superuser
 

@@ -22,8 +22,10 @@ from pgworkbench.domain.records.outcome import (
     DIFFERENT_ROWS,
     FAILED_TRANSACTIONS,
     INVALID_TRIALS,
+    LEFT_OUT_SHARE,
     NO_ROWS,
     SCRIPT_WORSE,
+    STATEMENTS_LEFT_OUT,
     UNEQUAL_WORK,
     Caveat,
 )
@@ -33,6 +35,8 @@ from pgworkbench.domain.units import significant
 _MOST_NAMED = 3
 # For a case to count in a run where most trials were invalid.
 _ENOUGH_TRIALS = 3
+# Of a saved workload's time. Less than this is only a warning.
+_MUCH_LEFT_OUT = 0.2
 
 
 def find_caveats(run: Run, pairs: Sequence[Pair], *, same_data: bool = True) -> tuple[Caveat, ...]:
@@ -43,6 +47,7 @@ def find_caveats(run: Run, pairs: Sequence[Pair], *, same_data: bool = True) -> 
     found = [
         _invalid_trials(run, pairs),
         _failed_transactions(run, pairs),
+        _statements_left_out(run),
         _no_rows(run),
         _different_rows(run, pairs) if same_data else None,
         _unequal_work(run, pairs),
@@ -113,6 +118,15 @@ def _failed_transactions(run: Run, pairs: Sequence[Pair]) -> Caveat | None:
         if after in cases
     )
     return Caveat(FAILED_TRANSACTIONS, f"{_few(amounts)} failed", tuple(cases), regression=new)
+
+
+def _statements_left_out(run: Run) -> Caveat | None:
+    noted = (trial.notes.get(LEFT_OUT_SHARE) for trial in run.trials)
+    share = max((each for each in noted if isinstance(each, float)), default=0)
+    if share < _MUCH_LEFT_OUT:
+        return None
+    clause = f"{_percent(share)} of the workload could not run here, and was left out"
+    return Caveat(STATEMENTS_LEFT_OUT, clause, tuple(range(len(run.spec.cases))))
 
 
 def _no_rows(run: Run) -> Caveat | None:

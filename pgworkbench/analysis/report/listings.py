@@ -11,6 +11,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.scripts import Binding, Script, Variant
 from pgworkbench.domain.units import Unit, format_value, plural, significant
 from pgworkbench.domain.workload.probes import Probe
+from pgworkbench.domain.workload.saved import SavedScript, examined
 from pgworkbench.domain.workload.session_events import SessionEvent
 from pgworkbench.sql.formatting import formatted
 from pgworkbench.sql.splitter import terminated
@@ -45,6 +46,8 @@ def listings_of(label: str, value: object) -> list[SqlListing]:
         return [SqlListing(label, value.sql.strip())]
     found: list[SqlListing] = []
     items = value if isinstance(value, tuple) else ()
+    if items and isinstance(items[0], SavedScript):
+        items = tuple(examined(items))
     for item in items:
         if isinstance(item, Script):
             title = f"{label}: {item.name}" if items[1:] else label

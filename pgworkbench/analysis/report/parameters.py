@@ -9,11 +9,12 @@ from pgworkbench.domain.experiment import controls, kinds
 from pgworkbench.domain.experiment.custom_kinds import CustomVariant
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import Param, Values, resolve
-from pgworkbench.domain.experiment.sql_kinds import Settings
+from pgworkbench.domain.experiment.sql_kinds import Scripts, Settings
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.scripts import Script, Variant
 from pgworkbench.domain.units import Unit, format_value, significant
 from pgworkbench.domain.workload.probes import Probe
+from pgworkbench.domain.workload.saved import description_of, snapshot_of, stored_values
 from pgworkbench.domain.workload.session_events import SessionEvent
 
 ExperimentCatalog = Sequence[CatalogEntry]
@@ -43,7 +44,7 @@ def used_parameters(run: Run, catalog: ExperimentCatalog) -> list[UsedParameter]
     params = {param.name: param for param in (*own, *controls.COMMON)}
     sandboxes = [target.kind == "sandbox" for target in spec.targets] or [True]
     blank = Values({}, sandboxes_only=all(sandboxes), any_sandbox=any(sandboxes))
-    values, problems = resolve(list(params.values()), spec.parameters, blank)
+    values, problems = resolve(list(params.values()), stored_values(spec), blank)
     # The experiment may have changed since, and no longer take the value.
     refused = {problem.name for problem in problems}
     used = []
@@ -65,6 +66,10 @@ def _is_empty(value: object) -> bool:
 
 
 def _in_words(value: Any, kind: kinds.Kind[Any] | None) -> str:
+    if isinstance(kind, Scripts) and (saved := snapshot_of(value)):
+        worst = f"the worst {saved.worst:,} of " if saved.worst else ""
+        whole = description_of(saved.workload)
+        return f'{worst}"{saved.workload.name}" ({whole}; snapshot {saved.digest})'
     if isinstance(value, Mapping):
         pairs = (f"{name}: {_in_words(each, None)}" for name, each in value.items())
         return str(value["name"]) if kind is None and "name" in value else "; ".join(pairs)

@@ -22,7 +22,10 @@ def script_texts(run: Run) -> dict[str, str]:
     listed = (run.spec.parameters.get(name) for name in ("scripts", "variants"))
     entries = (each for found in listed if isinstance(found, list) for each in found)
     named = (each for each in entries if isinstance(each, dict) and each.get("sql"))
-    return {str(each.get("name")): str(each["sql"]) for each in named}
+    saved = (
+        {each.name: each.sql for each in run.spec.workload.statements} if run.spec.workload else {}
+    )
+    return saved | {str(each.get("name")): str(each["sql"]) for each in named}
 
 
 def statements_table(run: Run) -> Table:

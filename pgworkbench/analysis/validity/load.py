@@ -31,6 +31,8 @@ def not_steady(seen: RunEvidence) -> Ending:
 
     if not seen.loads:
         return NO_LOAD
+    if any(load.is_replay for _, _, load in seen.loads):
+        return not_applicable("A replay's TPS follows its log.")
     if not (closed := [(trial, load) for trial, _, load in seen.loads if not load.rate]):
         return not_applicable("The load ran at a fixed rate, so its TPS was not free to drift.")
     # A few transactions a second come unevenly by themselves.
@@ -83,14 +85,15 @@ def client_bound(seen: RunEvidence) -> Ending:
         if max(host.busiest_thread or 0, host.cpu or 0) > _BUSY:
             return warned(f"The load host {host.name} ran out of CPU. Add more load hosts.")
     if hit := [t for t, _, load in seen.loads if (load.busiest_thread or 0) > _BUSY]:
-        return warned(f"A thread of pgbench ran out of CPU in {seen.share(hit)}. {fix}")
+        return warned(f"A thread of the load generator ran out of CPU in {seen.share(hit)}. {fix}")
     if hit := [t for t, e, load in seen.loads if crowds(e, load)]:
-        return warned(f"pgbench took much of the server's own CPU in {seen.share(hit)}. {fix}")
+        lead = "The load generator took much of the server's own CPU"
+        return warned(f"{lead} in {seen.share(hit)}. {fix}")
     shares = [load.busiest_thread for _, _, load in seen.loads]
     shares += [host.busiest_thread for host in _hosts(seen)]
     if not (known := [share for share in shares if share is not None]):
-        return unknown("The trials were too short to read pgbench's CPU.")
-    return passed(f"pgbench's busiest thread used {max(known):.0%} of a core.")
+        return unknown("The trials were too short to read the load generator's CPU.")
+    return passed(f"The load generator's busiest thread used {max(known):.0%} of a core.")
 
 
 def network_bound(seen: RunEvidence) -> Ending:
@@ -168,9 +171,11 @@ def lock_bound(seen: RunEvidence) -> Ending:
 def aborted(seen: RunEvidence) -> Ending:
     if hit := [trial for trial, _, load in seen.loads if load.failed]:
         failed = sum(load.failed for _, _, load in seen.loads)
+        what = "transactions failed with a deadlock or a serialization error"
+        if any(load.is_replay for _, _, load in seen.loads):
+            what = "calls failed, or were skipped after one that did"
         return warned(
-            f"{failed:,} transactions failed with a deadlock or a serialization error, in "
-            f"{seen.share(hit)}. They are left out of TPS and latency."
+            f"{failed:,} {what}, in {seen.share(hit)}. They are left out of TPS and latency."
         )
     return passed("No trial was cut short by an error.") if seen.loads else NO_LOAD
 

@@ -45,7 +45,7 @@ SEED = Param(
     "Seed",
     Count(minimum=0),
     default=0,
-    help="It fixes the order of trials and pgbench's random numbers. Use 0 for a new seed.",
+    help="It fixes the order of trials and the load's random numbers. Use 0 for a new seed.",
     advanced=True,
 )
 MARGIN = Param(
@@ -85,7 +85,7 @@ SCOPE = Param(
 )
 LOAD_FROM = Param(
     "load_from",
-    "Run pgbench on",
+    "Make the load on",
     Text("ssh://loadhost or tls://scheduler:8786"),
     default="",
     help="Name an SSH host or a Dask scheduler. Leave it empty to use this machine.",
@@ -125,7 +125,7 @@ MAX_MEMORY = Param(
     "Limit on memory per process",
     ByteSize(minimum=1024**2),
     default=2 * 1024**3,
-    help="The run stops if one of its backends, or pgbench, uses more private memory than this.",
+    help="The run stops if one of its backends, or the client, uses more private memory than this.",
     advanced=True,
 )
 MAX_LAG = Param(
@@ -163,5 +163,5 @@ def rounds(default: int = 6, quick: int = 3, full: int = 10) -> tuple[Param[Any]
 
 
 def load_time(default: int = 10, quick: int = 2, full: int = 60) -> tuple[Param[Any], ...]:
-    """The parameters of a pgbench load of a set length: duration, warm-up and load host."""
+    """The parameters of a load of a set length: duration, warm-up and load host."""
     return replace(DURATION, default=default, quick=quick, full=full), WARMUP, LOAD_FROM

@@ -121,6 +121,8 @@ class DryRun:
 
     scripts: tuple[Script, ...]
     protocol: QueryProtocol = "simple"
+    # A replay's statements need their sessions, so they are only checked.
+    is_replayed: bool = False
 
 
 @dataclass(frozen=True)

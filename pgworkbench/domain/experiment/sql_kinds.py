@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from pgworkbench.domain.errors import InputError, suggest
-from pgworkbench.domain.experiment.kinds import Kind, ListOf, Text
+from pgworkbench.domain.experiment.kinds import Count, Kind, ListOf, Text
 from pgworkbench.domain.records.scripts import Script, Variant
 from pgworkbench.domain.setting_traits import values_in
 from pgworkbench.domain.texts import with_own_newlines
 from pgworkbench.domain.workload.load import BUILTINS
+from pgworkbench.domain.workload.saved import WorkloadSnapshot, snapshot_of
 
 MAX_SCRIPTS = 128  # pgbench's own limit
 MAX_LISTED_VALUES = 1000
@@ -41,9 +42,19 @@ class SqlText(Kind[Script]):
 
 @dataclass(frozen=True)
 class Scripts(Kind[tuple[Script, ...]]):
-    """A workload: a list of pgbench scripts."""
+    """A workload: a list of scripts, or a snapshot of a saved one.
+
+    The snapshot is dumped as a reference, which the workbench has to resolve before it is parsed.
+    """
 
     def parse(self, raw: object) -> tuple[Script, ...]:
+        if isinstance(raw, WorkloadSnapshot):
+            if not raw.mix:
+                message = f'is "{raw.workload.name}", all of whose queries are left out.'
+                raise InputError(message, "Take some of them in again.")
+            return raw.mix
+        if reference := saved_reference(raw):
+            raise InputError(f'names the saved workload "{reference[0]}", which is not loaded.')
         items = as_list(raw)
         if len(items) > MAX_SCRIPTS:
             raise InputError(f"may have {MAX_SCRIPTS} scripts, not {len(items):,}.")
@@ -52,10 +63,13 @@ class Scripts(Kind[tuple[Script, ...]]):
             tuple(map(_one_of_several if items[1:] else _script, items, names))
         )
 
-    def dump(self, value: tuple[Script, ...]) -> list[Any]:
-        return [_plain(script) for script in value]
+    def dump(self, value: tuple[Script, ...]) -> Any:
+        saved = snapshot_of(value)
+        return saved.reference if saved else [_plain(script) for script in value]
 
     def text(self, value: tuple[Script, ...]) -> str:
+        if saved := snapshot_of(value):
+            return msgspec.json.encode(saved.reference).decode()
         short = value and (value[0].builtin or value[0].sql)
         plain = isinstance(short, str) and not _looks_like_json(short)
         simple = plain and self.dump(self.parse(short)) == self.dump(value)
@@ -155,6 +169,20 @@ class Assignments(Settings):
 class _SettingValue(Text):
     def parse(self, raw: object) -> str:
         return ("on" if raw else "off") if isinstance(raw, bool) else super().parse(raw)
+
+
+def saved_reference(raw: object) -> tuple[str, int] | None:
+    """The name of the saved workload that a value stands for, and how many of its worst to take."""
+    if isinstance(raw, WorkloadSnapshot):
+        return raw.workload.name, raw.worst
+    if isinstance(raw, str) and re.match(r'\s*\{\s*"saved"', raw):
+        raw = from_json(raw)
+    if not (isinstance(raw, Mapping) and "saved" in raw):
+        return None
+    try:
+        return str(raw["saved"]), Count(minimum=0).parse(raw.get("worst", 0))
+    except InputError as error:
+        raise InputError(f"worst {error.message}", error.hint) from None
 
 
 def from_json(text: str) -> object:

@@ -100,21 +100,24 @@ class LiveDisplay(Protocol):
 
 
 class Examination(Protocol):
-    """What a load's scripts do, found by running them in transactions that are rolled back."""
+    """What a load's scripts do, found by running them in transactions that are rolled back.
+
+    Mappings are by script name. Of a saved workload, all but `locks` have only the worst few.
+    """
 
     def plans(self) -> dict[str, list[QueryPlan]]:
         """The plans of each statement that has any, the usual one first."""
 
-    def work(self) -> list[ScriptWork]:
+    def work(self) -> dict[str, ScriptWork]:
         """Each script's buffers and rows. They are found once for a case."""
 
-    def lines_without_rows(self) -> list[set[int]]:
+    def lines_without_rows(self) -> dict[str, set[int]]:
         """For each script, the lines of the queries that find no row.
 
         If the load writes, a query counts only if it finds none both before the load and after it.
         """
 
-    def locks(self) -> list[set[RelationLock]]:
+    def locks(self) -> dict[str, set[RelationLock]]:
         """For each script, the locks that it takes on the data's relations."""
 
     def digests(self, *, count_only: bool) -> list[str]:
@@ -188,8 +191,8 @@ class Trial(Protocol):
     def tables(self) -> list[str]:
         """The scratch tables, as SQL spells them."""
 
-    def pgbench(self, load: Load) -> LoadResult:
-        """Warm up, then measure a load. If pgbench aborts, the trial is invalid.
+    def run_load(self, load: Load) -> LoadResult:
+        """Warm up, then measure a load. If it aborts, the trial is invalid.
 
         The columns of its probes are recorded as metrics. List such a load among `statements`.
         """

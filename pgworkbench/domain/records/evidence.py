@@ -21,7 +21,7 @@ class LoadHost(Struct, frozen=True):
 
 
 class LoadSeen(Struct, frozen=True, kw_only=True):
-    """A trial's pgbench load: how it was set up, what it achieved and the CPU that it used."""
+    """A trial's load: how it was set up, what it achieved and the CPU that it used."""
 
     clients: int
     seconds: int | None
@@ -38,10 +38,11 @@ class LoadSeen(Struct, frozen=True, kw_only=True):
     retried: int
     skipped: int
     ticks: tuple[float, ...]
-    # Shares of one core that pgbench used on this machine.
+    # Shares of one core that the generator used on this machine.
     busiest_thread: float | None
     all_threads: float | None
     hosts: tuple[LoadHost, ...] = ()
+    is_replay: bool = False
 
 
 class Hold(Struct, frozen=True):

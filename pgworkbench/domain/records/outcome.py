@@ -17,6 +17,9 @@ NO_ROWS = "no-rows"
 DIFFERENT_ROWS = "different-rows"
 UNEQUAL_WORK = "unequal-work"
 SCRIPT_WORSE = "script-worse"
+STATEMENTS_LEFT_OUT = "statements-left-out"
+# The note in which a trial says how much of a saved workload it could not run.
+LEFT_OUT_SHARE = "left_out_share"
 # The code of a trial that is invalid only because a resume measured its round again.
 RESUMED = "resumed"
 

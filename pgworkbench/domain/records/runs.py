@@ -13,6 +13,7 @@ from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.series import Mark, Series, SeriesKind
 from pgworkbench.domain.records.servers import Machine, ServerInfo, Target
+from pgworkbench.domain.records.workloads import SavedWorkload
 from pgworkbench.domain.units import Unit, format_value
 
 Level = int | float | str
@@ -81,6 +82,8 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     app_version: str = ""
     # What was tested, where the question does not say: `work_mem and jit for 5 statements`.
     subject: str = ""
+    # The saved workload as it was when the run began.
+    workload: SavedWorkload | None = None
 
     @property
     def usual_title(self) -> str:

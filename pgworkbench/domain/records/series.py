@@ -60,6 +60,8 @@ class Mark(Struct, frozen=True):
 TPS_SERIES = SeriesKind("tps", "Transactions per second", Unit.PER_SECOND, "tps")
 # Only a load has it.
 LATENCY_SERIES = SeriesKind("latency_ms", "Mean latency", Unit.MILLISECONDS, "latency_ms")
+# Only a replay has it.
+LAG_SERIES = SeriesKind("lag_ms", "Mean lag behind the capture", Unit.MILLISECONDS, "lag_ms")
 RSS_SERIES = SeriesKind("rss", "Memory (RSS)", Unit.BYTES, "rss")
 PRIVATE_SERIES = SeriesKind("private_bytes", "Private memory", Unit.BYTES, "rss")
 SIZE_SERIES = SeriesKind("table_size", "Table size", Unit.BYTES, "table_size")

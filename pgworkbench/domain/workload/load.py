@@ -1,4 +1,4 @@
-"""A load for pgbench, and what it measured."""
+"""A load, and what it measured."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Literal
 from pgworkbench.domain.records.histogram import Histogram
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.workload.probes import Probe
+from pgworkbench.domain.workload.saved import WorkloadSnapshot
 from pgworkbench.domain.workload.session_events import EventResult, SessionEvent
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
@@ -18,8 +19,21 @@ def builtin(name: str) -> Script:
 
 
 @dataclass(frozen=True)
+class Replaying:
+    """How a captured workload is replayed."""
+
+    snapshot: WorkloadSnapshot
+    # 1 is as logged, and 0 without pauses.
+    speed: float
+    # Only so many of the capture's first seconds; 0 for all.
+    length: float
+    # The seconds after which a call gives up waiting for a lock.
+    lock_timeout: float
+
+
+@dataclass(frozen=True)
 class Load:
-    """A pgbench load: its scripts, its clients and how long it runs.
+    """A load: its scripts, its clients and how long it runs.
 
     It runs for `transactions` per client if given, else for `seconds`, else for the run's duration.
     """
@@ -46,6 +60,8 @@ class Load:
     reads_apart: bool = False
     # For that, the names of the scripts that write although their text does not show it.
     hidden_writers: frozenset[str] = frozenset()
+    # With this, the scripts' captured calls run once each, in place of a mix.
+    replay: Replaying | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,8 @@ class ScriptResult:
     transactions: int
     latency_ms: float | None
     stddev_ms: float | None
-    histogram: Histogram
+    # Of a large workload, only the worst statements have one: each takes kilobytes in every trial.
+    histogram: Histogram | None
 
 
 @dataclass(frozen=True)
@@ -67,8 +84,37 @@ class StatementTimes:
 
 
 @dataclass(frozen=True)
+class DivergingError:
+    """An error of a script's calls that the log did not have. `said` is only to be shown."""
+
+    script: str
+    sqlstate: str
+    count: int
+    said: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    """What a replay measured besides its latencies. The mappings are by script name."""
+
+    seconds: float
+    # How much later than its time each call started; empty without pauses.
+    lags: Histogram
+    # The sums of those lags, by who was behind.
+    client_lag_seconds: float
+    server_lag_seconds: float
+    errors: tuple[DivergingError, ...]
+    # The rows that were returned or changed.
+    rows: Mapping[str, int]
+    # The calls that had failed in the log, and did not now.
+    repaired: Mapping[str, int]
+    # The calls that were not sent, since their transaction had failed.
+    skipped: int
+
+
+@dataclass(frozen=True)
 class LoadResult:
-    """What a pgbench load measured."""
+    """What a load measured."""
 
     tps: float
     latency_ms: float
@@ -89,3 +135,4 @@ class LoadResult:
     read_stall: float | None = None
     write_stall: float | None = None
     events: tuple[EventResult, ...] = ()
+    replay: ReplayResult | None = None

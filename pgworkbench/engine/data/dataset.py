@@ -17,10 +17,12 @@ from pgworkbench.engine.preflight.location import LocationChoice
 from pgworkbench.engine.target.guest import GUEST
 from pgworkbench.engine.target.removal import close_database
 from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.loadgen.commands import ScriptCommand
+from pgworkbench.loadgen.driver.binding import BoundScript
+from pgworkbench.loadgen.driver.feed import CapturedFeed
 from pgworkbench.measure import sizes
 from pgworkbench.measure.catalog.surroundings import STATEMENT_TIMEOUTS
 from pgworkbench.measure.guard.sql_guard import Bounds
-from pgworkbench.measure.pgbench.scripts import PgbenchCommand
 from pgworkbench.measure.session import SessionOptions
 
 # How the server says that it has no such locale, provider or option.
@@ -37,6 +39,15 @@ class VacuumState:
     # Whether it has been put back for a trial that writes.
     is_being_written: bool = False
     is_analyzed_for_each_trial: bool = False
+
+
+@dataclass(repr=False)
+class PreparedScripts:
+    """The scripts as the generators get them, which depends on the data's types and plans."""
+
+    commands: dict[str, list[ScriptCommand]] = field(default_factory=dict)
+    bound: dict[str, BoundScript] = field(default_factory=dict)
+    feeds: dict[str, CapturedFeed] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +88,7 @@ class Dataset:
         self.scale = 1
         # On existing data, the tables that the workload names: they are the ones sampled.
         self.mentioned: set[str] = set()
-        self.compiled: dict[str, list[PgbenchCommand]] = {}
+        self.prepared = PreparedScripts()
         # The settings of the database that it stands for. Never store or log their values.
         self.inherited: dict[str, str] = {}
         # The source's values of those settings that the run gives values of its own.

@@ -1,4 +1,4 @@
-"""Trying a workload once, through real pgbench, with the protocol and settings of the run.
+"""Trying a workload once, as its generator sends it, with the protocol and settings of the run.
 
 The first try is rolled back, so that the guard can judge it and the data stays as it is. Several
 statements may behave otherwise when each transaction commits, so then a try as given decides.
@@ -8,20 +8,34 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 
+from msgspec import structs
+
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.workloads import WorkloadSource
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
+from pgworkbench.engine.data.screening import (
+    CapturedGuard,
+    check_can_be_repeated,
+    check_has_values,
+    check_tables_exist,
+    leave_out_what_fails,
+)
+from pgworkbench.engine.recording.recorder import Recorder
+from pgworkbench.loadgen.commands import ScriptCommand, announced, announcing, rolled_back
+from pgworkbench.loadgen.generator import LoadOutput
 from pgworkbench.measure.guard import side_effects
 from pgworkbench.measure.guard.sql_guard import SqlGuard
-from pgworkbench.measure.pgbench.local import PgbenchResult
-from pgworkbench.measure.pgbench.scripts import PgbenchCommand, announced, announcing, rolled_back
 from pgworkbench.sql.effects import Reach
 from pgworkbench.sql.rules import unchecked_error, writes_error
-from pgworkbench.sql.statements import may_write, sql_in, tables_named
+from pgworkbench.sql.shapes import SessionRole, session_role
+from pgworkbench.sql.statements import may_write, sql_in, tables_named, tree_of
 
 _SIDE_EFFECTS = "side-effects"
 _BRANCHES = "SELECT count(*) FROM pgbench_branches"
@@ -29,14 +43,17 @@ _BRANCHES = "SELECT count(*) FROM pgbench_branches"
 _LEFT_BY_EARLIER_TRANSACTION = ("42P07", "42P03")
 
 
-def dry_run(step: DryRun, loader: Loader, dataset: Dataset) -> None:
+def dry_run(
+    step: DryRun, loader: Loader, dataset: Dataset, recorder: Recorder, server_name: str
+) -> None:
     """Try each script once, and note on the dataset which tables it names and whether it writes.
 
-    Raise InputError at a script's first fault.
+    Raise InputError at a script's first fault. A saved workload loses that statement instead.
     """
+    saved = [each for each in step.scripts if isinstance(each, SavedScript)]
     with closing(loader.connect()) as session:
         guard = SqlGuard(session, dataset.bounds)
-        for script in step.scripts:
+        for script in step.scripts if not saved else ():
             guard.check_workload(script)
         for script in step.scripts:
             dataset.mentioned |= tables_named(loader.spelt_out(script).sql)
@@ -44,8 +61,56 @@ def dry_run(step: DryRun, loader: Loader, dataset: Dataset) -> None:
             # As pgbench does for its built-in scripts; here the tables may be the user's.
             branches = session.attempt(_BRANCHES).rows
             dataset.scale = max(branches[0][0], 1) if branches else 1
-        for script in step.scripts:
-            _Attempts(Load((script,), protocol=step.protocol), loader, guard, dataset).judge()
+        if not saved:
+            for script in step.scripts:
+                _Attempts(Load((script,), protocol=step.protocol), loader, guard, dataset).judge()
+            return
+        judge = _SavedJudge(step, loader, guard, dataset)
+        if step.is_replayed:
+            check_tables_exist(saved, session)
+        with loader.sharing_a_session():
+            check = judge.for_a_replay if step.is_replayed else judge.for_a_mix
+            leave_out_what_fails(saved, check, loader.common, recorder, server_name)
+
+
+class _SavedJudge:
+    """Raises InputError for a saved workload's statement that cannot run on the dataset."""
+
+    def __init__(self, step: DryRun, loader: Loader, guard: SqlGuard, dataset: Dataset) -> None:
+        self._protocol, self._loader, self._guard = step.protocol, loader, guard
+        self._dataset, self._strict = dataset, CapturedGuard(guard.session, dataset.bounds)
+
+    def for_a_mix(self, script: SavedScript) -> None:
+        check_has_values(script)
+        written = _as_written(script)
+        self._guard.check_workload(written)
+        if script.snapshot.workload.source is not WorkloadSource.FILES:
+            self._strict.check(written.sql, script.place(1))
+        load = Load((script,), protocol=self._protocol)
+        writes = _Attempts(load, self._loader, self._guard, self._dataset).judge()
+        if writes and script.statement.has_values and not script.bindings:
+            with self._loader.rehearsal(script, self._protocol) as rehearsal:
+                check_can_be_repeated(script, rehearsal)
+
+    def for_a_replay(self, script: SavedScript) -> None:
+        """Nothing is run for it, since even a write that is rolled back moves a sequence on."""
+        written = _as_written(script)
+        if session_role(tree_of(written.sql)) in (SessionRole.SETS, SessionRole.BEGINS):
+            return  # Each of its calls is judged by itself.
+        self._guard.check_workload(structs.replace(written, bindings={}))
+        reaches = self._strict.check(written.sql, script.place(1))
+        if Reach.UNKNOWN in reaches and self._guard.rules.shared_server:
+            # Only the server can tell what it does.
+            self._dataset.is_spoilt |= _Attempts(
+                Load((script,)), self._loader, self._guard, self._dataset
+            ).judge()
+
+
+def _as_written(script: SavedScript) -> Script:
+    """The script with the text of a captured call, since `…` for a value is no SQL."""
+    capture, number = script.snapshot.capture, script.statement.number
+    calls = capture.samples(number) if capture and number is not None else ()
+    return structs.replace(script, sql=calls[0].text) if calls else script
 
 
 class _Attempts:
@@ -58,12 +123,14 @@ class _Attempts:
         self._has_several = sum(1 for _ in sql_in(self._script.sql)) > 1
         self._is_in_doubt = False
 
-    def judge(self) -> None:
+    def judge(self) -> bool:
+        """Raise InputError at a fault, and else return whether the script writes."""
         writes = self._writes()
         self._dataset.writes |= writes
         if self._is_in_doubt or (self._has_several and not writes):
             self._dataset.is_spoilt |= writes
             self._run_as_given()
+        return writes
 
     def _writes(self) -> bool:
         read_only = self._guard.rules.read_only
@@ -75,7 +142,7 @@ class _Attempts:
                 return not read_only
             self._leave_out(*self._loader.failure(self._load, commands, output))
 
-    def _run(self, *, read_only: bool) -> tuple[list[PgbenchCommand], PgbenchResult]:
+    def _run(self, *, read_only: bool) -> tuple[list[ScriptCommand], LoadOutput]:
         commands = rolled_back(self._commands, read_only=read_only)
         if self._guard.rules.shared_server:
             commands = self._with_readings(commands)
@@ -93,7 +160,7 @@ class _Attempts:
         if output.status:
             raise _fault(self._loader.failure(self._load, commands, output)[0])
 
-    def _with_readings(self, commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
+    def _with_readings(self, commands: list[ScriptCommand]) -> list[ScriptCommand]:
         """Add a command that reports the side effects so far after each statement.
 
         The closing ROLLBACK gets none.
@@ -110,7 +177,7 @@ class _Attempts:
                 found.append(announcing(_SIDE_EFFECTS, reading, line))
         return [*found, commands[-1]]
 
-    def _leave_out(self, error: WorkbenchError, failed: PgbenchCommand | None) -> None:
+    def _leave_out(self, error: WorkbenchError, failed: ScriptCommand | None) -> None:
         """Go on without a statement that may have failed only for being rolled back."""
         if not (failed and error.place):
             raise _fault(error)
@@ -134,7 +201,7 @@ class _Attempts:
         self._is_in_doubt |= may_commit and not needs_own
 
 
-def _without(command: PgbenchCommand) -> PgbenchCommand:
+def _without(command: ScriptCommand) -> ScriptCommand:
     return command if command.meta else replace(command, text="SELECT")
 
 

@@ -1,125 +1,94 @@
-"""Running a load on a dataset, and judging what pgbench says of it."""
+"""Running a load on a dataset, and judging what its generator says of it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
-
-import msgspec
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field
 
 from pgworkbench.domain import sqlstates
-from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
+from pgworkbench.domain.errors import InvalidTrial, Place, WorkbenchError
 from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.workload.load import Load, QueryProtocol
+from pgworkbench.domain.workload.saved import SavedScript, snapshot_of
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.target.guest import CONFIRM_HINT
 from pgworkbench.engine.target.server import TargetServer
-from pgworkbench.measure.pgbench.bindings import Sampled
-from pgworkbench.measure.pgbench.failures import Failure, first_failure
-from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult, Route
-from pgworkbench.measure.pgbench.output import Summary
-from pgworkbench.measure.pgbench.rehearsal import Rehearsal, first_refusal
-from pgworkbench.measure.pgbench.scripts import (
-    PgbenchCommand,
-    compile_script,
-    pgbench_numbering,
-    script_text,
-    with_prefix,
-)
-from pgworkbench.measure.session import Prefix
-from pgworkbench.servers.protections import refuse_too_old
-from pgworkbench.sql.rules import check_starts_no_shell
+from pgworkbench.loadgen.commands import ScriptCommand
+from pgworkbench.loadgen.draws import Sampled
+from pgworkbench.loadgen.generator import Invocation, LoadGenerator, LoadOutput, Route
+from pgworkbench.loadgen.rehearsal import Rehearsal
+from pgworkbench.loadgen.summary import Summary
+from pgworkbench.measure.session import PgSession, Prefix
+from pgworkbench.sql.statements import sql_in
 
 
-class Loader:
-    """Prepares one case's loads for pgbench, and checks what pgbench reports.
+@dataclass
+class CommonWorkload:
+    """What all of a run's servers and cases share, so that they run the same workload."""
 
-    `sampled` holds the values of each sampling query, which all of a run's servers share.
-    """
+    # The values of each sampling query.
+    sampled: Sampled = field(default_factory=dict, repr=False)
+    # The statements of a saved workload that cannot run somewhere, by name, each with the reason.
+    left_out: dict[str, str] = field(default_factory=dict)
+    # Once a trial has run, no more can be left out.
+    is_settled: bool = False
+
+
+class Loader(ABC):
+    """Prepares one case's loads for a generator, and checks what that reports."""
+
+    # What errors call the generator.
+    title: str
 
     def __init__(
-        self,
-        server: TargetServer,
-        dataset: Dataset,
-        sessions: CaseSessions,
-        all_loads: Sequence[Load],
-        sampled: Sampled,
+        self, server: TargetServer, dataset: Dataset, sessions: CaseSessions, common: CommonWorkload
     ) -> None:
         self._server, self._dataset, self._sessions = server, dataset, sessions
-        self._all_loads, self._sampled = all_loads, sampled
-        self.connect = sessions.side_session
+        self.common, self.connect = common, sessions.side_session
+        self._shared: PgSession | None = None
+
+    @property
+    @abstractmethod
+    def generator(self) -> LoadGenerator: ...
+
+    @abstractmethod
+    def commands(self, script: Script, protocol: QueryProtocol) -> list[ScriptCommand]: ...
+
+    @abstractmethod
+    def rehearsal(
+        self, script: Script, protocol: QueryProtocol
+    ) -> AbstractContextManager[Rehearsal]: ...
+
+    @abstractmethod
+    def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
+        """Return how to call the generator, and where it connects."""
+
+    @abstractmethod
+    def run_once(self, load: Load, commands: list[ScriptCommand]) -> LoadOutput:
+        """Run these commands once, in place of the load's one script, from this machine."""
+
+    @abstractmethod
+    def failure(
+        self, load: Load, commands: list[ScriptCommand] | None, output: LoadOutput
+    ) -> tuple[WorkbenchError, ScriptCommand | None]:
+        """Why a load failed, and at which command. `commands` are those of `run_once`, if any."""
 
     def spelt_out(self, script: Script) -> Script:
-        """Return the script with its SQL. That of a built-in one comes from pgbench itself."""
-        if not script.builtin:
-            return script
-        return msgspec.structs.replace(
-            script, sql=self._server.pgbench.builtin_text(script.builtin)
-        )
+        """Return the script with its SQL, also if it is a built-in one."""
+        return script
 
-    def commands(self, script: Script, protocol: QueryProtocol) -> list[PgbenchCommand]:
-        # How a prepared statement gets its values depends on its plan, and so on the settings.
-        settings = self._sessions.settings if protocol == "prepared" else {}
-        key, compiled = repr((script, protocol, settings)), self._dataset.compiled
-        if key not in compiled:
-            check_starts_no_shell(script)
-            with closing(self.connect()) as session:
-                with_sql, sampled = self.spelt_out(script), self._sampled
-                beside = self._beside(script)
-                compiled[key] = compile_script(with_sql, protocol, session, sampled, beside)
-        return compiled[key]
-
-    @contextmanager
-    def rehearsal(self, script: Script, protocol: QueryProtocol) -> Iterator[Rehearsal]:
-        commands = self.commands(script, protocol)
-        with closing(self.connect()) as session:
-            yield Rehearsal(commands, session, protocol, self._dataset.scale)
-
-    def invocation(
-        self,
-        load: Load,
-        seconds: int | None,
-        seed: int,
-        commands: Sequence[list[PgbenchCommand]] = (),
-    ) -> tuple[Invocation, Route]:
-        """Return how to call pgbench, and where it connects.
-
-        If `commands` are given, they take the place of the scripts' own.
-        """
-        server, dataset = self._server, self._dataset
-        compiled = commands or [
-            []
-            if script.builtin and not server.capabilities.pooler
-            else self.commands(script, load.protocol)
-            for script in load.scripts
-        ]
-        texts = tuple(script_text(self._as_sent(load, each)) if each else "" for each in compiled)
-        startup = dict(self._split(load)[0])
-        if dataset.locale.encoding == "SQL_ASCII":
-            # Its rows may be in any encoding, and the server would refuse them as UTF-8.
-            startup["client_encoding"] = "SQL_ASCII"
-        route = Route(server.worker, dataset.dbname, server.application_name, startup)
-        return Invocation(load, texts, seconds, seed, dataset.scale), route
+    def kept(self, scripts: Sequence[Script]) -> list[Script]:
+        return [each for each in scripts if each.name not in self.common.left_out]
 
     def route(self) -> Route:
-        """Return how a client program other than the load's pgbench connects to the dataset."""
+        """Return how a client program other than the load's generator connects to the dataset."""
         server = self._server
         startup, _ = server.split(self._sessions.settings)
         return Route(server.worker, self._dataset.dbname, server.application_name, startup)
 
-    def run_once(self, load: Load, commands: list[PgbenchCommand]) -> PgbenchResult:
-        """Run these commands once, in place of the load's one script, from this machine."""
-        invocation, route = self.invocation(replace(load, transactions=1), None, 1, [commands])
-        return self._server.pgbench.run(invocation, route, lambda _: None, self._server.stop)
-
-    def failure(
-        self, load: Load, commands: list[PgbenchCommand], output: PgbenchResult
-    ) -> tuple[WorkbenchError, PgbenchCommand | None]:
-        """Why `run_once` failed, and at which command."""
-        return self._failure(load, load.scripts[0], commands, output)
-
-    def judged(self, load: Load, output: PgbenchResult) -> Summary:
+    def judged(self, load: Load, output: LoadOutput) -> Summary:
         """Return the summary of a load that ran to its end.
 
         An aborted load raises InvalidTrial, so that it never counts as a low TPS.
@@ -133,56 +102,55 @@ class Loader:
         with self._server.admin() as session:
             session.query("SELECT")
         self._server.stop.check()
-        script = load.scripts[first_failure(output.lines, output.status).script or 0]
-        error, _ = self._failure(load, script, self.commands(script, load.protocol), output)
+        error, _ = self.failure(load, None, output)
         if summary is None:
-            raise WorkbenchError(f"pgbench could not run: {error.message}", cause=error)
-        raise InvalidTrial(ABORTED, f"pgbench aborted: {error.message}", cause=error)
+            raise WorkbenchError(f"{self.title} could not run: {error.message}", cause=error)
+        message = f"{self.title} aborted: {error.message}"
+        if snapshot_of(load.scripts):
+            message += " A mix repeats its calls: leave that statement out, or run a replay."
+        raise InvalidTrial(ABORTED, message, cause=error)
 
-    def _beside(self, script: Script) -> list[Script]:
-        """Return the other scripts of the first load that has this one."""
-        together = next((load.scripts for load in self._all_loads if script in load.scripts), ())
-        return [other for other in together if other != script]
+    @contextmanager
+    def sharing_a_session(self) -> Iterator[None]:
+        """Within the block, a saved workload's single statements need no session each."""
+        if self._shared:
+            yield
+            return
+        with closing(self.connect()) as self._shared:
+            try:
+                yield
+            finally:
+                self._shared = None
+
+    @contextmanager
+    def _session_for(self, script: Script) -> Iterator[PgSession]:
+        is_single = isinstance(script, SavedScript) and len(list(sql_in(script.sql))) == 1
+        if self._shared and is_single:
+            yield self._shared
+        else:
+            with closing(self.connect()) as session:
+                yield session
+
+    def _route_of(self, load: Load) -> Route:
+        server, dataset = self._server, self._dataset
+        startup = dict(self._split(load)[0])
+        if dataset.locale.encoding == "SQL_ASCII":
+            # Its rows may be in any encoding, and the server would refuse them as UTF-8.
+            startup["client_encoding"] = "SQL_ASCII"
+        return Route(server.worker, dataset.dbname, server.application_name, startup)
 
     def _split(self, load: Load) -> tuple[Mapping[str, str], Prefix]:
         settings = {**self._sessions.settings, **({"role": load.role} if load.role else {})}
+        if load.replay:
+            settings["lock_timeout"] = f"{round(1000 * load.replay.lock_timeout)}ms"
         return self._server.split(settings, tracked=load.statements)
 
-    def _as_sent(self, load: Load, commands: list[PgbenchCommand]) -> list[PgbenchCommand]:
-        return with_prefix(commands, self._split(load)[1], load.protocol)
-
-    def _failure(
-        self, load: Load, script: Script, commands: list[PgbenchCommand], output: PgbenchResult
-    ) -> tuple[WorkbenchError, PgbenchCommand | None]:
-        refuse_too_old("pgbench", "\n".join(output.lines), self._server.endpoint.protections)
-        found, sent = first_failure(output.lines, output.status), self._as_sent(load, commands)
-        if found.command is None:
-            return self._unplaced(script, sent, found), None
-        numbered = pgbench_numbering(sent)
-        failed = numbered[min(found.command, len(numbered) - 1)]
-        failed, sqlstate = next((c for c in commands if c.is_same(failed)), failed), ""
-        if found.refused_by_server and failed.number is not None:
-            with self.rehearsal(script, load.protocol) as rehearsal:
-                read_only = self._dataset.bounds.rules.read_only
-                failed, sqlstate = first_refusal(rehearsal, failed, read_only=read_only)
+    def _refusal(self, sqlstate: str, place: Place, said: str) -> WorkbenchError:
         no_right = sqlstate == sqlstates.INSUFFICIENT_PRIVILEGE
-        lines = max(found.line_in_command - 1 - failed.lines_before, 0)
-        error = WorkbenchError(
+        return WorkbenchError(
             sqlstates.refused(sqlstate),
             CONFIRM_HINT if no_right and self._server.has_guest else "",
             sqlstate=sqlstate,
-            place=script.place(failed.line + lines),
-            detail=found.said,
+            place=place,
+            detail=said,
         )
-        return error, failed
-
-    def _unplaced(
-        self, script: Script, commands: list[PgbenchCommand], found: Failure
-    ) -> WorkbenchError:
-        """The error for a script that pgbench could not read, or for a fault outside any."""
-        if found.line_in_text is None:
-            return WorkbenchError(found.said)
-        texts = script_text(commands).splitlines()[found.line_in_text - 1 :]
-        line = next((c.line for c in commands if c.text.splitlines()[:1] == texts[:1]), 1)
-        place = script.place(line)
-        return WorkbenchError("pgbench cannot read this.", place=place, detail=found.said)

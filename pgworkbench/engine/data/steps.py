@@ -14,7 +14,7 @@ from pgworkbench.domain.sql import Sql, Verbatim, name, render
 from pgworkbench.domain.units import plural
 from pgworkbench.engine.data.analyzing import Analyzer
 from pgworkbench.engine.data.copying import Copier
-from pgworkbench.engine.data.dataset import Dataset
+from pgworkbench.engine.data.dataset import Dataset, PreparedScripts
 from pgworkbench.engine.data.dry_run import dry_run
 from pgworkbench.engine.data.inheriting import SettingsInheritor
 from pgworkbench.engine.data.loader import Loader
@@ -109,7 +109,7 @@ class StepRunner:
                 self.analyzer.keep_as_they_are(dataset, sessions.db)
             case steps.DryRun():
                 if not dataset.is_tried:
-                    dry_run(step, self.loader, dataset)
+                    dry_run(step, self.loader, dataset, self.recorder, self.server.name)
             case steps.Reset():
                 with closing(sessions.side_session()) as session:
                     check_plannable(step.script, session)
@@ -131,7 +131,7 @@ class StepRunner:
             ran = run_script(
                 script, SqlGuard(session, self.dataset.bounds), send, self.script_folder
             )
-        self.dataset.compiled.clear()  # It may have changed types and plans.
+        self.dataset.prepared = PreparedScripts()  # It may have changed types and plans.
         self.inheritor.from_script(ran.settings)
         if ran.forgot_to_commit:
             difference = f"the transaction that {script.name} left open was committed"

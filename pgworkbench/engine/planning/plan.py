@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -35,7 +36,9 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import WorkloadSnapshot, snapshot_of
 from pgworkbench.domain.workload.work import Work
+from pgworkbench.loadgen.choice import uses_driver
 from pgworkbench.sql.psql_variables import filled_in
 
 MAX_CASES = 256
@@ -81,6 +84,24 @@ class Plan:
         """The only place where the user's set-up may read files."""
         folder = self.values.get(controls.SCRIPT_FOLDER, "")
         return Path(folder).expanduser().absolute() if folder else None
+
+    @cached_property
+    def workload_scripts(self) -> list[Script]:
+        """The scripts of each case's loads."""
+        declared = (evaluate(self.experiment.statements, case) for case in self.cases(""))
+        loads = (step for steps in declared for step in steps if isinstance(step, Load))
+        return [script for load in loads for script in load.scripts]
+
+    @cached_property
+    def uses_driver(self) -> bool:
+        """Whether our own driver makes its loads, and not pgbench."""
+        has_load_hosts = bool(self.values.get(controls.LOAD_FROM, ""))
+        return uses_driver(self.workload_scripts, has_load_hosts=has_load_hosts)
+
+    @property
+    def snapshot(self) -> WorkloadSnapshot | None:
+        """The saved workload that it runs, if any."""
+        return snapshot_of(self.workload_scripts)
 
     def cases(self, server: str) -> list[CaseSpec]:
         names = [axis.name for axis in self.axes[1:]]

@@ -11,10 +11,14 @@ from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.programs import ProgramCall
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import examined, snapshot_of
 from pgworkbench.domain.workload.work import Work
 from pgworkbench.engine.planning.plan import Plan
-from pgworkbench.measure.pgbench.local import Invocation, default_threads
+from pgworkbench.loadgen.driver.generator import command_words
+from pgworkbench.loadgen.generator import Invocation, default_threads
+from pgworkbench.loadgen.pgbench.arguments import arguments
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.psql_variables import filled_in
 from pgworkbench.sql.settings import assignment
@@ -26,7 +30,7 @@ def review_script(plan: Plan) -> str:
     seen: set[str] = set()
     sections = []
     for case in plan.cases(next(iter(plan.targets))):
-        written = (text for step in plan.steps(case) for text in _written_out(step, case))
+        written = (text for step in plan.steps(case) for text in _written_out(step, case, plan))
         repeated = ((text, len(list(same))) for text, same in groupby(written))
         texts = [f"-- {n:,} times:\n{text}" if n > 1 else text for text, n in repeated]
         if new := [text for text in dict.fromkeys(texts) if text not in seen]:
@@ -37,18 +41,17 @@ def review_script(plan: Plan) -> str:
     return "\n\n".join(sections)
 
 
-def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
+def _written_out(step: DeclaredStep, case: CaseSpec, plan: Plan) -> Iterator[str]:
     match step:
         case Load():
-            if step.scripts:
-                yield f"-- pgbench {shlex.join(_arguments(step, case))}"
-            yield from (_script(each) for each in step.scripts if each.sql)
+            yield from _load(step, case, by_driver=plan.uses_driver)
             yield from _beside(step)
         case Work():
             yield from _work(step)
             yield from _beside(step)
         case steps.DryRun():
-            names = ", ".join(each.name for each in step.scripts)
+            saved = snapshot_of(step.scripts)
+            names = saved.workload.name if saved else ", ".join(each.name for each in step.scripts)
             yield _comment(f"A dry run, which leaves nothing behind: {names}")
         case ProgramCall():
             of = f" ({step.program.version})" if step.program.version else ""
@@ -66,6 +69,21 @@ def _written_out(step: DeclaredStep, case: CaseSpec) -> Iterator[str]:
         case _:
             known = [_statement(sql, case) for sql in _sql_of(step)]
             yield from known or ["\n".join(map(_comment, str(step).splitlines()))]
+
+
+def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
+    is_timed = not (load.transactions or load.replay)
+    seconds = load.seconds or case.values[controls.DURATION] if is_timed else None
+    invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
+    if by_driver:
+        yield f"-- {shlex.join(command_words(invocation))}"
+    elif load.scripts:
+        words = arguments(invocation, default_threads(case.values.sandboxes_only))
+        yield f"-- pgbench {shlex.join(words)}"
+    shown = examined(load.scripts)
+    yield from (_script(each) for each in shown if each.sql)
+    if more := len(load.scripts) - len(shown):
+        yield _comment(f"And {plural(more, 'other statement')}, which the Workloads page lists.")
 
 
 def _work(work: Work) -> Iterator[str]:
@@ -113,9 +131,3 @@ def _script(script: Script) -> str:
 
 def _comment(text: str) -> str:
     return f"-- {' '.join(text.split())}"
-
-
-def _arguments(load: Load, case: CaseSpec) -> list[str]:
-    seconds = None if load.transactions else load.seconds or case.values[controls.DURATION]
-    invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
-    return invocation.arguments(default_threads(case.values.sandboxes_only))

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
@@ -20,6 +22,7 @@ from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.programs import ProgramCall
 from pgworkbench.domain.sql import name
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import SavedScript, notices_of
 from pgworkbench.engine.planning.estimate import KnownSizes, estimate_server
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight import room
@@ -36,8 +39,12 @@ from pgworkbench.library.journal import Journal
 from pgworkbench.measure.guard.sql_guard import SqlGuard
 from pgworkbench.measure.psql.user_script import check_script
 from pgworkbench.sql.psql_variables import filled_in
+from pgworkbench.sql.rules import writes_error
+from pgworkbench.sql.statements import may_write
 from pgworkbench.sql.transactions import stray_local_setting
 
+_OF_ANY_RUN = ("partial-log", "several-databases", "values-cut", "values-guessed", "lists-guessed")
+_OF_A_REPLAY = ("no-sessions", "no-times", "values-missing", "never-run")
 _POOLED = Finding(
     Severity.LACKS,
     "This connection goes through a pooler. Every figure includes its overhead, and each "
@@ -87,6 +94,7 @@ class Preflight:
         findings += room.disk_findings(server, plan, estimate)
         findings += _shortcomings(server, plan, findings)
         findings += _transaction_notes(steps)
+        findings += _workload_notes(plan, steps)
         findings += _load_findings(server, plan, steps, reviewed=reviewed)
         worst_first = sorted(
             dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity)
@@ -153,7 +161,12 @@ def _check_scripts(
         guard = SqlGuard(session, choice.bounds, follows_calls=choice.location in EXISTING_DATA)
         for script in own.values():
             check_script(script, guard, script_folder)
-        for script in {repr(script): script for script in workloads}.values():
+        # The dry run leaves out what a saved workload may not do, but cannot do without writes.
+        saved = [each for each in workloads if isinstance(each, SavedScript)]
+        if guard.rules.read_only and (write := next(filter(may_write, saved), None)):
+            raise writes_error(write.place(1), "it changes rows")
+        typed = (each for each in workloads if not isinstance(each, SavedScript))
+        for script in {repr(script): script for script in typed}.values():
             guard.check_workload(script)
 
 
@@ -180,7 +193,7 @@ def _shortcomings(server: TargetServer, plan: Plan, known: Sequence[Finding]) ->
 
 def _transaction_notes(steps: Sequence[DeclaredStep]) -> Iterator[Finding]:
     for script in (each for step in steps if isinstance(step, DryRun) for each in step.scripts):
-        if stray := stray_local_setting(script.sql):
+        if not isinstance(script, SavedScript) and (stray := stray_local_setting(script.sql)):
             yield Finding(
                 Severity.NOTE,
                 f'"{script.name}" runs between a BEGIN and a COMMIT, so that the local setting in '
@@ -188,14 +201,28 @@ def _transaction_notes(steps: Sequence[DeclaredStep]) -> Iterator[Finding]:
             )
 
 
+def _workload_notes(plan: Plan, steps: Sequence[DeclaredStep]) -> Iterator[Finding]:
+    """Those of a saved workload's warnings that bear on this run's answer."""
+    if not (saved := plan.snapshot):
+        return
+    is_replay = any(isinstance(step, Load) and step.replay for step in steps)
+    used = saved.workload.statements if is_replay else tuple(s.statement for s in saved.mix)
+    for notice in notices_of(structs.replace(saved.workload, statements=used)):
+        if notice.code in _OF_ANY_RUN or (is_replay and notice.code in _OF_A_REPLAY):
+            yield Finding(Severity.LACKS, notice.message, code=notice.code)
+
+
 def _load_findings(
     server: TargetServer, plan: Plan, steps: Sequence[DeclaredStep], *, reviewed: bool
 ) -> Iterator[Finding]:
     if not reviewed and (address := plan.values.get(controls.LOAD_FROM, "")):
-        message = f"pgbench will run on {address}, which is tested when the run starts."
-        yield Finding(Severity.NOTE, message, "That host is sent the password over SSH or TLS.")
+        message = f"The load will come from {address}, which is tested when the run starts."
+        sent = "That host is sent the password over SSH or TLS."
+        if plan.snapshot and plan.snapshot.capture:
+            sent += " It is also sent the workload's captured values."
+        yield Finding(Severity.NOTE, message, sent)
     elif any(isinstance(step, Load) for step in steps):
         try:
-            _ = server.generator
+            _ = server.driver if plan.uses_driver else server.timed_pgbench
         except InputError as error:
             yield blocking(error)

@@ -15,12 +15,12 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import examined
 from pgworkbench.engine.planning.estimate import CostEstimate, disk_limit
 from pgworkbench.engine.planning.plan import Plan, smaller
 from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.loadgen.choice import rehearsal_alone
 from pgworkbench.measure.catalog.spills import expected_spill
-from pgworkbench.measure.pgbench.rehearsal import Rehearsal
-from pgworkbench.measure.pgbench.scripts import compile_script
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.statements import QUERIES, tables_created
 
@@ -76,7 +76,7 @@ def spilled_bytes(server: TargetServer, plan: Plan, cases: Sequence[CaseSpec]) -
     with closing(server.connect("admin")) as session:
         for case in cases:
             for load in (step for step in plan.steps(case) if isinstance(step, Load)):
-                for script in load.scripts:
+                for script in examined(load.scripts):
                     spill = _script_spill(session, script, dict(plan.settings(case)))
                     most = max(most, load.clients * spill)
     return most
@@ -89,10 +89,8 @@ def _script_spill(session: PgSession, script: Script, settings: dict[str, str]) 
     # So would a CREATE TABLE, to find the types of the placeholders after it.
     bound = msgspec.structs.replace(script, bindings={} if tables_created(script.sql) else listed)
     queries: list[str] = []
-    with suppress(InputError):
-        commands = compile_script(bound, "simple", session, {})
-        with Rehearsal(commands, session, "simple", scale=1).drawn(0, read_only=True) as found:
-            queries += (each.text for each in found if each.tree.kind in QUERIES)
+    with suppress(InputError), rehearsal_alone(bound, session).drawn(0, read_only=True) as found:
+        queries += (each.text for each in found if each.tree.kind in QUERIES)
     spills = [0.0]
     for query in queries:
         session.query(_LOOK_ONLY)

@@ -111,6 +111,10 @@ class Recorder(Background):
         self.problem(WorkbenchError(message, cause=cause))
         self.notices.append(Notice(code, message))
 
+    def warn_once(self, code: str, message: str) -> None:
+        if Notice(code, message) not in self.notices:
+            self.warn(code, message)
+
     def unexpected(self, error: Exception) -> WorkbenchError:
         """Log the traceback of a bug of ours, and return an error to show for it.
 

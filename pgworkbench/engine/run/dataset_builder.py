@@ -18,8 +18,10 @@ from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.data.analyzing import Analyzer
 from pgworkbench.engine.data.copying import Copier
 from pgworkbench.engine.data.dataset import Dataset, DatasetOptions
+from pgworkbench.engine.data.driver_loader import DriverLoader
 from pgworkbench.engine.data.inheriting import SettingsInheritor
-from pgworkbench.engine.data.loader import Loader
+from pgworkbench.engine.data.loader import CommonWorkload, Loader
+from pgworkbench.engine.data.pgbench_loader import PgbenchLoader
 from pgworkbench.engine.data.scratch_objects import ScratchObjects
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.data.steps import StepRunner
@@ -32,7 +34,6 @@ from pgworkbench.engine.sampling.sampler import Sampler
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.engine.target.settings_applier import SettingsApplier
 from pgworkbench.measure.catalog.database_traits import DatabaseTraits
-from pgworkbench.measure.pgbench.bindings import Sampled
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class DatasetBuilder:
         scratch: ScratchObjects,
         sources: Sources,
         analyzer: Analyzer,
-        sampled: Sampled,
+        workload: CommonWorkload,
         limits: Limits,
         recorder: Recorder,
     ) -> None:
@@ -65,8 +66,9 @@ class DatasetBuilder:
         self._plan, self._server, self._choice = plan, server, readiness.location_choice
         self._varied, self._settings = readiness.varied_settings, settings
         self._scratch, self._sources, self._analyzer = scratch, sources, analyzer
-        self._sampled, self._limits, self._recorder = sampled, limits, recorder
+        self._workload, self._limits, self._recorder = workload, limits, recorder
         self._loads = [step for step in plan.all_steps() if isinstance(step, Load)]
+        self._uses_driver = plan.uses_driver
         self._datasets: dict[tuple[Level, ...], Dataset] = {}
 
     def has_dataset(self, case: CaseSpec) -> bool:
@@ -104,7 +106,11 @@ class DatasetBuilder:
         """Work on a case's dataset with these session settings, until the block ends."""
         server, dataset, recorder = self._server, self.dataset(case), self._recorder
         with closing(CaseSessions(server, dataset, case, settings, recorder)) as sessions:
-            loader = Loader(server, dataset, sessions, self._loads, self._sampled)
+            loader: Loader
+            if self._uses_driver:
+                loader = DriverLoader(server, dataset, sessions, self._workload, recorder)
+            else:
+                loader = PgbenchLoader(server, dataset, sessions, self._workload, self._loads)
             inheritor = self._inheritor(dataset)
             steps = StepRunner(
                 server=server,

@@ -12,6 +12,7 @@ from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.data.analyzing import Analyzer
+from pgworkbench.engine.data.loader import CommonWorkload
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight.checks import Preflight
 from pgworkbench.engine.recording.recorder import Recorder
@@ -20,7 +21,6 @@ from pgworkbench.engine.run.server_run import ServerRun
 from pgworkbench.engine.target.opener import ServerOpener
 from pgworkbench.engine.target.program_finder import ProgramFinder
 from pgworkbench.engine.target.server import application_name
-from pgworkbench.measure.pgbench.bindings import Sampled
 
 # The code of the warning that a change is still to be undone.
 CLEANUP_PENDING = "cleanup-pending"
@@ -49,7 +49,7 @@ class OpenServers:
         self._sources = Sources(resources.endpoint, find_program, name, self._spool_parent, stop)
         self._preflight = Preflight(plan, resources.library.journal, self._programs, self._sources)
         self._analyzer = Analyzer(plan, recorder)
-        self._sampled: Sampled = {}
+        self.workload = CommonWorkload()
         self._stacks: dict[str, ExitStack] = {}
         self.by_name: dict[str, ServerRun] = {}
 
@@ -82,7 +82,7 @@ class OpenServers:
             readiness,
             sources=self._sources,
             analyzer=self._analyzer,
-            sampled=self._sampled,
+            workload=self.workload,
             programs=self._programs,
             spool_parent=self._spool_parent,
             folders=folders,

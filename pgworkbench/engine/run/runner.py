@@ -182,7 +182,7 @@ class Runner:
         recorder.estimator.expect(sum(seconds[trial.case] for trial in scheduled))
         self._prepare_data(cases, scheduled)
         self._dry_run([cases[number] for number in sorted({trial.case for trial in scheduled})])
-        self._measuring = True
+        self._measuring = self._servers.workload.is_settled = True
         for number, trial in enumerate(scheduled, 1):
             step = f"Trial {number} of {len(scheduled)}: {spec.case_name(trial.case)}"
             recorder.step(step, seconds[trial.case])

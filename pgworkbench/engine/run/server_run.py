@@ -6,6 +6,7 @@ from pathlib import Path
 from pgworkbench.datacopy.sources import Sources
 from pgworkbench.domain.experiment import controls
 from pgworkbench.engine.data.analyzing import Analyzer
+from pgworkbench.engine.data.loader import CommonWorkload
 from pgworkbench.engine.data.scratch_objects import ScratchObjects
 from pgworkbench.engine.planning.estimate import disk_limit, estimate_run
 from pgworkbench.engine.planning.plan import Plan
@@ -17,7 +18,6 @@ from pgworkbench.engine.sampling.limits import Limits
 from pgworkbench.engine.target.program_finder import ProgramFinder
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.engine.target.settings_applier import SettingsApplier
-from pgworkbench.measure.pgbench.bindings import Sampled
 
 
 class ServerRun:
@@ -31,7 +31,7 @@ class ServerRun:
         *,
         sources: Sources,
         analyzer: Analyzer,
-        sampled: Sampled,
+        workload: CommonWorkload,
         programs: ProgramFinder,
         spool_parent: Path | None,
         folders: ExitStack,
@@ -53,7 +53,7 @@ class ServerRun:
             scratch=ScratchObjects(server, estimate_run(plan).disk, folders),
             sources=sources,
             analyzer=analyzer,
-            sampled=sampled,
+            workload=workload,
             limits=limits,
             recorder=recorder,
         )

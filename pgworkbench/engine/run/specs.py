@@ -45,6 +45,7 @@ def first_spec(plan: Plan) -> RunSpec:
         experiment_file=plan.experiment_file,
         app_version=__version__,
         subject=subject_of(plan),
+        workload=plan.snapshot.workload if plan.snapshot else None,
     )
 
 

@@ -19,11 +19,14 @@ from pgworkbench.engine.target.poolers import probe_target
 from pgworkbench.engine.target.undo_log import UndoLog
 from pgworkbench.engine.target.work_process import WorkLogin, WorkProcess
 from pgworkbench.library.journal import Journal
+from pgworkbench.loadgen.driver.generator import Driver
+from pgworkbench.loadgen.generator import LoadGenerator, Route, default_threads
+from pgworkbench.loadgen.hosts import Host, reach
+from pgworkbench.loadgen.pgbench.local import LocalPgbench
 from pgworkbench.measure.catalog.settings import changed_settings, client_settings, traits
 from pgworkbench.measure.catalog.surroundings import read_surroundings
 from pgworkbench.measure.guard.sql_guard import Bounds
 from pgworkbench.measure.host.procfs import Procfs, find_procfs, machine_size
-from pgworkbench.measure.pgbench.local import Generator, LocalPgbench, Route
 from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
@@ -222,15 +225,28 @@ class TargetServer:
         return None
 
     @cached_property
-    def generator(self) -> Generator:
-        """Where timed load comes from."""
-        if not (address := self._options.load_from):
+    def timed_pgbench(self) -> LoadGenerator:
+        """The pgbench that makes timed load: on the load hosts, or else on this machine."""
+        if not self._load_hosts:
             return self.pgbench
-        from pgworkbench.measure.pgbench.remote.generator import RemotePgbench
-        from pgworkbench.measure.pgbench.remote.hosts import reach
+        from pgworkbench.loadgen.pgbench.remote import RemotePgbench
 
         route = Route(self.endpoint, None, self.application_for("ping"), {})
-        return RemotePgbench(reach(address, self._stack), route, self.stop)
+        return RemotePgbench(self._load_hosts, route, self.stop)
+
+    @cached_property
+    def driver(self) -> Driver:
+        """Our own driver. Making it tries the load hosts, if there are any."""
+        workers = default_threads(beside_server=self.capabilities.local)
+        driver = Driver(self._load_hosts, workers, self._options.client_memory_limit)
+        self._stack.callback(driver.close)
+        driver.try_hosts(Route(self.endpoint, None, self.application_for("ping"), {}), self.stop)
+        return driver
+
+    @cached_property
+    def _load_hosts(self) -> list[Host]:
+        address = self._options.load_from
+        return reach(address, self._stack) if address else []
 
     def why_lost(self) -> str:
         """What else is known about a lost connection."""

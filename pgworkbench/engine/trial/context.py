@@ -78,7 +78,7 @@ class TrialContext:
     def tables(self) -> list[str]:
         return self._sessions.tables()
 
-    def pgbench(self, load: Load) -> LoadResult:
+    def run_load(self, load: Load) -> LoadResult:
         return self._loads.run(load)
 
     def work(self, work: Work) -> WorkResult:

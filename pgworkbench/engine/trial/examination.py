@@ -7,9 +7,10 @@ from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.statement_traces import RelationLock
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import examined
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.trial.own_commits import OwnCommits
-from pgworkbench.measure.pgbench import examination
+from pgworkbench.loadgen import examination
 
 Moment = Literal["before", "after"]
 # What is known of one case's scripts, by their names.
@@ -24,36 +25,38 @@ class LoadExamination:
     ) -> None:
         self._load, self._loader, self._commits = load, loader, commits
         self._known, self._writes = known, writes
+        self._examined = examined(loader.kept(load.scripts))
 
     def plans(self) -> dict[str, list[QueryPlan]]:
         found: dict[str, list[QueryPlan]] = {}
-        for script in self._load.scripts:
+        for script in self._examined:
             with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
                 found |= examination.plans(rehearsal, script.name)
         self._commits.add_plans(plan for plans in found.values() for plan in plans)
         return found
 
-    def work(self) -> list[ScriptWork]:
-        return [self._work(script, "before") for script in self._load.scripts]
+    def work(self) -> dict[str, ScriptWork]:
+        return {script.name: self._work(script, "before") for script in self._examined}
 
-    def lines_without_rows(self) -> list[set[int]]:
-        found = [set(each.lines_without_rows) for each in self.work()]
-        for script, lines in zip(self._load.scripts, found, strict=True):
+    def lines_without_rows(self) -> dict[str, set[int]]:
+        found = {name: set(each.lines_without_rows) for name, each in self.work().items()}
+        for script in self._examined:
             # One script may read what another one writes.
-            if lines and self._writes:
-                lines &= set(self._work(script, "after").lines_without_rows)
+            if found[script.name] and self._writes:
+                found[script.name] &= set(self._work(script, "after").lines_without_rows)
         return found
 
-    def locks(self) -> list[set[RelationLock]]:
-        found = []
-        for script in self._load.scripts:
-            with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
-                found.append(examination.locks(rehearsal))
+    def locks(self) -> dict[str, set[RelationLock]]:
+        found = {}
+        with self._loader.sharing_a_session():
+            for script in self._loader.kept(self._load.scripts):
+                with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
+                    found[script.name] = examination.locks(rehearsal)
         return found
 
     def digests(self, *, count_only: bool) -> list[str]:
         found: list[str] = []
-        for script in self._load.scripts:
+        for script in self._examined:
             with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
                 found += examination.digests(rehearsal, count_only=count_only)
         return found

@@ -1,4 +1,4 @@
-"""Measuring a load with pgbench: its warm-up, its result, and what it cost the server."""
+"""Measuring a load: its warm-up, its result, and what it cost the server."""
 
 import math
 import shlex
@@ -7,10 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.evidence import LoadSeen
+from pgworkbench.domain.records.outcome import LEFT_OUT_SHARE
 from pgworkbench.domain.records.series import (
+    LAG_SERIES,
     LATENCY_SERIES,
     READ_STALL_SERIES,
     STALL_SERIES,
@@ -20,6 +24,7 @@ from pgworkbench.domain.records.series import (
     MarkKind,
 )
 from pgworkbench.domain.workload.load import Load, LoadResult
+from pgworkbench.domain.workload.saved import SavedScript, examined, share_of
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.sessions import CaseSessions
@@ -34,19 +39,21 @@ from pgworkbench.engine.trial.live import TrialSeries
 from pgworkbench.engine.trial.load_results import load_evidence, load_result
 from pgworkbench.engine.trial.own_commits import OwnCommits
 from pgworkbench.engine.trial.results import TrialResults
+from pgworkbench.loadgen.generator import Invocation, LoadOutput, Route
+from pgworkbench.loadgen.latencies import LatencyLog
+from pgworkbench.loadgen.summary import ProgressLine
+from pgworkbench.loadgen.together import reads_and_writes, run_reads_apart
 from pgworkbench.measure.catalog.flushing import wait_until_readable
 from pgworkbench.measure.catalog.other_work import Marks
 from pgworkbench.measure.catalog.usage import RowChanges, Usage, read_usage, wait_for_exit
-from pgworkbench.measure.pgbench.local import Invocation, PgbenchResult, Route
-from pgworkbench.measure.pgbench.log import LatencyLog
-from pgworkbench.measure.pgbench.output import ProgressLine
-from pgworkbench.measure.pgbench.together import reads_and_writes, run_reads_apart
 from pgworkbench.measure.statements.times import StatementTotals, read_totals, times_between
+
+_MOST_SHOWN = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoadRunner:
-    """Runs one trial's loads with pgbench."""
+    """Runs one trial's loads."""
 
     server: TargetServer
     dataset: Dataset
@@ -56,7 +63,7 @@ class LoadRunner:
     limits: Limits
     values: Values
     trial: ScheduledTrial
-    # The source of pgbench's seeds.
+    # The source of the generator's seeds.
     seeds: Random
     series: TrialSeries
     commits: OwnCommits
@@ -65,7 +72,8 @@ class LoadRunner:
     beside: Beside
 
     def run(self, load: Load) -> LoadResult:
-        seconds = None if load.transactions else load.seconds or self.values[controls.DURATION]
+        is_timed = not (load.transactions or load.replay)
+        seconds = load.seconds or self.values[controls.DURATION] if is_timed else None
         if seconds and (warmup := self.values.get(controls.WARMUP, 0)):
             self._warm_up(load, warmup)
         invocation, route = self.loader.invocation(load, seconds, self._seed())
@@ -84,6 +92,7 @@ class LoadRunner:
             output, self.results.evidence["load"] = self._generate(invocation, route)
             probes.stop_clocks()
             event_results = events.finish()
+            self._report_errors(output)
             result = load_result(load, output, self.loader.judged(load, output))
             usage_after, totals_after = self._running_totals(load)
             if load.probes:
@@ -103,6 +112,12 @@ class LoadRunner:
             most_rows_changed=self._rows_changed_since(changes),
             events=event_results,
         )
+
+    def _report_errors(self, output: LoadOutput) -> None:
+        """Show the server's words for a replay's most frequent errors. They are not stored."""
+        for each in output.replay.errors[:_MOST_SHOWN] if output.replay else ():
+            message = f"{each.script}: {sqlstates.refused(each.sqlstate)}"
+            self.recorder.problem(WorkbenchError(message, detail=each.said))
 
     def _with_stalls(self, result: LoadResult, load: Load, log: LatencyLog) -> LoadResult:
         """Add the longest latencies to the result, and chart them."""
@@ -131,13 +146,18 @@ class LoadRunner:
         return self.seeds.randrange(1, 10**9)
 
     def _log(self, load: Load, invocation: Invocation) -> None:
-        command = shlex.join(self.server.generator.command(invocation))
+        command = shlex.join(self.loader.generator.command(invocation))
         self.recorder.log("command", command, repeats=self.trial)
-        for script in load.scripts:
+        kept = self.loader.kept(load.scripts)
+        if len(kept) < len(load.scripts):
+            whole = [each.statement for each in load.scripts if isinstance(each, SavedScript)]
+            lost = (each for each in whole if each.name in self.loader.common.left_out)
+            self.results.note(LEFT_OUT_SHARE, share_of(lost, whole))
+        for script in examined(kept):
             if script.sql:
                 self.recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
 
-    def _generate(self, invocation: Invocation, route: Route) -> tuple[PgbenchResult, LoadSeen]:
+    def _generate(self, invocation: Invocation, route: Route) -> tuple[LoadOutput, LoadSeen]:
         rates: list[float] = []
 
         def add_points(tps: float, latency_ms: float | None) -> None:
@@ -149,8 +169,10 @@ class LoadRunner:
         def on_progress(line: ProgressLine) -> None:
             rates.append(line.tps)
             add_points(line.tps, line.latency_ms)
+            if (replay := invocation.load.replay) and replay.speed and line.lag_ms is not None:
+                self.series.add_point(LAG_SERIES.name, line.lag_ms)
 
-        generator = self.server.generator
+        generator = self.loader.generator
         run = partial(run_reads_apart, generator) if invocation.load.reads_apart else generator.run
         output = run(invocation, route, on_progress, self.server.stop)
         seen = load_evidence(invocation, output, rates)
@@ -161,7 +183,7 @@ class LoadRunner:
         return output, seen
 
     def _running_totals(self, load: Load) -> tuple[Usage, StatementTotals]:
-        """The server's totals, once pgbench's backends have handed theirs in."""
+        """The server's totals, once the load's backends have handed theirs in."""
         server, totals = self.server, StatementTotals()
         with self.sampler.borrowed() as session:
             if not server.capabilities.pooler:

@@ -37,9 +37,10 @@ class TrialResults:
         self.record(TPS, result.tps)
         self.record(LATENCY, result.latency_ms)
         for part, script in result.scripts.items():
-            self.histograms[part] = script.histogram
-            for metric in (P50, P95, P99):
-                self.record(metric, script.histogram.quantile_ms(metric.quantile or 0), part)
+            if histogram := script.histogram:
+                self.histograms[part] = histogram
+                for metric in (P50, P95, P99):
+                    self.record(metric, histogram.quantile_ms(metric.quantile or 0), part)
             if part:
                 self.record(LATENCY, script.latency_ms, part)
 

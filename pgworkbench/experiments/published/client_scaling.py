@@ -81,7 +81,7 @@ def data(case: CaseSpec) -> list[DataStep]:
 
 
 def measure(trial: Trial) -> Readings:
-    result = trial.pgbench(load(trial.case))
+    result = trial.run_load(load(trial.case))
     return {TPS: result.tps, LATENCY: result.latency_ms}
 
 

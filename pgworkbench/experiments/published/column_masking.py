@@ -234,7 +234,7 @@ def measure(trial: Trial) -> Readings:
         trial.note("probes", {key: try_probe(trial, application, *p) for key, p in PROBES.items()})
     values = trial.case.values
     trial.run([read_shape(lambda rows: trial.note("ddl", users_ddl(values, rows)))])
-    return {TPS: trial.pgbench(Load((WORK,), 2, role=role)).tps}
+    return {TPS: trial.run_load(Load((WORK,), 2, role=role)).tps}
 
 
 def headline(run: Run) -> str:

@@ -151,7 +151,7 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
 def measure(trial: Trial) -> Readings:
     if trial[PLACEMENT] != "default" and share_a_device(trial):
         trial.warn("same-device", "Both tablespaces are on one device, so neither is faster.")
-    result = trial.pgbench(load(trial.case))
+    result = trial.run_load(load(trial.case))
     trial.record_load(result)
     return {DEVIATION: result.stddev_ms}
 

@@ -142,8 +142,9 @@ def measure(trial: Trial) -> Readings:
         trial.note("plans", plans)
         for script in scripts(trial.case.values):
             # The median: a new session's first query also fills its caches.
-            found = trial.pgbench(load(trial.case, script))
-            times.append(found.scripts[""].histogram.quantile_ms(0.5) or found.latency_ms)
+            found = trial.run_load(load(trial.case, script))
+            histogram = found.scripts[""].histogram
+            times.append((histogram and histogram.quantile_ms(0.5)) or found.latency_ms)
             trial.record(QUERY, times[-1], script.name)
             trial.record(USED, plans[script.name].uses("pgwb_index"), script.name)
         trial.live.sample()

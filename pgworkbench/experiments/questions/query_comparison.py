@@ -140,7 +140,8 @@ def measure_variant(trial: Trial, load: Load) -> Readings:
     # One statement may rightly give other rows under other DDL, as with LIMIT, but not more.
     has_one_statement = not any(variant.workload for variant in trial[VARIANTS])
     trial.note("rows", "\n".join(trial.examine(load).digests(count_only=has_one_statement)))
-    buffers = [each.buffers for each in trial.examine(load).work() if each.buffers is not None]
+    work = trial.examine(load).work().values()
+    buffers = [each.buffers for each in work if each.buffers is not None]
     workload.run(trial, load)
     grown = index_bytes_per_row(trial.db, tables) if workload.writes(trial.case) else None
     inserts = [ms for table in tables if (ms := write_cost.insert_ms(trial.db, table))]

@@ -26,6 +26,8 @@ from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import SERVER, Run, TrialRecord
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit
+from pgworkbench.domain.workload.saved import snapshot_of
+from pgworkbench.experiments.shared import workload
 
 GOOD = Param("good", "Release before the change", Text("15.5"), default="12")
 BAD = Param("bad", "Release after the change", Text("16"), default="13")
@@ -52,6 +54,12 @@ GIVEN = Param(
 )
 ROUNDS = replace(
     controls.ROUNDS, quick=4, help="Each step of the search takes this many, if it compares times."
+)
+SCRIPTS = replace(
+    workload.SCRIPTS,
+    default=(),
+    help="For an experiment that takes a workload. Leave it empty to use that experiment's own.",
+    advanced=True,
 )
 MOST_ROUNDS = Param(
     "max_rounds",
@@ -93,6 +101,8 @@ def catching_errors(subject: Experiment) -> Experiment:
 def compose(values: Values, lookup: Lookup) -> ComposedRun:
     given: dict[str, object] = {name: ",".join(each) for name, each in values[GIVEN].items()}
     given |= {limit.name: values[limit] for limit in controls.LIMITS if limit.name in values.given}
+    if scripts := values[SCRIPTS]:
+        given[SCRIPTS.name] = snapshot_of(scripts) or values.dumped(SCRIPTS)
     subject, own = lookup.subject(values[SUBJECT], given)
     if not isinstance(subject, Experiment):
         raise values.problem(
@@ -217,7 +227,7 @@ EXPERIMENT = Search(
         ),
         keywords=("regression", "upgrade", "minor version", "slower", "plan change", "bug"),
     ),
-    params=(GOOD, BAD, SUBJECT, METRIC, GIVEN, ROUNDS, MOST_ROUNDS, controls.MARGIN),
+    params=(GOOD, BAD, SUBJECT, METRIC, GIVEN, SCRIPTS, ROUNDS, MOST_ROUNDS, controls.MARGIN),
     check=check,
     sandboxes=SandboxSetup(lambda values: (values[GOOD], values[BAD])),
     compose=compose,

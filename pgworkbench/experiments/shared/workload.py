@@ -1,6 +1,6 @@
 """A workload of the user's and the data that it runs on, for the experiments that take one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -47,9 +47,11 @@ from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.load import Load, LoadResult, QueryProtocol, builtin
+from pgworkbench.domain.workload.saved import is_captured, snapshot_of
 from pgworkbench.experiments.shared import my_data
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.passwords import without_passwords
+from pgworkbench.sql.pgbench_variables import needs_pgbench
 from pgworkbench.sql.rules import check_workload
 from pgworkbench.sql.statements import (
     SESSION_COMMANDS,
@@ -261,6 +263,10 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
             field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
             raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
     scripts = all_scripts(values)
+    saved = snapshot_of(scripts)
+    if saved and is_captured(saved.workload) and any(map(needs_pgbench, scripts)):
+        message = "A variant in pgbench's dialect cannot be compared with captured calls."
+        raise values.problem(VARIANTS.name, message, "Write it as plain SQL, with $1 for a value.")
     for name, levels in values.get(SETTINGS, {}).items():
         if levels[1:] and scripts and all(_always_sets(each, name.lower()) for each in scripts):
             message = f"{name} cannot be compared, because the workload sets it itself."
@@ -393,7 +399,7 @@ def run(trial: Trial, load: Load) -> LoadResult:
     trial.note("plans", {statement: found[0] for statement, found in plans.items()})
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
     work = trial.examine(load).work()
-    result = trial.pgbench(load)
+    result = trial.run_load(load)
     _record_rows(trial, load, work, result)
     trial.record_load(result)
     for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
@@ -401,11 +407,15 @@ def run(trial: Trial, load: Load) -> LoadResult:
     return result
 
 
-def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: LoadResult) -> None:
-    weights = [script.weight for script in load.scripts]
-    if tried := fmean([each.rows_written for each in work], weights):
+def _record_rows(
+    trial: Trial, load: Load, work: Mapping[str, ScriptWork], result: LoadResult
+) -> None:
+    weights = [script.weight for script in load.scripts if script.name in work]
+    most = result.most_rows_changed
+    if len(work) < len(load.scripts):
+        trial.record(ROWS_WRITTEN, most / result.transactions if most else None)
+    elif tried := fmean([each.rows_written for each in work.values()], weights):
         # A load may run out of rows to delete, or meet conflicts, as the first tries did not.
-        most = result.most_rows_changed
         counted = tried if most is None else most / result.transactions
         trial.record(ROWS_WRITTEN, counted if counted < _PLAINLY_FEWER * tried else tried)
         if counted < _HARDLY_ANY * tried:
@@ -414,11 +424,11 @@ def _record_rows(trial: Trial, load: Load, work: Sequence[ScriptWork], result: L
                 "Nearly all writes of the load changed no row, although its first tries did. "
                 "Widen their values, or shorten the trials.",
             )
-    for script, lines in zip(load.scripts, trial.examine(load).lines_without_rows(), strict=True):
+    for name, lines in trial.examine(load).lines_without_rows().items():
         for line in sorted(lines):
             trial.warn(
                 NO_ROWS,
-                f'The statement in line {line} of "{script.name}" found no row in any try. '
+                f'The statement in line {line} of "{name}" found no row in any try. '
                 "Check its values against the data: an empty result is quick whatever the plan.",
             )
 
@@ -427,13 +437,19 @@ def cost(case: CaseSpec, *, writing: bool = False) -> Cost:
     seconds = case[controls.DURATION] + case[controls.WARMUP]
     rate = case.levels.get(RATE.name) or case.values.get(RATE, 0) or 1000 * min(case[CLIENTS], 8)
     written = seconds * float(rate) if writing or writes(case) else 0
+    return replace(
+        cost_of_data(case),
+        trial_seconds=seconds + 0.2,
+        wal=written * 600,
+        xids=written,
+        connections=case[CLIENTS],
+    )
+
+
+def cost_of_data(case: CaseSpec) -> Cost:
     return Cost(
         prepare_seconds=0.5
         + case[SCALE] * pgbench_tables.SECONDS_PER_SCALE
         + my_data.seconds(case.values),
-        trial_seconds=seconds + 0.2,
         disk=case[SCALE] * pgbench_tables.BYTES_PER_SCALE + my_data.disk(case.values),
-        wal=written * 600,
-        xids=written,
-        connections=case[CLIENTS],
     )

@@ -20,7 +20,8 @@ from pgworkbench.formats.imports.reading import (
     Measurement,
     check_trials,
 )
-from pgworkbench.measure.pgbench.output import Summary, parse_progress
+from pgworkbench.loadgen.pgbench.output import parse_progress
+from pgworkbench.loadgen.summary import Summary
 
 _RATE = re.compile(r"tps = [\d.]+ \((?:in|ex|with)")
 _SIGNS = re.compile(r"progress: [\d.]+ s, |pgbench: (?:error|fatal)|pgbench \(\d")

@@ -9,7 +9,7 @@ from pgworkbench.domain.records.runs import SERVER, Level, Levels
 from pgworkbench.domain.units import significant
 from pgworkbench.formats.imports.pgbench_invocations import Printed
 from pgworkbench.formats.imports.pgbench_text import heading_in
-from pgworkbench.measure.pgbench.output import Summary
+from pgworkbench.loadgen.summary import Summary
 
 LABELS = {
     SERVER: "Server",

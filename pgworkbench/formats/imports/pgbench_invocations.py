@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from pgworkbench.formats.imports.pgbench_text import in_force, news_in
 from pgworkbench.formats.imports.prefixes import by_writer
-from pgworkbench.measure.pgbench.output import Summary, parse_summaries
+from pgworkbench.loadgen.pgbench.output import parse_summaries
+from pgworkbench.loadgen.summary import Summary
 
 _FIRST_LINE = "transaction type:"
 _KNOWN = re.compile(rf"{_FIRST_LINE}|number of clients: \d|tps = [\d.]+ \((?:in|ex|with)")

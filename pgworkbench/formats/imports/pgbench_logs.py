@@ -16,7 +16,7 @@ from pgworkbench.domain.records.series import TPS_SERIES
 from pgworkbench.formats.imports.pgbench import lost_transactions
 from pgworkbench.formats.imports.reading import ImportedFile, Measurement
 from pgworkbench.formats.imports.source import ImportSource
-from pgworkbench.measure.pgbench.log import LatencyLog
+from pgworkbench.loadgen.latencies import LatencyLog
 
 _TRANSACTION = re.compile(
     r"\d+\s+\d+\s+(?:\d+|skipped|failed|serialization|deadlock)\s+\d+\s+\d{10}(?:\s+\d+){1,3}"

@@ -10,15 +10,35 @@ from pgworkbench.domain.records.scripts import Binding
 from pgworkbench.domain.sql import Sql
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.pgbench_variables import with_stand_ins
-from pgworkbench.sql.placeholder_uses import PlaceholderUse, Purpose, placeholder_uses
+from pgworkbench.sql.placeholder_uses import (
+    PlaceholderUse,
+    Purpose,
+    cast_types,
+    placeholder_uses,
+    usual_values,
+)
+from pgworkbench.sql.respelling import respelt
 from pgworkbench.sql.splitter import placeholders, quoted_name, rewrite
 from pgworkbench.sql.statements import sql_in, tree_of
 
 # A sample reads about this many pages, however large its table is.
 _PAGES = 200
+_A_GUESS = "A guess."
 _GUESSES = {
-    Purpose.LIMIT: (20, "A guess. Put in the LIMIT that your application uses."),
-    Purpose.OFFSET: (0, "A guess. Put in the OFFSET that your application uses."),
+    Purpose.LIMIT: (20, f"{_A_GUESS} Put in the LIMIT that your application uses."),
+    Purpose.OFFSET: (0, f"{_A_GUESS} Put in the OFFSET that your application uses."),
+}
+# By the first word of a type's name, as the server or the parser spells it.
+_OF_A_TYPE = {
+    **dict.fromkeys(("", "smallint", "integer", "bigint", "int2", "int4", "int8"), "1"),
+    **dict.fromkeys(("numeric", "real", "double", "float4", "float8"), "1"),
+    **dict.fromkeys(("text", "character", "varchar", "bpchar", "name", "tsquery"), "a"),
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), "yesterday"),
+    **dict.fromkeys(("boolean", "bool"), "true"),
+    **dict.fromkeys(("json", "jsonb"), "{}"),
+    "interval": "1 day",
+    "time": "12:00",
+    "regconfig": "english",
 }
 _IN_THREES = (
     "SELECT array_agg({column}) FROM (SELECT *, row_number() OVER () AS pgwb_n "
@@ -42,7 +62,8 @@ _COLUMN = Sql("""
             WHERE indrelid = c.oid AND indisunique AND a.attnum = ANY (indkey))
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute a ON attrelid = c.oid
     WHERE c.oid = pg_catalog.to_regclass({table}) AND relkind IN ('r', 'p', 'm')
-      AND attname = {column} AND attnum > 0
+      AND attnum > 0 AND NOT attisdropped AND (attname = {column} OR {column} = '')
+    ORDER BY attnum OFFSET {skipped} LIMIT 1
 """)
 
 
@@ -53,6 +74,11 @@ class Placeholder:
     type_name: str = ""
     proposal: Binding | None = None
     remark: str = ""
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether the proposal is made up, and not taken from the data."""
+        return self.remark.startswith(_A_GUESS)
 
 
 @dataclass(frozen=True)
@@ -68,16 +94,33 @@ def read_placeholders(session: PgSession, sql: str) -> dict[str, Placeholder]:
     """The script's placeholders by their numbers. Nothing of the script is run."""
     types: dict[str, str] = {}
     uses: dict[str, PlaceholderUse] = {}
+    usual: dict[str, str] = {}
+    casts: dict[str, str] = {}
+    version = session.connection.info.server_version
     for statement in (each for each in sql_in(sql) if placeholders(each.text)):
-        text = with_stand_ins(statement.text, sql, lambda: "1")
-        types = _types(session, text) | types
-        uses = placeholder_uses(tree_of(text)) | uses
+        text = respelt(with_stand_ins(statement.text, sql, lambda: "1"), version)
+        types, tree = _types(session, text) | types, tree_of(text)
+        uses, usual = placeholder_uses(tree) | uses, usual_values(tree) | usual
+        casts = cast_types(tree) | casts
     numbers = placeholders(sql)
-    columns = {n: found for n in numbers if n in uses and (found := _column(session, uses[n]))}
-    return {
-        number: Placeholder(types.get(number, ""), *_proposal(number, uses, columns))
-        for number in numbers
-    }
+    columns = {n: column for n in numbers if n in uses and (column := _column(session, uses[n]))}
+    found = {}
+    for number in numbers:
+        proposal, remark = _proposal(number, uses, columns)
+        # A value for a column that is not there would only hide that.
+        if not (proposal or remark or (number in uses and not types)):
+            proposal, remark = _made_up(
+                usual.get(number), types.get(number) or casts.get(number, "")
+            )
+        found[number] = Placeholder(types.get(number, ""), proposal, remark)
+    return found
+
+
+def _made_up(usual: str | None, type_name: str) -> tuple[Binding | None, str]:
+    value = usual or _OF_A_TYPE.get(type_name.partition(" ")[0])
+    if value is None:
+        return None, ""
+    return Binding(values=(value,)), f"{_A_GUESS} Put in the value that your application uses."
 
 
 def _types(session: PgSession, text: str) -> dict[str, str]:
@@ -99,7 +142,9 @@ def _column(session: PgSession, use: PlaceholderUse) -> _Column | None:
         name = ".".join(map(quoted_name, table))
         # A table that is locked, or in a schema that the role may not use, gives no proposal.
         with suppress(QueryError):
-            if found := session.query(_COLUMN, table=name, column=use.column):
+            if found := session.query(
+                _COLUMN, table=name, column=use.column, skipped=max(use.position - 1, 0)
+            ):
                 return _Column(*found[0])
     return None
 
@@ -116,7 +161,7 @@ def _proposal(
     if uses[number].purpose is Purpose.STORES and any(map(stored.issuperset, column.keys or ())):
         return None, f"It goes into {source}, whose present values would break a unique key."
     together = _matched_together(uses, columns)[column.table]
-    names = [columns[each].name for each in together] if number in together else [column.name]
+    names = [_sampled(columns[n], uses[n]) for n in (together if number in together else [number])]
     share = (
         f" TABLESAMPLE SYSTEM ({100 * _PAGES / column.pages:.2g})" if column.pages > _PAGES else ""
     )
@@ -124,7 +169,14 @@ def _proposal(
     if uses[number].purpose is Purpose.LISTS:
         query = _IN_THREES.format(column=column.name, sample=query)
         return Binding(query=query), f"Proposed: arrays of three values of {source}."
+    if uses[number].purpose is Purpose.MATCHES:
+        return Binding(query=query), f"{_A_GUESS} The first three characters of {source}, and %."
     return Binding(query=query), f"Proposed: a sample of the values of {source}."
+
+
+def _sampled(column: _Column, use: PlaceholderUse) -> str:
+    value = f"{use.function}({column.name})" if use.function else column.name
+    return f"left({value}::text, 3) || '%'" if use.purpose is Purpose.MATCHES else value
 
 
 def _matched_together(

@@ -6,12 +6,11 @@ from functools import lru_cache
 
 from pgworkbench.sql.literals import without_comments, without_values
 from pgworkbench.sql.parser import Node, parse
+from pgworkbench.sql.respelling import SQUASHED_LIST
 from pgworkbench.sql.routines import UNREADABLE
 from pgworkbench.sql.splitter import Token, rewrite, tokens
 
-# How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
-_SQUASHED = re.compile(r"(\$\d+) /\*, \.\.\. \*/")
-# What `measure.pgbench.bindings` makes of a placeholder.
+# What `loadgen.pgbench.bindings` makes of a placeholder.
 _BOUND = re.compile(
     r"\(\(\?\)::[^()?]+\)|\(\(\?::[^()?]+\[\]\)\[\?\]\)"
     r"|\(CASE \(\?\)::int (?:WHEN \? THEN \?::[^()?]+?)+ END\)"
@@ -26,7 +25,7 @@ def statement_name(query: str) -> str:
 
     Versions differ in how they number placeholders, in the comments that they keep, and in lists.
     """
-    text = without_values(without_comments(_SQUASHED.sub(r"\1, \1", query)))
+    text = without_values(without_comments(SQUASHED_LIST.sub(r"$\1, $\1", query)))
     for start, end in reversed(list(_lists_of_constants(text))):
         text = text[:start] + _LIST + text[end:]
     text = rewrite(text, lambda token: "?" if token.kind == "placeholder" else None)

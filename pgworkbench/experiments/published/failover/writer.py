@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pgworkbench.measure.pgbench.local import read_output
-from pgworkbench.measure.pgbench.output import ProgressLine
+from pgworkbench.loadgen.pgbench.local import read_output
+from pgworkbench.loadgen.summary import ProgressLine
 from pgworkbench.measure.session import PgSession
 from pgworkbench.system.processes import Child
 

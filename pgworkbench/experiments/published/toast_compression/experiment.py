@@ -171,7 +171,7 @@ def measure(trial: Trial) -> Readings:
     db.execute(SCRIPTS[0].sql)
     times = []
     for script in SCRIPTS:
-        times.append(trial.pgbench(scan(trial.case, script)).latency_ms)
+        times.append(trial.run_load(scan(trial.case, script)).latency_ms)
         trial.record(SCAN, times[-1], script.name)
         trial.live.sample()
     size = db.size("pgwb_document")

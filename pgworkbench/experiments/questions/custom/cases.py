@@ -23,6 +23,7 @@ from pgworkbench.domain.records.runs import VARIANT, Axis, Level, Levels
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.workload.load import Load
+from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.domain.workload.work import Work
 from pgworkbench.experiments.questions.custom import params
 from pgworkbench.experiments.shared import workload
@@ -106,6 +107,8 @@ def measured_of(case: CaseSpec) -> Work | Load:
 
 def _for_pgbench(script: Script, case: CaseSpec) -> Script:
     """A workload's script with the case's variables in its text, where pgbench needs them."""
+    if isinstance(script, SavedScript):
+        return script
     bindings = {
         number: structs.replace(each, query=filled_in(in_case(Script("", each.query), case)).sql)
         for number, each in script.bindings.items()

@@ -14,6 +14,7 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.probes import MAX_READINGS, name_taken
+from pgworkbench.domain.workload.saved import snapshot_of
 from pgworkbench.domain.workload.session_events import SessionEvent
 from pgworkbench.domain.workload.work import STEP, Work
 from pgworkbench.experiments.questions.custom import cases, metrics, params
@@ -234,7 +235,7 @@ def _check_sql(case: CaseSpec) -> None:
             if s
         ),
     ]
-    if not variant.workload:
+    if not (variant.workload or snapshot_of(case[params.SCRIPTS])):
         scripts += [(params.SCRIPTS, s, pgbench_variables.BUILT_IN) for s in case[params.SCRIPTS]]
     for param, script, more in scripts:
         with _blaming(param.name):

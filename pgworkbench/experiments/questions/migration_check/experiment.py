@@ -101,7 +101,7 @@ def measure(trial: Trial) -> Readings:
     trial.note(EVENT_SQL, {obstacle.script.name: obstacle.script.sql})
     planned = load(trial.case, obstacle, alone_seconds)
     try:
-        result = trial.pgbench(_with_traffic(trial, planned, locked))
+        result = trial.run_load(_with_traffic(trial, planned, locked))
     except InvalidTrial as error:
         if not (error.code == ABORTED and error.place and planned.scripts):
             raise
@@ -124,7 +124,8 @@ def measure(trial: Trial) -> Readings:
 def _with_traffic(trial: Trial, planned: Load, locked: Mapping[str, traffic.TrafficTarget]) -> Load:
     """The load with traffic made for it if it has none. It notes what the traffic does not use."""
     if scripts := planned.scripts:
-        tried = list(zip(scripts, trial.examine(planned).locks(), strict=True))
+        taken = trial.examine(planned).locks()
+        tried = [(script, taken[script.name]) for script in scripts if script.name in taken]
         used = {lock.relation for _, locks in tried for lock in locks}
         writes = [script for script, locks in tried if not all(x.is_for_reading for x in locks)]
     else:

@@ -73,7 +73,7 @@ class BindingRow(QWidget):
             self.field.setCursorPosition(0)
         if not shown.raw:
             self.badge.set("not a range" if shown.text.strip() else "needs values", "warn")
-        elif shown.source == "query":
+        elif shown.source == "query" and not (known and known.is_guess):
             self.badge.set("proposed", "info")
         else:
             self.badge.set("a guess", "warn")

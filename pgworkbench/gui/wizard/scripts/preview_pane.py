@@ -27,7 +27,7 @@ from pgworkbench.gui.wizard.scripts.model import ScriptDraft
 from pgworkbench.gui.wizard.try_bar import TryBar
 
 if TYPE_CHECKING:
-    from pgworkbench.measure.preview.scripts import ScriptPreview
+    from pgworkbench.loadgen.preview import ScriptPreview
 
 _VALUES, _ROWS, _PLAN = "Values", "Rows", "Plan"
 _ROW_HEIGHT, _MOST_ROWS_SHOWN, _RESULT_HEIGHT = 36, 4, 168

@@ -1,0 +1,1 @@
+"""Reading a workload from a server's logs, or from SQL files."""

@@ -1,0 +1,348 @@
+"""From a log's entries to its calls. One call can take five entries, and one entry hold many."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from pgworkbench.formats.workloads.auto_explain import explained_statement
+from pgworkbench.formats.workloads.call_recorder import BLOCK, CallRecorder
+from pgworkbench.formats.workloads.log_clock import LogClock, LogFilter
+from pgworkbench.formats.workloads.log_files import EntryParts, LogEntry, LogFile
+from pgworkbench.formats.workloads.log_sessions import LogSession, LogSessions, SessionLine
+from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
+from pgworkbench.formats.workloads.statement_texts import StatementTexts
+from pgworkbench.library.captures import (
+    EXTENDED,
+    JOINED,
+    MILLISECONDS,
+    PARAMETERS,
+    PREPARED,
+    CallRow,
+)
+from pgworkbench.sql.shapes import SessionRole, masked
+from pgworkbench.sql.splitter import placeholders
+
+NOT_A_STATEMENT, EMPTY, FILTERED = "no statement", "empty", "outside the filter"
+REPEATED = "repeated by auto_explain"
+_MESSAGE = re.compile(
+    r"(?:duration: ([\d.]+) ms(?:  |$))?"
+    r"(?:(statement|execute fetch from|execute|parse|bind|plan)(?: ([^:\n]*))?:(?:\s|$))?"
+)
+_VALUE_LISTS = ("parameters: ", "Parameters: ")
+_CONNECTIONS = ("connection authorized: ", "disconnection: ")
+_FAILED_TO_BIND = re.compile(r"portal .*parameter \$")
+_BOUND_VALUES = re.compile(r"portal .*with parameters: (.*)", re.DOTALL)
+_LOOKS_TRANSLATED = re.compile(r"[^\n]*: (?:SELECT|INSERT|UPDATE|DELETE|BEGIN)\b", re.IGNORECASE)
+_ERRORS = ("ERROR", "FATAL", "PANIC")
+_IN_A_TRANSACTION = (SessionRole.ENDS, SessionRole.MARKS, SessionRole.ROLLS_BACK_A_PART)
+
+
+class LogReader:
+    """Reads one file after another, so that a session can go on in the next."""
+
+    def __init__(self, table: StatementTable, recorder: CallRecorder, wanted: LogFilter) -> None:
+        self._recorder, self._texts = recorder, StatementTexts(table)
+        self.sessions, self._clock = LogSessions(wanted), LogClock(wanted)
+        # Lines, by the reason.
+        self.ignored: Counter[str] = Counter()
+        self.unread = 0
+        # Calls that were logged for their own sake, and not for an error.
+        self.logged_calls = 0
+        self.shortest_ms = math.inf
+        self.has_times = self.has_fractions = self.has_untimed_calls = False
+        self.looks_translated = False
+        # What the last entry was, for the lines that belong to it: they are `ignored` for the same
+        # reason, or have the values of `_row`, or complete an error or an EXECUTE.
+        self._reason = ""
+        self._row: CallRow | None = None
+        self._error: tuple[LogSession, float, list[str]] | None = None
+        self._put_off: Callable[[], None] | None = None
+        self._second, self._seconds = "", 0.0
+
+    def read(self, file: LogFile, entries: Sequence[LogEntry]) -> None:
+        """Take some entries. What nearly all of them need is done here, since a call costs time."""
+        lines, message_parts, clock = self.sessions.lines, _MESSAGE.match, self._clock
+        is_indented, last_second, seconds = file.is_indented, self._second, self._seconds
+        for second, fraction, head, message, parts in entries:
+            line = lines.get(head) or self.sessions.line_of(head, file)
+            level, session, origin = line
+            if is_indented and "\n" in message:
+                message = message.replace("\n\t", "\n")
+            if level == "DETAIL" and self._row and message.startswith(_VALUE_LISTS):
+                self._row[PARAMETERS] = message[12:]
+                continue
+            if not second:
+                second, fraction = origin.second, origin.fraction
+            if second != last_second and second:
+                last_second, seconds = second, clock.seconds(second, origin.zone)
+                self._next_second(fraction)
+            at = seconds + float(fraction) if fraction else seconds
+            if level != "LOG" or session is None or not clock.since <= at < clock.until:
+                self._other(line, at, message, parts)
+                continue
+            if self._put_off:
+                self._catch_up()
+            self._reason, self._row, self._error = "", None, None
+            found = message_parts(message)
+            assert found
+            duration, verb, name = found.groups()
+            if verb == "statement":
+                self._call(session, at, message[found.end() :], duration, None)
+            elif verb == "execute":
+                self._call(session, at, message[found.end() :], duration, name or "")
+            elif verb == "bind" or verb == "parse":
+                self._before_call(session, message[found.end() :], duration)
+            else:
+                self._no_call(line, at, message, found, parts)
+            if parts and isinstance(parts, EntryParts) and parts.detail:
+                self._detail(session, parts.detail)
+        self._second, self._seconds = last_second, seconds
+        # Not before the last row has its values. With whole seconds, where a second ends.
+        if len(self._recorder.rows) >= BLOCK and (self.has_fractions or not self.has_times):
+            self._put_off = self._put_off or self._flush
+
+    def finish(self) -> None:
+        self._catch_up()
+        for session in self.sessions.all():
+            self._count_plan(session)
+        self._flush()
+
+    def _next_second(self, fraction: str) -> None:
+        self.has_times, self.has_fractions = True, self.has_fractions or bool(fraction)
+        if len(self._recorder.rows) >= BLOCK and not (self.has_fractions or self._put_off):
+            self._flush()
+
+    def _flush(self) -> None:
+        self._recorder.flush(has_whole_seconds=self.has_times and not self.has_fractions)
+
+    def _call(
+        self, session: LogSession, at: float, text: str, duration: str | None, name: str | None
+    ) -> None:
+        """Take a statement's own entry. It has a `name` if it came by the extended protocol."""
+        if session.plan:
+            self._count_plan(session, unless_of=text)
+        self.logged_calls += 1
+        milliseconds = 0.0
+        if duration:
+            milliseconds = float(duration)
+            if milliseconds < self.shortest_ms:
+                self.shortest_ms = milliseconds
+            if session.bound and session.bound[0] == text:
+                milliseconds += session.bound[MILLISECONDS]
+            # Such an entry is written when its statement is over.
+            at -= milliseconds / 1000
+        else:
+            self.has_untimed_calls = True
+        session.bound, session.is_running = None, not duration
+        session.text_before, session.text = session.text, text
+        known = self._texts.known
+        counted = known.get(text) or known.get(masked("\0", text)) or self._texts.learn(text)
+        if counted is None:
+            self._put_off = partial(self._unusual_call, session, at, text, milliseconds, name)
+            return
+        flags = 0 if name is None else EXTENDED
+        if name and name != "<unnamed>":
+            # Some drivers name every statement, and use each name once.
+            name = name.partition("/")[0]
+            flags |= PREPARED if session.names.get(counted) == name else 0
+            session.names[counted] = name
+        self._add(session, counted, at, text, milliseconds, flags)
+
+    def _add(
+        self, session: LogSession, counted: Counted, at: float, text: str, ms: float, flags: int
+    ) -> None:
+        recorder, rows = self._recorder, self._recorder.rows
+        if session.number < 0:
+            session.number = recorder.new_session()
+        if not session.has_shown_transactions:
+            self._look_for_begin(session, counted.shape.role)
+        if counted.last_identity is not session.identity:
+            counted.identities.add(session.identity)
+            counted.last_identity = session.identity
+        session.last_call, session.statement = recorder.written + len(rows), counted
+        kept = text if counted.is_kept else ""
+        rows.append(row := [at, session.number, counted.number, flags, kept, "", ms])
+        self._row = row if counted.is_kept else [None] * len(row)
+
+    def _look_for_begin(self, session: LogSession, role: SessionRole) -> None:
+        if role in _IN_A_TRANSACTION:
+            self._recorder.lacking_begin.append(self._recorder.first_call(session.number))
+        session.has_shown_transactions = role is SessionRole.BEGINS or role in _IN_A_TRANSACTION
+
+    def _unusual_call(
+        self, session: LogSession, at: float, text: str, ms: float, name: str | None
+    ) -> None:
+        """Take several statements in one message, or a PREPARE, an EXECUTE or a DEALLOCATE."""
+        pieces = self._texts.pieces(text, session.prepared)
+        session.statement = None
+        for number, piece in enumerate(pieces):
+            flags = JOINED if number else 0
+            if piece.values is not None and len(pieces) == 1:
+                flags |= EXTENDED | PREPARED
+            elif name is not None:
+                flags |= EXTENDED
+            sent = piece.text if flags & EXTENDED else piece.written_out
+            self._add(session, piece.counted, at, sent, ms / len(pieces), flags)
+            if self._row and flags & PREPARED:
+                self._row[PARAMETERS] = piece.listed_values
+        session.joined = (session.last_call, [piece.counted for piece in pieces])
+
+    def _catch_up(self) -> None:
+        put_off, self._put_off = self._put_off, None
+        if put_off:
+            put_off()
+
+    def _before_call(self, session: LogSession, text: str, duration: str | None) -> None:
+        """Take a parse or a bind. Its time and its values belong to the call that follows."""
+        milliseconds = float(duration or 0)
+        if milliseconds < self.shortest_ms:
+            self.shortest_ms = milliseconds
+        if session.bound and session.bound[0] == text:
+            milliseconds += session.bound[MILLISECONDS]
+        session.is_running = False
+        session.bound = self._row = [text, 0, 0, 0, "", "", milliseconds]
+
+    def _no_call(
+        self, line: SessionLine, at: float, message: str, found: re.Match[str], parts: Any
+    ) -> None:
+        session, (duration, verb, _) = line.session, found.groups()
+        assert session
+        if verb == "plan" and duration:
+            is_nested = isinstance(parts, EntryParts) and parts.context
+            if is_nested or not self._plan(session, at, message[found.end() :], float(duration)):
+                self._ignore(REPEATED, message, parts)
+        elif verb == "execute fetch from" or (duration and found.end() == len(message)):
+            # More rows of the last call, or the time of one that was logged at its start.
+            if duration and (verb or session.is_running):
+                self.shortest_ms = min(self.shortest_ms, float(duration))
+                for _, counted in (calls := session.calls):
+                    counted.total_ms += float(duration) / len(calls)
+            session.is_running = bool(verb) and not duration
+            self._row = [None] * (MILLISECONDS + 1)
+        elif message.startswith(_CONNECTIONS):
+            self._count_plan(session)
+            self.sessions.begin_anew(line.origin, message, is_captured=True)
+        else:
+            self.looks_translated |= bool(_LOOKS_TRANSLATED.match(message))
+            self._ignore(NOT_A_STATEMENT, message, parts)
+
+    def _plan(self, session: LogSession, at: float, plan: str, milliseconds: float) -> bool:
+        """Take auto_explain's entry, and return whether it may be the only one of its call."""
+        if not (statement := explained_statement(plan)):
+            return False
+        text, listed = statement
+        if text in (session.text, session.text_before) or self._texts.is_prepare(
+            text, session.text
+        ):
+            return False
+        self._count_plan(session)
+        session.plan = (at - milliseconds / 1000, text, listed, milliseconds)
+        self._row = None
+        return True
+
+    def _count_plan(self, session: LogSession, unless_of: str = "") -> None:
+        """Count the session's last plan as a call, unless that has an entry of its own."""
+        if not session.plan:
+            return
+        (at, text, listed, milliseconds), session.plan = session.plan, None
+        if text == unless_of or self._texts.is_prepare(text, unless_of):
+            return
+        queries = self._texts.queries_of_plan(text)
+        # Each query of a message is explained, and each plan has the text of all of them.
+        session.plans_of_message = (session.plans_of_message + 1) % max(len(queries), 1)
+        if not queries:
+            return
+        counted, query = queries[session.plans_of_message - 1]
+        self.logged_calls += 1
+        self.shortest_ms = min(self.shortest_ms, milliseconds)
+        self.sessions.has_plans = True
+        self._add(session, counted, at, query, milliseconds, EXTENDED if placeholders(query) else 0)
+        if self._row:
+            self._row[PARAMETERS], self._row = listed, None
+
+    def _detail(self, session: LogSession, detail: str) -> None:
+        if detail.startswith(_VALUE_LISTS):
+            self._catch_up()
+            if self._row:
+                self._row[PARAMETERS] = detail[12:]
+        elif detail.startswith("prepare: "):
+            self._texts.pieces(detail[9:], session.prepared, only_prepares=True)
+
+    def _other(self, line: SessionLine, at: float, message: str, parts: Any) -> None:
+        """Take an entry that is not at the level LOG, or is not wanted."""
+        level, session, _ = line
+        if not level:
+            lines = 1 + message.count("\n") + str(parts).count("\n")
+            if message or str(parts).strip():
+                self.unread += lines
+            else:
+                self.ignored[EMPTY] += lines
+        elif session is None or not self._clock.since <= at < self._clock.until:
+            self._catch_up()
+            if level == "LOG" and message.startswith(_CONNECTIONS):
+                self.sessions.begin_anew(line.origin, message, is_captured=at >= self._clock.since)
+            self._ignore(FILTERED, message, parts)
+        elif level in _ERRORS:
+            self._catch_up()
+            self._reason, self._row, self._error = "", None, (session, at, [])
+            if isinstance(parts, EntryParts):
+                self._error[2].append(parts.context)
+                self._failed(parts.statement)
+        elif level == "STATEMENT" and self._error:
+            self._failed(message)
+        elif level in ("WARNING", "NOTICE", "INFO", "DEBUG"):
+            self._catch_up()
+            if message == "there is no transaction in progress":
+                self._was_in_no_transaction(session)
+            self._ignore(NOT_A_STATEMENT, message, parts)
+        else:
+            self._attached(session, level, message)
+
+    def _attached(self, session: LogSession, level: str, message: str) -> None:
+        """Take a line such as DETAIL or CONTEXT, which is a part of the entry before it."""
+        if self._reason:
+            self._ignore(self._reason, message, "")
+        elif self._error:
+            self._error[2].append(message if level == "CONTEXT" else "")
+        elif level == "DETAIL":
+            self._detail(session, message)
+        elif level == "CONTEXT" and session.plan and not (self._row or self._put_off):
+            session.plan = None  # It is that of a statement in a function.
+
+    def _failed(self, text: str) -> None:
+        assert self._error
+        (session, at, contexts), self._error = self._error, None
+        if not text:
+            return
+        context = "\n".join(contexts)
+        was_logged = session.is_running and session.text == text
+        if not was_logged or _FAILED_TO_BIND.search(context):
+            bound = session.bound if session.bound and session.bound[0] == text else None
+            values = _BOUND_VALUES.search(context)
+            logged_calls, has_untimed_calls = self.logged_calls, self.has_untimed_calls
+            self._call(session, at, text, None, "" if bound or placeholders(text) else None)
+            self._catch_up()
+            self.logged_calls, self.has_untimed_calls = logged_calls, has_untimed_calls
+            if self._row and (bound or values):
+                self._row[PARAMETERS] = bound[PARAMETERS] if bound else values and values[1]
+        for number, counted in session.calls:
+            self._recorder.failed.add(number)
+            counted.failed += 1
+        session.is_running, self._row = False, None
+
+    def _was_in_no_transaction(self, session: LogSession) -> None:
+        lacking = self._recorder.lacking_begin
+        # The warning may follow the entry of its COMMIT, if that is written at its start.
+        if session.is_running and session.number >= 0 and session.calls:
+            first = self._recorder.first_call(session.number)
+            if first in lacking[-10:]:
+                lacking.remove(first)
+        session.has_shown_transactions = True
+
+    def _ignore(self, reason: str, message: str, parts: Any) -> None:
+        lines = parts.lines if isinstance(parts, EntryParts) else 1 + message.count("\n")
+        self.ignored[reason] += lines
+        self._reason, self._row, self._error = reason, None, None

@@ -1,0 +1,239 @@
+"""A workload from a server's logs: reading the files in turn, and saying what is amiss."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.progress import ReportProgress
+from pgworkbench.domain.records.outcome import Notice
+from pgworkbench.domain.records.workloads import LineCounts, StatementKind, WorkloadStatement
+from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.units import Unit, few, format_value, plural
+from pgworkbench.formats.workloads.call_recorder import CallRecorder
+from pgworkbench.formats.workloads.log_clock import LogFilter
+from pgworkbench.formats.workloads.log_files import LogEntry, LogFile
+from pgworkbench.formats.workloads.log_reader import FILTERED, LogReader
+from pgworkbench.formats.workloads.logging_advice import TURN_ON
+from pgworkbench.formats.workloads.statement_table import StatementTable, ranked
+from pgworkbench.library.captures import CaptureWriter
+from pgworkbench.sql.logged_values import logged_values
+from pgworkbench.sql.parser import fingerprint
+
+LARGEST_LOG = 20 * 1024**3
+SEVERAL_DATABASES = "several-databases"
+# With every statement logged, some parse, bind or BEGIN is quicker than this.
+_QUICK_MS = 1.0
+
+
+class NoStatements(InputError):
+    """A log of a server that does not log its statements."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadWorkload:
+    """What was found in some files."""
+
+    statements: tuple[WorkloadStatement, ...]
+    lines: LineCounts
+    warnings: tuple[Notice, ...]
+    sessions: int = 0
+    connections: int = 0
+    seconds: float | None = None
+
+
+def read_logs(
+    files: Sequence[LogFile],
+    wanted: LogFilter,
+    writer: CaptureWriter,
+    stop: Stop,
+    progress: ReportProgress,
+) -> ReadWorkload:
+    table = StatementTable()
+    recorder = CallRecorder(table, writer)
+    reader = LogReader(table, recorder, wanted)
+    ordered, warnings = _in_order(files)
+    size = sum(file.text.path.stat().st_size for file in ordered)
+    _check_size(size)
+    for file in ordered:
+        reader.sessions.forget_heads()
+        for entries in _without_a_cut_end(file, reader):
+            stop.check()
+            reader.read(file, entries)
+            _check_size(done := sum(each.text.characters for each in ordered))
+            step = f"Reading {file.text.path.name} · {format_value(done, Unit.BYTES)}"
+            # A packed file's size says little about its text.
+            progress(step, done / size if done <= size else None)
+    reader.finish()
+    is_timed = reader.shortest_ms < float("inf")
+    used = (each for each in table.by_id.values() if each.calls)
+    statements = ranked(each.record(is_timed=is_timed) for each in used)
+    _check_has_statements(reader, statements, wanted)
+    is_slow_only = _QUICK_MS <= reader.shortest_ms < float("inf") and not reader.has_untimed_calls
+    connections = recorder.finish(is_complete=not is_slow_only)
+    ignored, total = reader.ignored.total(), sum(file.lines for file in ordered)
+    warnings += _about_the_files(ordered, reader)
+    warnings += _about_the_capture(reader, recorder, is_slow_only)
+    warnings += _about_the_statements(statements)
+    return ReadWorkload(
+        statements=statements,
+        lines=LineCounts(
+            total - ignored - reader.unread, ignored, reader.unread, dict(reader.ignored)
+        ),
+        warnings=tuple(warnings),
+        sessions=recorder.sessions,
+        connections=connections,
+        seconds=round(recorder.ended - recorder.began, 3) if reader.has_times else None,
+    )
+
+
+def _in_order(files: Sequence[LogFile]) -> tuple[list[LogFile], list[Notice]]:
+    """The files by the time at which they begin. Of two copies of one, the longer is read."""
+    by_start: dict[object, LogFile] = {}
+    copies = []
+    for file in sorted(files, key=lambda each: -each.text.path.stat().st_size):
+        if by_start.setdefault(file.first_entry if file.began else file, file) is not file:
+            copies.append(file.text.path.name)
+    ordered = sorted(by_start.values(), key=lambda each: (each.began, each.text.path.name))
+    message = f"Left out as a copy of another file: {few(copies)}."
+    return ordered, [Notice("files-repeated", message)] if copies else []
+
+
+def _without_a_cut_end(file: LogFile, reader: LogReader) -> Iterator[Sequence[LogEntry]]:
+    """The file's entries, less a last one that was cut in the middle of its SQL or its values."""
+    for entries, following in pairwise(_and_none(file.entries())):
+        assert entries is not None
+        if following is None and entries and file.is_indented and file.text.lacks_last_newline:
+            message = entries[-1][3]
+            text = message.partition(": ")[2].removeprefix("duration: ")
+            sql = text.partition(": ")[2] if message.startswith("duration: ") else text
+            if entries[-1][2] and not _is_whole(message, sql):
+                reader.unread += 1 + message.count("\n")
+                entries = entries[:-1]
+        yield entries
+
+
+def _and_none(blocks: Iterator[Sequence[LogEntry]]) -> Iterator[Sequence[LogEntry] | None]:
+    yield from blocks
+    yield None
+
+
+def _is_whole(message: str, sql: str) -> bool:
+    if message.lower().startswith("parameters: "):
+        return logged_values(message.partition(": ")[2]) is not None
+    has_sql = message.startswith(("statement", "execute", "duration: ")) and "plan:" not in message
+    return not has_sql or fingerprint(sql) is not None
+
+
+def _check_size(size: int) -> None:
+    if size > LARGEST_LOG:
+        raise InputError(
+            f"The logs have over {format_value(LARGEST_LOG, Unit.BYTES)}, which is the limit.",
+            "Import fewer files: a busy hour says as much as a day.",
+        )
+
+
+def _check_has_statements(
+    reader: LogReader, statements: Sequence[WorkloadStatement], wanted: LogFilter
+) -> None:
+    work = (StatementKind.READ, StatementKind.WRITE)
+    if reader.logged_calls and any(s.kind in work and s.calls > s.failed for s in statements):
+        return
+    asked = {"database": wanted.database, "user": wanted.user, "application": wanted.application}
+    for (field, name), seen in zip(asked.items(), reader.sessions.names, strict=True):
+        if name and not seen:
+            raise InputError(
+                f"The log does not say which {field} a statement is of.",
+                f"Leave the {field} out. If its lines do name it, give their log_line_prefix.",
+            )
+        if name and name not in seen:
+            message = f'The log has no statement of the {field} "{name}".'
+            raise InputError(message, f"It has: {few([each for each, _ in seen.most_common()])}.")
+    if reader.ignored[FILTERED]:
+        raise InputError("No query of the log is within the filter.", "Widen it, or leave it out.")
+    if reader.looks_translated:
+        raise InputError(
+            "The log's messages are not in English, so its statements cannot be told apart.",
+            "Set lc_messages = 'C', which needs only a reload, and log again.",
+        )
+    raise NoStatements("The log holds no queries: the server does not log them.", TURN_ON)
+
+
+def _about_the_files(files: Sequence[LogFile], reader: LogReader) -> Iterator[Notice]:
+    if reader.unread:
+        yield Notice(
+            "lines-unread",
+            f"{plural(reader.unread, 'line')} could not be read as the server's: a title, a line "
+            "that was cut, or another program's output.",
+        )
+    if stray := sum(file.text.stray_bytes for file in files):
+        yield Notice("not-utf8", f"{plural(stray, 'byte')} outside UTF-8 were read as Latin-1.")
+    if reader.looks_translated:
+        yield Notice(
+            "translated", "Some statements are left out, since lc_messages is not English."
+        )
+
+
+def _about_the_capture(
+    reader: LogReader, recorder: CallRecorder, is_slow_only: bool
+) -> Iterator[Notice]:
+    if is_slow_only or reader.sessions.has_plans:
+        shortest = format_value(reader.shortest_ms, Unit.MILLISECONDS)
+        lead = f"No statement took less than {shortest}, so this looks like a log of slow ones."
+        yield Notice(
+            "partial-log",
+            f"{lead if is_slow_only else 'Some calls are known only from auto_explain.'} Such a "
+            "log leaves calls out, and has no whole transactions: its weights are not your "
+            "traffic's. Set log_min_duration_statement = 0 to log all.",
+        )
+    if not reader.sessions.has_ids:
+        yield Notice(
+            "no-sessions",
+            "The lines name no process, so a replay runs all calls in one session. Put %p in "
+            "log_line_prefix.",
+        )
+    if not reader.has_times:
+        yield Notice("no-times", "The lines have no time, so a replay makes no pauses.")
+    elif not reader.has_fractions:
+        yield Notice(
+            "whole-seconds",
+            "The log's times are whole seconds, so a replay spreads each second's calls evenly.",
+        )
+    if recorder.lacking_begin and not is_slow_only:
+        sessions = plural(len(recorder.lacking_begin), "session")
+        message = f"The log begins inside a transaction of {sessions}. A replay opens one for each."
+        yield Notice("begins-in-transaction", message)
+    if recorder.cut_values:
+        yield Notice(
+            "values-cut",
+            f"{plural(recorder.cut_values, 'value')} may have been cut by the server. A mix "
+            "prefers whole ones, and a replay sends them cut. Set log_parameter_max_length = -1.",
+        )
+    if recorder.lacking_values:
+        yield Notice(
+            "values-missing",
+            f"The log lacks the values of {plural(recorder.lacking_values, 'call')}, which a "
+            "replay leaves out. Values need log_parameter_max_length = -1, a log_error_verbosity "
+            "other than terse and, for a call that fails, log_parameter_max_length_on_error = -1.",
+        )
+
+
+def _about_the_statements(statements: Sequence[WorkloadStatement]) -> Iterator[Notice]:
+    if never := [each for each in statements if each.kind is StatementKind.OTHER]:
+        yield never_run(never)
+    work = (each for each in statements if each.kind in (StatementKind.READ, StatementKind.WRITE))
+    if len(databases := sorted({name for each in work for name in each.databases})) > 1:
+        yield Notice(
+            SEVERAL_DATABASES,
+            f"It has statements of several databases ({few(databases)}), and a run has one. "
+            "Import one database at a time.",
+        )
+
+
+def never_run(statements: Sequence[WorkloadStatement]) -> Notice:
+    names = few([each.name for each in statements])
+    return Notice(
+        "never-run",
+        f"Only queries, changes of rows, transaction control and settings are run. That leaves out "
+        f"{plural(sum(each.calls for each in statements), 'call')}: {names}.",
+    )

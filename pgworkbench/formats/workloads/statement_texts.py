@@ -1,0 +1,120 @@
+"""From the text of a logged message to its statements. The parser sees each kind of text once."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
+from pgworkbench.sql.parser import fingerprint, parse
+from pgworkbench.sql.prepared import PreparedQuery, executed, prepared_query
+from pgworkbench.sql.shapes import is_masked_rightly, masked, shape_of
+from pgworkbench.sql.splitter import quoted_text, rewrite, statements
+from pgworkbench.sql.statements import QUERIES
+
+# In characters, of all remembered texts.
+_MOST_REMEMBERED = 20_000_000
+# What a fingerprint leaves out, and a statement's shape does not.
+_NAMES_AND_MODES = re.compile(r"\w*\d\d\w*|\A\s*(?:begin|start)\b.*", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class MessagePiece:
+    """One statement of a message. That of an EXECUTE has `values`."""
+
+    counted: Counted
+    text: str
+    values: list[str | None] | None = None
+
+    @property
+    def listed_values(self) -> str:
+        """The values as a log lists them."""
+        quoted = (
+            "NULL" if v is None else "'" + v.replace("'", "''") + "'" for v in self.values or ()
+        )
+        return ", ".join(f"${number} = {value}" for number, value in enumerate(quoted, 1))
+
+    @property
+    def written_out(self) -> str:
+        literals = ("NULL" if each is None else quoted_text(each) for each in self.values or ())
+        by_mark = {f"${number}": literal for number, literal in enumerate(literals, 1)}
+        return rewrite(self.text, lambda token: by_mark.get(token.text)) if by_mark else self.text
+
+
+class StatementTexts:
+    """Finds the statements of texts. `known` has the plain ones, by their masks or themselves."""
+
+    def __init__(self, table: StatementTable) -> None:
+        self._table = table
+        self.known: dict[str, Counted] = {}
+        self._unusual: set[str] = set()
+        self._by_fingerprint: dict[tuple[str, ...], Counted] = {}
+        self._remembered = 0
+
+    def learn(self, text: str) -> Counted | None:
+        """The statement of a new text; None unless it is one, and runs as it stands."""
+        if (mask := masked("\0", text)) in self._unusual:
+            return None
+        if self._remembered > _MOST_REMEMBERED:
+            for each in (self.known, self._unusual, self._by_fingerprint):
+                each.clear()
+            self._remembered = 0
+        key = mask if is_masked_rightly(text) else text
+        self._remembered += len(key) + 100
+        quick = (fingerprint(text) or mask, *_NAMES_AND_MODES.findall(re.sub(r"\$\d+", "", key)))
+        if quick not in self._by_fingerprint:
+            if not _is_plain(text):
+                self._unusual.add(key)
+                return None
+            self._by_fingerprint[quick] = self._table.of(shape_of(text))
+        counted = self.known[key] = self._by_fingerprint[quick]
+        return counted
+
+    def pieces(
+        self, message: str, prepared: dict[str, PreparedQuery], *, only_prepares: bool = False
+    ) -> list[MessagePiece]:
+        """The statements that a message runs. `prepared` is its session's, and is kept up."""
+        found = []
+        for text in (statement.whole for statement in statements(message)):
+            counted = None if only_prepares else self._statement(text)
+            if counted:
+                found.append(MessagePiece(counted, text))
+            elif not (tree := parse(text)):
+                continue
+            elif tree.kind == "PrepareStmt":
+                prepared[tree["name"]] = prepared_query(text, tree)
+            elif tree.kind == "ExecuteStmt" and not only_prepares:
+                query, values = text, None
+                if tree["name"] in prepared:
+                    query, values = executed(prepared[tree["name"]], text, tree)
+                counted = self._statement(query) or self._table.of(shape_of(query))
+                found.append(MessagePiece(counted, query, values))
+        return found
+
+    def queries_of_plan(self, text: str) -> list[tuple[Counted, str]]:
+        """The queries in auto_explain's text, which is the PREPARE for an EXECUTE."""
+        prepared: dict[str, PreparedQuery] = {}
+        texts = [piece.text for piece in self.pieces(text, prepared)]
+        texts += (query.text for query in prepared.values())
+        found = ((self._statement(each), each) for each in texts)
+        return [(c, each) for c, each in found if c and _kind_of(c.shape.sql) in QUERIES]
+
+    def is_prepare(self, explained: str, logged: str) -> bool:
+        """Whether a plan's text is a PREPARE, and a logged one is an EXECUTE."""
+        return _kind_of(explained) == "PrepareStmt" and _kind_of(logged) == "ExecuteStmt"
+
+    def _statement(self, text: str) -> Counted | None:
+        return self.known.get(text) or self.known.get(masked("\0", text)) or self.learn(text)
+
+
+def _is_plain(text: str) -> bool:
+    if tree := parse(text):
+        is_about_a_name = tree.kind == "DeallocateStmt" and tree["name"]
+        return not is_about_a_name and tree.kind not in ("PrepareStmt", "ExecuteStmt")
+    # What the parser cannot read at all is one statement, which never runs.
+    return fingerprint(text) is None
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(text: str) -> str:
+    tree = parse(text)
+    return tree.kind if tree else ""

@@ -1,1 +1,0 @@
-"""Load from other machines: the same pgbench, run by a shell over SSH or on Dask workers."""
