@@ -31,6 +31,8 @@ analysis = Analysis(
         *collect_submodules("smart_open"),
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],
+    # The driver sends their source to load hosts.
+    module_collection_mode={"pgworkbench.loadgen.worker": "pyz+py"},
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     # Dask needs the same Python as its workers, so it comes with `pgworkbench[cluster]` only.
     excludes=[

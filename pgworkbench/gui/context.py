@@ -24,6 +24,11 @@ class AppContext(QObject):
     wizard_wanted = Signal(object)
     statements_picked = Signal(str, object, str)
     monitor_wanted = Signal(str)
+    workloads_changed = Signal()
+    # With a workload's name; with some files to import; and with a request that has a saved one.
+    workload_wanted = Signal(str)
+    import_wanted = Signal(object)
+    workload_picked = Signal(object)
     rerun_wanted = Signal(object, bool)
     run_started = Signal(object)
 
@@ -50,7 +55,7 @@ class AppContext(QObject):
         self.library_changed.emit()
 
     def open_page(self, name: str) -> None:
-        """Show a page: `experiments`, `runs`, `library`, `servers` or `monitor`."""
+        """Show a page: `experiments`, `runs`, `library`, `servers`, `monitor` or `workloads`."""
         self.page_wanted.emit(name)
 
     def open_run(self, run_id: int) -> None:
@@ -66,7 +71,7 @@ class AppContext(QObject):
     def test_statements(
         self, server: str, statements: "Sequence[CountedStatement]", experiment: str
     ) -> None:
-        """Open an experiment's wizard with these statements of a server as its workload."""
+        """Open an experiment's wizard with these statements of a server; with none, save them."""
         self.statements_picked.emit(server, statements, experiment)
 
     def rerun(self, run_id: int, review: bool) -> None:

@@ -11,6 +11,7 @@ from pgworkbench.experiments.catalog import FIRST
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
+from pgworkbench.gui.kit.dialogs import choose_files
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, Item, clear, row
 from pgworkbench.gui.kit.surfaces import Card
@@ -18,7 +19,7 @@ from pgworkbench.gui.kit.text import label, plain_tooltip
 from pgworkbench.gui.tasks.task import Task
 
 _MOST_SERVERS, _LONGEST_NAME = 4, 24
-_FROM_A_SERVER = "See its worst statements, pick some, and test settings, indexes or an upgrade."
+_FROM_A_SERVER = "Pick its worst statements, or drop its log here. Then test settings or indexes."
 _OF_MY_OWN = "Bring your own data, SQL and measurements, or start from an example."
 _DEMO = f"{FIRST.question} It needs no server: a throwaway one is downloaded once."
 
@@ -30,11 +31,13 @@ class StartCards(QWidget):
         super().__init__()
         self._context, self._loading = context, Task(self)
         self.connect_server = button("Connect a server", "primary", "plus", self._add_server)
+        self.import_log = button("Import a log", icon="workloads", on_click=self._choose_logs)
         self.build = button("Build my own experiment", on_click=self._build)
         self.demo = button("Run the demo", icon="play", on_click=self._run_demo)
         self.servers: dict[str, QWidget] = {}
         self._ways_in = FlowLayout(spacing=6)
         self._ways_in.addWidget(self.connect_server)
+        self._ways_in.addWidget(self.import_log)
         self.setLayout(
             row(
                 (_card("servers", "Start from your server", _FROM_A_SERVER, self._ways_in), 4),
@@ -53,6 +56,7 @@ class StartCards(QWidget):
 
     def _offer(self, profiles: list[Profile]) -> None:
         self._ways_in.removeWidget(self.connect_server)
+        self._ways_in.removeWidget(self.import_log)
         clear(self._ways_in)
         self.servers = {}
         for name in (profile.name for profile in profiles[:_MOST_SERVERS]):
@@ -62,6 +66,10 @@ class StartCards(QWidget):
             self._ways_in.addWidget(made)
             self.servers[name] = made
         self._ways_in.addWidget(self.connect_server)
+        self._ways_in.addWidget(self.import_log)
+
+    def _choose_logs(self) -> None:
+        choose_files(self, "Import logs or SQL files", "", self._context.import_wanted.emit)
 
     def _add_server(self) -> None:
         from pgworkbench.gui.servers.editor import add_server

@@ -52,7 +52,7 @@ class Tour:
         assert window.wizard
         yield from self._wizard(window.wizard, request)
         yield from self._run()
-        for name in ("library", "servers", "monitor"):
+        for name in ("library", "servers", "monitor", "workloads"):
             window.rail.buttons[name].click()
             yield self._picture(name)
 

@@ -13,6 +13,8 @@ _LISTED = 3
 # A type that is no keyword needs no list: no other name can stand before a placeholder.
 _KEYWORD_TYPES = {"interval", "time", "timestamp", "numeric", "decimal", "real", "boolean", "json"}
 _KEYWORD_TYPES |= {"int", "integer", "smallint", "bigint", "float", "char", "varchar", "text"}
+# After `interval $1`, such a word says what the number means, which a cast would not.
+_INTERVAL_FIELDS = {"year", "month", "day", "hour", "minute", "second"}
 _ZONES = (["with", "time", "zone"], ["without", "time", "zone"])
 
 
@@ -53,6 +55,8 @@ def _changes(tokens: Sequence[Token], extract: str) -> Iterator[tuple[int, int, 
             continue
         if words[at - 2 : at + 2] == ["extract", "(", token.text, "from"]:
             yield tokens[at - 2].start, tokens[at + 1].start + 4, f"{extract}({token.text},"
+            continue
+        if words[at - 1] == "interval" and _INTERVAL_FIELDS.intersection(words[at + 1 : at + 2]):
             continue
         first = at - 4 if at >= 4 and words[at - 3 : at] in _ZONES else at - 1
         is_name = tokens[first].kind == "other" and words[first].isidentifier()

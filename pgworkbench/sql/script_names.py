@@ -2,6 +2,7 @@
 
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.placeholder_uses import Purpose, placeholder_uses
+from pgworkbench.sql.statements import functions_called
 
 UNNAMED_CHANGE = "the change"
 _MOST_NAMED = 2
@@ -14,6 +15,7 @@ def script_name(text: str) -> str:
     ctes = {node["ctename"] for node in tree.walk() if node.kind == "CommonTableExpr"}
     relations = [n for n in tree.walk() if n.kind == "RangeVar" and n["relname"] not in ctes]
     tables = [each["relname"] for each in sorted(relations, key=lambda r: r["location"] or 0)]
+    tables = tables or [f"{name}()" for name in sorted(functions_called(tree))]
     uses = sorted(placeholder_uses(tree).items(), key=lambda item: int(item[0]))
     keys = [use.column for _, use in uses if use.column and use.purpose is not Purpose.STORES]
     words = [tree.kind.removesuffix("Stmt").upper(), _first(tables), _first(keys, "by ")]

@@ -25,6 +25,7 @@ from pgworkbench.engine.run.try_out import try_out, with_dry_run
 from pgworkbench.engine.target.settings_applier import Scope
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions import noise_check
+from pgworkbench.experiments.questions.replay import params as replay
 from pgworkbench.experiments.shared import workload
 from pgworkbench.loadgen.preview import ScriptPreview, preview_script
 from pgworkbench.measure.catalog.suggested_values import SuggestedValues
@@ -244,7 +245,7 @@ def _covering(plan: Plan, server: str) -> list[CaseSpec]:
 
 def _brief(plan: Plan) -> Plan:
     """The plan with trials of a second, and no warm-up."""
-    brief = {controls.DURATION.name: 1, controls.WARMUP.name: 0}
+    brief = {controls.DURATION.name: 1, controls.WARMUP.name: 0, replay.LENGTH.name: 1}
     by_name = {name: brief.get(name, value) for name, value in plan.values.by_name.items()}
     return replace(plan, values=replace(plan.values, by_name=by_name))
 

@@ -21,6 +21,7 @@ from tests.support.daemons import wait_for_line
 from tests.support.experiments import BRIEF, plan_of, run_experiment, warning_codes
 from tests.support.machine import all_gone, wait_for
 from tests.support.postgres import MARKER_PASSWORD, Database
+from tests.support.traffic import import_calls, said
 
 pytestmark = pytest.mark.slow
 INSERTS = BRIEF | {"settings": {}, "data": "existing", "allow_writes": "on", "clients": 4}
@@ -203,3 +204,22 @@ def test_a_split_keeps_the_clients_and_the_rate(clients, hosts, rate):
     assert sum(part.load.clients for part in parts) == clients
     assert sum(part.load.rate for part in parts) == pytest.approx(rate)
     assert len({part.seed for part in parts}) == len(parts) == min(clients, hosts)
+
+
+def test_a_replays_sessions_are_shared_among_the_workers(bench, dask, plain_database, tmp_path):
+    plain_database.run(
+        "CREATE TABLE beat (session int, step int, pid int DEFAULT pg_backend_pid())"
+    )
+    beat = "INSERT INTO beat VALUES ($1, $2)"
+    calls = (said(session, beat, session, step) for step in range(200) for session in range(1, 6))
+    import_calls(bench, tmp_path, *calls)
+    values = {"scripts": {"saved": "traffic"}, "load_from": dask.address, "speed": 4, "rounds": 1}
+    values |= {"data": "existing", "allow_writes": "on"}
+    with pytest.raises(InputError, match="password file of its own"):
+        run_experiment(bench, "replay", plain_database, **values)
+    dask.let_in()
+    run = run_experiment(bench, "replay", plain_database, **values)
+    steps = "SELECT array_agg(step ORDER BY xmin::text::bigint), count(DISTINCT pid) "
+    steps += "FROM beat GROUP BY session"
+    assert plain_database.run(steps) == [(list(range(200)), 1)] * 5
+    assert len(run.trials[0].evidence["load"]["hosts"]) == 2

@@ -131,9 +131,9 @@ def metrics_chart(run: Run, name: str, title: str, metrics: Sequence[Metric]) ->
     return structs.replace(chart, metric=metrics[0].name)
 
 
-def parts_chart(run: Run, metric: Metric, title: str) -> BarChart:
-    """A metric's parts side by side, in a series for each case."""
-    names, cases = parts(run, metric), range(len(run.spec.cases))
+def parts_chart(run: Run, metric: Metric, title: str, most: int | None = None) -> BarChart:
+    """A metric's parts, or only the first so many, side by side in a series for each case."""
+    names, cases = parts(run, metric)[:most], range(len(run.spec.cases))
     rows = [[estimate(run, case, metric, part) for part in names] for case in cases]
     return _by_case(run, f"{metric.name}-parts", title, metric, names, rows, metric.label)
 

@@ -100,9 +100,7 @@ class LogReader:
             if parts and isinstance(parts, EntryParts) and parts.detail:
                 self._detail(session, parts.detail)
         self._second, self._seconds = last_second, seconds
-        # Not before the last row has its values. With whole seconds, where a second ends.
-        if len(self._recorder.rows) >= BLOCK and (self.has_fractions or not self.has_times):
-            self._put_off = self._put_off or self._flush
+        self._flush_soon()
 
     def finish(self) -> None:
         self._catch_up()
@@ -114,6 +112,11 @@ class LogReader:
         self.has_times, self.has_fractions = True, self.has_fractions or bool(fraction)
         if len(self._recorder.rows) >= BLOCK and not (self.has_fractions or self._put_off):
             self._flush()
+
+    def _flush_soon(self) -> None:
+        # Not before the last row has its values. With whole seconds, where a second ends.
+        if len(self._recorder.rows) >= BLOCK and (self.has_fractions or not self.has_times):
+            self._put_off = self._put_off or self._flush
 
     def _flush(self) -> None:
         self._recorder.flush(has_whole_seconds=self.has_times and not self.has_fractions)

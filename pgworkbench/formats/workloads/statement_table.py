@@ -8,9 +8,10 @@ from msgspec import structs
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.workloads import StatementKind, WorkloadStatement
+from pgworkbench.domain.workload.saved import IN_A_MIX
 from pgworkbench.sql.script_names import script_name
-from pgworkbench.sql.shapes import Shape
-from pgworkbench.sql.splitter import placeholders
+from pgworkbench.sql.shapes import Shape, shape_of
+from pgworkbench.sql.splitter import placeholders, statements
 
 MOST_STATEMENTS = 10_000
 _LONGEST_NAME = 40
@@ -82,15 +83,16 @@ def check_count(statements: int) -> None:
 
 def name_of(sql: str, kind: StatementKind) -> str:
     if kind in (StatementKind.READ, StatementKind.WRITE):
-        return script_name(sql)
+        queries = (each.text for each in statements(sql) if shape_of(each.text).kind in IN_A_MIX)
+        return script_name(next(queries, sql) if ";" in sql else sql)
     line = " ".join(sql.split()) or "statement"
     return line if len(line) <= _LONGEST_NAME else f"{line[: _LONGEST_NAME - 1].rstrip()}…"
 
 
-def ranked(statements: Iterable[WorkloadStatement]) -> tuple[WorkloadStatement, ...]:
+def ranked(unranked: Iterable[WorkloadStatement]) -> tuple[WorkloadStatement, ...]:
     """The statements by their time, then their calls. A name that is taken gets a number."""
     found, seen, taken = [], Counter[str](), set[str]()
-    for each in sorted(statements, key=lambda each: (-(each.total_ms or 0), -each.calls)):
+    for each in sorted(unranked, key=lambda each: (-(each.total_ms or 0), -each.calls)):
         name = each.name
         while name in taken:
             seen[each.name] += 1

@@ -12,6 +12,7 @@ from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.units import plural
 from pgworkbench.formats.imports.source import ImportSource
 from pgworkbench.gui.context import AppContext
+from pgworkbench.gui.file_kinds import sort_files
 from pgworkbench.gui.kit import dialogs
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Banner, Spinner, Toast
@@ -89,11 +90,16 @@ class LibraryPage(QWidget):
         dialogs.choose_files(self, "Import results", "", self.import_files)
 
     def import_files(self, paths: Sequence[Path]) -> None:
-        self._import([ImportSource.of_file(Path(path)) for path in paths])
+        """Import results. A log or SQL among the files goes to the Workloads page."""
+
+        def take(results: list[Path]) -> None:
+            self._import([ImportSource.of_file(path) for path in results])
+
+        sort_files(self, list(map(Path, paths)), self._context.import_wanted.emit, take)
 
     def paste(self) -> None:
         if sources := sources_in(QApplication.clipboard().mimeData() or QMimeData()):
-            self._import(sources)
+            self._take(sources)
         else:
             hint = "Copy pgbench's output, a table or some files first."
             dialogs.show_error(self, InputError("The clipboard has nothing to import.", hint))
@@ -125,7 +131,13 @@ class LibraryPage(QWidget):
         # Never a move: a file manager would then delete the file.
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        self._import(sources_in(event.mimeData()))
+        self._take(sources_in(event.mimeData()))
+
+    def _take(self, sources: Sequence[ImportSource]) -> None:
+        if paths := [source.path for source in sources if source.path]:
+            self.import_files(paths)
+        else:
+            self._import(sources)
 
     def _menu(self) -> QMenu:
         menu, context = QMenu(self), self._context

@@ -19,13 +19,15 @@ from pgworkbench.monitor.observer import STATEMENTS
 from pgworkbench.monitor.report import MonitorReport
 from pgworkbench.workbench.monitor import Recording
 
-_WORST = 5
+_WORST = 10
+_NOTHING_TO_RUN = "None of these can be run again. Choose a longer window of time."
 
 
 class WorstStatementsTab(Tab):
     """A server's statements, of which several can be ticked.
 
-    `picked` carries the statements for an experiment, and that experiment's id.
+    `picked` carries the statements for an experiment, and that experiment's id. With no id, they
+    are to be saved as a workload.
     """
 
     picked = Signal(object, str)
@@ -41,7 +43,11 @@ class WorstStatementsTab(Tab):
         self.covers, self.picks = ElidedLabel(role="muted"), ElidedLabel()
         self.rank = button("Sort again", "ghost", "refresh", self.model.rank)
         self.rank.setToolTip("Rows keep their places while their figures change.")
-        self.worst = button("Tick the worst five", icon="check", on_click=self._pick_worst)
+        self.worst = button("Tick the worst ten", icon="check", on_click=self._pick_worst)
+        self.save = button("Save as a workload", "ghost", "workloads", self._save)
+        self.save.setToolTip(
+            "Saves the ticked statements or, with no tick, all that can be run again."
+        )
         self.untick = button("Clear", "ghost", on_click=lambda: self.model.pick(set()))
         self.buttons = {
             "setting-sweep": button("Try settings", "primary", "settings"),
@@ -55,7 +61,9 @@ class WorstStatementsTab(Tab):
         panes.addWidget(boxed(column((self.list, 1), actions, spacing=8)))
         panes.addWidget(self.detail)
         panes.setSizes([6000, 4000])
-        self._lay_out(row(self.search, (self.covers, 1), self.rank, spacing=12), (panes, 1))
+        self._lay_out(
+            row(self.search, (self.covers, 1), self.save, self.rank, spacing=12), (panes, 1)
+        )
         self.search.searched.connect(self.model.search)
         self.model.picks_changed.connect(self._show_choice)
         self.model.modelReset.connect(self._select)
@@ -86,7 +94,7 @@ class WorstStatementsTab(Tab):
     def _pick_worst(self) -> None:
         self.model.pick(self.model.worst(_WORST))
         if not self.model.picked:
-            Toast(self, "None of these can be run again. Choose a longer window of time.")
+            Toast(self, _NOTHING_TO_RUN)
         self.list.rank_by(TOTAL)
         self.list.scrollToTop()
 
@@ -100,7 +108,8 @@ class WorstStatementsTab(Tab):
         self.detail.show_statement(self.model.statement_at(self.list.currentIndex().row()))
         self.picks.setText(self._choice_in_words())
         self.untick.setVisible(bool(self.model.picked))
-        self.worst.setEnabled(self.model.rowCount() > 0)
+        for each in (self.worst, self.save):
+            each.setEnabled(self.model.rowCount() > 0)
         for each in self.buttons.values():
             each.setEnabled(bool(self._chosen()))
 
@@ -114,6 +123,12 @@ class WorstStatementsTab(Tab):
         if self._chosen():
             return "With no tick, the selected one is used."
         return "The selected statement cannot be run again."
+
+    def _save(self) -> None:
+        if chosen := self.model.picked or self.model.worst(self.model.rowCount()):
+            self.picked.emit(self.model.workload(chosen), "")
+        else:
+            Toast(self, _NOTHING_TO_RUN)
 
     def _hand_over(self, experiment: str, _checked: bool = False) -> None:
         self.picked.emit(self.model.workload(self._chosen()), experiment)

@@ -43,6 +43,8 @@ def add_menus(
     _add(file, "Open an &example…", partial(open_experiment, str(resource("examples"))))
     importing = partial(choose_files, window, "Import results", "", open_files)
     _add(file, "&Import results…", importing, "Ctrl+I")
+    logs = partial(choose_files, window, "Import logs or SQL files", "", context.import_wanted.emit)
+    _add(file, "Import a &workload…", logs, "Ctrl+L")
     file.addSeparator()
     preferences = _add(file, "&Preferences…", partial(_preferences, window, context), "Ctrl+,")
     preferences.setMenuRole(QAction.MenuRole.PreferencesRole)

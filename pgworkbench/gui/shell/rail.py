@@ -10,7 +10,7 @@ from pgworkbench.gui.kit.icons import app_icon, icon
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
 
-PAGES = ("experiments", "runs", "library", "servers", "monitor")
+PAGES = ("experiments", "runs", "library", "servers", "monitor", "workloads")
 
 
 class Rail(QFrame):

@@ -18,6 +18,7 @@ from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.stop import Stop
 from pgworkbench.gui.context import AppContext
+from pgworkbench.gui.file_kinds import sort_files
 from pgworkbench.gui.gallery import Gallery
 from pgworkbench.gui.kit.dialogs import confirm, show_error
 from pgworkbench.gui.kit.feedback import Toast
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from pgworkbench.gui.runs.page import RunsPage
     from pgworkbench.gui.servers.page import ServersPage
     from pgworkbench.gui.wizard.wizard import Wizard
+    from pgworkbench.gui.workloads.page import WorkloadsPage
     from pgworkbench.monitor.statements import CountedStatement
 
 _PATIENCE_SECONDS = 10
@@ -72,6 +74,9 @@ class MainWindow(QMainWindow):
         self.gallery.mine.opened.connect(self._open_saved)
         context.monitor_wanted.connect(self._watch)
         context.statements_picked.connect(self._test_statements)
+        context.workload_wanted.connect(self._open_workload)
+        context.import_wanted.connect(self._import_workload)
+        context.workload_picked.connect(self._test_workload)
         context.rerun_wanted.connect(self._rerun)
         context.run_started.connect(self._follow)
         self.open_page("experiments")
@@ -101,6 +106,12 @@ class MainWindow(QMainWindow):
         from pgworkbench.gui.monitor.page import MonitorPage
 
         return MonitorPage(self.context)
+
+    @cached_property
+    def workloads(self) -> "WorkloadsPage":
+        from pgworkbench.gui.workloads.page import WorkloadsPage
+
+        return WorkloadsPage(self.context)
 
     @property
     def page(self) -> QWidget | None:
@@ -141,9 +152,8 @@ class MainWindow(QMainWindow):
             self._open_experiment(experiments[0])
             if len(experiments) > 1:
                 Toast(self, f"Only {experiments[0].name} opens: the wizard holds one experiment.")
-        if results := [path for path in paths if path.suffix.lower() != ".toml"]:
-            self.open_page("library")
-            self.library.import_files(results)
+        if others := [path for path in paths if path.suffix.lower() != ".toml"]:
+            sort_files(self, others, self._import_workload, self._import_results)
 
     def stop_and_close(self) -> None:
         self._closing = True
@@ -184,6 +194,21 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(page)
         self._pages.setCurrentWidget(page)
         self.rail.select(name)
+
+    def _import_results(self, paths: Sequence[Path]) -> None:
+        self.open_page("library")
+        self.library.import_files(paths)
+
+    def _import_workload(self, paths: Sequence[Path]) -> None:
+        self.open_page("workloads")
+        self.workloads.sources.import_files(paths)
+
+    def _open_workload(self, name: str) -> None:
+        self.workloads.open(name)
+        self.open_page("workloads")
+
+    def _test_workload(self, request: Request) -> None:
+        self.open_wizard(request, WizardStep.WORKLOAD if request.targets else WizardStep.SERVERS)
 
     def _new_experiment(self) -> None:
         self._show("experiments", self.gallery)
@@ -235,6 +260,10 @@ class MainWindow(QMainWindow):
     def _test_statements(
         self, server: str, statements: "Sequence[CountedStatement]", experiment: str
     ) -> None:
+        if not experiment:
+            self.open_page("workloads")
+            self.workloads.sources.save_counted(server, statements)
+            return
         bench = self.context.bench
 
         def fill_in(stop: Stop, _: ReportProgress) -> Request:

@@ -9,6 +9,7 @@ from pgworkbench.domain.experiment.params import Param
 from pgworkbench.domain.experiment.request import Piece
 from pgworkbench.domain.experiment.sql_kinds import Settings, SqlText, Variants
 from pgworkbench.experiments.questions.custom import params as custom
+from pgworkbench.experiments.questions.replay import params as replay
 from pgworkbench.experiments.shared import workload
 from pgworkbench.gui.wizard.steps import WizardStep
 
@@ -49,7 +50,7 @@ def guided_forms(params: _Params) -> dict[WizardStep, Form]:
     def named(*names: str) -> list[Param[Any]]:
         return [param for param in params if param.name in names]
 
-    scripts = named(workload.SCRIPTS.name, "workload")
+    scripts = named(workload.SCRIPTS.name, "workload", replay.SPEED.name, replay.LENGTH.name)
     data = named(*(param.name for param in workload.DATA_PARAMS))
     rest = [param for param in params if param not in (*scripts, *data)]
     candidates = [p for p in rest if isinstance(p.kind, Settings | Variants) and not p.advanced]
@@ -58,7 +59,9 @@ def guided_forms(params: _Params) -> dict[WizardStep, Form]:
         usual=usual,
         advanced=[param for param in rest if param not in usual],
         has_main=bool(candidates) and isinstance(candidates[0].kind, Variants),
-        more="Clients, duration, rounds and more" if candidates else "More options",
+        more="Clients, duration, rounds and more"
+        if candidates and named("clients")
+        else "More options",
         is_last=True,
     )
     return {

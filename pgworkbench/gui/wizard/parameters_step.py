@@ -26,6 +26,7 @@ from pgworkbench.domain.experiment.sql_kinds import (
 from pgworkbench.domain.records.runs import SERVER
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.experiments.questions.custom.params import DECIDE
+from pgworkbench.experiments.questions.replay.params import CapturedTraffic
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.completer import SqlCompleter
 from pgworkbench.gui.kit.controls import Segmented
@@ -50,6 +51,7 @@ from pgworkbench.gui.wizard.field import LABEL_WIDTH, Field
 from pgworkbench.gui.wizard.forms import Form
 from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.list_editor import ScriptListEditor
+from pgworkbench.gui.wizard.scripts.saved_editor import SavedWorkloadEditor
 from pgworkbench.gui.wizard.settings_editor import SettingsEditor
 
 _SIZES = {
@@ -201,6 +203,8 @@ class ParametersStep(QWidget):
                 if any(each.name == SCRIPT_FOLDER.name for each in self._draft.params):
                     editor.needs_folder.connect(partial(self._draft.set, SCRIPT_FOLDER.name))
                 return editor
+            case CapturedTraffic():
+                return SavedWorkloadEditor(self._context, is_replayed=True)
             case Scripts() | Variants():
                 of_variants = isinstance(kind, Variants)
                 return ScriptListEditor(

@@ -33,6 +33,8 @@ _OIDS = {
 _NAMES = {oid: name for name, oid in _OIDS.items()}
 # No type, an ambiguous one, or none with which an operator or a function exists.
 _ABOUT_TYPES = re.compile(r"42P18|42P08|42725|42883|42804|42846")
+# It is not in GROUP BY, or does not match DISTINCT.
+_NOT_REPEATED = ("42803", "42P10")
 # More would take as many round trips.
 _MOST_TRIED_SINGLY = 30
 # With -1, char and bit are spelt so that they have no length. Without, they would mean one.
@@ -58,6 +60,11 @@ class TypeFinder:
     def __init__(self, session: PgSession) -> None:
         self._session = session
         self._refusal: QueryError | None = None
+
+    @property
+    def wants_repeats(self) -> bool:
+        """Whether the last refusal was of an expression that should repeat another, as it is."""
+        return bool(self._refusal and self._refusal.sqlstate in _NOT_REPEATED)
 
     def types(
         self, text: str, values: Sequence[Iterable[str | None]], given: Mapping[int, str] = {}

@@ -17,6 +17,7 @@ from pgworkbench.sql.placeholder_uses import (
     placeholder_uses,
     usual_values,
 )
+from pgworkbench.sql.repeated_expressions import kept_constants
 from pgworkbench.sql.respelling import respelt
 from pgworkbench.sql.splitter import placeholders, quoted_name, rewrite
 from pgworkbench.sql.statements import sql_in, tree_of
@@ -24,6 +25,7 @@ from pgworkbench.sql.statements import sql_in, tree_of
 # A sample reads about this many pages, however large its table is.
 _PAGES = 200
 _A_GUESS = "A guess."
+_REPEATED = "Proposed: the value that the same expression has elsewhere in the statement."
 _GUESSES = {
     Purpose.LIMIT: (20, f"{_A_GUESS} Put in the LIMIT that your application uses."),
     Purpose.OFFSET: (0, f"{_A_GUESS} Put in the OFFSET that your application uses."),
@@ -40,6 +42,7 @@ _OF_A_TYPE = {
     "time": "12:00",
     "regconfig": "english",
 }
+_UNUSED_KEYS = {"integer": (10**9, 2**31 - 1), "bigint": (2**52, 2**53)}
 _IN_THREES = (
     "SELECT array_agg({column}) FROM (SELECT *, row_number() OVER () AS pgwb_n "
     "FROM ({sample} LIMIT 60) AS drawn) AS numbered GROUP BY (pgwb_n - 1) / 3"
@@ -96,17 +99,20 @@ def read_placeholders(session: PgSession, sql: str) -> dict[str, Placeholder]:
     uses: dict[str, PlaceholderUse] = {}
     usual: dict[str, str] = {}
     casts: dict[str, str] = {}
+    kept: dict[str, str] = {}
     version = session.connection.info.server_version
     for statement in (each for each in sql_in(sql) if placeholders(each.text)):
         text = respelt(with_stand_ins(statement.text, sql, lambda: "1"), version)
         types, tree = _types(session, text) | types, tree_of(text)
         uses, usual = placeholder_uses(tree) | uses, usual_values(tree) | usual
-        casts = cast_types(tree) | casts
+        casts, kept = cast_types(tree) | casts, kept_constants(tree) | kept
     numbers = placeholders(sql)
     columns = {n: column for n in numbers if n in uses and (column := _column(session, uses[n]))}
     found = {}
     for number in numbers:
-        proposal, remark = _proposal(number, uses, columns)
+        proposal, remark = _proposal(number, uses, columns, types)
+        if number in kept:
+            proposal, remark = Binding(values=(kept[number],)), _REPEATED
         # A value for a column that is not there would only hide that.
         if not (proposal or remark or (number in uses and not types)):
             proposal, remark = _made_up(
@@ -150,16 +156,26 @@ def _column(session: PgSession, use: PlaceholderUse) -> _Column | None:
 
 
 def _proposal(
-    number: str, uses: Mapping[str, PlaceholderUse], columns: Mapping[str, _Column]
+    number: str,
+    uses: Mapping[str, PlaceholderUse],
+    columns: Mapping[str, _Column],
+    types: Mapping[str, str],
 ) -> tuple[Binding | None, str]:
     if number in uses and (guess := _GUESSES.get(uses[number].purpose)):
         return Binding(values=(guess[0],)), guess[1]
     if not (column := columns.get(number)):
         return None, ""
     source = f"{column.table}.{column.name}"
-    stored = {each.name for n, each in columns.items() if uses[n].purpose is Purpose.STORES}
-    if uses[number].purpose is Purpose.STORES and any(map(stored.issuperset, column.keys or ())):
-        return None, f"It goes into {source}, whose present values would break a unique key."
+    stored = {
+        c.name: types.get(n, "") for n, c in columns.items() if uses[n].purpose is Purpose.STORES
+    }
+    keys = [key for key in column.keys or () if stored.keys() >= set(key)]
+    if (
+        uses[number].purpose is Purpose.STORES
+        and keys
+        and (new := _for_a_key(column, keys, stored))
+    ):
+        return new
     together = _matched_together(uses, columns)[column.table]
     names = [_sampled(columns[n], uses[n]) for n in (together if number in together else [number])]
     share = (
@@ -172,6 +188,22 @@ def _proposal(
     if uses[number].purpose is Purpose.MATCHES:
         return Binding(query=query), f"{_A_GUESS} The first three characters of {source}, and %."
     return Binding(query=query), f"Proposed: a sample of the values of {source}."
+
+
+def _for_a_key(
+    column: _Column, keys: list[list[str]], types: Mapping[str, str]
+) -> tuple[Binding | None, str] | None:
+    """New values for a column of unique keys; None if a time beside it keeps each key unique."""
+    source = f"{column.table}.{column.name}"
+    if types[column.name].startswith("timestamp"):
+        return Binding(
+            values=("now",)
+        ), f"{_A_GUESS} The time of each call, since {source} is unique."
+    if all(any(types[name].startswith("timestamp") for name in key) for key in keys):
+        return None
+    if keys == [[column.name]] and (unused := _UNUSED_KEYS.get(types[column.name])):
+        return Binding(range=unused), f"{_A_GUESS} Numbers that {source} is unlikely to have."
+    return None, f"It goes into {source}, whose present values would break a unique key."
 
 
 def _sampled(column: _Column, use: PlaceholderUse) -> str:

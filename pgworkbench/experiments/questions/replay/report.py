@@ -6,7 +6,7 @@ from statistics import fmean
 
 import msgspec
 
-from pgworkbench.analysis.report.charting import bar_chart, interval_chart
+from pgworkbench.analysis.report.charting import bar_chart, interval_chart, parts_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.report.wording import conclude, listing, quoted
 from pgworkbench.analysis.statistics.estimates import spelt, valid_trials, value
@@ -25,7 +25,7 @@ from pgworkbench.experiments.questions.replay import params
 _NOTE = "replay"
 # A replay keeps up if 99% of its calls start within this many milliseconds of their time.
 _KEEPS_UP_MS = 100
-_MOST_ROWS = 200
+_MOST_ROWS, _MOST_CHARTED = 200, 8
 
 
 class _Seen(msgspec.Struct):
@@ -54,9 +54,10 @@ def note(trial: Trial, found: ReplayResult, queries: Sequence[str]) -> None:
 def report(run: Run, values: Values) -> Outcome:
     cases, speed = range(len(run.spec.cases)), values[params.SPEED]
     metric = params.metrics(values)[0]
-    charts: list[Chart | None] = [bar_chart(run, metric)]
-    charts += [interval_chart(run) if cases[1:] else None]
-    charts += [bar_chart(run, params.LAG) if speed else None, *load_charts(run)]
+    by_statement = parts_chart(run, LATENCY, "Latency of the worst statements", _MOST_CHARTED)
+    charts: list[Chart | None] = [bar_chart(run, metric), interval_chart(run)] if cases[1:] else []
+    charts += [by_statement if by_statement.categories else bar_chart(run, LATENCY)]
+    charts += [bar_chart(run, params.LAG) if speed and cases[1:] else None, *load_charts(run)]
     errors, rows = _errors_table(run), _rows_table(run)
     pace = " ".join(_pace(run, speed))
     verdicts = conclude(run) if cases[1:] else f"Its mean latency is {spelt(run, 0, LATENCY)}."

@@ -46,6 +46,8 @@ class BindingRow(QWidget):
     def __init__(self, number: str) -> None:
         super().__init__()
         self._number = number
+        # What an empty field stands for, if it needs no values.
+        self.empty_means = ""
         self.type_name, self.badge = ElidedLabel(role="caption"), Badge()
         self.type_name.setFixedWidth(150)
         self.source, self.field = Picker(f"Values of ${number} come from"), QLineEdit()
@@ -85,7 +87,9 @@ class BindingRow(QWidget):
         source, kind = self.source.currentData(), self.type_name.text().partition(" ")[0]
         listed = _ARRAYS if self.type_name.text().endswith("[]") else _LISTS.get(kind)
         example = listed if source == "values" else None
-        self.field.setPlaceholderText(f"Such as: {example or _EXAMPLES[source]}")
+        self.field.setPlaceholderText(
+            self.empty_means or f"Such as: {example or _EXAMPLES[source]}"
+        )
 
     def _changed(self) -> None:
         self.edited.emit(self._number, BindingDraft(self.source.currentData(), self.field.text()))

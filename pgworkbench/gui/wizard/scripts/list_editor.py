@@ -1,9 +1,10 @@
 """The field of a workload or of variants: their list, and the editor of the selected one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QModelIndex, QSize, Qt
-from PySide6.QtWidgets import QApplication, QListView, QSizePolicy
+from PySide6.QtWidgets import QApplication, QListView, QMenu, QSizePolicy
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.params import ValueProblem
@@ -13,12 +14,13 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import boxed, column, row
-from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.kit.text import label, plain_caption
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.editors import Editor
 from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.item_editor import ScriptEditor
 from pgworkbench.gui.wizard.scripts.model import ScriptDraft, ScriptListModel
+from pgworkbench.gui.wizard.scripts.saved_editor import SavedWorkloadEditor
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
 
 _LIST_WIDTH, _LEAST_HEIGHT = 264, 270
@@ -49,10 +51,21 @@ class ScriptListEditor(Editor):
         self.pick = button("From pg_stat_statements", icon="import", on_click=self._pick)
         self._nothing = label(f"There is no {self._noun} yet.", "muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        side = boxed(column((self.list, 1), self.add, self.pick, spacing=6))
+        self.use_saved = button("A saved workload", icon="workloads")
+        self.use_saved.setMenu(QMenu(self))
+        self.use_saved.hide()
+        side = boxed(column((self.list, 1), self.add, self.pick, self.use_saved, spacing=6))
         # It gives way in a narrow form, down to the width of its buttons.
         side.setMaximumWidth(_LIST_WIDTH)
-        self.setLayout(row((side, 2), (self.item, 5), (self._nothing, 5), spacing=12))
+        self._typed = boxed(row((side, 2), (self.item, 5), (self._nothing, 5), spacing=12))
+        self.setLayout(whole := column((self._typed, 1)))
+        self.saved = None if of_variants else SavedWorkloadEditor(context)
+        if self.saved:
+            whole.addWidget(self.saved, 1)
+            self.saved.hide()
+            self.saved.names_read.connect(self._offer_saved)
+            self.saved.edited.connect(self._took_saved)
+            self.saved.typing_wanted.connect(self._type_instead)
         side.setMinimumHeight(_LEAST_HEIGHT)
         self.model.edited.connect(self.changed)
         self.model.completed.connect(self.edited)
@@ -60,9 +73,15 @@ class ScriptListEditor(Editor):
         self.item.remove.clicked.connect(self._remove)
 
     def raw(self) -> object:
+        if self.saved and self.saved.snapshot:
+            return self.saved.raw()
         return [draft.raw(as_variant=self._of_variants) for draft in self.model.drafts]
 
     def show_value(self, value: Sequence[Script | Variant]) -> None:
+        if self.saved:
+            self.saved.show_value([each for each in value[:1] if isinstance(each, Script)])
+            if self._show_form():
+                return
         self.model.reset_to(map(ScriptDraft.of, value))
         is_bare = [not (each.sql or each.builtin or each.setup) for each in self.model.drafts]
         # Two variants that are both still bare: the second is the one to fill in.
@@ -88,6 +107,35 @@ class ScriptListEditor(Editor):
         self._nothing.setHidden(rows > 0)
         if rows:
             self.list.setCurrentIndex(self.model.index(min(row, rows - 1)))
+
+    def _show_form(self) -> bool:
+        """Show the saved workload if there is one, or else the scripts. Return which."""
+        is_saved = bool(self.saved and self.saved.snapshot)
+        self._typed.setHidden(is_saved)
+        if self.saved:
+            self.saved.setVisible(is_saved)
+        return is_saved
+
+    def _offer_saved(self, names: Sequence[str]) -> None:
+        assert self.saved
+        menu = self.use_saved.menu()
+        menu.clear()
+        for name in names:
+            menu.addAction(plain_caption(name), partial(self.saved.choose, name))
+        self.use_saved.setVisible(bool(names))
+
+    def _took_saved(self) -> None:
+        self._show_form()
+        self.changed()
+
+    def _type_instead(self) -> None:
+        assert self.saved
+        self.saved.snapshot = None
+        self._show_form()
+        if self.model.drafts:
+            self.changed()
+        else:
+            self._add_empty()
 
     def _ask_for_proposals(self) -> None:
         texts = (each.sql for each in self.model.drafts)

@@ -1,0 +1,1 @@
+"""The Workloads page: saved workloads, their statements, and the ways to make one."""
