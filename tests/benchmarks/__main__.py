@@ -14,6 +14,7 @@ from pgworkbench.system.machine import this_machine
 NAMES = (
     *("overhead", "redraw", "stalls", "start_time", "verdicts", "slowdown", "flat_memory"),
     *("library_size", "long_run", "importers", "bundle", "wizard", "tables", "work", "beside"),
+    *("logs", "driver", "replay_lag"),
 )
 
 

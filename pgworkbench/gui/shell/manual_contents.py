@@ -7,7 +7,10 @@ from pathlib import Path
 
 GROUPS = {
     "Start": ("manual.md", "installing.md"),
-    "Your own questions": ("workloads.md", "data.md", "custom.md", "monitor.md"),
+    "Your own questions": (
+        *("saved-workloads.md", "replay.md", "workloads.md"),
+        *("data.md", "custom.md", "monitor.md"),
+    ),
     "Results": ("verdicts.md", "charts.md", "exports.md", "library.md", "importing.md"),
     "Servers and sandboxes": ("servers.md", "sandboxes.md", "safety.md", "several-machines.md"),
     "Reference": ("experiments.md", "experiment-files.md", "command-line.md"),

@@ -1,0 +1,92 @@
+"""Importing a log of 50 MB beside pgreplay and pgBadger, and what ten times the log costs.
+
+Each figure is of the whole command: its start, and the writing of its result. The log is a real
+server's, in the one form that pgreplay reads.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from pgworkbench.domain.workload import pgbench_tables
+from pgworkbench.workbench.bench import Workbench
+from tests.benchmarks.figure import Figure
+from tests.support.postgres import client_tool, superuser
+from tests.support.traffic import logging_server
+
+MEGABYTES, REPEATS = 50, 5
+PREFIX = "%m|%u|%d|%c|"
+SETTINGS = {"log_statement": "all", "log_line_prefix": PREFIX, "log_destination": "stderr"}
+
+
+def measure():
+    if not (shutil.which("pgreplay") and shutil.which("pgbadger")):
+        sys.exit("This needs Debian's pgreplay and pgbadger: apt install pgreplay pgbadger")
+    with tempfile.TemporaryDirectory() as name, Workbench() as bench:
+        folder, figures = Path(name), []
+        for protocol in ("simple", "extended"):
+            log = _real_log(bench, protocol, MEGABYTES, folder / f"{protocol}.log")
+            figures += _beside_the_others(log, protocol)
+        return figures + _tenfold(log, _real_log(bench, protocol, 10 * MEGABYTES, folder / "10"))
+
+
+def _real_log(bench, protocol, megabytes, path):
+    # From 17 on, the server spells "Parameters:" in a way that pgreplay does not read.
+    with logging_server(bench.builds.get("16"), **SETTINGS) as sandbox:
+        database, written = superuser(sandbox), sandbox.data / "log" / "traffic.log"
+        with database.connect() as connection:
+            for statement in pgbench_tables.statements(4):
+                connection.execute(statement)
+        start = written.stat().st_size
+        while written.stat().st_size < start + megabytes * 10**6:
+            client_tool(bench.builds, "pgbench", database, "-n", "-c4", "-t1000", "-M", protocol)
+        with written.open("rb") as source, path.open("wb") as copy:
+            source.seek(start)
+            for line in source:
+                if copy.tell() >= megabytes * 10**6 and b"LOG:  " in line:
+                    break
+                copy.write(line)
+    return path
+
+
+def _beside_the_others(log, protocol):
+    pgreplay = ["pgreplay", "-f", "-o", f"{log}.replay", log]
+    pairs = [(_ours(log)[0], _cost(pgreplay)[0]) for _ in range(REPEATS)]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    pgbadger, _ = _cost(["pgbadger", "-q", "-f", "stderr", "-p", PREFIX, "-o", f"{log}.html", log])
+    name = f"Reading {MEGABYTES} MB of the {protocol} protocol, against"
+    return [
+        Figure(f"{name} pgreplay", ours / theirs, f"{ours:.2f} s and {theirs:.2f} s", at_most=1),
+        Figure(f"{name} pgBadger", ours / pgbadger, f"pgBadger took {pgbadger:.1f} s", at_most=0.1),
+    ]
+
+
+def _tenfold(small, large):
+    seconds, memory = map(statistics.median, zip(*(_ours(small) for _ in range(3)), strict=True))
+    more_seconds, more_memory = _ours(large)
+    times = f"{seconds:.1f} s and {more_seconds:.1f} s"
+    sizes = f"{memory:.0f} MB and {more_memory:.0f} MB"
+    return [
+        Figure("Time for ten times the log", more_seconds / seconds, times, at_most=12),
+        Figure("Memory for ten times the log", more_memory / memory, sizes, at_most=2),
+    ]
+
+
+def _ours(log):
+    with tempfile.TemporaryDirectory() as home:
+        argv = [sys.executable, "-m", "pgworkbench", "workloads", "import", log, "--name", "log"]
+        return _cost(argv, PGWORKBENCH_HOME=home)
+
+
+def _cost(argv, **environment):
+    """The CPU seconds and peak megabytes of a command."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    child = subprocess.Popen(argv, env=os.environ | environment, **quiet)
+    _, ending, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(ending)
+    assert child.returncode == 0, argv
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
