@@ -53,9 +53,12 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print_text("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def print_table(table: Table) -> None:
+def print_table(table: Table, most_rows: int | None = None) -> None:
+    rows = text_rows(table)
     print_text(f"\n{table.title}")
-    print_rows(table.headings, text_rows(table))
+    print_rows(table.headings, rows[:most_rows])
+    if most_rows and rows[most_rows:]:
+        print_text(f"… and {len(rows) - most_rows:,} more, which --json and exports have.")
 
 
 def interactive() -> bool:

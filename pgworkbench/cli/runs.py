@@ -18,6 +18,8 @@ from pgworkbench.workbench.bench import Workbench
 if TYPE_CHECKING:
     from pgworkbench.domain.records.runs import Run
 
+_MOST_ROWS = 60
+
 
 def register(commands: Commands) -> None:
     runs = commands.add_parser("runs", help="list the library, newest first")
@@ -55,7 +57,8 @@ def print_run(run: "Run", *, as_json: bool) -> None:
     print_text(f"Run {run.header.id}, {run.header.status}: {run.header.title}\n")
     print_text(run.outcome.conclusion)
     for table in result_tables(run):
-        print_table(table)
+        # A saved workload has a row for each of thousands of statements.
+        print_table(table, most_rows=_MOST_ROWS if run.spec.workload else None)
     if published := publication_for(run):
         print_text(f"\n{published}")
     for warning in run.outcome.warnings:

@@ -65,9 +65,9 @@ def shape_of(text: str) -> Shape:
     sql = without_passwords(without_values(without_comments(text).rstrip("; \t\n")))
     if not (tree := parse(text)):
         return Shape(digest_of(sql), sql, StatementKind.OTHER, reason="the parser cannot read it")
-    # The fingerprint leaves out a name's digits, and a transaction's modes.
+    # The fingerprint leaves out a name's digits, the order of columns, and a transaction's modes.
     role = session_role(tree)
-    apart = sql.lower() if role is SessionRole.BEGINS else sorted(relations_of(tree))
+    apart = sql.lower() if role is SessionRole.BEGINS else _names_in(tree)
     kind, reason = _kind_of(tree, role)
     return Shape(digest_of(f"{fingerprint(text)} {apart}"), sql, kind, role, reason)
 
@@ -94,6 +94,16 @@ def is_masked_rightly(text: str) -> bool:
         if token.kind not in ("word", "quoted")
     }
     return all(found.start() in starts for found in _VALUE.finditer(text))
+
+
+def _names_in(tree: Node) -> list[object]:
+    """Its tables, and its columns in their order."""
+    columns = (
+        ".".join(node.names("fields")) or node["name"]
+        for node in tree.walk()
+        if node.kind in ("ColumnRef", "ResTarget")
+    )
+    return [*sorted(relations_of(tree)), *dict.fromkeys(filter(None, columns))]
 
 
 def _kind_of(tree: Node, role: SessionRole) -> tuple[StatementKind, str]:

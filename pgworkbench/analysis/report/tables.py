@@ -1,5 +1,7 @@
 """A run's figures as tables, for the window, the terminal and reports alike."""
 
+from itertools import product
+
 from pgworkbench.analysis.report.wording import baseline_name, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
 from pgworkbench.analysis.statistics.estimates import estimate, parts
@@ -46,13 +48,16 @@ def results_table(run: Run) -> Table:
 def parts_table(run: Run, title: str, heading: str, *metrics: Metric) -> Table:
     """One row for each case and part, such as each script's latencies."""
     names = list({part: None for metric in metrics for part in parts(run, metric)})
+    places = list(product(range(len(run.spec.cases)), enumerate(names)))
+    if run.spec.workload:
+        # Its worst statements lead, with all their cases.
+        places.sort(key=lambda place: place[1])
     rows = []
-    for case in range(len(run.spec.cases)):
-        for number, part in enumerate(names):
-            found = [estimate(run, case, metric, part) for metric in metrics]
-            if any(found):
-                cells = (run.spec.case_name(case), part, *map(estimate_cell, found))
-                rows.append((f"{case}/{number}", cells))
+    for case, (number, part) in places:
+        found = [estimate(run, case, metric, part) for metric in metrics]
+        if any(found):
+            cells = (run.spec.case_name(case), part, *map(estimate_cell, found))
+            rows.append((f"{case}/{number}", cells))
     return Table.keyed(title, ("Case", heading, *map(metric_column, metrics)), rows)
 
 
