@@ -24,6 +24,11 @@ def is_out_of_resources(sqlstate: str) -> bool:
     return sqlstate.startswith("53")
 
 
+def is_about_names(sqlstate: str) -> bool:
+    """Whether the server's message quotes only the names of objects, and never a value."""
+    return sqlstate[:2] in ("42", "3F") and sqlstate != SYNTAX_ERROR
+
+
 def refused(sqlstate: str) -> str:
     """The words for a refused statement, to follow its place. Nothing more of it may be stored."""
     return f"the server refused this: {describe(sqlstate)}." if sqlstate else "this failed."

@@ -37,7 +37,8 @@ class CaptureIndex(msgspec.Struct, kw_only=True):
     version: int = _VERSION
     # For each block, when its earliest call began.
     starts: list[float] = []
-    failed: list[int] = []
+    # For each call that failed, the seconds until it did.
+    failed: dict[int, float] = {}
     # For each session: its lane, and its last call.
     lanes: list[int] = []
     last_calls: list[int] = []
@@ -87,7 +88,7 @@ class CaptureFile:
 
     def blocks(self) -> Iterator[tuple[float, Sequence[CapturedCall]]]:
         index, number = self._index, 0
-        failed, lacking_begin = set(index.failed), set(index.lacking_begin)
+        failed, lacking_begin = index.failed, set(index.lacking_begin)
         began = min(index.starts, default=0)
         later = [*reversed(list(accumulate(reversed(index.starts[1:]), min))), math.inf]
         for block, rows in enumerate(self._blocks_of("calls")):
@@ -102,7 +103,7 @@ class CaptureFile:
                         at - began,
                         index.lanes[session],
                         bool(flags & JOINED),
-                        number in failed,
+                        failed.get(number),
                         number in lacking_begin,
                         number == index.last_calls[session],
                     )
@@ -121,7 +122,7 @@ class CaptureFile:
 
     @cached_property
     def _sample_rows(self) -> dict[int, list[CallRow]]:
-        failed, places = set(self._index.failed), defaultdict[int, dict[int, CallRow]](dict)
+        failed, places = self._index.failed, defaultdict[int, dict[int, CallRow]](dict)
         for number, place, row in chain.from_iterable(self._blocks_of("samples")):
             if number not in failed:
                 places[row[STATEMENT]][place] = row

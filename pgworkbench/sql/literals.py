@@ -94,7 +94,7 @@ def _end_of_literal(sql: str, token: Token, constants: set[int]) -> int:
 
 def _values(tree: Node) -> Iterator[Node]:
     """The constants that may be spelt as words, as in `CALL f(true)` or `SET tenant = acme`."""
-    if tree.kind not in QUERIES:
+    if tree.kind not in QUERIES and tree.kind != "TransactionStmt":
         yield from (node for node in tree.walk() if not node["isnull"])
 
 

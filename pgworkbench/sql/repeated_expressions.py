@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pgworkbench.sql.parser import Node
+from pgworkbench.sql.splitter import rewrite
+from pgworkbench.sql.statements import tree_of
 
 # Two spellings of one expression differ in these.
 _SPELLING = {"location", "funcformat"}
@@ -23,13 +25,14 @@ def kept_constants(tree: Node) -> dict[str, str]:
     }
 
 
-def repeated_placeholders(tree: Node) -> dict[str, str]:
-    """For each placeholder in a repeated expression, the earlier one that it repeats."""
-    return {
-        str(one["number"]): str(other["number"])
-        for one, other in _opposites(tree)
+def with_repeats_as_one(text: str) -> str:
+    """The statement with the same placeholders wherever an expression is repeated."""
+    marks = {
+        f"${one['number']}": f"${other['number']}"
+        for one, other in _opposites(tree_of(text))
         if one.kind == other.kind == "ParamRef" and one["number"] > other["number"]
     }
+    return rewrite(text, lambda token: marks.get(token.text))
 
 
 def _opposites(tree: Node) -> Iterator[tuple[Node, Node]]:
@@ -51,6 +54,8 @@ def _paired(one: Any, other: Any) -> list[tuple[Node, Node]] | None:
     if not (isinstance(one, dict) and isinstance(other, dict)):
         return [] if one == other else None
     keys = one.keys() | other.keys()
+    if _extracts(one) and _extracts(other):
+        keys -= {"funcname"}
     if one and other and "ParamRef" in keys and keys <= _VALUES:
         return [(Node(*next(iter(one.items()))), Node(*next(iter(other.items()))))]
     found = []
@@ -59,3 +64,8 @@ def _paired(one: Any, other: Any) -> list[tuple[Node, Node]] | None:
             return None
         found += pairs
     return found
+
+
+def _extracts(fields: dict[str, Any]) -> bool:
+    """Whether it calls extract or date_part, which are one before PostgreSQL 14."""
+    return Node("", fields).names("funcname")[-1:] in (["extract"], ["date_part"])

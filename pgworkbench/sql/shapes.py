@@ -106,10 +106,16 @@ def _names_in(tree: Node) -> list[object]:
     return [*sorted(relations_of(tree)), *dict.fromkeys(filter(None, columns))]
 
 
+def _makes_temporary_table(tree: Node) -> bool:
+    maker = tree.child("into") if tree.kind == "CreateTableAsStmt" else tree
+    table = maker.child("relation" if tree.kind == "CreateStmt" else "rel")
+    return bool(table["relpersistence"] == "t")
+
+
 def _kind_of(tree: Node, role: SessionRole) -> tuple[StatementKind, str]:
     if far := next((e for e in effects_of(tree) if e.reach in NEVER_REPLAYED), None):
         return StatementKind.OTHER, f"it reaches beyond the data ({far.what})"
-    if tree.kind in _OF_A_SESSION:
+    if tree.kind in _OF_A_SESSION or _makes_temporary_table(tree):
         return StatementKind.SESSION, ""
     if tree["intoClause"] or tree.kind not in {*QUERIES, "CallStmt"}:
         title = "SELECT INTO" if tree["intoClause"] else title_of(tree)

@@ -146,12 +146,15 @@ class Monitor:
         self, server: str, limit: int = 10, order: Order = Order.TOTAL
     ) -> list[CountedStatement]:
         """The worst of the queries that could be run again, since the statistics began."""
-        return ranked(self.counted_statements(server, 0, Stop()), order, limit)
+        return ranked(self.counted_statements(server, 0, Stop())[0], order, limit)
 
     def counted_statements(
         self, server: str, seconds: float, stop: Stop, progress: ReportProgress = quiet
-    ) -> list[CountedStatement]:
-        """The queries that could be run again: of the next so many seconds or, with 0, all."""
+    ) -> tuple[list[CountedStatement], list[CountedStatement]]:
+        """The statements of the next so many seconds or, with 0, all.
+
+        First come the queries that could be run again, and then the others.
+        """
         try:
             with (
                 self._servers.endpoint(server) as endpoint,
@@ -170,7 +173,8 @@ class Monitor:
                     texts = read_texts(connection, reader, done)
                     left_out = unrepeatable(connection, texts)
                 found = summed([usage_of(done)], texts, counters.roles())
-                return [each for each in found if each.text and each.queryid not in left_out]
+                kept = [each for each in found if each.text and each.queryid not in left_out]
+                return kept, [each for each in found if each.queryid in left_out]
         except psycopg.Error as error:
             raise InputError(
                 "The statements could not be read.",

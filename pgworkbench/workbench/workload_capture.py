@@ -1,7 +1,7 @@
 """Making a workload of what pg_stat_statements has counted, and proposing its values."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -10,9 +10,14 @@ from msgspec import structs
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.outcome import Notice
-from pgworkbench.domain.records.workloads import SavedWorkload, WorkloadSource, WorkloadStatement
+from pgworkbench.domain.records.workloads import (
+    SavedWorkload,
+    StatementKind,
+    WorkloadSource,
+    WorkloadStatement,
+)
 from pgworkbench.domain.stop import Stop
-from pgworkbench.domain.units import Unit, format_value, plural
+from pgworkbench.domain.units import Unit, few, format_value, plural
 from pgworkbench.domain.workload.saved import IN_A_MIX, unbound
 from pgworkbench.formats.workloads.statement_table import check_count, name_of, ranked
 from pgworkbench.measure.preview.placeholders import Placeholder
@@ -47,14 +52,15 @@ class WorkloadCapture:
     ) -> SavedWorkload:
         """Save the statements of the next so many seconds or, with 0, all that were counted."""
         name, stop = self._workloads.check_name(name), stop or Stop()
-        if not (counted := self._monitor.counted_statements(server, seconds, stop, progress)):
+        counted, others = self._monitor.counted_statements(server, seconds, stop, progress)
+        if not counted:
             when = f"in {format_value(seconds, Unit.SECONDS)}" if seconds else "yet"
             raise InputError(
                 f"pg_stat_statements has counted no query in this database {when}.",
                 "Capture for longer, or while there is traffic. Other roles' statements show only "
                 "to a member of pg_read_all_stats.",
             )
-        return self.save(server, name, counted, seconds or None, stop, progress)
+        return self.save(server, name, counted, seconds or None, stop, progress, others)
 
     def save(
         self,
@@ -64,16 +70,12 @@ class WorkloadCapture:
         seconds: float | None,
         stop: Stop,
         progress: ReportProgress = quiet,
+        unrepeatable: Sequence[CountedStatement] = (),
     ) -> SavedWorkload:
         """Save statements that the server has counted, with values proposed from its tables."""
         name, statements = self._workloads.check_name(name), ranked(_merged(counted))
         proposals = self._proposals(server, statements, stop, progress)
         statements = tuple(_with_proposals(each, proposals) for each in statements)
-        squashed = sum(bool(with_lists_spelt_out(each.text)[1]) for each in counted)
-        message = (
-            f"The server does not say how long the lists in {plural(squashed, 'statement')} are. "
-            "They have three items each."
-        )
         return self._workloads.add(
             SavedWorkload(
                 name=name,
@@ -83,7 +85,7 @@ class WorkloadCapture:
                 calls=sum(each.calls for each in statements),
                 seconds=seconds,
                 server="" if looks_like_conninfo(server) else server,
-                warnings=(Notice("lists-guessed", message),) if squashed else (),
+                warnings=tuple(_warnings(counted, unrepeatable)),
                 statements=statements,
             )
         )
@@ -109,6 +111,24 @@ class WorkloadCapture:
             progress("Proposing values", start / len(texts))
             found |= self._previews.placeholders(server, texts[start : start + _AT_ONCE], stop)
         return found
+
+
+def _warnings(
+    counted: Sequence[CountedStatement], unrepeatable: Sequence[CountedStatement]
+) -> Iterator[Notice]:
+    if squashed := sum(bool(with_lists_spelt_out(each.text)[1]) for each in counted):
+        yield Notice(
+            "lists-guessed",
+            f"The server does not say how long the lists in {plural(squashed, 'statement')} are. "
+            "They have three items each.",
+        )
+    if worst_first := sorted(unrepeatable, key=lambda each: -each.total_ms):
+        names = few([name_of(each.text, StatementKind.OTHER) for each in worst_first])
+        yield Notice(
+            "never-run",
+            "Only queries and changes of rows on lasting tables are kept, and no CALL or DDL. That "
+            f"leaves out {plural(sum(each.calls for each in worst_first), 'call')}: {names}.",
+        )
 
 
 def _merged(counted: Sequence[CountedStatement]) -> list[WorkloadStatement]:

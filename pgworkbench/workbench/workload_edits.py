@@ -7,18 +7,26 @@ from msgspec import structs
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.sql_kinds import Scripts
-from pgworkbench.domain.records.workloads import SavedWorkload, WorkloadStatement
+from pgworkbench.domain.records.workloads import SavedWorkload, StatementKind, WorkloadStatement
 from pgworkbench.domain.workload.saved import HEAVIEST
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.rules import check_sampling_queries
 from pgworkbench.sql.splitter import placeholders
+from pgworkbench.sql.statements import tree_of
 
 StatementEdit = Callable[[WorkloadStatement], WorkloadStatement]
 _SHORTEST_ID = 4
 
 
 def leaving_out(left_out: bool) -> StatementEdit:
-    return lambda old: structs.replace(old, left_out=left_out)
+    """The edit that leaves a statement out, or takes it in. It passes over those that must stay."""
+    return lambda old: old if must_stay(old) else structs.replace(old, left_out=left_out)
+
+
+def must_stay(statement: WorkloadStatement) -> bool:
+    """Whether it controls transactions. Without a ROLLBACK, a replay would commit."""
+    is_of_a_session = statement.kind is StatementKind.SESSION
+    return is_of_a_session and tree_of(statement.sql).kind == "TransactionStmt"
 
 
 def with_weight(old: WorkloadStatement, text: str) -> WorkloadStatement:
@@ -68,6 +76,9 @@ def edits_from_flags(
     for flag, given in ((flag, each) for flag, listed in flags.items() for each in listed):
         subject, equals, value = given.partition("=")
         statement, _, number = subject.rpartition(".")
+        if flag == "leave_out" and must_stay(named(given)):
+            message = f'"{named(given).name}" cannot be left out: a replay needs its transactions.'
+            raise InputError(message, "A mix never sends it.")
         if flag in ("leave_out", "take_in"):
             changed = leaving_out(flag == "leave_out")(named(given))
         elif not equals or not (flag == "weight" or statement):

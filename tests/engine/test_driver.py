@@ -47,6 +47,7 @@ AS_THE_SERVER_SHOWS_THEM = [
     ),
     ("count(*) > 0 FROM (SELECT id / $1 FROM book GROUP BY id / $2) AS g", (1, 99), (1, 99)),
     ("count(*) > 0 FROM (SELECT DISTINCT id / $1 FROM book ORDER BY id / $2) g", (1, 9), (1, 9)),
+    ("count(*) > 0 FROM (SELECT doc ->> $1 FROM book GROUP BY doc ->> $2) g", ["a"], ["a"]),
     ("count(*) > 0 FROM book WHERE id BETWEEN $1 AND $2", (1, 9), (1, 9)),
     (
         "count(*) = 1 WHERE date '2001-06-01' BETWEEN $1 AND $2",

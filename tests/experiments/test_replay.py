@@ -125,6 +125,9 @@ def test_real_traffic_in_every_format_gives_its_calls_and_its_tables(
             run = replay(bench, workload, database, **IN_PLACE)
             assert database.run(CONTENTS) == expected, kind
             assert not {"errors-diverge", "statements-left-out"} & warning_codes(run)
+        together = bench.workloads.import_files(list(logs.values()), "all formats")
+        assert calls_of(together) == calls
+        assert "files-repeated" in {each.code for each in together.warnings}
 
 
 @pytest.mark.slow
@@ -154,10 +157,11 @@ def test_auto_explain_gives_each_call_once_with_or_without_the_statements_own_li
                     db.execute("SELECT *\nFROM guest WHERE email = %s", [name])
                 for _ in range(2):
                     db.execute("SELECT f() FROM till WHERE id < 1")
+                db.execute("TABLE visit; TABLE till")
             for kind, path in logs.items():
                 workload = bench.workloads.import_files([path], f"{option} {kind}")
                 mix = bench.workloads.snapshot(workload.name).mix
-                assert sorted(each.statement.calls for each in mix) == [2, 3], (option, kind)
+                assert sorted(each.statement.calls for each in mix) == [1, 1, 2, 3], (option, kind)
                 found = max(workload.statements, key=lambda each: each.calls)
                 values = bench.workloads.captured_values(workload, found, 9)
                 assert {each["1"] for each in values} == set(NAMES[:3]), (option, kind)
@@ -176,6 +180,39 @@ def test_a_slow_server_is_named_as_the_one_behind(bench, database, tmp_path):
     run = replay(bench, workload, database, rounds=1)
     assert "server-behind" in warning_codes(run)
     assert run.outcome.headline == "The server falls behind at the log's own pace"
+
+
+def test_a_call_that_timed_out_in_the_log_is_no_lag_of_the_servers(bench, database, tmp_path):
+    slow = [(1, "ERROR", "canceling statement"), (1, "STATEMENT", "SELECT pg_sleep(600)")]
+    calls = [said(1, "SET statement_timeout = 900"), slow, said(1, "SELECT 1")]
+    run = replay(bench, import_calls(bench, tmp_path, *calls), database, rounds=1)
+    assert run.trials[0].values["lag_p99_ms"] < 450 < 1000 * run.trials[0].values["seconds"]
+
+
+def test_the_answer_says_when_much_of_the_traffic_was_not_sent(bench, database, tmp_path):
+    timed = ("900.0 ms  statement: VACUUM", "100.0 ms  statement: SELECT 1")
+    workload = import_calls(bench, tmp_path, *([(1, "LOG", f"duration: {each}")] for each in timed))
+    run = replay(bench, workload, database, rounds=1)
+    assert "90% of the workload could not run" in run.outcome.conclusion
+    assert "the part of the traffic that was logged" in run.outcome.conclusion
+    with pytest.raises(InputError, match="whole sessions"):
+        plan_of(bench, "replay", database, scripts={"saved": workload.name, "worst": 1})
+
+
+def test_a_session_keeps_its_search_path_and_temporary_tables(bench, database, tmp_path):
+    database.run("CREATE SCHEMA app; CREATE TABLE app.note (doc jsonb)")
+    workload = import_calls(
+        bench,
+        tmp_path,
+        *(said(1, sql) for sql in ("SET search_path = app", "BEGIN READ WRITE")),
+        said(1, "CREATE TEMP TABLE stage ON COMMIT DROP AS SELECT 5 AS n"),
+        said(1, "INSERT INTO note SELECT to_jsonb(n) FROM stage"),
+        said(1, "INSERT INTO note SELECT jsonb_build_array($1)", 6),
+        said(1, "COMMIT"),
+    )
+    replay(bench, workload, database, **IN_PLACE)
+    assert database.run("TABLE app.note") == [(5,), ([6],)]
+    assert "BEGIN READ WRITE" in calls_of(workload)
 
 
 def test_a_lock_that_is_never_released_ends_in_an_error_and_skips_the_transaction(

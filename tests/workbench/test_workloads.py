@@ -9,6 +9,7 @@ import pytest
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.runs import Status
 from pgworkbench.workbench.bench import Workbench
+from pgworkbench.workbench.workload_edits import leaving_out
 from tests.experiments.test_migration_check import TINY
 from tests.support.experiments import BRIEF, plan_of, run_experiment, sweep, warning_codes
 from tests.support.traffic import MARKER, import_calls, said, stderr_log
@@ -90,6 +91,30 @@ def test_captured_values_are_in_one_private_file_and_go_with_their_workload(
     with Workbench(tmp_path_factory.mktemp("other")) as other:
         other.backups.restore(exports / "backup.sqlite")
         assert other.workloads.get("traffic").statements == traffic.statements
+
+
+@pytest.mark.parametrize("experiment", ["replay", "setting-sweep"])
+def test_an_error_shows_names_but_no_captured_value(bench, cli, guests, tmp_path, experiment):
+    import_calls(
+        bench, tmp_path, said(1, "DELETE FROM guest WHERE id = $1", MARKER), said(1, "TABLE guest")
+    )
+    flags = ["--workload", "traffic", "--set", "data=clone", "--set", "rounds=1", "--yes"]
+    flags += [] if experiment == "replay" else ["--set", "duration=1", "--set", "warmup=0"]
+    done = cli("run", experiment, "--server", guests.conninfo, *flags)
+    assert "22P02" in done.out + done.err
+    assert MARKER not in done.out + done.err
+
+
+def test_transaction_control_cannot_be_left_out(bench, cli, tmp_path):
+    texts = ("BEGIN", "DELETE FROM guest", "ROLLBACK")
+    workload = import_calls(bench, tmp_path, *(said(1, text) for text in texts))
+    assert (
+        "needs its transactions"
+        in cli("workloads", "edit", "traffic", "--leave-out", "ROLLBACK").err
+    )
+    edits = dict.fromkeys((each.id for each in workload.statements), leaving_out(True))
+    changed = bench.workloads.change("traffic", edits)
+    assert [each.sql for each in changed.statements if each.left_out] == ["DELETE FROM guest"]
 
 
 def test_a_restored_backup_keeps_the_workloads_that_it_lacks(bench, tmp_path):
@@ -196,7 +221,8 @@ def test_the_commands_print_what_scripts_expect(cli, tmp_path):
     made = cli("workloads", "import", log, "--name", "Monday", "--json").json
     assert made == cli("workloads", "show", "monday", "--json").json
     assert [made] == cli("workloads", "list", "--json").json
-    assert (made["name"], made["calls"], made["sessions"], made["warnings"]) == ("Monday", 1, 1, [])
+    assert (made["name"], made["calls"], made["sessions"]) == ("Monday", 1, 1)
+    assert [each["code"] for each in made["warnings"]] == ["partial-log"]
     assert made["lines"] == {"used": 2, "ignored": 0, "unread": 0}
     (statement,) = made["statements"]
     assert (statement["sql"], statement["calls"], statement["total_ms"]) == (NOTE, 1, None)
@@ -249,9 +275,11 @@ def test_a_capture_counts_only_its_window_and_runs_with_no_value_typed(bench, cl
                 text = texts.pop()
                 for _ in range(count):
                     shop.run(text)
+            shop.run("ANALYZE sale")
 
     workload = bench.workload_capture.capture(shop.conninfo, "traffic", 0.3, progress=traffic)
     assert sorted(each.calls for each in workload.statements) == [1, 2, 3]
+    assert [each.message[-21:] for each in workload.warnings] == ["1 call: ANALYZE sale."]
     run = sweep(bench, shop, **SAVED, data="clone")
     assert len(run.trials[0].parts["latency_ms"]) == 3
     assert "values-guessed" in warning_codes(run)

@@ -107,8 +107,9 @@ def _failed_transactions(run: Run, pairs: Sequence[Pair]) -> Caveat | None:
     if not cases:
         return None
     shares = {case: fairness.failed_share(trials[case]) for case in cases}
+    whole = "the calls" if fairness.counts_calls(trials[cases[0]]) else "the transactions"
     amounts = [
-        f"{_percent(shares[case])} of {'those' if place else 'the transactions'}{_of(run, case)}"
+        f"{_percent(shares[case])} of {'those' if place else whole}{_of(run, case)}"
         for place, case in enumerate(sorted(cases, key=lambda case: -shares[case]))
     ]
     margin = run.spec.method.margin

@@ -21,6 +21,7 @@ _PLAINLY_OTHER_ROWS = 1.5
 class _Transactions(msgspec.Struct):
     transactions: int = 0
     failed: int = 0
+    is_replay: bool = False
 
 
 def attempts(run: Run, case: int | None = None) -> list[TrialRecord]:
@@ -43,6 +44,11 @@ def spoilt(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
 def has_failed_transactions(trials: Sequence[TrialRecord]) -> bool:
     warned = any(w.code == FAILED_TRANSACTIONS for trial in trials for w in trial.warnings)
     return warned or failed_share(trials) > 0
+
+
+def counts_calls(trials: Sequence[TrialRecord]) -> bool:
+    """Whether they are of a replay, which counts each call as a transaction."""
+    return any(_transactions(trial).is_replay for trial in trials)
 
 
 def failed_share(trials: Sequence[TrialRecord]) -> float:

@@ -16,7 +16,7 @@ from pgworkbench.analysis.validity.endings import (
 from pgworkbench.domain.records.evidence import Evidence, LoadHost, LoadSeen
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.runs import SERVER, TrialRecord
-from pgworkbench.domain.units import Unit, format_change, format_value
+from pgworkbench.domain.units import Unit, format_change, format_value, plural
 
 _BUSY = 0.85
 _LEAST_TICKS = 4
@@ -171,12 +171,10 @@ def lock_bound(seen: RunEvidence) -> Ending:
 def aborted(seen: RunEvidence) -> Ending:
     if hit := [trial for trial, _, load in seen.loads if load.failed]:
         failed = sum(load.failed for _, _, load in seen.loads)
-        what = "transactions failed with a deadlock or a serialization error"
+        what = f"{plural(failed, 'transaction')} failed with a deadlock or a serialization error"
         if any(load.is_replay for _, _, load in seen.loads):
-            what = "calls failed, or were skipped after one that did"
-        return warned(
-            f"{failed:,} {what}, in {seen.share(hit)}. They are left out of TPS and latency."
-        )
+            what = f"{plural(failed, 'call')} failed, or came after an error in a transaction"
+        return warned(f"{what}, in {seen.share(hit)}. They are left out of TPS and latency.")
     return passed("No trial was cut short by an error.") if seen.loads else NO_LOAD
 
 

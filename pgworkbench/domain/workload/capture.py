@@ -22,7 +22,8 @@ class CapturedCall(Struct, frozen=True, gc=False):
     lane: int = 0
     # Whether it came in one message with the call before it.
     is_joined: bool = False
-    has_failed: bool = False
+    # After how many seconds it failed, as far as the log says; None if it succeeded.
+    failed_after: float | None = None
     # Whether the capture begins inside this call's transaction.
     lacks_begin: bool = False
     ends_session: bool = False

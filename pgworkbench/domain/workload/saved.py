@@ -25,6 +25,7 @@ PARAMETER = "scripts"
 IN_A_MIX = (StatementKind.READ, StatementKind.WRITE)
 HEAVIEST = 1_000_000_000
 MOST_EXAMINED = 20
+PARTIAL_LOG = "partial-log"
 _SOURCES = {
     WorkloadSource.LOG: "a log",
     WorkloadSource.STATISTICS: "pg_stat_statements",
@@ -63,6 +64,12 @@ class WorkloadSnapshot:
     def replayed(self) -> tuple["SavedScript", ...]:
         kept = (each for each in self.workload.statements if not each.left_out)
         return self._scripts(each for each in kept if each.kind is not StatementKind.OTHER)
+
+    @property
+    def never_run(self) -> list[WorkloadStatement]:
+        """What no run sends, although the user has not left it out."""
+        statements = self.workload.statements
+        return [s for s in statements if s.kind is StatementKind.OTHER and not s.left_out]
 
     def _scripts(self, statements: Iterable[WorkloadStatement]) -> tuple["SavedScript", ...]:
         return tuple(

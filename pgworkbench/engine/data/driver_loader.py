@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import literal
@@ -88,7 +89,10 @@ class DriverLoader(Loader):
         lines = max(refused.line - 1 - failed.lines_before, 0)
         # A captured call's lines need not be those of the statement.
         place = script.place(failed.line + min(lines, failed.text.count("\n")))
-        return self._refusal(refused.sqlstate, place, refused.said), failed
+        is_captured = isinstance(script, SavedScript) and script.statement.has_values
+        # A terminal's output often ends up in a log, which must not get a captured value.
+        may_quote = not is_captured or sqlstates.is_about_names(refused.sqlstate)
+        return self._refusal(refused.sqlstate, place, refused.said if may_quote else ""), failed
 
     def _bound(self, script: Script, protocol: QueryProtocol) -> BoundScript:
         key, known = repr((script, protocol)), self._dataset.prepared.bound

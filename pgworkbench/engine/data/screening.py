@@ -82,7 +82,8 @@ def check_can_be_repeated(script: SavedScript, rehearsal: Rehearsal) -> None:
                 place=script.place(1),
             )
         if first and len(statements) == 1:
-            raise InputError(sqlstates.refused(first.sqlstate), place=script.place(1), cause=first)
+            cause = first if sqlstates.is_about_names(first.sqlstate) else None
+            raise InputError(sqlstates.refused(first.sqlstate), place=script.place(1), cause=cause)
 
 
 def leave_out_what_fails(
@@ -120,10 +121,12 @@ def leave_out_what_fails(
     share = share_of(lost, (each.statement for each in scripts))
     reasons = " ".join(error.message for error in list(faults.values())[:_MOST_NAMED])
     more = " The run's log names the others." if len(faults) > _MOST_NAMED else ""
+    if first.sqlstate in sqlstates.UNDEFINED:
+        more += " If the application sets a search_path, give it as a setting."
     recorder.warn(
         STATEMENTS_LEFT_OUT,
         f"{server_name}: {plural(len(faults), 'statement')}, {share:.0%} of the workload, cannot "
         f"run here, and no case runs {'them' if lost[1:] else 'it'}. "
         f"{reasons}{more}",
-        first,
+        None if lost[1:] else first,
     )

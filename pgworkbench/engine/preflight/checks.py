@@ -22,7 +22,7 @@ from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.programs import ProgramCall
 from pgworkbench.domain.sql import name
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.domain.workload.saved import SavedScript, notices_of
+from pgworkbench.domain.workload.saved import PARTIAL_LOG, SavedScript, notices_of
 from pgworkbench.engine.planning.estimate import KnownSizes, estimate_server
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight import room
@@ -43,7 +43,7 @@ from pgworkbench.sql.rules import writes_error
 from pgworkbench.sql.statements import may_write
 from pgworkbench.sql.transactions import stray_local_setting
 
-_OF_ANY_RUN = ("partial-log", "several-databases", "values-cut", "values-guessed", "lists-guessed")
+_OF_ANY_RUN = (PARTIAL_LOG, "several-databases", "values-cut", "values-guessed", "lists-guessed")
 _OF_A_REPLAY = ("no-sessions", "no-times", "values-missing", "never-run")
 _POOLED = Finding(
     Severity.LACKS,

@@ -52,7 +52,7 @@ def sum_up(
     conclusion = " ".join([conclusion, *unlike[:_MOST_IN_THE_ANSWER]])
     advice = own.advice if may_advise(run) else ()
     failure = [Notice("failed", error.storable)] if error else []
-    warnings = [*failure, *notices, *outcome.warnings, *own.warnings, *_method_warnings(run)]
+    warnings = [*failure, *own.warnings, *notices, *outcome.warnings, *_method_warnings(run)]
     checks = check_run(run, warnings)
     warnings += [Notice(c.code, c.message) for c in checks if c.state is CheckState.WARNED]
     usual = (load_overlay(run), waits_chart(run))

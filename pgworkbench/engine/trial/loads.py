@@ -117,7 +117,8 @@ class LoadRunner:
         """Show the server's words for a replay's most frequent errors. They are not stored."""
         for each in output.replay.errors[:_MOST_SHOWN] if output.replay else ():
             message = f"{each.script}: {sqlstates.refused(each.sqlstate)}"
-            self.recorder.problem(WorkbenchError(message, detail=each.said))
+            said = each.said if sqlstates.is_about_names(each.sqlstate) else ""
+            self.recorder.problem(WorkbenchError(message, detail=said))
 
     def _with_stalls(self, result: LoadResult, load: Load, log: LatencyLog) -> LoadResult:
         """Add the longest latencies to the result, and chart them."""
@@ -149,9 +150,13 @@ class LoadRunner:
         command = shlex.join(self.loader.generator.command(invocation))
         self.recorder.log("command", command, repeats=self.trial)
         kept = self.loader.kept(load.scripts)
-        if len(kept) < len(load.scripts):
-            whole = [each.statement for each in load.scripts if isinstance(each, SavedScript)]
-            lost = (each for each in whole if each.name in self.loader.common.left_out)
+        whole = [each.statement for each in load.scripts if isinstance(each, SavedScript)]
+        lost = [each for each in whole if each.name in self.loader.common.left_out]
+        if load.replay:
+            # A mix is of queries by its nature, but a replay stands for the whole traffic.
+            never = load.replay.snapshot.never_run
+            whole, lost = whole + never, lost + never
+        if lost:
             self.results.note(LEFT_OUT_SHARE, share_of(lost, whole))
         for script in examined(kept):
             if script.sql:

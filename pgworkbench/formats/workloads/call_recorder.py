@@ -45,7 +45,8 @@ class CallRecorder:
         self.rows: list[CallRow] = []
         # The number of the first of `rows`.
         self.written = 0
-        self.failed: set[int] = set()
+        # How many seconds each failed call took, by its number; 0 if the log does not say.
+        self.failed: dict[int, float] = {}
         self.lacking_begin: list[int] = []
         self.lacking_values = 0
         self.began, self.ended = math.inf, -math.inf
@@ -86,7 +87,7 @@ class CallRecorder:
         self.began, self.ended = min(self._times[::2], default=0), max(self._times[1::2], default=0)
         lanes = self._lanes()
         index = CaptureIndex(
-            failed=sorted(self.failed),
+            failed=self.failed,
             lanes=lanes,
             last_calls=self._calls[1::2].tolist(),
             lacking_begin=self.lacking_begin if is_complete else [],

@@ -82,10 +82,11 @@ class LogFile:
         self._read: Callable[[Iterator[str]], Iterator[Sequence[LogEntry]]]
         # Whether its messages have a tab after each newline.
         self.is_indented = False
+        self.destination = "stderr"
         if row := _CSV_ROW.search(head):
-            self._separator, self._read = row[1], self._csv_entries
+            self.destination, self._separator, self._read = "csvlog", row[1], self._csv_entries
         elif _JSON_LINE.search(head):
-            self._read = lambda blocks: map(_json_entries, blocks)
+            self.destination, self._read = "jsonlog", lambda blocks: map(_json_entries, blocks)
         else:
             self._choose_pattern(head, prefix)
         first = next(self._read(iter([head])), ())[:_LINES_LOOKED_AT]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from pgworkbench.domain.records.workloads import StatementKind
 from pgworkbench.formats.workloads.auto_explain import explained_statement
 from pgworkbench.formats.workloads.call_recorder import BLOCK, CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogClock, LogFilter
@@ -37,6 +38,8 @@ _FAILED_TO_BIND = re.compile(r"portal .*parameter \$")
 _BOUND_VALUES = re.compile(r"portal .*with parameters: (.*)", re.DOTALL)
 _LOOKS_TRANSLATED = re.compile(r"[^\n]*: (?:SELECT|INSERT|UPDATE|DELETE|BEGIN)\b", re.IGNORECASE)
 _ERRORS = ("ERROR", "FATAL", "PANIC")
+# What log_statement = mod does not log.
+_NOT_UNDER_MOD = (StatementKind.READ, StatementKind.SESSION)
 _IN_A_TRANSACTION = (SessionRole.ENDS, SessionRole.MARKS, SessionRole.ROLLS_BACK_A_PART)
 
 
@@ -52,7 +55,9 @@ class LogReader:
         # Calls that were logged for their own sake, and not for an error.
         self.logged_calls = 0
         self.shortest_ms = math.inf
-        self.has_times = self.has_fractions = self.has_untimed_calls = False
+        self.has_times = self.has_fractions = False
+        # Whether any call was logged at its start, and any of those was no write and no DDL.
+        self.has_untimed_calls = self.has_untimed_reads = False
         self.looks_translated = False
         # What the last entry was, for the lines that belong to it: they are `ignored` for the same
         # reason, or have the values of `_row`, or complete an error or an EXECUTE.
@@ -60,12 +65,12 @@ class LogReader:
         self._row: CallRow | None = None
         self._error: tuple[LogSession, float, list[str]] | None = None
         self._put_off: Callable[[], None] | None = None
-        self._second, self._seconds = "", 0.0
+        self.last_second, self._seconds = "", 0.0
 
     def read(self, file: LogFile, entries: Sequence[LogEntry]) -> None:
         """Take some entries. What nearly all of them need is done here, since a call costs time."""
         lines, message_parts, clock = self.sessions.lines, _MESSAGE.match, self._clock
-        is_indented, last_second, seconds = file.is_indented, self._second, self._seconds
+        is_indented, last_second, seconds = file.is_indented, self.last_second, self._seconds
         for second, fraction, head, message, parts in entries:
             line = lines.get(head) or self.sessions.line_of(head, file)
             level, session, origin = line
@@ -95,17 +100,18 @@ class LogReader:
                 self._call(session, at, message[found.end() :], duration, name or "")
             elif verb == "bind" or verb == "parse":
                 self._before_call(session, message[found.end() :], duration)
+                session.began = at if verb == "bind" else None
             else:
                 self._no_call(line, at, message, found, parts)
             if parts and isinstance(parts, EntryParts) and parts.detail:
                 self._detail(session, parts.detail)
-        self._second, self._seconds = last_second, seconds
+        self.last_second, self._seconds = last_second, seconds
         self._flush_soon()
 
     def finish(self) -> None:
         self._catch_up()
         for session in self.sessions.all():
-            self._count_plan(session)
+            self._count_plans(session)
         self._flush()
 
     def _next_second(self, fraction: str) -> None:
@@ -125,8 +131,8 @@ class LogReader:
         self, session: LogSession, at: float, text: str, duration: str | None, name: str | None
     ) -> None:
         """Take a statement's own entry. It has a `name` if it came by the extended protocol."""
-        if session.plan:
-            self._count_plan(session, unless_of=text)
+        if session.plans:
+            self._count_plans(session, unless_of=text)
         self.logged_calls += 1
         milliseconds = 0.0
         if duration:
@@ -138,7 +144,7 @@ class LogReader:
             # Such an entry is written when its statement is over.
             at -= milliseconds / 1000
         else:
-            self.has_untimed_calls = True
+            self.has_untimed_calls, session.began = True, at
         session.bound, session.is_running = None, not duration
         session.text_before, session.text = session.text, text
         known = self._texts.known
@@ -162,6 +168,8 @@ class LogReader:
             session.number = recorder.new_session()
         if not session.has_shown_transactions:
             self._look_for_begin(session, counted.shape.role)
+        if not (ms or self.has_untimed_reads):
+            self.has_untimed_reads = counted.shape.kind in _NOT_UNDER_MOD
         if counted.last_identity is not session.identity:
             counted.identities.add(session.identity)
             counted.last_identity = session.identity
@@ -226,7 +234,7 @@ class LogReader:
             session.is_running = bool(verb) and not duration
             self._row = [None] * (MILLISECONDS + 1)
         elif message.startswith(_CONNECTIONS):
-            self._count_plan(session)
+            self._count_plans(session)
             self.sessions.begin_anew(line.origin, message, is_captured=True)
         else:
             self.looks_translated |= bool(_LOOKS_TRANSLATED.match(message))
@@ -241,30 +249,32 @@ class LogReader:
             text, session.text
         ):
             return False
-        self._count_plan(session)
-        session.plan = (at - milliseconds / 1000, text, listed, milliseconds)
+        # Each query of a message is explained, and each plan has the text of all of them.
+        is_next = session.plans and session.plans[0][1] == text
+        if not (is_next and len(session.plans) < len(self._texts.queries_of_plan(text))):
+            self._count_plans(session)
+        session.plans.append((at - milliseconds / 1000, text, listed, milliseconds))
         self._row = None
         return True
 
-    def _count_plan(self, session: LogSession, unless_of: str = "") -> None:
-        """Count the session's last plan as a call, unless that has an entry of its own."""
-        if not session.plan:
-            return
-        (at, text, listed, milliseconds), session.plan = session.plan, None
-        if text == unless_of or self._texts.is_prepare(text, unless_of):
+    def _count_plans(self, session: LogSession, unless_of: str = "") -> None:
+        """Count the plans of the session's last message as calls, unless it has its own entry."""
+        plans, session.plans = session.plans, []
+        if (
+            not plans
+            or (text := plans[0][1]) == unless_of
+            or self._texts.is_prepare(text, unless_of)
+        ):
             return
         queries = self._texts.queries_of_plan(text)
-        # Each query of a message is explained, and each plan has the text of all of them.
-        session.plans_of_message = (session.plans_of_message + 1) % max(len(queries), 1)
-        if not queries:
-            return
-        counted, query = queries[session.plans_of_message - 1]
-        self.logged_calls += 1
-        self.shortest_ms = min(self.shortest_ms, milliseconds)
-        self.sessions.has_plans = True
-        self._add(session, counted, at, query, milliseconds, EXTENDED if placeholders(query) else 0)
-        if self._row:
-            self._row[PARAMETERS], self._row = listed, None
+        for (at, _, listed, milliseconds), (counted, query) in zip(plans, queries, strict=False):
+            self.logged_calls += 1
+            self.shortest_ms = min(self.shortest_ms, milliseconds)
+            self.sessions.has_plans = True
+            flags = EXTENDED if placeholders(query) else 0
+            self._add(session, counted, at, query, milliseconds, flags)
+            if self._row:
+                self._row[PARAMETERS], self._row = listed, None
 
     def _detail(self, session: LogSession, detail: str) -> None:
         if detail.startswith(_VALUE_LISTS):
@@ -312,8 +322,8 @@ class LogReader:
             self._error[2].append(message if level == "CONTEXT" else "")
         elif level == "DETAIL":
             self._detail(session, message)
-        elif level == "CONTEXT" and session.plan and not (self._row or self._put_off):
-            session.plan = None  # It is that of a statement in a function.
+        elif level == "CONTEXT" and session.plans and not (self._row or self._put_off):
+            session.plans.pop()  # It is that of a statement in a function.
 
     def _failed(self, text: str) -> None:
         assert self._error
@@ -322,18 +332,23 @@ class LogReader:
             return
         context = "\n".join(contexts)
         was_logged = session.is_running and session.text == text
-        if not was_logged or _FAILED_TO_BIND.search(context):
-            bound = session.bound if session.bound and session.bound[0] == text else None
+        is_new = not was_logged or _FAILED_TO_BIND.search(context)
+        bound = session.bound if session.bound and session.bound[0] == text else None
+        # The error is at the call's end. Only a bind, or an entry at its start, has its beginning.
+        began = session.began if session.began and (bound or not is_new) else at
+        if is_new:
             values = _BOUND_VALUES.search(context)
-            logged_calls, has_untimed_calls = self.logged_calls, self.has_untimed_calls
-            self._call(session, at, text, None, "" if bound or placeholders(text) else None)
+            before = self.logged_calls, self.has_untimed_calls, self.has_untimed_reads
+            self._call(session, began, text, None, "" if bound or placeholders(text) else None)
             self._catch_up()
-            self.logged_calls, self.has_untimed_calls = logged_calls, has_untimed_calls
+            self.logged_calls, self.has_untimed_calls, self.has_untimed_reads = before
             if self._row and (bound or values):
                 self._row[PARAMETERS] = bound[PARAMETERS] if bound else values and values[1]
-        for number, counted in session.calls:
-            self._recorder.failed.add(number)
+        seconds = max(at - began, 0) if self.has_fractions else 0
+        for number, counted in (calls := session.calls):
+            self._recorder.failed[number] = seconds
             counted.failed += 1
+            counted.total_ms += 1000 * seconds / len(calls)
         session.is_running, self._row = False, None
 
     def _was_in_no_transaction(self, session: LogSession) -> None:

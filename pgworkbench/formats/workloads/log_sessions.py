@@ -40,14 +40,15 @@ class LogSession:
     joined: tuple[int, Sequence[Counted]] = (-1, ())
     # Whether its last message was logged at its start, and nothing has shown its end.
     is_running: bool = False
+    # When that message, or the call that is bound, began.
+    began: float | None = None
     # The parse and bind of a call that is yet to come, as a row with its text in the first place.
     bound: CallRow | None = None
     # The name under which it last ran each statement, and what it has prepared with PREPARE.
     names: dict[Counted, str] = field(default_factory=dict)
     prepared: dict[str, PreparedQuery] = field(default_factory=dict)
-    # A plan that is not yet known to be a call: its start, text, values and milliseconds.
-    plan: tuple[float, str, str, float] | None = None
-    plans_of_message: int = 0
+    # Plans that are not yet known to be calls, each with its start, text, values and milliseconds.
+    plans: list[tuple[float, str, str, float]] = field(default_factory=list)
 
     @property
     def calls(self) -> list[tuple[int, Counted]]:

@@ -10,6 +10,7 @@ from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.workloads import LineCounts, StatementKind, WorkloadStatement
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import Unit, few, format_value, plural
+from pgworkbench.domain.workload.saved import PARTIAL_LOG
 from pgworkbench.formats.workloads.call_recorder import CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogFilter
 from pgworkbench.formats.workloads.log_files import LogEntry, LogFile
@@ -24,6 +25,7 @@ LARGEST_LOG = 20 * 1024**3
 SEVERAL_DATABASES = "several-databases"
 # With every statement logged, some parse, bind or BEGIN is quicker than this.
 _QUICK_MS = 1.0
+_SECOND = len("2026-01-31 09:00:00")
 
 
 class NoStatements(InputError):
@@ -52,10 +54,11 @@ def read_logs(
     table = StatementTable()
     recorder = CallRecorder(table, writer)
     reader = LogReader(table, recorder, wanted)
-    ordered, warnings = _in_order(files)
-    size = sum(file.text.path.stat().st_size for file in ordered)
+    size = sum(file.text.path.stat().st_size for file in files)
     _check_size(size)
-    for file in ordered:
+    ordered = list[LogFile]()
+    for file in _each_once(files, reader):
+        ordered.append(file)
         reader.sessions.forget_heads()
         for entries in _without_a_cut_end(file, reader):
             stop.check()
@@ -72,7 +75,10 @@ def read_logs(
     is_slow_only = _QUICK_MS <= reader.shortest_ms < float("inf") and not reader.has_untimed_calls
     connections = recorder.finish(is_complete=not is_slow_only)
     ignored, total = reader.ignored.total(), sum(file.lines for file in ordered)
-    warnings += _about_the_files(ordered, reader)
+    warnings = list(_about_the_files(ordered, reader))
+    if copies := [file.text.path.name for file in files if file not in ordered]:
+        message = f"Left out as a copy of another file, or as its other format: {few(copies)}."
+        warnings.append(Notice("files-repeated", message))
     warnings += _about_the_capture(reader, recorder, is_slow_only)
     warnings += _about_the_statements(statements)
     return ReadWorkload(
@@ -87,16 +93,29 @@ def read_logs(
     )
 
 
-def _in_order(files: Sequence[LogFile]) -> tuple[list[LogFile], list[Notice]]:
-    """The files by the time at which they begin. Of two copies of one, the longer is read."""
+def _each_once(files: Sequence[LogFile], reader: LogReader) -> Iterator[LogFile]:
+    """The files to read, by the time at which they begin. Read each before taking the next.
+
+    Of two copies of one, the longer is read. A server can write each entry to several destinations,
+    which show by files whose times overlap: only the first of those is read.
+    """
     by_start: dict[object, LogFile] = {}
-    copies = []
     for file in sorted(files, key=lambda each: -each.text.path.stat().st_size):
-        if by_start.setdefault(file.first_entry if file.began else file, file) is not file:
-            copies.append(file.text.path.name)
-    ordered = sorted(by_start.values(), key=lambda each: (each.began, each.text.path.name))
-    message = f"Left out as a copy of another file: {few(copies)}."
-    return ordered, [Notice("files-repeated", message)] if copies else []
+        by_start.setdefault((file.destination, file.first_entry) if file.began else file, file)
+    repeated, last_read = set[str](), ""
+    # Within a second, csvlog and jsonlog go first: they always have sessions and milliseconds.
+    for file in sorted(by_start.values(), key=_place_in_order):
+        is_another = last_read not in ("", file.destination)
+        if is_another and file.began and file.began[:_SECOND] <= reader.last_second:
+            repeated.add(file.destination)
+        if file.destination not in repeated:
+            calls = reader.logged_calls
+            yield file
+            last_read = file.destination if reader.logged_calls > calls else last_read
+
+
+def _place_in_order(file: LogFile) -> tuple[object, ...]:
+    return file.began[:_SECOND], file.destination == "stderr", file.began, file.text.path.name
 
 
 def _without_a_cut_end(file: LogFile, reader: LogReader) -> Iterator[Sequence[LogEntry]]:
@@ -181,10 +200,17 @@ def _about_the_capture(
         shortest = format_value(reader.shortest_ms, Unit.MILLISECONDS)
         lead = f"No statement took less than {shortest}, so this looks like a log of slow ones."
         yield Notice(
-            "partial-log",
+            PARTIAL_LOG,
             f"{lead if is_slow_only else 'Some calls are known only from auto_explain.'} Such a "
             "log leaves calls out, and has no whole transactions: its weights are not your "
             "traffic's. Set log_min_duration_statement = 0 to log all.",
+        )
+    elif reader.has_untimed_calls and not reader.has_untimed_reads:
+        yield Notice(
+            PARTIAL_LOG,
+            "This looks like a log of writes alone, as log_statement = mod makes it. Such a log "
+            "lacks reads, COMMIT and ROLLBACK, so a replay commits what was rolled back. Set "
+            "log_min_duration_statement = 0 to log all.",
         )
     if not reader.sessions.has_ids:
         yield Notice(

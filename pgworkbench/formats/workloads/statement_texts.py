@@ -13,8 +13,8 @@ from pgworkbench.sql.statements import QUERIES
 
 # In characters, of all remembered texts.
 _MOST_REMEMBERED = 20_000_000
-# What a fingerprint leaves out, and a statement's shape does not.
-_NAMES_AND_MODES = re.compile(r"\w*\d\d\w*|\A\s*(?:begin|start)\b.*", re.IGNORECASE | re.DOTALL)
+# They have what a fingerprint leaves out, and a statement's shape does not.
+_WORDS = re.compile(r"(?<![\w$])\w+")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class StatementTexts:
             self._remembered = 0
         key = mask if is_masked_rightly(text) else text
         self._remembered += len(key) + 100
-        quick = (fingerprint(text) or mask, *_NAMES_AND_MODES.findall(re.sub(r"\$\d+", "", key)))
+        quick = (fingerprint(text) or mask, *dict.fromkeys(_WORDS.findall(key)))
         if quick not in self._by_fingerprint:
             if not _is_plain(text):
                 self._unusual.add(key)

@@ -23,7 +23,7 @@ from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.editors import Picker
 from pgworkbench.gui.workloads.statement_pane import StatementPane
 from pgworkbench.workbench.bench import Workbench
-from pgworkbench.workbench.workload_edits import leaving_out
+from pgworkbench.workbench.workload_edits import leaving_out, must_stay
 
 
 class StatementBrowser(QWidget):
@@ -93,7 +93,7 @@ class StatementBrowser(QWidget):
 
     def _show_selection(self) -> None:
         selected = self._selected()
-        runnable = [each for each in selected if each.kind is not StatementKind.OTHER]
+        runnable = [s for s in selected if s.kind is not StatementKind.OTHER and not must_stay(s)]
         self.leave_out.setEnabled(bool(runnable))
         self.leave_out.setText("Take in" if runnable and runnable[0].left_out else "Leave out")
         if self._workload:

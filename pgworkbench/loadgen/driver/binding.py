@@ -32,7 +32,7 @@ from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.literals import values_apart, without_comments
 from pgworkbench.sql.pgbench_expressions import evaluate
 from pgworkbench.sql.placeholder_uses import typed_by_context
-from pgworkbench.sql.repeated_expressions import repeated_placeholders
+from pgworkbench.sql.repeated_expressions import with_repeats_as_one
 from pgworkbench.sql.respelling import respelt, with_lists_spelt_out
 from pgworkbench.sql.splitter import Statement, placeholders, rewrite, tokens
 from pgworkbench.sql.statements import controls_transaction, declares_placeholders, sql_in, tree_of
@@ -237,10 +237,8 @@ class _Templates:
             inferred = self._finder.described(example, found.oids) or ()
             self._order_ends(text, dict(zip(sent, inferred, strict=False)))
             return self._with_parameters(text, sent, literals, found.oids)
-        if self._finder.wants_repeats and (repeated := repeated_placeholders(tree_of(text))):
-            marks = {f"${later}": f"${first}" for later, first in repeated.items()}
-            (same,) = sql_in(rewrite(statement.whole, lambda token: marks.get(token.text)))
-            return self._template(same)
+        if self._finder.wants_repeats and (same := with_repeats_as_one(text)) != text:
+            return self._template(next(iter(sql_in(same))))
         # pg_stat_statements has placeholders also where the server takes only a literal.
         anchored = typed_by_context(tree_of(statement.text))
         spellings = {number: self._spelling(number, number in anchored) for number in sent}

@@ -22,6 +22,8 @@ from pgworkbench.sql.statements import tree_of
 # A worker reads a block at once, and meanwhile sends nothing.
 _BLOCK = 400
 _VALUES_READ = 20
+# A call that failed in the log gets this many seconds to do so again, or as many as it took.
+_LEAST_PATIENCE = 1.0
 _BEGIN = Sendable(b"BEGIN", controls_transaction=True)
 
 
@@ -44,6 +46,7 @@ class CapturedFeed:
         self._types: dict[str, tuple[int, ...]] = {}
         self._is_allowed: dict[str, bool] = {}
         self._sets_lock_timeout: set[str] = set()
+        self._sets_search_path: set[str] = set()
         self._lock_timeout = Sendable(b"SET lock_timeout = %d" % round(1000 * replay.lock_timeout))
         # By script name: the guessed types, and how many calls are not allowed here.
         self.guessed: dict[str, dict[str, str]] = {}
@@ -52,23 +55,40 @@ class CapturedFeed:
     def prepare(self, session: PgSession, allows: Callable[[str], bool], stop: Stop) -> None:
         """Go through the calls once, for their types, and to judge those that make settings."""
         alike: defaultdict[str, list[CapturedCall]] = defaultdict(list)
+        # What last set the search_path: in each lane, and before the first call of each text.
+        paths: dict[int, str] = {}
+        first_paths: dict[str, str] = {}
         for _, calls in self._blocks():
             stop.check()
             for call in (each for each in calls if each.statement in self._scripts):
                 if call.parameters and len(same := alike[bare_text(call)]) < _VALUES_READ:
                     same.append(call)
+                    first_paths.setdefault(bare_text(call), paths.get(call.lane, ""))
                 if call.statement not in self._roles:
                     self._roles[call.statement] = session_role(tree_of(call.text))
-                if self._is_judged_singly(call) and not self._judge(_written_out(call), allows):
+                if not self._is_judged_singly(call):
+                    pass
+                elif not self._judge(text := _written_out(call), allows):
                     self.refused[self._scripts[call.statement][1].name] += 1
-        session.query("BEGIN")
+                elif text in self._sets_search_path:
+                    paths[call.lane] = text
+                if call.ends_session:
+                    paths.pop(call.lane, None)
         for text, calls in alike.items():
-            script = self._scripts[calls[0].statement][1]
-            found = captured_types(TypeFinder(session), calls, script.statement.types)
-            self._types[text], guessed = found
-            if guessed:
-                self.guessed[script.name] = guessed
+            self._find_types(session, text, calls, first_paths[text])
+
+    def _find_types(
+        self, session: PgSession, text: str, calls: Sequence[CapturedCall], set_path: str
+    ) -> None:
+        script = self._scripts[calls[0].statement][1]
+        session.query("BEGIN READ ONLY")
+        if set_path and session.attempt(set_path).error:
+            session.query("ROLLBACK; BEGIN READ ONLY")
+        found = captured_types(TypeFinder(session), calls, script.statement.types)
         session.query("ROLLBACK")
+        self._types[text], guessed = found
+        if guessed:
+            self.guessed[script.name] = guessed
 
     def blocks(self, lanes: range) -> Iterator[CallBlock]:
         speed = self._replay.speed
@@ -99,6 +119,8 @@ class CapturedFeed:
             self._is_allowed[text] = "client_encoding" not in names and allows(text)
             if names & {"lock_timeout", None}:
                 self._sets_lock_timeout.add(text)
+            if "search_path" in names:
+                self._sets_search_path.add(text)
         return self._is_allowed[text]
 
     def _timed(self, message: list[CapturedCall]) -> Iterator[TimedCall]:
@@ -109,10 +131,10 @@ class CapturedFeed:
         kept = [call for call in message if call.statement in self._scripts]
         judged = {_written_out(call): call for call in kept if self._is_judged_singly(call)}
         refused = [call for text, call in judged.items() if not self._is_allowed[text]]
-        has_failed = any(call.has_failed for call in message)
+        failed_after = message[-1].failed_after
         if kept := [call for call in kept if call not in refused and _is_whole(call)]:
-            yield self._as_one(kept, due, has_failed)
-        elif has_failed:
+            yield self._as_one(kept, due, failed_after)
+        elif failed_after is not None:
             # So that its transaction fails, as it did.
             yield TimedCall(due, lane, None, FAILING)
         if not self._sets_lock_timeout.isdisjoint(judged):
@@ -120,7 +142,9 @@ class CapturedFeed:
         if message[-1].ends_session:
             yield TimedCall(due, lane, None, None)
 
-    def _as_one(self, calls: list[CapturedCall], due: float, has_failed: bool) -> TimedCall:
+    def _as_one(
+        self, calls: list[CapturedCall], due: float, failed_after: float | None
+    ) -> TimedCall:
         first, roles = calls[0], {self._roles[call.statement] for call in calls}
         scripts = [self._scripts[call.statement] for call in calls]
         working = (at for at, each in scripts if each.statement.kind is not StatementKind.SESSION)
@@ -132,7 +156,8 @@ class CapturedFeed:
             controls_transaction=not roles.isdisjoint((SessionRole.BEGINS, SessionRole.ENDS)),
         )
         recovers = not roles.isdisjoint((SessionRole.ENDS, SessionRole.ROLLS_BACK_A_PART))
-        return TimedCall(due, first.lane, next(working, scripts[0][0]), sent, has_failed, recovers)
+        patience = 0 if failed_after is None else max(failed_after, _LEAST_PATIENCE)
+        return TimedCall(due, first.lane, next(working, scripts[0][0]), sent, patience, recovers)
 
 
 def _messages(calls: Iterator[CapturedCall]) -> list[list[CapturedCall]]:

@@ -150,7 +150,6 @@ class Driver:
                     growth=GROWTH,
                     lanes=range(number, feed.lanes, workers),
                     is_paced=invocation.load.replay.speed > 0,
-                    patience=invocation.load.replay.lock_timeout,
                 )
                 yield chain([job], feed.blocks(job.lanes), [None])
             return

@@ -151,9 +151,14 @@ class TimedCall(NamedTuple):
     script: int | None
     # None ends the session.
     statement: Sendable | None
-    failed_in_log: bool = False
+    # If it failed in the log, the seconds after which it is cancelled; otherwise 0.
+    patience: float = 0
     # Whether a failed transaction can go on with it, as with ROLLBACK.
     recovers: bool = False
+
+    @property
+    def failed_in_log(self) -> bool:
+        return self.patience > 0
 
 
 class CallBlock(NamedTuple):
@@ -180,5 +185,3 @@ class ReplayJob:
     growth: float
     lanes: range
     is_paced: bool
-    # After so many seconds, a call that failed in the log is cancelled.
-    patience: float

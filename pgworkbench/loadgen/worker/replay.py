@@ -33,6 +33,8 @@ class _Lane:
         # After an error that the log did not have, until the transaction's end.
         self.is_skipping = False
         self.timer: threading.Timer | None = None
+        # How far it is behind for calls that failed in the log, which may not say when they began.
+        self.excused = 0.0
 
     def put_first(self, statement: Sendable) -> None:
         self.calls.appendleft(TimedCall(0, self.number, None, statement, recovers=True))
@@ -136,7 +138,8 @@ class Replay:
             lane.calls.insert(1, TimedCall(0, lane.number, None, _ROLLBACK, recovers=True))
             lane.put_first(_BEGIN)
         elif self._job.is_paced and call.script is not None:
-            due = self._clock.began + call.due
+            lane.excused = min(lane.excused, now - self._clock.began - call.due)
+            due = self._clock.began + call.due + lane.excused
             self._lags.add(0, now - due)
             self._clock.lag += now - due
             # Until its session's last call was over, it was waiting for the server.
@@ -146,7 +149,7 @@ class Replay:
         assert call.statement
         if call.failed_in_log:
             # It may have failed by a time-out that this server does not have.
-            lane.timer = threading.Timer(self._job.patience, link.canceller())
+            lane.timer = threading.Timer(call.patience, link.canceller())
             lane.timer.daemon = True
             lane.timer.start()
         lane.is_skipping, lane.sent_at = False, perf_counter()
@@ -168,6 +171,7 @@ class Replay:
         if call.script is None:
             pass
         elif call.failed_in_log:
+            lane.excused += lane.free_since - lane.sent_at
             if not link.error:
                 self._repaired[call.script] += 1
                 if not link.is_idle:

@@ -17,7 +17,7 @@ from pgworkbench.sql.placeholder_uses import (
     placeholder_uses,
     usual_values,
 )
-from pgworkbench.sql.repeated_expressions import kept_constants
+from pgworkbench.sql.repeated_expressions import kept_constants, with_repeats_as_one
 from pgworkbench.sql.respelling import respelt
 from pgworkbench.sql.splitter import placeholders, quoted_name, rewrite
 from pgworkbench.sql.statements import sql_in, tree_of
@@ -103,7 +103,8 @@ def read_placeholders(session: PgSession, sql: str) -> dict[str, Placeholder]:
     version = session.connection.info.server_version
     for statement in (each for each in sql_in(sql) if placeholders(each.text)):
         text = respelt(with_stand_ins(statement.text, sql, lambda: "1"), version)
-        types, tree = _types(session, text) | types, tree_of(text)
+        tree = tree_of(text)
+        types = (_types(session, text) or _types(session, with_repeats_as_one(text))) | types
         uses, usual = placeholder_uses(tree) | uses, usual_values(tree) | usual
         casts, kept = cast_types(tree) | casts, kept_constants(tree) | kept
     numbers = placeholders(sql)

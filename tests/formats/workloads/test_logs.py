@@ -293,9 +293,24 @@ def test_a_failed_call_is_marked_and_is_no_sample(bench, tmp_path):
     workload = import_calls(
         bench, tmp_path, said(1, FIND, 1), unbound, said(1, FIND, 2), failure(FIND)
     )
-    assert [call.has_failed for call in captured(bench, workload)] == [False, True, True]
+    assert [call.failed_after for call in captured(bench, workload)] == [
+        None,
+        0,
+        pytest.approx(0.001, abs=1e-5),
+    ]
     samples = bench.workloads.snapshot(workload.name).capture.samples(0)
     assert [call.parameters for call in samples] == [["1"]]
+
+
+def test_a_failed_call_begins_with_its_bind_and_has_its_time(bench, tmp_path):
+    bound = [
+        (1, "LOG", f"duration: 0.000 ms  bind c: {FIND}"),
+        (1, "DETAIL", "parameters: $1 = '4'"),
+    ]
+    failure = [(1, "ERROR", "canceling statement"), (1, "STATEMENT", FIND)]
+    workload = import_calls(bench, tmp_path, said(1, FIND, 1), bound, 3, failure)
+    assert [call.at for call in captured(bench, workload)] == pytest.approx([0, 0.001], abs=1e-5)
+    assert workload.statements[0].total_ms == pytest.approx(3001, abs=0.01)
 
 
 def test_rotated_and_packed_files_are_read_in_the_order_of_time_and_each_once(bench, tmp_path):
@@ -362,12 +377,13 @@ def test_whole_seconds_are_spread_out(bench, tmp_path):
 @pytest.mark.parametrize(
     ("entries", "code"),
     [
-        ([*said(1, ADD, 1, "abcdefgh..."), *said(1, ADD, 2, "short")], "values-cut"),
+        ([*said(1, ADD, 1, "abcdefgh..."), *said(1, FIND, "short")], "values-cut"),
+        ([*said(1, ADD, 1, "a"), *said(1, "DELETE FROM guest")], "partial-log"),
         ([(1, "LOG", f"execute <unnamed>: {ADD}"), *said(1, FIND, 1)], "values-missing"),
         ([(1, "LOG", "duration: 1200.0 ms  statement: SELECT f()")], "partial-log"),
         ([*said(1, FIND, 1), *said(1, "ROLLBACK")], "begins-in-transaction"),
         ([*said(1, FIND, 1), *said(1, "COPY guest FROM STDIN")], "never-run"),
-        ([*said(1, ADD, 1, "Wait..."), *said(1, ADD, 2, "a value that is far longer")], None),
+        ([*said(1, ADD, 1, "Wait..."), *said(1, FIND, "a value that is far longer")], None),
         ([*said(1, "BEGIN"), *said(1, FIND, 1), *said(1, "ROLLBACK")], None),
         (
             [

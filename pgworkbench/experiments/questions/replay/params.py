@@ -31,6 +31,11 @@ class CapturedTraffic(Scripts):
                 "must be a workload from a log: only a log has sessions and times.",
                 "Import a log, or run these statements as a mix, as in setting-sweep.",
             )
+        if raw.worst:
+            raise InputError(
+                "cannot be only the worst statements: a replay sends whole sessions.",
+                "Run it without worst, or leave statements out of the saved workload.",
+            )
         if not raw.mix:
             raise InputError("has no query to replay.", "Take some of its statements in again.")
         return raw.replayed
@@ -54,7 +59,8 @@ TRAFFIC: Param[tuple[Script, ...]] = Param(
     "Traffic",
     CapturedTraffic(),
     default=lambda _: example.example().replayed,
-    help="Each trial sends every call of the log once, in its own session and at its own time.",
+    help="Each trial sends every call once, in its own session and at its own time. Give it the "
+    "data of the moment at which the log begins.",
 )
 SPEED = Param(
     "speed",

@@ -20,6 +20,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Cell, Column, Table
 from pgworkbench.domain.units import Unit, plural
 from pgworkbench.domain.workload.load import ReplayResult
+from pgworkbench.domain.workload.saved import PARTIAL_LOG
 from pgworkbench.experiments.questions.replay import params
 
 _NOTE = "replay"
@@ -92,11 +93,17 @@ def _speed(speed: float) -> str:
     return "at the log's own pace" if speed == 1 else f"at {speed:g}× the log's pace"
 
 
+def _keeps_up(run: Run) -> str:
+    warnings = run.spec.workload.warnings if run.spec.workload else ()
+    is_partial = any(each.code == PARTIAL_LOG for each in warnings)
+    return "The server keeps up" + " with the part of the traffic that was logged," * is_partial
+
+
 def _headline(run: Run, speed: float) -> str:
     if not speed:
         return f"Without pauses, the traffic takes {spelt(run, 0, params.SECONDS)}"
     return {
-        "": f"The server keeps up {_speed(speed)}",
+        "": f"{_keeps_up(run)} {_speed(speed)}",
         "server": f"The server falls behind {_speed(speed)}",
         "client": f"The client cannot send {_speed(speed)}, so the server's limit is not known",
     }[_who_is_behind(run, 0)]
@@ -120,10 +127,11 @@ def _pace(run: Run, speed: float) -> Iterator[str]:
             else f" with {names}"
         )
         lag = f"99% of the calls start within {spelt(run, worst, params.LAG)} of their time"
+        late = f"1% of the calls start {spelt(run, worst, params.LAG)} late or more"
         yield {
-            "": f"The server keeps up {_speed(speed)}{where}: {lag}.",
-            "server": f"The server falls behind {_speed(speed)}{where}: only {lag}.",
-            "client": f"The client, and not the server, falls behind{where}: only {lag}. Lower the "
+            "": f"{_keeps_up(run)} {_speed(speed)}{where}: {lag}.",
+            "server": f"The server falls behind {_speed(speed)}{where}: {late}.",
+            "client": f"The client, and not the server, falls behind{where}: {late}. Lower the "
             "speed, or share the sessions among more machines with load_from.",
         }[who]
 
