@@ -195,6 +195,7 @@ def test_the_answer_says_when_much_of_the_traffic_was_not_sent(bench, database, 
     run = replay(bench, workload, database, rounds=1)
     assert "90% of the workload could not run" in run.outcome.conclusion
     assert "the part of the traffic that was logged" in run.outcome.conclusion
+    assert run.outcome.headline.endswith("but much of the workload was left out")
     with pytest.raises(InputError, match="whole sessions"):
         plan_of(bench, "replay", database, scripts={"saved": workload.name, "worst": 1})
 
