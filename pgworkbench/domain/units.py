@@ -21,6 +21,8 @@ class Unit(StrEnum):
 # PostgreSQL counts in powers of 1024 and spells them so.
 BYTE_STEPS = {"B": 1, "kB": 1024, "MB": 1024**2, "GB": 1024**3, "TB": 1024**4}
 _COUNT_STEPS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+# An interval that spans this factor both ways, as one of thousands can, has no use for its digits.
+_ANY_CHANGE = 1000
 # From this factor on, a change reads better as "9.2×" than as "+820%". It rounds to 2.
 TWOFOLD = 1.95
 NOT_AVAILABLE = "not available"
@@ -69,6 +71,8 @@ def format_change(ratio: float) -> str:
 
 def format_change_interval(low: float, high: float) -> str:
     """An interval of ratios: `+1.2% to +5.6%`, or `110× to 140× lower`."""
+    if low < 1 / _ANY_CHANGE and high > _ANY_CHANGE:
+        return "too wide to say anything"
     if _factor(low) and _factor(high) and (low > 1) == (high > 1):
         near, far = (low, high) if low > 1 else (high, low)
         return f"{_factor(near)} to {format_change(far)}"

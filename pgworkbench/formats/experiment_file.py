@@ -117,6 +117,9 @@ def write_experiment(request: Request) -> str:
         elif name == "scripts" and (saved := saved_reference(value)):
             given = zip(_SAVED_KEYS, saved, strict=True)
             tables.setdefault("workload", {}).update({key: each for key, each in given if each})
+        elif name == "scripts" and isinstance(value, str):
+            # The name of an experiment's own example.
+            tables.setdefault("parameters", {})[name] = value
         else:
             table, key = _place_of(name)
             tables.setdefault(table, {})[key] = value

@@ -51,7 +51,7 @@ _ROLES = {
 
 
 @dataclass(frozen=True)
-class Shape:
+class StatementShape:
     """One statement without its values and its comments. `reason` says why it never runs."""
 
     id: str
@@ -61,15 +61,17 @@ class Shape:
     reason: str = ""
 
 
-def shape_of(text: str) -> Shape:
+def shape_of(text: str) -> StatementShape:
     sql = without_passwords(without_values(without_comments(text).rstrip("; \t\n")))
     if not (tree := parse(text)):
-        return Shape(digest_of(sql), sql, StatementKind.OTHER, reason="the parser cannot read it")
+        return StatementShape(
+            digest_of(sql), sql, StatementKind.OTHER, reason="the parser cannot read it"
+        )
     # The fingerprint leaves out a name's digits, the order of columns, and a transaction's modes.
     role = session_role(tree)
     apart = sql.lower() if role is SessionRole.BEGINS else _names_in(tree)
     kind, reason = _kind_of(tree, role)
-    return Shape(digest_of(f"{fingerprint(text)} {apart}"), sql, kind, role, reason)
+    return StatementShape(digest_of(f"{fingerprint(text)} {apart}"), sql, kind, role, reason)
 
 
 def digest_of(text: str) -> str:

@@ -34,14 +34,17 @@ _CANDIDATES = [{"name": NO_CHANGE}, {"name": UNNAMED_CHANGE}]
 
 def scripts_of(statements: Sequence["CountedStatement"]) -> list[dict[str, object]]:
     """The statements as a workload's scripts: named, laid out, and weighted by their calls."""
-    divisor = max(max(each.calls for each in statements) / _HEAVIEST, 1)
-    seen, scripts = Counter[str](), list[dict[str, object]]()
+    # The server counts a statement with literals apart from the same one with parameters.
+    counts = Counter[str]()
     for each in statements:
-        sql = formatted(each.text)
+        counts[formatted(each.text)] += each.calls
+    divisor = max(max(counts.values()) / _HEAVIEST, 1)
+    seen, scripts = Counter[str](), list[dict[str, object]]()
+    for sql, calls in counts.items():
         name = script_name(sql)
         seen[name] += 1
         name += f" ({seen[name]})" if seen[name] > 1 else ""
-        scripts.append({"name": name, "sql": sql, "weight": max(round(each.calls / divisor), 1)})
+        scripts.append({"name": name, "sql": sql, "weight": max(round(calls / divisor), 1)})
     return scripts
 
 

@@ -291,6 +291,7 @@ def test_a_large_change_reads_as_a_factor(ratio, text):
         (8, 9.5, "8× to 9.5× higher"),
         (0.8, 2.5, "−20% to 2.5× higher"),
         (0.25, 3, "4× lower to 3× higher"),
+        (1e-20, 1e18, "too wide to say anything"),
     ],
 )
 def test_an_interval_of_factors_names_its_direction_once(low, high, text):

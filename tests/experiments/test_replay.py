@@ -5,6 +5,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from pgworkbench.analysis.report.statements import statements_table
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.runs import Status
 from tests.support.experiments import (
@@ -190,11 +191,14 @@ def test_a_call_that_timed_out_in_the_log_is_no_lag_of_the_servers(bench, databa
 
 
 def test_the_answer_says_when_much_of_the_traffic_was_not_sent(bench, database, tmp_path):
-    timed = ("900.0 ms  statement: VACUUM", "100.0 ms  statement: SELECT 1")
+    timed = ("900.0 ms  statement: VACUUM", "100.0 ms  statement: SELECT pg_sleep(0)")
     workload = import_calls(bench, tmp_path, *([(1, "LOG", f"duration: {each}")] for each in timed))
     run = replay(bench, workload, database, rounds=1)
     assert "90% of the workload could not run" in run.outcome.conclusion
     assert "the part of the traffic that was logged" in run.outcome.conclusion
+    assert [(row[0], *row[2:]) for row in statements_table(run).rows] == [
+        ("SELECT pg_sleep()", 100, 1)
+    ]
     assert run.outcome.headline.endswith("but much of the workload was left out")
     with pytest.raises(InputError, match="whole sessions"):
         plan_of(bench, "replay", database, scripts={"saved": workload.name, "worst": 1})

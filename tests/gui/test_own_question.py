@@ -97,13 +97,7 @@ def test_do_these_settings_help_my_worst_statements(
     assert (
         scripts["SELECT rental by customer"].bindings["1"].text.startswith("SELECT customer FROM")
     )
-    # The one value that nothing can propose is asked for once, by its type.
-    wait(lambda: editor.item.name.text() == "SELECT rental")
-    assert sum("has no values" in text for text in shown(wizard)) == 1
-    interval = editor.item.bindings["1"]
-    assert (interval.type_name.text(), interval.source.currentData()) == ("interval", "values")
-    click(interval.field)
-    user.type(interval.field, "7 days")
+    assert scripts["SELECT rental"].bindings["1"].text == "1 day"
     click(wizard.next)
     wait(lambda: wizard.forms[WizardStep.DATA].summary.table.table.rows)
     assert wizard.draft.values.by_name["data"] == "existing"
@@ -128,13 +122,15 @@ def test_do_these_settings_help_my_worst_statements(
     assert result.run.header.title == "work_mem for 2 statements"
     assert {row[0] for row in result.show_tab("Statements").table.table.rows} == set(scripts)
     assert b"@secret.example" not in stored_bytes(bench)
-    # The server has counted the run's statements too, and they must not become the worst ones.
+    # The server has counted the run's calls too, which must not bring up other statements.
     worst = bench.monitor.top_statements(result.run.spec.targets[0].name)
-    assert sorted(each.calls for each in worst) == [3, 6]
     window.context.test_statements(result.run.spec.targets[0].name, worst, "query-comparison")
     wait(lambda: window.wizard and window.wizard.knowledge.placeholders)
     again = {each.name: each for each in window.wizard.draft.values.by_name["scripts"]}
-    assert again["SELECT rental"].bindings["1"].values == ("7 days",)
+    assert {name: each.sql for name, each in again.items()} == {
+        name: each.sql for name, each in scripts.items()
+    }
+    assert again["SELECT rental"].bindings["1"].values == ("1 day",)
 
 
 def test_an_index_is_tried_raced_and_put_on_a_slide(
@@ -205,7 +201,7 @@ def test_tables_and_columns_are_completed_as_one_types(qtbot, workload):
 
 
 def test_settings_are_completed_while_another_field_is_wrong(user, wait, workload):
-    wizard, _ = workload("SELECT now() - $1::interval")
+    wizard, _ = workload("SELECT $1::point")
     wizard.steps.set_value(WizardStep.CANDIDATES)
     settings = wizard.fields["settings"].editor
     wait(settings.usual["work_mem"].isVisible)

@@ -17,8 +17,8 @@ COLUMNS = {"film": ("film_id", "title"), "shop.orders": ("id", "total"), '"User"
     [
         ("SELECT FROM a x, b WHERE x.k = $1 AND $2 < v", ["EQUALS a.k", "COMPARES a|b.v"]),
         ("SELECT FROM s.a WHERE k IN ($1, $2::int)", ["COMPARES s.a.k"] * 2),
-        ("SELECT FROM a WHERE lower(k) = lower($1) AND upper(k) = $2", ["EQUALS a.k"]),
-        ("SELECT FROM a WHERE k > now() - $1 OR k LIKE $2", []),
+        ("SELECT FROM a WHERE lower(k) = lower($1) AND upper(k) = $2", ["EQUALS a.k"] * 2),
+        ("SELECT FROM a WHERE k > now() - $1 OR k LIKE $2", ["MATCHES a.k"]),
         ("SELECT FROM a LIMIT $1 OFFSET $2", ["LIMIT .", "OFFSET ."]),
         ("UPDATE a SET v = $1 WHERE k = $2", ["STORES a.v", "EQUALS a.k"]),
         ("INSERT INTO a (k, v) VALUES (1, $1)", ["STORES a.v"]),

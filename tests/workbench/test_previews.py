@@ -45,12 +45,12 @@ def test_placeholders_get_their_types_and_values_that_find_rows(bench, server):
         "2": "integer",
         "4": "date",
     }
-    proposed = {
-        n: each.proposal or Binding(values=("2020-01-01",)) for n, each in found[sql].items()
-    }
+    assert [each.is_guess for each in found[sql].values()] == [False, False, True]
+    proposed = {n: each.proposal for n, each in found[sql].items()}
+    proposed["4"] = Binding(values=("2020-01-01",))
     # Drawn apart, the shelf and the place would match one time in 300.
     assert tried(bench, server, sql, **proposed).statements[0].rows.count == 1
-    assert [each.proposal is None for each in found[insert].values()] == [True, False]
+    assert [each.is_guess for each in found[insert].values()] == [True, False]
 
 
 def test_a_list_of_keys_is_proposed_as_arrays_that_find_rows(bench, server):

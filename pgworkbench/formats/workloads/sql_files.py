@@ -25,7 +25,7 @@ from pgworkbench.sql.parser import parse
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.pgbench_variables import needs_pgbench
 from pgworkbench.sql.rules import check_workload
-from pgworkbench.sql.shapes import Shape, digest_of, shape_of
+from pgworkbench.sql.shapes import StatementShape, digest_of, shape_of
 from pgworkbench.sql.splitter import placeholders, statements, tokens
 from pgworkbench.sql.statements import may_write, tree_of
 from pgworkbench.sql.transactions import is_open_after
@@ -147,7 +147,7 @@ def _with_values_apart(
         yield named if part.is_named else found
 
 
-def _shape_of(script: Script) -> Shape:
+def _shape_of(script: Script) -> StatementShape:
     found = statements(script.sql)
     for statement in (each for each in found if not parse(each.text)):
         raise InputError(
@@ -159,7 +159,7 @@ def _shape_of(script: Script) -> Shape:
     if not shapes[1:]:
         return shapes[0]
     sql = without_passwords(values_apart(without_comments(script.sql))[0])
-    shape = Shape(digest_of(" ".join(each.id for each in shapes)), sql, StatementKind.READ)
+    shape = StatementShape(digest_of(" ".join(each.id for each in shapes)), sql, StatementKind.READ)
     if not any(each.kind in IN_A_MIX for each in shapes):
         return replace(shape, kind=StatementKind.OTHER, reason="it has no query or change of rows")
     return replace(shape, kind=StatementKind.WRITE) if may_write(script) else shape

@@ -10,7 +10,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.workloads import StatementKind, WorkloadStatement
 from pgworkbench.domain.workload.saved import IN_A_MIX
 from pgworkbench.sql.script_names import script_name
-from pgworkbench.sql.shapes import Shape, shape_of
+from pgworkbench.sql.shapes import StatementShape, shape_of
 from pgworkbench.sql.splitter import placeholders, statements
 
 MOST_STATEMENTS = 10_000
@@ -23,7 +23,7 @@ class Counted:
     """One statement's counts so far."""
 
     number: int
-    shape: Shape
+    shape: StatementShape
     # The text of one that never runs is not kept: it may hold a password.
     is_kept: bool
     calls: int = 0
@@ -65,7 +65,7 @@ class StatementTable:
     def __init__(self) -> None:
         self.by_id: dict[str, Counted] = {}
 
-    def of(self, shape: Shape) -> Counted:
+    def of(self, shape: StatementShape) -> Counted:
         if shape.id not in self.by_id:
             check_count(len(self.by_id) + 1)
             is_kept = shape.kind is not StatementKind.OTHER

@@ -22,10 +22,10 @@ from pgworkbench.loadgen.worker.jobs import (
     CapturedScript,
     DrawnScript,
     MixScript,
+    ParameterValue,
     Sendable,
     Spelling,
     StatementTemplate,
-    Value,
 )
 from pgworkbench.measure.psql.user_script import refusal
 from pgworkbench.measure.session import PgSession
@@ -76,7 +76,7 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def parameters_of(call: CapturedCall) -> list[Value] | None:
+def parameters_of(call: CapturedCall) -> list[ParameterValue] | None:
     if call.parameters is None:
         return None
     return [None if value is None else encoded(value) for value in call.parameters]
@@ -198,7 +198,7 @@ class _Templates:
         self._draws: dict[str, Draw | _Source] = {**captured, **draws}
         self._positions = {number: at for at, number in enumerate(self._draws)}
         self._guessed: dict[str, str] = {}
-        self._ordered: list[tuple[int, int, Mapping[Value, int] | None]] = []
+        self._ordered: list[tuple[int, int, Mapping[ParameterValue, int] | None]] = []
 
     def bound(self) -> BoundScript:
         commands, templates = [], []
@@ -337,7 +337,7 @@ def _form(sql: str) -> list[str]:
     return [token.name for token in tokens(sql) if token.text != ";"]
 
 
-def _value(text: str | None) -> Value:
+def _value(text: str | None) -> ParameterValue:
     return None if text is None else encoded(text)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-Value = bytes | None
+ParameterValue = bytes | None
 
 
 class Sendable(NamedTuple):
@@ -13,7 +13,7 @@ class Sendable(NamedTuple):
 
     text: bytes
     # None for the simple protocol.
-    parameters: Sequence[Value] | None = None
+    parameters: Sequence[ParameterValue] | None = None
     # The parameters' type oids; 0 leaves one to the server.
     types: tuple[int, ...] = ()
     is_prepared: bool = False
@@ -28,7 +28,7 @@ class Spelling(Enum):
     NUMBER = auto()
     STRING = auto()
 
-    def of(self, value: Value) -> bytes:
+    def of(self, value: ParameterValue) -> bytes:
         if value is None:
             return b"NULL"
         if self is Spelling.STRING:
@@ -48,7 +48,7 @@ class StatementTemplate:
     is_prepared: bool
     controls_transaction: bool
 
-    def filled(self, values: Sequence[Value]) -> Sendable:
+    def filled(self, values: Sequence[ParameterValue]) -> Sendable:
         text = self.pieces[0]
         if self.written_in:
             for (at, spelling), piece in zip(self.written_in, self.pieces[1:], strict=True):
@@ -65,11 +65,11 @@ class DrawnScript:
     # One whole number is picked from each, ends included.
     ranges: Sequence[tuple[int, int]]
     # For each value: its range, and the list that the pick counts in from 1, if it has one.
-    sources: Sequence[tuple[int, Sequence[Value] | None]]
+    sources: Sequence[tuple[int, Sequence[ParameterValue] | None]]
     # The positions of two values of which the lower goes first, and their order unless numeric.
-    ordered: Sequence[tuple[int, int, Mapping[Value, int] | None]] = ()
+    ordered: Sequence[tuple[int, int, Mapping[ParameterValue, int] | None]] = ()
 
-    def values_for(self, picks: Sequence[int]) -> list[Value]:
+    def values_for(self, picks: Sequence[int]) -> list[ParameterValue]:
         values = [
             b"%d" % picks[at] if listed is None else listed[picks[at] - 1]
             for at, listed in self.sources

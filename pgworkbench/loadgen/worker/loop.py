@@ -122,7 +122,7 @@ class Latencies:
         }
 
 
-class Clock:
+class LoadClock:
     """The time since a load began, its CPU, and its report for each second."""
 
     def __init__(self) -> None:

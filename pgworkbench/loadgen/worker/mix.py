@@ -12,7 +12,7 @@ from psycopg import OperationalError
 
 from pgworkbench.loadgen.worker.jobs import MixJob, Sendable
 from pgworkbench.loadgen.worker.link import CONNECTION_FAILURE, Link, ServerError
-from pgworkbench.loadgen.worker.loop import Clock, EventLoop, Latencies
+from pgworkbench.loadgen.worker.loop import EventLoop, Latencies, LoadClock
 
 # A serialization failure and a deadlock fail their transaction, and not the load.
 _PASSING = ("40001", "40P01")
@@ -51,7 +51,7 @@ class Mix:
 
     def run(self) -> dict[str, object]:
         job, loop, sleeping = self._job, self._loop, self._sleeping
-        clock = self._clock = Clock()
+        clock = self._clock = LoadClock()
         self._end = clock.began + job.seconds if job.seconds else math.inf
         self._arrival = clock.began
         for client in self._clients:

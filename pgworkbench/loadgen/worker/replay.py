@@ -11,7 +11,7 @@ from psycopg import OperationalError
 
 from pgworkbench.loadgen.worker.jobs import CallBlock, ReplayJob, Sendable, TimedCall
 from pgworkbench.loadgen.worker.link import CONNECTION_FAILURE, Link
-from pgworkbench.loadgen.worker.loop import Clock, EventLoop, Latencies
+from pgworkbench.loadgen.worker.loop import EventLoop, Latencies, LoadClock
 
 # Calls are read this many seconds ahead, and no more than so many wait while anything runs.
 _AHEAD, _MOST_WAITING = 2.0, 200_000
@@ -65,7 +65,7 @@ class Replay:
         self._client_lag = self._server_lag = 0.0
 
     def run(self) -> dict[str, object]:
-        clock, sleeping = Clock(), self._sleeping
+        clock, sleeping = LoadClock(), self._sleeping
         self._clock = clock
         with ThreadPoolExecutor(8) as self._connecting:
             while self._read_on() or self._waiting:

@@ -135,9 +135,9 @@ def test_the_worst_statements_are_shown_at_once_and_lead_to_an_experiment(
     tab.buttons["query-comparison"].click()
     tab.worst.click()
     tab.buttons["setting-sweep"].click()
-    (_, (selected,), first), (server, five, second) = context.picks
+    (_, (selected,), first), (server, worst, second) = context.picks
     assert (server, first, second) == ("shop", "query-comparison", "setting-sweep")
-    assert (len(five), five[0]) == (5, selected)
+    assert (len(worst), worst[0]) == (6, selected)
     assert selected.text == f"{ORM}pg_sleep($1) IS NOT NULL"
 
     recording = page.dashboard.recording
