@@ -24,6 +24,7 @@ from tests.support.postgres import superuser
 
 SECONDS, ROUNDS, CLIENTS = 15, 5, 8
 QUERY = "SELECT abalance FROM pgbench_accounts WHERE aid = "
+SCRIPT = f"\\set aid random(1, 100000)\n{QUERY}:aid;\n"
 VALUES = {
     "scripts": [{"sql": f"{QUERY}$1", "bindings": {"1": {"range": [1, 100_000]}}}],
     "protocol": "extended",
@@ -42,7 +43,7 @@ def measure():
         Sandbox(bench.builds.get("17"), tcp=True) as sandbox,
         tempfile.TemporaryDirectory() as folder,
     ):
-        (script := Path(folder, "script")).write_text(f"\\set aid random(1, 100000)\n{QUERY}:aid")
+        (script := Path(folder, "script")).write_text(SCRIPT)
         server = superuser(sandbox)
         with server.connect() as connection:
             for statement in (*pgbench_tables.statements(1), "VACUUM (FREEZE, ANALYZE)"):

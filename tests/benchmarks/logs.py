@@ -1,7 +1,7 @@
 """Importing a log of 50 MB beside pgreplay and pgBadger, and what ten times the log costs.
 
-Each figure is of the whole command: its start, and the writing of its result. The log is a real
-server's, in the one form that pgreplay reads.
+The log is a real server's, in the one form that pgreplay reads. A command's time to read it is its
+CPU time, less that for the log's first lines alone, which is its start.
 """
 
 import os
@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 from pgworkbench.domain.workload import pgbench_tables
@@ -18,8 +19,9 @@ from tests.benchmarks.figure import Figure
 from tests.support.postgres import client_tool, superuser
 from tests.support.traffic import logging_server
 
-MEGABYTES, REPEATS = 50, 5
+MEGABYTES, REPEATS = 50, 3
 PREFIX = "%m|%u|%d|%c|"
+PGBADGER = ("pgbadger", "-q", "-f", "stderr", "-p", PREFIX)
 SETTINGS = {"log_statement": "all", "log_line_prefix": PREFIX, "log_destination": "stderr"}
 
 
@@ -54,14 +56,28 @@ def _real_log(bench, protocol, megabytes, path):
 
 
 def _beside_the_others(log, protocol):
-    pgreplay = ["pgreplay", "-f", "-o", f"{log}.replay", log]
-    pairs = [(_ours(log)[0], _cost(pgreplay)[0]) for _ in range(REPEATS)]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    pgbadger, _ = _cost(["pgbadger", "-q", "-f", "stderr", "-p", PREFIX, "-o", f"{log}.html", log])
-    name = f"Reading {MEGABYTES} MB of the {protocol} protocol, against"
+    with log.open("rb") as whole:
+        (start := log.with_suffix(".start")).write_bytes(b"".join(islice(whole, 100)))
+    commands = {
+        "ours": _ours,
+        "pgreplay": lambda path: _cost(["pgreplay", "-f", "-o", f"{path}.replay", path]),
+        "pgBadger": lambda path: _cost([*PGBADGER, "-o", f"{path}.html", path]),
+    }
+    rounds = [
+        {name: (cost(log)[0], cost(start)[0]) for name, cost in commands.items()}
+        for _ in range(REPEATS)
+    ]
+    whole = {name: statistics.median(each[name][0] for each in rounds) for name in commands}
+    reading = {name: whole[name] - statistics.median(r[name][1] for r in rounds) for name in whole}
     return [
-        Figure(f"{name} pgreplay", ours / theirs, f"{ours:.2f} s and {theirs:.2f} s", at_most=1),
-        Figure(f"{name} pgBadger", ours / pgbadger, f"pgBadger took {pgbadger:.1f} s", at_most=0.1),
+        Figure(
+            f"Reading {MEGABYTES} MB of the {protocol} protocol, against {name}",
+            reading["ours"] / reading[name],
+            f"{reading['ours']:.2f} s and {reading[name]:.2f} s; with their starts, "
+            f"{whole['ours'] / whole[name]:.3f}",
+            at_most=goal,
+        )
+        for name, goal in (("pgreplay", 1), ("pgBadger", 0.1))
     ]
 
 

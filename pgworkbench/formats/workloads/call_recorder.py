@@ -4,11 +4,12 @@ import heapq
 import math
 from array import array
 from collections import Counter
-from itertools import compress, count, groupby
-from operator import itemgetter, not_
+from itertools import count, groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
 from pgworkbench.library.captures import (
@@ -106,17 +107,18 @@ class CallRecorder:
         return max(self._longest_value, *self._cut_lengths, 0) - _CUT_SLACK
 
     def _note_sessions(self, rows: list[CallRow]) -> None:
-        sessions = _column(rows, SESSION)
-        firsts = dict(zip(reversed(sessions), reversed(rows), strict=True))
-        for session, place in dict(zip(sessions, count(), strict=False)).items():
+        last_places = dict(zip(map(itemgetter(SESSION), rows), count(), strict=False))
+        for session, place in last_places.items():
+            if (first := self.first_call(session) - self.written) >= 0:
+                self._times[2 * session] = rows[first][AT]
             self._calls[2 * session + 1] = self.written + place
-            self._times[2 * session] = min(self._times[2 * session], firsts[session][AT])
             self._times[2 * session + 1] = rows[place][AT] + rows[place][MILLISECONDS] / 1000
 
     def _count_and_sample(self, rows: list[CallRow]) -> list[SampleRow]:
         """Add the rows to their statements' counts, and return those that join their samples."""
-        statements, numbers = list(self._table.by_id.values()), np.array(_column(rows, STATEMENT))
-        milliseconds = np.bincount(numbers, _column(rows, MILLISECONDS))
+        statements, numbers = list(self._table.by_id.values()), _column(rows, STATEMENT, np.int16)
+        milliseconds = np.bincount(numbers, _column(rows, MILLISECONDS, np.float64))
+        # With 16 bits, which hold the most statements, this is a radix sort.
         order = np.argsort(numbers, kind="stable")
         # How many calls of its statement there have been with each row.
         seen, start = np.empty(len(rows), np.int64), 0
@@ -142,9 +144,8 @@ class CallRecorder:
         return True
 
     def _look_at_values(self, rows: list[CallRow]) -> None:
-        lists = _column(rows, PARAMETERS)
-        bare = compress(rows, map(not_, lists))
-        texts = Counter(row[TEXT] for row in bare if row[FLAGS] & EXTENDED)
+        lists = list(filter(None, map(itemgetter(PARAMETERS), rows)))
+        texts = Counter([r[TEXT] for r in rows if r[FLAGS] & EXTENDED and not r[PARAMETERS]])
         self.lacking_values += sum(
             calls for text, calls in texts.items() if _has_placeholders(text)
         )
@@ -178,8 +179,8 @@ def _has_placeholders(text: str) -> bool:
     return "$" in text and bool(placeholders(text))
 
 
-def _column(rows: list[CallRow], place: int) -> list[Any]:
-    return list(map(itemgetter(place), rows))
+def _column(rows: list[CallRow], place: int, kind: type[np.generic]) -> NDArray[Any]:
+    return np.fromiter(map(itemgetter(place), rows), kind, len(rows))
 
 
 def _spread_over_their_seconds(rows: list[CallRow]) -> None:

@@ -38,7 +38,7 @@ LogEntry = tuple[str, str, Any, str, EntryParts | str]
 _HEAD_AND_MESSAGE = (
     r"((?!\t)[^:\n]*+(?::(?!(?<=[A-Z]:)  )[^:\n]*+)*):  (?:[0-9A-Z]{5}: )?(.*(?:\n+\t.*)*)"
 )
-_WITH_TIME = re.compile(rf"(?:({SECOND})(\.\d+)?{_HEAD_AND_MESSAGE}|(.*))\n")
+_WITH_TIME = re.compile(rf"(?:({SECOND})(\.\d+)?{_HEAD_AND_MESSAGE}|(.*))\n", re.ASCII)
 _WITHOUT_TIME = re.compile(rf"(?:()(){_HEAD_AND_MESSAGE}|(.*))\n")
 # Its time, and further on its level and its SQLSTATE. A spreadsheet may change the separator.
 _CSV_ROW = re.compile(

@@ -23,14 +23,15 @@ from pgworkbench.library.captures import (
     PREPARED,
     CallRow,
 )
-from pgworkbench.sql.shapes import SessionRole, masked
+from pgworkbench.sql.shapes import SessionRole
 from pgworkbench.sql.splitter import placeholders
 
 NOT_A_STATEMENT, EMPTY, FILTERED = "no statement", "empty", "outside the filter"
 REPEATED = "repeated by auto_explain"
 _MESSAGE = re.compile(
     r"(?:duration: ([\d.]+) ms(?:  |$))?"
-    r"(?:(statement|execute fetch from|execute|parse|bind|plan)(?: ([^:\n]*))?:(?:\s|$))?"
+    r"(?:(statement|execute fetch from|execute|parse|bind|plan)(?: ([^:\n]*))?:(?:\s|$))?",
+    re.ASCII,
 )
 _VALUE_LISTS = ("parameters: ", "Parameters: ")
 _CONNECTIONS = ("connection authorized: ", "disconnection: ")
@@ -147,9 +148,7 @@ class LogReader:
             self.has_untimed_calls, session.began = True, at
         session.bound, session.is_running = None, not duration
         session.text_before, session.text = session.text, text
-        known = self._texts.known
-        counted = known.get(text) or known.get(masked("\0", text)) or self._texts.learn(text)
-        if counted is None:
+        if (counted := self._texts.statement(text)) is None:
             self._put_off = partial(self._unusual_call, session, at, text, milliseconds, name)
             return
         flags = 0 if name is None else EXTENDED

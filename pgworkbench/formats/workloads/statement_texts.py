@@ -15,6 +15,9 @@ from pgworkbench.sql.statements import QUERIES
 _MOST_REMEMBERED = 20_000_000
 # They have what a fingerprint leaves out, and a statement's shape does not.
 _WORDS = re.compile(r"(?<![\w$])\w+")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# A digit in a name, or the start of a quoted name or of a comment.
+_MORE_THAN_NUMBERS = re.compile(r'[^\W\d]\d|\w\$|[^\0-\x7f]|"|/\*|--')
 
 
 @dataclass(frozen=True)
@@ -41,32 +44,49 @@ class MessagePiece:
 
 
 class StatementTexts:
-    """Finds the statements of texts. `known` has the plain ones, by their masks or themselves."""
+    """Finds the statements of texts, and remembers the plain ones."""
 
     def __init__(self, table: StatementTable) -> None:
         self._table = table
-        self.known: dict[str, Counted] = {}
-        self._unusual: set[str] = set()
+        # By a text's mask, by the text itself, or by its bytes with every digit as 0.
+        self._known: dict[str | bytes, Counted | None] = {}
         self._by_fingerprint: dict[tuple[str, ...], Counted] = {}
         self._remembered = 0
 
-    def learn(self, text: str) -> Counted | None:
-        """The statement of a new text; None unless it is one, and runs as it stands."""
-        if (mask := masked("\0", text)) in self._unusual:
-            return None
-        if self._remembered > _MOST_REMEMBERED:
-            for each in (self.known, self._unusual, self._by_fingerprint):
-                each.clear()
-            self._remembered = 0
-        key = mask if is_masked_rightly(text) else text
+    def statement(self, text: str) -> Counted | None:
+        """The statement of a text; None unless it is one, and runs as it stands."""
+        known = self._known
+        if counted := known.get(text):
+            return counted
+        if "'" in text:
+            return known.get(mask := masked("\0", text)) or self._learn(text, mask)
+        # Five times as quick as a mask, for a text whose only values are numbers.
+        if counted := known.get(zeroed := text.encode(errors="replace").translate(_ZEROS)):
+            return counted
+        counted = known.get(mask := masked("\0", text)) or self._learn(text, mask)
+        if counted and not _MORE_THAN_NUMBERS.search(text):
+            self._remember(zeroed, counted)
+        return counted
+
+    def _remember(self, key: str | bytes, counted: Counted | None) -> None:
         self._remembered += len(key) + 100
+        if self._remembered > _MOST_REMEMBERED:
+            self._known.clear()
+            self._by_fingerprint.clear()
+            self._remembered = 0
+        self._known[key] = counted
+
+    def _learn(self, text: str, mask: str) -> Counted | None:
+        if mask in self._known:
+            return None  # It is known to be unusual.
+        key = mask if is_masked_rightly(text) else text
         quick = (fingerprint(text) or mask, *dict.fromkeys(_WORDS.findall(key)))
         if quick not in self._by_fingerprint:
             if not _is_plain(text):
-                self._unusual.add(key)
+                self._remember(key, None)
                 return None
             self._by_fingerprint[quick] = self._table.of(shape_of(text))
-        counted = self.known[key] = self._by_fingerprint[quick]
+        self._remember(key, counted := self._by_fingerprint[quick])
         return counted
 
     def pieces(
@@ -75,7 +95,7 @@ class StatementTexts:
         """The statements that a message runs. `prepared` is its session's, and is kept up."""
         found = []
         for text in (statement.whole for statement in statements(message)):
-            counted = None if only_prepares else self._statement(text)
+            counted = None if only_prepares else self.statement(text)
             if counted:
                 found.append(MessagePiece(counted, text))
             elif not (tree := parse(text)):
@@ -86,7 +106,7 @@ class StatementTexts:
                 query, values = text, None
                 if tree["name"] in prepared:
                     query, values = executed(prepared[tree["name"]], text, tree)
-                counted = self._statement(query) or self._table.of(shape_of(query))
+                counted = self.statement(query) or self._table.of(shape_of(query))
                 found.append(MessagePiece(counted, query, values))
         return found
 
@@ -95,15 +115,12 @@ class StatementTexts:
         prepared: dict[str, PreparedQuery] = {}
         texts = [piece.text for piece in self.pieces(text, prepared)]
         texts += (query.text for query in prepared.values())
-        found = ((self._statement(each), each) for each in texts)
+        found = ((self.statement(each), each) for each in texts)
         return [(c, each) for c, each in found if c and _kind_of(c.shape.sql) in QUERIES]
 
     def is_prepare(self, explained: str, logged: str) -> bool:
         """Whether a plan's text is a PREPARE, and a logged one is an EXECUTE."""
         return _kind_of(explained) == "PrepareStmt" and _kind_of(logged) == "ExecuteStmt"
-
-    def _statement(self, text: str) -> Counted | None:
-        return self.known.get(text) or self.known.get(masked("\0", text)) or self.learn(text)
 
 
 def _is_plain(text: str) -> bool:

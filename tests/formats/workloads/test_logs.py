@@ -227,6 +227,7 @@ def test_statements_are_one_if_only_their_values_or_the_length_of_a_list_differ(
         "select * from t_2024 where id in (1, 2, 3) and ok = false",
         "SELECT * FROM t_2025 WHERE id IN (1) AND ok = true",
         "INSERT INTO t VALUES (1, 'a'); INSERT INTO t VALUES (2, NULL), (3, 'c');",
+        *(f"SELECT c{n % 2 + 1} FROM t WHERE id = {n}" for n in range(3)),
         "INSERT INTO t (a, b) VALUES (1, 2); INSERT INTO t (b, a) VALUES (1, 2)",
     ]
     workload = import_calls(bench, tmp_path, *(said(1, text) for text in texts))
@@ -235,6 +236,8 @@ def test_statements_are_one_if_only_their_values_or_the_length_of_a_list_differ(
         "INSERT INTO t VALUES ($1, $2)": 2,
         "INSERT INTO t (a, b) VALUES ($1, $2)": 1,
         "INSERT INTO t (b, a) VALUES ($1, $2)": 1,
+        "SELECT c1 FROM t WHERE id = $1": 2,
+        "SELECT c2 FROM t WHERE id = $1": 1,
         "SELECT * FROM t_2025 WHERE id IN ($1) AND ok = true": 1,
     }
 
