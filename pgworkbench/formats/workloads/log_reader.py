@@ -92,13 +92,14 @@ class LogReader:
             if self._put_off:
                 self._catch_up()
             self._reason, self._row, self._error = "", None, None
+            if message.startswith("statement: ") and not parts:
+                self._call(session, at, message[11:], None, None)
+                continue
             found = message_parts(message)
             assert found
             duration, verb, name = found.groups()
-            if verb == "statement":
-                self._call(session, at, message[found.end() :], duration, None)
-            elif verb == "execute":
-                self._call(session, at, message[found.end() :], duration, name or "")
+            if verb == "statement" or verb == "execute":
+                self._call(session, at, message[found.end() :], duration, name)
             elif verb == "bind" or verb == "parse":
                 self._before_call(session, message[found.end() :], duration)
                 session.began = at if verb == "bind" else None
