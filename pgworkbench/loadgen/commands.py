@@ -45,6 +45,11 @@ def with_following(
     return zip(commands, [*commands[1:], None], strict=False)
 
 
+def in_a_transaction(commands: list[ScriptCommand]) -> list[ScriptCommand]:
+    """The same commands between a BEGIN and a COMMIT of ours."""
+    return [ScriptCommand("BEGIN", 1), *commands, ScriptCommand("COMMIT", commands[-1].line)]
+
+
 def rolled_back(commands: list[ScriptCommand], *, read_only: bool) -> list[ScriptCommand]:
     """The same commands in one transaction that cannot be committed."""
 

@@ -8,6 +8,7 @@ from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.sql import Sql, Verbatim, render
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.parser import Node
+from pgworkbench.sql.placeholder_uses import placeholder_number
 from pgworkbench.sql.splitter import placeholders
 from pgworkbench.sql.statements import sql_in
 
@@ -102,7 +103,7 @@ def _ends_of_ranges(tree: Node) -> Iterator[tuple[str, str]]:
     for node in tree.walk():
         if node.kind == "A_Expr" and node["kind"] in ("AEXPR_BETWEEN", "AEXPR_NOT_BETWEEN"):
             low, high = node.child("rexpr").children("items")
-            yield _number(low), _number(high)
+            yield placeholder_number(low), placeholder_number(high)
         elif node.kind == "BoolExpr" and node["boolop"] == "AND_EXPR":
             ends = {
                 (tuple(each.child("lexpr").names("fields")), "".join(each.names("name"))[:1]): each
@@ -111,11 +112,7 @@ def _ends_of_ranges(tree: Node) -> Iterator[tuple[str, str]]:
             }
             for (column, sign), lower in ends.items():
                 if column and sign == ">" and (upper := ends.get((column, "<"))):
-                    yield _number(lower.child("rexpr")), _number(upper.child("rexpr"))
-
-
-def _number(node: Node) -> str:
-    """The number of a placeholder, cast or not; empty for any other node."""
-    if node.kind == "TypeCast":
-        return _number(node.child("arg"))
-    return str(node["number"]) if node.kind == "ParamRef" else ""
+                    yield (
+                        placeholder_number(lower.child("rexpr")),
+                        placeholder_number(upper.child("rexpr")),
+                    )

@@ -15,7 +15,7 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError, sentence
 from pgworkbench.domain.experiment.readings import Attempt, RelationSize
 from pgworkbench.domain.records.plans import QueryPlan
-from pgworkbench.domain.sql import Sql, Verbatim, name, render
+from pgworkbench.domain.sql import Sql, Verbatim, literal, name, render
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure import plans, sizes
 from pgworkbench.servers.login import Connection
@@ -46,6 +46,11 @@ class Prefix:
         comment = f"/* {self.application_name} */ " if self.application_name else ""
         sets = (assignment(*each, "SET LOCAL") for each in self.settings.items())
         return comment + "".join(statement + separator for statement in sets)
+
+    def query(self) -> str:
+        """The settings as one statement, for the extended protocol; empty if there are none."""
+        calls = [f"set_config({literal(k)}, {literal(v)}, true)" for k, v in self.settings.items()]
+        return f"SELECT {', '.join(calls)}" if calls else ""
 
 
 @dataclass(frozen=True)

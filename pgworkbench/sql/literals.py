@@ -1,11 +1,17 @@
 """Taking the values out of a statement, so that it can be shown to others."""
 
 import re
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
 
 from pgworkbench.sql.parser import Node, parse
-from pgworkbench.sql.splitter import Token, placeholders, statements, tokens
+from pgworkbench.sql.splitter import (
+    Token,
+    free_numbers,
+    quoted_text,
+    rewrite,
+    statements,
+    tokens,
+)
 from pgworkbench.sql.statements import QUERIES
 
 LEFT_OUT = "…"
@@ -20,12 +26,12 @@ def without_values(sql: str) -> str:
     A query gets placeholders, and still runs. Any other command gets `…` for each value. Text that
     the parser refuses ends at its first value, since nothing tells where that one stops.
     """
-    return _apart(sql, count(max(map(int, placeholders(sql)), default=0) + 1))[0]
+    return _apart(sql, free_numbers(sql))[0]
 
 
 def values_apart(script: str) -> tuple[str, dict[str, str]]:
     """Statements without their literals, and each literal by the number of its placeholder."""
-    numbers = count(max(map(int, placeholders(script)), default=0) + 1)
+    numbers = free_numbers(script)
     found = [_apart(statement.text, numbers) for statement in statements(script)]
     literals = {number: text for _, each in found for number, text in each.items()}
     return ";\n".join(sql for sql, _ in found), literals
@@ -52,6 +58,13 @@ def _apart(sql: str, numbers: Iterator[int]) -> tuple[str, dict[str, str]]:
             pieces += [sql[position:start], mark]
             position = end
     return "".join([*pieces, sql[position:]]), literals
+
+
+def with_literals(sql: str, values: Sequence[str | None]) -> str:
+    """The statement with its parameters' values in place of `$1`, `$2` and so on."""
+    literals = ("NULL" if each is None else quoted_text(each) for each in values)
+    by_mark = {f"${number}": literal for number, literal in enumerate(literals, 1)}
+    return rewrite(sql, lambda token: by_mark.get(token.text)) if by_mark else sql
 
 
 def without_comments(sql: str) -> str:

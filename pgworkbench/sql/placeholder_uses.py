@@ -54,7 +54,7 @@ def placeholder_uses(tree: Node) -> dict[str, PlaceholderUse]:
     found: dict[str, PlaceholderUse] = {}
     for node in tree.walk():
         for value, use in _uses_in(node, relations):
-            if number := _number(value):
+            if number := placeholder_number(value):
                 found.setdefault(number, use)
     return found
 
@@ -62,7 +62,7 @@ def placeholder_uses(tree: Node) -> dict[str, PlaceholderUse]:
 def typed_by_context(tree: Node) -> set[str]:
     """The numbers of the placeholders whose types follow from a column or a cast."""
     cast = (node for node in tree.walk() if node.kind == "TypeCast")
-    return set(placeholder_uses(tree)) | set(filter(None, map(_number, cast)))
+    return set(placeholder_uses(tree)) | set(filter(None, map(placeholder_number, cast)))
 
 
 def usual_values(tree: Node) -> dict[str, str]:
@@ -71,14 +71,17 @@ def usual_values(tree: Node) -> dict[str, str]:
     for node in tree.walk():
         if node.kind == "FuncCall":
             usual = _USUAL_ARGUMENTS.get("".join(node.names("funcname")[-1:]), ())
-            found |= dict(zip(map(_number, node.children("args")), usual, strict=False))
+            found |= dict(zip(map(placeholder_number, node.children("args")), usual, strict=False))
     return {number: value for number, value in found.items() if number and value}
 
 
 def cast_types(tree: Node) -> dict[str, str]:
     """The last word of the type that each placeholder is cast to, if it is."""
-    casts = (node for node in tree.walk() if node.kind == "TypeCast" and _number(node))
-    return {_number(each): "".join(each.child("typeName").names("names")[-1:]) for each in casts}
+    casts = (node for node in tree.walk() if node.kind == "TypeCast" and placeholder_number(node))
+    return {
+        placeholder_number(each): "".join(each.child("typeName").names("names")[-1:])
+        for each in casts
+    }
 
 
 def _rows_of(insert: Node) -> list[Node]:
@@ -146,7 +149,8 @@ def _name_of(relation: Node) -> tuple[str, ...]:
     return tuple(filter(None, (relation["schemaname"], relation["relname"])))
 
 
-def _number(value: Node) -> str:
+def placeholder_number(value: Node) -> str:
+    """The number of a placeholder, cast or not; empty for any other node."""
     if value.kind == "TypeCast":
-        return _number(value.child("arg"))
+        return placeholder_number(value.child("arg"))
     return str(value["number"]) if value.kind == "ParamRef" else ""

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
 
 from pgworkbench.sql.parser import parse, scan
-from pgworkbench.sql.splitter import Token, placeholders
+from pgworkbench.sql.splitter import Token, free_numbers, placeholders
 
 # How PostgreSQL 18 ends a list of constants, of any length. Older ones count each length apart.
 SQUASHED_LIST = re.compile(r"\$(\d+) /\*, \.\.\. \*/")
@@ -37,7 +36,7 @@ def with_lists_spelt_out(text: str) -> tuple[str, dict[str, str]]:
 
     It comes with the number of each new placeholder, and that of the one which it repeats.
     """
-    numbers = count(max(map(int, placeholders(text)), default=0) + 1)
+    numbers = free_numbers(text)
     copies: dict[str, str] = {}
 
     def spelt_out(found: re.Match[str]) -> str:

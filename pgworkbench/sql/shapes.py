@@ -11,7 +11,7 @@ from pgworkbench.sql.literals import without_comments, without_values
 from pgworkbench.sql.parser import Node, fingerprint, parse
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.sql.splitter import tokens
-from pgworkbench.sql.statements import QUERIES, seems_to_write
+from pgworkbench.sql.statements import QUERIES, new_tables, seems_to_write
 from pgworkbench.sql.subjects import is_about_the_server, relations_of
 
 # Each branch begins with a character of its own, which lets the search skip all others quickly.
@@ -109,9 +109,8 @@ def _names_in(tree: Node) -> list[object]:
 
 
 def _makes_temporary_table(tree: Node) -> bool:
-    maker = tree.child("into") if tree.kind == "CreateTableAsStmt" else tree
-    table = maker.child("relation" if tree.kind == "CreateStmt" else "rel")
-    return bool(table["relpersistence"] == "t")
+    is_create = tree.kind in ("CreateStmt", "CreateTableAsStmt")
+    return is_create and any(table["relpersistence"] == "t" for table, _ in new_tables(tree))
 
 
 def _kind_of(tree: Node, role: SessionRole) -> tuple[StatementKind, str]:

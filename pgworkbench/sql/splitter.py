@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import count
 
 from msgspec import Struct, structs
 
@@ -159,6 +160,11 @@ def quoted_name(value: str) -> str:
 def placeholders(text: str) -> list[str]:
     """The numbers of `$1`, `$2` and so on, ascending."""
     return sorted({t.text[1:] for t in tokens(text) if t.kind == "placeholder"}, key=int)
+
+
+def free_numbers(text: str) -> Iterator[int]:
+    """The numbers for new placeholders: those after the text's highest."""
+    return count(max(map(int, placeholders(text)), default=0) + 1)
 
 
 def rewrite(text: str, replacement: Callable[[Token], str | None]) -> str:

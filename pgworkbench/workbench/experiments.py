@@ -90,17 +90,15 @@ class Experiments:
         careful = FileAccess.IN_ITS_FOLDER if to_look else FileAccess.ANY_SQL_FILE
         access = FileAccess.ANY_FILE if trusted else careful
         request = read_experiment(Path(subject), access, gets_workload=gets_workload)
-        return replace(request if gets_workload else self.resolved(request), trusted=trusted)
-
-    def resolved(self, request: Request) -> Request:
-        """The request with today's snapshot of any saved workload that it names."""
-        return self._workloads.resolved(request)
+        return replace(
+            request if gets_workload else self._workloads.resolved(request), trusted=trusted
+        )
 
     def plan(self, request: Request) -> Plan:
         """Check the values and lay out the cases. No server is reached."""
         declared = find_experiment(request.experiment)
-        own = values_of(declared, request := self.resolved(request))
-        lookup = _Lookup(self.request, self.resolved, self._builds(), request)
+        own = values_of(declared, request := self._workloads.resolved(request))
+        lookup = _Lookup(self.request, self._workloads.resolved, self._builds(), request)
         if isinstance(declared, Search):
             composed = declared.compose(own, lookup)
             experiment, values, next_stage = (

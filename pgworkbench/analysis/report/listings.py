@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pgworkbench.analysis.report.parameters import ExperimentCatalog, used_parameters
 from pgworkbench.analysis.report.wording import quoted
@@ -11,7 +12,7 @@ from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.scripts import Binding, Script, Variant
 from pgworkbench.domain.units import Unit, format_value, plural, significant
 from pgworkbench.domain.workload.probes import Probe
-from pgworkbench.domain.workload.saved import SavedScript, examined
+from pgworkbench.domain.workload.saved import examined
 from pgworkbench.domain.workload.session_events import SessionEvent
 from pgworkbench.sql.formatting import formatted
 from pgworkbench.sql.splitter import terminated
@@ -45,9 +46,7 @@ def listings_of(label: str, value: object) -> list[SqlListing]:
     if isinstance(value, Script):
         return [SqlListing(label, value.sql.strip())]
     found: list[SqlListing] = []
-    items = value if isinstance(value, tuple) else ()
-    if items and isinstance(items[0], SavedScript):
-        items = tuple(examined(items))
+    items: Sequence[Any] = examined(value) if isinstance(value, tuple) else ()
     for item in items:
         if isinstance(item, Script):
             title = f"{label}: {item.name}" if items[1:] else label

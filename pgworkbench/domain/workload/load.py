@@ -63,6 +63,11 @@ class Load:
     # With this, the scripts' captured calls run once each, in place of a mix.
     replay: Replaying | None = None
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether it runs for a time, and not until its transactions or its calls are done."""
+        return not (self.transactions or self.replay)
+
 
 @dataclass(frozen=True)
 class ScriptResult:

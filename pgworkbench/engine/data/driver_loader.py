@@ -7,7 +7,6 @@ from dataclasses import replace
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.sql import literal
 from pgworkbench.domain.units import few, plural
 from pgworkbench.domain.workload.load import Load, QueryProtocol, Replaying
 from pgworkbench.domain.workload.saved import SavedScript
@@ -149,9 +148,8 @@ class DriverLoader(Loader):
 def _for_workers(prefix: Prefix) -> SettingsPrefix | None:
     if not prefix.text():
         return None
-    calls = [f"set_config({literal(k)}, {literal(v)}, true)" for k, v in prefix.settings.items()]
     return SettingsPrefix(
         comment=encoded(Prefix(prefix.application_name).text()),
         commands=encoded(Prefix("", prefix.settings).text()),
-        query=encoded(f"SELECT {', '.join(calls)}") if calls else b"",
+        query=encoded(prefix.query()),
     )

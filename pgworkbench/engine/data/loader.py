@@ -30,8 +30,8 @@ class CommonWorkload:
 
     # The values of each sampling query.
     sampled: Sampled = field(default_factory=dict, repr=False)
-    # The statements of a saved workload that cannot run somewhere, by name, each with the reason.
-    left_out: dict[str, str] = field(default_factory=dict)
+    # The statements of a saved workload that cannot run somewhere, by name.
+    left_out: set[str] = field(default_factory=set)
     # Once a trial has run, no more can be left out.
     is_settled: bool = False
 

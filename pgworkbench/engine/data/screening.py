@@ -108,7 +108,7 @@ def leave_out_what_fails(
     if not faults:
         return
     first = next(iter(faults.values()))
-    common.left_out |= {name: error.message for name, error in faults.items()}
+    common.left_out.update(faults)
     if all(each.name in common.left_out for each in scripts if each.statement.kind in IN_A_MIX):
         raise InputError(
             f"No statement of the workload can run on this data. {first.message}",

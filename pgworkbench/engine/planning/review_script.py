@@ -72,8 +72,7 @@ def _written_out(step: DeclaredStep, case: CaseSpec, plan: Plan) -> Iterator[str
 
 
 def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
-    is_timed = not (load.transactions or load.replay)
-    seconds = load.seconds or case.values[controls.DURATION] if is_timed else None
+    seconds = load.seconds or case.values[controls.DURATION] if load.is_timed else None
     invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
     if by_driver:
         yield f"-- {shlex.join(command_words(invocation))}"

@@ -231,8 +231,7 @@ class TargetServer:
             return self.pgbench
         from pgworkbench.loadgen.pgbench.remote import RemotePgbench
 
-        route = Route(self.endpoint, None, self.application_for("ping"), {})
-        return RemotePgbench(self._load_hosts, route, self.stop)
+        return RemotePgbench(self._load_hosts, self._ping_route(), self.stop)
 
     @cached_property
     def driver(self) -> Driver:
@@ -240,13 +239,16 @@ class TargetServer:
         workers = default_threads(beside_server=self.capabilities.local)
         driver = Driver(self._load_hosts, workers, self._options.client_memory_limit)
         self._stack.callback(driver.close)
-        driver.try_hosts(Route(self.endpoint, None, self.application_for("ping"), {}), self.stop)
+        driver.try_hosts(self._ping_route(), self.stop)
         return driver
 
     @cached_property
     def _load_hosts(self) -> list[Host]:
         address = self._options.load_from
         return reach(address, self._stack) if address else []
+
+    def _ping_route(self) -> Route:
+        return Route(self.endpoint, None, self.application_for("ping"), {})
 
     def why_lost(self) -> str:
         """What else is known about a lost connection."""

@@ -72,12 +72,12 @@ class LoadRunner:
     beside: Beside
 
     def run(self, load: Load) -> LoadResult:
-        is_timed = not (load.transactions or load.replay)
-        seconds = load.seconds or self.values[controls.DURATION] if is_timed else None
+        seconds = load.seconds or self.values[controls.DURATION] if load.is_timed else None
         if seconds and (warmup := self.values.get(controls.WARMUP, 0)):
             self._warm_up(load, warmup)
         invocation, route = self.loader.invocation(load, seconds, self._seed())
         self._log(load, invocation)
+        self._note_left_out(load)
         with self.beside.probes() as probes, self.beside.events(load.events) as events:
             events.connect()
             usage, totals = self._running_totals(load)
@@ -149,7 +149,11 @@ class LoadRunner:
     def _log(self, load: Load, invocation: Invocation) -> None:
         command = shlex.join(self.loader.generator.command(invocation))
         self.recorder.log("command", command, repeats=self.trial)
-        kept = self.loader.kept(load.scripts)
+        for script in examined(self.loader.kept(load.scripts)):
+            if script.sql:
+                self.recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
+
+    def _note_left_out(self, load: Load) -> None:
         whole = [each.statement for each in load.scripts if isinstance(each, SavedScript)]
         lost = [each for each in whole if each.name in self.loader.common.left_out]
         if load.replay:
@@ -158,9 +162,6 @@ class LoadRunner:
             whole, lost = whole + never, lost + never
         if lost:
             self.results.note(LEFT_OUT_SHARE, share_of(lost, whole))
-        for script in examined(kept):
-            if script.sql:
-                self.recorder.log("sql", f"-- {script.name}\n{script.sql}", repeats=script.sql)
 
     def _generate(self, invocation: Invocation, route: Route) -> tuple[LoadOutput, LoadSeen]:
         rates: list[float] = []

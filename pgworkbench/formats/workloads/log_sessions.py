@@ -11,7 +11,6 @@ from pgworkbench.formats.workloads.log_files import LogFile
 from pgworkbench.formats.workloads.prefixes import LineOrigin
 from pgworkbench.formats.workloads.statement_table import Counted
 from pgworkbench.library.captures import CallRow
-from pgworkbench.sql.prepared import PreparedQuery
 
 _AUTHORIZED = re.compile(
     r"connection authorized: user=(.*?) database=(.*?)(?: application_name=(.*?))?"
@@ -46,7 +45,7 @@ class LogSession:
     bound: CallRow | None = None
     # The name under which it last ran each statement, and what it has prepared with PREPARE.
     names: dict[Counted, str] = field(default_factory=dict)
-    prepared: dict[str, PreparedQuery] = field(default_factory=dict)
+    prepared: dict[str, str] = field(default_factory=dict)
     # Plans that are not yet known to be calls, each with its start, text, values and milliseconds.
     plans: list[tuple[float, str, str, float]] = field(default_factory=list)
 

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError
@@ -71,12 +72,7 @@ def _last_entry(text: str, ending: str) -> int:
 def peeked(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
     """The first block, and all of them."""
     first = next(blocks, "")
-
-    def whole() -> Iterator[str]:
-        yield first
-        yield from blocks
-
-    return first, whole()
+    return first, chain([first], blocks)
 
 
 def in_whole_entries(blocks: Iterator[str]) -> Iterator[str]:

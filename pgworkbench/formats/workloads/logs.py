@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.progress import ReportProgress
@@ -10,7 +10,7 @@ from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.workloads import LineCounts, StatementKind, WorkloadStatement
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import Unit, few, format_value, plural
-from pgworkbench.domain.workload.saved import PARTIAL_LOG
+from pgworkbench.domain.workload.saved import IN_A_MIX, PARTIAL_LOG
 from pgworkbench.formats.workloads.call_recorder import CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogFilter
 from pgworkbench.formats.workloads.log_files import LogEntry, LogFile
@@ -56,17 +56,18 @@ def read_logs(
     reader = LogReader(table, recorder, wanted)
     size = sum(file.text.path.stat().st_size for file in files)
     _check_size(size)
-    ordered = list[LogFile]()
+    ordered, earlier = list[LogFile](), 0
     for file in _each_once(files, reader):
         ordered.append(file)
         reader.sessions.forget_heads()
         for entries in _without_a_cut_end(file, reader):
             stop.check()
             reader.read(file, entries)
-            _check_size(done := sum(each.text.characters for each in ordered))
+            _check_size(done := earlier + file.text.characters)
             step = f"Reading {file.text.path.name} · {format_value(done, Unit.BYTES)}"
             # A packed file's size says little about its text.
             progress(step, done / size if done <= size else None)
+        earlier += file.text.characters
     reader.finish()
     is_timed = reader.shortest_ms < float("inf")
     used = (each for each in table.by_id.values() if each.calls)
@@ -76,7 +77,8 @@ def read_logs(
     connections = recorder.finish(is_complete=not is_slow_only)
     ignored, total = reader.ignored.total(), sum(file.lines for file in ordered)
     warnings = list(_about_the_files(ordered, reader))
-    if copies := [file.text.path.name for file in files if file not in ordered]:
+    read = set(ordered)
+    if copies := [file.text.path.name for file in files if file not in read]:
         message = f"Left out as a copy of another file, or as its other format: {few(copies)}."
         warnings.append(Notice("files-repeated", message))
     warnings += _about_the_capture(reader, recorder, is_slow_only)
@@ -120,7 +122,7 @@ def _place_in_order(file: LogFile) -> tuple[object, ...]:
 
 def _without_a_cut_end(file: LogFile, reader: LogReader) -> Iterator[Sequence[LogEntry]]:
     """The file's entries, less a last one that was cut in the middle of its SQL or its values."""
-    for entries, following in pairwise(_and_none(file.entries())):
+    for entries, following in pairwise(chain(file.entries(), [None])):
         assert entries is not None
         if following is None and entries and file.is_indented and file.text.lacks_last_newline:
             message = entries[-1][3]
@@ -130,11 +132,6 @@ def _without_a_cut_end(file: LogFile, reader: LogReader) -> Iterator[Sequence[Lo
                 reader.unread += 1 + message.count("\n")
                 entries = entries[:-1]
         yield entries
-
-
-def _and_none(blocks: Iterator[Sequence[LogEntry]]) -> Iterator[Sequence[LogEntry] | None]:
-    yield from blocks
-    yield None
 
 
 def _is_whole(message: str, sql: str) -> bool:
@@ -155,8 +152,7 @@ def _check_size(size: int) -> None:
 def _check_has_statements(
     reader: LogReader, statements: Sequence[WorkloadStatement], wanted: LogFilter
 ) -> None:
-    work = (StatementKind.READ, StatementKind.WRITE)
-    if reader.logged_calls and any(s.kind in work and s.calls > s.failed for s in statements):
+    if reader.logged_calls and any(s.kind in IN_A_MIX and s.calls > s.failed for s in statements):
         return
     asked = {"database": wanted.database, "user": wanted.user, "application": wanted.application}
     for (field, name), seen in zip(asked.items(), reader.sessions.names, strict=True):
@@ -247,7 +243,7 @@ def _about_the_capture(
 def _about_the_statements(statements: Sequence[WorkloadStatement]) -> Iterator[Notice]:
     if never := [each for each in statements if each.kind is StatementKind.OTHER]:
         yield never_run(never)
-    work = (each for each in statements if each.kind in (StatementKind.READ, StatementKind.WRITE))
+    work = (each for each in statements if each.kind in IN_A_MIX)
     if len(databases := sorted({name for each in work for name in each.databases})) > 1:
         yield Notice(
             SEVERAL_DATABASES,

@@ -82,7 +82,7 @@ def check_count(statements: int) -> None:
 
 
 def name_of(sql: str, kind: StatementKind) -> str:
-    if kind in (StatementKind.READ, StatementKind.WRITE):
+    if kind in IN_A_MIX:
         queries = (each.text for each in statements(sql) if shape_of(each.text).kind in IN_A_MIX)
         return script_name(next(queries, sql) if ";" in sql else sql)
     line = " ".join(sql.split()) or "statement"

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
+from pgworkbench.sql.literals import with_literals
 from pgworkbench.sql.parser import fingerprint, parse
-from pgworkbench.sql.prepared import PreparedQuery, executed, prepared_query
+from pgworkbench.sql.prepared import executed, prepared_query
 from pgworkbench.sql.shapes import is_masked_rightly, masked, shape_of
-from pgworkbench.sql.splitter import quoted_text, rewrite, statements
+from pgworkbench.sql.splitter import statements
 from pgworkbench.sql.statements import QUERIES
 
 # In characters, of all remembered texts.
@@ -38,9 +39,7 @@ class MessagePiece:
 
     @property
     def written_out(self) -> str:
-        literals = ("NULL" if each is None else quoted_text(each) for each in self.values or ())
-        by_mark = {f"${number}": literal for number, literal in enumerate(literals, 1)}
-        return rewrite(self.text, lambda token: by_mark.get(token.text)) if by_mark else self.text
+        return with_literals(self.text, self.values or ())
 
 
 class StatementTexts:
@@ -90,7 +89,7 @@ class StatementTexts:
         return counted
 
     def pieces(
-        self, message: str, prepared: dict[str, PreparedQuery], *, only_prepares: bool = False
+        self, message: str, prepared: dict[str, str], *, only_prepares: bool = False
     ) -> list[MessagePiece]:
         """The statements that a message runs. `prepared` is its session's, and is kept up."""
         found = []
@@ -101,7 +100,7 @@ class StatementTexts:
             elif not (tree := parse(text)):
                 continue
             elif tree.kind == "PrepareStmt":
-                prepared[tree["name"]] = prepared_query(text, tree)
+                prepared[tree["name"]] = prepared_query(text)
             elif tree.kind == "ExecuteStmt" and not only_prepares:
                 query, values = text, None
                 if tree["name"] in prepared:
@@ -112,9 +111,9 @@ class StatementTexts:
 
     def queries_of_plan(self, text: str) -> list[tuple[Counted, str]]:
         """The queries in auto_explain's text, which is the PREPARE for an EXECUTE."""
-        prepared: dict[str, PreparedQuery] = {}
+        prepared: dict[str, str] = {}
         texts = [piece.text for piece in self.pieces(text, prepared)]
-        texts += (query.text for query in prepared.values())
+        texts += prepared.values()
         found = ((self.statement(each), each) for each in texts)
         return [(c, each) for c, each in found if c and _kind_of(c.shape.sql) in QUERIES]
 

@@ -91,11 +91,13 @@ class LibraryPage(QWidget):
 
     def import_files(self, paths: Sequence[Path]) -> None:
         """Import results. A log or SQL among the files goes to the Workloads page."""
+        sort_files(
+            self, list(map(Path, paths)), self._context.import_wanted.emit, self.import_results
+        )
 
-        def take(results: list[Path]) -> None:
-            self._import([ImportSource.of_file(path) for path in results])
-
-        sort_files(self, list(map(Path, paths)), self._context.import_wanted.emit, take)
+    def import_results(self, paths: Sequence[Path]) -> None:
+        """Import files that are known to hold no workload."""
+        self._import([ImportSource.of_file(path) for path in paths])
 
     def paste(self) -> None:
         if sources := sources_in(QApplication.clipboard().mimeData() or QMimeData()):

@@ -197,7 +197,7 @@ class MainWindow(QMainWindow):
 
     def _import_results(self, paths: Sequence[Path]) -> None:
         self.open_page("library")
-        self.library.import_files(paths)
+        self.library.import_results(paths)
 
     def _import_workload(self, paths: Sequence[Path]) -> None:
         self.open_page("workloads")

@@ -15,7 +15,7 @@ from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.workload.capture import CapturedCall
 from pgworkbench.domain.workload.load import QueryProtocol
 from pgworkbench.domain.workload.saved import SavedScript
-from pgworkbench.loadgen.commands import ScriptCommand, repeat_preparations
+from pgworkbench.loadgen.commands import ScriptCommand, in_a_transaction, repeat_preparations
 from pgworkbench.loadgen.draws import Draw, Sampled, crossing_ends, draws_of
 from pgworkbench.loadgen.driver.parameter_types import TypeFinder
 from pgworkbench.loadgen.worker.jobs import (
@@ -79,7 +79,7 @@ def encoded(text: str) -> bytes:
 def parameters_of(call: CapturedCall) -> list[ParameterValue] | None:
     if call.parameters is None:
         return None
-    return [None if value is None else encoded(value) for value in call.parameters]
+    return list(map(_value, call.parameters))
 
 
 def bind(
@@ -153,11 +153,7 @@ def _as_captured(
             texts = [each.whole for each in sql_in(call.text)] if statements[1:] else [call.text]
             sent.append([Sendable(encoded(text), parameters, oids, is_prepared) for text in texts])
     if stray_local_setting(calls[0].text):
-        commands = [
-            ScriptCommand("BEGIN", 1),
-            *commands,
-            ScriptCommand("COMMIT", commands[-1].line),
-        ]
+        commands = in_a_transaction(commands)
         sent = [[Sendable(b"BEGIN"), *each, Sendable(b"COMMIT")] for each in sent]
     return BoundScript(commands, CapturedScript(sent, [(1, len(sent))]), guessed)
 
@@ -209,8 +205,7 @@ class _Templates:
             if any(placeholders(later.text) for later in statements[number + 1 :]):
                 repeat_preparations(self._session, [statement.text])
         if stray_local_setting(self._script.sql):
-            ours = [ScriptCommand("BEGIN", 1), ScriptCommand("COMMIT", commands[-1].line)]
-            commands = [ours[0], *commands, ours[1]]
+            commands = in_a_transaction(commands)
             templates = [self._plain("BEGIN"), *templates, self._plain("COMMIT")]
         ranges = {draw.variable: (draw.low, draw.high) for draw in self._draws.values()}
         sources = [

@@ -11,12 +11,13 @@ from pgworkbench.domain.workload.load import Replaying
 from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.loadgen.driver.binding import bare_text, captured_types, encoded, parameters_of
 from pgworkbench.loadgen.driver.parameter_types import TypeFinder
-from pgworkbench.loadgen.worker.jobs import CallBlock, Sendable, TimedCall
+from pgworkbench.loadgen.worker.jobs import BEGIN, CallBlock, Sendable, TimedCall
 from pgworkbench.loadgen.worker.replay import FAILING
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.effects import settings_made
+from pgworkbench.sql.literals import with_literals
 from pgworkbench.sql.shapes import SessionRole, session_role
-from pgworkbench.sql.splitter import placeholders, quoted_text, rewrite
+from pgworkbench.sql.splitter import placeholders
 from pgworkbench.sql.statements import tree_of
 
 # A worker reads a block at once, and meanwhile sends nothing.
@@ -24,7 +25,6 @@ _BLOCK = 400
 _VALUES_READ = 20
 # A call that failed in the log gets this many seconds to do so again, or as many as it took.
 _LEAST_PATIENCE = 1.0
-_BEGIN = Sendable(b"BEGIN", controls_transaction=True)
 
 
 class CapturedFeed:
@@ -61,9 +61,9 @@ class CapturedFeed:
         for _, calls in self._blocks():
             stop.check()
             for call in (each for each in calls if each.statement in self._scripts):
-                if call.parameters and len(same := alike[bare_text(call)]) < _VALUES_READ:
-                    same.append(call)
-                    first_paths.setdefault(bare_text(call), paths.get(call.lane, ""))
+                if call.parameters and len(alike[bare := bare_text(call)]) < _VALUES_READ:
+                    alike[bare].append(call)
+                    first_paths.setdefault(bare, paths.get(call.lane, ""))
                 if call.statement not in self._roles:
                     self._roles[call.statement] = session_role(tree_of(call.text))
                 if not self._is_judged_singly(call):
@@ -127,7 +127,7 @@ class CapturedFeed:
         first, lane = message[0], message[0].lane
         due = first.at / self._replay.speed if self._replay.speed else 0
         if first.lacks_begin:
-            yield TimedCall(due, lane, None, _BEGIN)
+            yield TimedCall(due, lane, None, BEGIN)
         kept = [call for call in message if call.statement in self._scripts]
         judged = {_written_out(call): call for call in kept if self._is_judged_singly(call)}
         refused = [call for text, call in judged.items() if not self._is_allowed[text]]
@@ -176,10 +176,4 @@ def _is_whole(call: CapturedCall) -> bool:
 
 
 def _written_out(call: CapturedCall) -> str:
-    if not call.parameters:
-        return call.text
-    values = {
-        f"${number}": "NULL" if value is None else quoted_text(value)
-        for number, value in enumerate(call.parameters, 1)
-    }
-    return rewrite(call.text, lambda token: values.get(token.text))
+    return with_literals(call.text, call.parameters or ())

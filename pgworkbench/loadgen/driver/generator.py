@@ -16,7 +16,6 @@ from pgworkbench.domain.records.histogram import GROWTH
 from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.stop import Stop
-from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload.load import DivergingError, Load, ReplayResult
 from pgworkbench.loadgen.driver.workers import LocalWorkers, Worker, on_host
 from pgworkbench.loadgen.generator import Invocation, LoadOutput, OnTick, RefusedStatement, Route
@@ -195,13 +194,8 @@ class Driver:
                 stack.enter_context(memory)
             topic, content = worker.do(job, line.wait, lambda tick: ticks.add(ProgressLine(*tick)))
         stop.check()
-        if memory and memory.exceeded:
-            raise WorkbenchError(
-                f"Stopped: the driver grew past the limit of "
-                f"{format_value(self._memory_limit, Unit.BYTES)}. It holds the whole result of "
-                "each client's query.",
-                "Return fewer rows, use fewer clients, or raise max_memory.",
-            )
+        if memory:
+            memory.check_generator("the driver")
         if not topic and host:
             raise InvalidTrial(ABORTED, f"The load host {host.name} was lost.")
         if not topic:

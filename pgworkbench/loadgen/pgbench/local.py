@@ -9,9 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.stop import Stop
-from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.loadgen.generator import Invocation, LoadOutput, Route, default_threads
 from pgworkbench.loadgen.latencies import LatencyLog
@@ -61,13 +59,7 @@ class LocalPgbench:
                 lines = read_output(child.process.stdout or (), on_tick, cpu.sample)
                 status = child.process.wait()
             stop.check()
-            if memory.exceeded:
-                raise WorkbenchError(
-                    f"Stopped: pgbench grew past the limit of "
-                    f"{format_value(self._memory_limit, Unit.BYTES)}. It holds the whole result of "
-                    "each client's query.",
-                    "Return fewer rows, use fewer clients, or raise max_memory.",
-                )
+            memory.check_generator("pgbench")
             # Read only now, so that parsing takes no CPU from the trial.
             logs = folder.glob("latency.*")
             log = LatencyLog.merged(_read_log(path, invocation.load, stop) for path in logs)

@@ -5,9 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.sql import literal
 from pgworkbench.domain.workload.load import QueryProtocol
-from pgworkbench.loadgen.commands import JOINED, STORES, ScriptCommand, with_following
+from pgworkbench.loadgen.commands import (
+    JOINED,
+    STORES,
+    ScriptCommand,
+    in_a_transaction,
+    with_following,
+)
 from pgworkbench.loadgen.draws import Sampled
 from pgworkbench.loadgen.pgbench.bindings import Binder
 from pgworkbench.measure.session import PgSession, Prefix
@@ -64,9 +69,7 @@ def compile_script(
     if look_up := binder.look_up():
         commands = [ScriptCommand(look_up, 1), ScriptCommand("\\gset", 1, "gset"), *commands]
     commands = [*(ScriptCommand(text, 1, "set") for text in binder.sets()), *commands]
-    if stray_local_setting(script.sql):
-        return [ScriptCommand("BEGIN", 1), *commands, ScriptCommand("COMMIT", commands[-1].line)]
-    return commands
+    return in_a_transaction(commands) if stray_local_setting(script.sql) else commands
 
 
 def round_trips(text: str) -> int:
@@ -124,8 +127,7 @@ def _pipelined(commands: list[ScriptCommand], prefix: Prefix) -> Iterator[Script
     These take one statement at a time, and a pipeline is one transaction too.
     """
     comment = Prefix(prefix.application_name).text()
-    calls = (f"set_config({literal(k)}, {literal(v)}, true)" for k, v in prefix.settings.items())
-    settings = without_variables(f"SELECT {', '.join(calls)}", takes_any=True)
+    settings = without_variables(prefix.query(), takes_any=True)
     is_open = in_pipeline = False
     closing: list[ScriptCommand] = []
     for command, following in with_following(commands):

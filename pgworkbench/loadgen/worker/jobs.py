@@ -20,6 +20,10 @@ class Sendable(NamedTuple):
     controls_transaction: bool = False
 
 
+BEGIN = Sendable(b"BEGIN", controls_transaction=True)
+ROLLBACK = Sendable(b"ROLLBACK", controls_transaction=True)
+
+
 class Spelling(Enum):
     """How a value is written into a statement's text."""
 

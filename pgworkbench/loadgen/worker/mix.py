@@ -10,13 +10,12 @@ from time import perf_counter
 
 from psycopg import OperationalError
 
-from pgworkbench.loadgen.worker.jobs import MixJob, Sendable
+from pgworkbench.loadgen.worker.jobs import ROLLBACK, MixJob, Sendable
 from pgworkbench.loadgen.worker.link import CONNECTION_FAILURE, Link, ServerError
 from pgworkbench.loadgen.worker.loop import EventLoop, Latencies, LoadClock
 
 # A serialization failure and a deadlock fail their transaction, and not the load.
 _PASSING = ("40001", "40P01")
-_ROLLBACK = Sendable(b"ROLLBACK", controls_transaction=True)
 LEFT_OPEN = ServerError("", "The script ends inside a transaction")
 # A float holds no more whole numbers than this.
 _EXACT = 2**52
@@ -119,7 +118,7 @@ class Mix:
                 self._refused = self._refused or [client.script, client.at, *error]
                 return
             client.has_failed = True
-            client.statements, client.at = () if link.is_idle else (_ROLLBACK,), -1
+            client.statements, client.at = () if link.is_idle else (ROLLBACK,), -1
         client.at += 1
         if client.at < len(client.statements):
             link.send(client.statements[client.at])

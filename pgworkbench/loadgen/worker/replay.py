@@ -9,15 +9,20 @@ from time import perf_counter
 
 from psycopg import OperationalError
 
-from pgworkbench.loadgen.worker.jobs import CallBlock, ReplayJob, Sendable, TimedCall
+from pgworkbench.loadgen.worker.jobs import (
+    BEGIN,
+    ROLLBACK,
+    CallBlock,
+    ReplayJob,
+    Sendable,
+    TimedCall,
+)
 from pgworkbench.loadgen.worker.link import CONNECTION_FAILURE, Link
 from pgworkbench.loadgen.worker.loop import EventLoop, Latencies, LoadClock
 
 # Calls are read this many seconds ahead, and no more than so many wait while anything runs.
 _AHEAD, _MOST_WAITING = 2.0, 200_000
 _PAUSE = 0.02
-_BEGIN = Sendable(b"BEGIN", controls_transaction=True)
-_ROLLBACK = Sendable(b"ROLLBACK", controls_transaction=True)
 FAILING = Sendable(b"SELECT 1 / 0")
 
 
@@ -135,8 +140,8 @@ class Replay:
         assert call.statement
         if call.failed_in_log and link.is_idle and not call.statement.controls_transaction:
             # It runs for the numbers that it takes from sequences, but must change nothing.
-            lane.calls.insert(1, TimedCall(0, lane.number, None, _ROLLBACK, recovers=True))
-            lane.put_first(_BEGIN)
+            lane.calls.insert(1, TimedCall(0, lane.number, None, ROLLBACK, recovers=True))
+            lane.put_first(BEGIN)
         elif self._job.is_paced and call.script is not None:
             lane.excused = min(lane.excused, now - self._clock.began - call.due)
             due = self._clock.began + call.due + lane.excused

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 import psutil
 
+from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.system.background import Background
 from pgworkbench.system.processes import Child
 
@@ -18,6 +20,15 @@ class MemoryLimit(Background):
         super().__init__("memory limit")
         self.exceeded = False
         self._child, self._limit = child, limit
+
+    def check_generator(self, name: str) -> None:
+        """Raise WorkbenchError if the child, which is a load generator, was ended."""
+        if self.exceeded:
+            raise WorkbenchError(
+                f"Stopped: {name} grew past the limit of {format_value(self._limit, Unit.BYTES)}. "
+                "It holds the whole result of each client's query.",
+                "Return fewer rows, use fewer clients, or raise max_memory.",
+            )
 
     def _work(self) -> None:
         with suppress(psutil.Error):
