@@ -19,7 +19,7 @@ from tests.benchmarks.figure import Figure
 from tests.support.postgres import client_tool, superuser
 from tests.support.traffic import logging_server
 
-MEGABYTES, REPEATS = 50, 3
+MEGABYTES, REPEATS = 50, 7
 PREFIX = "%m|%u|%d|%c|"
 PGBADGER = ("pgbadger", "-q", "-f", "stderr", "-p", PREFIX)
 SETTINGS = {"log_statement": "all", "log_line_prefix": PREFIX, "log_destination": "stderr"}

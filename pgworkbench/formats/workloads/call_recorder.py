@@ -6,12 +6,9 @@ from array import array
 from collections import Counter
 from itertools import count, groupby
 from operator import itemgetter
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
+from pgworkbench.formats.workloads.call_tally import CallTally
+from pgworkbench.formats.workloads.statement_table import StatementTable
 from pgworkbench.library.captures import (
     AT,
     EXTENDED,
@@ -30,8 +27,8 @@ from pgworkbench.library.captures import (
 from pgworkbench.sql.logged_values import CUT_MARK, logged_values
 from pgworkbench.sql.splitter import placeholders
 
-MOST_SAMPLED = 5000
-BLOCK = 3000
+# How many rows are taken at once: few enough to be still in the processor's cache.
+BLOCK = 2000
 # A lane is free for another session only after this many seconds, in which that can connect.
 _TIME_TO_CONNECT = 0.05
 # A value is cut at a whole character, so up to this many bytes short of the limit.
@@ -53,7 +50,9 @@ class CallRecorder:
         self.began, self.ended = math.inf, -math.inf
         # By session: its first and last call, and their times.
         self._calls, self._times = array("q"), array("d")
-        self._random = np.random.default_rng(0)
+        self._tally = CallTally()
+        # The numbers of the statements that have a sample.
+        self._sampled: set[int] = set()
         self._longest_value = 0
         self._cut_lengths: Counter[int] = Counter()
 
@@ -81,11 +80,14 @@ class CallRecorder:
         self.rows.clear()
 
     def finish(self, *, is_complete: bool) -> int:
-        """Finish the file, and return the number of lanes.
+        """Finish the file and the statements' counts, and return the number of lanes.
 
         Unless the log `is_complete`, a COMMIT without a BEGIN says nothing about a transaction.
         """
         self.began, self.ended = min(self._times[::2], default=0), max(self._times[1::2], default=0)
+        for counted in self._table.by_id.values():
+            self._tally.credit(counted)
+            counted.has_sample = counted.number in self._sampled
         lanes = self._lanes()
         index = CaptureIndex(
             failed=self.failed,
@@ -115,33 +117,16 @@ class CallRecorder:
             self._times[2 * session + 1] = rows[place][AT] + rows[place][MILLISECONDS] / 1000
 
     def _count_and_sample(self, rows: list[CallRow]) -> list[SampleRow]:
-        """Add the rows to their statements' counts, and return those that join their samples."""
-        statements, numbers = list(self._table.by_id.values()), _column(rows, STATEMENT, np.int16)
-        milliseconds = np.bincount(numbers, _column(rows, MILLISECONDS, np.float64))
-        # With 16 bits, which hold the most statements, this is a radix sort.
-        order = np.argsort(numbers, kind="stable")
-        # How many calls of its statement there have been with each row.
-        seen, start = np.empty(len(rows), np.int64), 0
-        for number, calls in zip(*np.unique(numbers, return_counts=True), strict=True):
-            counted = statements[number]
-            seen[order[start : start + calls]] = np.arange(1, calls + 1) + counted.calls
-            counted.calls += int(calls)
-            counted.total_ms += float(milliseconds[number])
-            start += calls
-        # Each call so far is as likely as any other to be in the sample.
-        places = np.where(seen <= MOST_SAMPLED, seen - 1, self._random.integers(seen))
-        chosen = np.flatnonzero(places < MOST_SAMPLED)
-        return [
-            (self.written + at, place, rows[at])
-            for at, place in zip(chosen.tolist(), places[chosen].tolist(), strict=True)
-            if self._can_be_sent(statements[rows[at][STATEMENT]], rows[at], self.written + at)
+        """Count the rows, and return those that join a sample and can be sent by themselves."""
+        first, failed = self.written, self.failed
+        samples = [
+            (first + at, place, row)
+            for at, place in self._tally.add(rows)
+            if (row := rows[at])[TEXT] and first + at not in failed
+            if row[PARAMETERS] or not (row[FLAGS] & EXTENDED and _has_placeholders(row[TEXT]))
         ]
-
-    def _can_be_sent(self, counted: Counted, row: CallRow, number: int) -> bool:
-        if not counted.is_kept or number in self.failed or _lacks_values(row):
-            return False
-        counted.whole_samples += 1
-        return True
+        self._sampled.update([row[STATEMENT] for _, _, row in samples])
+        return samples
 
     def _look_at_values(self, rows: list[CallRow]) -> None:
         lists = list(filter(None, map(itemgetter(PARAMETERS), rows)))
@@ -171,16 +156,8 @@ class CallRecorder:
         return lanes
 
 
-def _lacks_values(row: CallRow) -> bool:
-    return bool(row[FLAGS] & EXTENDED and not row[PARAMETERS] and _has_placeholders(row[TEXT]))
-
-
 def _has_placeholders(text: str) -> bool:
     return "$" in text and bool(placeholders(text))
-
-
-def _column(rows: list[CallRow], place: int, kind: type[np.generic]) -> NDArray[Any]:
-    return np.fromiter(map(itemgetter(place), rows), kind, len(rows))
 
 
 def _spread_over_their_seconds(rows: list[CallRow]) -> None:

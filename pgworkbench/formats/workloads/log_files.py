@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,18 +35,20 @@ class EntryParts(NamedTuple):
 # head is what `LogFile.origin` takes. A line that is no entry has none, and comes last.
 LogEntry = tuple[str, str, Any, str, EntryParts | str]
 
-# The head ends at the first colon that has a capital before it, and two spaces after it.
-_HEAD_AND_MESSAGE = (
-    r"((?!\t)[^:\n]*+(?::(?!(?<=[A-Z]:)  )[^:\n]*+)*):  (?:[0-9A-Z]{5}: )?(.*(?:\n+\t.*)*)"
-)
-_WITH_TIME = re.compile(rf"(?:({SECOND})(\.\d+)?{_HEAD_AND_MESSAGE}|(.*))\n", re.ASCII)
+# With a third character to leave out, `re` looks each one up in a table, which is twice as quick.
+_UP_TO_A_COLON = r"[^:\n\0]*+"
+# It ends at the first colon that has a capital before it, and two spaces after it.
+_HEAD = rf"((?!\t){_UP_TO_A_COLON}(?::(?!(?<=[A-Z]:)  ){_UP_TO_A_COLON})*):  "
+_HEAD_AND_MESSAGE = rf"{_HEAD}(?:[0-9A-Z]{{5}}: |)(.*+(?:\n++\t.*+)*)"
+# The clock checks the digits, once for each second.
+_WITH_TIME = re.compile(rf"(?:(....-..-.. ..:..:..)(\.[0-9]++|){_HEAD_AND_MESSAGE}|(.*))\n")
 _WITHOUT_TIME = re.compile(rf"(?:()(){_HEAD_AND_MESSAGE}|(.*))\n")
 # Its time, and further on its level and its SQLSTATE. A spreadsheet may change the separator.
 _CSV_ROW = re.compile(
     rf'^"?{SECOND}\.\d+ [\w+:-]+"?([,;\t]).{{20,400}}?\1"?[A-Z]+"?\1"?[0-9A-Z]{{1,5}}"?\1', re.M
 )
 _JSON_LINE = re.compile(r'^\s*\{.*"error_severity"', re.M)
-_CSV_COLUMNS, _ROWS_AT_ONCE, _LINES_LOOKED_AT = 23, 2000, 2000
+_CSV_COLUMNS, _ROWS_AT_ONCE, _LINES_LOOKED_AT = 23, 500, 2000
 
 
 class _JsonEntry(msgspec.Struct, gc=False):
@@ -76,7 +79,7 @@ class LogFile:
 
     def __init__(self, path: Path, prefix: str | None = None) -> None:
         self.text, self.lines = LogText(path), 0
-        head = next(unwrapped(iter(LogText(path)), path.name), "")
+        head, _ = peeked(unwrapped(iter(LogText(path)), path.name))
         self.is_empty = not head.strip()
         self.origin: Callable[[Any], LineOrigin] = _structured_origin
         self._read: Callable[[Iterator[str]], Iterator[Sequence[LogEntry]]]
@@ -90,7 +93,8 @@ class LogFile:
         else:
             self._choose_pattern(head, prefix)
         first = next(self._read(iter([head])), ())[:_LINES_LOOKED_AT]
-        origins = [(entry, self.origin(entry[2])) for entry in first if entry[2]]
+        origin_of = cache(self.origin)
+        origins = [(entry, origin_of(entry[2])) for entry in first if entry[2]]
         known = [(entry, origin) for entry, origin in origins if origin.level]
         strays = sum(1 for entry in first if entry[2] or entry[4]) - len(known)
         # pgbench's output can have a server's errors in it, but never its LOG lines.

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from pgworkbench.domain.records.workloads import StatementKind
@@ -13,6 +13,7 @@ from pgworkbench.formats.workloads.call_recorder import BLOCK, CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogClock, LogFilter
 from pgworkbench.formats.workloads.log_files import EntryParts, LogEntry, LogFile
 from pgworkbench.formats.workloads.log_sessions import LogSession, LogSessions, SessionLine
+from pgworkbench.formats.workloads.prefixes import LineOrigin
 from pgworkbench.formats.workloads.statement_table import Counted, StatementTable
 from pgworkbench.formats.workloads.statement_texts import StatementTexts
 from pgworkbench.library.captures import (
@@ -28,12 +29,9 @@ from pgworkbench.sql.splitter import placeholders
 
 NOT_A_STATEMENT, EMPTY, FILTERED = "no statement", "empty", "outside the filter"
 REPEATED = "repeated by auto_explain"
-_MESSAGE = re.compile(
-    r"(?:duration: ([\d.]+) ms(?:  |$))?"
-    r"(?:(statement|execute fetch from|execute|parse|bind|plan)(?: ([^:\n]*))?:(?:\s|$))?",
-    re.ASCII,
-)
-_VALUE_LISTS = ("parameters: ", "Parameters: ")
+_VERB = re.compile(r" *(statement|execute fetch from|execute|parse|bind|plan)(?: (.*))?")
+_TIME_ALONE = re.compile(r"duration: [\d.]+ ms")
+_VALUE_LISTS = ("parameters", "Parameters")
 _CONNECTIONS = ("connection authorized: ", "disconnection: ")
 _FAILED_TO_BIND = re.compile(r"portal .*parameter \$")
 _BOUND_VALUES = re.compile(r"portal .*with parameters: (.*)", re.DOTALL)
@@ -70,44 +68,45 @@ class LogReader:
 
     def read(self, file: LogFile, entries: Sequence[LogEntry]) -> None:
         """Take some entries. What nearly all of them need is done here, since a call costs time."""
-        lines, message_parts, clock = self.sessions.lines, _MESSAGE.match, self._clock
-        is_indented, last_second, seconds = file.is_indented, self.last_second, self._seconds
+        lines, is_indented = self.sessions.lines, file.is_indented
+        last_second, last_fraction, at, is_in_time = "", "", 0.0, True
         for second, fraction, head, message, parts in entries:
-            line = lines.get(head) or self.sessions.line_of(head, file)
-            level, session, origin = line
-            if is_indented and "\n" in message:
+            level, session, origin = line = lines.get(head) or self.sessions.line_of(head, file)
+            if "\n" in message and is_indented:
                 message = message.replace("\n\t", "\n")
-            if level == "DETAIL" and self._row and message.startswith(_VALUE_LISTS):
-                self._row[PARAMETERS] = message[12:]
+            # A space follows the colon, or a newline where the line's end was trimmed.
+            label, colon, text = message.partition(":")
+            if level == "DETAIL" and self._row and label in _VALUE_LISTS:
+                self._row[PARAMETERS] = text[1:]
                 continue
-            if not second:
-                second, fraction = origin.second, origin.fraction
-            if second != last_second and second:
-                last_second, seconds = second, clock.seconds(second, origin.zone)
-                self._next_second(fraction)
-            at = seconds + float(fraction) if fraction else seconds
-            if level != "LOG" or session is None or not clock.since <= at < clock.until:
+            if fraction != last_fraction or second != last_second or not second:
+                last_second, last_fraction = second, fraction
+                at = self._time_of(second, fraction, origin)
+                is_in_time = self._clock.since <= at < self._clock.until
+            if level != "LOG" or session is None or not is_in_time:
                 self._other(line, at, message, parts)
                 continue
             if self._put_off:
                 self._catch_up()
             self._reason, self._row, self._error = "", None, None
-            if message.startswith("statement: ") and not parts:
-                self._call(session, at, message[11:], None, None)
-                continue
-            found = message_parts(message)
-            assert found
-            duration, verb, name = found.groups()
+            duration = None
+            if label == "duration":
+                number, _, text = text.partition(" ms")
+                try:
+                    duration = float(number)
+                except ValueError:
+                    text = ""  # It is another message that begins alike.
+                label, colon, text = text.partition(":")
+            verb, name = _verb_and_name(label if colon else "")
             if verb == "statement" or verb == "execute":
-                self._call(session, at, message[found.end() :], duration, name)
+                self._call(session, at, text[1:], duration, name)
             elif verb == "bind" or verb == "parse":
-                self._before_call(session, message[found.end() :], duration)
+                self._before_call(session, text[1:], duration or 0.0)
                 session.began = at if verb == "bind" else None
             else:
-                self._no_call(line, at, message, found, parts)
+                self._no_call(line, at, message, parts, verb, duration)
             if parts and isinstance(parts, EntryParts) and parts.detail:
                 self._detail(session, parts.detail)
-        self.last_second, self._seconds = last_second, seconds
         self._flush_soon()
 
     def finish(self) -> None:
@@ -116,10 +115,15 @@ class LogReader:
             self._count_plans(session)
         self._flush()
 
-    def _next_second(self, fraction: str) -> None:
-        self.has_times, self.has_fractions = True, self.has_fractions or bool(fraction)
-        if len(self._recorder.rows) >= BLOCK and not (self.has_fractions or self._put_off):
-            self._flush()
+    def _time_of(self, second: str, fraction: str, origin: LineOrigin) -> float:
+        if not second:
+            second, fraction = origin.second, origin.fraction
+        if second != self.last_second and second:
+            self.last_second, self._seconds = second, self._clock.seconds(second, origin.zone)
+            self.has_times, self.has_fractions = True, self.has_fractions or bool(fraction)
+            if len(self._recorder.rows) >= BLOCK and not (self.has_fractions or self._put_off):
+                self._flush()
+        return self._seconds + float(fraction) if fraction else self._seconds
 
     def _flush_soon(self) -> None:
         # Not before the last row has its values. With whole seconds, where a second ends.
@@ -130,25 +134,24 @@ class LogReader:
         self._recorder.flush(has_whole_seconds=self.has_times and not self.has_fractions)
 
     def _call(
-        self, session: LogSession, at: float, text: str, duration: str | None, name: str | None
+        self, session: LogSession, at: float, text: str, duration: float | None, name: str | None
     ) -> None:
         """Take a statement's own entry. It has a `name` if it came by the extended protocol."""
         if session.plans:
             self._count_plans(session, unless_of=text)
         self.logged_calls += 1
-        milliseconds = 0.0
-        if duration:
-            milliseconds = float(duration)
+        if duration is None:
+            milliseconds = 0.0
+            self.has_untimed_calls, session.began, session.is_running = True, at, True
+        else:
+            milliseconds, session.is_running = duration, False
             if milliseconds < self.shortest_ms:
                 self.shortest_ms = milliseconds
             if session.bound and session.bound[0] == text:
                 milliseconds += session.bound[MILLISECONDS]
             # Such an entry is written when its statement is over.
             at -= milliseconds / 1000
-        else:
-            self.has_untimed_calls, session.began = True, at
-        session.bound, session.is_running = None, not duration
-        session.text_before, session.text = session.text, text
+        session.bound, session.text_before, session.text = None, session.text, text
         if (counted := self._texts.statement(text)) is None:
             self._put_off = partial(self._unusual_call, session, at, text, milliseconds, name)
             return
@@ -206,9 +209,8 @@ class LogReader:
         if put_off:
             put_off()
 
-    def _before_call(self, session: LogSession, text: str, duration: str | None) -> None:
+    def _before_call(self, session: LogSession, text: str, milliseconds: float) -> None:
         """Take a parse or a bind. Its time and its values belong to the call that follows."""
-        milliseconds = float(duration or 0)
         if milliseconds < self.shortest_ms:
             self.shortest_ms = milliseconds
         if session.bound and session.bound[0] == text:
@@ -216,26 +218,31 @@ class LogReader:
         session.is_running = False
         session.bound = self._row = [text, 0, 0, 0, "", "", milliseconds]
 
-    def _no_call(
-        self, line: SessionLine, at: float, message: str, found: re.Match[str], parts: Any
+    def _more_of_last_call(
+        self, session: LogSession, duration: float | None, *, is_fetch: bool
     ) -> None:
-        session, (duration, verb, _) = line.session, found.groups()
+        """Take a fetch of more of its rows, or the time of a call that was logged at its start."""
+        if duration is not None and (is_fetch or session.is_running):
+            self.shortest_ms = min(self.shortest_ms, duration)
+            for _, counted in (calls := session.calls):
+                counted.total_ms += duration / len(calls)
+        session.is_running = is_fetch and duration is None
+        self._row = [None] * (MILLISECONDS + 1)
+
+    def _no_call(
+        self, line: SessionLine, at: float, message: str, parts: Any, verb: str, ms: float | None
+    ) -> None:
+        _, session, origin = line
         assert session
-        if verb == "plan" and duration:
+        if verb == "plan" and ms is not None:
             is_nested = isinstance(parts, EntryParts) and parts.context
-            if is_nested or not self._plan(session, at, message[found.end() :], float(duration)):
+            if is_nested or not self._plan(session, at, message.partition("plan:")[2][1:], ms):
                 self._ignore(REPEATED, message, parts)
-        elif verb == "execute fetch from" or (duration and found.end() == len(message)):
-            # More rows of the last call, or the time of one that was logged at its start.
-            if duration and (verb or session.is_running):
-                self.shortest_ms = min(self.shortest_ms, float(duration))
-                for _, counted in (calls := session.calls):
-                    counted.total_ms += float(duration) / len(calls)
-            session.is_running = bool(verb) and not duration
-            self._row = [None] * (MILLISECONDS + 1)
+        elif verb == "execute fetch from" or _TIME_ALONE.fullmatch(message):
+            self._more_of_last_call(session, ms, is_fetch=bool(verb))
         elif message.startswith(_CONNECTIONS):
             self._count_plans(session)
-            self.sessions.begin_anew(line.origin, message, is_captured=True)
+            self.sessions.begin_anew(origin, message, is_captured=True)
         else:
             self.looks_translated |= bool(_LOOKS_TRANSLATED.match(message))
             self._ignore(NOT_A_STATEMENT, message, parts)
@@ -277,12 +284,13 @@ class LogReader:
                 self._row[PARAMETERS], self._row = listed, None
 
     def _detail(self, session: LogSession, detail: str) -> None:
-        if detail.startswith(_VALUE_LISTS):
+        label, _, text = detail.partition(": ")
+        if label in _VALUE_LISTS:
             self._catch_up()
             if self._row:
-                self._row[PARAMETERS] = detail[12:]
-        elif detail.startswith("prepare: "):
-            self._texts.pieces(detail[9:], session.prepared, only_prepares=True)
+                self._row[PARAMETERS] = text
+        elif label == "prepare":
+            self._texts.pieces(text, session.prepared, only_prepares=True)
 
     def _other(self, line: SessionLine, at: float, message: str, parts: Any) -> None:
         """Take an entry that is not at the level LOG, or is not wanted."""
@@ -364,3 +372,10 @@ class LogReader:
         lines = parts.lines if isinstance(parts, EntryParts) else 1 + message.count("\n")
         self.ignored[reason] += lines
         self._reason, self._row, self._error = reason, None, None
+
+
+@lru_cache(maxsize=1024)
+def _verb_and_name(label: str) -> tuple[str, str | None]:
+    """The parts of a label such as `execute S_1`. Any other message has no verb."""
+    found = _VERB.fullmatch(label)
+    return (found[1], found[2]) if found else ("", None)

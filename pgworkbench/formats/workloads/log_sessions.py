@@ -73,6 +73,7 @@ class LogSessions:
         self._wanted = (wanted.database, wanted.user, wanted.application)
         self._open: dict[str, LogSession] = {}
         self._heads: dict[str, list[Any]] = {}
+        self._identities: dict[tuple[str, str, str], tuple[str, str, str]] = {}
         self.lines: dict[Any, SessionLine] = {}
         # The databases, the users and the applications that were seen, wanted or not.
         self.names: tuple[Counter[str], ...] = (Counter(), Counter(), Counter())
@@ -114,9 +115,11 @@ class LogSessions:
         """Read each head anew, as for another file, whose prefix may differ."""
         self.lines.clear()
         self._heads.clear()
+        self._identities.clear()
 
     def _identify(self, session: LogSession, identity: tuple[str, str, str]) -> None:
-        session.identity = identity
+        # Sessions of one kind share one tuple, which is quick to compare.
+        session.identity = self._identities.setdefault(identity, identity)
         for names, name in zip(self.names, identity, strict=True):
             if name and (name in names or len(names) < _MOST_HEADS):
                 names[name] += 1

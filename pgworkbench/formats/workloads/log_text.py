@@ -11,7 +11,9 @@ from pgworkbench.domain.texts import storable
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.system.text_files import encoding_of, open_bytes
 
-_BLOCK = 512 * 1024
+# Small enough for all that is made of a block to stay in the processor's cache.
+_BLOCK = 64 * 1024
+_START = 512 * 1024
 LONGEST_ENTRY = 64 * 1024**2
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -38,9 +40,12 @@ class LogText:
             encoding = encoding_of(head, self.path.name) if 0 in head[:4] else "utf_8"
             file = io.TextIOWrapper(raw, encoding, "surrogateescape", newline="\n")
             text = file.read(_BLOCK).removeprefix("\ufeff")
-            ending = next(iter(re.findall(r"\r\n|\r|\n", text[:_BLOCK])), "\n")
-            while more := file.read(_BLOCK):
+            ending = next(iter(re.findall(r"\r\n|\r|\n", text)), "\n")
+            size = _BLOCK
+            while more := file.read(size):
                 end = _last_entry(text, ending)
+                # Within a long entry, small steps would copy its start again and again.
+                size = _BLOCK if end else min(2 * size, LONGEST_ENTRY // 16)
                 if end:
                     yield self._tidy(text[:end], ending)
                 elif len(text) > LONGEST_ENTRY:
@@ -70,9 +75,11 @@ def _last_entry(text: str, ending: str) -> int:
 
 
 def peeked(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The first block, and all of them."""
-    first = next(blocks, "")
-    return first, chain([first], blocks)
+    """Enough of the text's start to tell its format, and all blocks, with that as the first."""
+    start = ""
+    while len(start) < _START and (block := next(blocks, "")):
+        start += block
+    return start, chain([start], blocks)
 
 
 def in_whole_entries(blocks: Iterator[str]) -> Iterator[str]:

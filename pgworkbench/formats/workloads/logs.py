@@ -69,12 +69,12 @@ def read_logs(
             progress(step, done / size if done <= size else None)
         earlier += file.text.characters
     reader.finish()
+    is_slow_only = _QUICK_MS <= reader.shortest_ms < float("inf") and not reader.has_untimed_calls
+    connections = recorder.finish(is_complete=not is_slow_only)
     is_timed = reader.shortest_ms < float("inf")
     used = (each for each in table.by_id.values() if each.calls)
     statements = ranked(each.record(is_timed=is_timed) for each in used)
     _check_has_statements(reader, statements, wanted)
-    is_slow_only = _QUICK_MS <= reader.shortest_ms < float("inf") and not reader.has_untimed_calls
-    connections = recorder.finish(is_complete=not is_slow_only)
     ignored, total = reader.ignored.total(), sum(file.lines for file in ordered)
     warnings = list(_about_the_files(ordered, reader))
     read = set(ordered)

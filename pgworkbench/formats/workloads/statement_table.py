@@ -29,8 +29,8 @@ class Counted:
     calls: int = 0
     failed: int = 0
     total_ms: float = 0
-    # The calls that could be sent again by themselves, among those that were sampled.
-    whole_samples: int = 0
+    # Whether any call that was sampled can be sent again by itself.
+    has_sample: bool = False
     # The database, user and application of each of its sessions, and those of the last.
     identities: set[tuple[str, str, str]] = field(default_factory=set)
     last_identity: tuple[str, str, str] | None = None
@@ -50,8 +50,8 @@ class Counted:
             total_ms=round(self.total_ms, 3) if is_timed else None,
             failed=self.failed,
             number=self.number,
-            has_values=self.whole_samples > 0,
-            lacks=() if self.whole_samples or not self.is_kept else tuple(placeholders(shape.sql)),
+            has_values=self.has_sample,
+            lacks=() if self.has_sample or not self.is_kept else tuple(placeholders(shape.sql)),
             reason=shape.reason,
             databases=databases,
             users=users,

@@ -259,6 +259,42 @@ def test_a_call_of_five_lines_counts_once_with_the_time_of_all_three_steps(bench
     assert workload.lines.used == text.count("\n")
 
 
+@pytest.mark.parametrize("label", ["statement", "duration: 1.000 ms  execute <unnamed>"])
+def test_sql_that_begins_on_the_next_line_is_read_where_line_ends_were_trimmed(
+    bench, tmp_path, label
+):
+    text = stderr_log((1, "LOG", f"{label}: \nSELECT name FROM guest")).replace(" \n", "\n")
+    assert [each for each, _ in sent(bench, import_text(bench, tmp_path, text))] == [
+        "SELECT name FROM guest"
+    ]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "duration: 00:00:01 ms  statement: SELECT 2",
+        "duration: 5 s",
+        "duration: 5 ms for the import",
+        "execute the nightly job",
+        "statement",
+        "planned: 3 jobs",
+    ],
+)
+def test_a_functions_message_that_begins_like_a_calls_is_none(bench, tmp_path, message):
+    text = stderr_log(*said(1, "SELECT name FROM guest"), (1, "LOG", message))
+    workload = import_text(bench, tmp_path, text)
+    assert [(each.calls, each.total_ms) for each in workload.statements] == [(1, None)]
+    assert workload.lines.reasons == {"no statement": 1}
+
+
+def test_an_entry_of_many_blocks_is_whole(bench, tmp_path):
+    value = "a line of a long document\n" * 100_000
+    workload = import_calls(
+        bench, tmp_path, said(1, FIND, 1), said(1, FIND, value), said(1, FIND, 2)
+    )
+    assert [values for _, values in sent(bench, workload)] == [["1"], [value], ["2"]]
+
+
 def test_every_line_is_accounted_for(bench, tmp_path):
     text = "Our log of Monday\n\n" + LOG + "cp: cannot stat\n" + stderr_log(*said(11, ADD))[:-20]
     lines = import_text(bench, tmp_path, text).lines
