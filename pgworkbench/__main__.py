@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -11,6 +12,8 @@ from pgworkbench.workbench.bench import Workbench
 
 
 def main() -> None:
+    # We multiply no matrices, and numpy would start a thread for each core, which spins a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if getattr(sys, "frozen", False) and arguments[:1] == ["--run-module"]:
         # A frozen app has no interpreter to start: see `system.own_modules`.
@@ -27,6 +30,8 @@ def main() -> None:
     status = command_line(arguments, _window)
     # One Ctrl+C too many would only interrupt the exit handlers, with a traceback.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Python's last collection would take a tenth of a second, for memory that goes anyway.
+    gc.freeze()
     sys.exit(status)
 
 
