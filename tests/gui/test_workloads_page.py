@@ -98,6 +98,21 @@ def test_a_log_without_statements_shows_how_to_turn_logging_on_and_off(window, d
     advice.ok.click()
 
 
+def test_the_button_does_what_it_says_with_a_begin_at_the_top_of_the_selection(
+    window, bench, tmp_path, wait
+):
+    import_calls(bench, tmp_path, *[said(1, "BEGIN")] * 2, said(1, FIND, 41))
+    window.rail.buttons["workloads"].click()
+    browser = window.workloads.browser
+    wait(lambda: names(browser.table) == ["BEGIN", "SELECT guest by id"])
+    for label, left_out in (("Leave out", [False, True]), ("Take in", [False, False])):
+        browser.table.selectAll()
+        wait(lambda label=label: browser.leave_out.text() == label)
+        browser.leave_out.click()
+        wait(lambda label=label: browser.leave_out.text() != label)
+        assert [each.left_out for each in bench.workloads.get("traffic").statements] == left_out
+
+
 def test_statements_are_found_left_out_and_weighted(page, qtbot, wait, bench):
     browser = page.browser
     assert names(browser.table) == ["SELECT guest by id", "DELETE guest by id", "BEGIN"]

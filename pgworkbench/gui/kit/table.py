@@ -10,7 +10,7 @@ FilteredTable(view)                       # with a field to filter a long one
 import re
 from itertools import count
 
-from PySide6.QtCore import QModelIndex, QRect, Qt, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRect, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
@@ -90,6 +90,8 @@ class DataTable(QTableView):
         self._fit()
         if selected:
             self.select_key(selected[0])
+        if selected[1:]:
+            self._add_to_selection(selected[1:])
         self.verticalScrollBar().setValue(scrolled_to)
         self.table_changed.emit()
 
@@ -161,6 +163,17 @@ class DataTable(QTableView):
             cells = zip(rooms, self._model.texts(each), strict=False)
             wrapped = (metrics.boundingRect(r, Qt.TextFlag.TextWordWrap, t[:400]) for r, t in cells)
             self.setRowHeight(each, max((box.height() for box in wrapped), default=0) + 12)
+
+    def _add_to_selection(self, keys: list[str]) -> None:
+        by_key = {self.table.key(row): row for row in reversed(range(len(self.table.rows)))}
+        shown = {self._model.shown_row(by_key[key]) for key in keys if key in by_key} - {-1}
+        # Neighbours make one range, since Qt is slow with thousands of ranges.
+        firsts = sorted(row for row in shown if row - 1 not in shown)
+        lasts = sorted(row for row in shown if row + 1 not in shown)
+        selection, flags = QItemSelection(), QItemSelectionModel.SelectionFlag
+        for first, last in zip(firsts, lasts, strict=True):
+            selection.select(self._model.index(first, 0), self._model.index(last, 0))
+        self.selectionModel().select(selection, flags.Select | flags.Rows)
 
     def _selected_rows(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())

@@ -91,18 +91,22 @@ class StatementBrowser(QWidget):
     def _selected(self) -> list[WorkloadStatement]:
         return [self._by_id[key] for key in self.table.selected_keys() if key in self._by_id]
 
+    def _switchable(self) -> list[WorkloadStatement]:
+        """Those of the selected statements that can be left out and taken in."""
+        runnable = (each for each in self._selected() if each.kind is not StatementKind.OTHER)
+        return [each for each in runnable if not must_stay(each)]
+
     def _show_selection(self) -> None:
-        selected = self._selected()
-        runnable = [s for s in selected if s.kind is not StatementKind.OTHER and not must_stay(s)]
-        self.leave_out.setEnabled(bool(runnable))
-        self.leave_out.setText("Take in" if runnable and runnable[0].left_out else "Leave out")
+        switchable = self._switchable()
+        self.leave_out.setEnabled(bool(switchable))
+        self.leave_out.setText("Take in" if switchable and switchable[0].left_out else "Leave out")
         if self._workload:
-            self.pane.show_statement(self._workload, next(iter(selected), None))
+            self.pane.show_statement(self._workload, next(iter(self._selected()), None))
 
     def _toggle(self) -> None:
-        if selected := self._selected():
-            edit = leaving_out(not selected[0].left_out)
-            self.edited.emit({each.id: edit for each in selected})
+        if switchable := self._switchable():
+            edit = leaving_out(not switchable[0].left_out)
+            self.edited.emit({each.id: edit for each in switchable})
 
     def _set_shown(self, left_out: bool) -> None:
         self.edited.emit(dict.fromkeys(self.table.table.keys, leaving_out(left_out)))

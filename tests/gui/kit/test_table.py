@@ -51,6 +51,13 @@ def test_text_sorts_with_its_digits_as_numbers_and_in_any_case(qtbot, view):
     assert shown_in(view, 0) == ["=1+1", "clients 8", "Clients 9", "clients 16"]
 
 
+def test_a_selection_of_several_rows_outlasts_new_figures(view):
+    view.selectAll()
+    newer = {"a": ROWS["a"], "e": ROWS["b"], "d": ROWS["d"], "c": ROWS["c"]}
+    view.set_table(Table.keyed("Sizes", COLUMNS, newer.items()))
+    assert view.selected_keys() == ["a", "d", "c"]
+
+
 def test_the_selection_and_the_order_outlast_new_figures(qtbot, view):
     click_heading(qtbot, view, 2)
     view.selectRow(1)
