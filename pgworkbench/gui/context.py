@@ -23,6 +23,7 @@ class AppContext(QObject):
     run_wanted = Signal(object)
     wizard_wanted = Signal(object)
     statements_picked = Signal(str, object, str)
+    saving_wanted = Signal(str, object)
     monitor_wanted = Signal(str)
     workloads_changed = Signal()
     # With a workload's name; with some files to import; and with a request that has a saved one.
@@ -71,8 +72,12 @@ class AppContext(QObject):
     def test_statements(
         self, server: str, statements: "Sequence[CountedStatement]", experiment: str
     ) -> None:
-        """Open an experiment's wizard with these statements of a server; with none, save them."""
+        """Open an experiment's wizard with these statements of a server."""
         self.statements_picked.emit(server, statements, experiment)
+
+    def save_statements(self, server: str, statements: "Sequence[CountedStatement]") -> None:
+        """Make a saved workload of these statements of a server."""
+        self.saving_wanted.emit(server, statements)
 
     def rerun(self, run_id: int, review: bool) -> None:
         """Open the run's wizard: at its review to repeat it, or else at its parameters."""

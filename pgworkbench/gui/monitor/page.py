@@ -146,6 +146,7 @@ class MonitorPage(QWidget):
         self.dashboard.reported.connect(self._reported)
         self.dashboard.wanted.connect(self._open_wizard)
         self.dashboard.statements.picked.connect(self._test_statements)
+        self.dashboard.statements.save_wanted.connect(self._save_statements)
         if self._opens_at_statements:
             self.dashboard.setCurrentWidget(self.dashboard.statements)
         self._opens_at_statements = False
@@ -201,6 +202,9 @@ class MonitorPage(QWidget):
     def _saved(self, run_id: int) -> None:
         self._context.library_changed.emit()
         Toast(self, "Saved to the library.", ("Open", lambda: self._context.open_run(run_id)))
+
+    def _save_statements(self, statements: Sequence[CountedStatement]) -> None:
+        self._context.save_statements(self._watched, statements)
 
     def _test_statements(self, statements: Sequence[CountedStatement], experiment: str) -> None:
         self._context.test_statements(self._watched, statements, experiment)

@@ -26,11 +26,12 @@ _NOTHING_TO_RUN = "None of these can be run again. Choose a longer window of tim
 class WorstStatementsTab(Tab):
     """A server's statements, of which several can be ticked.
 
-    `picked` carries the statements for an experiment, and that experiment's id. With no id, they
-    are to be saved as a workload.
+    `picked` carries the statements for an experiment, and that experiment's id. `save_wanted`
+    carries those that are to be saved as a workload.
     """
 
     picked = Signal(object, str)
+    save_wanted = Signal(object)
     title, windowed = "Statements", True
 
     def __init__(self, recording: Recording) -> None:
@@ -126,7 +127,7 @@ class WorstStatementsTab(Tab):
 
     def _save(self) -> None:
         if chosen := self.model.picked or self.model.worst(self.model.rowCount()):
-            self.picked.emit(self.model.workload(chosen), "")
+            self.save_wanted.emit(self.model.workload(chosen))
         else:
             Toast(self, _NOTHING_TO_RUN)
 

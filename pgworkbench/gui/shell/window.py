@@ -74,6 +74,7 @@ class MainWindow(QMainWindow):
         self.gallery.mine.opened.connect(self._open_saved)
         context.monitor_wanted.connect(self._watch)
         context.statements_picked.connect(self._test_statements)
+        context.saving_wanted.connect(self._save_statements)
         context.workload_wanted.connect(self._open_workload)
         context.import_wanted.connect(self._import_workload)
         context.workload_picked.connect(self._test_workload)
@@ -257,13 +258,13 @@ class MainWindow(QMainWindow):
         self.open_page("monitor")
         self.monitor.watch(server)
 
+    def _save_statements(self, server: str, statements: "Sequence[CountedStatement]") -> None:
+        self.open_page("workloads")
+        self.workloads.sources.save_counted(server, statements)
+
     def _test_statements(
         self, server: str, statements: "Sequence[CountedStatement]", experiment: str
     ) -> None:
-        if not experiment:
-            self.open_page("workloads")
-            self.workloads.sources.save_counted(server, statements)
-            return
         bench = self.context.bench
 
         def fill_in(stop: Stop, _: ReportProgress) -> Request:
