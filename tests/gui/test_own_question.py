@@ -130,7 +130,32 @@ def test_do_these_settings_help_my_worst_statements(
     assert {name: each.sql for name, each in again.items()} == {
         name: each.sql for name, each in scripts.items()
     }
-    assert again["SELECT rental"].bindings["1"].values == ("1 day",)
+
+
+def test_a_value_that_nothing_proposes_is_asked_for_once_and_then_offered_again(
+    bench, window, user, wait, click, app
+):
+    app.run("SELECT count(*) FROM rental WHERE point(rental.id, 0) <-> '(1,2)'::point < rental.id")
+    server = save_server(bench, app)
+    nearby = [each for each in bench.monitor.top_statements(server) if "point" in each.text]
+
+    def handed_over():
+        window.context.test_statements(server, nearby, "setting-sweep")
+        wait(lambda: window.wizard and window.wizard.knowledge.placeholders)
+        return window.wizard
+
+    wizard = handed_over()
+    place = wizard.fields["scripts"].editor.item.bindings["2"]
+    assert sum("has no values" in text for text in shown(wizard)) == 1
+    assert (place.type_name.text(), place.source.currentData()) == ("point", "values")
+    click(place.field)
+    user.type(place.field, '"(3,4)"')
+    for name, raw in (BRIEF | {"settings": "work_mem=4MB,8MB"}).items():
+        wizard.draft.set(name, raw)
+    user.run()
+    user.result()
+    (script,) = handed_over().draft.values.by_name["scripts"]
+    assert script.bindings["2"].values == ("(3,4)",)
 
 
 def test_an_index_is_tried_raced_and_put_on_a_slide(
