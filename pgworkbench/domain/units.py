@@ -120,9 +120,3 @@ def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names, joined, and how many more there are."""
     more = [f"and {len(names) - most:,} more"] if len(names) > most else []
     return separator.join([*names[:most], *more])
-
-
-def few(names: Sequence[str], most: int = 5) -> str:
-    """The first of some names, and how many more there are."""
-    more = len(names) - most
-    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")

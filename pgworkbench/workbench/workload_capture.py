@@ -17,7 +17,7 @@ from pgworkbench.domain.records.workloads import (
     WorkloadStatement,
 )
 from pgworkbench.domain.stop import Stop
-from pgworkbench.domain.units import Unit, few, format_value, plural
+from pgworkbench.domain.units import Unit, format_value, plural, some_of
 from pgworkbench.domain.workload.saved import IN_A_MIX, unbound
 from pgworkbench.formats.workloads.statement_table import check_count, name_of, ranked
 from pgworkbench.measure.preview.placeholders import Placeholder
@@ -123,7 +123,7 @@ def _warnings(
             "They have three items each.",
         )
     if worst_first := sorted(unrepeatable, key=lambda each: -each.total_ms):
-        names = few([name_of(each.text, StatementKind.OTHER) for each in worst_first])
+        names = some_of([name_of(each.text, StatementKind.OTHER) for each in worst_first])
         yield Notice(
             "never-run",
             "Only queries and changes of rows on lasting tables are kept, and no CALL or DDL. That "

@@ -17,7 +17,7 @@ from pgworkbench.domain.records.workloads import (
     WorkloadSource,
     WorkloadStatement,
 )
-from pgworkbench.domain.units import Unit, few, format_value, plural
+from pgworkbench.domain.units import Unit, format_value, plural, some_of
 from pgworkbench.domain.workload.capture import Capture
 
 # The parameter that takes a workload, in every experiment that has one.
@@ -165,9 +165,11 @@ def notices_of(workload: SavedWorkload) -> list[Notice]:
     """The warnings from when it was read, and those that follow from its statements now."""
     found, mix = list(workload.warnings), list(filter(is_in_mix, workload.statements))
     if lacking := [each.name for each in mix if unbound(each)]:
-        message = f"A run leaves out what has no values: {few(lacking)}. Give them some."
+        message = f"A run leaves out what has no values: {some_of(lacking)}. Give them some."
         found.append(Notice("values-needed", message))
     if guessed := [each.name for each in mix if each.guessed]:
-        message = f"Some values are guesses, such as a LIMIT or an interval. Check: {few(guessed)}."
+        message = (
+            f"Some values are guesses, such as a LIMIT or an interval. Check: {some_of(guessed)}."
+        )
         found.append(Notice("values-guessed", message))
     return found

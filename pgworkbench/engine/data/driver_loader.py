@@ -7,7 +7,7 @@ from dataclasses import replace
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.units import few, plural
+from pgworkbench.domain.units import plural, some_of
 from pgworkbench.domain.workload.load import Load, QueryProtocol, Replaying
 from pgworkbench.domain.workload.saved import SavedScript
 from pgworkbench.engine.data.dataset import Dataset
@@ -124,10 +124,8 @@ class DriverLoader(Loader):
             self._tell_guesses(feed.guessed)
             if feed.refused:
                 counts = [f'{plural(n, "call")} of "{name}"' for name, n in feed.refused.items()]
-                message = (
-                    f"Left out, since they make settings that cannot be made here: {few(counts)}."
-                )
-                self._recorder.warn_once(CALLS_LEFT_OUT, message)
+                reason = "Left out, since they make settings that cannot be made here"
+                self._recorder.warn_once(CALLS_LEFT_OUT, f"{reason}: {some_of(counts)}.")
             known[key] = feed
         return known[key]
 
@@ -141,7 +139,8 @@ class DriverLoader(Loader):
             self._recorder.warn_once(
                 TYPES_GUESSED,
                 f"Where the server cannot tell a type, it is guessed from the values: "
-                f"{few(named)}. To change one, add a cast, or set its type in the saved workload.",
+                f"{some_of(named)}. "
+                "To change one, add a cast, or set its type in the saved workload.",
             )
 
 

@@ -11,7 +11,7 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, WorkbenchError
 from pgworkbench.domain.records.outcome import STATEMENTS_LEFT_OUT
 from pgworkbench.domain.sql import Sql
-from pgworkbench.domain.units import few, plural
+from pgworkbench.domain.units import plural, some_of
 from pgworkbench.domain.workload.saved import IN_A_MIX, SavedScript, share_of, unbound
 from pgworkbench.engine.data.loader import CommonWorkload
 from pgworkbench.engine.recording.recorder import Recorder
@@ -63,7 +63,9 @@ def check_tables_exist(scripts: Sequence[SavedScript], session: PgSession) -> No
     queries = (each for each in scripts if each.statement.kind in IN_A_MIX)
     named = sorted({table for each in queries for table in tables_named(each.sql)})
     if named and not session.query(_ANY_TABLE, names=named):
-        raise InputError(f"This data has none of the workload's tables: {few(named)}.", _GIVE_DATA)
+        raise InputError(
+            f"This data has none of the workload's tables: {some_of(named)}.", _GIVE_DATA
+        )
 
 
 def check_can_be_repeated(script: SavedScript, rehearsal: Rehearsal) -> None:

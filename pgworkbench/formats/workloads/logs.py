@@ -9,7 +9,7 @@ from pgworkbench.domain.progress import ReportProgress
 from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.workloads import LineCounts, StatementKind, WorkloadStatement
 from pgworkbench.domain.stop import Stop
-from pgworkbench.domain.units import Unit, few, format_value, plural
+from pgworkbench.domain.units import Unit, format_value, plural, some_of
 from pgworkbench.domain.workload.saved import IN_A_MIX, PARTIAL_LOG
 from pgworkbench.formats.workloads.call_recorder import CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogFilter
@@ -79,7 +79,7 @@ def read_logs(
     warnings = list(_about_the_files(ordered, reader))
     read = set(ordered)
     if copies := [file.text.path.name for file in files if file not in read]:
-        message = f"Left out as a copy of another file, or as its other format: {few(copies)}."
+        message = f"Left out as a copy of another file, or as its other format: {some_of(copies)}."
         warnings.append(Notice("files-repeated", message))
     warnings += _about_the_capture(reader, recorder, is_slow_only)
     warnings += _about_the_statements(statements)
@@ -163,7 +163,9 @@ def _check_has_statements(
             )
         if name and name not in seen:
             message = f'The log has no statement of the {field} "{name}".'
-            raise InputError(message, f"It has: {few([each for each, _ in seen.most_common()])}.")
+            raise InputError(
+                message, f"It has: {some_of([each for each, _ in seen.most_common()])}."
+            )
     if reader.ignored[FILTERED]:
         raise InputError("No query of the log is within the filter.", "Widen it, or leave it out.")
     if reader.looks_translated:
@@ -247,13 +249,13 @@ def _about_the_statements(statements: Sequence[WorkloadStatement]) -> Iterator[N
     if len(databases := sorted({name for each in work for name in each.databases})) > 1:
         yield Notice(
             SEVERAL_DATABASES,
-            f"It has statements of several databases ({few(databases)}), and a run has one. "
+            f"It has statements of several databases ({some_of(databases)}), and a run has one. "
             "Import one database at a time.",
         )
 
 
 def never_run(statements: Sequence[WorkloadStatement]) -> Notice:
-    names = few([each.name for each in statements])
+    names = some_of([each.name for each in statements])
     return Notice(
         "never-run",
         f"Only queries, changes of rows, transaction control and settings are run. That leaves out "

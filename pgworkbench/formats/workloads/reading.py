@@ -11,7 +11,7 @@ from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.workloads import WorkloadSource
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.texts import storable
-from pgworkbench.domain.units import few
+from pgworkbench.domain.units import some_of
 from pgworkbench.formats.workloads.log_clock import LogFilter
 from pgworkbench.formats.workloads.log_files import LogFile
 from pgworkbench.formats.workloads.logging_advice import TURN_ON
@@ -65,11 +65,15 @@ def read_workload(
     elif logs:
         source, found = WorkloadSource.LOG, read_logs(logs, wanted, writer, stop, progress)
     elif any(path.is_dir() for path in paths):
-        raise InputError(f"{few([str(each) for each in paths])} has no log or SQL.", _WHAT_WE_READ)
+        raise InputError(
+            f"{some_of([str(each) for each in paths])} has no log or SQL.", _WHAT_WE_READ
+        )
     else:
-        raise NoStatements(f"{few([each.name for each in paths])} is empty.", TURN_ON)
+        raise NoStatements(f"{some_of([each.name for each in paths])} is empty.", TURN_ON)
     if skipped:
-        notice = Notice("files-skipped", f"Neither a log nor SQL, and not read: {few(skipped)}.")
+        notice = Notice(
+            "files-skipped", f"Neither a log nor SQL, and not read: {some_of(skipped)}."
+        )
         found = replace(found, warnings=(notice, *found.warnings))
     return source, found
 

@@ -14,7 +14,7 @@ from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.records.workloads import LineCounts, StatementKind, WorkloadStatement
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.texts import storable
-from pgworkbench.domain.units import few
+from pgworkbench.domain.units import some_of
 from pgworkbench.domain.workload.saved import HEAVIEST, IN_A_MIX
 from pgworkbench.formats.workloads.call_recorder import CallRecorder
 from pgworkbench.formats.workloads.logs import ReadWorkload, never_run
@@ -58,7 +58,7 @@ def read_sql_files(
         lines += len(text.splitlines())
         empty += sum(not line.strip() for line in text.splitlines())
     if not parts:
-        raise InputError(f"{few([path.name for path, _ in files])}: there is no SQL in it.")
+        raise InputError(f"{some_of([path.name for path, _ in files])}: there is no SQL in it.")
     for part in parts:
         # Its placeholders can get their values later.
         unbound = dict.fromkeys(placeholders(part.script.sql), _ANY_VALUES)
@@ -66,7 +66,7 @@ def read_sql_files(
     by_pgbench = any(needs_pgbench(part.script) for part in parts)
     found = ranked(_as_they_are(parts) if by_pgbench else _with_values_apart(parts, writer, stop))
     if not any(each.kind in IN_A_MIX for each in found):
-        message = f"{few([path.name for path, _ in files])}: it has no query or change of rows."
+        message = f"{some_of([path.name for path, _ in files])}: it has no query or change of rows."
         raise InputError(message, "Give DDL and data as a run's set-up or dump.")
     return ReadWorkload(
         statements=found,
@@ -190,6 +190,6 @@ def _warnings(found: Sequence[WorkloadStatement]) -> Iterator[Notice]:
     if alone := [each.name for each in found if each.kind is StatementKind.SESSION]:
         yield Notice(
             "session-statements",
-            f"These mean nothing by themselves, and are not run: {few(alone)}. Put each under the "
-            "name of the script that needs it.",
+            f"These mean nothing by themselves, and are not run: {some_of(alone)}. Put each under "
+            "the name of the script that needs it.",
         )
