@@ -18,7 +18,7 @@ from pgworkbench.domain.records.workloads import (
     WorkloadStatement,
 )
 from pgworkbench.domain.units import Unit, format_value, plural, some_of
-from pgworkbench.domain.workload.capture import Capture
+from pgworkbench.domain.workload.capture import Capture, CapturedCall
 
 # The parameter that takes a workload, in every experiment that has one.
 PARAMETER = "scripts"
@@ -90,6 +90,17 @@ class SavedScript(Script, frozen=True, kw_only=True):
 
     statement: WorkloadStatement
     snapshot: WorkloadSnapshot
+
+
+def samples_of(script: SavedScript) -> Sequence[CapturedCall]:
+    capture, number = script.snapshot.capture, script.statement.number
+    return capture.samples(number) if capture and number is not None else ()
+
+
+def as_written(script: SavedScript) -> Script:
+    """The script with the text of a captured call, since `…` for a value is no SQL."""
+    calls = samples_of(script)
+    return msgspec.structs.replace(script, sql=calls[0].text) if calls else script
 
 
 def stored_values(spec: RunSpec) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.domain.workload.capture import CapturedCall
 from pgworkbench.domain.workload.load import QueryProtocol
-from pgworkbench.domain.workload.saved import SavedScript
+from pgworkbench.domain.workload.saved import SavedScript, samples_of
 from pgworkbench.loadgen.commands import ScriptCommand, in_a_transaction, repeat_preparations
 from pgworkbench.loadgen.draws import Draw, Sampled, crossing_ends, draws_of
 from pgworkbench.loadgen.driver.parameter_types import TypeFinder
@@ -109,11 +109,8 @@ def bind(
 def _captured_calls(script: Script) -> Sequence[CapturedCall]:
     if not (isinstance(script, SavedScript) and script.statement.has_values):
         return ()
-    snapshot, number = script.snapshot, script.statement.number
-    if not snapshot.capture or number is None:
-        return ()
-    most = max(_ALL_CALLS // max(len(snapshot.mix), 1), _LEAST_CALLS)
-    return snapshot.capture.samples(number)[:most]
+    most = max(_ALL_CALLS // max(len(script.snapshot.mix), 1), _LEAST_CALLS)
+    return samples_of(script)[:most]
 
 
 def captured_types(
@@ -302,19 +299,19 @@ def _captured_draws(
 ) -> tuple[dict[str, _Source], set[str]]:
     """The captured values of each placeholder, and the placeholders that stand for literals.
 
-    Only calls of the script's own form count: another may have a longer list.
+    Only calls of the script's own form count: another may have a longer list. Of those, the most
+    that have their literals in the same places do.
     """
     if not calls:
         return {}, set()
-    rows: list[dict[str, str | None]] = []
+    by_literals: defaultdict[frozenset[str], list[dict[str, str | None]]] = defaultdict(list)
     form = _form(script.sql)
-    literals: set[str] = set()
     for call in calls:
         sql, found = values_apart(without_comments(call.text))
-        if _form(sql) == form and (not rows or set(found) == literals):
-            literals = set(found)
-            rows.append({str(n): value for n, value in enumerate(call.parameters or (), 1)} | found)
-    if not rows:
+        if _form(sql) == form:
+            parameters = {str(n): value for n, value in enumerate(call.parameters or (), 1)}
+            by_literals[frozenset(found)].append(parameters | found)
+    if not by_literals:
         if missing := [
             number for number in placeholders(script.sql) if number not in script.bindings
         ]:
@@ -324,8 +321,11 @@ def _captured_draws(
                 place=script.place(1),
             )
         return {}, set()
+    literals, rows = max(by_literals.items(), key=lambda each: len(each[1]))
     columns = {number: [row[number] for row in rows] for number in rows[0]}
-    return {n: _Source(_CAPTURED, 1, len(rows), values) for n, values in columns.items()}, literals
+    return {n: _Source(_CAPTURED, 1, len(rows), values) for n, values in columns.items()}, set(
+        literals
+    )
 
 
 def _form(sql: str) -> list[str]:
