@@ -273,6 +273,14 @@ class PgSession:
     def query(self, statement: Sql | str, /, **bound: object) -> list[tuple[Any, ...]]:
         return _fetch(self._send(render(statement, bound)))
 
+    def succeeds(self, statement: str) -> bool:
+        """Run a statement without logging it, as one with a captured value has to be run."""
+        try:
+            self._send(statement)
+        except QueryError:
+            return False
+        return True
+
     def texts(self, statement: str, most: int | None = None) -> TextRows:
         """Run a statement without logging it, and return at most `most` of its rows as text."""
         cursor = self._send(statement)

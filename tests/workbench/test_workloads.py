@@ -21,6 +21,7 @@ TABLES = """
 """
 NOTE = "INSERT INTO seen VALUES ($1, $2)"
 CALLS = [
+    said(2, "SELECT set_config('search_path', $1, false)", f'public, "{MARKER}"'),
     *[said(1, NOTE, MARKER, 1)] * 3,
     said(1, f"INSERT INTO seen VALUES ('plain {MARKER}', 2) /* {MARKER} */"),
     said(2, "SELECT * FROM guest WHERE email <> $1", MARKER),
@@ -63,6 +64,46 @@ def test_a_mix_sends_captured_calls_and_leaves_out_what_cannot_run(bench, guests
     assert "break a unique key" in warning
     assert "undefined table" in warning
     assert "could not run here" in run.outcome.conclusion
+
+
+@pytest.mark.parametrize(
+    ("setting", "data"),
+    [
+        (said(1, 'SET search_path = "My app", public'), WRITING),
+        (
+            said(1, "SELECT set_config($1, $2, false)", "search_path", '"My app", public'),
+            {"data": "clone"},
+        ),
+    ],
+)
+def test_a_mix_takes_the_logs_search_path_and_leaves_out_a_name_of_two_tables(
+    bench, guests, tmp_path, setting, data
+):
+    guests.run(
+        'CREATE SCHEMA "My app" CREATE TABLE seen (LIKE public.seen) CREATE TABLE sale (id int)'
+    )
+    queries = (
+        "TABLE guest",
+        "TABLE sale",
+        "SELECT email FROM seen",
+        "SELECT number FROM public.seen",
+    )
+    import_calls(bench, tmp_path, setting, *(said(1, each) for each in queries))
+    run = sweep(bench, guests, **SAVED, **data)
+    assert set(run.trials[0].parts["latency_ms"]) == {
+        "SELECT guest",
+        "SELECT sale",
+        "SELECT seen (2)",
+    }
+    (warning,) = (w.message for w in run.outcome.warnings if w.code == "statements-left-out")
+    assert "which table seen is depends on a search_path" in warning
+
+
+def test_a_search_path_that_finds_fewer_tables_is_not_taken(bench, guests, tmp_path):
+    dump = said(2, "SELECT pg_catalog.set_config('search_path', '', false)")
+    import_calls(bench, tmp_path, dump, said(3, "SET search_path = pg_catalog"), CALLS[1])
+    assert "statements-left-out" not in warning_codes(sweep(bench, guests, **SAVED, **WRITING))
+    assert guests.run("TABLE seen")
 
 
 def test_captured_values_are_in_one_private_file_and_go_with_their_workload(

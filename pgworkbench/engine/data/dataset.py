@@ -91,6 +91,10 @@ class Dataset:
         self.prepared = PreparedScripts()
         # The settings of the database that it stands for. Never store or log their values.
         self.inherited: dict[str, str] = {}
+        # The search_path that a saved workload brings. What fills the data runs without it.
+        self.logged_path = ""
+        # The names that are one table under one of the log's paths, and another under another.
+        self.ambiguous_tables: set[str] = set()
         # The source's values of those settings that the run gives values of its own.
         self.overridden: dict[str, str] = {}
         # The user's own way to put existing data back.
@@ -124,6 +128,8 @@ class Dataset:
     @property
     def settings(self) -> Mapping[str, str]:
         """The settings that keep a session inside it."""
+        path = self.bounds.search_path if self.schema else self.logged_path
+        own_path = {"search_path": path} if path else {}
         if self.location in EXISTING_DATA:
             # On the user's own tables, the limits that the DBA gave the role hold.
             timeouts = self._server.surroundings.timeouts
@@ -131,8 +137,8 @@ class Dataset:
             if self.location is DataLocation.EXISTING:
                 default = "" if self._server.capabilities.pooler else "default_"
                 found[f"{default}transaction_read_only"] = "on"
-            return found
-        return self.inherited | ({"search_path": self.bounds.search_path} if self.schema else {})
+            return found | own_path
+        return self.inherited | own_path
 
     @property
     def tables(self) -> Mapping[str, object]:
@@ -144,7 +150,7 @@ class Dataset:
 
     def build(self) -> None:
         """Create its schema or database, and fill it."""
-        self.inherited, self.vacuum = {}, VacuumState()
+        self.inherited, self.logged_path, self.vacuum = {}, "", VacuumState()
         if self.location is DataLocation.DATABASE:
             self._object = self._create_empty_database()
         elif self.location is DataLocation.SCHEMA:

@@ -14,10 +14,9 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.declaration import DataLocation
-from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.workloads import WorkloadSource
 from pgworkbench.domain.workload.load import Load
-from pgworkbench.domain.workload.saved import SavedScript
+from pgworkbench.domain.workload.saved import SavedScript, as_written
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.screening import (
@@ -27,6 +26,7 @@ from pgworkbench.engine.data.screening import (
     check_tables_exist,
     leave_out_what_fails,
 )
+from pgworkbench.engine.data.search_paths import bare_names
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.loadgen.commands import ScriptCommand, announced, announcing, rolled_back
 from pgworkbench.loadgen.generator import LoadOutput
@@ -82,7 +82,14 @@ class _SavedJudge:
 
     def for_a_mix(self, script: SavedScript) -> None:
         check_has_values(script)
-        written = _as_written(script)
+        ambiguous = self._dataset.ambiguous_tables
+        if ambiguous and (tables := sorted(bare_names(script) & ambiguous)):
+            raise InputError(
+                f"which table {tables[0]} is depends on a search_path that the log sets. A replay "
+                "gives each session its own.",
+                place=script.place(1),
+            )
+        written = as_written(script)
         self._guard.check_workload(written)
         if script.snapshot.workload.source is not WorkloadSource.FILES:
             self._strict.check(written.sql, script.place(1))
@@ -94,7 +101,7 @@ class _SavedJudge:
 
     def for_a_replay(self, script: SavedScript) -> None:
         """Nothing is run for it, since even a write that is rolled back moves a sequence on."""
-        written = _as_written(script)
+        written = as_written(script)
         if session_role(tree_of(written.sql)) in (SessionRole.SETS, SessionRole.BEGINS):
             return  # Each of its calls is judged by itself.
         self._guard.check_workload(structs.replace(written, bindings={}))
@@ -104,13 +111,6 @@ class _SavedJudge:
             self._dataset.is_spoilt |= _Attempts(
                 Load((script,)), self._loader, self._guard, self._dataset
             ).judge()
-
-
-def _as_written(script: SavedScript) -> Script:
-    """The script with the text of a captured call, since `…` for a value is no SQL."""
-    capture, number = script.snapshot.capture, script.statement.number
-    calls = capture.samples(number) if capture and number is not None else ()
-    return structs.replace(script, sql=calls[0].text) if calls else script
 
 
 class _Attempts:

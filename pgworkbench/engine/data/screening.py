@@ -124,7 +124,7 @@ def leave_out_what_fails(
     reasons = " ".join(error.message for error in list(faults.values())[:_MOST_NAMED])
     more = " The run's log names the others." if len(faults) > _MOST_NAMED else ""
     if first.sqlstate in sqlstates.UNDEFINED:
-        more += " If the application sets a search_path, give it as a setting."
+        more += " If the application has a search_path of its own, give it to the server's role."
     recorder.warn(
         STATEMENTS_LEFT_OUT,
         f"{server_name}: {plural(len(faults), 'statement')}, {share:.0%} of the workload, cannot "

@@ -19,6 +19,7 @@ from pgworkbench.engine.data.dry_run import dry_run
 from pgworkbench.engine.data.inheriting import SettingsInheritor
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.scratch_objects import ScratchObjects
+from pgworkbench.engine.data.search_paths import take_logged_path
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
@@ -108,6 +109,7 @@ class StepRunner:
             case steps.KeepFromAutovacuum():
                 self.analyzer.keep_as_they_are(dataset, sessions.db)
             case steps.DryRun():
+                take_logged_path(step, self.loader, dataset, self.recorder)
                 if not dataset.is_tried:
                     dry_run(step, self.loader, dataset, self.recorder, self.server.name)
             case steps.Reset():

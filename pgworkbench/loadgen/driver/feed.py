@@ -82,7 +82,7 @@ class CapturedFeed:
     ) -> None:
         script = self._scripts[calls[0].statement][1]
         session.query("BEGIN READ ONLY")
-        if set_path and session.attempt(set_path).error:
+        if set_path and not session.succeeds(set_path):
             session.query("ROLLBACK; BEGIN READ ONLY")
         found = captured_types(TypeFinder(session), calls, script.statement.types)
         session.query("ROLLBACK")
