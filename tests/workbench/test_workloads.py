@@ -2,6 +2,7 @@
 
 import json
 import stat
+import threading
 import zipfile
 
 import pytest
@@ -97,6 +98,26 @@ def test_a_mix_takes_the_logs_search_path_and_leaves_out_a_name_of_two_tables(
     }
     (warning,) = (w.message for w in run.outcome.warnings if w.code == "statements-left-out")
     assert "which table seen is depends on a search_path" in warning
+
+
+def test_rows_that_others_write_do_not_count_for_a_mix_whose_write_is_left_out(
+    bench, guests, tmp_path
+):
+    import_calls(bench, tmp_path, said(1, "TABLE guest"), said(1, "INSERT INTO guest VALUES (1)"))
+    done = threading.Event()
+
+    def write():
+        while not done.wait(0.1):
+            guests.run("INSERT INTO seen VALUES ('another session', 1)")
+
+    (other := threading.Thread(target=write)).start()
+    try:
+        run = sweep(bench, guests, **SAVED, **WRITING)
+    finally:
+        done.set()
+        other.join()
+    assert "statements-left-out" in warning_codes(run)
+    assert "rows_written" not in run.trials[0].values
 
 
 def test_a_search_path_that_finds_fewer_tables_is_not_taken(bench, guests, tmp_path):

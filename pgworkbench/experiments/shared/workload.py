@@ -410,11 +410,13 @@ def run(trial: Trial, load: Load) -> LoadResult:
 def _record_rows(
     trial: Trial, load: Load, work: Mapping[str, ScriptWork], result: LoadResult
 ) -> None:
-    weights = [script.weight for script in load.scripts if script.name in work]
+    # Of a saved workload, some statements are left out, and only the worst have been tried.
+    ran = [each for each in load.scripts if each.name in work or each.name in result.scripts]
+    rows = [work[each.name].rows_written if each.name in work else 0 for each in ran]
     most = result.most_rows_changed
-    if len(work) < len(load.scripts):
+    if any(may_write(each) for each in ran if each.name not in work):
         trial.record(ROWS_WRITTEN, most / result.transactions if most else None)
-    elif tried := fmean([each.rows_written for each in work.values()], weights):
+    elif tried := fmean(rows, [each.weight for each in ran]):
         # A load may run out of rows to delete, or meet conflicts, as the first tries did not.
         counted = tried if most is None else most / result.transactions
         trial.record(ROWS_WRITTEN, counted if counted < _PLAINLY_FEWER * tried else tried)
