@@ -12,6 +12,7 @@ from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import disk_bytes, disk_temp_folder, private_folder
 from pgworkbench.system.processes import run
 from tests.support.machine import display
+from tests.support.traffic import said, stderr_log
 
 ROOT = Path(__file__).parents[2]
 FORMATS = ("png", "svg", "pdf", "csv", "json", "md", "html", "pgwb")
@@ -84,6 +85,17 @@ def test_the_archive_runs_where_it_is_unpacked_and_its_children_get_none_of_its_
     argv += ["--set=scripts=SELECT 1", "--set=rounds=1", "--set=duration=1"]
     done = subprocess.run(argv, capture_output=True, text=True)
     assert (archive.stat().st_size < 150e6, done.returncode) == (True, 0), done.stderr
+
+
+def test_the_archive_reads_a_log_and_starts_the_drivers_workers(dist, tmp_path):
+    (archive,) = dist.glob("*-linux-*.tar.gz")
+    subprocess.run(["tar", "-xzf", archive, "-C", tmp_path], check=True)
+    (log := tmp_path / "traffic.log").write_text(stderr_log(*said(1, "SELECT n + $1 FROM t", 1)))
+    argv = [tmp_path / "pgworkbench/pgworkbench", "run", "noise-check", "--workload", log]
+    argv += ["--set=setup=CREATE TABLE t AS SELECT 1 AS n", "--set=rounds=1", "--set=duration=1"]
+    done = subprocess.run(argv, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Transactions per second" in done.stdout
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
