@@ -141,13 +141,14 @@ def test_auto_explain_gives_each_call_once_with_or_without_the_statements_own_li
         database.run(
             TABLES
             + "; CREATE FUNCTION f() RETURNS int LANGUAGE plpgsql "
-            + "AS 'BEGIN PERFORM * FROM visit; RETURN 1; END'"
+            + "AS $$BEGIN PERFORM * FROM visit; RAISE LOG 'statement: TABLE guest'; RETURN 1; END$$"
         )
         forms = [f"auto_explain.log_format={each}" for each in ("text", "json", "yaml", "xml")]
         others = [
             "log_statement=all",
             "log_min_duration_statement=0",
             "auto_explain.log_nested_statements=on",
+            "log_parameter_max_length_on_error=-1",
         ]
         for option in (*forms, *others):
             with (
@@ -159,11 +160,15 @@ def test_auto_explain_gives_each_call_once_with_or_without_the_statements_own_li
                 for _ in range(2):
                     db.execute("SELECT f() FROM till WHERE id < 1")
                 db.execute("TABLE visit; TABLE till")
+                for divisor in (1, 0, 1, 1, 1):
+                    with suppress(psycopg.errors.DivisionByZero):
+                        db.execute("UPDATE till SET total = total / %s", [divisor])
             for kind, path in logs.items():
                 workload = bench.workloads.import_files([path], f"{option} {kind}")
                 mix = bench.workloads.snapshot(workload.name).mix
-                assert sorted(each.statement.calls for each in mix) == [1, 1, 2, 3], (option, kind)
-                found = max(workload.statements, key=lambda each: each.calls)
+                counts = sorted((each.statement.calls, each.statement.failed) for each in mix)
+                assert counts == [(1, 0), (1, 0), (2, 0), (3, 0), (5, 1)], (option, kind)
+                found = next(each for each in workload.statements if each.calls == 3)
                 values = bench.workloads.captured_values(workload, found, 9)
                 assert {each["1"] for each in values} == set(NAMES[:3]), (option, kind)
 

@@ -4,13 +4,21 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.formats.workloads.log_entries import (
+    WITH_TIME,
+    WITHOUT_TIME,
+    EntryParts,
+    LogEntry,
+    stderr_entries,
+)
 from pgworkbench.formats.workloads.log_text import LONGEST_ENTRY, LogText, peeked
 from pgworkbench.formats.workloads.prefixes import (
     HAS_LEVEL,
@@ -21,32 +29,11 @@ from pgworkbench.formats.workloads.prefixes import (
 )
 from pgworkbench.formats.workloads.wrappers import unwrapped
 
-
-class EntryParts(NamedTuple):
-    """What csvlog and jsonlog have in one entry, and stderr on lines of their own."""
-
-    detail: str
-    context: str
-    statement: str
-    lines: int
-
-
-# The time's whole second and its fraction, the head, the message, and the entry's other parts. A
-# head is what `LogFile.origin` takes. A line that is no entry has none, and comes last.
-LogEntry = tuple[str, str, Any, str, EntryParts | str]
-
-# With a third character to leave out, `re` looks each one up in a table, which is twice as quick.
-_UP_TO_A_COLON = r"[^:\n\0]*+"
-# It ends at the first colon that has a capital before it, and two spaces after it.
-_HEAD = rf"((?!\t){_UP_TO_A_COLON}(?::(?!(?<=[A-Z]:)  ){_UP_TO_A_COLON})*):  "
-_HEAD_AND_MESSAGE = rf"{_HEAD}(?:[0-9A-Z]{{5}}: |)(.*+(?:\n++\t.*+)*)"
-# The clock checks the digits, once for each second.
-_WITH_TIME = re.compile(rf"(?:(....-..-.. ..:..:..)(\.[0-9]++|){_HEAD_AND_MESSAGE}|(.*))\n")
-_WITHOUT_TIME = re.compile(rf"(?:()(){_HEAD_AND_MESSAGE}|(.*))\n")
 # Its time, and further on its level and its SQLSTATE. A spreadsheet may change the separator.
 _CSV_ROW = re.compile(
     rf'^"?{SECOND}\.\d+ [\w+:-]+"?([,;\t]).{{20,400}}?\1"?[A-Z]+"?\1"?[0-9A-Z]{{1,5}}"?\1', re.M
 )
+_ANOTHER_TIME = re.compile(rf"\d\.\d{{3}}\b|{SECOND}")
 _JSON_LINE = re.compile(r'^\s*\{.*"error_severity"', re.M)
 _CSV_COLUMNS, _ROWS_AT_ONCE, _LINES_LOOKED_AT = 23, 500, 2000
 
@@ -92,7 +79,7 @@ class LogFile:
             self.destination, self._read = "jsonlog", lambda blocks: map(_json_entries, blocks)
         else:
             self._choose_pattern(head, prefix)
-        first = next(self._read(iter([head])), ())[:_LINES_LOOKED_AT]
+        first = list(islice(chain.from_iterable(self._read(iter([head]))), _LINES_LOOKED_AT))
         origin_of = cache(self.origin)
         origins = [(entry, origin_of(entry[2])) for entry in first if entry[2]]
         known = [(entry, origin) for entry, origin in origins if origin.level]
@@ -116,10 +103,10 @@ class LogFile:
         prefixes = [line[: found.start()] for line in lines if (found := HAS_LEVEL.search(line))]
         led = [each for each in prefixes if _begins_with_its_time(each)]
         follows_time = 2 * len(led) > len(prefixes)
-        pattern = _WITH_TIME if follows_time else _WITHOUT_TIME
+        pattern = WITH_TIME if follows_time else WITHOUT_TIME
         heads = [entry[2] for entry in pattern.findall("\n".join([*lines, ""])) if entry[2]]
         self.origin = LinePrefix(heads, prefix, follows_time=follows_time).read
-        self._read, self.is_indented = lambda blocks: map(pattern.findall, blocks), True
+        self._read, self.is_indented = partial(stderr_entries, pattern), True
 
     def _csv_entries(self, blocks: Iterator[str]) -> Iterator[Sequence[LogEntry]]:
         first, blocks = peeked(blocks)
@@ -149,9 +136,9 @@ class LogFile:
 
 
 def _begins_with_its_time(prefix: str) -> bool:
-    """Whether the prefix begins with a time, and has no finer one after it."""
+    """Whether the prefix begins with a time, and that cannot be its session's start."""
     first = STAMP.match(prefix)
-    return bool(first and (first[2] or not re.search(r"\d\.\d{3}\b", prefix[first.end() :][:80])))
+    return bool(first and (first[2] or not _ANOTHER_TIME.search(prefix[first.end() :][:80])))
 
 
 def _csv_entry(cells: list[str], lines: int) -> LogEntry:

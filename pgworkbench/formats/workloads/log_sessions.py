@@ -20,6 +20,14 @@ _AUTHORIZED = re.compile(
 _MOST_HEADS = 20_000
 
 
+class Portal(NamedTuple):
+    """A call whose rows are fetched some at a time."""
+
+    text: str
+    call: int
+    statement: Counted
+
+
 @dataclass(eq=False, slots=True)
 class LogSession:
     """What has to be remembered of a session between its entries."""
@@ -30,9 +38,12 @@ class LogSession:
     number: int = -1
     # Whether it is known if the session was in a transaction when the capture began.
     has_shown_transactions: bool = False
-    # Its last message, and the one before.
+    # Its last message, and the name of that in the extended protocol.
     text: str = ""
-    text_before: str = ""
+    name: str | None = None
+    # Its last two messages, as long as auto_explain's plans of them may yet come.
+    awaited: str = ""
+    awaited_before: str = ""
     # The number and the statement of its last call, and the same for its last message of several.
     last_call: int = -1
     statement: Counted | None = None
@@ -46,6 +57,8 @@ class LogSession:
     # The name under which it last ran each statement, and what it has prepared with PREPARE.
     names: dict[Counted, str] = field(default_factory=dict)
     prepared: dict[str, str] = field(default_factory=dict)
+    # Its last few named portals, by the name that the log gives their calls.
+    portals: dict[str | None, Portal] = field(default_factory=dict)
     # Plans that are not yet known to be calls, each with its start, text, values and milliseconds.
     plans: list[tuple[float, str, str, float]] = field(default_factory=list)
 
@@ -77,7 +90,7 @@ class LogSessions:
         self.lines: dict[Any, SessionLine] = {}
         # The databases, the users and the applications that were seen, wanted or not.
         self.names: tuple[Counter[str], ...] = (Counter(), Counter(), Counter())
-        self.has_ids = self.has_plans = False
+        self.has_ids = False
 
     def all(self) -> Iterable[LogSession]:
         return self._open.values()

@@ -13,7 +13,8 @@ from pgworkbench.domain.units import Unit, format_value, plural, some_of
 from pgworkbench.domain.workload.saved import IN_A_MIX, PARTIAL_LOG
 from pgworkbench.formats.workloads.call_recorder import CallRecorder
 from pgworkbench.formats.workloads.log_clock import LogFilter
-from pgworkbench.formats.workloads.log_files import LogEntry, LogFile
+from pgworkbench.formats.workloads.log_entries import LogEntry
+from pgworkbench.formats.workloads.log_files import LogFile
 from pgworkbench.formats.workloads.log_reader import FILTERED, LogReader
 from pgworkbench.formats.workloads.logging_advice import TURN_ON
 from pgworkbench.formats.workloads.statement_table import StatementTable, ranked
@@ -69,9 +70,11 @@ def read_logs(
             progress(step, done / size if done <= size else None)
         earlier += file.text.characters
     reader.finish()
-    is_slow_only = _QUICK_MS <= reader.shortest_ms < float("inf") and not reader.has_untimed_calls
+    is_slow_only = (
+        _QUICK_MS <= reader.calls.shortest_ms < float("inf") and not reader.calls.has_untimed
+    )
     connections = recorder.finish(is_complete=not is_slow_only)
-    is_timed = reader.shortest_ms < float("inf")
+    is_timed = reader.calls.shortest_ms < float("inf")
     used = (each for each in table.by_id.values() if each.calls)
     statements = ranked(each.record(is_timed=is_timed) for each in used)
     _check_has_statements(reader, statements, wanted)
@@ -111,9 +114,9 @@ def _each_once(files: Sequence[LogFile], reader: LogReader) -> Iterator[LogFile]
         if is_another and file.began and file.began[:_SECOND] <= reader.last_second:
             repeated.add(file.destination)
         if file.destination not in repeated:
-            calls = reader.logged_calls
+            calls = reader.calls.logged
             yield file
-            last_read = file.destination if reader.logged_calls > calls else last_read
+            last_read = file.destination if reader.calls.logged > calls else last_read
 
 
 def _place_in_order(file: LogFile) -> tuple[object, ...]:
@@ -152,7 +155,7 @@ def _check_size(size: int) -> None:
 def _check_has_statements(
     reader: LogReader, statements: Sequence[WorkloadStatement], wanted: LogFilter
 ) -> None:
-    if reader.logged_calls and any(s.kind in IN_A_MIX and s.calls > s.failed for s in statements):
+    if reader.calls.logged and any(s.kind in IN_A_MIX and s.calls > s.failed for s in statements):
         return
     asked = {"database": wanted.database, "user": wanted.user, "application": wanted.application}
     for (field, name), seen in zip(asked.items(), reader.sessions.names, strict=True):
@@ -194,8 +197,8 @@ def _about_the_files(files: Sequence[LogFile], reader: LogReader) -> Iterator[No
 def _about_the_capture(
     reader: LogReader, recorder: CallRecorder, is_slow_only: bool
 ) -> Iterator[Notice]:
-    if is_slow_only or reader.sessions.has_plans:
-        shortest = format_value(reader.shortest_ms, Unit.MILLISECONDS)
+    if is_slow_only or reader.calls.has_plans:
+        shortest = format_value(reader.calls.shortest_ms, Unit.MILLISECONDS)
         lead = f"No statement took less than {shortest}, so this looks like a log of slow ones."
         yield Notice(
             PARTIAL_LOG,
@@ -203,7 +206,7 @@ def _about_the_capture(
             "log leaves calls out, and has no whole transactions: its weights are not your "
             "traffic's. Set log_min_duration_statement = 0 to log all.",
         )
-    elif reader.has_untimed_calls and not reader.has_untimed_reads:
+    elif reader.calls.has_untimed and not reader.calls.has_untimed_reads:
         yield Notice(
             PARTIAL_LOG,
             "This looks like a log of writes alone, as log_statement = mod makes it. Such a log "

@@ -117,8 +117,8 @@ class LinePrefix:
     def _by_its_looks(self, prefix: str) -> dict[str, str]:
         fields = {}
         if stamps := STAMP.findall(prefix):
-            # Of two, the one without milliseconds is the session's start.
-            stamp = next((each for each in stamps if each[1]), stamps[0])
+            # Of two, the session's start is the one without milliseconds, or else the earlier.
+            stamp = next((each for each in stamps if each[1]), max(stamps))
             fields["second"], fields["fraction"], fields["zone"] = stamp
         if not fields.get("fraction") and (epoch := _EPOCH.search(prefix)):
             fields["epoch"], fields["fraction"] = epoch.groups()
@@ -182,17 +182,21 @@ def _process_place(prefixes: Sequence[str]) -> tuple[str, str, int] | None:
         if 2 * len(numbers) > len(lines) and all(n[0] != "0" and len(n) <= 10 for n in numbers)
     ]
 
-    def counts_lines_of(counter: tuple[str, str, int], other: tuple[str, str, int]) -> bool:
+    def counting(counter: tuple[str, str, int], other: tuple[str, str, int]) -> float:
+        """How often the counter is one more than on the last line with the same other number."""
         last: dict[str, int] = {}
         steps = []
         for line in (each for each in lines if counter in each and other in each):
             if line[other] in last:
                 steps.append(int(line[counter]) - last[line[other]])
             last[line[other]] = int(line[counter])
-        return 2 * steps.count(1) > len(steps)
+        return steps.count(1) / max(len(steps), 1)
 
-    def likelihood(place: tuple[str, str, int]) -> tuple[bool, bool, int]:
-        is_counter = any(counts_lines_of(place, other) for other in places if other != place)
-        return not is_counter, place[0] == "[", len(set(columns[place]))
+    def likelihood(place: tuple[str, str, int]) -> tuple[float, bool, int]:
+        share = max((counting(place, other) for other in places if other != place), default=0)
+        # Process ids that follow one another count too, but less surely. In a tie, the first wins.
+        if share > 0.5:
+            return -share, place[0] == "[", 0
+        return 0, place[0] == "[", len(set(columns[place]))
 
     return max(places, key=likelihood, default=None)

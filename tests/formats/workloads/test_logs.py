@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pgworkbench.domain.errors import Cancelled, InputError
 from pgworkbench.domain.records.workloads import StatementKind
 from pgworkbench.domain.stop import Stop
-from pgworkbench.formats.workloads import logs, statement_table
+from pgworkbench.formats.workloads import log_reader, log_text, logs, statement_table
 from pgworkbench.formats.workloads.log_clock import LogFilter
 from pgworkbench.formats.workloads.reading import is_server_log
 from pgworkbench.sql.logged_values import logged_values
@@ -265,7 +265,7 @@ def test_sql_that_begins_on_the_next_line_is_read_where_line_ends_were_trimmed(
 ):
     text = stderr_log((1, "LOG", f"{label}: \nSELECT name FROM guest")).replace(" \n", "\n")
     assert [each for each, _ in sent(bench, import_text(bench, tmp_path, text))] == [
-        "SELECT name FROM guest"
+        "\nSELECT name FROM guest"
     ]
 
 
@@ -285,6 +285,85 @@ def test_a_functions_message_that_begins_like_a_calls_is_none(bench, tmp_path, m
     workload = import_text(bench, tmp_path, text)
     assert [(each.calls, each.total_ms) for each in workload.statements] == [(1, None)]
     assert workload.lines.reasons == {"no statement": 1}
+
+
+@pytest.mark.parametrize("part", ["CONTEXT", "STATEMENT"])
+@pytest.mark.parametrize(
+    "message",
+    ["statement: DELETE FROM guest", "execute job: DELETE FROM guest", "disconnection: x"],
+)
+def test_what_a_function_raises_is_no_call_wherever_a_block_ends(
+    bench, tmp_path, monkeypatch, message, part
+):
+    monkeypatch.setattr(log_text, "_BLOCK", 50)
+    monkeypatch.setattr(log_text, "_START", 2000)
+    raised = [(1, "LOG", message), (1, "DETAIL", "more"), (1, part, "SELECT noisy()")]
+    workload = import_calls(bench, tmp_path, *[said(1, "SELECT noisy()"), raised] * 20)
+    assert (calls_of(workload), workload.sessions) == ({"SELECT noisy()": 20}, 1)
+    assert workload.lines.reasons == {"no statement": 60}
+
+
+@pytest.mark.parametrize("name", ["app:find", "Repo::find", "a b", "S_1/C_2"])
+def test_a_prepared_statement_may_have_any_name(bench, tmp_path, name):
+    workload = import_calls(bench, tmp_path, *(said(1, FIND, n, name=name) for n in range(2)))
+    assert sent(bench, workload) == [(FIND, ["0"]), (FIND, ["1"])]
+    assert [call.is_prepared for call in captured(bench, workload)] == [False, True]
+
+
+def test_a_failed_call_keeps_its_values_wherever_a_block_ends(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(log_text, "_BLOCK", 50)
+    monkeypatch.setattr(log_text, "_START", 2000)
+    monkeypatch.setattr(log_reader, "BLOCK", 1)
+    bind = [(1, "LOG", f"duration: 0.1 ms  bind s: {FIND}"), (1, "DETAIL", "parameters: $1 = '4'")]
+    error = [(1, "ERROR", "division by zero"), (1, "STATEMENT", FIND)]
+    workload = import_calls(bench, tmp_path, *[said(1, FIND, 4), bind, error] * 20)
+    assert sent(bench, workload) == [(FIND, ["4"])] * 40
+
+
+def test_a_portals_fetches_are_one_call_with_their_time_their_plan_and_their_error(bench, tmp_path):
+    def step(verb, sql, milliseconds):
+        return (1, "LOG", f"duration: {milliseconds}.000 ms  {verb}: {sql}")
+
+    rows, note = "SELECT name FROM guest", "DELETE FROM seen"
+    first, more = (
+        step("execute <unnamed>/C", rows, 1),
+        step("execute fetch from <unnamed>/C", rows, 2),
+    )
+    between = [step("execute <unnamed>", note, 8)] * 2
+    plan = (1, "LOG", f"duration: 3.000 ms  plan:\nQuery Text: {rows}\nResult  (cost=0..1 rows=1)")
+    error = [(1, "ERROR", "division by zero"), (1, "STATEMENT", rows)]
+    text = stderr_log(first, *between, more, *between, plan, first, more, *error)
+    found = import_text(bench, tmp_path, text).statements
+    assert [(s.sql, s.calls, s.failed, s.total_ms) for s in found] == [
+        (note, 4, 0, 32),
+        (rows, 2, 1, 6),
+    ]
+
+
+def test_an_error_at_the_commit_after_an_execute_is_that_calls(bench, tmp_path):
+    deferred = [(1, "ERROR", "duplicate key value"), (1, "DETAIL", "Key (id)=(1) already exists.")]
+    unknown = [(1, "ERROR", 'prepared statement "S_1" does not exist')]
+    calls = said(1, ADD, 1, "a"), deferred, said(1, ADD, 2, "b"), unknown
+    found = captured(bench, import_calls(bench, tmp_path, *calls))
+    assert [call.failed_after is not None for call in found] == [True, False]
+
+
+def test_process_ids_that_follow_one_another_are_not_taken_for_line_numbers(bench, tmp_path):
+    lines = (
+        f"2026-03-01 09:00:00 UTC {pid} {line} LOG:  statement: TABLE guest\n"
+        for line in range(1, 30)
+        for pid in (7741, 7742, 7743, 7744)
+    )
+    assert import_text(bench, tmp_path, "".join(lines)).sessions == 4
+
+
+@pytest.mark.parametrize("prefix", [None, "%s %t %p "])
+def test_a_sessions_start_is_not_taken_for_the_time_of_its_lines(bench, tmp_path, prefix):
+    start = "2026-03-01 08:00:00 UTC"
+    lines = (
+        f"{start} 2026-03-01 09:00:0{n} UTC 77 LOG:  statement: TABLE guest\n" for n in range(8)
+    )
+    assert import_text(bench, tmp_path, "".join(lines), prefix=prefix).seconds == 7
 
 
 def test_an_entry_of_many_blocks_is_whole(bench, tmp_path):
