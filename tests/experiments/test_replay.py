@@ -209,6 +209,15 @@ def test_the_answer_says_when_much_of_the_traffic_was_not_sent(bench, database, 
         plan_of(bench, "replay", database, scripts={"saved": workload.name, "worst": 1})
 
 
+def test_a_call_that_failed_at_its_commit_fails_again(bench, database, tmp_path):
+    database.run("CREATE TABLE seat (id int UNIQUE DEFERRABLE INITIALLY DEFERRED)")
+    take = said(1, "INSERT INTO seat VALUES ($1)", 1)
+    error = [(1, "ERROR", "duplicate key value"), (1, "DETAIL", "Key (id)=(1) already exists.")]
+    run = replay(bench, import_calls(bench, tmp_path, take, take, error), database, **IN_PLACE)
+    assert database.run("TABLE seat") == [(1,)]
+    assert "errors-diverge" not in warning_codes(run)
+
+
 def test_a_session_keeps_its_search_path_and_temporary_tables(bench, database, tmp_path):
     database.run("CREATE SCHEMA app; CREATE TABLE app.note (doc jsonb)")
     workload = import_calls(

@@ -24,6 +24,8 @@ from pgworkbench.loadgen.worker.loop import EventLoop, Latencies, LoadClock
 _AHEAD, _MOST_WAITING = 2.0, 200_000
 _PAUSE = 0.02
 FAILING = Sendable(b"SELECT 1 / 0")
+# What is rolled back never comes to the commit at which a deferred constraint fails.
+_CHECK_AT_ONCE = Sendable(b"SET CONSTRAINTS ALL IMMEDIATE")
 
 
 class _Lane:
@@ -141,6 +143,7 @@ class Replay:
         if call.failed_in_log and link.is_idle and not call.statement.controls_transaction:
             # It runs for the numbers that it takes from sequences, but must change nothing.
             lane.calls.insert(1, TimedCall(0, lane.number, None, ROLLBACK, recovers=True))
+            lane.put_first(_CHECK_AT_ONCE)
             lane.put_first(BEGIN)
         elif self._job.is_paced and call.script is not None:
             lane.excused = min(lane.excused, now - self._clock.began - call.due)
