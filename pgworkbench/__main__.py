@@ -22,7 +22,7 @@ def main() -> None:
         import_module(module).main()
         return
     # At Python's default of 700, a quarter of the time to read a log goes to needless collections.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     from pgworkbench.cli.main import main as command_line
 
     if isinstance(sys.stdout, io.TextIOWrapper):
