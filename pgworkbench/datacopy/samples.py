@@ -9,7 +9,7 @@ from pgworkbench.datacopy.table_copy import TableCopy
 from pgworkbench.datacopy.table_shape import Shape, read_shape
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.experiment.data_steps import TableSample
-from pgworkbench.domain.sql import Sql, literal, name
+from pgworkbench.domain.sql import Sql, literal, name, name_list
 from pgworkbench.measure.catalog.database_traits import read_locale
 from pgworkbench.measure.catalog.extensions import read_extensions
 from pgworkbench.measure.session import PgSession
@@ -84,7 +84,7 @@ def create_needed_objects(session: PgSession, shape: Shape, schema: str) -> str:
         with suppress(QueryError):  # `load_sample` reports what then cannot be made.
             session.query(statement)
     path = dict.fromkeys([schema, "public", *read_extensions(session).schemas])
-    return ", ".join(name(each).text for each in path)
+    return name_list(path)
 
 
 def load_sample(session: PgSession, rows: SampledRows, shape: Shape, schema: str) -> Sequence[str]:

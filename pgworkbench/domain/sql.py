@@ -1,7 +1,7 @@
 """SQL templates. Values become literals or quoted names, so users' text stays text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from textwrap import dedent
 
@@ -35,6 +35,11 @@ def name(*parts: str) -> Verbatim:
     from psycopg.sql import Identifier
 
     return Verbatim(Identifier(*parts).as_string())
+
+
+def name_list(names: Iterable[str]) -> str:
+    """Quoted identifiers with commas between them, as a search_path lists its schemas."""
+    return ", ".join(name(each).text for each in names)
 
 
 def literal(value: object) -> str:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.records.workloads import StatementKind
-from pgworkbench.domain.sql import Sql, name, render
+from pgworkbench.domain.sql import Sql, name_list, render
 from pgworkbench.domain.workload.saved import (
     SavedScript,
     WorkloadSnapshot,
@@ -46,7 +46,7 @@ def take_logged_path(step: DryRun, loader: Loader, dataset: Dataset, recorder: R
     meanings = {table: {each[table] for each in found.values() if table in each} for table in names}
     dataset.ambiguous_tables = {table for table, oids in meanings.items() if len(oids) > 1}
     if best := max(found, key=lambda schemas: len(found[schemas])):
-        dataset.logged_path = path = _listed(best)
+        dataset.logged_path = path = name_list(best)
         message = f"The workload gets a search_path that its log sets: {path}."
         recorder.log("info", message, repeats=path)
 
@@ -81,13 +81,9 @@ def _logged_paths(snapshot: WorkloadSnapshot) -> Iterator[str]:
             for setting, values, _ in settings_made(tree):
                 if setting == "search_path" and (given := list(filter(None, values))):
                     # SET takes a list of names, and set_config one text that holds the list.
-                    yield _listed(given) if tree.kind == "VariableSetStmt" else given[0]
+                    yield name_list(given) if tree.kind == "VariableSetStmt" else given[0]
 
 
 def _makes_settings(script: SavedScript) -> bool:
     is_of_a_session = script.statement.kind is StatementKind.SESSION
     return is_of_a_session and session_role(tree_of(as_written(script).sql)) is SessionRole.SETS
-
-
-def _listed(schemas: Collection[str]) -> str:
-    return ", ".join(name(each).text for each in schemas)

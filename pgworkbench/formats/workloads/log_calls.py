@@ -178,12 +178,17 @@ class LogCalls:
         if not statement or self._was_awaited(session, statement[0]):
             return False
         text, listed = statement
-        # Each query of a message is explained, and each plan has the text of all of them.
-        is_next = session.plans and session.plans[0][1] == text
-        if not (is_next and len(session.plans) < len(self._texts.queries_of_plan(text))):
+        if not self._is_partly_explained(session, text):
             self.count_plans(session)
         session.plans.append((at - milliseconds / 1000, text, listed, milliseconds))
         return True
+
+    def _is_partly_explained(self, session: LogSession, text: str) -> bool:
+        """Whether the session's plans are of some queries of this message, and not yet of all."""
+        # Each query of a message is explained, and each plan has the text of all of them.
+        if not session.plans or session.plans[0][1] != text:
+            return False
+        return len(session.plans) < len(self._texts.queries_of_plan(text))
 
     def _was_awaited(self, session: LogSession, text: str) -> bool:
         """Whether a plan is that of a call with an entry of its own, which then awaits no other."""
@@ -234,22 +239,18 @@ class LogCalls:
         began = session.began if session.began and has_start else at
         if is_new:
             before = self.logged, self.has_untimed, self.has_untimed_reads
-            self._drop_plans_of_its_first_queries(session, text)
+            if self._is_partly_explained(session, text):
+                session.plans = []  # They are of its own first queries.
+            self.count_plans(session)
             name = "" if bound or placeholders(text) else None
             self.call(session, began, text, None, name)
             self.catch_up()
             self.logged, self.has_untimed, self.has_untimed_reads = before
-            if self.row and (values := _BOUND_VALUES.search(context)):
-                self.row[PARAMETERS] = values[1]
-            if self.row and bound:
-                self.row[PARAMETERS] = bound[PARAMETERS]
+            if bound:
+                self.values(bound[PARAMETERS])
+            elif values := _BOUND_VALUES.search(context):
+                self.values(values[1])
         self._mark_as_failed(session, max(at - began, 0) if has_fractions else 0)
-
-    def _drop_plans_of_its_first_queries(self, session: LogSession, text: str) -> None:
-        is_of_it = session.plans and session.plans[0][1] == text
-        if is_of_it and len(session.plans) < len(self._texts.queries_of_plan(text)):
-            session.plans = []
-        self.count_plans(session)
 
     def failed_commit(self, session: LogSession) -> None:
         """Take an error without a statement, as when a constraint is checked after an Execute."""

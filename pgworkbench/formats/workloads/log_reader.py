@@ -85,13 +85,13 @@ class LogReader:
                 self._no_call(line, at, message, parts, label, duration)
             if parts and isinstance(parts, EntryParts) and parts.detail:
                 self._detail(session, parts.detail)
-        self._flush(if_full=True, is_at_a_second=False)
+        self._flush_if_full(is_at_a_second=False)
 
     def finish(self) -> None:
         self.calls.catch_up()
         for session in self.sessions.all():
             self.calls.count_plans(session)
-        self._flush(if_full=False, is_at_a_second=True)
+        self._recorder.flush(has_whole_seconds=self._has_whole_seconds)
 
     def _time_of(self, second: str, fraction: str, origin: LineOrigin) -> float:
         if not second:
@@ -100,16 +100,19 @@ class LogReader:
             self.last_second, self._seconds = second, self._clock.seconds(second, origin.zone)
             self.has_times, self.has_fractions = True, self.has_fractions or bool(fraction)
             if origin.level == "LOG":
-                self._flush(if_full=True, is_at_a_second=True)
+                self._flush_if_full(is_at_a_second=True)
         return self._seconds + float(fraction) if fraction else self._seconds
 
-    def _flush(self, *, if_full: bool, is_at_a_second: bool) -> None:
-        has_whole_seconds = self.has_times and not self.has_fractions
+    @property
+    def _has_whole_seconds(self) -> bool:
+        return self.has_times and not self.has_fractions
+
+    def _flush_if_full(self, *, is_at_a_second: bool) -> None:
         # The calls of a whole second are spread over it together.
-        may_cut = is_at_a_second or not has_whole_seconds
-        if may_cut and (not if_full or len(self._recorder.rows) >= BLOCK):
+        may_cut = is_at_a_second or not self._has_whole_seconds
+        if may_cut and len(self._recorder.rows) >= BLOCK:
             self.calls.catch_up()
-            self._recorder.flush(has_whole_seconds=has_whole_seconds)
+            self._recorder.flush(has_whole_seconds=self._has_whole_seconds)
 
     def _no_call(
         self, line: SessionLine, at: float, message: str, parts: Any, label: str, ms: float | None

@@ -70,11 +70,10 @@ def read_logs(
             progress(step, done / size if done <= size else None)
         earlier += file.text.characters
     reader.finish()
-    is_slow_only = (
-        _QUICK_MS <= reader.calls.shortest_ms < float("inf") and not reader.calls.has_untimed
-    )
+    calls = reader.calls
+    is_timed = calls.shortest_ms < float("inf")
+    is_slow_only = is_timed and calls.shortest_ms >= _QUICK_MS and not calls.has_untimed
     connections = recorder.finish(is_complete=not is_slow_only)
-    is_timed = reader.calls.shortest_ms < float("inf")
     used = (each for each in table.by_id.values() if each.calls)
     statements = ranked(each.record(is_timed=is_timed) for each in used)
     _check_has_statements(reader, statements, wanted)

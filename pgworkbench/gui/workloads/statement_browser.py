@@ -91,20 +91,16 @@ class StatementBrowser(QWidget):
     def _selected(self) -> list[WorkloadStatement]:
         return [self._by_id[key] for key in self.table.selected_keys() if key in self._by_id]
 
-    def _switchable(self) -> list[WorkloadStatement]:
-        """Those of the selected statements that can be left out and taken in."""
-        runnable = (each for each in self._selected() if each.kind is not StatementKind.OTHER)
-        return [each for each in runnable if not must_stay(each)]
-
     def _show_selection(self) -> None:
-        switchable = self._switchable()
+        selected = self._selected()
+        switchable = _switchable(selected)
         self.leave_out.setEnabled(bool(switchable))
         self.leave_out.setText("Take in" if switchable and switchable[0].left_out else "Leave out")
         if self._workload:
-            self.pane.show_statement(self._workload, next(iter(self._selected()), None))
+            self.pane.show_statement(self._workload, next(iter(selected), None))
 
     def _toggle(self) -> None:
-        if switchable := self._switchable():
+        if switchable := _switchable(self._selected()):
             edit = leaving_out(not switchable[0].left_out)
             self.edited.emit({each.id: edit for each in switchable})
 
@@ -116,3 +112,8 @@ class StatementBrowser(QWidget):
         # A replay needs its BEGIN and COMMIT.
         others = (k for k, each in self._by_id.items() if k not in shown and each.kind in IN_A_MIX)
         self.edited.emit(dict.fromkeys(others, leaving_out(True)))
+
+
+def _switchable(statements: list[WorkloadStatement]) -> list[WorkloadStatement]:
+    """Those that can be left out and taken in."""
+    return [s for s in statements if s.kind is not StatementKind.OTHER and not must_stay(s)]

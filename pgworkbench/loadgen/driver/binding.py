@@ -323,9 +323,8 @@ def _captured_draws(
         return {}, set()
     literals, rows = max(by_literals.items(), key=lambda each: len(each[1]))
     columns = {number: [row[number] for row in rows] for number in rows[0]}
-    return {n: _Source(_CAPTURED, 1, len(rows), values) for n, values in columns.items()}, set(
-        literals
-    )
+    sources = {n: _Source(_CAPTURED, 1, len(rows), values) for n, values in columns.items()}
+    return sources, set(literals)
 
 
 def _form(sql: str) -> list[str]:

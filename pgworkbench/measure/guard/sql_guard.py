@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, QueryError
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.sql import Sql, name
+from pgworkbench.domain.sql import Sql, name, name_list
 from pgworkbench.measure.catalog.extensions import relations_outside
 from pgworkbench.measure.guard import side_effects
 from pgworkbench.measure.guard.definitions import DefinitionReader
@@ -62,7 +62,7 @@ class Bounds:
 
     @property
     def search_path(self) -> str:
-        return ", ".join(name(each).text for each in (self.scratch_schema, *self.extension_schemas))
+        return name_list((self.scratch_schema, *self.extension_schemas))
 
 
 class SqlGuard:
