@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgworkbench.analysis.report.plan_rows import PlanCell, PlanRow, plan_rows
 from pgworkbench.charts.style import Preset
 from pgworkbench.domain.records.charts import (
     BarChart,
@@ -20,10 +21,11 @@ from pgworkbench.domain.records.charts import (
 # How far from a bar or a point the pointer may be, in pixels.
 _REACH = 36
 # The usual width of a letter, in ems.
-_LETTER, _MONO_LETTER = 0.52, 0.603
-# A plan's type, and the distance between its lines, in ems.
-PLAN_TYPE = 0.9
-_PLAN_PITCH = PLAN_TYPE * 1.26 * 1.2
+_LETTER = 0.52
+# A plan's type in ems. In sizes of that: a remark's type, the gap between two nodes, the indent of
+# a child, and the room for a time.
+PLAN_TYPE, PLAN_REMARK, PLAN_GAP, PLAN_INDENT, PLAN_TIME = 0.95, 0.88, 0.6, 1.1, 5.4
+_MOST_PLAN_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -91,9 +93,9 @@ def _body(chart: Chart, across: float) -> float:
         case MatrixChart():
             return 5 + _rows(chart.rows, across, 2)
         case PlanChart():
-            letters = (across / max(len(chart.columns), 1) - 2) / (_MONO_LETTER * PLAN_TYPE)
-            longest = max((_plan_rows(each.lines, letters) for each in chart.columns), default=0)
-            return 4.5 + _PLAN_PITCH * longest
+            room = (across / max(len(chart.columns), 1) - 1) / PLAN_TYPE
+            nodes = plan_rows(chart, _MOST_PLAN_ROWS)
+            return 3 + PLAN_TYPE * sum(_plan_row(row, room) for row in nodes)
 
 
 def _lines(text: str, room: float) -> int:
@@ -112,11 +114,14 @@ def _legend(names: Sequence[str], across: float) -> float:
     return 1.3 * math.ceil(len(names) / columns)
 
 
-def _plan_rows(lines: Sequence[str], letters: float) -> int:
-    """How many rows a plan takes. A line breaks at a word, and goes on further in."""
-    rows = 0
-    for line in lines:
-        indent = min(len(line) - len(line.lstrip()), letters / 2)
-        room = max(letters - indent - 2, 1) * 0.85
-        rows += 1 if len(line) <= letters else math.ceil(len(line.strip()) / room)
-    return rows
+def _plan_row(row: PlanRow, across: float) -> float:
+    """The height of a row of plans that are `across` wide, both in sizes of their type."""
+
+    def height(cell: PlanCell) -> float:
+        room = (
+            across - min(cell.depth * PLAN_INDENT, across * 0.4) - PLAN_TIME * bool(cell.time) - 2
+        )
+        remark = PLAN_REMARK * min(_lines(cell.remark, room / PLAN_REMARK), 3)
+        return 1.26 * (min(_lines(cell.label, room * 0.9), 3) + remark)
+
+    return max(map(height, filter(None, row.cells)), default=1.26) + PLAN_GAP

@@ -65,6 +65,7 @@ def register(commands: Commands) -> None:
     run.add_argument(
         "--worst", type=_count, default=0, metavar="N", help="only its N worst statements"
     )
+    run.add_argument("--only", default="", metavar="NAME", help="only its statement of this name")
     run.add_argument("--dry-run", action="store_true", help="check, and print what would be done")
     run.set_defaults(handler=_run)
     resume = commands.add_parser("resume", help="continue a run from its last finished round")
@@ -124,8 +125,9 @@ def _workload_given(
 
     name, is_new = args.workload, False
     if name is None:
-        if args.worst:
-            raise InputError("--worst is for a saved workload.", "Name one with --workload.")
+        if args.worst or args.only:
+            option = "--worst" if args.worst else "--only"
+            raise InputError(f"{option} is for a saved workload.", "Name one with --workload.")
         yield {}
         return
     if name.casefold() not in map(str.casefold, bench.workloads.names()) and Path(name).exists():
@@ -135,7 +137,9 @@ def _workload_given(
     if is_new and not args.dry_run:
         tell(f'Saved as the workload "{name}". `pgworkbench workloads remove` removes it.')
     try:
-        yield workload_value(request.experiment, bench.workloads.snapshot(name, args.worst))
+        yield workload_value(
+            request.experiment, bench.workloads.snapshot(name, args.worst, args.only)
+        )
     finally:
         if is_new and args.dry_run:
             bench.workloads.remove(name)
@@ -218,7 +222,7 @@ def _reviewed(args: argparse.Namespace, bench: Workbench, plan: "Plan") -> list[
 
 
 def _follow(args: argparse.Namespace, bench: Workbench, job: "Job") -> int:
-    from pgworkbench.analysis.statistics.gate import objection
+    from pgworkbench.analysis.gate import objection
     from pgworkbench.domain.events import Paused, Problem, Progress
     from pgworkbench.domain.records.outcome import Verdict
     from pgworkbench.domain.records.runs import Status

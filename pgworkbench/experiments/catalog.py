@@ -28,6 +28,7 @@ from pgworkbench.experiments.questions import (
     noise_check,
     query_comparison,
     setting_sweep,
+    statement_impact,
     version_bisect,
     version_comparison,
 )
@@ -38,6 +39,7 @@ from pgworkbench.experiments.questions.replay import experiment as replay
 EXPERIMENTS: tuple[Experiment | Search, ...] = (
     custom.EXPERIMENT,
     migration_check.EXPERIMENT,
+    statement_impact.EXPERIMENT,
     replay.EXPERIMENT,
     setting_sweep.EXPERIMENT,
     query_comparison.EXPERIMENT,

@@ -17,11 +17,12 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import LogLine, Run, RunHeader, RunSpec, Status, TrialRecord
 from pgworkbench.domain.records.series import Mark, Series
+from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.formats.consistency import contradictions
 
-# In version 1, every cell of a table is text.
-VERSION = 2
+# In version 1, every cell of a table is text. Version 3 has the findings by statement.
+VERSION = 3
 _FORMAT = "pgworkbench bundle"
 _MANIFEST, _RUN, _SAMPLES = "manifest.json", "run.json", "samples.f64"
 _EDITS, _EXPERIMENT = "chart-edits.json", "experiment.toml"
@@ -64,6 +65,7 @@ class _Contents(Struct):
     log: tuple[LogLine, ...]
     unavailable: dict[str, str]
     outcome: Outcome
+    by_statement: ByStatement = ByStatement()
 
 
 def bundle_bytes(run: Run) -> bytes:
@@ -77,6 +79,7 @@ def bundle_bytes(run: Run) -> bytes:
         run.log,
         dict(run.unavailable),
         run.outcome,
+        run.by_statement,
     )
     members = {
         _MANIFEST: msgspec.json.encode(_Manifest(_FORMAT, VERSION, __version__)),
@@ -196,6 +199,7 @@ def _decode(archive: zipfile.ZipFile) -> Run:
         log=contents.log,
         unavailable=contents.unavailable,
         outcome=contents.outcome,
+        by_statement=contents.by_statement,
         chart_edits=msgspec.json.decode(_member(archive, _EDITS), type=dict[str, dict[str, Any]]),
     )
 

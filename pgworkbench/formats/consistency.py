@@ -1,17 +1,20 @@
 """Whether the parts of a run that came from outside agree, so that every view can show it."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sized
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
+from itertools import pairwise
 
 import numpy as np
 
-from pgworkbench.domain.records.charts import BarChart, Chart, LineChart, MatrixChart
+from pgworkbench.domain.records.charts import BarChart, Chart, LineChart, MatrixChart, PlanChart
+from pgworkbench.domain.records.plans import PlanNode
 from pgworkbench.domain.records.runs import SERVER, Run, RunSpec
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.table_text import text_rows
 
 _LARGEST_INDEX = 2**31
 _LARGEST_BUCKET = 10_000
+_MOST_PLAN_ROWS = 100_000
 
 
 def contradictions(run: Run) -> Iterator[str]:
@@ -26,6 +29,7 @@ def contradictions(run: Run) -> Iterator[str]:
         yield "its dates are impossible"
     yield from _in_spec(run.spec)
     yield from _in_measurements(run)
+    yield from _in_statements(run)
     cases, metrics = range(len(run.spec.cases)), {metric.name for metric in run.spec.metrics}
     for c in run.outcome.comparisons:
         if c.baseline not in cases or c.candidate not in cases or c.metric not in metrics:
@@ -78,6 +82,33 @@ def _in_measurements(run: Run) -> Iterator[str]:
         yield "a sample is not a number"
 
 
+def _in_statements(run: Run) -> Iterator[str]:
+    found, cases = run.by_statement, range(len(run.spec.cases))
+    statements, plans = range(len(found.statements)), {None, *range(len(found.plans))}
+    for each in found.results:
+        if each.statement not in statements or not {each.before.plan, each.after.plan} <= plans:
+            yield "a result is of a statement or a plan that the run does not have"
+        if each.baseline not in cases or each.candidate not in cases:
+            yield "a statement's result is of a case that the run does not have"
+        if any(ratio is not None and ratio <= 0 for ratio in (each.ratio, each.low, each.high)):
+            yield "a statement's result is impossible"
+    if not all(_is_a_tree(plan.nodes) for plan in found.plans):
+        yield "a plan is no tree"
+    timed = [each.trial for each in found.timings]
+    if _repeats(timed) or not {trial.index for trial in run.trials}.issuperset(timed):
+        yield "statements were timed in a trial that the run does not have"
+    for timing in found.timings:
+        is_listed = all(number in statements for number in timing.statements)
+        is_whole = is_listed and len(timing.ms) == len(timing.statements)
+        if not is_whole or min(timing.ms, default=1) <= 0:
+            yield "a trial's times do not match its statements"
+
+
+def _is_a_tree(nodes: Sequence[PlanNode]) -> bool:
+    depths = [node.depth for node in nodes]
+    return depths[:1] == [0] and all(0 < below <= above + 1 for above, below in pairwise(depths))
+
+
 def _well_shaped(chart: Chart) -> bool:
     match chart:
         case BarChart():
@@ -89,6 +120,12 @@ def _well_shaped(chart: Chart) -> bool:
             return all(
                 _all_long(len(s.x), s.y, *filter(None, (s.low, s.high, s.trials)))
                 for s in chart.series
+            )
+        case PlanChart():
+            return all(
+                _all_long(len(each.lines), *filter(None, (each.ms, each.rows, each.remarks)))
+                and all(0 <= row < _MOST_PLAN_ROWS for row in each.rows)
+                for each in chart.columns
             )
         case MatrixChart():
             return len(chart.tiles) == len(chart.rows) and _all_long(

@@ -50,7 +50,7 @@ _NAMES = {
     for table, entries in _TABLES.items()
 }
 _SCRIPT_KEYS = ("name", "sql", "file", "builtin", "weight", "bindings")
-_SAVED_KEYS = ("saved", "worst")
+_SAVED_KEYS = ("saved", "worst", "only")
 _SQL_KEYS = {
     "setup": ("sql", "file", "reset", "reset_file"),
     "work": ("sql", "file", "before_step", "before_step_file"),

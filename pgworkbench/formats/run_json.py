@@ -11,6 +11,7 @@ from pgworkbench.analysis.statistics.estimates import estimate, parts
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Caveat, Comparison
 from pgworkbench.domain.records.runs import Levels, Run, RunHeader
+from pgworkbench.domain.records.statements import StatementResult
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.domain.units import Unit
@@ -38,6 +39,8 @@ def run_document(run: Run) -> Document:
         "caveats": [caveat_document(caveat, spec.cases) for caveat in outcome.caveats],
         "comparisons": [ratio_document(c, spec.cases) for c in comparisons if not c.part],
         "part_comparisons": [ratio_document(c, spec.cases) for c in comparisons if c.part],
+        "statements": [_statement(run, result) for result in run.by_statement.results],
+        "recommendation": None,
         "warnings": msgspec.to_builtins(outcome.warnings),
         "checks": msgspec.to_builtins(outcome.checks),
         "advice": msgspec.to_builtins(outcome.advice),
@@ -54,6 +57,33 @@ def run_document(run: Run) -> Document:
 
 def case_documents(run: Run) -> list[Document]:
     return [_case(run, index) for index in range(len(run.spec.cases))]
+
+
+def _statement(run: Run, result: StatementResult) -> Document:
+    statement = run.by_statement.statement_of(result)
+    sides = {"baseline": result.before, "candidate": result.after}
+    return {
+        "id": statement.id,
+        "name": statement.name,
+        "sql": statement.sql,
+        "calls": statement.calls,
+        "baseline": run.spec.cases[result.baseline],
+        "candidate": run.spec.cases[result.candidate],
+        "verdict": result.verdict.value,
+        "ratio": result.ratio,
+        "low": result.low,
+        "high": result.high,
+        "impact": result.impact,
+        "plan_changed": result.plan_changed,
+        "rows": result.rows,
+        "error": {name: side.error or None for name, side in sides.items()},
+        "ms": {name: side.ms for name, side in sides.items()},
+        "buffers": {name: side.buffers for name, side in sides.items()},
+        "temp_bytes": {name: side.temp_bytes for name, side in sides.items()},
+        "retested": result.is_retested,
+        "doubts": list(result.doubts),
+        "left_out": statement.left_out or None,
+    }
 
 
 def _table(table: Table) -> Document:

@@ -164,4 +164,5 @@ def _sampled(row: CallRow) -> CapturedCall | None:
     values = logged_values(row[PARAMETERS]) if row[FLAGS] & EXTENDED else None
     if row[FLAGS] & EXTENDED and values is None:
         return None
-    return CapturedCall(row[TEXT], values, bool(row[FLAGS] & PREPARED), row[STATEMENT])
+    is_prepared = bool(row[FLAGS] & PREPARED)
+    return CapturedCall(row[TEXT], values, is_prepared, row[STATEMENT], ms=row[MILLISECONDS])

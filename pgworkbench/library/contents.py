@@ -11,8 +11,10 @@ from sqlalchemy import Connection, Table, delete, insert, select
 
 from pgworkbench.domain.records.runs import LogLine, TrialRecord
 from pgworkbench.domain.records.series import Mark, Series
+from pgworkbench.domain.records.statements import StatementTimings
 from pgworkbench.library import schema
 from pgworkbench.library.database import to_json
+from pgworkbench.library.statements import add_timings
 
 _FLOAT = np.dtype("<f8")
 
@@ -25,6 +27,7 @@ class Batch:
     series: Sequence[Series] = ()
     marks: Sequence[Mark] = ()
     log: Sequence[LogLine] = ()
+    timings: Sequence[StatementTimings] = ()
 
 
 def append(connection: Connection, run_id: int, batch: Batch) -> None:
@@ -36,6 +39,7 @@ def append(connection: Connection, run_id: int, batch: Batch) -> None:
     add(schema.chunk, map(_chunk, batch.series))
     add(schema.mark, ({"record": to_json(mark)} for mark in batch.marks))
     add(schema.log, map(msgspec.structs.asdict, batch.log))
+    add_timings(connection, run_id, batch.timings)
 
 
 def compact(connection: Connection, run_id: int) -> None:

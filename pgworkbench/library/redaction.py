@@ -43,6 +43,10 @@ def redacted(run: Run) -> Run:
         log=tuple(map(redact, run.log)),
         unavailable=redact(dict(run.unavailable)),
         outcome=redact(run.outcome),
+        # Results and plans hold no SQL.
+        by_statement=structs.replace(
+            run.by_statement, statements=tuple(map(redact, run.by_statement.statements))
+        ),
         chart_edits=redact(dict(run.chart_edits)),
     )
 

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.outcome import Outcome
 from pgworkbench.domain.records.runs import Run, RunHeader, RunSpec, Status, TrialRecord
+from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.library import contents
 from pgworkbench.library.contents import Batch
 from pgworkbench.library.database import Database, to_json
@@ -20,6 +21,7 @@ from pgworkbench.library.owners import Owners
 from pgworkbench.library.redaction import redacted, redacted_header
 from pgworkbench.library.schema import detail, run, trial
 from pgworkbench.library.search import RunFilter, search
+from pgworkbench.library.statements import read_statements, replace_findings
 from pgworkbench.library.versions import Arrival, Standing, standing_of, with_own_edits
 
 _MAX_ID = 2**63 - 1
@@ -52,6 +54,11 @@ class RunStore:
         with self._database.writing() as connection:
             _update_detail(connection, run_id, spec=spec, unavailable=dict(unavailable))
             _update_header(connection, run_id, **server_fields(spec))
+
+    def save_findings(self, run_id: int, found: ByStatement) -> None:
+        """Store what is known of a run's statements, in place of what was."""
+        with self._database.writing() as connection:
+            replace_findings(connection, run_id, found)
 
     def discard(self, run_id: int) -> None:
         """Remove a run that turned out to be bad input, and measured nothing."""
@@ -193,6 +200,7 @@ def _load(connection: Connection, header: RunHeader, *, samples: bool = True) ->
         log=contents.read_log(connection, run_id) if samples else (),
         unavailable=msgspec.json.decode(more.unavailable),
         outcome=msgspec.json.decode(more.outcome or "{}", type=Outcome),
+        by_statement=read_statements(connection, run_id),
         chart_edits=msgspec.json.decode(more.chart_edits),
     )
 
@@ -209,7 +217,9 @@ def _insert(connection: Connection, new: Run, wanted_id: int | None = None) -> i
             chart_edits=to_json(dict(new.chart_edits)),
         )
     )
-    contents.append(connection, run_id, Batch(new.trials, new.series, new.marks, new.log))
+    bulk = Batch(new.trials, new.series, new.marks, new.log, new.by_statement.timings)
+    contents.append(connection, run_id, bulk)
+    replace_findings(connection, run_id, new.by_statement)
     return run_id
 
 

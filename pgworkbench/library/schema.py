@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 metadata = MetaData()
 
 
@@ -25,6 +25,11 @@ def _run_id(**options: Any) -> Column[int]:
 
 def _text(name: str) -> Column[str]:
     return Column(name, Text, nullable=False)
+
+
+def _numbered_records(name: str) -> Table:
+    number = Column("number", Integer, primary_key=True)
+    return Table(name, metadata, _run_id(primary_key=True), number, _text("record"))
 
 
 # Only what a list shows, so that listing never reads a run's bulk. Times are ISO 8601 in UTC, and
@@ -64,13 +69,13 @@ detail = Table(
     _text("chart_edits"),
 )
 
-trial = Table(
-    "trial",
-    metadata,
-    _run_id(primary_key=True),
-    Column("number", Integer, primary_key=True),
-    _text("record"),
-)
+trial = _numbered_records("trial")
+
+# The parts of a run's `ByStatement`. A timing has the number of its trial.
+statement = _numbered_records("statement")
+statement_result = _numbered_records("statement_result")
+statement_timing = _numbered_records("statement_timing")
+plan = _numbered_records("plan")
 
 # Samples as little-endian float64, a second or so at a time: sixty times faster than rows.
 chunk = Table(

@@ -16,6 +16,7 @@ _TEXTS = {
     "detail": ("unavailable", "chart_edits"),
     "trial": ("record",),
     "mark": ("record",),
+    "statement": ("record",),
 }
 
 

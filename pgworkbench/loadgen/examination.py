@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from pgworkbench.domain.errors import QueryError
-from pgworkbench.domain.experiment.readings import ScriptWork
+from pgworkbench.domain.experiment.readings import AnalyzedPlans, ScriptWork
 from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.statement_traces import RelationLock
 from pgworkbench.domain.sql import Sql, Verbatim
 from pgworkbench.loadgen.commands import ScriptCommand
 from pgworkbench.loadgen.rehearsal import Concrete, Rehearsal
 from pgworkbench.loadgen.row_digests import row_digest
-from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_ANALYZE, read_plan
+from pgworkbench.measure.plans import EXPLAIN, EXPLAIN_TIMED, read_plan
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.statements import CHANGES_ROWS, QUERIES, is_query, sql_in
 
@@ -23,6 +25,7 @@ _LOCKS = """
     FROM pg_catalog.pg_locks LEFT JOIN pg_catalog.pg_inherits ON inhrelid = relation
     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384
 """
+_EXPLAIN_TIMED = Sql(EXPLAIN_TIMED + "{explained}")
 _DRAWS, _MOST_DRAWS = 8, 200
 # After this long, no further draw begins.
 _SECONDS = 1.0
@@ -42,8 +45,11 @@ class _Changed:
     deleted: float = 0
 
 
-def plans(script: Rehearsal, name: str) -> dict[str, list[QueryPlan]]:
-    """The different plans that each query gets for different values, the most frequent first."""
+def plans(script: Rehearsal, name: str, analyzed: AnalyzedPlans) -> dict[str, list[QueryPlan]]:
+    """The different plans that each query gets for different values, the most frequent first.
+
+    One that is among the `analyzed` gets its figures from there.
+    """
     queries = _queries(script)
     found: dict[_Key, dict[tuple[str, ...], list[QueryPlan]]] = defaultdict(dict)
     for draw in _draws(script, _DRAWS):
@@ -57,8 +63,16 @@ def plans(script: Rehearsal, name: str) -> dict[str, list[QueryPlan]]:
     for number, key in enumerate(queries, 1):
         title = f"{name}, statement {number}" if len(queries) > 1 else name
         if usual_first := sorted(found[key].values(), key=len, reverse=True):
-            named[title] = [same[0] for same in usual_first]
+            named[title] = [
+                _with_figures(same[0], analyzed.get((key, same[0].shape))) for same in usual_first
+            ]
     return named
+
+
+def _with_figures(plan: QueryPlan, analyzed: QueryPlan | None) -> QueryPlan:
+    return (
+        structs.replace(plan, nodes=analyzed.nodes, seconds=analyzed.seconds) if analyzed else plan
+    )
 
 
 def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
@@ -68,6 +82,7 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
     """
     buffers, written, runs = 0, 0.0, 0
     has_rows: dict[_Key, bool] = {}
+    analyzed: AnalyzedPlans = {}
     for draw in _draws(script, _MOST_DRAWS):
         changed = _Changed()
         with script.drawn(draw) as statements:
@@ -76,6 +91,8 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
                 if plan and statement.command.number is not None:
                     buffers += plan.buffers or 0
                     key = _key(statement)
+                    # The last of the first few draws, whose caches are warm.
+                    analyzed |= {(key, plan.shape): plan} if draw < _DRAWS else {}
                     has_rows[key] = has_rows.get(key, False) or _meets_rows(plan, statement)
         # To delete a row and insert it again is the same work as to update it.
         written += max(changed.stored, changed.deleted)
@@ -88,6 +105,7 @@ def work(script: Rehearsal, *, writes: bool) -> ScriptWork:
         rows_written=written / runs,
         lines_without_rows=tuple(lines[key] for key, met in has_rows.items() if not met),
         runs=runs,
+        plans=analyzed,
     )
 
 
@@ -183,12 +201,12 @@ def _measured(script: Rehearsal, statement: Concrete, changed: _Changed | None) 
     kind, session = statement.tree.kind, script.session
     # The rows of a trigger are no part of what an INSERT is asked to do.
     is_counted = changed and kind not in CHANGES_ROWS and kind != "TransactionStmt"
-    plan = _plan(script, statement, EXPLAIN_ANALYZE) if statement.is_stored else None
+    plan = _plan(script, statement, _EXPLAIN_TIMED) if statement.is_stored else None
     stored, deleted = session.query(_ROWS_CHANGED)[0] if is_counted else (0, 0)
     if statement.is_stored or kind not in QUERIES:
         script.run(statement)
     else:
-        plan = _plan(script, statement, EXPLAIN_ANALYZE)
+        plan = _plan(script, statement, _EXPLAIN_TIMED)
     if changed and is_counted:
         ((now_stored, now_deleted),) = session.query(_ROWS_CHANGED)
         changed.stored += now_stored - stored

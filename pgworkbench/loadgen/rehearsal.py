@@ -16,6 +16,7 @@ from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.workload.load import QueryProtocol
 from pgworkbench.loadgen.commands import ScriptCommand, with_following
+from pgworkbench.loadgen.worker.jobs import Sendable
 from pgworkbench.measure.session import PgSession, TextRows
 from pgworkbench.sql.effects import settings_made
 from pgworkbench.sql.parser import Node
@@ -41,6 +42,8 @@ class Concrete:
     tree: Node
     # Whether later ones need its result, so that it must be `run`.
     is_stored: bool
+    # As the driver sends it, with its values as parameters; None if pgbench sends the text.
+    sent: Sendable | None = None
 
 
 class Rehearsal:
@@ -55,12 +58,17 @@ class Rehearsal:
     ) -> None:
         self.commands, self.session = commands, session
         self._protocol, self._scale = protocol, scale
-        self._result: TextRows | None = None
+        # What the last statement returned, for a \gset after it.
+        self.result: TextRows | None = None
 
     @property
     def varies(self) -> bool:
         """Whether two draws can differ."""
         return any(VARIABLE.search(command.text) for command in self.commands)
+
+    def prepared_texts(self, _draw: int, /) -> set[bytes]:
+        """The texts of those of a draw's statements that are sent as prepared ones."""
+        return set()
 
     @contextmanager
     def drawn(self, draw: int, *, read_only: bool = False) -> Iterator[Iterator[Concrete]]:
@@ -84,7 +92,7 @@ class Rehearsal:
             return self.session.attempt(statement.text).error
         try:
             with self.savepoint(keep=True):
-                self._result = self.session.texts(statement.text, most=2)
+                self.result = self.session.texts(statement.text, most=2)
         except QueryError as error:
             return error
         return None
@@ -137,13 +145,13 @@ class Rehearsal:
             if len(list(sql_in(text))) != 1:  # A value has made two statements of it.
                 raise Unevaluable
             is_stored = bool(storing and (storing.meta == "aset" or piece is pieces[-1]))
-            self._result = None
+            self.result = None
             yield Concrete(command, number, text, tree_of(text), is_stored)
             if storing and is_stored:
                 variables |= self._stored(storing)
 
     def _stored(self, storing: ScriptCommand) -> dict[str, str]:
-        result, prefix = self._result, "".join(storing.text.split()[1:2])
+        result, prefix = self.result, "".join(storing.text.split()[1:2])
         if storing.meta == "gset" and (result is None or result.count != 1):
             raise Unevaluable
         if not (result and result.rows):

@@ -3,35 +3,55 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pgworkbench.domain.records.plans import PlanNode, QueryPlan
+from pgworkbench.domain.records.plans import ON_DISK, PlanNode, QueryPlan
 from pgworkbench.domain.sql import Sql
 
 EXPLAIN = Sql("EXPLAIN (FORMAT JSON) {explained}")
 # Timing each node would slow the very query whose time we want.
 EXPLAIN_ANALYZE = Sql("EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) {explained}")
+EXPLAIN_TIMED = "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) "
+_BLOCK_BYTES = 8192
 _STRATEGIES = {"Hashed": "HashAggregate", "Sorted": "GroupAggregate", "Mixed": "MixedAggregate"}
 
 
 def read_plan(document: Any) -> QueryPlan:
     whole = document[0]
     top, jit = whole["Plan"], whole.get("JIT", {})
-    blocks = [top[key] for key in ("Shared Hit Blocks", "Shared Read Blocks") if key in top]
     return QueryPlan(
         nodes=tuple(_nodes(top, 0)),
         seconds=whole["Execution Time"] / 1000 if "Execution Time" in whole else None,
-        buffers=sum(blocks) if blocks else None,
+        buffers=_buffers(top),
         jit_functions=jit.get("Functions", 0),
         jit_inlined=jit.get("Options", {}).get("Inlining", False),
     )
 
 
-def _nodes(node: dict[str, Any], depth: int) -> Iterator[PlanNode]:
-    index = node.get("Index Name", "")
+def _nodes(node: dict[str, Any], depth: int, processes: int = 1) -> Iterator[PlanNode]:
+    """The node and those below it. Each of the parallel `processes` counts as a loop."""
+    loops, ms = node.get("Actual Loops", 0), node.get("Actual Total Time")
+    written = node.get("Temp Written Blocks")
     yield PlanNode(
-        depth, _label(node), node["Total Cost"], node["Plan Rows"], node.get("Actual Rows"), index
+        depth,
+        _label(node),
+        node["Total Cost"],
+        node["Plan Rows"],
+        node.get("Actual Rows"),
+        node.get("Index Name", ""),
+        node.get("Relation Name", ""),
+        loops=node.get("Actual Loops"),
+        ms=None if ms is None else round(ms * loops / max(min(processes, loops), 1), 3),
+        buffers=_buffers(node),
+        temp_bytes=None if written is None else written * _BLOCK_BYTES,
     )
     for child in node.get("Plans", ()):
-        yield from _nodes(child, depth + 1)
+        is_parallel = "Workers Launched" in node and child.get("Parent Relationship") == "Outer"
+        below = node["Workers Launched"] + 1 if is_parallel else processes
+        yield from _nodes(child, depth + 1, below)
+
+
+def _buffers(node: dict[str, Any]) -> int | None:
+    blocks = [node[key] for key in ("Shared Hit Blocks", "Shared Read Blocks") if key in node]
+    return sum(blocks) if blocks else None
 
 
 def _label(node: dict[str, Any]) -> str:
@@ -44,6 +64,7 @@ def _label(node: dict[str, Any]) -> str:
         f"({node['Join Type'].lower()})" if node.get("Join Type", "Inner") != "Inner" else "",
         f"using {node['Index Name']}" if "Index Name" in node else "",
         *(f"on {node[key]}" for key in ("Relation Name", "CTE Name") if key in node),
-        "(on disk)" if node.get("Sort Space Type") == "Disk" else "",
     ]
-    return " ".join(filter(None, words))
+    return " ".join(filter(None, words)) + (
+        ON_DISK if node.get("Sort Space Type") == "Disk" else ""
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pgworkbench.sql.parser import Node, parse
+from pgworkbench.sql.parser import Node, missing_gaps, parse
 from pgworkbench.sql.splitter import (
     Token,
     free_numbers,
@@ -49,7 +49,9 @@ def _apart(sql: str, numbers: Iterator[int]) -> tuple[str, dict[str, str]]:
     shape = {len(data[:at].decode()) for at in _locations(_of_the_shape(tree))}
     constants = {len(data[:at].decode()) for at in _locations(_values(tree))}
     pieces, position, literals = [], 0, {}
-    for start, end in _literals(sql, constants):
+    gaps = missing_gaps(sql)
+    for start, last in _literals(sql, constants):
+        end = next((gap for gap in gaps if start < gap < last), last)
         if start not in shape:
             mark = LEFT_OUT
             if tree.kind in QUERIES:

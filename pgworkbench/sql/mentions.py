@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from pgworkbench.sql.parser import Node
-from pgworkbench.sql.statements import CHANGES_ROWS
+from pgworkbench.sql.statements import CHANGES_ROWS, sql_in, tree_of
 
 Use = Literal["routine", "operator", "type", "read", "write"]
+_KEEP_THE_ROWS = ("IndexStmt", "CreateStatsStmt", "VacuumStmt", "ClusterStmt", "ReindexStmt")
 
 
 class Mention(NamedTuple):
@@ -46,3 +47,9 @@ def _relation(use: Use, relation: Node) -> Mention:
 def _named(use: Use, parts: Sequence[str]) -> Iterator[Mention]:
     if parts:
         yield Mention(use, "".join(parts[-2:-1]), parts[-1])
+
+
+def names_changed_by(script: str) -> set[str]:
+    """The words of a script's statements that may change what a query returns, as names."""
+    changing = (each for each in sql_in(script) if tree_of(each.text).kind not in _KEEP_THE_ROWS)
+    return {token.name for each in changing for token in each.tokens}

@@ -5,14 +5,19 @@ parser of PL/pgSQL is not used: it knows none of the user's types, and some inpu
 """
 
 import json
+import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from pgworkbench.sql.splitter import Token, tokens
 
 # A longer chain such as 1 + 1 + … would overflow the stack of the C code that writes the tree.
 _LONGEST_CHAIN = 10_000
+_OLD_NUMBER = re.compile(r"\$[0-9]+|[0-9]+(?:\.(?!\.)[0-9]*)?(?:[eE][-+]?[0-9]+)?")
+_TOUCHING = re.compile(r"[0-9]\.?[^\W\d]")
 # A field of a fixed type does not name its kind, so these are known by a key that only they have.
 _UNNAMED_KINDS = {"relname": "RangeVar", "typemod": "TypeName", "objname": "ObjectWithArgs"}
 
@@ -75,8 +80,36 @@ _FIELDS = {"String": "sval", "Integer": "ival", "Float": "fval", "Boolean": "boo
 def parse(text: str) -> Node | None:
     """The tree of exactly one statement; None for any other text.
 
-    The parser is that of PostgreSQL 18, so an older server may accept what it does not.
+    The parser is that of PostgreSQL 18, so an older server may accept what it does not. One such
+    thing is read too, since an upgrade breaks it: a word that touches a number, as in `id=5and`.
     """
+    if tree := _parsed(text):
+        return tree
+    if not (gaps := missing_gaps(text)) or not (tree := _parsed(_with_gaps(text, gaps))):
+        return None
+    # Locations count bytes, and must be those of the text as it was given.
+    spaces = [len(text[:gap].encode(errors="replace")) + n for n, gap in enumerate(gaps)]
+    for node in tree.walk():
+        if node["location"]:
+            node.fields["location"] -= bisect_left(spaces, node["location"])
+    return tree
+
+
+def missing_gaps(text: str) -> list[int]:
+    """Where a word touches a number or a placeholder, in text that only 14 and older accept."""
+    gaps, end = [], 0
+    for token in tokens(text) if _TOUCHING.search(text) else ():
+        if token.start >= end and (number := _OLD_NUMBER.match(text, token.start)):
+            end = number.end()
+            gaps += [end] if text[end : end + 1].isidentifier() else []
+    return gaps if gaps and not _parsed(text) else []
+
+
+def _with_gaps(text: str, gaps: list[int]) -> str:
+    return " ".join(text[start:end] for start, end in pairwise([0, *gaps, len(text)]))
+
+
+def _parsed(text: str) -> Node | None:
     from postgast.native import lib
 
     if "\0" in text or _is_too_deep(text):
@@ -96,6 +129,10 @@ def fingerprint(text: str) -> str | None:
 
     Tables whose names differ only in runs of digits share it too.
     """
+    return _fingerprint(text) or _fingerprint(_with_gaps(text, missing_gaps(text)))
+
+
+def _fingerprint(text: str) -> str | None:
     from postgast.native import lib
 
     if "\0" in text or _is_too_deep(text):

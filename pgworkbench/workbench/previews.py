@@ -118,7 +118,7 @@ class Previews:
         plan = review.plan
         if not _has_own_sql(plan):
             return SqlCheck(has_run=True)
-        if plan.snapshot:
+        if plan.snapshot or plan.alternating_load:
             # Its run leaves out what cannot run, and names it.
             return SqlCheck(has_run=False)
         steps = plan.all_steps()

@@ -21,9 +21,10 @@ def run_command(
     words += ["--size", request.size] if request.size is not Size.STANDARD else []
     for param in params:
         if saved := saved_reference(values.dumped(param) if param.name == PARAMETER else None):
-            name, worst = saved
+            name, worst, only = saved
             words += [f"--workload={name}"] if name.startswith("-") else ["--workload", name]
             words += ["--worst", str(worst)] if worst else []
+            words += [f"--only={only}"] if only else []
         else:
             words += ["--set", f"{param.name}={param.kind.text(values[param])}"]
     return shlex.join(words)

@@ -37,14 +37,17 @@ class Runs:
         One that has not finished, or never did, is summed up from the trials that it has.
         """
         run = self.store.load(run_id, samples=samples)
-        if run.outcome.conclusion:
+        if run.outcome.conclusion and (run.by_statement.results or not run.outcome.comparisons):
             return run
-        from pgworkbench.analysis.report.outcome import plain_outcome
+        from pgworkbench.analysis.report.outcome import plainly_judged, statement_results
 
-        outcome = plain_outcome(run)
-        conclusion = f"Not finished. {outcome.conclusion}"
+        if run.outcome.conclusion:
+            # An earlier release stored no results by statement.
+            return replace(run, by_statement=statement_results(run))
+        run = plainly_judged(run)
+        conclusion = f"Not finished. {run.outcome.conclusion}"
         return replace(
             run,
             header=msgspec.structs.replace(run.header, conclusion=conclusion),
-            outcome=msgspec.structs.replace(outcome, conclusion=conclusion),
+            outcome=msgspec.structs.replace(run.outcome, conclusion=conclusion),
         )

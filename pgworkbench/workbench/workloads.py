@@ -152,25 +152,27 @@ class Workloads:
             self._last_read = workload.uid, self._store.capture(workload)
         return [_values_of(call) for call in self._last_read[1].samples(statement.number)[:most]]
 
-    def snapshot(self, name: str, worst: int = 0) -> WorkloadSnapshot:
-        """The workload as it is now, for a run. With `worst`, a mix has only so many statements."""
-        return self.snapshot_of(self.get(name), worst)
+    def snapshot(self, name: str, worst: int = 0, only: str = "") -> WorkloadSnapshot:
+        """The workload as it is now, for a run: all of it, its `worst`, or `only` one statement."""
+        return self.snapshot_of(self.get(name), worst, only)
 
-    def snapshot_of(self, workload: SavedWorkload, worst: int = 0) -> WorkloadSnapshot:
+    def snapshot_of(
+        self, workload: SavedWorkload, worst: int = 0, only: str = ""
+    ) -> WorkloadSnapshot:
         # A run is exported, and has no need to say who sent a statement.
         nameless = {"databases": (), "users": (), "applications": ()}
         statements = tuple(structs.replace(each, **nameless) for each in workload.statements)
         capture = self._store.capture(workload) if is_captured(workload) else None
         kept = structs.replace(workload, statements=statements, server="")
-        return WorkloadSnapshot(kept, capture, worst)
+        return WorkloadSnapshot(kept, capture, worst, only)
 
     def resolved(self, request: Request, stored: SavedWorkload | None = None) -> Request:
         """The request with a snapshot in place of a workload's name: `stored`, or else today's."""
         raw = request.values.get(PARAMETER)
         if isinstance(raw, WorkloadSnapshot) or not (reference := saved_reference(raw)):
             return request
-        name, worst = reference
-        snapshot = self.snapshot_of(stored or self.get(name), worst)
+        name, worst, only = reference
+        snapshot = self.snapshot_of(stored or self.get(name), worst, only)
         return replace(request, values={**request.values, PARAMETER: snapshot})
 
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from pgworkbench.analysis.cross_run.comparison import compare_runs
+from pgworkbench.analysis.gate import objection
 from pgworkbench.analysis.report.caveats import why_no_answer
 from pgworkbench.analysis.report.tables import comparisons_table
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import value
-from pgworkbench.analysis.statistics.gate import objection
 from pgworkbench.domain.records.metrics import LATENCY, TPS
 from pgworkbench.domain.records.outcome import Notice, Verdict
 from pgworkbench.domain.records.runs import Run, Status, TrialRecord

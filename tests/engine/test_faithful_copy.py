@@ -6,7 +6,7 @@ import secrets
 
 import pytest
 
-from pgworkbench.analysis.report.plan_charts import trial_plans
+from pgworkbench.analysis.statements.noted_plans import trial_plans
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.locales import Locale
 from pgworkbench.sandboxes.server import Sandbox

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from pgworkbench.analysis.report.plan_charts import trial_plans
+from pgworkbench.analysis.statements.noted_plans import trial_plans
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.stop import Stop

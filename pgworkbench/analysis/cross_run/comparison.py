@@ -17,8 +17,6 @@ from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.findings import with_findings
 from pgworkbench.analysis.report.outcome import caveat_warnings, judged, with_failures_placed
 from pgworkbench.analysis.report.tables import (
-    CHANGE_COLUMN,
-    INTERVAL_COLUMN,
     comparison_key,
     interval_cell,
     metric_cell,
@@ -33,7 +31,13 @@ from pgworkbench.domain.records.charts import BarChart, Chart, LineChart
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.runs import Axis, Method, Run, RunSpec, Status
-from pgworkbench.domain.records.tables import Column, ColumnKind, Table
+from pgworkbench.domain.records.tables import (
+    CHANGE_COLUMN,
+    INTERVAL_COLUMN,
+    Column,
+    ColumnKind,
+    Table,
+)
 
 MOST_RUNS = 12
 _LONGEST_TITLE = 48

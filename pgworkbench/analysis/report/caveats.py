@@ -17,12 +17,14 @@ from pgworkbench.analysis.statistics import fairness
 from pgworkbench.analysis.statistics.comparisons import Pair, compare_pair, worse_scripts
 from pgworkbench.analysis.statistics.estimates import spelt, valid_trials, value
 from pgworkbench.analysis.statistics.per_row import ROW_TIME, per_row
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.records.metrics import ROWS_WRITTEN, STATEMENT_TIME
 from pgworkbench.domain.records.outcome import (
     DIFFERENT_ROWS,
     FAILED_TRANSACTIONS,
     INVALID_TRIALS,
     LEFT_OUT_SHARE,
+    NEW_ERRORS,
     NO_ROWS,
     SCRIPT_WORSE,
     STATEMENTS_LEFT_OUT,
@@ -47,6 +49,7 @@ def find_caveats(run: Run, pairs: Sequence[Pair], *, same_data: bool = True) -> 
     found = [
         _invalid_trials(run, pairs),
         _failed_transactions(run, pairs),
+        _new_errors(run),
         _statements_left_out(run),
         _no_rows(run),
         _different_rows(run, pairs) if same_data else None,
@@ -119,6 +122,21 @@ def _failed_transactions(run: Run, pairs: Sequence[Pair]) -> Caveat | None:
         if after in cases
     )
     return Caveat(FAILED_TRANSACTIONS, f"{_few(amounts)} failed", tuple(cases), regression=new)
+
+
+def _new_errors(run: Run) -> Caveat | None:
+    broken = [each for each in run.by_statement.results if each.breaks]
+    # Where the cases took turns, that is the answer itself.
+    if not broken or run.spec.method.alternates:
+        return None
+    first, others = broken[0], len({each.statement for each in broken}) - 1
+    clause = (
+        f'the statement "{run.by_statement.statement_of(first).name}" breaks with '
+        f"{_name(run, first.candidate)}: {sqlstates.describe(first.after.error)}"
+    )
+    clause += f", and so do {others} more" if others > 1 else ", and so does 1 more" * others
+    cases = tuple(dict.fromkeys(each.candidate for each in broken))
+    return Caveat(NEW_ERRORS, clause, cases, regression=True)
 
 
 def _statements_left_out(run: Run) -> Caveat | None:

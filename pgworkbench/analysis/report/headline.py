@@ -6,14 +6,16 @@ a caveat is never left out.
 
 from collections.abc import Sequence
 
+from pgworkbench.analysis.report.statement_wording import statements_headline
 from pgworkbench.analysis.report.wording import baseline_name, in_sentence
 from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
 from pgworkbench.analysis.statistics.winners import find_winner
-from pgworkbench.domain.records.metrics import LATENCY, TPS, Metric
+from pgworkbench.domain.records.metrics import CALL_TIME, LATENCY, TPS, Metric
 from pgworkbench.domain.records.outcome import (
     DIFFERENT_ROWS,
     FAILED_TRANSACTIONS,
     INVALID_TRIALS,
+    NEW_ERRORS,
     NO_ROWS,
     SCRIPT_WORSE,
     STATEMENTS_LEFT_OUT,
@@ -31,12 +33,13 @@ _CAVEATS = {
     FAILED_TRANSACTIONS: "some transactions failed",
     STATEMENTS_LEFT_OUT: "much of the workload was left out",
     NO_ROWS: "a statement found no rows",
+    NEW_ERRORS: "a statement breaks",
     SCRIPT_WORSE: "a statement got slower",
     INVALID_TRIALS: "some trials were invalid",
 }
 _NO_VERDICT = "This run gives no verdict"
 # The metrics of which one says "faster". Of a percentile or a stall that would claim too much.
-_SPEEDS = {TPS.name, LATENCY.name, "seconds"}
+_SPEEDS = {TPS.name, LATENCY.name, CALL_TIME.name, "seconds"}
 
 
 def headline(run: Run) -> str:
@@ -46,6 +49,7 @@ def headline(run: Run) -> str:
 
 def headline_of(run: Run, status: Status, own: str = "") -> str:
     """The experiment's `own` headline, or else that of the verdicts, with the run's caveats."""
+    own = own or (statements_headline(run) if run.spec.method.alternates else "")
     if not (claim := own or _claim(run, deciding(run))):
         return ""
     claim = _with_caveats(claim, run.outcome.caveats)

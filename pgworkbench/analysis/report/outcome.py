@@ -8,7 +8,10 @@ from msgspec import structs
 from pgworkbench.analysis.report.caveats import find_caveats, with_caveats
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.headline import headline_of
+from pgworkbench.analysis.report.statement_wording import statements_conclusion
 from pgworkbench.analysis.report.wording import conclude, quoted
+from pgworkbench.analysis.statements.of_loads import results_of_load
+from pgworkbench.analysis.statements.verdicts import with_verdicts
 from pgworkbench.analysis.statistics.comparisons import Pair, compare_cases, deciding, pairs
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact
 from pgworkbench.domain.records.charts import Chart
@@ -22,18 +25,32 @@ from pgworkbench.domain.records.outcome import (
     Verdict,
 )
 from pgworkbench.domain.records.runs import Run, Status
+from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.domain.units import plural
 
 
 def judged(run: Run, wanted: Sequence[Pair], *, same_data: bool = True) -> Run:
     """The run with an outcome of only its comparisons and caveats."""
     run = replace(run, outcome=Outcome(comparisons=compare_cases(run, wanted)))
+    run = replace(run, by_statement=statement_results(run))
     caveats = find_caveats(run, wanted, same_data=same_data)
     return replace(run, outcome=structs.replace(run.outcome, caveats=caveats))
 
 
+def statement_results(run: Run) -> ByStatement:
+    """The results by statement, of a run whose outcome has its comparisons."""
+    return with_verdicts(run) if run.spec.method.alternates else results_of_load(run)
+
+
 def plain_outcome(run: Run) -> Outcome:
-    """The default outcome: comparisons, a conclusion, the deciding metric's chart, and warnings."""
+    return plainly_judged(run).outcome
+
+
+def plainly_judged(run: Run) -> Run:
+    """The run with its results by statement, and with the default outcome.
+
+    That has the comparisons, a conclusion, the deciding metric's chart, and the warnings.
+    """
     run = judged(run, pairs(run.spec))
     spec, caveats = run.spec, run.outcome.caveats
     metrics = sorted(spec.metrics, key=lambda metric: metric.name != spec.method.primary)
@@ -42,12 +59,14 @@ def plain_outcome(run: Run) -> Outcome:
     if metric := next(measured, None):
         verdicts = None if is_exact(run, metric) else interval_chart(run)
         charts = [bar_chart(run, metric), *filter(None, [verdicts])]
-    return structs.replace(
+    conclusion = statements_conclusion(run) if spec.method.alternates else ""
+    outcome = structs.replace(
         run.outcome,
-        conclusion=with_caveats(caveats, conclude(run)),
+        conclusion=with_caveats(caveats, conclusion or conclude(run)),
         charts=tuple(charts),
         warnings=(*caveat_warnings(caveats), *trial_warnings(run)),
     )
+    return replace(run, outcome=outcome)
 
 
 def imported_outcome(run: Run) -> Outcome:

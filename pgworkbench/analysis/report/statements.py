@@ -1,22 +1,21 @@
-"""A workload's result script by script: each one's SQL, its latency and its verdicts."""
+"""A workload's result script by script, for a run that has no baseline for each statement.
+
+It has just one case, or variants with statements of their own.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pgworkbench.analysis.report.tables import (
-    CHANGE_COLUMN,
-    INTERVAL_COLUMN,
-    interval_cell,
-)
+from pgworkbench.analysis.report.tables import interval_cell
 from pgworkbench.analysis.report.wording import spell_verdict
+from pgworkbench.analysis.statements.scripts import only_script, variant_scripts, workload_scripts
 from pgworkbench.analysis.statistics.estimates import estimate, parts, value
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.outcome import Comparison
-from pgworkbench.domain.records.runs import VARIANT, Run
-from pgworkbench.domain.records.tables import Cell, Column, Table
+from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.tables import CHANGE_COLUMN, INTERVAL_COLUMN, Cell, Column, Table
 from pgworkbench.domain.records.workloads import SavedWorkload
 from pgworkbench.domain.units import Unit
-from pgworkbench.domain.workload.saved import is_in_mix
 
 _COLUMNS = (
     *("Statement", "Case", Column(LATENCY.label, LATENCY.unit)),
@@ -30,13 +29,8 @@ _COLUMNS_OF_ONE_CASE = (
 
 def script_texts(run: Run) -> dict[str, str]:
     """The SQL of the workload's scripts, and of each variant that has its own, by their names."""
-    listed = (run.spec.parameters.get(name) for name in ("scripts", "variants"))
-    entries = (each for found in listed if isinstance(found, list) for each in found)
-    named = (each for each in entries if isinstance(each, dict) and each.get("sql"))
-    saved = (
-        {each.name: each.sql for each in run.spec.workload.statements} if run.spec.workload else {}
-    )
-    return saved | {str(each.get("name")): str(each["sql"]) for each in named}
+    scripts = workload_scripts(run) | variant_scripts(run)
+    return {name: each.sql for name, each in scripts.items() if each.sql}
 
 
 def statements_table(run: Run) -> Table:
@@ -62,7 +56,7 @@ def _beside_the_capture(run: Run, workload: SavedWorkload, names: Sequence[str])
 
     rows: list[tuple[str, tuple[Cell, ...]]] = []
     for part in names:
-        each = captured.get(part or _only_script(run, 0))
+        each = captured.get(part or only_script(run, 0))
         if each and (latency := value(run, 0, LATENCY, part)) is not None:
             mean = None if each.total_ms is None else each.total_ms / each.calls
             rows.append((f"0/{each.name}", (each.name, latency, mean, each.calls)))
@@ -72,8 +66,8 @@ def _beside_the_capture(run: Run, workload: SavedWorkload, names: Sequence[str])
 def _row(
     run: Run, case: int, part: str, own: Sequence[Comparison]
 ) -> tuple[str, tuple[Cell, ...]] | None:
-    name, latency = part or _only_script(run, case), estimate(run, case, LATENCY, part)
-    if not (name and latency):
+    name, latency = part or only_script(run, case), estimate(run, case, LATENCY, part)
+    if not (latency and (part or name in script_texts(run))):
         return None
     judged: tuple[Cell, ...] = ("", "", "")
     for comparison in own:
@@ -84,13 +78,3 @@ def _row(
     # The interval that matters here is that of the change.
     cells = (name, run.spec.case_name(case), latency.value, *judged)
     return f"{case}/{name}", cells
-
-
-def _only_script(run: Run, case: int) -> str:
-    """The name of the one script that a case ran; empty unless that is SQL of the user's."""
-    texts, variant = script_texts(run), str(run.spec.cases[case].get(VARIANT))
-    if variant in texts:
-        return variant
-    if run.spec.workload:
-        return next((each.name for each in run.spec.workload.statements if is_in_mix(each)), "")
-    return next(iter(texts), "")

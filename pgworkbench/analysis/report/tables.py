@@ -2,6 +2,9 @@
 
 from itertools import product
 
+from msgspec import structs
+
+from pgworkbench.analysis.report.statement_tables import results_by_statement
 from pgworkbench.analysis.report.wording import baseline_name, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding, worse_scripts
 from pgworkbench.analysis.statistics.estimates import estimate, parts
@@ -9,11 +12,14 @@ from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
 from pgworkbench.domain.records.metrics import Estimate, Metric
 from pgworkbench.domain.records.outcome import Comparison, Verdict
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import Column, ColumnKind, Quantity, Table
+from pgworkbench.domain.records.tables import (
+    CHANGE_COLUMN,
+    INTERVAL_COLUMN,
+    Column,
+    Quantity,
+    Table,
+)
 from pgworkbench.domain.units import Unit
-
-CHANGE_COLUMN = Column("Change", kind=ColumnKind.CHANGE)
-INTERVAL_COLUMN = Column("95% interval", kind=ColumnKind.CHANGE_INTERVAL)
 
 # A few cases with many metrics read better, and fit a page, as columns.
 _MOST_SIDE_BY_SIDE = 4
@@ -21,7 +27,10 @@ _MOST_SIDE_BY_SIDE = 4
 
 def result_tables(run: Run) -> list[Table]:
     """The measurements, the comparisons and the experiment's own tables; none is empty."""
-    tables = [results_table(run), comparisons_table(run), *run.outcome.tables]
+    by_statement = results_by_statement(run)
+    if run.spec.method.alternates:
+        by_statement = structs.replace(by_statement, leads=True)
+    tables = [results_table(run), comparisons_table(run), by_statement, *run.outcome.tables]
     return sorted((table for table in tables if table.rows), key=lambda table: not table.leads)
 
 

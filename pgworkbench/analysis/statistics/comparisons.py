@@ -19,6 +19,7 @@ from pgworkbench.analysis.statistics.intervals import (
     rounds_to_settle,
     unpaired_ratio,
     verdict,
+    verdict_beyond_margin,
 )
 from pgworkbench.domain.records.metrics import LATENCY, STATEMENT_TIME, Better, Metric
 from pgworkbench.domain.records.outcome import (
@@ -72,7 +73,8 @@ def compare_cases(run: Run, wanted: Sequence[Pair]) -> tuple[Comparison, ...]:
                 for baseline, candidate in wanted
                 for part in family
             ]
-    return tuple(_fair(c, withheld[c.baseline, c.candidate]) for c in found if c)
+    fair = (_fair(c, withheld[c.baseline, c.candidate]) for c in found if c)
+    return tuple(_beyond_margin(run, c) if method.alternates else c for c in fair)
 
 
 def compare_pair(run: Run, metric: Metric, pair: Pair, comparisons: int) -> Comparison | None:
@@ -194,6 +196,13 @@ def _fair(comparison: Comparison, withheld: dict[Verdict, str]) -> Comparison:
         rounds_needed=None,
         rounds_if_real=None,
     )
+
+
+def _beyond_margin(run: Run, comparison: Comparison) -> Comparison:
+    better = run.spec.metric(comparison.metric).better
+    assert better
+    judged = verdict_beyond_margin(comparison.low, comparison.high, better, run.spec.method.margin)
+    return structs.replace(comparison, verdict=judged, rounds_if_real=None)
 
 
 def _rounds(ratio: Ratio, margin: float, comparisons: int) -> tuple[int | None, int | None]:

@@ -93,6 +93,20 @@ def verdict(low: float | None, high: float | None, better: Better, margin: float
     return Verdict.BETTER if (low > 1) == (better is Better.HIGHER) else Verdict.WORSE
 
 
+def verdict_beyond_margin(
+    low: float | None, high: float | None, better: Better, margin: float
+) -> Verdict:
+    """The verdict where better and worse need the whole interval to lie outside the margin.
+
+    Executions that take turns give so narrow an interval that it would show the percent or two by
+    which any two servers differ.
+    """
+    found = verdict(low, high, better, margin)
+    if found is Verdict.EQUIVALENT or low is None or high is None:
+        return found
+    return found if low > 1 + margin or high < 1 / (1 + margin) else Verdict.INCONCLUSIVE
+
+
 def rounds_to_detect(change: float, spread: float, comparisons: int = 1) -> int | None:
     """The rounds that find a log ratio of `change` four times in five; None past MAX_ROUNDS."""
 

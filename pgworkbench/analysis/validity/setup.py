@@ -3,8 +3,8 @@
 import re
 
 from pgworkbench.analysis.evidence import RunEvidence, by_case
-from pgworkbench.analysis.report.plan_charts import trial_plans
 from pgworkbench.analysis.report.wording import listing
+from pgworkbench.analysis.statements.noted_plans import trial_plans
 from pgworkbench.analysis.validity.endings import (
     ONE_TRIAL,
     Ending,

@@ -123,6 +123,8 @@ class DryRun:
     protocol: QueryProtocol = "simple"
     # A replay's statements need their sessions, so they are only checked.
     is_replayed: bool = False
+    # Where they are compared one at a time, an error is a finding, and so leaves none out.
+    keeps_failing: bool = False
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,8 @@ class Experiment(CatalogEntry):
     series: Sequence[SeriesKind] | Callable[[Values], Sequence[SeriesKind]] = ()
     # For the review: what `measure` will run.
     statements: Iterable[DeclaredStep] | Callable[[CaseSpec], Iterable[DeclaredStep]]
-    measure: Callable[[Trial], Readings]
+    # None if its load has an `alternation`, which the engine measures for all cases together.
+    measure: Callable[[Trial], Readings] | None
     # Called once every case has a valid trial, with the comparisons in `run.outcome`. What it
     # leaves empty stays as any run would have it.
     report: Callable[[Run, Values], Outcome] | None = None

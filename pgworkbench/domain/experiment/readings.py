@@ -1,9 +1,11 @@
 """What instruments return."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain.records.plans import QueryPlan
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Attempt:
         return self.error.sqlstate if self.error else ""
 
 
+# By a query's place in its script, and the plan's shape.
+AnalyzedPlans = dict[tuple[Hashable, tuple[str, ...]], QueryPlan]
+
+
 @dataclass(frozen=True)
 class ScriptWork:
     """What one run of a script does, as the mean of `runs` with different values."""
@@ -57,6 +63,7 @@ class ScriptWork:
     # Of the queries that returned, counted or changed no row in any of them.
     lines_without_rows: tuple[int, ...]
     runs: int
+    plans: AnalyzedPlans
 
 
 @dataclass(frozen=True)

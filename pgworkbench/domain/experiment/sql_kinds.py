@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, time
 from typing import Any, TypeVar
 
@@ -49,6 +49,9 @@ class Scripts(Kind[tuple[Script, ...]]):
 
     def parse(self, raw: object) -> tuple[Script, ...]:
         if isinstance(raw, WorkloadSnapshot):
+            if raw.only and not raw.mix:
+                names = [each.name for each in replace(raw, only="").mix]
+                raise InputError(f'has no query "{raw.only}".', suggest(raw.only, names))
             if not raw.mix:
                 message = f'is "{raw.workload.name}", all of whose queries are left out.'
                 raise InputError(message, "Take some of them in again.")
@@ -171,16 +174,20 @@ class _SettingValue(Text):
         return ("on" if raw else "off") if isinstance(raw, bool) else super().parse(raw)
 
 
-def saved_reference(raw: object) -> tuple[str, int] | None:
-    """The name of the saved workload that a value stands for, and how many of its worst to take."""
+def saved_reference(raw: object) -> tuple[str, int, str] | None:
+    """The name of the saved workload that a value stands for, with its `worst` and its `only`."""
     if isinstance(raw, WorkloadSnapshot):
-        return raw.workload.name, raw.worst
+        return raw.workload.name, raw.worst, raw.only
     if isinstance(raw, str) and re.match(r'\s*\{\s*"saved"', raw):
         raw = from_json(raw)
     if not (isinstance(raw, Mapping) and "saved" in raw):
         return None
     try:
-        return str(raw["saved"]), Count(minimum=0).parse(raw.get("worst", 0))
+        return (
+            str(raw["saved"]),
+            Count(minimum=0).parse(raw.get("worst", 0)),
+            str(raw.get("only", "")),
+        )
     except InputError as error:
         raise InputError(f"worst {error.message}", error.hint) from None
 

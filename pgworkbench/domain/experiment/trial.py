@@ -105,8 +105,11 @@ class Examination(Protocol):
     Mappings are by script name. Of a saved workload, all but `locks` have only the worst few.
     """
 
-    def plans(self) -> dict[str, list[QueryPlan]]:
-        """The plans of each statement that has any, the usual one first."""
+    def plans(self, *, analyzed: bool = False) -> dict[str, list[QueryPlan]]:
+        """The plans of each statement that has any, the usual one first.
+
+        If `analyzed`, they have the figures of an execution for `work`.
+        """
 
     def work(self) -> dict[str, ScriptWork]:
         """Each script's buffers and rows. They are found once for a case."""
@@ -120,7 +123,7 @@ class Examination(Protocol):
     def locks(self) -> dict[str, set[RelationLock]]:
         """For each script, the locks that it takes on the data's relations."""
 
-    def digests(self, *, count_only: bool) -> list[str]:
+    def digests(self, *, count_only: bool) -> dict[str, list[str]]:
         """Digests of the rows that the scripts return: a line for each draw of their values."""
 
 

@@ -201,6 +201,13 @@ class PlanColumn(Struct, frozen=True):
     marked: tuple[int, ...] = ()
     # The names of the cases that have this plan.
     cases: tuple[str, ...] = ()
+    # For each line: the row that it stands in, beside its match in the other plans.
+    rows: tuple[int, ...] = ()
+    # For each line: the node's time without those below it; and its rows, buffers and spills.
+    ms: Numbers = ()
+    remarks: tuple[str, ...] = ()
+    # The index of the line that explains the difference in time.
+    culprit: int | None = None
 
 
 class PlanChart(_Chart, frozen=True, kw_only=True, tag="plans"):

@@ -118,6 +118,8 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     machine: MachineSeen | None = None
     pooler: bool = False
     local: bool = False
+    # What the data's text was sorted by.
+    locale: str = ""
     # Whether the trial read its settings back, and whether it claimed a cold cache.
     settings_read: bool = False
     cold: bool = False

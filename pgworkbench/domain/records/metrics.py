@@ -49,3 +49,5 @@ P99 = Metric("p99_ms", "p99 latency", Unit.MILLISECONDS, Better.LOWER, quantile=
 STATEMENT_TIME = Metric("statement_ms", "Mean time", Unit.MILLISECONDS, Better.LOWER)
 # Inserted, updated or deleted. It is never judged: it says whether two cases did the same work.
 ROWS_WRITTEN = Metric("rows_written", "Rows written per transaction", Unit.COUNT)
+# Where statements are timed one at a time: the mean of their times, weighted by their calls.
+CALL_TIME = Metric("call_ms", "Time per call", Unit.MILLISECONDS, Better.LOWER)

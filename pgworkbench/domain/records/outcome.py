@@ -17,6 +17,7 @@ NO_ROWS = "no-rows"
 DIFFERENT_ROWS = "different-rows"
 UNEQUAL_WORK = "unequal-work"
 SCRIPT_WORSE = "script-worse"
+NEW_ERRORS = "new-errors"
 STATEMENTS_LEFT_OUT = "statements-left-out"
 # The note in which a trial says how much of a saved workload it could not run.
 LEFT_OUT_SHARE = "left_out_share"

@@ -13,6 +13,7 @@ from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.series import Mark, Series, SeriesKind
 from pgworkbench.domain.records.servers import Machine, ServerInfo, Target
+from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.domain.records.workloads import SavedWorkload
 from pgworkbench.domain.units import Unit, format_value
 
@@ -59,6 +60,13 @@ class Method(Struct, frozen=True, kw_only=True):
     # The metric that decides the answer, and the factors that it is compared across.
     primary: str = ""
     across: tuple[str, ...] = ()
+    # If the cases took turns at each statement: the fresh rounds, after `rounds`, for the suspects.
+    confirming_rounds: int = 0
+
+    @property
+    def alternates(self) -> bool:
+        """Whether the statements ran one at a time, in each case by turns."""
+        return self.confirming_rounds > 0
 
 
 class RunSpec(Struct, frozen=True, kw_only=True):
@@ -170,6 +178,7 @@ class Run:
     # Why a series could not be read, by its name.
     unavailable: Mapping[str, str] = field(default_factory=dict)
     outcome: Outcome = field(default_factory=Outcome)
+    by_statement: ByStatement = field(default_factory=ByStatement)
     # The user's edits to each chart, by its name; `charts` gives them their meaning.
     chart_edits: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 

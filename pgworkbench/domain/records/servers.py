@@ -66,6 +66,8 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
     settings: dict[str, str] = {}
     # What else bears on speed: the collation, the encoding, options of the build.
     traits: dict[str, str] = {}
+    # None if that was not recorded.
+    has_jit: bool | None = None
 
 
 class Machine(Struct, frozen=True, kw_only=True):

@@ -34,6 +34,10 @@ class Column(Struct, frozen=True):
     kind: ColumnKind = ColumnKind.QUANTITY
 
 
+CHANGE_COLUMN = Column("Change", kind=ColumnKind.CHANGE)
+INTERVAL_COLUMN = Column("95% interval", kind=ColumnKind.CHANGE_INTERVAL)
+
+
 class Quantity(Struct, frozen=True, omit_defaults=True):
     """A number with more to say: its 95% interval, a unit of its own, or a sign such as ≈."""
 

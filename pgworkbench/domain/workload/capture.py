@@ -27,6 +27,8 @@ class CapturedCall(Struct, frozen=True, gc=False):
     # Whether the capture begins inside this call's transaction.
     lacks_begin: bool = False
     ends_session: bool = False
+    # Of a sample: how long it took, or 0 if the log does not say.
+    ms: float = 0
 
     def __repr__(self) -> str:
         return f"<a call of statement {self.statement}>"

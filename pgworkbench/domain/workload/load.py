@@ -32,6 +32,16 @@ class Replaying:
 
 
 @dataclass(frozen=True)
+class Alternation:
+    """How the statements are compared one at a time, with the cases taking turns at each."""
+
+    # What a round should take at least. One of many statements takes longer.
+    round_seconds: float
+    # The seconds after which one execution is cancelled.
+    timeout: float
+
+
+@dataclass(frozen=True)
 class Load:
     """A load: its scripts, its clients and how long it runs.
 
@@ -62,11 +72,13 @@ class Load:
     hidden_writers: frozenset[str] = frozenset()
     # With this, the scripts' captured calls run once each, in place of a mix.
     replay: Replaying | None = None
+    # With this, the engine runs each script by itself, in all cases of a round together.
+    alternation: Alternation | None = None
 
     @property
     def is_timed(self) -> bool:
         """Whether it runs for a time, and not until its transactions or its calls are done."""
-        return not (self.transactions or self.replay)
+        return not (self.transactions or self.replay or self.alternation)
 
 
 @dataclass(frozen=True)

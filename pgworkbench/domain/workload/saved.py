@@ -35,29 +35,40 @@ _SOURCES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WorkloadSnapshot:
-    """A workload as it was at one moment. With `worst`, a mix has only so many statements."""
+    """A workload as it was at one moment.
+
+    With `worst`, a mix has only so many statements, and with `only` the one of that name.
+    """
 
     workload: SavedWorkload
     capture: Capture | None = None
     worst: int = 0
+    only: str = ""
 
     def __repr__(self) -> str:
         return f"<workload snapshot {self.digest}>"
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode((self.workload, self.worst))).hexdigest()[:12]
+        return hashlib.sha256(
+            msgspec.json.encode((self.workload, self.worst, *filter(None, [self.only])))
+        ).hexdigest()[:12]
 
     @property
     def reference(self) -> dict[str, object]:
         """What stands for it among a run's parameters."""
-        worst = {"worst": self.worst} if self.worst else {}
-        return {"saved": self.workload.name, **worst, "snapshot": self.digest}
+        part = {key: each for key, each in (("worst", self.worst), ("only", self.only)) if each}
+        return {"saved": self.workload.name, **part, "snapshot": self.digest}
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.worst or self.only)
 
     @cached_property
     def mix(self) -> tuple["SavedScript", ...]:
         """The statements that can run by themselves, as scripts."""
         found = [each for each in self.workload.statements if is_in_mix(each)]
+        found = [each for each in found if self.only in ("", each.name)]
         return self._scripts(found[: self.worst or None])
 
     @cached_property
@@ -103,14 +114,19 @@ def as_written(script: SavedScript) -> Script:
     return msgspec.structs.replace(script, sql=calls[0].text) if calls else script
 
 
-def stored_values(spec: RunSpec) -> dict[str, Any]:
-    """A run's parameters, with the run's snapshot, less its values, for a workload's name."""
+def snapshot_in(spec: RunSpec) -> WorkloadSnapshot | None:
+    """The snapshot that a run used, less its captured values."""
     given = spec.parameters.get(PARAMETER)
     if not (spec.workload and isinstance(given, dict)):
-        return spec.parameters
-    worst = given.get("worst")
-    snapshot = WorkloadSnapshot(spec.workload, worst=worst if isinstance(worst, int) else 0)
-    return spec.parameters | {PARAMETER: snapshot}
+        return None
+    worst, only = given.get("worst"), str(given.get("only", ""))
+    return WorkloadSnapshot(spec.workload, worst=worst if isinstance(worst, int) else 0, only=only)
+
+
+def stored_values(spec: RunSpec) -> dict[str, Any]:
+    """A run's parameters, with its snapshot in place of a workload's name."""
+    snapshot = snapshot_in(spec)
+    return spec.parameters | {PARAMETER: snapshot} if snapshot else spec.parameters
 
 
 def is_captured(workload: SavedWorkload) -> bool:

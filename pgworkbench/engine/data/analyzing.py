@@ -1,5 +1,6 @@
 """Preparing the user's data for measuring: ANALYZE, and VACUUM where it removes nothing."""
 
+from collections.abc import Collection
 from contextlib import closing
 
 from pgworkbench.domain.experiment.data_steps import Analyze
@@ -19,6 +20,7 @@ _TO_ANALYZE = Sql("""
     SELECT string_agg(format('%I.%I', nspname, relname), ', ' ORDER BY c.oid)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'm') AND NOT relispartition AND relpersistence <> 't' AND {which}
+      AND ({only}::name[] IS NULL OR relname = ANY ({only}::name[]) OR relkind = 'p')
 """)
 _TO_VACUUM = Sql("""
     SELECT format('%I.%I', nspname, relname),
@@ -91,9 +93,10 @@ def _keep_from_autovacuum(session: PgSession, dataset: Dataset, tables: set[str]
     dataset.vacuum.kept_from_autovacuum |= tables
 
 
-def analyze(session: PgSession, dataset: Dataset) -> None:
-    """ANALYZE every table of the dataset."""
-    if tables := session.query(_TO_ANALYZE, **dataset.tables)[0][0]:
+def analyze(session: PgSession, dataset: Dataset, only: Collection[str] | None = None) -> None:
+    """ANALYZE every table of the dataset, or `only` those of some names and the partitioned."""
+    names = None if only is None else sorted(only)
+    if tables := session.query(_TO_ANALYZE, **dataset.tables, only=names)[0][0]:
         session.execute_alone(f"ANALYZE {tables}")
 
 

@@ -89,6 +89,8 @@ class Dataset:
         # On existing data, the tables that the workload names: they are the ones sampled.
         self.mentioned: set[str] = set()
         self.prepared = PreparedScripts()
+        # The SQLSTATEs of the statements that its dry run left out, by their names.
+        self.refusals: dict[str, str] = {}
         # The settings of the database that it stands for. Never store or log their values.
         self.inherited: dict[str, str] = {}
         # The search_path that a saved workload brings. What fills the data runs without it.

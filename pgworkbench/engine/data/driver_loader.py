@@ -1,7 +1,7 @@
 """Preparing a case's loads for our own driver."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 
 from pgworkbench.domain import sqlstates
@@ -23,7 +23,7 @@ from pgworkbench.loadgen.driver.rehearsal import BoundRehearsal, send_once
 from pgworkbench.loadgen.generator import Invocation, LoadGenerator, LoadOutput, Route
 from pgworkbench.loadgen.rehearsal import Rehearsal
 from pgworkbench.loadgen.worker.jobs import CapturedScript, MixScript, SettingsPrefix
-from pgworkbench.measure.session import Prefix
+from pgworkbench.measure.session import PgSession, Prefix
 
 TYPES_GUESSED, CALLS_LEFT_OUT = "types-guessed", "calls-left-out"
 
@@ -51,11 +51,10 @@ class DriverLoader(Loader):
     def commands(self, script: Script, protocol: QueryProtocol) -> list[ScriptCommand]:
         return self._bound(script, protocol).commands
 
-    @contextmanager
-    def rehearsal(self, script: Script, protocol: QueryProtocol) -> Iterator[Rehearsal]:
-        bound = self._bound(script, protocol)
-        with self._session_for(script) as session:
-            yield BoundRehearsal(bound, session)
+    def rehearsal_in(
+        self, session: PgSession, script: Script, protocol: QueryProtocol
+    ) -> Rehearsal:
+        return BoundRehearsal(self._bound(script, protocol), session)
 
     def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
         self._server.driver.prepare(load.clients)

@@ -14,6 +14,7 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.workloads import WorkloadSource
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.saved import SavedScript, as_written
@@ -53,7 +54,7 @@ def dry_run(
     saved = [each for each in step.scripts if isinstance(each, SavedScript)]
     with closing(loader.connect()) as session:
         guard = SqlGuard(session, dataset.bounds)
-        for script in step.scripts if not saved else ():
+        for script in () if saved or step.keeps_failing else step.scripts:
             guard.check_workload(script)
         for script in step.scripts:
             dataset.mentioned |= tables_named(loader.spelt_out(script).sql)
@@ -61,38 +62,52 @@ def dry_run(
             # As pgbench does for its built-in scripts; here the tables may be the user's.
             branches = session.attempt(_BRANCHES).rows
             dataset.scale = max(branches[0][0], 1) if branches else 1
+        judge = _Judge(step, loader, guard, dataset)
+        if step.keeps_failing:
+            with loader.sharing_a_session():
+                leave_out_what_fails(
+                    step.scripts, judge.alone, loader.common, recorder, server_name
+                )
+            return
         if not saved:
             for script in step.scripts:
                 _Attempts(Load((script,), protocol=step.protocol), loader, guard, dataset).judge()
             return
-        judge = _SavedJudge(step, loader, guard, dataset)
         if step.is_replayed:
             check_tables_exist(saved, session)
         with loader.sharing_a_session():
             check = judge.for_a_replay if step.is_replayed else judge.for_a_mix
-            leave_out_what_fails(saved, check, loader.common, recorder, server_name)
+            dataset.refusals = leave_out_what_fails(
+                saved, check, loader.common, recorder, server_name
+            )
 
 
-class _SavedJudge:
-    """Raises InputError for a saved workload's statement that cannot run on the dataset."""
+class _Judge:
+    """Raises InputError for a statement that is to be left out on the dataset."""
 
     def __init__(self, step: DryRun, loader: Loader, guard: SqlGuard, dataset: Dataset) -> None:
         self._protocol, self._loader, self._guard = step.protocol, loader, guard
         self._dataset, self._strict = dataset, CapturedGuard(guard.session, dataset.bounds)
 
+    def alone(self, script: Script) -> None:
+        """For a statement that runs by itself and is rolled back. It may fail, but do no harm."""
+        if self._guard.rules.read_only and may_write(script):
+            raise InputError("it writes, and writes run only on a copy.", place=script.place(1))
+        if isinstance(script, SavedScript):
+            self._check_text(script)
+        else:
+            self._guard.check_workload(script)
+        try:
+            load = Load((script,), protocol=self._protocol)
+            attempts = _Attempts(load, self._loader, self._guard, self._dataset)
+            if self._guard.rules.shared_server:
+                attempts.writes()
+        except InputError as error:
+            if error.sqlstate in ("", sqlstates.READ_ONLY_SQL_TRANSACTION):
+                raise
+
     def for_a_mix(self, script: SavedScript) -> None:
-        check_has_values(script)
-        ambiguous = self._dataset.ambiguous_tables
-        if ambiguous and (tables := sorted(bare_names(script) & ambiguous)):
-            raise InputError(
-                f"which table {tables[0]} is depends on a search_path that the log sets. A replay "
-                "gives each session its own.",
-                place=script.place(1),
-            )
-        written = as_written(script)
-        self._guard.check_workload(written)
-        if script.snapshot.workload.source is not WorkloadSource.FILES:
-            self._strict.check(written.sql, script.place(1))
+        self._check_text(script)
         load = Load((script,), protocol=self._protocol)
         writes = _Attempts(load, self._loader, self._guard, self._dataset).judge()
         if writes and script.statement.has_values and not script.bindings:
@@ -112,6 +127,20 @@ class _SavedJudge:
                 Load((script,)), self._loader, self._guard, self._dataset
             ).judge()
 
+    def _check_text(self, script: SavedScript) -> None:
+        check_has_values(script)
+        ambiguous = self._dataset.ambiguous_tables
+        if ambiguous and (tables := sorted(bare_names(script) & ambiguous)):
+            raise InputError(
+                f"which table {tables[0]} is depends on a search_path that the log sets. A replay "
+                "gives each session its own.",
+                place=script.place(1),
+            )
+        written = as_written(script)
+        self._guard.check_workload(written)
+        if script.snapshot.workload.source is not WorkloadSource.FILES:
+            self._strict.check(written.sql, script.place(1))
+
 
 class _Attempts:
     """Runs one script as often as it takes to judge it."""
@@ -125,14 +154,15 @@ class _Attempts:
 
     def judge(self) -> bool:
         """Raise InputError at a fault, and else return whether the script writes."""
-        writes = self._writes()
+        writes = self.writes()
         self._dataset.writes |= writes
         if self._is_in_doubt or (self._has_several and not writes):
             self._dataset.is_spoilt |= writes
             self._run_as_given()
         return writes
 
-    def _writes(self) -> bool:
+    def writes(self) -> bool:
+        """Whether the script writes, by tries that are rolled back. Raise InputError at a fault."""
         read_only = self._guard.rules.read_only
         if not (read_only or may_write(self._script)) and self._run(read_only=True)[1].status == 0:
             return False

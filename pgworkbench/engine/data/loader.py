@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from pgworkbench.domain import sqlstates
@@ -30,8 +30,8 @@ class CommonWorkload:
 
     # The values of each sampling query.
     sampled: Sampled = field(default_factory=dict, repr=False)
-    # The statements of a saved workload that cannot run somewhere, by name.
-    left_out: set[str] = field(default_factory=set)
+    # The statements that cannot run somewhere: the reason, by each one's name.
+    left_out: dict[str, str] = field(default_factory=dict)
     # Once a trial has run, no more can be left out.
     is_settled: bool = False
 
@@ -57,9 +57,10 @@ class Loader(ABC):
     def commands(self, script: Script, protocol: QueryProtocol) -> list[ScriptCommand]: ...
 
     @abstractmethod
-    def rehearsal(
-        self, script: Script, protocol: QueryProtocol
-    ) -> AbstractContextManager[Rehearsal]: ...
+    def rehearsal_in(
+        self, session: PgSession, script: Script, protocol: QueryProtocol
+    ) -> Rehearsal:
+        """Return the script's rehearsal in a session on the dataset."""
 
     @abstractmethod
     def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
@@ -74,6 +75,11 @@ class Loader(ABC):
         self, load: Load, commands: list[ScriptCommand] | None, output: LoadOutput
     ) -> tuple[WorkbenchError, ScriptCommand | None]:
         """Why a load failed, and at which command. `commands` are those of `run_once`, if any."""
+
+    @contextmanager
+    def rehearsal(self, script: Script, protocol: QueryProtocol) -> Iterator[Rehearsal]:
+        with self._session_for(script) as session:
+            yield self.rehearsal_in(session, script, protocol)
 
     def spelt_out(self, script: Script) -> Script:
         """Return the script with its SQL, also if it is a built-in one."""

@@ -1,7 +1,7 @@
 """Preparing a case's loads for pgbench, and finding out why one failed."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 import msgspec
@@ -23,6 +23,7 @@ from pgworkbench.loadgen.pgbench.scripts import (
     with_prefix,
 )
 from pgworkbench.loadgen.rehearsal import Rehearsal, first_refusal
+from pgworkbench.measure.session import PgSession
 from pgworkbench.servers.protections import refuse_too_old
 from pgworkbench.sql.rules import check_starts_no_shell
 
@@ -65,11 +66,10 @@ class PgbenchLoader(Loader):
                 compiled[key] = compile_script(with_sql, protocol, session, sampled, beside)
         return compiled[key]
 
-    @contextmanager
-    def rehearsal(self, script: Script, protocol: QueryProtocol) -> Iterator[Rehearsal]:
-        commands = self.commands(script, protocol)
-        with closing(self.connect()) as session:
-            yield Rehearsal(commands, session, protocol, self._dataset.scale)
+    def rehearsal_in(
+        self, session: PgSession, script: Script, protocol: QueryProtocol
+    ) -> Rehearsal:
+        return Rehearsal(self.commands(script, protocol), session, protocol, self._dataset.scale)
 
     def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
         if left_out := self.common.left_out:

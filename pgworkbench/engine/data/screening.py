@@ -4,12 +4,14 @@ Nobody has read a captured workload, so it is held to the rules of a shared serv
 sandbox, and never reaches another server or a file.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, Place, WorkbenchError
 from pgworkbench.domain.records.outcome import STATEMENTS_LEFT_OUT
+from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import plural, some_of
 from pgworkbench.domain.workload.saved import IN_A_MIX, SavedScript, share_of, unbound
@@ -25,6 +27,7 @@ from pgworkbench.sql.statements import tables_named
 _KEY_VIOLATIONS = ("23505", "23P01")
 _DRAWS_OF_A_WRITE = 8
 _MOST_NAMED = 5
+_Script = TypeVar("_Script", bound=Script)
 _ANY_TABLE = Sql("SELECT FROM pg_catalog.pg_class WHERE relname = ANY ({names}::name[]) LIMIT 1")
 _GIVE_DATA = "Give it the data that it was captured on: a clone, a dump or a server to copy."
 
@@ -89,46 +92,74 @@ def check_can_be_repeated(script: SavedScript, rehearsal: Rehearsal) -> None:
 
 
 def leave_out_what_fails(
-    scripts: Sequence[SavedScript],
-    check: Callable[[SavedScript], None],
+    scripts: Sequence[_Script],
+    check: Callable[[_Script], None],
     common: CommonWorkload,
     recorder: Recorder,
     server_name: str,
-) -> None:
-    """Check each script, and leave those out of the whole run that raise InputError."""
+) -> dict[str, str]:
+    """Check each script, and leave those out of the whole run that raise InputError.
+
+    Return the SQLSTATEs of those that the server refused, by their names.
+    """
     faults: dict[str, WorkbenchError] = {}
     for done, script in enumerate(scripts):
         recorder.estimator.reach(done / len(scripts))
         try:
-            if script.name not in common.left_out:
-                check(script)
+            check(script)
         except InputError as error:
             # The servers and cases that have been measured ran it.
-            if common.is_settled:
+            if common.is_settled and script.name not in common.left_out:
                 raise
             faults[script.name] = error
-    if not faults:
-        return
-    first = next(iter(faults.values()))
-    common.left_out.update(faults)
-    if all(each.name in common.left_out for each in scripts if each.statement.kind in IN_A_MIX):
+    if new := {name: error for name, error in faults.items() if name not in common.left_out}:
+        _check_some_are_left(scripts, new, common)
+        common.left_out |= {name: _reason(error) for name, error in new.items()}
+        _warn_of(new, scripts, recorder, server_name)
+    return {name: error.sqlstate for name, error in faults.items() if error.sqlstate}
+
+
+def _reason(error: WorkbenchError) -> str:
+    return error.message.removeprefix(f"{error.place}: ")
+
+
+def _check_some_are_left(
+    scripts: Sequence[Script], faults: Mapping[str, WorkbenchError], common: CommonWorkload
+) -> None:
+    queries = (s for s in scripts if not isinstance(s, SavedScript) or s.statement.kind in IN_A_MIX)
+    if all(each.name in faults or each.name in common.left_out for each in queries):
+        first = next(iter(faults.values()))
         raise InputError(
             f"No statement of the workload can run on this data. {first.message}",
             _GIVE_DATA,
             cause=first,
         )
-    for fault in list(faults.values())[_MOST_NAMED:]:
+
+
+def _warn_of(
+    faults: Mapping[str, WorkbenchError],
+    scripts: Sequence[Script],
+    recorder: Recorder,
+    server_name: str,
+) -> None:
+    first, *others = errors = list(faults.values())
+    for fault in errors[_MOST_NAMED:]:
         recorder.log("warning", f"Left out: {fault.message}")
-    lost = [each.statement for each in scripts if each.name in faults]
-    share = share_of(lost, (each.statement for each in scripts))
-    reasons = " ".join(error.message for error in list(faults.values())[:_MOST_NAMED])
+    lost = [each for each in scripts if each.name in faults]
+    reasons = " ".join(error.message for error in errors[:_MOST_NAMED])
     more = " The run's log names the others." if len(faults) > _MOST_NAMED else ""
     if first.sqlstate in sqlstates.UNDEFINED:
         more += " If the application has a search_path of its own, give it to the server's role."
     recorder.warn(
         STATEMENTS_LEFT_OUT,
-        f"{server_name}: {plural(len(faults), 'statement')}, {share:.0%} of the workload, cannot "
-        f"run here, and no case runs {'them' if lost[1:] else 'it'}. "
+        f"{server_name}: {plural(len(faults), 'statement')}, {_share(lost, scripts):.0%} of the "
+        f"workload, cannot run here, and no case runs {'them' if others else 'it'}. "
         f"{reasons}{more}",
-        None if lost[1:] else first,
+        None if others else first,
     )
+
+
+def _share(part: Sequence[Script], whole: Sequence[Script]) -> float:
+    if saved := [each.statement for each in whole if isinstance(each, SavedScript)]:
+        return share_of((each.statement for each in part if isinstance(each, SavedScript)), saved)
+    return sum(each.weight for each in part) / sum(each.weight for each in whole)

@@ -93,6 +93,11 @@ class Plan:
         return [script for load in loads for script in load.scripts]
 
     @cached_property
+    def alternating_load(self) -> Load | None:
+        """The load at whose statements the cases take turns, if it has one."""
+        return _alternating_load(self.experiment, self.cases("")[0])
+
+    @cached_property
     def uses_driver(self) -> bool:
         """Whether our own driver makes its loads, and not pgbench."""
         has_load_hosts = bool(self.values.get(controls.LOAD_FROM, ""))
@@ -124,6 +129,10 @@ class Plan:
 
     def data(self, case: CaseSpec) -> Iterable[DataStep]:
         return evaluate(self.experiment.data.steps, case)
+
+    def data_scripts(self, case: CaseSpec) -> list[Script]:
+        """The user's SQL among the steps that make a case's data."""
+        return [step for step in self.data(case) if isinstance(step, Script)]
 
     def steps(self, case: CaseSpec) -> Iterator[DeclaredStep]:
         """All that a case runs, for the review and for pre-flight. A Script is the user's SQL."""
@@ -187,8 +196,12 @@ def make_plan(
     metrics = tuple(evaluate(experiment.metrics, values))
     blocks = values.get(controls.ORDER, "interleaved") == "blocks"
     order: Literal["blocks", "interleaved"] = "blocks" if blocks else "interleaved"
+    rounds, first = values.get(controls.ROUNDS, 1), {axis.name: axis.levels[0] for axis in axes[1:]}
+    alternates = _alternating_load(experiment, CaseSpec(values, {SERVER: "", **first}))
     method = Method(
-        rounds=values.get(controls.ROUNDS, 1),
+        rounds=rounds,
+        # They are few statements, and their intervals are corrected for their number.
+        confirming_rounds=2 * rounds if alternates else 0,
         seed=values.get(controls.SEED, 0) or secrets.randbelow(999_999_999) + 1,
         order=order,
         margin=values.get(controls.MARGIN, 3.0) / 100,
@@ -209,6 +222,11 @@ def make_plan(
 def smaller(size: Size) -> str:
     """The advice for a run that does not fit, as the start of a sentence."""
     return "Make the data smaller" if size is Size.QUICK else "Choose a smaller size"
+
+
+def _alternating_load(experiment: Experiment, case: CaseSpec) -> Load | None:
+    steps = () if experiment.measure else evaluate(experiment.statements, case)
+    return next((step for step in steps if isinstance(step, Load) and step.alternation), None)
 
 
 def _across(experiment: Experiment, values: Values, axes: Sequence[Axis]) -> tuple[str, ...]:

@@ -74,7 +74,12 @@ def _written_out(step: DeclaredStep, case: CaseSpec, plan: Plan) -> Iterator[str
 def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
     seconds = load.seconds or case.values[controls.DURATION] if load.is_timed else None
     invocation = Invocation(load, tuple(script.sql for script in load.scripts), seconds)
-    if by_driver:
+    if load.alternation:
+        yield _comment(
+            "Each statement by itself and by turns, in a transaction that is rolled back."
+        )
+        yield _comment("It is also run under EXPLAIN (ANALYZE, BUFFERS).")
+    elif by_driver:
         yield f"-- {shlex.join(command_words(invocation))}"
     elif load.scripts:
         words = arguments(invocation, default_threads(case.values.sandboxes_only))

@@ -23,7 +23,7 @@ def subject_of(plan: Plan) -> str:
     workload = plural(len(scripts), "statement") if scripts[1:] else "".join(scripts)
     if saved := plan.snapshot:
         worst = f"the {plural(len(scripts), 'worst statement')} of " if saved.worst else ""
-        workload = f"{worst}{saved.workload.name}"
+        workload = saved.only or f"{worst}{saved.workload.name}"
     settings = {name for p in params if isinstance(p.kind, Settings) for name in values[p]}
     varying = {axis.name: list(map(str, axis.levels)) for axis in plan.axes if axis.levels[1:]}
     varied = [

@@ -156,16 +156,18 @@ def _check_scripts(
             "With track_counts off, the server cannot tell us what your SQL changes.",
             "Turn track_counts on, or use a sandbox.",
         )
+    # Where a statement may fail, the dry run leaves out what may not run.
+    held = [s for x in steps if isinstance(x, DryRun) and not x.keeps_failing for s in x.scripts]
     with server.admin() as session:
         # Scratch space has no routine yet. Its calls are followed when the data has been made.
         guard = SqlGuard(session, choice.bounds, follows_calls=choice.location in EXISTING_DATA)
         for script in own.values():
             check_script(script, guard, script_folder)
         # The dry run leaves out what a saved workload may not do, but cannot do without writes.
-        saved = [each for each in workloads if isinstance(each, SavedScript)]
+        saved = [each for each in held if isinstance(each, SavedScript)]
         if guard.rules.read_only and (write := next(filter(may_write, saved), None)):
             raise writes_error(write.place(1), "it changes rows")
-        typed = (each for each in workloads if not isinstance(each, SavedScript))
+        typed = (each for each in held if not isinstance(each, SavedScript))
         for script in {repr(script): script for script in typed}.values():
             guard.check_workload(script)
 

@@ -14,6 +14,7 @@ from pgworkbench.domain.events import Event, Problem, Sample, Unavailable
 from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.runs import LogKind, LogLine, RunSpec, TrialRecord
 from pgworkbench.domain.records.series import Mark, Series
+from pgworkbench.domain.records.statements import ByStatement, StatementTimings
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.recording.progress import ProgressEstimator
 from pgworkbench.library.contents import Batch
@@ -50,6 +51,7 @@ class Recorder(Background):
         self._marks: list[Mark] = []
         self._log: list[LogLine] = []
         self._trials: list[TrialRecord] = []
+        self._timings: list[StatementTimings] = []
         self._logged: Counter[object] = Counter()
         self._texts: set[object] = set()
 
@@ -125,9 +127,15 @@ class Recorder(Background):
         message = f"pgworkbench met an error of its own ({kind})."
         return WorkbenchError(message, "The run's log says where.", detail=sentence(str(error)))
 
-    def trial(self, record: TrialRecord) -> None:
+    def findings(self, found: ByStatement) -> None:
+        """Save what is known of the statements before they are timed."""
+        if self.run_id is not None:
+            self._store.save_findings(self.run_id, found)
+
+    def trial(self, record: TrialRecord, timings: StatementTimings | None = None) -> None:
         with self._lock:
             self._trials.append(record)
+            self._timings += [timings] if timings else []
         self.flush()
         self.emit(record)
 
@@ -145,12 +153,14 @@ class Recorder(Background):
                 series = [
                     Series(*key, *np.array(points).T) for key, points in self._samples.items()
                 ]
-                batch = Batch(tuple(self._trials), series, tuple(self._marks), tuple(self._log))
+                marks, log, timings = tuple(self._marks), tuple(self._log), tuple(self._timings)
+                batch = Batch(tuple(self._trials), series, marks, log, timings)
             if self.run_id is None or not (batch.trials or series or batch.marks or batch.log):
                 return
             self._store.append(self.run_id, batch)
             with self._lock:
                 del self._trials[: len(batch.trials)]
+                del self._timings[: len(batch.timings)]
                 del self._marks[: len(batch.marks)]
                 del self._log[: len(batch.log)]
                 for key, size in sizes.items():

@@ -15,6 +15,7 @@ from pgworkbench.domain.records.series import CPU_SERIES, RSS_SERIES, SIZE_SERIE
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import plural
+from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.planning.schedule import ScheduledTrial, resumed, schedule
 from pgworkbench.engine.recording.recorder import Recorder
@@ -22,6 +23,7 @@ from pgworkbench.engine.resources import Resources
 from pgworkbench.engine.run.open_servers import CLEANUP_PENDING, OpenServers
 from pgworkbench.engine.run.run_queue import queue_turn
 from pgworkbench.engine.run.specs import first_header, first_spec, with_probes, with_server
+from pgworkbench.engine.run.statement_runner import StatementRunner
 from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.measure.session import ConnectionLost
 from pgworkbench.system.awake import kept_awake
@@ -146,6 +148,8 @@ class Runner:
         """Put the run in the library, and return the trials that are left to do."""
         method, earlier = self._spec.method, self._earlier
         scheduled = self._schedule(self._plan.targets, range(method.rounds))
+        confirming = range(method.rounds, method.rounds + method.confirming_rounds)
+        scheduled += self._schedule(self._plan.targets, confirming)
         if earlier:
             scheduled, trials = resumed(scheduled, earlier.trials, method)
             self._store.reopen(earlier.header.id, trials)
@@ -178,6 +182,9 @@ class Runner:
     def _measure(self, scheduled: Sequence[ScheduledTrial]) -> None:
         plan, spec, recorder = self._plan, self._spec, self._recorder
         cases = [CaseSpec(plan.values, levels) for levels in spec.cases]
+        if load := plan.alternating_load:
+            self._alternate(load, cases, scheduled)
+            return
         seconds = [plan.trial_seconds(case) for case in cases]
         recorder.estimator.expect(sum(seconds[trial.case] for trial in scheduled))
         self._prepare_data(cases, scheduled)
@@ -195,6 +202,23 @@ class Runner:
             for name, reason in _NOTHING_TO_SAMPLE.items():
                 if name not in recorder.seen and record.invalid is None:
                     recorder.lacking(name, reason)
+
+    def _alternate(
+        self, load: Load, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]
+    ) -> None:
+        # Even the last confirming trial needs every case inspected first.
+        self._prepare_data(cases, [ScheduledTrial(0, case) for case in range(len(cases))])
+        self._measuring = self._servers.workload.is_settled = True
+        StatementRunner(
+            self._plan,
+            self._spec,
+            load,
+            servers=self._servers,
+            recorder=self._recorder,
+            indexes=self._indexes,
+            so_far=self._so_far,
+            stop=self._stop,
+        ).run(scheduled)
 
     def _prepare_data(self, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]) -> None:
         """Build every dataset that the trials need, so that a bad one shows before any trial."""
@@ -249,8 +273,9 @@ class Runner:
             status, error = Status.FAILED, WorkbenchError(why, cause=self._first_problem)
 
         def finish() -> None:
-            outcome = sum_up(run, self._plan, status, error, self._recorder.notices)
-            self._store.finish(run_id, status, outcome)
+            summed_up = sum_up(run, self._plan, status, error, self._recorder.notices)
+            self._store.save_findings(run_id, summed_up.by_statement)
+            self._store.finish(run_id, status, summed_up.outcome)
 
         if problem := self._attempt(finish)[1]:
             # A fault in an experiment's report must not cost the measurements.

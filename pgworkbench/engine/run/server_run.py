@@ -39,7 +39,7 @@ class ServerRun:
     ) -> None:
         self.server, self.cases = server, readiness.cases
         self.settings = SettingsApplier(server, readiness.varied_settings, recorder)
-        limits = Limits(
+        self.limits = limits = Limits(
             disk_limit=disk_limit(plan),
             memory_limit=plan.values[controls.MAX_MEMORY],
             lag_limit=plan.values[controls.MAX_LAG],

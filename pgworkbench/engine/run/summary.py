@@ -7,7 +7,7 @@ import msgspec
 
 from pgworkbench.analysis.report.caveats import why_no_answer, with_caveats
 from pgworkbench.analysis.report.headline import headline_of
-from pgworkbench.analysis.report.outcome import plain_outcome
+from pgworkbench.analysis.report.outcome import plainly_judged
 from pgworkbench.analysis.report.overlays import load_overlay
 from pgworkbench.analysis.report.waits import waits_chart
 from pgworkbench.analysis.statistics.comparisons import deciding
@@ -34,10 +34,10 @@ _BLOCKS = Notice(
 
 def sum_up(
     run: Run, plan: Plan, status: Status, error: WorkbenchError | None, notices: Sequence[Notice]
-) -> Outcome:
-    """Build a run's outcome: the experiment's report if the run is whole, else plain verdicts."""
-    outcome = plain_outcome(run)
-    run = replace(run, outcome=outcome)
+) -> Run:
+    """The run with its outcome: the experiment's report if it is whole, else plain verdicts."""
+    run = plainly_judged(run)
+    outcome = run.outcome
     whole = all(valid_trials(run, case) for case in range(len(run.spec.cases)))
     own = Outcome()
     if status is Status.COMPLETED and whole and plan.experiment.report:
@@ -59,7 +59,7 @@ def sum_up(
     charts = {c.name: c for c in (*(own.charts or outcome.charts), *usual) if c}
     comparisons = own.comparisons or outcome.comparisons
     compared = replace(run, outcome=msgspec.structs.replace(outcome, comparisons=comparisons))
-    return msgspec.structs.replace(
+    final = msgspec.structs.replace(
         own,
         published=str(plan.experiment.about.publication or ""),
         checks=checks,
@@ -71,6 +71,7 @@ def sum_up(
         charts=tuple(charts.values()),
         warnings=tuple(dict.fromkeys(warnings)),
     )
+    return replace(run, outcome=final)
 
 
 def _method_warnings(run: Run) -> list[Notice]:

@@ -118,6 +118,7 @@ class TrialRunner:
         evidence = {
             "pooler": capabilities.pooler,
             "local": capabilities.local,
+            "locale": str(dataset.locale),
             "settings_read": bool(wanted),
         }
         results, start, invalid, problem = TrialResults(evidence), recorder.now(), None, None
@@ -227,9 +228,10 @@ class TrialRunner:
                 results=results,
                 stop=server.stop,
             )
-            start = time.perf_counter()
+            measure, start = self._plan.experiment.measure, time.perf_counter()
+            assert measure, "Only a load with an alternation needs none."
             try:
-                readings = self._plan.experiment.measure(context)
+                readings = measure(context)
             except InvalidTrial:
                 results.evidence |= sampler.end()
                 raise

@@ -23,7 +23,7 @@ from pgworkbench.loadgen.driver.generator import Driver
 from pgworkbench.loadgen.generator import LoadGenerator, Route, default_threads
 from pgworkbench.loadgen.hosts import Host, reach
 from pgworkbench.loadgen.pgbench.local import LocalPgbench
-from pgworkbench.measure.catalog.settings import changed_settings, client_settings, traits
+from pgworkbench.measure.catalog.settings import changed_settings, client_settings, has_jit, traits
 from pgworkbench.measure.catalog.surroundings import read_surroundings
 from pgworkbench.measure.guard.sql_guard import Bounds
 from pgworkbench.measure.host.procfs import Procfs, find_procfs, machine_size
@@ -290,4 +290,5 @@ class TargetServer:
             round_trip_ms=self.capabilities.round_trip_ms,
             settings=changed_settings(session) | client_settings(session),
             traits=traits(session),
+            has_jit=has_jit(session),
         )

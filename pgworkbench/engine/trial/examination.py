@@ -27,11 +27,12 @@ class LoadExamination:
         self._known, self._writes = known, writes
         self._examined = examined(loader.kept(load.scripts))
 
-    def plans(self) -> dict[str, list[QueryPlan]]:
+    def plans(self, *, analyzed: bool = False) -> dict[str, list[QueryPlan]]:
         found: dict[str, list[QueryPlan]] = {}
         for script in self._examined:
+            known = self._work(script, "before").plans if analyzed else {}
             with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
-                found |= examination.plans(rehearsal, script.name)
+                found |= examination.plans(rehearsal, script.name, known)
         self._commits.add_plans(plan for plans in found.values() for plan in plans)
         return found
 
@@ -54,11 +55,11 @@ class LoadExamination:
                     found[script.name] = examination.locks(rehearsal)
         return found
 
-    def digests(self, *, count_only: bool) -> list[str]:
-        found: list[str] = []
+    def digests(self, *, count_only: bool) -> dict[str, list[str]]:
+        found = {}
         for script in self._examined:
             with self._loader.rehearsal(script, self._load.protocol) as rehearsal:
-                found += examination.digests(rehearsal, count_only=count_only)
+                found[script.name] = examination.digests(rehearsal, count_only=count_only)
         return found
 
     def _work(self, script: Script, moment: Moment) -> ScriptWork:

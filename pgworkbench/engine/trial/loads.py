@@ -23,6 +23,7 @@ from pgworkbench.domain.records.series import (
     Mark,
     MarkKind,
 )
+from pgworkbench.domain.records.statements import LEFT_OUT_REASONS, STATEMENT_ERRORS
 from pgworkbench.domain.workload.load import Load, LoadResult
 from pgworkbench.domain.workload.saved import SavedScript, examined, share_of
 from pgworkbench.engine.data.dataset import Dataset
@@ -93,6 +94,7 @@ class LoadRunner:
             probes.stop_clocks()
             event_results = events.finish()
             self._report_errors(output)
+            self._note_errors(output)
             result = load_result(load, output, self.loader.judged(load, output))
             usage_after, totals_after = self._running_totals(load)
             if load.probes:
@@ -162,6 +164,16 @@ class LoadRunner:
             whole, lost = whole + never, lost + never
         if lost:
             self.results.note(LEFT_OUT_SHARE, share_of(lost, whole))
+        if left_out := self.loader.common.left_out:
+            self.results.note(LEFT_OUT_REASONS, left_out)
+
+    def _note_errors(self, output: LoadOutput) -> None:
+        # The most frequent comes first, and so is the last to be written.
+        failed = {
+            x.script: x.sqlstate for x in reversed(output.replay.errors if output.replay else ())
+        }
+        if errors := self.dataset.refusals | failed:
+            self.results.note(STATEMENT_ERRORS, errors)
 
     def _generate(self, invocation: Invocation, route: Route) -> tuple[LoadOutput, LoadSeen]:
         rates: list[float] = []

@@ -24,8 +24,7 @@ class OwnCommits:
         self._load_statements += count
 
     def add_plans(self, plans: Iterable[QueryPlan]) -> None:
-        nodes = (node for plan in plans for node in plan.nodes)
-        self._is_parallel |= any(node.label.startswith("Gather") for node in nodes)
+        self._is_parallel |= any(plan.is_parallel for plan in plans)
 
     def most(self) -> int | None:
         """The bound, or None where there is none.

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from pgworkbench.analysis.report.charting import curve_chart
-from pgworkbench.analysis.report.plan_charts import noted_plans, workload_plan_charts
+from pgworkbench.analysis.report.plan_charts import workload_plan_charts
 from pgworkbench.analysis.report.wording import change
+from pgworkbench.analysis.statements.noted_plans import noted_plans
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import first_server, note, spelt, value
 from pgworkbench.domain.experiment import controls

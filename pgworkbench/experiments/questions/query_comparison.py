@@ -139,7 +139,7 @@ def measure_variant(trial: Trial, load: Load) -> Readings:
     sizes = [trial.db.size(table).indexes for table in tables]
     # One statement may rightly give other rows under other DDL, as with LIMIT, but not more.
     has_one_statement = not any(variant.workload for variant in trial[VARIANTS])
-    trial.note("rows", "\n".join(trial.examine(load).digests(count_only=has_one_statement)))
+    workload.note_rows(trial, load, count_only=has_one_statement)
     work = trial.examine(load).work().values()
     buffers = [each.buffers for each in work if each.buffers is not None]
     workload.run(trial, load)

@@ -13,6 +13,7 @@ from pgworkbench.analysis.report.charting import (
     ranking_chart,
 )
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
+from pgworkbench.analysis.report.statement_tables import effect_tables
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.winners import best
 from pgworkbench.domain.experiment import controls
@@ -44,7 +45,7 @@ def measure(trial: Trial) -> Readings:
     load = workload.load(trial.case)
     if any(may_change_results(axis.name) for axis in workload.setting_axes(trial.case.values)):
         # Another plan may rightly give other rows, as with LIMIT, but not more.
-        trial.note("rows", "\n".join(trial.examine(load).digests(count_only=True)))
+        workload.note_rows(trial, load, count_only=True)
     workload.run(trial, load)
     return {}
 
@@ -81,7 +82,7 @@ def report(run: Run, values: Values) -> Outcome:
     charts = [main_chart(run, metric, axes), grid, interval_chart(run), *load_charts(run)]
     return Outcome(
         charts=tuple(filter(None, charts)),
-        tables=load_tables(run),
+        tables=(*effect_tables(run), *load_tables(run)),
         advice=advice(run, values),
     )
 

@@ -9,8 +9,9 @@ import msgspec
 
 from pgworkbench.analysis.bisection import Gauge, Position, adjacent, locate, numbers
 from pgworkbench.analysis.report.charting import bar_chart
-from pgworkbench.analysis.report.plan_charts import trial_plans, workload_plan_charts
+from pgworkbench.analysis.report.plan_charts import workload_plan_charts
 from pgworkbench.analysis.report.wording import in_sentence
+from pgworkbench.analysis.statements.noted_plans import trial_plans
 from pgworkbench.domain.errors import InvalidTrial, QueryError, WorkbenchError, suggest
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Topic
@@ -79,6 +80,8 @@ def plans_of(trial: TrialRecord) -> Hashable:
 def catching_errors(subject: Experiment) -> Experiment:
     """The subject, changed so that an error is recorded as the finding and the run goes on."""
     refused: dict[object, WorkbenchError] = {}
+    own_measure = subject.measure
+    assert own_measure
 
     def data(case: CaseSpec) -> list[DataStep]:
         remember = partial(refused.__setitem__, case.levels[SERVER])
@@ -88,7 +91,7 @@ def catching_errors(subject: Experiment) -> Experiment:
         found = refused.get(trial.case.levels[SERVER])
         try:
             if found is None:
-                return {**subject.measure(trial), ERROR: 0}
+                return {**own_measure(trial), ERROR: 0}
         except (InvalidTrial, QueryError) as error:
             found = error
         trial.note("error", found.message)
@@ -108,6 +111,9 @@ def compose(values: Values, lookup: Lookup) -> ComposedRun:
         raise values.problem(
             SUBJECT.name, "A search cannot be its own subject.", "Choose another experiment."
         )
+    if not subject.measure:
+        message = f"{subject.id} compares its cases all at once, so it cannot be bisected."
+        raise values.problem(SUBJECT.name, message, "Choose version-comparison.")
     metrics = {metric.name: metric for metric in evaluate(subject.metrics, own)}
     wanted = values[METRIC].lower() or next(iter(metrics))
     if wanted not in (known := [*metrics, "plan", "error"]):

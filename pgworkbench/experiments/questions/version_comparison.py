@@ -8,13 +8,7 @@ from msgspec import structs
 
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
-from pgworkbench.analysis.report.tables import (
-    CHANGE_COLUMN,
-    INTERVAL_COLUMN,
-    comparison_key,
-    interval_cell,
-    parts_table,
-)
+from pgworkbench.analysis.report.tables import comparison_key, interval_cell, parts_table
 from pgworkbench.analysis.statistics.estimates import note, parts, value
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Publication, Topic
@@ -29,7 +23,7 @@ from pgworkbench.domain.records.metrics import LATENCY, STATEMENT_TIME, Better, 
 from pgworkbench.domain.records.outcome import Advice, Comparison, Outcome, Verdict
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.records.tables import Column, Table
+from pgworkbench.domain.records.tables import CHANGE_COLUMN, INTERVAL_COLUMN, Column, Table
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload import pgbench_tables

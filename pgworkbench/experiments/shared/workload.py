@@ -43,6 +43,7 @@ from pgworkbench.domain.records.metrics import (
 from pgworkbench.domain.records.outcome import NO_ROWS
 from pgworkbench.domain.records.runs import Axis
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.statements import STATEMENT_BUFFERS, STATEMENT_ROWS
 from pgworkbench.domain.setting_traits import shapes_data
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload import pgbench_tables
@@ -343,12 +344,16 @@ def settings(case: CaseSpec) -> dict[str, str]:
     return {name: str(case.levels[name]) if levels[1:] else levels[0] for name, levels in given}
 
 
+def protocol(case: CaseSpec) -> QueryProtocol:
+    return _PROTOCOLS[case[PROTOCOL]]
+
+
 def load(case: CaseSpec, scripts: Sequence[Script] = (), rate: float | None = None) -> Load:
     return Load(
         tuple(scripts or case[SCRIPTS]),
         case[CLIENTS],
         rate=case[RATE] if rate is None else rate,
-        protocol=_PROTOCOLS[case[PROTOCOL]],
+        protocol=protocol(case),
         latencies=True,
     )
 
@@ -395,16 +400,26 @@ def statements(case: CaseSpec) -> list[DeclaredStep]:
 
 def run(trial: Trial, load: Load) -> LoadResult:
     """Run the load, and record every one of `metrics`, the plans, and the rows."""
-    plans = trial.examine(load).plans()
+    plans = trial.examine(load).plans(analyzed=True)
     trial.note("plans", {statement: found[0] for statement, found in plans.items()})
     trial.note("other_plans", {statement: f[1] for statement, f in plans.items() if f[1:]})
     work = trial.examine(load).work()
+    buffers = {name: each.buffers for name, each in work.items() if each.buffers is not None}
+    trial.note(STATEMENT_BUFFERS, buffers)
     result = trial.run_load(load)
     _record_rows(trial, load, work, result)
     trial.record_load(result)
     for metric, total in ((WAL, result.wal_bytes), (TEMP, result.temp_bytes)):
         trial.record(metric, None if total is None else total / result.transactions)
     return result
+
+
+def note_rows(trial: Trial, load: Load, *, count_only: bool) -> None:
+    """Note digests of the rows, which the cases are then expected to share."""
+    digests = trial.examine(load).digests(count_only=count_only)
+    trial.note("rows", "\n".join(line for lines in digests.values() for line in lines))
+    # There is time for the first draw in every case.
+    trial.note(STATEMENT_ROWS, {name: lines[0] for name, lines in digests.items() if lines[0]})
 
 
 def _record_rows(

@@ -65,6 +65,8 @@ class BoundScript:
 
     def statements(self, draw: int) -> Sequence[Sendable]:
         """The statements of one repeatable draw. It picks from a range as pgbench's scripts do."""
+        if isinstance(self.sent, CapturedScript):
+            return self.sent.calls[draw % len(self.sent.calls)]
         seen, picks = Counter[str](), []
         for low, high in self.sent.ranges:
             seen[key := f"random({low},{high})"] += 1
@@ -86,7 +88,7 @@ def bind(
     script: Script, protocol: QueryProtocol, session: PgSession, sampled: Sampled
 ) -> BoundScript:
     """Give a script its values, and its parameters their types. Nothing of it is run for good."""
-    calls, types = _captured_calls(script), {}
+    calls, types = captured_calls(script), {}
     if isinstance(script, SavedScript):
         types = script.statement.types
     sql, copies = with_lists_spelt_out(script.sql)
@@ -106,7 +108,8 @@ def bind(
         session.query("ROLLBACK")
 
 
-def _captured_calls(script: Script) -> Sequence[CapturedCall]:
+def captured_calls(script: Script) -> Sequence[CapturedCall]:
+    """The calls that a script's values are drawn from, in the order of its draws."""
     if not (isinstance(script, SavedScript) and script.statement.has_values):
         return ()
     most = max(_ALL_CALLS // max(len(script.snapshot.mix), 1), _LEAST_CALLS)
@@ -140,15 +143,16 @@ def _as_captured(
     alike: defaultdict[str, list[CapturedCall]] = defaultdict(list)
     for call in calls:
         alike[bare_text(call)].append(call)
-    sent: list[list[Sendable]] = []
-    for same in alike.values():
-        oids, guesses = captured_types(finder, same, given)
+    oids = {}
+    for text, same in alike.items():
+        oids[text], guesses = captured_types(finder, same, given)
         guessed |= guesses
-        for call in same:
-            parameters = parameters_of(call)
-            is_prepared = call.is_prepared or (protocol == "prepared" and parameters is not None)
-            texts = [each.whole for each in sql_in(call.text)] if statements[1:] else [call.text]
-            sent.append([Sendable(encoded(text), parameters, oids, is_prepared) for text in texts])
+    sent: list[list[Sendable]] = []
+    for call in calls:
+        parameters, types = parameters_of(call), oids[bare_text(call)]
+        is_prepared = call.is_prepared or (protocol == "prepared" and parameters is not None)
+        texts = [each.whole for each in sql_in(call.text)] if statements[1:] else [call.text]
+        sent.append([Sendable(encoded(text), parameters, types, is_prepared) for text in texts])
     if stray_local_setting(calls[0].text):
         commands = in_a_transaction(commands)
         sent = [[Sendable(b"BEGIN"), *each, Sendable(b"COMMIT")] for each in sent]

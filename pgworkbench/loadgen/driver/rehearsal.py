@@ -1,6 +1,6 @@
 """Sending a bound script through a session of our own: to look at it, and for its dry run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.loadgen.commands import ScriptCommand
@@ -24,15 +24,29 @@ class BoundRehearsal(Rehearsal):
         super().__init__(script.commands, session, "simple", scale=1)
         self._script, self._finder = script, TypeFinder(session)
         self._type_names: dict[bytes, list[str]] = {}
+        self._drawn: dict[int, Sequence[Sendable]] = {}
+        self._concrete: dict[tuple[int, int], Concrete] = {}
 
     @property
     def varies(self) -> bool:
         return self._script.varies
 
+    def prepared_texts(self, draw: int, /) -> set[bytes]:
+        return {sent.text for sent in self._sendables(draw) if sent.is_prepared}
+
     def _statements(self, draw: int) -> Iterator[Concrete]:
-        for command, sent in zip(self.commands, self._script.statements(draw), strict=True):
-            text = self._written_out(sent)
-            yield Concrete(command, 0, text, tree_of(text), is_stored=False)
+        for at, (command, sent) in enumerate(
+            zip(self.commands, self._sendables(draw), strict=True)
+        ):
+            if (draw, at) not in self._concrete:
+                text = self._written_out(sent)
+                self._concrete[draw, at] = Concrete(command, 0, text, tree_of(text), False, sent)
+            yield self._concrete[draw, at]
+
+    def _sendables(self, draw: int) -> Sequence[Sendable]:
+        if draw not in self._drawn:
+            self._drawn[draw] = self._script.statements(draw)
+        return self._drawn[draw]
 
     def _written_out(self, sent: Sendable) -> str:
         text = decoded(sent.text).rstrip("; \t\n")

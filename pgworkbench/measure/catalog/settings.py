@@ -188,6 +188,12 @@ def client_settings(session: PgSession) -> dict[str, str]:
     return {key: value for key, value in session.query(_OF_THE_CLIENT) if not _NOT_KEPT.search(key)}
 
 
+def has_jit(session: PgSession) -> bool:
+    """Whether the server's build can compile queries, whatever `jit` is set to."""
+    found = session.attempt("SELECT set_config('jit', 'on', true), pg_jit_available()")
+    return found.ok and bool(found.rows[0][1])
+
+
 def traits(session: PgSession) -> dict[str, str]:
     ((*found,),) = session.query(_TRAITS)
     return dict(zip(("collation", "encoding", "block size", "assertions"), found, strict=True))

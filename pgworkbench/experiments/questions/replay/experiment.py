@@ -5,17 +5,16 @@ from dataclasses import replace
 
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Topic
-from pgworkbench.domain.experiment.data_steps import Analyze, DataStep, DryRun
+from pgworkbench.domain.experiment.data_steps import DataStep, DryRun
 from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.params import CaseSpec, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.histogram import bucket_ms
-from pgworkbench.domain.records.runs import VARIANT, Axis
 from pgworkbench.domain.records.series import LAG_SERIES
 from pgworkbench.domain.workload.load import Load, Replaying
 from pgworkbench.domain.workload.saved import IN_A_MIX, WorkloadSnapshot, snapshot_of
 from pgworkbench.experiments.questions.replay import params, report
-from pgworkbench.experiments.shared import workload
+from pgworkbench.experiments.shared import ddl_variants, workload
 from pgworkbench.sql.statements import tree_of
 
 # About what a call costs beside its logged time.
@@ -36,12 +35,7 @@ def load(case: CaseSpec) -> Load:
 
 
 def data(case: CaseSpec) -> Iterator[DataStep]:
-    yield from workload.tables(case)
-    for variant in case[params.VARIANTS]:
-        if variant.setup and variant.name == case.levels[VARIANT]:
-            yield variant.setup
-    has_own_ddl = any(variant.setup for variant in case[params.VARIANTS])
-    yield from [Analyze(keeps_dead_rows=True)] if has_own_ddl else workload.vacuum(case.values)
+    yield from ddl_variants.data(case)
     yield DryRun(case[params.TRAFFIC], is_replayed=True)
 
 
@@ -71,19 +65,8 @@ def measure(trial: Trial) -> Readings:
     }
 
 
-def axes(values: Values) -> list[Axis]:
-    names = tuple(variant.name for variant in values[params.VARIANTS])
-    return [*([Axis(VARIANT, "Variant", names)] if names else []), *workload.setting_axes(values)]
-
-
 def check(values: Values) -> None:
-    for variant in values[params.VARIANTS]:
-        if variant.workload:
-            message = f'"{variant.name}" has a statement of its own, and a replay sends the log\'s.'
-            raise values.problem(params.VARIANTS.name, message, "Give it only DDL.")
-        if variant.setup and workload.on_existing(values):
-            message = f'"{variant.name}" has DDL, which never runs on your own tables.'
-            raise values.problem(params.VARIANTS.name, message, "Run it on a clone.")
+    ddl_variants.check(values)
     workload.check_data(values)
 
 
@@ -123,7 +106,7 @@ EXPERIMENT = Experiment(
         params.SPEED,
         params.LENGTH,
         params.SETTINGS,
-        params.VARIANTS,
+        ddl_variants.VARIANTS,
         *workload.DATA_PARAMS,
         params.LOCK_TIMEOUT,
         controls.LOAD_FROM,
@@ -132,7 +115,7 @@ EXPERIMENT = Experiment(
     ),
     check=check,
     metrics=params.metrics,
-    axes=axes,
+    axes=ddl_variants.axes,
     cost=cost,
     data=DataSetup(
         data, location=workload.location, shared=workload.varied_settings, writes=writes

@@ -31,10 +31,10 @@ class CapturedTraffic(Scripts):
                 "must be a workload from a log: only a log has sessions and times.",
                 "Import a log, or run these statements as a mix, as in setting-sweep.",
             )
-        if raw.worst:
+        if not raw.is_whole:
             raise InputError(
-                "cannot be only the worst statements: a replay sends whole sessions.",
-                "Run it without worst, or leave statements out of the saved workload.",
+                "cannot be only some statements: a replay sends whole sessions.",
+                "Run it without worst and only, or leave statements out of the saved workload.",
             )
         if not raw.mix:
             raise InputError("has no query to replay.", "Take some of its statements in again.")
@@ -90,12 +90,6 @@ SETTINGS = replace(
     advanced=False,
     takes_other_names=True,
 )
-VARIANTS = replace(
-    workload.VARIANTS,
-    help="Each one gets its own DDL, such as an index. The others are compared with the first.",
-    advanced=True,
-)
-
 SECONDS = Metric("seconds", "Time of the replay", Unit.SECONDS, Better.LOWER)
 LAG = Metric("lag_p99_ms", "Lag of 99% of the calls", Unit.MILLISECONDS)
 ERRORS = Metric("errors", "Errors that the log did not have", Unit.COUNT)

@@ -17,6 +17,7 @@ from pgworkbench.domain.records.charts import Chart
 from pgworkbench.domain.records.metrics import LATENCY
 from pgworkbench.domain.records.outcome import NO_ROWS, Notice, Outcome
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.statements import STATEMENT_ROWS
 from pgworkbench.domain.records.tables import Cell, Column, Table
 from pgworkbench.domain.units import Unit, plural
 from pgworkbench.domain.workload.load import ReplayResult
@@ -46,6 +47,7 @@ def note(trial: Trial, found: ReplayResult, queries: Sequence[str]) -> None:
     errors = [(each.script, each.sqlstate, each.count) for each in found.errors]
     lags = found.client_lag_seconds, found.server_lag_seconds
     trial.note(_NOTE, _Seen(*lags, errors, dict(found.repaired), found.skipped, rows))
+    trial.note(STATEMENT_ROWS, {name: str(count) for name, count in rows.items()})
     counts = (f"{plural(rows.get(name, 0), 'row')} of {name.replace(';', ',')}" for name in queries)
     trial.note("rows", "\n".join(counts))
     if rows and not any(rows.values()):

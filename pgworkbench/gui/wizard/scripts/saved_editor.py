@@ -74,7 +74,7 @@ class SavedWorkloadEditor(Editor):
 
     def _cut(self, text: str) -> None:
         if self.snapshot:
-            self._take(replace(self.snapshot, worst=int(text) if text.isdecimal() else 0))
+            self._take(replace(self.snapshot, worst=int(text) if text.isdecimal() else 0, only=""))
 
     def _show(self) -> None:
         if not (snapshot := self.snapshot):
@@ -108,7 +108,7 @@ class SavedWorkloadEditor(Editor):
         if shown := self.snapshot:
             bench, name = self._context.bench, shown.workload.name
             self._loading.run(
-                lambda: bench.workloads.snapshot(name, shown.worst),
+                lambda: bench.workloads.snapshot(name, shown.worst, shown.only),
                 lambda new: None if new.digest == shown.digest else self._take(new),
                 lambda _: None,
             )

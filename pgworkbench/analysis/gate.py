@@ -1,5 +1,6 @@
 """Whether a run passes `--fail-on`."""
 
+from pgworkbench.analysis.statements.findings import findings_of
 from pgworkbench.analysis.statistics.comparisons import deciding, pairs
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
@@ -10,6 +11,9 @@ def objection(run: Run, fail_on: Verdict) -> str:
     name, compared = run.spec.case_name, deciding(run)
     reasons = [f"{name(c.candidate)} is worse" for c in compared if c.verdict is Verdict.WORSE]
     reasons += [caveat.clause for caveat in run.outcome.caveats if caveat.regression]
+    for each in (result for result in run.by_statement.results if result.is_regression):
+        statement, finding = run.by_statement.statement_of(each), findings_of(each)[0]
+        reasons.append(f'"{statement.name}" with {name(each.candidate)}: {finding}')
     if fail_on is Verdict.INCONCLUSIVE:
         decided = {c.candidate for c in compared if c.verdict is not Verdict.INCONCLUSIVE}
         expected = {c.candidate for c in compared}

@@ -1,0 +1,1 @@
+"""A run's result statement by statement: the verdicts, and their words, tables and charts."""

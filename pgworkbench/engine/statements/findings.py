@@ -1,0 +1,79 @@
+"""From the inspection of each statement to its results, which have no times yet."""
+
+from collections.abc import Callable, Collection, Sequence
+from statistics import fmean
+
+from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.domain.records.statements import (
+    Doubt,
+    PlanList,
+    RowsFinding,
+    StatementResult,
+    StatementSide,
+)
+from pgworkbench.engine.statements.inspection import Inspected, Tried
+from pgworkbench.engine.statements.plan_changes import most_telling, plan_pairs, resample
+from pgworkbench.engine.statements.rows import judge_rows
+from pgworkbench.engine.statements.sides import BASELINE, Sides
+from pgworkbench.loadgen.executions.calls import weights_of
+
+
+def find_differences(
+    statements: Sequence[Inspected], sides: Sides, changed_by_ddl: Collection[str]
+) -> tuple[list[StatementResult], tuple[QueryPlan, ...]]:
+    """Look again at what differs, and return a result for each statement and candidate."""
+    rows = judge_rows(statements, sides, changed_by_ddl)
+    pairs = {
+        (each.number, case): plan_pairs(each, case)
+        for each in statements
+        for case in each.working_cases[1:]
+    }
+    resample([pair for listed in pairs.values() for pair in listed], sides)
+    results, plans = [], PlanList()
+    for each in statements:
+        for case in sorted(set(each.tried) - {BASELINE}):
+            judged, pair = (
+                rows.get((each.number, case)),
+                most_telling(pairs.get((each.number, case), ())),
+            )
+            before, after = (
+                (pair.before, pair.after)
+                if pair
+                else (_any_plan(each, c) for c in (BASELINE, case))
+            )
+            doubts = [judged] if isinstance(judged, Doubt) else []
+            results.append(
+                StatementResult(
+                    statement=each.number,
+                    baseline=BASELINE,
+                    candidate=case,
+                    before=_side(each, BASELINE, plans.index(before)),
+                    after=_side(each, case, plans.index(after)),
+                    plan_changed=pair.differs and not pair.flips if pair else None,
+                    rows=judged if isinstance(judged, RowsFinding) else None,
+                    doubts=(*doubts, *([Doubt.PLAN_FLIPS] if pair and pair.flips else [])),
+                )
+            )
+    return results, plans.plans
+
+
+def _any_plan(statement: Inspected, case: int) -> QueryPlan | None:
+    return next(iter(statement.tried[case][-1].plans.values()), None)
+
+
+def _side(statement: Inspected, case: int, plan: int | None) -> StatementSide:
+    if error := statement.error(case):
+        return StatementSide(error=error.sqlstate)
+
+    def mean(of: Callable[[Tried], float]) -> float:
+        return round(fmean(list(map(of, statement.tried[case])), weights_of(statement.calls)), 2)
+
+    rows = mean(lambda tried: sum(digest.count for digest in tried.execution.rows.values()))
+    if plan is None:
+        return StatementSide(rows=rows)
+    return StatementSide(
+        rows=rows,
+        buffers=mean(lambda tried: sum(each.buffers or 0 for each in tried.plans.values())),
+        temp_bytes=mean(lambda tried: sum(x.top.temp_bytes or 0 for x in tried.plans.values())),
+        plan=plan,
+    )

@@ -1,0 +1,84 @@
+"""Whether a statement gets another plan in a candidate, or only another sample from ANALYZE."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pgworkbench.domain.experiment.data_steps import Analyze
+from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.engine.data.analyzing import analyze
+from pgworkbench.engine.statements.inspection import Inspected
+from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_group
+from pgworkbench.loadgen.executions.calls import Call
+
+# A toss-up between two plans passes so many new samples on both sides once in 1,000 times.
+_SAMPLES = 5
+
+_Shape = tuple[str, ...]
+
+
+@dataclass
+class PlanPair:
+    """The plans of one query for one call, in the baseline and in a candidate."""
+
+    statement: Inspected
+    candidate: int
+    call: Call
+    place: int
+    before: QueryPlan
+    after: QueryPlan
+    # By case: the plans that it got after each new ANALYZE.
+    resampled: dict[int, set[_Shape]] = field(default_factory=lambda: defaultdict(set))
+
+    @property
+    def differs(self) -> bool:
+        return self.before.shape != self.after.shape
+
+    @property
+    def flips(self) -> bool:
+        """Whether the two differ only by chance: one plan has been seen on both sides."""
+        before = self.resampled[BASELINE] | {self.before.shape}
+        return self.differs and bool(before & (self.resampled[self.candidate] | {self.after.shape}))
+
+
+def plan_pairs(statement: Inspected, case: int) -> list[PlanPair]:
+    return [
+        PlanPair(statement, case, call, place, plan, after.plans[place])
+        for call, before, after in statement.call_pairs(case)
+        for place, plan in before.plans.items()
+        if place in after.plans
+    ]
+
+
+def most_telling(pairs: Sequence[PlanPair]) -> PlanPair | None:
+    """The pair to show: a real change if there is one, and the largest difference in time."""
+
+    def rank(pair: PlanPair) -> tuple[bool, bool, float]:
+        seconds = abs((pair.after.seconds or 0) - (pair.before.seconds or 0))
+        return pair.differs and not pair.flips, pair.differs, seconds
+
+    return max(pairs, key=rank, default=None)
+
+
+def resample(pairs: Sequence[PlanPair], sides: Sides) -> None:
+    """ANALYZE the copies a few more times, and note the plans that the differing pairs then get."""
+    doubtful = [
+        each for each in pairs if each.differs and sides.are_copies(BASELINE, each.candidate)
+    ]
+    cases = sorted({case for each in doubtful for case in (BASELINE, each.candidate)})
+    for opened in each_group(sides, cases):
+        for side in opened:
+            _resample(side, [each for each in doubtful if side.case in (BASELINE, each.candidate)])
+
+
+def _resample(side: Side, pairs: Sequence[PlanPair]) -> None:
+    tables = {table for each in pairs for table in each.statement.tables}
+    for _ in range(_SAMPLES):
+        analyze(side.executor.session, side.dataset, tables)
+        for each in pairs:
+            rehearsal = side.rehearsal(each.statement.script)
+            found = side.executor.explained(rehearsal, each.call, analyze=False)
+            if plan := found.plans.get(each.place):
+                each.resampled[side.case].add(plan.shape)
+    # It gives sandboxes the same statistics again.
+    side.steps.run([Analyze(keeps_dead_rows=True)])

@@ -1,0 +1,148 @@
+"""Running a script once, in a transaction that is rolled back."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from psycopg.pq.abc import PGresult
+
+from pgworkbench.domain.errors import QueryError
+from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.loadgen.driver.binding import encoded
+from pgworkbench.loadgen.driver.rehearsal import decoded
+from pgworkbench.loadgen.executions.calls import Call
+from pgworkbench.loadgen.executions.digests import RowDigest
+from pgworkbench.loadgen.executions.wire import Wire
+from pgworkbench.loadgen.rehearsal import Concrete, Rehearsal
+from pgworkbench.loadgen.worker.jobs import Sendable, Spelling
+from pgworkbench.measure.plans import EXPLAIN_TIMED, read_plan
+from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.ordering import Ordering, ordering_of, with_ties_broken
+from pgworkbench.sql.statements import QUERIES
+
+# The server weighs a generic plan only after so many executions of a prepared statement.
+_CUSTOM_PLANS = 5
+_EXPLAIN = "EXPLAIN (FORMAT JSON) "
+_UNLOCK = Sendable(b"SELECT pg_catalog.pg_advisory_unlock_all()")
+
+
+@dataclass
+class Execution:
+    """What one execution of a script gave. The mappings are by the place of each statement."""
+
+    seconds: float = 0
+    error: QueryError | None = None
+    rows: dict[int, RowDigest] = field(default_factory=dict)
+    orderings: dict[int, Ordering] = field(default_factory=dict)
+    plans: dict[int, QueryPlan] = field(default_factory=dict)
+
+
+# Sends a statement, and adds what it gave to the execution, under the statement's place.
+_Send = Callable[[Concrete, Sendable, int, Execution], None]
+
+
+class Executor:
+    """Executes scripts in one session. Its rehearsals must be of that session."""
+
+    def __init__(self, session: PgSession, *, read_only: bool, is_pooled: bool) -> None:
+        self.session, self._read_only, self._is_pooled = session, read_only, is_pooled
+        self._wire = Wire(session)
+        self._settled: set[bytes] = set()
+
+    def close(self) -> None:
+        self._wire.close()
+        self.session.close()
+
+    def timed(self, script: Rehearsal, call: Call) -> Execution:
+        return self._execute(script, call, self._time)
+
+    def fetched(
+        self, script: Rehearsal, call: Call, tie_breakers: Mapping[int, Sequence[int]] | None = None
+    ) -> Execution:
+        """Execute it for its rows. `tie_breakers` has more columns to sort some statements by."""
+        return self._execute(script, call, partial(self._fetch, tie_breakers or {}))
+
+    def explained(self, script: Rehearsal, call: Call, *, analyze: bool) -> Execution:
+        """Execute it for its plans, or without `analyze` only as far as the plans need."""
+        explain = EXPLAIN_TIMED if analyze else _EXPLAIN
+        return self._execute(script, call, partial(self._explain, explain))
+
+    def _execute(self, script: Rehearsal, call: Call, send: _Send) -> Execution:
+        self._settle(script, call)
+        return self._execute_once(script, call, send)
+
+    def _settle(self, script: Rehearsal, call: Call) -> None:
+        """Run a prepared statement until it has the plan that it keeps in an application."""
+        texts = set() if self._is_pooled else script.prepared_texts(call.draw)
+        for _ in range(_CUSTOM_PLANS if texts - self._settled else 0):
+            if self._execute_once(script, call, self._time).error:
+                break
+        self._settled |= texts
+
+    def _execute_once(self, script: Rehearsal, call: Call, send: _Send) -> Execution:
+        found = Execution()
+        with script.drawn(call.draw, read_only=self._read_only) as statements:
+            self._repeat(call.earlier)
+            try:
+                for place, statement in enumerate(statements):
+                    if statement.is_stored:
+                        self._store(script, statement, found)
+                    else:
+                        sent = statement.sent or Sendable(encoded(statement.text))
+                        sent = sent._replace(is_prepared=False) if self._is_pooled else sent
+                        send(statement, sent, place, found)
+            except QueryError as error:
+                found.error = error
+        if not self._is_pooled:
+            # They outlast the ROLLBACK, and the next case's session would wait for them.
+            self._wire.send(_UNLOCK)
+        return found
+
+    def _repeat(self, earlier: Sequence[str]) -> None:
+        """Run what came before a call. One that fails, as for a row that exists, is undone."""
+        for text in earlier:
+            if not self.session.succeeds(f"SAVEPOINT pgwb_earlier; {text}"):
+                self.session.query("ROLLBACK TO pgwb_earlier")
+
+    def _store(self, script: Rehearsal, statement: Concrete, found: Execution) -> None:
+        """Run a statement whose result goes into the script's variables."""
+        start = time.perf_counter()
+        script.result = self.session.texts(statement.text, most=2)
+        if statement.command.number is not None:  # Otherwise it is our own look-up of values.
+            found.seconds += time.perf_counter() - start
+
+    def _time(self, _statement: Concrete, sent: Sendable, _place: int, found: Execution) -> None:
+        found.seconds += self._wire.send(sent)
+
+    def _fetch(
+        self,
+        tie_breakers: Mapping[int, Sequence[int]],
+        statement: Concrete,
+        sent: Sendable,
+        place: int,
+        found: Execution,
+    ) -> None:
+        ordering = found.orderings[place] = ordering_of(statement.tree)
+        digest = found.rows[place] = RowDigest(ignores_order_in_values=ordering.joins_rows)
+        if place in tie_breakers:
+            text = with_ties_broken(decoded(sent.text), tie_breakers[place])
+            sent = sent._replace(text=encoded(text), is_prepared=False)
+        found.seconds += self._wire.send(sent, digest.add)
+
+    def _explain(
+        self, explain: str, statement: Concrete, sent: Sendable, place: int, found: Execution
+    ) -> None:
+        def take(result: PGresult) -> None:
+            if result.ntuples:
+                found.plans[place] = read_plan(json.loads(decoded(result.get_value(0, 0) or b"")))
+
+        if statement.tree.kind not in QUERIES:
+            self._wire.send(sent)
+            return
+        if sent.is_prepared:
+            values = b", ".join(map(Spelling.STRING.of, sent.parameters or ()))
+            execute = b"EXECUTE " + self._wire.name_of(sent)
+            sent = Sendable(b"%s (%s)" % (execute, values) if values else execute)
+        self._wire.send(sent._replace(text=explain.encode() + sent.text), take)
