@@ -69,7 +69,8 @@ def best_height(chart: Chart, width: int) -> int:
     across = width / em
     heading = 2.2 * _lines(chart.title, across / 1.4) + 1.3 * _lines(chart.subtitle, across) + 1.5
     heading += 1.5 * bool(chart.credit)
-    return math.ceil(max((heading + _body(chart, across)) * em, 300, min(width * 0.42, 460)))
+    least = 0 if isinstance(chart, PlanChart) else max(300, min(width * 0.42, 460))
+    return math.ceil(max((heading + _body(chart, across)) * em, least))
 
 
 def _em(width: int) -> float:

@@ -9,6 +9,7 @@ from pgworkbench.domain.units import (
     Unit,
     format_change,
     format_change_interval,
+    format_share,
     format_value,
 )
 
@@ -35,6 +36,8 @@ def cell_text(cell: Cell, column: Column) -> str:
             if number.low is None or number.high is None:
                 return NOT_AVAILABLE
             return format_change_interval(number.low, number.high)
+        case ColumnKind.SIGNED_SHARE:
+            return format_share(number.value)
         case ColumnKind.TIME:
             return f"{datetime.fromtimestamp(number.value):%Y-%m-%d %H:%M}"
         case ColumnKind.ID:

@@ -65,7 +65,12 @@ def format_change(ratio: float) -> str:
     """A ratio as a change: `+3.4%`, and from twofold on `9.2× higher` or `125× lower`."""
     if factor := _factor(ratio):
         return f"{factor} {'higher' if ratio > 1 else 'lower'}"
-    percent = round((ratio - 1) * 100, 1)
+    return format_share(ratio - 1)
+
+
+def format_share(fraction: float) -> str:
+    """A fraction as a percentage with its sign: `+3.4%`."""
+    percent = round(fraction * 100, 1)
     return f"{'−' if percent < 0 else '+'}{significant(abs(percent), 2)}%"
 
 
@@ -76,6 +81,8 @@ def format_change_interval(low: float, high: float) -> str:
     if _factor(low) and _factor(high) and (low > 1) == (high > 1):
         near, far = (low, high) if low > 1 else (high, low)
         return f"{_factor(near)} to {format_change(far)}"
+    if _factor(low) and low < high < 1:
+        return f"{format_share(low - 1)} to {format_share(high - 1)}"
     return f"{format_change(low)} to {format_change(high)}"
 
 

@@ -30,6 +30,8 @@ class AppContext(QObject):
     workload_wanted = Signal(str)
     import_wanted = Signal(object)
     workload_picked = Signal(object)
+    # With a request for one statement of a result.
+    follow_up_wanted = Signal(object)
     rerun_wanted = Signal(object, bool)
     run_started = Signal(object)
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from random import Random
 
@@ -44,6 +45,11 @@ class Concrete:
     is_stored: bool
     # As the driver sends it, with its values as parameters; None if pgbench sends the text.
     sent: Sendable | None = None
+
+    @cached_property
+    def local_settings(self) -> set[str]:
+        """The names of the settings that it makes until its transaction ends."""
+        return {name for name, _, local in settings_made(self.tree) if name and local}
 
 
 class Rehearsal:
@@ -178,7 +184,7 @@ class Rehearsal:
             elif was_open and tree["kind"] == "TRANS_STMT_ROLLBACK":
                 session.attempt("ROLLBACK TO pgwb_transaction")
             if not controls_transaction(tree):
-                for setting in {name for name, _, local in settings_made(tree) if name and local}:
+                for setting in statement.local_settings:
                     before.setdefault(setting, session.query(_CURRENT, setting=setting)[0][0])
                 yield statement
 

@@ -121,7 +121,9 @@ class Experiments:
             *lookup.asks,
         ]
         asks = [] if request.trusted else asks
-        targets, stored = self._named(request.targets or usual, look_at_builds=not asks)
+        targets, stored = self._named(
+            request.targets or usual, look_at_builds=not asks, allows_twins=not experiment.measure
+        )
         stored = () if isinstance(declared, Search) else stored
         parameters = {p.name: own.dumped(p) for p in all_params(declared)}
         repeatable = replace(request, targets=stored, values={k: parameters[k] for k in own.given})
@@ -270,9 +272,12 @@ class Experiments:
         return list(trust.target_asks(foreign, self._builds().named_folders))
 
     def _named(
-        self, wanted: Sequence[Target], *, look_at_builds: bool
+        self, wanted: Sequence[Target], *, look_at_builds: bool, allows_twins: bool
     ) -> tuple[dict[str, Target], tuple[Target, ...]]:
-        """The targets by their level of `server`, and as they may be stored."""
+        """The targets by their level of `server`, and as they may be stored.
+
+        If it `allows_twins`, a sandbox may be chosen twice, to see what chance alone gives.
+        """
         named: dict[str, Target] = {}
         stored = []
         for target in wanted:
@@ -284,6 +289,8 @@ class Experiments:
                     kept = Target("server", format_conninfo(profile.options))
             elif look_at_builds:
                 self._builds().find(target.name)
+            if name in named and allows_twins and target.kind == "sandbox":
+                name = f"{name} again"
             if name in named:
                 raise InputError(
                     f"{name} is chosen twice.", "To compare a server with itself, run noise-check."

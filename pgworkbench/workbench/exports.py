@@ -8,11 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from pgworkbench.analysis.report.timeline import all_charts, report_charts
+from pgworkbench.analysis.report.statement_charts import result_plans
+from pgworkbench.analysis.report.timeline import all_charts
 from pgworkbench.charts.alt_text import alt_text
 from pgworkbench.charts.edits import with_edits
 from pgworkbench.charts.style import check_scale, preset_named, theme_named
-from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.chart_edits import ChartEdits
@@ -23,7 +24,7 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.experiment_file import experiment_file_bytes
 from pgworkbench.formats.masking import Mask
-from pgworkbench.formats.reports.content import Picture, report_of, report_tables
+from pgworkbench.formats.reports.content import Picture, pictured_charts, report_of, report_tables
 from pgworkbench.formats.reports.markdown import markdown_table
 from pgworkbench.formats.run_csv import chart_csv, run_csv, table_csv
 from pgworkbench.formats.run_json import encode, run_document
@@ -74,7 +75,9 @@ class Exports:
             raise InputError(f"A .{kind} file holds the whole run.", "Do not name a chart for it.")
         run = self._runs.get(run_id)
         is_whole_report = kind in ("md", "html") and chart is None
-        chart_set = _chart_set(run, report_charts(run) if is_whole_report else all_charts(run))
+        chart_set = _chart_set(
+            run, pictured_charts(run) if is_whole_report else _charts_with(run, chart)
+        )
         if chart is not None:
             chart_set = replace(chart_set, charts=[chart_set.chart(chart)])
         if kind in IMAGE_KINDS or (kind == "csv" and chart and not _is_live(chart, run)):
@@ -200,6 +203,18 @@ class Exports:
         if self._home and path.resolve() == (self._home / "preferences.json").resolve():
             raise InputError(f"{path} belongs to pgworkbench.", "Choose another name.")
         return kind
+
+
+def _charts_with(run: Run, wanted: str | None) -> list[Chart]:
+    """The run's charts and, if `plans:NAME` is wanted, the plans of that statement."""
+    found, charts = run.by_statement, all_charts(run)
+    if wanted and (name := wanted.removeprefix("plans:")) != wanted:
+        results = (each for each in found.results if found.statement_of(each).name == name)
+        if not (plans := next(filter(None, (result_plans(run, r, wanted) for r in results)), None)):
+            names = [each.name for each in found.statements if each.name != name]
+            raise InputError(f'The run has no plan of "{name}".', suggest(name, names))
+        charts.append(plans)
+    return charts
 
 
 def _is_live(chart: str, run: Run) -> bool:

@@ -13,7 +13,12 @@ from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.saved import PARAMETER, WorkloadSnapshot, examined
 from pgworkbench.experiments.catalog import find_experiment
-from pgworkbench.experiments.questions import query_comparison, setting_sweep, version_comparison
+from pgworkbench.experiments.questions import (
+    query_comparison,
+    setting_sweep,
+    statement_impact,
+    version_comparison,
+)
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.experiments.questions.replay import experiment as replay
 from pgworkbench.experiments.questions.replay import params as replay_params
@@ -78,7 +83,9 @@ def request_for_saved(
 
 def is_guided(experiment: CatalogEntry) -> bool:
     """Whether it asks for a workload of the user's, its data, and at most some candidates."""
-    return experiment.id != custom.ID and all(p in experiment.params for p in workload.DATA_PARAMS)
+    return experiment.id != custom.ID and {p.name for p in workload.DATA_PARAMS} <= {
+        p.name for p in experiment.params
+    }
 
 
 def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -> dict[str, object]:
@@ -127,7 +134,7 @@ def _on(server: str, major: int, experiment: str, values: dict[str, object]) -> 
     if not server:
         return Request(experiment, values, size=Size.QUICK)
     targets: tuple[Target, ...] = (Target("server", server),)
-    if experiment == version_comparison.EXPERIMENT.id:
+    if experiment in (version_comparison.EXPERIMENT.id, statement_impact.EXPERIMENT.id):
         previous, newest = version_comparison.USUAL_VERSIONS
         versions = (str(major) if major < int(newest) else previous, newest)
         targets = tuple(Target("sandbox", version) for version in versions)

@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 
 import psycopg
 
+from pgworkbench.analysis.report.plan_charts import single_plan_chart
 from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, WorkbenchError
 from pgworkbench.domain.progress import ReportProgress, quiet
+from pgworkbench.domain.records.charts import PlanChart
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import format_wait
 from pgworkbench.library.library import Library
@@ -66,15 +68,16 @@ class Recording:
         with self._lock:
             return MonitorReport(self._subject, self._history.findings(window), self._trouble)
 
-    def plan(self, statement: CountedStatement, stop: Stop | None = None) -> str:
-        """A statement's generic plan, as EXPLAIN prints it. The statement is not run.
+    def plan(self, statement: CountedStatement, stop: Stop | None = None) -> PlanChart:
+        """A statement's generic plan. The statement is not run.
 
         It takes a connection of its own, so that the polls go on meanwhile.
         """
         if not self.running:
             raise InputError("The Monitor has stopped.", "Press Start to see plans.")
         with self._endpoint.connect(application_name=APPLICATION, stop=stop) as connection:
-            return generic_plan(connection, statement.text)
+            found = generic_plan(connection, statement.text)
+        return single_plan_chart(found.plan, found.conditions, found.remark)
 
     def stop(self, wait: float = 0) -> None:
         """Stop polling. What was recorded can still be read and saved."""

@@ -18,7 +18,8 @@ def costs(run: Run) -> list[str]:
 
     There is none if no candidate won.
     """
-    if not (winner := best(run, deciding(run))):
+    # Where the cases took turns, the statements' own results say what is at stake.
+    if run.spec.method.alternates or not (winner := best(run, deciding(run))):
         return []
     pair = (winner.baseline, winner.candidate)
     whole = [c for c in run.outcome.comparisons if not c.part and c.verdict is Verdict.WORSE]

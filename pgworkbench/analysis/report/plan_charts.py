@@ -29,7 +29,7 @@ def plan_chart(
 
     A culprit is picked out if they `differ_in_time`. By default, their own times decide that.
     """
-    columns = [plan_column(*each) for each in plans]
+    columns = [_column(*each) for each in plans]
     if len(plans) == 1:
         return PlanChart(name=name, title=title, columns=tuple(columns))
     (_, before), (_, after) = plans
@@ -56,21 +56,12 @@ def plan_chart(
     return PlanChart(name=name, title=title, subtitle=subtitle, columns=tuple(columns))
 
 
-def plan_column(cases: Sequence[str], plan: QueryPlan) -> PlanColumn:
-    first, *others = cases
-    heading = f"{first} and {len(others)} more" if others[1:] else "; ".join(cases)
-    if plan.seconds is not None and plan.top.ms is not None:
-        heading += f" · {format_value(plan.seconds, Unit.SECONDS)}"
-    if plan.jit_functions:
-        heading += f" · JIT for {plural(plan.jit_functions, 'function')}"
-    nodes = own_figures(plan)
-    return PlanColumn(
-        heading,
-        plan.shape,
-        cases=tuple(cases),
-        ms=tuple(node.ms for node in nodes),
-        remarks=tuple(" · ".join(_facts(node)) for node in nodes),
-    )
+def single_plan_chart(plan: QueryPlan, conditions: Sequence[str], subtitle: str) -> PlanChart:
+    """One plan without a title, with each node's conditions."""
+    column = _column([""], plan)
+    remarks = (" · ".join(filter(None, x)) for x in zip(conditions, column.remarks, strict=True))
+    column = structs.replace(column, heading="", remarks=tuple(remarks))
+    return PlanChart(name="plan", title="", subtitle=subtitle, columns=(column,))
 
 
 def workload_plan_charts(run: Run) -> list[PlanChart]:
@@ -90,6 +81,23 @@ def workload_plan_charts(run: Run) -> list[PlanChart]:
         )
         for number, (statement, plans) in enumerate(differing[:_MOST_CHARTS] or found[:1], 1)
     ]
+
+
+def _column(cases: Sequence[str], plan: QueryPlan) -> PlanColumn:
+    first, *others = cases
+    heading = f"{first} and {len(others)} more" if others[1:] else "; ".join(cases)
+    if plan.seconds is not None and plan.top.ms is not None:
+        heading += f" · {format_value(plan.seconds, Unit.SECONDS)}"
+    if plan.jit_functions:
+        heading += f" · JIT for {plural(plan.jit_functions, 'function')}"
+    nodes = own_figures(plan)
+    return PlanColumn(
+        heading,
+        plan.shape,
+        cases=tuple(cases),
+        ms=tuple(node.ms for node in nodes),
+        remarks=tuple(" · ".join(_facts(node)) for node in nodes),
+    )
 
 
 def _plans_by_statement(run: Run) -> dict[str, dict[str, QueryPlan]]:
@@ -123,6 +131,7 @@ def _facts(node: PlanNode) -> Iterator[str]:
     estimate = format_value(node.rows, Unit.COUNT)
     if node.actual_rows is None:
         yield f"{plural(round(node.rows), 'row')} estimated"
+        yield f"cost {significant(node.cost)}"
     elif node.loops == 0:
         yield "never executed"
     else:

@@ -12,7 +12,9 @@ _SOME = 6
 def standings(run: Run) -> dict[int, ChartStanding]:
     """The standings by case, the baseline's first. Only a verdict makes a winner."""
     comparisons = deciding(run)
-    if not (winner := find_winner(run, comparisons)):
+    # A gain in time makes no winner of what breaks a statement.
+    winner = None if run.spec.method.alternates else find_winner(run, comparisons)
+    if not winner:
         baselines = {each.baseline for each in comparisons}
         return dict.fromkeys(baselines, ChartStanding.BASELINE) if len(baselines) == 1 else {}
     return {

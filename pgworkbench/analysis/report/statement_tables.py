@@ -22,7 +22,7 @@ _GRAVEST_FIRST = (Verdict.WORSE, Verdict.BETTER, Verdict.EQUIVALENT, Verdict.INC
 _FIGURES = (
     *(Column(heading, Unit.MILLISECONDS) for heading in ("Before", "After")),
     *(CHANGE_COLUMN, INTERVAL_COLUMN),
-    *(Column(heading, kind=ColumnKind.CHANGE) for heading in ("Workload", "Buffers")),
+    *(Column("Impact", kind=ColumnKind.SIGNED_SHARE), Column("Buffers", kind=ColumnKind.CHANGE)),
     *(Column("Spills", Unit.BYTES), Column("Calls", Unit.COUNT)),
 )
 
@@ -77,10 +77,18 @@ def _figures(result: StatementResult) -> tuple[Cell, ...]:
         after.ms or "",
         result.ratio or "",
         _interval(result.ratio, result.low, result.high),
-        "" if result.impact is None else 1 + result.impact,
-        after.buffers / before.buffers if before.buffers and after.buffers else "",
+        "" if result.impact is None else result.impact,
+        _change_of(before.buffers, after.buffers),
         after.temp_bytes or "",
     )
+
+
+def _change_of(before: float | None, after: float | None) -> Cell:
+    if before is None or after is None:
+        return ""
+    if before == after:
+        return "same"
+    return after / before if before and after else "none" if before else "from none"
 
 
 def _interval(ratio: float | None, low: float | None, high: float | None) -> Cell:

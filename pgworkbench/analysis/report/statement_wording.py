@@ -10,7 +10,7 @@ from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import sentence
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import SERVER, Run
-from pgworkbench.domain.records.statements import Doubt, RowsFinding, StatementResult
+from pgworkbench.domain.records.statements import Doubt, RowsFinding, StatementResult, StatementSide
 from pgworkbench.domain.units import (
     TWOFOLD,
     Unit,
@@ -31,6 +31,7 @@ DOUBTS = {
     Doubt.PLAN_FLIPS: "the plan also flips with a new ANALYZE, so plan and time are not judged",
     Doubt.OPEN_ORDER: "the rows differ, but the SQL leaves it to the server which ones come",
     Doubt.DATA_DIFFERS: "the rows differ, but so do the tables on the two sides",
+    Doubt.OF_THE_SERVER: "the rows differ, but they describe the server and not your data",
     Doubt.TOO_MANY_ROWS: "the rows are so many that they were only counted",
 }
 _MOST_CANDIDATES = 4
@@ -45,10 +46,16 @@ def results_by_candidate(run: Run) -> dict[int, list[StatementResult]]:
 
 
 def case_title(run: Run, case: int) -> str:
-    """A case's name for a heading or a sentence. A bare version is PostgreSQL's."""
+    """A case's name for a heading. A bare version is PostgreSQL's."""
     name = run.spec.case_name(case)
     is_version = name[:1].isdigit() and name.startswith(str(run.spec.cases[case][SERVER]))
     return f"PostgreSQL {name}" if is_version else name
+
+
+def case_words(run: Run, case: int) -> str:
+    """A case in mid-sentence: in quotes if its name has several words."""
+    name, title = run.spec.case_name(case), case_title(run, case)
+    return quoted(title) if " " in name else title
 
 
 def tally(results: Sequence[StatementResult]) -> str:
@@ -85,7 +92,7 @@ def statements_conclusion(run: Run) -> str:
     )
     for case in harmful_first[:_MOST_CANDIDATES]:
         results = by_candidate[case]
-        names = (quoted(case_title(run, each)) for each in (case, results[0].baseline))
+        names = (case_words(run, each) for each in (case, results[0].baseline))
         lead = "With {} in place of {}".format(*names)
         sentences += [f"{lead}: {_claim(run, case, results, with_interval=True)}."]
         sentences += _other_findings(results)
@@ -101,7 +108,7 @@ def finding_words(result: StatementResult) -> str:
         return f"{'breaks' if result.breaks else 'fails on both'} ({result.after.error})"
     if result.ratio and result.verdict not in (Verdict.BETTER, Verdict.WORSE):
         is_same = result.verdict is Verdict.EQUIVALENT
-        words += ["same time"] if is_same else [] if words else ["no change shown"]
+        words += ["same time"] if is_same else [] if words else ["no clear change"]
     words += ["volatile rows"] if result.rows is RowsFinding.VOLATILE else []
     words += ["unstable plan"] if Doubt.PLAN_FLIPS in result.doubts else []
     return ", ".join(words) or "not timed"
@@ -112,8 +119,8 @@ def described(run: Run, result: StatementResult) -> list[str]:
     reason = run.by_statement.statement_of(result).left_out
     errors = list(_errors(run, result))
     found = errors or ([f"It was left out: {reason}"] if reason else [])
-    found += _time(result)
     found += _rows(result)
+    found += _time(result)
     found += _work(result)
     return [*found, *(sentence(DOUBTS[doubt]) for doubt in result.doubts)]
 
@@ -153,14 +160,18 @@ def _other_findings(results: Sequence[StatementResult]) -> list[str]:
 
 def _errors(run: Run, result: StatementResult) -> Iterator[str]:
     if result.before.error and result.before.error == result.after.error:
-        yield f"It fails on both sides: {sqlstates.describe(result.after.error)}."
+        yield f"It fails on both sides: {sqlstates.describe(result.after.error)}{_at(result.after)}."
         return
     for case, side in ((result.baseline, result.before), (result.candidate, result.after)):
         if side.error:
             is_late = side.error == sqlstates.QUERY_CANCELED
             why = " That is how a statement ends that takes longer than the limit." * is_late
-            name, cause = quoted(case_title(run, case)), sqlstates.describe(side.error)
-            yield f"It fails with {name}: {cause}.{why}"
+            name, cause = case_words(run, case), sqlstates.describe(side.error)
+            yield f"It fails with {name}: {cause}{_at(side)}.{why}"
+
+
+def _at(side: StatementSide) -> str:
+    return f", at {side.error_at}" if side.error_at else ""
 
 
 def _time(result: StatementResult) -> Iterator[str]:
@@ -172,7 +183,7 @@ def _time(result: StatementResult) -> Iterator[str]:
         change += f", 95% interval {format_change_interval(result.low, result.high)}"
     text = f"A call takes {after} in place of {before} ({change})"
     if result.verdict is Verdict.INCONCLUSIVE:
-        yield f"{text}, which shows no change."
+        yield f"{text}, which is no clear change."
     elif result.verdict is Verdict.EQUIVALENT:
         yield f"{text}, which counts as the same."
     elif abs(impact := result.impact or 0) >= _LEAST_IMPACT:
@@ -202,10 +213,12 @@ def _work(result: StatementResult) -> Iterator[str]:
     old, new = (format_value(round(each), Unit.COUNT) for each in (before.buffers, after.buffers))
     text = f"{new} buffers" if old == new else f"{new} buffers in place of {old}"
     if before.temp_bytes or after.temp_bytes:
-        old, new = (format_value(side.temp_bytes or 0, Unit.BYTES) for side in (before, after))
-        text += f", and writes {new} of temporary files" + (
-            "" if old == new else f" in place of {old}"
+        old, new = (
+            format_value(x.temp_bytes, Unit.BYTES) if x.temp_bytes else "none"
+            for x in (before, after)
         )
+        course = f"stay at {new}" if old == new else f"go from {old} to {new}"
+        text += f", and its temporary files {course}"
     plan = {True: "With a new plan, it", False: "With the same plan, it", None: "It"}
     yield f"{plan[None if result.doubts else result.plan_changed]} uses {text}."
 

@@ -30,6 +30,8 @@ class Doubt(StrEnum):
     # The SQL leaves it to the server which rows come.
     OPEN_ORDER = "open-order"
     DATA_DIFFERS = "data-differs"
+    # It reads the catalogs or the settings, which differ between any two servers.
+    OF_THE_SERVER = "of-the-server"
     TOO_MANY_ROWS = "too-many-rows"
 
 
@@ -53,8 +55,9 @@ class StatementSide(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rows: float | None = None
     buffers: float | None = None
     temp_bytes: float | None = None
-    # A SQLSTATE.
+    # A SQLSTATE, and the word of the statement that the server pointed at.
     error: str = ""
+    error_at: str = ""
     # An index in `ByStatement.plans`.
     plan: int | None = None
 

@@ -20,6 +20,8 @@ class ColumnKind(StrEnum):
     RATIO = "ratio"
     CHANGE = "change"
     CHANGE_INTERVAL = "change-interval"
+    # A fraction of a whole that is gained or lost, as +41% or −0.2%.
+    SIGNED_SHARE = "signed-share"
     # Seconds since the epoch.
     TIME = "time"
     # A number that names something, such as a run.

@@ -1,5 +1,6 @@
 """From the inspection of each statement to its results, which have no times yet."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from statistics import fmean
 
@@ -16,6 +17,9 @@ from pgworkbench.engine.statements.plan_changes import most_telling, plan_pairs,
 from pgworkbench.engine.statements.rows import judge_rows
 from pgworkbench.engine.statements.sides import BASELINE, Sides
 from pgworkbench.loadgen.executions.calls import weights_of
+from pgworkbench.sql.passwords import without_passwords
+
+_NAME = re.compile(r"""(?:[^\W\d]\w*|"[^"]+")(?:\.(?:\w+|"[^"]+"))*""")
 
 
 def find_differences(
@@ -61,9 +65,15 @@ def _any_plan(statement: Inspected, case: int) -> QueryPlan | None:
     return next(iter(statement.tried[case][-1].plans.values()), None)
 
 
+def _failed_word(statement: Inspected, case: int) -> str:
+    """The name at which it failed. A word that its stored SQL lacks could be a value."""
+    found = _NAME.match(statement.tried[case][-1].execution.failed_text)
+    return found[0] if found and found[0] in without_passwords(statement.script.sql) else ""
+
+
 def _side(statement: Inspected, case: int, plan: int | None) -> StatementSide:
     if error := statement.error(case):
-        return StatementSide(error=error.sqlstate)
+        return StatementSide(error=error.sqlstate, error_at=_failed_word(statement, case))
 
     def mean(of: Callable[[Tried], float]) -> float:
         return round(fmean(list(map(of, statement.tried[case])), weights_of(statement.calls)), 2)

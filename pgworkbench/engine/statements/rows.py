@@ -16,7 +16,8 @@ from pgworkbench.loadgen.executions.calls import Call
 from pgworkbench.loadgen.executions.executor import Execution
 from pgworkbench.measure.catalog.column_sums import column_sums
 from pgworkbench.sql.splitter import tokens
-from pgworkbench.sql.statements import tables_named
+from pgworkbench.sql.statements import tables_named, tree_of
+from pgworkbench.sql.subjects import is_about_the_server
 
 # A result that is one of two by chance passes this many repeats once in 500 times.
 _REPEATS, _REPEATS_IF_SLOW, _SLOW_SECONDS = 4, 1, 0.25
@@ -111,6 +112,8 @@ def _judge(each: _Refetched, case: int, place: int) -> RowsJudgement:
     has_other_count = len(counts[0]) == len(counts[1]) == 1 and counts[0] != counts[1]
     if any(len(side) > 1 for side in keys) and not has_other_count:
         return RowsFinding.VOLATILE
+    if is_about_the_server(tree_of(each.statement.script.sql)):
+        return Doubt.OF_THE_SERVER
     ordering = firsts[0].orderings[place]
     if ordering.picks_rows and _may_meet_rows_in_another_order(each, case, place):
         return Doubt.OPEN_ORDER

@@ -16,11 +16,15 @@ from pgworkbench.domain.records.metrics import CALL_TIME
 from pgworkbench.domain.records.outcome import NO_ROWS, Notice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Binding, Script
+from pgworkbench.domain.records.workloads import StatementKind
 from pgworkbench.domain.units import plural, some_of
 from pgworkbench.domain.workload.load import Alternation, Load
-from pgworkbench.domain.workload.saved import SavedScript
+from pgworkbench.domain.workload.saved import SavedScript, WorkloadSnapshot, as_written, snapshot_of
 from pgworkbench.experiments.questions.version_comparison import USUAL_VERSIONS
 from pgworkbench.experiments.shared import ddl_variants, workload
+from pgworkbench.sql.shapes import SessionRole, session_role
+from pgworkbench.sql.statements import tree_of
+from pgworkbench.sql.subjects import is_about_the_server
 
 ACCOUNT = {"1": Binding(range=(1, 100_000))}
 EXAMPLE = (
@@ -69,14 +73,15 @@ ROUND_TIME = Param(
     "duration",
     "Time for each round",
     Duration(0.01, 3600),
-    default=2.0,
-    quick=1.0,
-    full=10.0,
+    default=1.0,
+    quick=0.5,
+    full=5.0,
     help="The statements share it. A round of many statements, or of slow ones, takes longer.",
 )
 ROUNDS = replace(
     controls.ROUNDS,
-    quick=5,
+    default=8,
+    quick=6,
     help="They find the suspects, which then get twice as many rounds of their own.",
 )
 MARGIN = replace(
@@ -94,10 +99,22 @@ TIMEOUT = Param(
 )
 
 
+def scripts(case: CaseSpec) -> tuple[Script, ...]:
+    """The workload, with a saved one's queries of the catalogs, which an upgrade often breaks."""
+    saved = snapshot_of(case[SCRIPTS])
+    return (*case[SCRIPTS], *(about_the_server(saved) if saved and saved.is_whole else ()))
+
+
+def about_the_server(saved: WorkloadSnapshot) -> list[SavedScript]:
+    others = (s for s in saved.replayed if s.statement.kind is StatementKind.SESSION and s.weight)
+    trees = ((script, tree_of(as_written(script).sql)) for script in others)
+    return [s for s, t in trees if is_about_the_server(t) and session_role(t) is SessionRole.NONE]
+
+
 def load(case: CaseSpec) -> Load:
     protocol = workload.protocol(case)
     return Load(
-        case[SCRIPTS], protocol=protocol, alternation=Alternation(case[ROUND_TIME], case[TIMEOUT])
+        scripts(case), protocol=protocol, alternation=Alternation(case[ROUND_TIME], case[TIMEOUT])
     )
 
 
@@ -106,7 +123,7 @@ def data(case: CaseSpec) -> Iterator[DataStep]:
     if not workload.on_existing(case.values):
         # Writes that are rolled back leave dead rows, which must stay alike on both sides.
         yield KeepFromAutovacuum()
-    yield DryRun(case[SCRIPTS], workload.protocol(case), keeps_failing=True)
+    yield DryRun(scripts(case), workload.protocol(case), keeps_failing=True)
 
 
 def versions(values: Values) -> tuple[str, ...]:

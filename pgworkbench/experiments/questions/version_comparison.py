@@ -9,6 +9,7 @@ from msgspec import structs
 from pgworkbench.analysis.report.charting import bar_chart, interval_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
 from pgworkbench.analysis.report.tables import comparison_key, interval_cell, parts_table
+from pgworkbench.analysis.report.ticket import has_ticket
 from pgworkbench.analysis.statistics.estimates import note, parts, value
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Publication, Topic
@@ -181,7 +182,7 @@ def report(run: Run, values: Values) -> Outcome:
     return Outcome(
         charts=tuple(filter(None, charts)),
         tables=(
-            structs.replace(ranking(run, statements), leads=True),
+            structs.replace(ranking(run, statements), leads=not has_ticket(run)),
             *statement_tables(run),
             settings_diff(run),
             *load_tables(run),

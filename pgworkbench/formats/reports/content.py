@@ -7,10 +7,25 @@ from pgworkbench import __version__
 from pgworkbench.analysis.report import method, tables
 from pgworkbench.analysis.report.headline import headline
 from pgworkbench.analysis.report.listings import SqlListing, given_listings, logged_listings
-from pgworkbench.domain.records.outcome import Advice
+from pgworkbench.analysis.report.ticket import (
+    Decision,
+    Regression,
+    decision,
+    has_ticket,
+    not_tested,
+    regressions,
+)
+from pgworkbench.analysis.report.timeline import report_charts
+from pgworkbench.domain.records.charts import Chart, PlanChart
+from pgworkbench.domain.records.outcome import STATEMENTS_LEFT_OUT, Advice
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.records.tables import Table
+from pgworkbench.domain.units import plural, some_of
 from pgworkbench.experiments.catalog import EXPERIMENTS
+
+# Of a ticket: the exceptions on its first page and in its appendix, its pictures, and the rows of
+# a table on its first page.
+_FIRST_EXCEPTIONS, _MOST_EXCEPTIONS, _MOST_PICTURES, _MOST_ROWS = 4, 50, 4, 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,21 @@ class Appendix:
     listings: Sequence[SqlListing]
 
 
+@dataclass(frozen=True)
+class Ticket:
+    """The page that opens a report on a workload's statements. All else is its appendix."""
+
+    decision: Decision
+    regressions: Sequence[Regression]
+    # A sentence on those that the first page has no room for.
+    rest: str
+    not_tested: Sequence[str]
+
+    @property
+    def first(self) -> Sequence[Regression]:
+        return self.regressions[:_FIRST_EXCEPTIONS]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """The content of a run's report in the order of reading, ready for a template."""
@@ -47,6 +77,7 @@ class Report:
     # Set for a run that did not complete.
     caveat: str
     notes: str
+    ticket: Ticket | None
     tables: Sequence[Table]
     picture: Picture | None
     doubts: Sequence[str]
@@ -71,6 +102,15 @@ def report_tables(run: Run) -> list[Table]:
     return [*tables.result_tables(run), *of_method]
 
 
+def pictured_charts(run: Run) -> Sequence[Chart]:
+    """The charts that a report has as pictures. A ticket has few, and its plans as text."""
+    charts = report_charts(run)
+    if not has_ticket(run):
+        return charts
+    own = charts[: len(run.outcome.charts)]
+    return [chart for chart in own if not isinstance(chart, PlanChart)][:_MOST_PICTURES]
+
+
 def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
     """The report of a run, whose main chart is the first of `pictures`."""
     header, spec, outcome = run.header, run.spec, run.outcome
@@ -79,7 +119,8 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
     heading = headline(run) or header.title
     unfinished = f"This run is marked {header.status}: it shows only the trials that had finished."
     results = tables.result_tables(run)
-    answering = _answering(run, results)
+    ticket = _ticket(run) if has_ticket(run) else None
+    answering = _beside_a_ticket(run) if ticket else _answering(run, results)
     given, logged = given_listings(run, EXPERIMENTS), logged_listings(run)
     colophon = f"Measured with pgworkbench {spec.app_version or __version__}."
     if masked:
@@ -92,9 +133,10 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
         answer=outcome.conclusion,
         caveat="" if header.status is Status.COMPLETED else unfinished,
         notes=header.notes,
+        ticket=ticket,
         tables=answering,
         picture=pictures[0] if pictures else None,
-        doubts=_doubts(run),
+        doubts=_doubts(run, has_ticket=ticket is not None),
         checks=method.checks_summary(run),
         advice=outcome.advice,
         published=method.publication_for(run),
@@ -118,6 +160,25 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
     )
 
 
+def _ticket(run: Run) -> Ticket:
+    found = run.by_statement
+    names = list(
+        dict.fromkeys(found.statement_of(r).name for r in found.results if r.is_regression)
+    )
+    others = names[_FIRST_EXCEPTIONS:]
+    rest = f"The appendix has {plural(len(others), 'more exception')}: {some_of(others, 10)}."
+    return Ticket(
+        decision(run), regressions(run, _MOST_EXCEPTIONS), rest if others else "", not_tested(run)
+    )
+
+
+def _beside_a_ticket(run: Run) -> list[Table]:
+    """The short tables of the answer, such as the effect of each setting."""
+    return [
+        table for table in run.outcome.tables if table.leads and 0 < len(table.rows) <= _MOST_ROWS
+    ]
+
+
 def _answering(run: Run, results: Sequence[Table]) -> list[Table]:
     """The tables that the answer rests on: those that lead, or else the verdicts or figures."""
     if leading := [table for table in results if table.leads]:
@@ -126,7 +187,10 @@ def _answering(run: Run, results: Sequence[Table]) -> list[Table]:
     return [comparisons] if comparisons.rows else list(results[:1])
 
 
-def _doubts(run: Run) -> list[str]:
+def _doubts(run: Run, *, has_ticket: bool) -> list[str]:
+    if has_ticket:
+        # It says itself what was left out, and has no live chart that could lack a series.
+        return [each.message for each in run.outcome.warnings if each.code != STATEMENTS_LEFT_OUT]
     labels = {kind.name: kind.label for kind in run.spec.series}
     unread = (
         f"{labels.get(name, name)} was not available: {reason}"

@@ -5,10 +5,13 @@ from PySide6.QtGui import QFontMetricsF, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.records.charts import PlanChart
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.feedback import Banner, Spinner
 from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
+from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.text import ElidedLabel, label
+from pgworkbench.gui.plots.plan_view import PlanView
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.monitor.statements import CountedStatement
 from pgworkbench.sql.formatting import formatted
@@ -18,6 +21,7 @@ from pgworkbench.workbench.monitor import Recording
 _PAUSE_MS = 150
 # In pixels, what the margins, the Copy button and the scroll bar take; and in characters.
 _FRAME, _NARROWEST = 66, 60
+_NO_PLAN = PlanChart(name="", title="", columns=())
 
 
 class StatementDetail(QWidget):
@@ -31,8 +35,8 @@ class StatementDetail(QWidget):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._plan)
         self.sql = CodeView(max_lines=None, name="Statement")
-        self.plan = CodeView(max_lines=None, sql=False, name="Plan")
-        self.plan.setLineWrapMode(CodeView.LineWrapMode.NoWrap)
+        self.plan = PlanView()
+        self._plan_card = Card(self.plan, margins=(6, 4, 2, 2))
         self.reason, self._spinner = Banner(), Spinner(14)
         self._no_plan = boxed(column(self.reason, STRETCH))
         self._queryid = label(role="muted", wrap=False, selectable=True)
@@ -41,9 +45,9 @@ class StatementDetail(QWidget):
             row(label("SQL", "strong", wrap=False), self._queryid, STRETCH), self.sql, spacing=4
         )
         heading = row(label("Plan", "strong", wrap=False), (note, 1), self._spinner)
-        right = column(heading, (self.plan, 1), (self._no_plan, 1), spacing=4)
+        right = column(heading, (self._plan_card, 1), (self._no_plan, 1), spacing=4)
         self.setLayout(row((left, 6), (right, 5), spacing=10))
-        self._show_plan("")
+        self._show_plan(_NO_PLAN)
 
     def show_statement(self, statement: CountedStatement | None) -> None:
         before, self.statement = self.statement, statement
@@ -53,7 +57,7 @@ class StatementDetail(QWidget):
         self._queryid.setText(f"Query id {statement.queryid}" if statement else "")
         self._format()
         self._planning.abandon()
-        self._show_plan("")
+        self._show_plan(_NO_PLAN)
         self._spinner.setVisible(bool(text))
         self._pause.start()
 
@@ -73,15 +77,15 @@ class StatementDetail(QWidget):
                 lambda stop, _: recording.plan(statement, stop), self._show_plan, self._explain
             )
 
-    def _show_plan(self, plan: str) -> None:
+    def _show_plan(self, plan: PlanChart) -> None:
         self._spinner.hide()
         self._no_plan.hide()
-        self.plan.set_text(plan)
-        self.plan.show()
+        self.plan.show_plans(plan)
+        self._plan_card.show()
 
     def _explain(self, error: WorkbenchError) -> None:
         self._spinner.hide()
-        self.plan.hide()
+        self._plan_card.hide()
         self.reason.show_message("neutral", error.message, f"{error.detail} {error.hint}".strip())
         self._no_plan.show()
 

@@ -53,7 +53,7 @@ class WorstStatementsTab(Tab):
         self.buttons = {
             "setting-sweep": button("Try settings", "primary", "settings"),
             "query-comparison": button("Compare indexes or rewrites", icon="compare"),
-            "version-comparison": button("Test an upgrade", icon="trend"),
+            "statement-impact": button("Test an upgrade", icon="trend"),
         }
         for experiment, each in self.buttons.items():
             each.clicked.connect(partial(self._hand_over, experiment))

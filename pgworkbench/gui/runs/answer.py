@@ -1,33 +1,40 @@
 """The first tab of a result: the answer, its chart, what it costs, what to doubt, and its SQL."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
+from pgworkbench.analysis.report.ticket import decision, has_ticket, regressions
 from pgworkbench.domain.records.outcome import CheckState
 from pgworkbench.domain.records.runs import Run, Status
 from pgworkbench.domain.units import plural
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button
+from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, Item, column, divider, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card, Fold
 from pgworkbench.gui.kit.table import DataTable
-from pgworkbench.gui.kit.text import label
+from pgworkbench.gui.kit.text import ElidedLabel, label
 from pgworkbench.gui.runs.chart_card import ChartCard, RunCharts
 from pgworkbench.gui.runs.detail_tabs import servers_words
 from pgworkbench.gui.runs.loaded import Result
 
-_MOST_DOUBTS, _MOST_COSTS = 2, 4
+_MOST_DOUBTS, _MOST_COSTS, _MOST_EXCEPTIONS, _LONGEST_NAME = 2, 4, 6, 40
 _WIDEST_SIDE = 520
 _NO_ADVICE = "This run advises no change."
 
 
 class AnswerTab(QWidget):
-    """`conclusion` is the answer in full. `checks_wanted` asks for the tab with every warning."""
+    """`conclusion` is the answer in full. `checks_wanted` asks for the tab with every warning.
+
+    `statement_wanted` carries the index of one of the run's results by statement.
+    """
 
     checks_wanted = Signal()
+    statement_wanted = Signal(int)
 
     def __init__(self, result: Result, charts: RunCharts) -> None:
         super().__init__()
@@ -37,7 +44,18 @@ class AnswerTab(QWidget):
         self.conclusion = label(run.outcome.conclusion, "prose", selectable=True)
         self.chart = ChartCard(charts, main.name) if main else None
         evidence: QWidget = self.chart or _first_table(result)
-        side = Card(self.headline, self.conclusion, *self._sections(result), STRETCH, spacing=6)
+        self.decision, self.exceptions = Banner(), list[QPushButton]()
+        if has_ticket(run):
+            decided = decision(run)
+            self.decision.show_message(decided.tone, decided.text)
+        side = Card(
+            self.headline,
+            self.decision,
+            self.conclusion,
+            *self._sections(result),
+            STRETCH,
+            spacing=6,
+        )
         self.side = scrolled(side)
         self.side.setMaximumWidth(_WIDEST_SIDE)
         self.setLayout(row((evidence, 3), (self.side, 2), spacing=12, margins=(0, 12, 0, 0)))
@@ -55,6 +73,8 @@ class AnswerTab(QWidget):
         # Otherwise they only add to a warning, and stand beside it under Checks.
         if run.header.status is not Status.COMPLETED or run.outcome.caveats:
             found += servers_words(result, most=1)
+        if has_ticket(run) and (links := self._exceptions(run)):
+            found += _section("The exceptions", *links)
         if result.costs:
             costs = result.costs[:_MOST_COSTS]
             more = len(result.costs) - len(costs)
@@ -65,8 +85,16 @@ class AnswerTab(QWidget):
         for number, advice in enumerate(run.outcome.advice):
             code = CodeView(advice.sql, max_lines=7, name=advice.title)
             steps += [Fold(advice.title, code)] if number else [label(advice.title, "muted"), code]
-        if steps or run.outcome.comparisons:
+        if steps or (run.outcome.comparisons and not run.spec.method.alternates):
             found += _section("The SQL to run", *(steps or [label(_NO_ADVICE, "muted")]))
+        return found
+
+    def _exceptions(self, run: Run) -> list[Item]:
+        found: list[Item] = []
+        for each in regressions(run, _MOST_EXCEPTIONS):
+            show = partial(self.statement_wanted.emit, each.index)
+            self.exceptions.append(button(each.name[:_LONGEST_NAME], "link", None, show))
+            found.append(row(self.exceptions[-1], (ElidedLabel(each.finding, "muted"), 1)))
         return found
 
     def _doubts(self, run: Run) -> list[Item]:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QListWidget, QWidget
 
+from pgworkbench.domain.records.charts import PlanChart
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import icon_button
@@ -13,6 +14,7 @@ from pgworkbench.gui.kit.layout import STRETCH, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.plots.chart_view import ChartView
 from pgworkbench.gui.studio.studio import ChartStudio
+from pgworkbench.gui.wizard.editors import Picker
 from pgworkbench.workbench.chart_sets import ChartSet
 
 _SQUEEZE = 0.8
@@ -100,3 +102,22 @@ class ChartBrowser(QWidget):
     def _retitle(self) -> None:
         for at, name in enumerate(self._names):
             self.titles.item(at).setText(self._charts.title_of(name) or name)
+
+
+class PlanBrowser(QWidget):
+    """A run's plans at the full width: the charts' titles in `titles`, the chosen one in `card`."""
+
+    def __init__(self, charts: RunCharts, names: Sequence[str]) -> None:
+        super().__init__()
+        self.titles, self.card = Picker("Plans"), ChartCard(charts, names[0])
+        self.titles.addItems([_plans_title(charts, name) for name in names])
+        self.setLayout(column(self.titles, (self.card, 1), margins=(0, 12, 0, 0)))
+        self.titles.setVisible(len(names) > 1)
+        self.titles.currentIndexChanged.connect(lambda at: self.card.show_chart(names[at]))
+
+
+def _plans_title(charts: RunCharts, name: str) -> str:
+    """The title with the last plan's case, since several charts may be of one statement."""
+    chart = charts.chart_set.chart(name)
+    cases = chart.columns[-1].cases[:1] if isinstance(chart, PlanChart) and chart.columns else ()
+    return " · ".join([charts.title_of(name) or name, *cases])

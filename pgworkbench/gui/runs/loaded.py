@@ -7,6 +7,7 @@ from typing import Self
 from pgworkbench.analysis.report.costs import costs
 from pgworkbench.analysis.report.headline import headline
 from pgworkbench.analysis.report.method import method_table
+from pgworkbench.analysis.report.statement_tables import results_by_statement
 from pgworkbench.analysis.report.statements import statements_table
 from pgworkbench.analysis.report.tables import result_tables
 from pgworkbench.domain.records.runs import Run
@@ -25,6 +26,7 @@ class Result:
     headline: str
     costs: list[str]
     tables: list[Table]
+    # A row for each of `run.by_statement.results` or, with none, for each script in each case.
     statements: Table
     method: Table
     # A command, or else the text of an experiment file.
@@ -42,7 +44,9 @@ class Result:
             headline=headline(run),
             costs=costs(run),
             tables=result_tables(run),
-            statements=statements_table(run),
+            statements=results_by_statement(run)
+            if run.by_statement.results
+            else statements_table(run),
             method=method_table(run, EXPERIMENTS, with_sql=False),
             repeated_by=repeating.command or repeating.experiment_file,
             chart_set=chart_set,

@@ -16,9 +16,10 @@ from pgworkbench.gui.kit.surfaces import PageHeader
 from pgworkbench.gui.presenter import Presenter
 from pgworkbench.gui.runs import detail_tabs
 from pgworkbench.gui.runs.answer import AnswerTab
-from pgworkbench.gui.runs.chart_card import ChartBrowser, RunCharts
+from pgworkbench.gui.runs.chart_card import ChartBrowser, PlanBrowser, RunCharts
 from pgworkbench.gui.runs.loaded import Result
 from pgworkbench.gui.runs.resuming import resume
+from pgworkbench.gui.runs.statement_results import StatementResultsTab
 from pgworkbench.gui.studio.menu import export_menu
 
 _UNFINISHED = (Status.CANCELLED, Status.FAILED, Status.INTERRUPTED)
@@ -57,6 +58,7 @@ class ResultView(QWidget):
         self.resume.setHidden(not (repeatable and run.spec.cases and header.status in _UNFINISHED))
         self.replay.setHidden(not run.series)
         self.tabs.currentChanged.connect(self._build_tab)
+        self.answer.statement_wanted.connect(self._open_statement)
         self.answer.checks_wanted.connect(lambda: self.show_tab("Checks"))
 
     @property
@@ -75,8 +77,8 @@ class ResultView(QWidget):
         plans = [chart.name for chart in charts if isinstance(chart, PlanChart)]
         others = [chart.name for chart in charts if chart.name not in plans]
         tabs: list[tuple[str, object, Callable[[], QWidget]]] = [
-            ("Statements", result.statements.rows, partial(detail_tabs.StatementsTab, result)),
-            ("Plans", plans, partial(ChartBrowser, self._charts, plans)),
+            ("Statements", result.statements.rows, partial(self._statements_tab, result)),
+            ("Plans", plans, partial(PlanBrowser, self._charts, plans)),
             ("Charts", others, partial(ChartBrowser, self._charts, others)),
             ("Figures", result.tables, partial(detail_tabs.figures_tab, self._context, result)),
             ("Timeline", run.series, partial(detail_tabs.timeline_tab, run)),
@@ -84,6 +86,15 @@ class ResultView(QWidget):
             ("Method", True, partial(detail_tabs.method_tab, result)),
         ]
         return {title: make for title, content, make in tabs if content}
+
+    def _statements_tab(self, result: Result) -> QWidget:
+        if not result.run.by_statement.results:
+            return detail_tabs.StatementsTab(result)
+        return StatementResultsTab(self._context, result.run, result.statements)
+
+    def _open_statement(self, index: int) -> None:
+        if isinstance(tab := self.show_tab("Statements"), StatementResultsTab):
+            tab.open_result(index)
 
     def _build_tab(self, index: int) -> None:
         title = list(self._makers)[index - 1] if index > 0 else ""

@@ -78,6 +78,7 @@ class MainWindow(QMainWindow):
         context.workload_wanted.connect(self._open_workload)
         context.import_wanted.connect(self._import_workload)
         context.workload_picked.connect(self._test_workload)
+        context.follow_up_wanted.connect(self._follow_up)
         context.rerun_wanted.connect(self._rerun)
         context.run_started.connect(self._follow)
         self.open_page("experiments")
@@ -277,6 +278,11 @@ class MainWindow(QMainWindow):
         Task(self, self.context, retry=again).run_job(
             fill_in, lambda request: self.open_wizard(request, WizardStep.WORKLOAD)
         )
+
+    def _follow_up(self, request: Request) -> None:
+        """Open a sweep at its settings, which are still to be picked; a search is ready to run."""
+        is_sweep = request.experiment == "setting-sweep"
+        self.open_wizard(request, WizardStep.CANDIDATES if is_sweep else WizardStep.REVIEW)
 
     def _rerun(self, run_id: int, review: bool) -> None:
         bench = self.context.bench

@@ -17,7 +17,7 @@ from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.editors import Picker
 
 _WORST = 10
-_UPGRADE, _REPLAY = "version-comparison", "replay"
+_UPGRADE, _REPLAY = "statement-impact", "replay"
 
 
 class HandOffBar(QWidget):

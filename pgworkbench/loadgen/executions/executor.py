@@ -34,6 +34,8 @@ class Execution:
 
     seconds: float = 0
     error: QueryError | None = None
+    # What was sent from where the server placed the error. It may hold the user's values.
+    failed_text: str = field(default="", repr=False)
     rows: dict[int, RowDigest] = field(default_factory=dict)
     orderings: dict[int, Ordering] = field(default_factory=dict)
     plans: dict[int, QueryPlan] = field(default_factory=dict)
@@ -129,7 +131,11 @@ class Executor:
         if place in tie_breakers:
             text = with_ties_broken(decoded(sent.text), tie_breakers[place])
             sent = sent._replace(text=encoded(text), is_prepared=False)
-        found.seconds += self._wire.send(sent, digest.add)
+        try:
+            found.seconds += self._wire.send(sent, digest.add)
+        except QueryError as error:
+            found.failed_text = decoded(sent.text)[error.position - 1 :] if error.position else ""
+            raise
 
     def _explain(
         self, explain: str, statement: Concrete, sent: Sendable, place: int, found: Execution

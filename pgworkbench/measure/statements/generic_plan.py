@@ -1,16 +1,21 @@
 """The plan of a statement for any values of its placeholders. The statement is never run."""
 
+import json
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 import psycopg
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError
+from pgworkbench.domain.records.plans import QueryPlan
+from pgworkbench.measure.plans import read_plan
 from pgworkbench.measure.statements.origins import SCRATCH_PREFIX
 from pgworkbench.measure.statements.read_only_session import (
     SIGNATURE,
     first_line,
-    lenient_cursor,
     reading,
 )
 from pgworkbench.servers.login import Connection
@@ -19,10 +24,7 @@ from pgworkbench.sql.splitter import placeholders
 from pgworkbench.sql.statements import QUERIES
 
 _PREPARED = f"{SCRATCH_PREFIX}generic_plan"
-_PRUNED = (
-    "Before PostgreSQL 16, this plan leaves out the partitions that depend on a value "
-    "(Subplans Removed)."
-)
+_PRUNED = "Before PostgreSQL 16, this plan leaves out the partitions that depend on a value."
 _NO_TYPES = "The server cannot tell the types of its placeholders without their values."
 _REASONS = {
     sqlstates.INSUFFICIENT_PRIVILEGE: "This role may not run the statement, so it may not plan it.",
@@ -35,8 +37,17 @@ _REASONS = {
 }
 
 
-def generic_plan(connection: Connection, text: str) -> str:
-    """EXPLAIN's text for one query, from a read-only transaction with time limits.
+@dataclass(frozen=True)
+class GenericPlan:
+    """A plan with the conditions of each node, which are only to be shown."""
+
+    plan: QueryPlan
+    conditions: list[str]
+    remark: str = ""
+
+
+def generic_plan(connection: Connection, text: str) -> GenericPlan:
+    """The plan of one query, from a read-only transaction with time limits.
 
     Where there is none, an InputError or a QueryError says why.
     """
@@ -52,26 +63,41 @@ def generic_plan(connection: Connection, text: str) -> str:
             connection.execute("SET LOCAL search_path TO DEFAULT")
             if count and version < 160_000:
                 return _of_prepared(connection, text, count)
-            return _explained(connection, f"(GENERIC_PLAN) {text}" if count else f"(COSTS) {text}")
+            return _explained(connection, text, "GENERIC_PLAN" if count else "COSTS")
     except psycopg.Error as error:
         sqlstate = error.sqlstate or ""
         reason = _REASONS.get(sqlstate, "The server could not plan it.")
         raise QueryError(reason, sqlstate=sqlstate, detail=first_line(error)) from None
 
 
-def _of_prepared(connection: Connection, text: str, count: int) -> str:
+def _of_prepared(connection: Connection, text: str, count: int) -> GenericPlan:
     connection.execute("SET LOCAL plan_cache_mode = force_generic_plan")
     connection.execute(f"PREPARE {SIGNATURE} {_PREPARED} AS {text}".encode())
     try:
         with connection.transaction():
-            plan = _explained(connection, f"EXECUTE {_PREPARED}({', '.join(['NULL'] * count)})")
+            return _explained(connection, f"EXECUTE {_PREPARED}({', '.join(['NULL'] * count)})")
     finally:
         # It would outlast the transaction, and reach a pooler's next client.
         with suppress(psycopg.OperationalError):
             connection.execute(f"DEALLOCATE {_PREPARED}".encode())
-    return f"{plan}\n\n{_PRUNED}" if "Subplans Removed" in plan else plan
 
 
-def _explained(connection: Connection, rest: str) -> str:
-    found = lenient_cursor(connection).execute(f"EXPLAIN {SIGNATURE} {rest}".encode())
-    return "\n".join(row["QUERY PLAN"] for row in found)
+def _explained(connection: Connection, text: str, option: str = "COSTS") -> GenericPlan:
+    explain = f"EXPLAIN {SIGNATURE} ({option}, FORMAT JSON) {text}"
+    result = connection.execute(explain.encode()).pgresult
+    assert result
+    document = json.loads(bytes(result.get_value(0, 0) or b"").decode(errors="replace"))
+    nodes = list(_in_order(document[0]["Plan"]))
+    is_pruned = any(node.get("Subplans Removed") for node in nodes)
+    return GenericPlan(read_plan(document), list(map(_conditions, nodes)), _PRUNED * is_pruned)
+
+
+def _in_order(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield node
+    for child in node.get("Plans", ()):
+        yield from _in_order(child)
+
+
+def _conditions(node: dict[str, Any]) -> str:
+    found = ((key, each) for key, each in node.items() if key.endswith(("Cond", "Filter", "Key")))
+    return " · ".join(f"{key}: {x if isinstance(x, str) else ', '.join(x)}" for key, x in found)
