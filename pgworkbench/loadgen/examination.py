@@ -71,7 +71,11 @@ def plans(script: Rehearsal, name: str, analyzed: AnalyzedPlans) -> dict[str, li
 
 def _with_figures(plan: QueryPlan, analyzed: QueryPlan | None) -> QueryPlan:
     return (
-        structs.replace(plan, nodes=analyzed.nodes, seconds=analyzed.seconds) if analyzed else plan
+        structs.replace(
+            plan, nodes=analyzed.nodes, seconds=analyzed.seconds, planning_ms=analyzed.planning_ms
+        )
+        if analyzed
+        else plan
     )
 
 

@@ -9,9 +9,12 @@ from dataclasses import dataclass, replace
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError, WorkbenchError
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.shown_plans import ShownPlan
+from pgworkbench.domain.texts import storable
 from pgworkbench.loadgen.choice import rehearsal_alone
 from pgworkbench.loadgen.rehearsal import Concrete, Rehearsal
 from pgworkbench.measure.guard.sql_guard import Bounds, SqlGuard
+from pgworkbench.measure.plans import read_shown_plan
 from pgworkbench.measure.psql.user_script import refusal
 from pgworkbench.measure.session import PgSession, TextRows
 from pgworkbench.measure.statements.read_only_session import SIGNATURE
@@ -21,7 +24,7 @@ from pgworkbench.sql.statements import QUERIES, SESSION_COMMANDS
 
 MOST_ROWS = 50
 # Signed, so that the Monitor does not list it among the user's own statements.
-_EXPLAIN = f"EXPLAIN {SIGNATURE} "
+_EXPLAIN = f"EXPLAIN {SIGNATURE} (FORMAT JSON) "
 # A cursor, so that a query of a million rows sends only the first few.
 _DECLARE = "DECLARE pgwb_preview NO SCROLL CURSOR FOR "
 
@@ -31,7 +34,7 @@ class StatementPreview:
     """What came of one query. It holds the user's data: show it, and never store it."""
 
     line: int
-    plan: str
+    plan: ShownPlan | None
     # None if it was not run. Its `count` is that of all rows, and not only of those that it holds.
     rows: TextRows | None = None
     seconds: float = 0
@@ -92,14 +95,14 @@ def _preview(
         if statement.tree is UNREADABLE:
             # Only described, so that the server names its fault.
             session.columns_of(statement.text)
-            return StatementPreview(statement.command.line, "")
+            return StatementPreview(statement.command.line, None)
         if statement.tree.kind not in QUERIES:
             if runs and (error := rehearsal.run(statement)):
                 raise error
             return None
         lead = _EXPLAIN
         with rehearsal.savepoint(keep=False):
-            plan = "\n".join(line or "" for (line,) in session.texts(lead + statement.text).rows)
+            plan = read_shown_plan(storable(session.texts(lead + statement.text).rows[0][0] or ""))
         planned, lead = StatementPreview(statement.command.line, plan), _DECLARE
         return _with_rows(rehearsal, statement, planned) if runs else planned
     except QueryError as error:

@@ -1,9 +1,11 @@
 """Reading EXPLAIN's JSON."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from pgworkbench.domain.records.plans import ON_DISK, PlanNode, QueryPlan
+from pgworkbench.domain.shown_plans import ShownPlan
 from pgworkbench.domain.sql import Sql
 
 EXPLAIN = Sql("EXPLAIN (FORMAT JSON) {explained}")
@@ -21,9 +23,28 @@ def read_plan(document: Any) -> QueryPlan:
         nodes=tuple(_nodes(top, 0)),
         seconds=whole["Execution Time"] / 1000 if "Execution Time" in whole else None,
         buffers=_buffers(top),
+        planning_ms=whole.get("Planning Time"),
         jit_functions=jit.get("Functions", 0),
         jit_inlined=jit.get("Options", {}).get("Inlining", False),
     )
+
+
+def read_shown_plan(text: str) -> ShownPlan:
+    document = json.loads(text)
+    nodes = list(_in_order(document[0]["Plan"]))
+    is_pruned = any(node.get("Subplans Removed") for node in nodes)
+    return ShownPlan(read_plan(document), tuple(map(_conditions, nodes)), is_pruned)
+
+
+def _in_order(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield node
+    for child in node.get("Plans", ()):
+        yield from _in_order(child)
+
+
+def _conditions(node: dict[str, Any]) -> str:
+    found = ((key, each) for key, each in node.items() if key.endswith(("Cond", "Filter", "Key")))
+    return " · ".join(f"{key}: {x if isinstance(x, str) else ', '.join(x)}" for key, x in found)
 
 
 def _nodes(node: dict[str, Any], depth: int, processes: int = 1) -> Iterator[PlanNode]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import psycopg
 
-from pgworkbench.analysis.report.plan_charts import single_plan_chart
+from pgworkbench.analysis.report.plan_charts import shown_plans_chart
 from pgworkbench.domain.errors import Cancelled, InputError, PasswordNeeded, WorkbenchError
 from pgworkbench.domain.progress import ReportProgress, quiet
 from pgworkbench.domain.records.charts import PlanChart
@@ -76,8 +76,7 @@ class Recording:
         if not self.running:
             raise InputError("The Monitor has stopped.", "Press Start to see plans.")
         with self._endpoint.connect(application_name=APPLICATION, stop=stop) as connection:
-            found = generic_plan(connection, statement.text)
-        return single_plan_chart(found.plan, found.conditions, found.remark)
+            return shown_plans_chart({"": generic_plan(connection, statement.text)})
 
     def stop(self, wait: float = 0) -> None:
         """Stop polling. What was recorded can still be read and saved."""

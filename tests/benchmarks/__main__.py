@@ -1,6 +1,7 @@
 """Usage: ./check --benchmarks [NAME...]
 
-Each figure is measured beside its baseline, in the same run. `hour` runs only when it is named.
+Each figure is measured beside its baseline, in the same run. `hour` and `statements` run only
+when they are named.
 """
 
 import os
@@ -14,8 +15,11 @@ from pgworkbench.system.machine import this_machine
 NAMES = (
     *("overhead", "redraw", "stalls", "start_time", "verdicts", "slowdown", "flat_memory"),
     *("library_size", "long_run", "importers", "bundle", "wizard", "tables", "work", "beside"),
-    *("logs", "driver", "replay_lag"),
+    *("logs", "driver", "replay_lag", "one_statement", "large_result"),
 )
+
+
+LONG = ("hour", "statements")
 
 
 def report(name):
@@ -30,8 +34,8 @@ def report(name):
 
 
 def main(names):
-    if not set(names) <= {*NAMES, "hour"}:
-        sys.exit(f"{__doc__}\nNames: {', '.join(NAMES)}, hour.")
+    if not set(names) <= {*NAMES, *LONG}:
+        sys.exit(f"{__doc__}\nNames: {', '.join((*NAMES, *LONG))}.")
     if len(names) == 1:
         with tempfile.TemporaryDirectory() as home:
             os.environ["PGWORKBENCH_HOME"] = home

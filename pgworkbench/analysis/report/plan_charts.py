@@ -8,8 +8,10 @@ from pgworkbench.analysis.report.plan_matching import Match, culprit, matched, o
 from pgworkbench.analysis.report.standings import foremost
 from pgworkbench.analysis.statements.noted_plans import noted_plans
 from pgworkbench.domain.records.charts import PlanChart, PlanColumn
+from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.plans import PlanNode, QueryPlan
 from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.shown_plans import ShownPlan
 from pgworkbench.domain.units import Unit, format_value, plural, significant
 
 _MOST_CHARTS = 6
@@ -23,44 +25,41 @@ HeadedPlan = tuple[Sequence[str], QueryPlan]
 
 
 def plan_chart(
-    name: str, title: str, plans: Sequence[HeadedPlan], *, differ_in_time: bool | None = None
+    name: str, title: str, plans: Sequence[HeadedPlan], verdict: Verdict | None = None
 ) -> PlanChart:
     """A chart of one plan, or of the baseline's beside another.
 
-    A culprit is picked out if they `differ_in_time`. By default, their own times decide that.
+    The slower plan's culprit is picked out. Which that is, if any, the `verdict` on the second
+    says, or else their own times.
     """
     columns = [_column(*each) for each in plans]
     if len(plans) == 1:
         return PlanChart(name=name, title=title, columns=tuple(columns))
     (_, before), (_, after) = plans
     matches = matched(before, after)
-    is_same = [
-        old is not None
-        and new is not None
-        and before.nodes[old].operation == after.nodes[new].operation
-        for old, new in matches
-    ]
+    differs = [_operation(before, old) != _operation(after, new) for old, new in matches]
     for side, column in enumerate(columns):
         own = [(row, at) for row, match in enumerate(matches) if (at := match[side]) is not None]
-        marked = tuple(at for row, at in own if not is_same[row])
+        marked = tuple(at for row, at in own if differs[row])
         columns[side] = structs.replace(column, rows=tuple(row for row, _ in own), marked=marked)
     subtitle = "The same plan" if before.shape == after.shape else "The differences are marked"
-    times = [plan.top.ms or 0 for plan in (before, after)]
-    if differ_in_time is None:
-        differ_in_time = max(times) > max(_PLAINLY_SLOWER * min(times), min(times) + _LEAST_MS)
-    if differ_in_time and all(plan.top.ms is not None for plan in (before, after)):
-        slower = times.index(max(times))
+    if (slower := _slower(before, after, verdict)) is not None:
         at, words = _explanation(before, after, matches, slower)
         columns[slower] = structs.replace(columns[slower], culprit=at)
         subtitle = f"With {plans[slower][0][0]}, {words}"
     return PlanChart(name=name, title=title, subtitle=subtitle, columns=tuple(columns))
 
 
-def single_plan_chart(plan: QueryPlan, conditions: Sequence[str], subtitle: str) -> PlanChart:
-    """One plan without a title, with each node's conditions."""
-    column = _column([""], plan)
-    remarks = (" · ".join(filter(None, x)) for x in zip(conditions, column.remarks, strict=True))
-    column = structs.replace(column, heading="", remarks=tuple(remarks))
+def shown_plans_chart(plans: Mapping[str, ShownPlan]) -> PlanChart:
+    """Plans that have not run, one below the other. Each one's key stands at its top node."""
+    lines, remarks = list[str](), list[str]()
+    for title, shown in plans.items():
+        lines += shown.plan.shape
+        for node, conditions in zip(shown.plan.nodes, shown.conditions, strict=True):
+            facts = ("" if node.depth else title, conditions, *_facts(node))
+            remarks.append(" · ".join(filter(None, facts)))
+    subtitle = " ".join(shown.remark for shown in plans.values()).strip()
+    column = PlanColumn("", tuple(lines), remarks=tuple(remarks))
     return PlanChart(name="plan", title="", subtitle=subtitle, columns=(column,))
 
 
@@ -88,6 +87,8 @@ def _column(cases: Sequence[str], plan: QueryPlan) -> PlanColumn:
     heading = f"{first} and {len(others)} more" if others[1:] else "; ".join(cases)
     if plan.seconds is not None and plan.top.ms is not None:
         heading += f" · {format_value(plan.seconds, Unit.SECONDS)}"
+        if plan.planning_ms:
+            heading += f", after {format_value(plan.planning_ms, Unit.MILLISECONDS)} of planning"
     if plan.jit_functions:
         heading += f" · JIT for {plural(plan.jit_functions, 'function')}"
     nodes = own_figures(plan)
@@ -146,13 +147,32 @@ def _facts(node: PlanNode) -> Iterator[str]:
         yield "spills to disk"
 
 
+def _operation(plan: QueryPlan, at: int | None) -> str:
+    return "" if at is None else plan.nodes[at].operation
+
+
+def _slower(before: QueryPlan, after: QueryPlan, verdict: Verdict | None) -> int | None:
+    """0 or 1; None unless one is slower, and these two executions show it."""
+    if before.top.ms is None or after.top.ms is None:
+        return None
+    times = [(plan.top.ms or 0) + (plan.planning_ms or 0) for plan in (before, after)]
+    slower = times.index(max(times))
+    if verdict is None:
+        is_plain = max(times) > max(_PLAINLY_SLOWER * min(times), min(times) + _LEAST_MS)
+        return slower if is_plain else None
+    return slower if verdict is (Verdict.BETTER, Verdict.WORSE)[slower] else None
+
+
 def _explanation(
     before: QueryPlan, after: QueryPlan, matches: Sequence[Match], slower: int
-) -> tuple[int, str]:
-    """The culprit's index in the slower plan, and what it does."""
-    ours, theirs = (own_figures(plan) for plan in ((after, before) if slower else (before, after)))
+) -> tuple[int | None, str]:
+    """The culprit's index in the slower plan, and what it does. None if it is the planning."""
+    slow, quick = (after, before) if slower else (before, after)
+    ours, theirs = own_figures(slow), own_figures(quick)
     matches = [(new, old) if slower else (old, new) for old, new in matches]
     at, lost = culprit(ours, theirs, matches)
+    if (planning := (slow.planning_ms or 0) - (quick.planning_ms or 0)) > lost:
+        return None, f"planning takes {format_value(planning, Unit.MILLISECONDS)} more"
     node = ours[at]
     rival = next((theirs[b] for a, b in matches if a == at and b is not None), None)
     if rival and rival.operation == node.operation:

@@ -42,9 +42,7 @@ def result_plans(run: Run, result: StatementResult, name: str = "plans") -> Plan
     sides = ((result.baseline, result.before), (result.candidate, result.after))
     plans = [([case_title(run, case)], plan) for case, x in sides if (plan := found.plan_of(x))]
     title = f"Plans of {found.statement_of(result).name}"
-    return (
-        plan_chart(name, title, plans, differ_in_time=_differs_in_time(result)) if plans else None
-    )
+    return plan_chart(name, title, plans, result.verdict) if plans else None
 
 
 def changed_plan_charts(run: Run) -> list[PlanChart]:

@@ -1,6 +1,8 @@
 """The results by statement, and the effect of each factor, as tables."""
 
-from collections.abc import Iterable
+from itertools import compress
+
+from msgspec import structs
 
 from pgworkbench.analysis.report.statement_wording import finding_words
 from pgworkbench.analysis.statements.effects import FactorEffect, factor_effects
@@ -27,19 +29,19 @@ _FIGURES = (
 )
 
 
-def results_by_statement(run: Run, wanted: Iterable[int] | None = None) -> Table:
-    """A row for each of the run's results, or for those `wanted`. A key is a result's index."""
+def results_by_statement(run: Run) -> Table:
+    """A row for each of the run's results. A key is a result's index."""
     results = run.by_statement.results
     has_several = len({each.candidate for each in results}) > 1
     names = [run.spec.case_name(case) for case in range(len(run.spec.cases))]
     rows = []
-    for at in range(len(results)) if wanted is None else wanted:
-        result = results[at]
+    for at, result in enumerate(results):
         statement = run.by_statement.statement_of(result)
         lead = (statement.name, names[result.candidate]) if has_several else (statement.name,)
         rows.append((at, (*lead, finding_words(result), *_figures(result), statement.calls)))
     headings = ("Statement", "Candidate") if has_several else ("Statement",)
-    return Table.keyed("Statement by statement", (*headings, "Finding", *_FIGURES), rows)
+    table = Table.keyed("Statement by statement", (*headings, "Finding", *_FIGURES), rows)
+    return _without_empty_columns(table)
 
 
 def effect_tables(run: Run) -> tuple[Table, ...]:
@@ -58,6 +60,12 @@ def effect_tables(run: Run) -> tuple[Table, ...]:
         ),
     )
     return tuple(table for table in tables if table.rows)
+
+
+def _without_empty_columns(table: Table) -> Table:
+    used = [any(cell != "" for cell in cells) for cells in zip(*table.rows, strict=True)]
+    rows = tuple(tuple(compress(row, used)) for row in table.rows)
+    return structs.replace(table, columns=tuple(compress(table.columns, used)), rows=rows)
 
 
 def _change(effect: FactorEffect) -> str:

@@ -106,12 +106,11 @@ def finding_words(result: StatementResult) -> str:
     words: list[str] = list(findings_of(result))
     if result.after.error and result.after.ms is None:
         return f"{'breaks' if result.breaks else 'fails on both'} ({result.after.error})"
-    if result.ratio and result.verdict not in (Verdict.BETTER, Verdict.WORSE):
-        is_same = result.verdict is Verdict.EQUIVALENT
-        words += ["same time"] if is_same else [] if words else ["no clear change"]
     words += ["volatile rows"] if result.rows is RowsFinding.VOLATILE else []
     words += ["unstable plan"] if Doubt.PLAN_FLIPS in result.doubts else []
-    return ", ".join(words) or "not timed"
+    if result.verdict is Verdict.EQUIVALENT:
+        words.append("same time")
+    return ", ".join(words) or ("no clear change" if result.ratio else "not timed")
 
 
 def described(run: Run, result: StatementResult) -> list[str]:
@@ -160,7 +159,8 @@ def _other_findings(results: Sequence[StatementResult]) -> list[str]:
 
 def _errors(run: Run, result: StatementResult) -> Iterator[str]:
     if result.before.error and result.before.error == result.after.error:
-        yield f"It fails on both sides: {sqlstates.describe(result.after.error)}{_at(result.after)}."
+        cause = sqlstates.describe(result.after.error)
+        yield f"It fails on both sides: {cause}{_at(result.after)}."
         return
     for case, side in ((result.baseline, result.before), (result.candidate, result.after)):
         if side.error:

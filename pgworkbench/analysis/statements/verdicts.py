@@ -7,7 +7,7 @@ and a verdict of better or worse comes from fresh rounds of those alone, correct
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from statistics import fmean
+from statistics import fmean, median
 
 from msgspec import structs
 
@@ -24,6 +24,9 @@ from pgworkbench.domain.records.statements import ByStatement, Doubt, StatementR
 
 # A smaller change of one call is within the margin, however quick the statement is.
 LEAST_MS = 0.02
+# A plain suspect is beyond the margin in this share of the rounds, or by so many margins.
+_STEADY, _FAR, _FAR_ON_AVERAGE = 0.8, 3, 6
+_MOST_FAINT = 20
 
 # The milliseconds by a statement's number and a case, and then by round.
 Times = Mapping[tuple[int, int], Mapping[int, float]]
@@ -49,15 +52,31 @@ def margin_for(run: Run, ms: float | None) -> float:
 
 
 def suspects(run: Run) -> list[tuple[int, int]]:
-    """The statements whose first rounds differ by more than the margin, each with its candidate."""
-    times = times_of(run, confirming=False)
-    timed = (_timed(run, result, times, 1) for result in run.by_statement.results)
-    return [
-        (each.statement, each.candidate)
-        for each in timed
-        if each.ratio and abs(math.log(each.ratio)) > math.log1p(margin_for(run, each.before.ms))
-        if Doubt.PLAN_FLIPS not in each.doubts
-    ]
+    """The statements that are worth fresh rounds, each with its candidate.
+
+    Each suspect widens the others' intervals. So of all that differ by more than the margin, only
+    those are taken that do so steadily or by far, and a few of the rest.
+    """
+    times, plain, faint = times_of(run, confirming=False), [], []
+    for result in (_timed(run, each, times, 1) for each in run.by_statement.results):
+        if not result.ratio or Doubt.PLAN_FLIPS in result.doubts:
+            continue
+        pair, margin = (
+            (result.statement, result.candidate),
+            math.log1p(margin_for(run, result.before.ms)),
+        )
+        before, after = times[result.statement, result.baseline], times[pair]
+        logs = [math.log(after[r] / before[r]) for r in before if r in after]
+        typical, mean = abs(median(logs)) if logs else 0, abs(math.log(result.ratio))
+        beyond = max(sum(sign * each > margin for each in logs) for sign in (1, -1))
+        if (
+            beyond >= _STEADY * len(logs) > 0
+            or max(typical / _FAR, mean / _FAR_ON_AVERAGE) > margin
+        ):
+            plain.append(pair)
+        elif max(typical, mean) > margin:
+            faint.append((typical, pair))
+    return plain + [pair for _, pair in sorted(faint, reverse=True)[:_MOST_FAINT]]
 
 
 def with_verdicts(run: Run) -> ByStatement:

@@ -52,7 +52,7 @@ class KeepFromAutovacuum:
     """The step that keeps the scratch tables as they are, until a trial begins on them."""
 
     def __str__(self) -> str:
-        return "Keep autovacuum off the scratch tables until each trial begins."
+        return "Keep autovacuum off the scratch tables until a trial commits to them."
 
 
 @dataclass(frozen=True)

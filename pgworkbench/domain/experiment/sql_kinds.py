@@ -86,6 +86,9 @@ class Scripts(Kind[tuple[Script, ...]]):
 class Variants(Kind[tuple[Variant, ...]]):
     """A list of candidates to compare. The first is the baseline."""
 
+    # Whether the experiment takes only their DDL, so that the wizard offers nothing else.
+    is_only_ddl: bool = False
+
     def parse(self, raw: object) -> tuple[Variant, ...]:
         return with_distinct_names(tuple(map(self._variant, as_list(raw), range(1, 10**6))))
 

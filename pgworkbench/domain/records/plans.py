@@ -40,6 +40,7 @@ class QueryPlan(Struct, frozen=True, omit_defaults=True):
     buffers: int | None = None
     jit_functions: int = 0
     jit_inlined: bool = False
+    planning_ms: float | None = None
 
     @property
     def top(self) -> PlanNode:

@@ -78,7 +78,7 @@ def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
         yield _comment(
             "Each statement by itself and by turns, in a transaction that is rolled back."
         )
-        yield _comment("It is also run under EXPLAIN (ANALYZE, BUFFERS).")
+        yield _comment("It also runs under EXPLAIN (ANALYZE, BUFFERS). An error stops no other.")
     elif by_driver:
         yield f"-- {shlex.join(command_words(invocation))}"
     elif load.scripts:

@@ -24,6 +24,11 @@ class ProgressEstimator:
         with self._lock:
             self._ahead += seconds
 
+    def expect_only(self, seconds: float) -> None:
+        """Replace what was expected of the work ahead, now that more is known of it."""
+        with self._lock:
+            self._ahead = seconds
+
     def begin(self, step: str, expected: float = 0.0, fraction: float | None = None) -> None:
         """Begin a step that should take `expected` seconds, and end the one before.
 

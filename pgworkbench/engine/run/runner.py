@@ -206,6 +206,8 @@ class Runner:
     def _alternate(
         self, load: Load, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]
     ) -> None:
+        each_trial = self._plan.trial_seconds(cases[0])
+        self._recorder.estimator.expect(each_trial * len(cases) * (self._spec.method.rounds + 1))
         # Even the last confirming trial needs every case inspected first.
         self._prepare_data(cases, [ScheduledTrial(0, case) for case in range(len(cases))])
         self._measuring = self._servers.workload.is_settled = True

@@ -1,16 +1,18 @@
 """A run whose cases take turns at each statement: inspect, screen, then confirm the suspects."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import ExitStack
 from itertools import groupby
 
 from pgworkbench.analysis.statements.verdicts import suspects
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.events import Board
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.records.runs import Run, RunSpec
 from pgworkbench.domain.records.statements import ByStatement, StatementResult
+from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Load
@@ -29,9 +31,9 @@ from pgworkbench.engine.statements.timing import Turn, plan_turns
 from pgworkbench.loadgen.executions.calls import earlier_writes
 from pgworkbench.sql.mentions import names_changed_by
 
-# Of each quick call, in a round of each kind.
-_SCREENING_REPEATS, _CONFIRMING_REPEATS = 2, 3
-_MOST_SHOWN = 5
+# A confirming round gets this share of the time of a first one, however few its suspects are.
+_CONFIRMING_SHARE = 0.2
+_MOST_SHOWN, _MOST_SUSPECTS_SHOWN = 5, 8
 
 
 class StatementRunner:
@@ -66,7 +68,10 @@ class StatementRunner:
             s.number: s.script.weight for s, cases in working if len(cases) == len(self._specs)
         }
         screening = [trial for trial in scheduled if trial.round < method.rounds]
-        self._time(screening, plan_turns(working, seconds, _SCREENING_REPEATS), weights, "Round")
+        turns = plan_turns(working, seconds)
+        # Until the suspects are known, their rounds are taken to be as long as all before them.
+        self._recorder.estimator.expect_only(2 * self._seconds(screening, turns))
+        self._time(screening, turns, weights, "Round")
 
         doubted: defaultdict[int, list[int]] = defaultdict(lambda: [BASELINE])
         for number, case in suspects(self._so_far()):
@@ -75,7 +80,11 @@ class StatementRunner:
             (each, doubted[each.number]) for each in statements if each.number in doubted
         ]:
             confirming = [trial for trial in scheduled if trial.round >= method.rounds]
-            turns = plan_turns(wanted, seconds, _CONFIRMING_REPEATS)
+            turns = plan_turns(
+                wanted, max(seconds, _CONFIRMING_SHARE * sum(t.seconds for t in turns))
+            )
+            self._recorder.estimator.expect_only(self._seconds(confirming, turns))
+            self._recorder.emit(Board(self._table_of(wanted)))
             self._time(confirming, turns, {}, f"Confirming {plural(len(wanted), 'suspect')}, round")
 
     def _inspect(self) -> list[Inspected]:
@@ -132,6 +141,14 @@ class StatementRunner:
             message = f"{where}: {sqlstates.describe(error.sqlstate)}."
             self._recorder.problem(WorkbenchError(message, detail=said))
 
+    def _seconds(self, trials: Sized, turns: Sequence[Turn]) -> float:
+        """About how long so many trials of these turns take."""
+        return len(trials) * sum(turn.seconds for turn in turns) / len(self._specs)
+
+    def _table_of(self, suspected: Sequence[tuple[Inspected, Sequence[int]]]) -> Table:
+        names = ((each.script.name,) for each, _ in suspected[:_MOST_SUSPECTS_SHOWN])
+        return Table("Being measured again", ("Statement",), tuple(names))
+
     def _time(
         self,
         scheduled: Sequence[ScheduledTrial],
@@ -140,11 +157,9 @@ class StatementRunner:
         title: str,
     ) -> None:
         rounds = sorted({trial.round for trial in scheduled})
-        per_case = sum(turn.seconds for turn in turns) / len(self._specs)
-        self._recorder.estimator.expect(per_case * len(scheduled))
         for round_, trials in groupby(scheduled, lambda trial: trial.round):
             for group in self._cases.groups([trial.case for trial in trials]):
                 step = f"{title} {rounds.index(round_) + 1} of {len(rounds)}"
-                self._recorder.step(step, per_case * len(group))
+                self._recorder.step(step, self._seconds(group, turns))
                 self._recorder.log("info", step)
                 self._rounds.run(round_, group, turns, weights)

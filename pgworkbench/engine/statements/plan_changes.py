@@ -35,6 +35,10 @@ class PlanPair:
         return self.before.shape != self.after.shape
 
     @property
+    def seconds_lost(self) -> float:
+        return (self.after.seconds or 0) - (self.before.seconds or 0)
+
+    @property
     def flips(self) -> bool:
         """Whether the two differ only by chance: one plan has been seen on both sides."""
         before = self.resampled[BASELINE] | {self.before.shape}
@@ -51,13 +55,13 @@ def plan_pairs(statement: Inspected, case: int) -> list[PlanPair]:
 
 
 def most_telling(pairs: Sequence[PlanPair]) -> PlanPair | None:
-    """The pair to show: a real change if there is one, and the largest difference in time."""
-
-    def rank(pair: PlanPair) -> tuple[bool, bool, float]:
-        seconds = abs((pair.after.seconds or 0) - (pair.before.seconds or 0))
-        return pair.differs and not pair.flips, pair.differs, seconds
-
-    return max(pairs, key=rank, default=None)
+    """The pair to show: a real change if there is one, and the most time lost or gained."""
+    direction = 1 if sum(each.seconds_lost for each in pairs) > 0 else -1
+    return max(
+        pairs,
+        key=lambda p: (p.differs and not p.flips, p.differs, direction * p.seconds_lost),
+        default=None,
+    )
 
 
 def resample(pairs: Sequence[PlanPair], sides: Sides) -> None:

@@ -94,7 +94,7 @@ def _fetch_again(each: _Refetched, sides: Sequence[Side]) -> None:
     columns = {
         place: digest.sortable_columns
         for place, digest in first.rows.items()
-        if first.orderings[place].is_sorted and digest.count
+        if first.orderings[place].is_sorted
     }
     for side in sides if columns else ():
         rehearsal = side.rehearsal(script)
@@ -103,10 +103,15 @@ def _fetch_again(each: _Refetched, sides: Sequence[Side]) -> None:
 
 def _judge(each: _Refetched, case: int, place: int) -> RowsJudgement:
     """The judgement of one query of one call, whose first results differed."""
-    firsts = [each.first[side].execution for side in (BASELINE, case)]
+    sides = (BASELINE, case)
+    firsts = [each.first[side].execution for side in sides]
+    ordering = firsts[0].orderings[place]
+    broken = [_key(each.ties_broken[side], place) for side in sides if ordering.is_sorted]
+    if broken and all(broken) and broken[0] == broken[1]:
+        return RowsFinding.SAME
     keys = [
         {key for x in (first, *each.again[side]) if (key := _key(x, place))}
-        for first, side in zip(firsts, (BASELINE, case), strict=True)
+        for first, side in zip(firsts, sides, strict=True)
     ]
     counts = [{count for count, _ in side} for side in keys]
     has_other_count = len(counts[0]) == len(counts[1]) == 1 and counts[0] != counts[1]
@@ -114,17 +119,11 @@ def _judge(each: _Refetched, case: int, place: int) -> RowsJudgement:
         return RowsFinding.VOLATILE
     if is_about_the_server(tree_of(each.statement.script.sql)):
         return Doubt.OF_THE_SERVER
-    ordering = firsts[0].orderings[place]
     if ordering.picks_rows and _may_meet_rows_in_another_order(each, case, place):
         return Doubt.OPEN_ORDER
-    if has_other_count:
+    if has_other_count or (broken and all(broken)):
         return RowsFinding.DIFFERENT
-    if not ordering.is_sorted:
-        return Doubt.OPEN_ORDER if ordering.is_cut else RowsFinding.DIFFERENT
-    before, after = (_key(each.ties_broken[side], place) for side in (BASELINE, case))
-    if before and after:
-        return RowsFinding.SAME if before == after else RowsFinding.DIFFERENT
-    # The server could not sort by every column.
+    # It has no ORDER BY, or the server could not sort by every column.
     is_reordered = len({first.rows[place].key(in_order=False) for first in firsts}) == 1
     return Doubt.OPEN_ORDER if is_reordered or ordering.is_cut else RowsFinding.DIFFERENT
 

@@ -1,17 +1,19 @@
 """Timing statements, with the sides taking turns execution by execution."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from statistics import fmean, median_low
+from statistics import fmean
 
+from pgworkbench.analysis.statistics.turns import typical_times
 from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import Side
-from pgworkbench.loadgen.executions.calls import weights_of
+from pgworkbench.loadgen.executions.calls import Call, weights_of
 
 # A hiccup of the machine can double a call that is quicker than this, so it is repeated.
 _QUICK_SECONDS = 0.02
-_MOST_REPEATS = 200
+_LEAST_EXECUTIONS, _LEAST_REPEATS, _MOST_REPEATS = 4, 2, 200
 # What a BEGIN, a ROLLBACK and our own work add to each execution, roughly.
 _OVERHEAD_SECONDS = 0.0004
 
@@ -31,38 +33,39 @@ class Turn:
         return self.repeats * sum(each.execution.seconds + _OVERHEAD_SECONDS for each in tried)
 
 
-def plan_turns(
-    wanted: Sequence[tuple[Inspected, Sequence[int]]], seconds: float, least_repeats: int
-) -> list[Turn]:
+def plan_turns(wanted: Sequence[tuple[Inspected, Sequence[int]]], seconds: float) -> list[Turn]:
     """The turns of a round that times these statements in these cases, for `seconds` or more."""
     turns = []
     for statement, cases in wanted:
-        once = Turn(statement, cases, 1).seconds
-        is_quick = once < _QUICK_SECONDS * len(cases) * len(statement.calls)
+        once, calls = Turn(statement, cases, 1).seconds, len(statement.calls)
+        is_quick = once < _QUICK_SECONDS * len(cases) * calls
+        least = max(math.ceil(_LEAST_EXECUTIONS / calls), _LEAST_REPEATS) if is_quick else 1
         fitting = min(int(seconds / len(wanted) / once), _MOST_REPEATS)
-        turns.append(Turn(statement, cases, max(fitting, least_repeats if is_quick else 1)))
+        turns.append(Turn(statement, cases, max(fitting, least)))
     return turns
 
 
 def time_turn(
     turn: Turn, sides: Sequence[Side], random: Random, executed: Callable[[int, float], None]
 ) -> dict[int, float]:
-    """The milliseconds of a call in each case: the mean of the calls' median times.
+    """The milliseconds of a call in each case: the mean of the calls' typical times.
 
     `executed` is told the case and the seconds of each execution. Raise QueryError if one fails.
     """
     script, calls = turn.statement.script, turn.statement.calls
-    medians: dict[int, list[float]] = {side.case: [] for side in sides}
+
+    def execute(side: Side, call: Call) -> float:
+        execution = side.executor.timed(side.rehearsal(script), call)
+        if execution.error:
+            raise execution.error
+        executed(side.case, execution.seconds)
+        return execution.seconds
+
+    typical: dict[int, list[float]] = {side.case: [] for side in sides}
     for call in calls:
-        seconds: dict[int, list[float]] = {side.case: [] for side in sides}
         # Whichever comes second finds the caches warm.
         order = random.sample(sides, len(sides))
-        for side in order * turn.repeats:
-            execution = side.executor.timed(side.rehearsal(script), call)
-            if execution.error:
-                raise execution.error
-            seconds[side.case].append(execution.seconds)
-            executed(side.case, execution.seconds)
-        for case, found in seconds.items():
-            medians[case].append(median_low(found))
-    return {case: 1000 * fmean(found, weights_of(calls)) for case, found in medians.items()}
+        times = [[execute(side, call) for side in order] for _ in range(turn.repeats)]
+        for side, seconds in zip(order, typical_times(times), strict=True):
+            typical[side.case].append(seconds)
+    return {case: 1000 * fmean(found, weights_of(calls)) for case, found in typical.items()}

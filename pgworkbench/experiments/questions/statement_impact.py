@@ -80,7 +80,6 @@ ROUND_TIME = Param(
 )
 ROUNDS = replace(
     controls.ROUNDS,
-    default=8,
     quick=6,
     help="They find the suspects, which then get twice as many rounds of their own.",
 )

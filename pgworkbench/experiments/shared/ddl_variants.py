@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from pgworkbench.domain.experiment.data_steps import Analyze, DataStep
 from pgworkbench.domain.experiment.params import CaseSpec, Values
+from pgworkbench.domain.experiment.sql_kinds import Variants
 from pgworkbench.domain.records.runs import VARIANT, Axis
 from pgworkbench.experiments.shared import workload
 
 VARIANTS = replace(
     workload.VARIANTS,
+    kind=Variants(is_only_ddl=True),
     help="Each one gets its own DDL, such as an index. The others are compared with the first.",
     advanced=True,
 )

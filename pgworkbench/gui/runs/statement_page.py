@@ -29,7 +29,7 @@ from pgworkbench.sql.formatting import formatted
 from pgworkbench.workbench import follow_ups
 
 _NO_PLAN = "This run has no plan of the statement."
-_SQL_WIDTH = 78
+_SQL_WIDTH = 68
 
 
 class StatementPage(QWidget):

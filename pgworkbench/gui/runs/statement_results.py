@@ -40,7 +40,7 @@ class StatementResultsTab(QStackedWidget):
         for case in results_by_candidate(run):
             self.candidate.addItem(run.spec.case_name(case), case)
         self._has_several = self.candidate.count() > 2
-        self.table = DataTable(whole, max_rows=None)
+        self.table = DataTable(whole, max_rows=None, wraps=True)
         self.table.setSelectionMode(DataTable.SelectionMode.SingleSelection)
         self.sql, self.words = ElidedLabel(role="mono"), ElidedLabel(role="muted")
         self.open = button("SQL and plans", icon="chevron-right", on_click=self._open_selected)

@@ -10,6 +10,7 @@ from pgworkbench.analysis.report.wording import quoted
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, format_value, some_of
+from pgworkbench.experiments.questions import statement_impact
 from pgworkbench.experiments.shared import workload
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
@@ -41,7 +42,9 @@ class DataSummary(Card):
 
     def _follow(self) -> None:
         if self.isVisible():
-            work = partial(_summary, self._draft.values, self._knowledge.tables or ())
+            draft, tables = self._draft, self._knowledge.tables or ()
+            rolls_back = draft.experiment is statement_impact.EXPERIMENT
+            work = partial(_summary, draft.values, tables, rolls_back=rolls_back)
             self._task.run(work, self._show)
 
     def _show(self, summary: tuple[str, Table]) -> None:
@@ -50,7 +53,9 @@ class DataSummary(Card):
         self.table.setVisible(bool(summary[1].rows))
 
 
-def _summary(values: Values, tables: "Sequence[KnownTable]") -> tuple[str, Table]:
+def _summary(
+    values: Values, tables: "Sequence[KnownTable]", *, rolls_back: bool
+) -> tuple[str, Table]:
     scripts = workload.all_scripts(values)
     named = {table for script in scripts for table in tables_named(script.sql)}
     used = [table for table in tables if table.bare_name in named]
@@ -60,7 +65,11 @@ def _summary(values: Values, tables: "Sequence[KnownTable]") -> tuple[str, Table
         sentences.append(f"The workload writes, in {some_of(list(map(quoted, writers)), 3)}.")
     elif scripts:
         sentences.append("None of the workload's statements is a write.")
-    sentences.append(_fate(values, sum(table.bytes for table in tables), writes=bool(writers)))
+    size = sum(table.bytes for table in tables)
+    sentences.append(_fate(values, size, writes=bool(writers) and not rolls_back))
+    if writers and rolls_back:
+        is_left_out = workload.on_existing(values)
+        sentences.append(f"The writes are {'left out' if is_left_out else 'rolled back'}.")
     is_made = workload.has_own_data(values) or values[workload.SETUP].sql or values[workload.SCALE]
     if named and not is_made:
         sentences.append(f"Nothing makes {some_of(sorted(named), 3)} yet: choose the data below.")

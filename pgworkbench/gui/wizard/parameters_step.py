@@ -207,9 +207,12 @@ class ParametersStep(QWidget):
                 return SavedWorkloadEditor(self._context, is_replayed=True)
             case Scripts() | Variants():
                 of_variants = isinstance(kind, Variants)
-                return ScriptListEditor(
+                scripts = ScriptListEditor(
                     self._context, self._draft, self._knowledge, of_variants=of_variants
                 )
+                if isinstance(kind, Variants) and kind.is_only_ddl:
+                    scripts.offer_only_ddl()
+                return scripts
             case Assignments():
                 return SettingsEditor("parameter", dict)
             case Settings():

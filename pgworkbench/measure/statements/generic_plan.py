@@ -1,17 +1,14 @@
 """The plan of a statement for any values of its placeholders. The statement is never run."""
 
-import json
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import psycopg
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import InputError, QueryError
-from pgworkbench.domain.records.plans import QueryPlan
-from pgworkbench.measure.plans import read_plan
+from pgworkbench.domain.shown_plans import ShownPlan
+from pgworkbench.measure.plans import read_shown_plan
 from pgworkbench.measure.statements.origins import SCRATCH_PREFIX
 from pgworkbench.measure.statements.read_only_session import (
     SIGNATURE,
@@ -37,16 +34,7 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class GenericPlan:
-    """A plan with the conditions of each node, which are only to be shown."""
-
-    plan: QueryPlan
-    conditions: list[str]
-    remark: str = ""
-
-
-def generic_plan(connection: Connection, text: str) -> GenericPlan:
+def generic_plan(connection: Connection, text: str) -> ShownPlan:
     """The plan of one query, from a read-only transaction with time limits.
 
     Where there is none, an InputError or a QueryError says why.
@@ -70,7 +58,7 @@ def generic_plan(connection: Connection, text: str) -> GenericPlan:
         raise QueryError(reason, sqlstate=sqlstate, detail=first_line(error)) from None
 
 
-def _of_prepared(connection: Connection, text: str, count: int) -> GenericPlan:
+def _of_prepared(connection: Connection, text: str, count: int) -> ShownPlan:
     connection.execute("SET LOCAL plan_cache_mode = force_generic_plan")
     connection.execute(f"PREPARE {SIGNATURE} {_PREPARED} AS {text}".encode())
     try:
@@ -82,22 +70,9 @@ def _of_prepared(connection: Connection, text: str, count: int) -> GenericPlan:
             connection.execute(f"DEALLOCATE {_PREPARED}".encode())
 
 
-def _explained(connection: Connection, text: str, option: str = "COSTS") -> GenericPlan:
+def _explained(connection: Connection, text: str, option: str = "COSTS") -> ShownPlan:
     explain = f"EXPLAIN {SIGNATURE} ({option}, FORMAT JSON) {text}"
     result = connection.execute(explain.encode()).pgresult
     assert result
-    document = json.loads(bytes(result.get_value(0, 0) or b"").decode(errors="replace"))
-    nodes = list(_in_order(document[0]["Plan"]))
-    is_pruned = any(node.get("Subplans Removed") for node in nodes)
-    return GenericPlan(read_plan(document), list(map(_conditions, nodes)), _PRUNED * is_pruned)
-
-
-def _in_order(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield node
-    for child in node.get("Plans", ()):
-        yield from _in_order(child)
-
-
-def _conditions(node: dict[str, Any]) -> str:
-    found = ((key, each) for key, each in node.items() if key.endswith(("Cond", "Filter", "Key")))
-    return " · ".join(f"{key}: {x if isinstance(x, str) else ', '.join(x)}" for key, x in found)
+    found = read_shown_plan(bytes(result.get_value(0, 0) or b"").decode(errors="replace"))
+    return replace(found, remark=_PRUNED) if found.is_pruned else found

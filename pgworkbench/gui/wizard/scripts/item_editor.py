@@ -77,6 +77,10 @@ class ScriptEditor(QFrame):
             each.edited.connect(self._name_variant)
         self.undo.edited.connect(lambda: self._change(undo=self.undo.raw()))
 
+    def offer_only_ddl(self) -> None:
+        self.kind.hide()
+        self.tabs.tabBar().hide()
+
     def show_row(self, row: int) -> None:
         self._row = row
         draft = self._draft

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QListView, QMenu, QSizePolicy
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.params import ValueProblem
+from pgworkbench.domain.records.runs import NO_CHANGE
 from pgworkbench.domain.records.scripts import Script, Variant
 from pgworkbench.experiments.shared.workload import SCRIPTS
 from pgworkbench.gui.context import AppContext
@@ -36,6 +37,7 @@ class ScriptListEditor(Editor):
         self._context, self._draft, self._knowledge = context, draft, knowledge
         self._of_variants, self._noun = of_variants, "variant" if of_variants else "script"
         self._problem: WorkbenchError | None = None
+        self._is_only_ddl = False
         self.model, self.list = ScriptListModel(self), QListView()
         self.list.setModel(self.model)
         self.list.setAccessibleName(f"{self._noun.capitalize()}s")
@@ -100,6 +102,11 @@ class ScriptListEditor(Editor):
         if self.model.drafts:
             self.item.show_problem(problem)
 
+    def offer_only_ddl(self) -> None:
+        self._is_only_ddl = True
+        self.pick.hide()
+        self.item.offer_only_ddl()
+
     def select(self, row: int) -> None:
         """Show that row, or the last if there are fewer."""
         rows = len(self.model.drafts)
@@ -150,6 +157,9 @@ class ScriptListEditor(Editor):
             self.item.show_problem(self._problem)
 
     def _add_empty(self) -> None:
+        if self._is_only_ddl and not self.model.drafts:
+            # The first is the baseline.
+            self.model.add([ScriptDraft(NO_CHANGE)])
         name = f"{self._noun} {len(self.model.drafts) + 1}"
         self.model.add([ScriptDraft(name, has_our_name=self._of_variants)])
         self.select(len(self.model.drafts) - 1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from pgworkbench.analysis.report.plan_charts import shown_plans_chart
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.sql_kinds import Scripts
 from pgworkbench.domain.progress import ReportProgress
@@ -15,11 +16,12 @@ from pgworkbench.domain.texts import storable
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.experiments.shared import workload
 from pgworkbench.gui.context import AppContext
-from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import Segmented
 from pgworkbench.gui.kit.feedback import Banner
 from pgworkbench.gui.kit.layout import column, row, scrolled
+from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
+from pgworkbench.gui.plots.plan_view import PlanView
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.knowledge import ServerKnowledge
 from pgworkbench.gui.wizard.scripts.bindings import BindingRows
@@ -51,9 +53,12 @@ class PreviewPane(QWidget):
         self._context, self._draft, self._knowledge, self._shown = context, draft, knowledge, shown
         self.bar, self.banner = TryBar(context, self._start, _WHAT), Banner()
         self.values, self.rows = BindingRows(), DataTable(max_rows=None)
-        self.plan = CodeView(sql=False, max_lines=None, name="Plan")
-        self.plan.setLineWrapMode(CodeView.LineWrapMode.NoWrap)
-        self._pages = {_VALUES: scrolled(self.values), _ROWS: self.rows, _PLAN: self.plan}
+        self.plan = PlanView()
+        self._pages = {
+            _VALUES: scrolled(self.values),
+            _ROWS: self.rows,
+            _PLAN: Card(self.plan, margins=4),
+        }
         self.tabs = Segmented({name: name for name in self._pages}, name="What is shown")
         self._stack, self._placeholders = QStackedWidget(), 0
         for page in self._pages.values():
@@ -109,9 +114,9 @@ class PreviewPane(QWidget):
 
     def _show(self, preview: "ScriptPreview") -> None:
         found = [each for each in preview.statements if each.plan]
-        plans = (f"-- Line {each.line}\n{each.plan}" if found[1:] else each.plan for each in found)
         rows = next((each.rows for each in reversed(found) if each.rows), None)
-        self.plan.set_text("\n\n".join(plans))
+        titled = {f"Line {x.line}" if found[1:] else "": x.plan for x in found if x.plan}
+        self.plan.show_plans(shown_plans_chart(titled))
         if rows:
             cells = [[_cell(each) for each in line] for line in rows.rows]
             self.rows.set_table(Table("Rows", rows.columns, tuple(map(tuple, cells))))
