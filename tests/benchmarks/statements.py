@@ -17,7 +17,7 @@ SETUP = """
     ALTER TABLE item ADD PRIMARY KEY (id);
     CREATE VIEW planted AS SELECT * FROM item WHERE id <= 6000;
 """
-SLOWER = "CREATE OR REPLACE VIEW planted AS SELECT * FROM item WHERE id <= 8700"
+SLOWER = "CREATE OR REPLACE VIEW planted AS SELECT * FROM item WHERE id <= 8300"
 # Each with the number of rows that take about a millisecond.
 SHAPES = {
     "SELECT sum(grp) FROM item WHERE id BETWEEN {} AND {}": 6000,
