@@ -13,10 +13,13 @@ from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.pgbench_variables import needs_pgbench
 
 
-def uses_driver(scripts: Iterable[Script], *, has_load_hosts: bool = False) -> bool:
+def uses_driver(
+    scripts: Iterable[Script], *, has_load_hosts: bool = False, is_brief: bool = False
+) -> bool:
     """Whether our driver runs these scripts, which are all of a run's.
 
     One generator runs all cases, or its own cost would be part of the difference between them.
+    Only the driver can end a trial that `is_brief`, and takes less than a second.
     """
     scripts = list(scripts)
     saved = [each for each in scripts if isinstance(each, SavedScript)]
@@ -24,7 +27,7 @@ def uses_driver(scripts: Iterable[Script], *, has_load_hosts: bool = False) -> b
         return True
     # A load host needs only pgbench for what pgbench can run.
     has_values = any(each.bindings for each in scripts) and not has_load_hosts
-    return bool(saved or has_values) and not any(map(needs_pgbench, scripts))
+    return bool(saved or has_values or is_brief) and not any(map(needs_pgbench, scripts))
 
 
 def rehearsal_alone(script: Script, session: PgSession) -> Rehearsal:

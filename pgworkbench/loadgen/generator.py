@@ -26,7 +26,7 @@ class Invocation:
     # For pgbench: the text of each of the load's scripts; empty for a built-in one.
     texts: tuple[str, ...] = field(repr=False)
     # None when the load counts transactions, or is a replay.
-    seconds: int | None
+    seconds: float | None
     seed: int = 0
     scale: int = 1
     # For our driver: each script with its values, None if it is left out; or the calls to replay.

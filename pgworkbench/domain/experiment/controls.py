@@ -11,6 +11,7 @@ from pgworkbench.domain.experiment.kinds import (
     PathName,
     Seconds,
     Text,
+    TrialLength,
 )
 from pgworkbench.domain.experiment.params import Param
 
@@ -23,10 +24,10 @@ ROUNDS = Param(
     full=10,
     help="Each round runs every case once. Six rounds detect a 20% change; use ten to publish.",
 )
-DURATION = Param(
+DURATION: Param[float] = Param(
     "duration",
     "Time for each trial",
-    Seconds(),
+    TrialLength(),
     default=10,
     quick=2,
     full=60,
@@ -36,7 +37,7 @@ WARMUP = Param(
     "warmup",
     "Warm-up",
     Seconds(minimum=0),
-    default=lambda values: max(values[DURATION] // 5, 1) if values[DURATION] > 1 else 0,
+    default=lambda values: max(int(values[DURATION]) // 5, 1) if values[DURATION] > 1 else 0,
     help="The load runs this long before each trial, and is not measured.",
     advanced=True,
 )
@@ -162,6 +163,9 @@ def rounds(default: int = 6, quick: int = 3, full: int = 10) -> tuple[Param[Any]
     return replace(ROUNDS, default=default, quick=quick, full=full), MARGIN, ORDER, SEED
 
 
-def load_time(default: int = 10, quick: int = 2, full: int = 60) -> tuple[Param[Any], ...]:
+def load_time(
+    default: int = 10, quick: int = 2, full: int = 60, *, takes_fractions: bool = False
+) -> tuple[Param[Any], ...]:
     """The parameters of a load of a set length: duration, warm-up and load host."""
-    return replace(DURATION, default=default, quick=quick, full=full), WARMUP, LOAD_FROM
+    kind = TrialLength(takes_fractions)
+    return replace(DURATION, kind=kind, default=default, quick=quick, full=full), WARMUP, LOAD_FROM

@@ -13,6 +13,7 @@ from pgworkbench.domain.units import BYTE_STEPS, Unit
 T = TypeVar("T")
 
 SECOND_STEPS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
+_SHORTEST_TRIAL = 0.1
 _TIME_STEPS = SECOND_STEPS | {"sec": 1.0, "m": 60.0}
 _TRUE, _FALSE = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([a-z%]*)", re.I | re.A)
@@ -159,6 +160,27 @@ class Seconds(Kind[int]):
 
     def describe(self) -> str:
         return f"a time from {self.text(self.minimum)} to {self.text(self.maximum)}"
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.SECONDS
+
+
+@dataclass(frozen=True)
+class TrialLength(Kind[float]):
+    """Whole seconds or, if it `takes_fractions`, also a part of one second."""
+
+    takes_fractions: bool = False
+
+    def parse(self, raw: object) -> float:
+        is_brief = self.takes_fractions and Duration().parse(raw) < 1
+        return Duration(_SHORTEST_TRIAL).parse(raw) if is_brief else Seconds().parse(raw)
+
+    def text(self, value: float) -> str:
+        return Duration().text(value) if value < 1 else Seconds().text(int(value))
+
+    def describe(self) -> str:
+        return Seconds().describe() + ", or from 100ms to 1s" * self.takes_fractions
 
     @property
     def unit(self) -> Unit:

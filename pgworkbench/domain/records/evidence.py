@@ -24,7 +24,7 @@ class LoadSeen(Struct, frozen=True, kw_only=True):
     """A trial's load: how it was set up, what it achieved and the CPU that it used."""
 
     clients: int
-    seconds: int | None
+    seconds: float | None
     rate: float
     builtins: tuple[str, ...]
     scale: int

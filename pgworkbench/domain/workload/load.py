@@ -50,7 +50,7 @@ class Load:
 
     scripts: tuple[Script, ...]
     clients: int = 1
-    seconds: int | None = None
+    seconds: float | None = None
     transactions: int | None = None
     # Arrivals per second over all clients; 0 for a closed loop.
     rate: float = 0

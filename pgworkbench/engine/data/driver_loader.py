@@ -56,7 +56,7 @@ class DriverLoader(Loader):
     ) -> Rehearsal:
         return BoundRehearsal(self._bound(script, protocol), session)
 
-    def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
+    def invocation(self, load: Load, seconds: float | None, seed: int) -> tuple[Invocation, Route]:
         self._server.driver.prepare(load.clients)
         prefix = _for_workers(self._split(load)[1])
         bare = Invocation(load, (), seconds, seed, self._dataset.scale, prefix=prefix)

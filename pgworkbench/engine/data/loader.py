@@ -63,7 +63,7 @@ class Loader(ABC):
         """Return the script's rehearsal in a session on the dataset."""
 
     @abstractmethod
-    def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
+    def invocation(self, load: Load, seconds: float | None, seed: int) -> tuple[Invocation, Route]:
         """Return how to call the generator, and where it connects."""
 
     @abstractmethod

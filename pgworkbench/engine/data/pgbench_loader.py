@@ -71,7 +71,7 @@ class PgbenchLoader(Loader):
     ) -> Rehearsal:
         return Rehearsal(self.commands(script, protocol), session, protocol, self._dataset.scale)
 
-    def invocation(self, load: Load, seconds: int | None, seed: int) -> tuple[Invocation, Route]:
+    def invocation(self, load: Load, seconds: float | None, seed: int) -> tuple[Invocation, Route]:
         if left_out := self.common.left_out:
             # With weight 0 and no text, pgbench keeps the others' numbers.
             scripts = [
@@ -113,7 +113,7 @@ class PgbenchLoader(Loader):
         return self._refusal(sqlstate, script.place(failed.line + lines), found.said), failed
 
     def _invocation(
-        self, load: Load, seconds: int | None, seed: int, compiled: Sequence[list[ScriptCommand]]
+        self, load: Load, seconds: float | None, seed: int, compiled: Sequence[list[ScriptCommand]]
     ) -> Invocation:
         texts = tuple(script_text(self._as_sent(load, each)) if each else "" for each in compiled)
         return Invocation(load, texts, seconds, seed, self._dataset.scale)

@@ -101,7 +101,8 @@ class Plan:
     def uses_driver(self) -> bool:
         """Whether our own driver makes its loads, and not pgbench."""
         has_load_hosts = bool(self.values.get(controls.LOAD_FROM, ""))
-        return uses_driver(self.workload_scripts, has_load_hosts=has_load_hosts)
+        is_brief = not self.alternating_load and self.values.get(controls.DURATION, 1) < 1
+        return uses_driver(self.workload_scripts, has_load_hosts=has_load_hosts, is_brief=is_brief)
 
     @property
     def snapshot(self) -> WorkloadSnapshot | None:

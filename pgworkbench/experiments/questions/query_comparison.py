@@ -266,7 +266,7 @@ EXPERIMENT = Experiment(
         CLIENTS,
         workload.RATE,
         workload.PROTOCOL,
-        *controls.load_time(5, 1, 30),
+        *controls.load_time(5, 1, 30, takes_fractions=True),
         *controls.rounds(quick=4),
         workload.SETTINGS,
         controls.SCOPE,

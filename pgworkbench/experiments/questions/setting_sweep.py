@@ -107,7 +107,7 @@ EXPERIMENT = Experiment(
         SCRIPTS,
         *workload.DATA_PARAMS,
         *workload.LOAD_PARAMS,
-        *controls.load_time(),
+        *controls.load_time(takes_fractions=True),
         *controls.rounds(),
         controls.SCOPE,
     ),

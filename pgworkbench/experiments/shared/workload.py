@@ -264,6 +264,11 @@ def check(values: Values, *, may_be_empty: bool = False) -> None:
             field = SCRIPTS if script in values[SCRIPTS] else VARIANTS
             raise ValueProblem(field.name, error.message, error.hint, cause=error) from None
     scripts = all_scripts(values)
+    has_brief_load = CLIENTS.name in values.by_name and values.get(controls.DURATION, 1) < 1
+    if has_brief_load and any(map(needs_pgbench, scripts)):
+        message = "pgbench runs for whole seconds, and only it runs its built-ins and its commands."
+        hint = "Give a duration of 1s or more, or write plain SQL with $1 for a value."
+        raise values.problem(controls.DURATION.name, message, hint)
     saved = snapshot_of(scripts)
     if saved and is_captured(saved.workload) and any(map(needs_pgbench, scripts)):
         message = "A variant in pgbench's dialect cannot be compared with captured calls."

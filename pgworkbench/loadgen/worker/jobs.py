@@ -137,7 +137,7 @@ class MixJob:
     weights: Sequence[int]
     clients: int
     # It ends after `seconds` or, with none, after so many transactions of each client.
-    seconds: int | None
+    seconds: float | None
     transactions: int | None
     rate: float
     seed: int
