@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+from pgworkbench.analysis.statements.verdicts import with_verdicts
 from pgworkbench.domain.records.tables import Column, Quantity
 from pgworkbench.domain.units import Unit
+from tests.support.impact import simulated_run
 from tests.support.stored import FIXTURES, holds, lost
 
 
@@ -60,3 +62,26 @@ def test_the_tables_of_a_version_2_bundle_hold_numbers_with_units(bench, cli):
     assert [size.value / 1024 for _, _, size, _ in table.rows] == [32, 16, 16, 40, *[16] * 8]
     assert [count.value for *_, count in table.rows] == [500, 211, 211, 240, 300, *[100] * 7]
     assert table.keys == tuple(f"{case}/{index}" for case in range(2) for index in range(6))
+
+
+@pytest.mark.parametrize("file", ["library.sqlite", "run.pgwb"])
+def test_version_3_has_the_statements_with_their_plans_and_times(bench, cli, home, file):
+    if file == "library.sqlite":
+        shutil.copyfile(FIXTURES / "v3" / file, home / file)
+    else:
+        assert cli("import", FIXTURES / "v3" / file).status == 0
+    run = bench.runs.get(1)
+    found = run.by_statement
+    broken, slower, _ = found.results
+    assert (found.statement_of(broken).name, broken.after.error) == ("by name", "42703")
+    assert [found.plan_of(side).top.label for side in (slower.before, slower.after)] == [
+        "Index Scan using item_pkey on item",
+        "Seq Scan on item",
+    ]
+    assert with_verdicts(run).results == found.results
+
+
+def test_a_library_from_before_them_gains_the_tables_by_statement(bench, home):
+    shutil.copyfile(FIXTURES / "0e6b8f7" / "library.sqlite", home / "library.sqlite")
+    run = simulated_run(3)
+    assert bench.runs.get(bench.runs.store.add(run)[0]).by_statement == run.by_statement

@@ -82,6 +82,7 @@ def _label(node: dict[str, Any]) -> str:
     words = [
         "Parallel" if node.get("Parallel Aware") else "",
         node.get("Operation", kind) if kind == "ModifyTable" else kind,
+        "Backward" if node.get("Scan Direction") == "Backward" else "",
         f"({node['Join Type'].lower()})" if node.get("Join Type", "Inner") != "Inner" else "",
         f"using {node['Index Name']}" if "Index Name" in node else "",
         *(f"on {node[key]}" for key in ("Relation Name", "CTE Name") if key in node),

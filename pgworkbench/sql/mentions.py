@@ -53,3 +53,13 @@ def names_changed_by(script: str) -> set[str]:
     """The words of a script's statements that may change what a query returns, as names."""
     changing = (each for each in sql_in(script) if tree_of(each.text).kind not in _KEEP_THE_ROWS)
     return {token.name for each in changing for token in each.tokens}
+
+
+def reads_whole_rows(script: str) -> bool:
+    """Whether it may read columns that it does not name: by a star, or as in `to_json(item)`."""
+    nodes = [node for each in sql_in(script) for node in tree_of(each.text).walk()]
+    tables = {node["relname"] or node["aliasname"] for node in nodes} - {None}
+    columns = (node.names("fields") for node in nodes if node.kind == "ColumnRef")
+    return any(node.kind == "A_Star" for node in nodes) or any(
+        tables & set(c[-1:]) for c in columns
+    )

@@ -73,7 +73,7 @@ def summed_up(plan, cases):
         for round_, fields in enumerate(each)
     )
     run = Run(header=sample_run().header, spec=spec, trials=records)
-    return replace(run, outcome=sum_up(run, plan, Status.COMPLETED, None, ()))
+    return sum_up(run, plan, Status.COMPLETED, None, ())
 
 
 @pytest.fixture

@@ -110,7 +110,8 @@ def test_the_sql_that_it_declares_parses(bench, name):
     assert unreadable == [], "A value in braces is a literal. Give a fragment of SQL as an Sql."
 
 
-@pytest.mark.parametrize("name", ON_A_SERVER)
+# Its cases take turns, so it has no trial to be held in. Its own tests stop it.
+@pytest.mark.parametrize("name", [name for name in ON_A_SERVER if name != "statement-impact"])
 def test_stopped_halfway_it_leaves_nothing(bench, database, name):
     before = traces(database)
     with during_trial(bench, plan_of(bench, name, database, **small(name))) as job:

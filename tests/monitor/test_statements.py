@@ -1,5 +1,7 @@
 import pytest
 
+from pgworkbench.analysis.report.plan_charts import shown_plans_chart
+from pgworkbench.analysis.report.plan_rows import plans_as_text
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.table_text import text_rows
 from pgworkbench.measure.statements.generic_plan import generic_plan
@@ -25,11 +27,16 @@ INSERT INTO sale SELECT generate_series(0, 29);
 DELETE = "DELETE FROM sale WHERE day = $1"
 
 
+def plan_text(connection, sql):
+    chart = shown_plans_chart({"": generic_plan(connection, sql)})
+    return plans_as_text(chart) + chart.subtitle
+
+
 def test_a_plan_changes_nothing_and_a_missing_one_is_explained(database):
     database.run(PARTITIONED)
     with database.connect() as connection, database.connect() as holder:
-        assert "(day = $1)" in generic_plan(connection, DELETE)
-        assert generic_plan(connection, "DELETE FROM sale").startswith("Delete on sale")
+        assert "(day = $1)" in plan_text(connection, DELETE)
+        assert generic_plan(connection, "DELETE FROM sale").plan.top.label == "Delete on sale"
         for text, reason in {
             "SELECT $1 + $2": "types of its placeholders",
             "TRUNCATE sale": "Only a query",
@@ -51,8 +58,8 @@ def test_an_older_server_plans_a_prepared_statement_and_keeps_none(builds):
         superuser(sandbox).connect() as connection,
     ):
         connection.execute(PARTITIONED)
-        assert "(day = $1)" in generic_plan(connection, "SELECT FROM sale_old WHERE day = $1")
-        assert "leaves out the partitions" in generic_plan(connection, DELETE)
+        assert "(day = $1)" in plan_text(connection, "SELECT FROM sale_old WHERE day = $1")
+        assert "leaves out the partitions" in plan_text(connection, DELETE)
         with pytest.raises(WorkbenchError, match="division by zero"):
             generic_plan(connection, "SELECT FROM sale WHERE day = $1 AND 1 / 0 = 1")
         assert not connection.execute("TABLE pg_prepared_statements").fetchall()
@@ -64,7 +71,7 @@ def test_a_typed_literal_is_listed_in_a_form_that_the_server_takes(shop):
     (listed,) = record(shop, lambda: shop.run(query)).statements
     assert listed.text.endswith("$3::date < $4::timestamp with time zone - $5::interval")
     with shop.connect() as connection:
-        assert "on tag" in generic_plan(connection, listed.text)
+        assert "on tag" in plan_text(connection, listed.text)
     assert respelt("SELECT extract($1 FROM t)", 130_000) == "SELECT date_part($1, t)"
 
 

@@ -71,7 +71,8 @@ def workload_plan_charts(run: Run) -> list[PlanChart]:
         for statement, by_case in by_statement.items()
         for plans in _against_the_first(by_case)
     ]
-    differing = [each for each in found if len({plan.shape for _, plan in each[1]}) > 1]
+    differing = [(name, x) for name, x in found if not _are_alike(x[0][1], x[-1][1])]
+    differing.sort(key=lambda each: each[1][0][1].shape == each[1][-1][1].shape)
     return [
         plan_chart(
             f"plans-{number}" if number > 1 else "plans",
@@ -119,13 +120,22 @@ def _plans_by_statement(run: Run) -> dict[str, dict[str, QueryPlan]]:
 
 def _against_the_first(by_case: Mapping[str, QueryPlan]) -> list[list[HeadedPlan]]:
     """The first plan beside each different one. Where all are alike, the first two cases'."""
-    by_shape: dict[tuple[str, ...], tuple[list[str], QueryPlan]] = {}
+    groups: list[tuple[list[str], QueryPlan]] = []
     for case, plan in by_case.items():
-        by_shape.setdefault(plan.shape, ([], plan))[0].append(case)
-    first, *others = by_shape.values()
+        if group := next((each for each in groups if _are_alike(each[1], plan)), None):
+            group[0].append(case)
+        else:
+            groups.append(([case], plan))
+    first, *others = groups
     if others:
         return [[first, other] for other in others]
     return [[([case], plan) for case, plan in list(by_case.items())[:2]]]
+
+
+def _are_alike(one: QueryPlan, other: QueryPlan) -> bool:
+    """Whether they do the same, and expect about as many rows."""
+    estimates = (sorted((a.rows, b.rows)) for a, b in zip(one.nodes, other.nodes, strict=True))
+    return one.shape == other.shape and all(high <= 2 * low + 1 for low, high in estimates)
 
 
 def _facts(node: PlanNode) -> Iterator[str]:

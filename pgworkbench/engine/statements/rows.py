@@ -15,6 +15,7 @@ from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_grou
 from pgworkbench.loadgen.executions.calls import Call
 from pgworkbench.loadgen.executions.executor import Execution
 from pgworkbench.measure.catalog.column_sums import column_sums
+from pgworkbench.sql.mentions import reads_whole_rows
 from pgworkbench.sql.splitter import tokens
 from pgworkbench.sql.statements import tables_named, tree_of
 from pgworkbench.sql.subjects import is_about_the_server
@@ -178,7 +179,7 @@ def _reads_other_data(
         if table in changed_by_ddl:
             # If every column differs, the DDL has added or removed rows.
             differing = set() if differing == shared else differing - set(changed_by_ddl)
-        # Through a view or a star, it may read any column.
-        if differing and (table not in named or "*" in words or differing & words):
+        # Through a view, it may read any column.
+        if differing and (table not in named or reads_whole_rows(sql) or differing & words):
             return True
     return False

@@ -8,7 +8,7 @@ from pathlib import Path
 GROUPS = {
     "Start": ("manual.md", "installing.md"),
     "Your own questions": (
-        *("saved-workloads.md", "replay.md", "workloads.md"),
+        *("saved-workloads.md", "replay.md", "statements.md", "workloads.md"),
         *("data.md", "custom.md", "monitor.md"),
     ),
     "Results": ("verdicts.md", "charts.md", "exports.md", "library.md", "importing.md"),

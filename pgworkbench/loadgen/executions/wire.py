@@ -61,29 +61,16 @@ class Wire:
             line.consume_input()
         while True:
             while line.is_busy():
-                self._wait()
+                self._selector.select()
+                line.consume_input()
             if (result := line.get_result()) is None:
                 break
             if result.status == ExecStatus.FATAL_ERROR:
                 failed = failed or result
-            elif result.status == ExecStatus.COPY_IN:
-                line.put_copy_end(b"The script has no rows for it.")
-                line.flush()
-            elif result.status == ExecStatus.COPY_OUT:
-                self._drain_copy()
             elif take:
                 take(result)
         if failed:
             self._check(failed)
-
-    def _drain_copy(self) -> None:
-        while (size := self._line.get_copy_data(1)[0]) >= 0:
-            if not size:
-                self._wait()
-
-    def _wait(self) -> None:
-        self._selector.select()
-        self._line.consume_input()
 
     def _check(self, result: PGresult) -> None:
         if result.status == ExecStatus.FATAL_ERROR:

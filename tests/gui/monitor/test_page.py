@@ -173,7 +173,7 @@ def test_rows_and_ticks_stay_through_new_figures_a_search_and_another_window(
     assert tab.picks.text() == "2 statements ticked, 1 hidden by the search"
     page.dashboard.period.setCurrentText("Last minute")
     qtbot.waitUntil(lambda: shown(tab, CALLS) == ["1"], timeout=PATIENCE)
-    tab.buttons["version-comparison"].click()
+    tab.buttons["statement-impact"].click()
     # One of them did not run in that minute, so both go with their totals.
     assert [each.calls for each in context.picks[0][1]] == [2, 20]
     tab.list.copy()
