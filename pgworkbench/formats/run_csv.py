@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
 
 from pgworkbench.charts.edits import edited
 from pgworkbench.domain.records.chart_edits import ChartEdits
@@ -125,11 +126,12 @@ def _chart_rows(chart: Chart, edits: ChartEdits) -> Iterator[OutputRow]:
                     (row, c, t.text, t.value) for c, t in zip(chart.columns, tiles, strict=False)
                 )
         case _:
-            yield "plan", "line", "text", "differs"
+            yield "plan", "line", "text", "differs", "own_ms", "figures"
             for plan in chart.columns:
-                yield from (
-                    (plan.heading, i + 1, t, i in plan.marked) for i, t in enumerate(plan.lines)
-                )
+                for at, (text, ms, remark) in enumerate(
+                    zip_longest(plan.lines, plan.ms, plan.remarks)
+                ):
+                    yield plan.heading, at + 1, text, at in plan.marked, ms, remark
 
 
 def _series_rows(

@@ -238,7 +238,7 @@ def test_scripts_of_any_dialect_run_and_one_that_hangs_stops_no_other(bench, dat
     )
     run = impact(bench, database, setup=setup, scripts=workload, settings=WORK_MEM, timeout=0.4)
     found = by_name(bench, run)
-    assert column(found, "rows") == dict.fromkeys(("stored", "locks"), "same") | {"hangs": None}
+    assert column(found, "rows") == {"stored": "volatile", "locks": "same", "hangs": None}
     assert found["hangs"]["error"] == {"baseline": None, "candidate": "57014"}
 
 

@@ -194,8 +194,8 @@ def _conditions(run: Run) -> Iterator[str]:
             f"Another collation: text was sorted by {listing(locales)}. A new system library can "
             "change its order, and indexes on text must then be rebuilt."
         )
-    if lacking := [server.name for server in spec.servers if server.has_jit is False]:
-        yield f"JIT: it is not built into {listing(lacking)}, and it may be into your server."
+    if any(server.sandbox and server.has_jit is False for server in spec.servers):
+        yield "JIT: a sandbox's build lacks it, and your server may have it."
     if spec.method.alternates:
         yield (
             "Load: each statement ran alone, with warm caches, and was rolled back. Waits for "

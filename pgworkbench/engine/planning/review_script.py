@@ -79,6 +79,7 @@ def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
             "Each statement by itself and by turns, in a transaction that is rolled back."
         )
         yield _comment("It also runs under EXPLAIN (ANALYZE, BUFFERS). An error stops no other.")
+        yield _comment("Where two databases give other rows, its tables are read for checksums.")
     elif by_driver:
         yield f"-- {shlex.join(command_words(invocation))}"
     elif load.scripts:

@@ -13,7 +13,6 @@ from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.records.metrics import CALL_TIME
 from pgworkbench.domain.records.series import LATENCY_SERIES, TPS_SERIES
 from pgworkbench.domain.records.statements import StatementTimings
-from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.planning.schedule import ScheduledTrial
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.run.open_cases import OpenCases
@@ -104,7 +103,7 @@ class RoundRunner:
         with ExitStack() as stack:
             for side in {id(side.dataset): side for side in reversed(sides)}.values():
                 if side.dataset.vacuum.is_analyzed_for_each_trial:
-                    analyze(side.executor.session, side.dataset)
+                    side.analyze()
                 server = self._cases.server(side.case)
                 collectors = guards(server.limits)
                 collectors += [

@@ -11,10 +11,13 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.loadgen.executions.calls import Call, EarlierWrites, calls_of
 from pgworkbench.loadgen.executions.executor import Execution
+from pgworkbench.measure.session import ConnectionLost
 from pgworkbench.sql.statements import tables_named
 
 # A large workload gets fewer calls of each statement, and so does a slow statement.
 _LARGE_WORKLOAD, _FEWEST_CALLS, _SECONDS_FOR_CALLS = 100, 3, 0.5
+# One that has become very slow gets no more calls after this, or each round would take hours.
+_SECONDS_IN_A_CANDIDATE = 5
 
 
 @dataclass
@@ -54,6 +57,11 @@ class Inspected:
         read = {node.relation for plan in plans for node in plan.nodes if node.relation}
         return read | tables_named(self.script.sql)
 
+    def keep_calls(self, count: int) -> None:
+        """Go on with only its first calls. A case in which a later one failed stays failed."""
+        self.calls = self.calls[:count]
+        self.tried = {c: x if self.error(c) else x[:count] for c, x in self.tried.items()}
+
     def call_pairs(self, case: int) -> Iterator[tuple[Call, Tried, Tried]]:
         """Each call, with what it did in the baseline and in a case where the statement works."""
         return zip(self.calls, self.tried[BASELINE], self.tried[case], strict=True)
@@ -69,11 +77,15 @@ def inspect(
     most_calls = _FEWEST_CALLS if len(statements) > _LARGE_WORKLOAD else None
     for done, statement in enumerate(statements):
         progress(done / len(statements))
-        for side in sides:
-            if side.case == BASELINE:
-                _choose_calls(statement, side, earlier, most_calls)
-            else:
-                _repeat_calls(statement, side)
+        try:
+            for side in sides:
+                if side.case == BASELINE:
+                    _choose_calls(statement, side, earlier, most_calls)
+                else:
+                    _repeat_calls(statement, side)
+        except ConnectionLost as error:
+            message = f'{error.message} That was during "{statement.script.name}".'
+            raise ConnectionLost(message, "If it ends its backend, leave it out.") from None
 
 
 def _choose_calls(
@@ -94,10 +106,14 @@ def _choose_calls(
 
 def _repeat_calls(statement: Inspected, side: Side) -> None:
     found = statement.tried[side.case] = []
+    deadline = time.monotonic() + _SECONDS_IN_A_CANDIDATE
     for call in statement.calls:
         found.append(_try(side, statement.script, call))
         if found[-1].execution.error:
-            break
+            return
+        if time.monotonic() > deadline:
+            statement.keep_calls(len(found))
+            return
 
 
 def _try(side: Side, script: Script, call: Call) -> Tried:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from pgworkbench.domain.experiment.data_steps import Analyze
 from pgworkbench.domain.records.plans import QueryPlan
-from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_group
 from pgworkbench.loadgen.executions.calls import Call
@@ -78,7 +77,7 @@ def resample(pairs: Sequence[PlanPair], sides: Sides) -> None:
 def _resample(side: Side, pairs: Sequence[PlanPair]) -> None:
     tables = {table for each in pairs for table in each.statement.tables}
     for _ in range(_SAMPLES):
-        analyze(side.executor.session, side.dataset, tables)
+        side.analyze(tables)
         for each in pairs:
             rehearsal = side.rehearsal(each.statement.script)
             found = side.executor.explained(rehearsal, each.call, analyze=False)

@@ -1,6 +1,6 @@
 """The cases of a run as the sides of a comparison: each with a session that executes scripts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,6 +8,7 @@ from typing import Protocol
 from pgworkbench.domain.errors import InputError, QueryError
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.workload.load import QueryProtocol
+from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.steps import StepRunner
@@ -35,6 +36,10 @@ class Side:
             made = self.loader.rehearsal_in(self.executor.session, script, self.protocol)
             self._last = script, made
         return self._last[1]
+
+    def analyze(self, tables: Collection[str] | None = None) -> None:
+        """ANALYZE in another session, which has no limit on a statement's time."""
+        analyze(self.steps.sessions.db, self.dataset, tables)
 
     def attempt(self, script: Script, execute: Callable[[Rehearsal], Execution]) -> Execution:
         """Execute a script, even one that the server refuses while it is given its values."""

@@ -16,6 +16,7 @@ _QUICK_SECONDS = 0.02
 _LEAST_EXECUTIONS, _LEAST_REPEATS, _MOST_REPEATS = 4, 2, 200
 # What a BEGIN, a ROLLBACK and our own work add to each execution, roughly.
 _OVERHEAD_SECONDS = 0.0004
+_LEAST_SECONDS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ def time_turn(
         execution = side.executor.timed(side.rehearsal(script), call)
         if execution.error:
             raise execution.error
-        executed(side.case, execution.seconds)
-        return execution.seconds
+        # A script's branches may skip all of its statements.
+        seconds = max(execution.seconds, _LEAST_SECONDS)
+        executed(side.case, seconds)
+        return seconds
 
     typical: dict[int, list[float]] = {side.case: [] for side in sides}
     for call in calls:

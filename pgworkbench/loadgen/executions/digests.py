@@ -6,6 +6,7 @@ They use Python's own hash, which differs from process to process. So they are n
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 
 # Of a larger result, only the rows are counted.
@@ -43,7 +44,8 @@ class RowDigest:
     def add(self, result: PGresult) -> None:
         """Take in a result, or the next piece of it."""
         if not result.nfields:
-            self.count += result.ntuples or result.command_tuples or 0
+            is_command = result.status == ExecStatus.COMMAND_OK
+            self.count += (result.command_tuples or 0) if is_command else result.ntuples
             return
         self.types = tuple(map(result.ftype, range(result.nfields)))
         self.count += result.ntuples

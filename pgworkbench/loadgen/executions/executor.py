@@ -41,8 +41,8 @@ class Execution:
     plans: dict[int, QueryPlan] = field(default_factory=dict)
 
 
-# Sends a statement, and adds what it gave to the execution, under the statement's place.
-_Send = Callable[[Concrete, Sendable, int, Execution], None]
+# Sends a statement for its rows or its plan, which it adds to the execution under that place.
+_Look = Callable[[Concrete, Sendable, int, Execution], None]
 
 
 class Executor:
@@ -58,7 +58,7 @@ class Executor:
         self.session.close()
 
     def timed(self, script: Rehearsal, call: Call) -> Execution:
-        return self._execute(script, call, self._time)
+        return self._execute(script, call, None)
 
     def fetched(
         self, script: Rehearsal, call: Call, tie_breakers: Mapping[int, Sequence[int]] | None = None
@@ -71,30 +71,25 @@ class Executor:
         explain = EXPLAIN_TIMED if analyze else _EXPLAIN
         return self._execute(script, call, partial(self._explain, explain))
 
-    def _execute(self, script: Rehearsal, call: Call, send: _Send) -> Execution:
+    def _execute(self, script: Rehearsal, call: Call, look: _Look | None) -> Execution:
         self._settle(script, call)
-        return self._execute_once(script, call, send)
+        return self._execute_once(script, call, look)
 
     def _settle(self, script: Rehearsal, call: Call) -> None:
         """Run a prepared statement until it has the plan that it keeps in an application."""
         texts = set() if self._is_pooled else script.prepared_texts(call.draw)
         for _ in range(_CUSTOM_PLANS if texts - self._settled else 0):
-            if self._execute_once(script, call, self._time).error:
+            if self._execute_once(script, call, None).error:
                 break
         self._settled |= texts
 
-    def _execute_once(self, script: Rehearsal, call: Call, send: _Send) -> Execution:
+    def _execute_once(self, script: Rehearsal, call: Call, look: _Look | None) -> Execution:
         found = Execution()
         with script.drawn(call.draw, read_only=self._read_only) as statements:
-            self._repeat(call.earlier)
             try:
+                self._repeat(call.earlier)
                 for place, statement in enumerate(statements):
-                    if statement.is_stored:
-                        self._store(script, statement, found)
-                    else:
-                        sent = statement.sent or Sendable(encoded(statement.text))
-                        sent = sent._replace(is_prepared=False) if self._is_pooled else sent
-                        send(statement, sent, place, found)
+                    self._run(script, statement, place, found, look)
             except QueryError as error:
                 found.error = error
         if not self._is_pooled:
@@ -105,18 +100,34 @@ class Executor:
     def _repeat(self, earlier: Sequence[str]) -> None:
         """Run what came before a call. One that fails, as for a row that exists, is undone."""
         for text in earlier:
-            if not self.session.succeeds(f"SAVEPOINT pgwb_earlier; {text}"):
+            self.session.query("SAVEPOINT pgwb_earlier")
+            if not self.session.succeeds(text):
                 self.session.query("ROLLBACK TO pgwb_earlier")
 
-    def _store(self, script: Rehearsal, statement: Concrete, found: Execution) -> None:
-        """Run a statement whose result goes into the script's variables."""
-        start = time.perf_counter()
-        script.result = self.session.texts(statement.text, most=2)
-        if statement.command.number is not None:  # Otherwise it is our own look-up of values.
-            found.seconds += time.perf_counter() - start
-
-    def _time(self, _statement: Concrete, sent: Sendable, _place: int, found: Execution) -> None:
-        found.seconds += self._wire.send(sent)
+    def _run(
+        self,
+        script: Rehearsal,
+        statement: Concrete,
+        place: int,
+        found: Execution,
+        look: _Look | None,
+    ) -> None:
+        sent = statement.sent or Sendable(encoded(statement.text))
+        sent = sent._replace(is_prepared=False) if self._is_pooled else sent
+        if statement.command.number is None and statement.is_stored:  # Our own look-up of values.
+            script.result = self.session.texts(statement.text, most=2)
+        elif statement.is_stored:
+            # Its result goes into the script's variables, so a look at it is a run of its own.
+            if look:
+                with script.savepoint(keep=False):
+                    look(statement, sent, place, found)
+            start = time.perf_counter()
+            script.result = self.session.texts(statement.text, most=2)
+            found.seconds += 0 if look else time.perf_counter() - start
+        elif look:
+            look(statement, sent, place, found)
+        else:
+            found.seconds += self._wire.send(sent)
 
     def _fetch(
         self,
