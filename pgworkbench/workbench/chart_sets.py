@@ -1,7 +1,7 @@
 """Charts that belong together, with all that it takes to draw them as they are exported."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -34,7 +34,8 @@ class ChartSet:
     """A run's charts, or with no `run_id` those of a comparison or a trend."""
 
     charts: Sequence[Chart]
-    mask: Mask = field(default_factory=Mask)
+    # It reads all of a run's SQL, so it is made only when something is exported.
+    mask: Callable[[], Mask] = Mask
     edits: Stored = field(default_factory=dict)
     footer: str = ""
     run_id: int | None = None
@@ -62,7 +63,7 @@ class ChartSet:
         chart = self.chart(name)
         edits = self.edits_of(chart.name)
         if options.masked:
-            chart, edits = self.mask.apply((chart, edits))
+            chart, edits = self.mask().apply((chart, edits))
         preset, theme = options.preset or edits.preset, options.theme or edits.theme
         return chart, msgspec.structs.replace(edits, preset=preset, theme=theme)
 
@@ -77,7 +78,7 @@ class ChartSet:
         """For each chart, a name of its own that is safe in any folder."""
         stems: dict[str, str] = {}
         for chart in self.charts:
-            name = self.mask.text(chart.name) if options.masked else chart.name
+            name = self.mask().text(chart.name) if options.masked else chart.name
             stem = re.sub(r"[^\w-]+", "-", name).strip("-").lower()[:60] or "chart"
             while stem in stems.values():
                 stem = f"{stem}-{len(stems) + 1}"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -83,7 +84,7 @@ class Exports:
         if kind in IMAGE_KINDS or (kind == "csv" and chart and not _is_live(chart, run)):
             return self.export_chart(chart_set, chart, path, options, stop=stop)
         run = pinned(run) if kind in ("md", "html") else run
-        run = chart_set.mask.apply(run) if masked else run
+        run = chart_set.mask().apply(run) if masked else run
         stop = stop or Stop()
         if kind in ("md", "html"):
             return _write(_report_files(run, chart_set, path, options, stop, progress), stop)
@@ -114,8 +115,7 @@ class Exports:
         return _write({path: write(self._table(run_id, title, masked)).encode()})
 
     def chart_set(self, run_id: int) -> ChartSet:
-        run = self._runs.get(run_id)
-        return _chart_set(run, all_charts(run))
+        return chart_set_of(self._runs.get(run_id))
 
     def loose_chart_set(self, charts: Sequence[Chart]) -> ChartSet:
         """A chart set of a comparison's or a trend's charts.
@@ -129,7 +129,7 @@ class Exports:
             for names, run_id in newest.items()
             if any(msgspec.json.encode(name).decode()[1:-1] in text for name in names)
         ]
-        return ChartSet(charts=charts, mask=Mask(runs))
+        return ChartSet(charts=charts, mask=cache(partial(Mask, runs)))
 
     def export_chart(
         self,
@@ -205,6 +205,10 @@ class Exports:
         return kind
 
 
+def chart_set_of(run: Run) -> ChartSet:
+    return _chart_set(run, all_charts(run))
+
+
 def _charts_with(run: Run, wanted: str | None) -> list[Chart]:
     """The run's charts and, if `plans:NAME` is wanted, the plans of that statement."""
     found, charts = run.by_statement, all_charts(run)
@@ -225,7 +229,7 @@ def _is_live(chart: str, run: Run) -> bool:
 def _chart_set(run: Run, charts: Sequence[Chart]) -> ChartSet:
     return ChartSet(
         charts=charts,
-        mask=Mask([run]),
+        mask=cache(partial(Mask, [run])),
         edits=run.chart_edits,
         footer=footer_of(run),
         run_id=run.header.id,

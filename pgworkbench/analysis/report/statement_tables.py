@@ -20,6 +20,7 @@ from pgworkbench.domain.records.tables import (
 )
 from pgworkbench.domain.units import Unit
 
+BY_STATEMENT = "Statement by statement"
 _GRAVEST_FIRST = (Verdict.WORSE, Verdict.BETTER, Verdict.EQUIVALENT, Verdict.INCONCLUSIVE)
 _FIGURES = (
     *(Column(heading, Unit.MILLISECONDS) for heading in ("Before", "After")),
@@ -40,7 +41,7 @@ def results_by_statement(run: Run) -> Table:
         lead = (statement.name, names[result.candidate]) if has_several else (statement.name,)
         rows.append((at, (*lead, finding_words(result), *_figures(result), statement.calls)))
     headings = ("Statement", "Candidate") if has_several else ("Statement",)
-    table = Table.keyed("Statement by statement", (*headings, "Finding", *_FIGURES), rows)
+    table = Table.keyed(BY_STATEMENT, (*headings, "Finding", *_FIGURES), rows)
     return _without_empty_columns(table)
 
 
@@ -63,7 +64,7 @@ def effect_tables(run: Run) -> tuple[Table, ...]:
 
 
 def _without_empty_columns(table: Table) -> Table:
-    used = [any(cell != "" for cell in cells) for cells in zip(*table.rows, strict=True)]
+    used = [any(row[at] != "" for row in table.rows) for at in range(len(table.columns))]
     rows = tuple(tuple(compress(row, used)) for row in table.rows)
     return structs.replace(table, columns=tuple(compress(table.columns, used)), rows=rows)
 

@@ -7,7 +7,7 @@ from typing import Self
 from pgworkbench.analysis.report.costs import costs
 from pgworkbench.analysis.report.headline import headline
 from pgworkbench.analysis.report.method import method_table
-from pgworkbench.analysis.report.statement_tables import results_by_statement
+from pgworkbench.analysis.report.statement_tables import BY_STATEMENT
 from pgworkbench.analysis.report.statements import statements_table
 from pgworkbench.analysis.report.tables import result_tables
 from pgworkbench.domain.records.runs import Run
@@ -15,6 +15,7 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.workbench.bench import Workbench
 from pgworkbench.workbench.chart_sets import ChartSet
+from pgworkbench.workbench.exports import chart_set_of
 from pgworkbench.workbench.repeating import pinned
 
 
@@ -37,17 +38,16 @@ class Result:
 
     @classmethod
     def load(cls, bench: Workbench, run_id: int) -> Self:
-        run, chart_set = bench.runs.get(run_id), bench.exports.chart_set(run_id)
-        repeating = pinned(run).spec
+        run = bench.runs.get(run_id)
+        repeating, tables = pinned(run).spec, result_tables(run)
+        by_statement = next((each for each in tables if each.title == BY_STATEMENT), None)
         return cls(
             run=run,
             headline=headline(run),
             costs=costs(run),
-            tables=result_tables(run),
-            statements=results_by_statement(run)
-            if run.by_statement.results
-            else statements_table(run),
+            tables=tables,
+            statements=by_statement or statements_table(run),
             method=method_table(run, EXPERIMENTS, with_sql=False),
             repeated_by=repeating.command or repeating.experiment_file,
-            chart_set=chart_set,
+            chart_set=chart_set_of(run),
         )
