@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import ValueProblem, Values
 from pgworkbench.domain.experiment.request import Request, Size
@@ -34,6 +35,7 @@ _HEAVIEST = 1_000_000
 # Of a long log, for a first replay.
 _FIRST_SECONDS = 30
 _OWN_SOURCES = (workload.DATA, workload.SETUP, workload.DUMP, workload.FROM_SERVER, workload.TABLE)
+_MORE_ROUNDS = {controls.ROUNDS.name: 8, controls.DURATION.name: 1}
 _CANDIDATES = [{"name": NO_CHANGE}, {"name": UNNAMED_CHANGE}]
 
 
@@ -103,6 +105,8 @@ def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -
     compares_variants = experiment is query_comparison.EXPERIMENT
     if experiment is setting_sweep.EXPERIMENT:
         presets[workload.SETTINGS.name] = {}
+        # Three rounds leave no verdict for any of several statements.
+        presets |= _MORE_ROUNDS if request.size is Size.QUICK and own[1:] else {}
     if compares_variants and not is_on_demo_tables:
         presets[workload.VARIANTS.name] = _CANDIDATES
     has_source = any(request.values.get(each.name) for each in (*_OWN_SOURCES, workload.SCALE))

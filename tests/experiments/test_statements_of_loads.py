@@ -3,6 +3,7 @@
 import pytest
 
 from pgworkbench.analysis.gate import objection
+from pgworkbench.analysis.report.statement_tables import effect_lines
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.workbench import follow_ups
@@ -36,8 +37,9 @@ def test_a_sweep_has_each_statement_in_each_candidate_and_the_effect_of_each_set
     whole, each = (
         t for t in run.outcome.tables if t.title.startswith("The effect of each setting")
     )
-    assert [row[0] for row in whole.rows] == ["enable_indexscan: on → off", "geqo: off → on"]
+    assert [row[0] for row in whole.rows] == ["enable_indexscan on → off", "geqo off → on"]
     assert len(each.rows) == 4
+    assert effect_lines(run, "total")[1].startswith("geqo off → on: inconclusive, time ")
     assert run.by_statement.plans[0].top.ms is not None
 
 

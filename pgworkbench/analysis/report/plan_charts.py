@@ -17,6 +17,7 @@ from pgworkbench.domain.units import Unit, format_value, plural, significant
 _MOST_CHARTS = 6
 # An estimate that is off by this factor is pointed out.
 _FAR_OFF = 10
+_MANY_LOOPS = 10
 # One execution of each plan shows a difference in time only if it is this large.
 _PLAINLY_SLOWER, _LEAST_MS = 1.5, 0.1
 
@@ -189,6 +190,8 @@ def _explanation(
         words = f"{node.operation} takes {format_value(lost, Unit.MILLISECONDS)} more"
     else:
         words = f"{node.operation} takes {format_value(node.ms, Unit.MILLISECONDS)}"
+    if node.loops and node.loops >= _MANY_LOOPS:
+        words += f" in {plural(node.loops, 'loop')}"
     if node.temp_bytes:
         words += f", and spills {format_value(node.temp_bytes, Unit.BYTES)}"
     elif (off := (node.actual_rows or 0) / max(node.rows, 1)) >= _FAR_OFF:

@@ -1,7 +1,8 @@
 """Charts of the results by statement: the changes in time, and one statement's plans."""
 
 from pgworkbench.analysis.report.plan_charts import plan_chart
-from pgworkbench.analysis.report.statement_wording import case_title, finding_words
+from pgworkbench.analysis.report.statement_wording import finding_words, side_titles
+from pgworkbench.analysis.statements.verdicts import LEAST_MS
 from pgworkbench.domain.records.charts import Interval, IntervalChart, PlanChart
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
@@ -9,6 +10,7 @@ from pgworkbench.domain.records.statements import StatementResult
 from pgworkbench.domain.units import plural
 
 _MOST_CHARTED, _MOST_PLANS = 12, 6
+_SMALL_CHANGES = f"A change of under {LEAST_MS} ms counts as the same time."
 
 
 def changes_chart(run: Run) -> IntervalChart | None:
@@ -20,16 +22,22 @@ def changes_chart(run: Run) -> IntervalChart | None:
     rows = []
     for each, ratio in sorted(timed[:_MOST_CHARTED], key=lambda pair: -pair[1]):
         name, case = found.statement_of(each).name, run.spec.case_name(each.candidate)
-        label, words = f"{name} ({case})" if has_several else name, finding_words(each)
+        label = f"{name} ({side_titles(run, each)[1]})" if has_several else name
+        words = finding_words(each)
         tone = each.verdict.tone if _differs_in_time(each) else Verdict.EQUIVALENT.tone
         rows.append(Interval(label, ratio, each.low, each.high, words, tone, case))
     if not rows:
         return None
+    has_small_changes = any(
+        each.verdict is Verdict.EQUIVALENT and abs(ratio - 1) > run.spec.method.margin
+        for each, ratio in timed[:_MOST_CHARTED]
+    )
     some = f" · {len(rows)} of {plural(len(timed), 'result')}" if timed[len(rows) :] else ""
     return IntervalChart(
         name="statements",
         title="The time of each statement",
-        subtitle=f"Against {case_title(run, timed[0][0].baseline)}, with 95% intervals{some}",
+        subtitle=f"Against {side_titles(run, timed[0][0])[0]}, with 95% intervals{some}",
+        credit=_SMALL_CHANGES if has_small_changes else "",
         rows=tuple(rows),
         x_label="Change in the time of a call",
         margin=run.spec.method.margin,
@@ -39,8 +47,8 @@ def changes_chart(run: Run) -> IntervalChart | None:
 def result_plans(run: Run, result: StatementResult, name: str = "plans") -> PlanChart | None:
     """A statement's plans in the baseline and in a candidate; None if neither side has one."""
     found = run.by_statement
-    sides = ((result.baseline, result.before), (result.candidate, result.after))
-    plans = [([case_title(run, case)], plan) for case, x in sides if (plan := found.plan_of(x))]
+    sides = zip(side_titles(run, result), (result.before, result.after), strict=True)
+    plans = [([heading], plan) for heading, x in sides if (plan := found.plan_of(x))]
     title = f"Plans of {found.statement_of(result).name}"
     return plan_chart(name, title, plans, result.verdict) if plans else None
 

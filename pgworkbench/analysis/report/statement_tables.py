@@ -4,7 +4,11 @@ from itertools import compress
 
 from msgspec import structs
 
-from pgworkbench.analysis.report.statement_wording import finding_words
+from pgworkbench.analysis.report.statement_wording import (
+    finding_words,
+    results_by_candidate,
+    side_titles,
+)
 from pgworkbench.analysis.statements.effects import FactorEffect, factor_effects
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
@@ -18,9 +22,11 @@ from pgworkbench.domain.records.tables import (
     Quantity,
     Table,
 )
+from pgworkbench.domain.table_text import text_rows
 from pgworkbench.domain.units import Unit
 
-BY_STATEMENT = "Statement by statement"
+BY_STATEMENT, EFFECTS = "Statement by statement", "The effect of each setting"
+_EFFECTS_ON_EACH = f"{EFFECTS} on each statement"
 _GRAVEST_FIRST = (Verdict.WORSE, Verdict.BETTER, Verdict.EQUIVALENT, Verdict.INCONCLUSIVE)
 _FIGURES = (
     *(Column(heading, Unit.MILLISECONDS) for heading in ("Before", "After")),
@@ -30,11 +36,19 @@ _FIGURES = (
 )
 
 
+def candidate_names(run: Run) -> dict[int, str]:
+    """By their cases. With one baseline for all, a name has only what sets it apart from that."""
+    firsts = {case: results[0] for case, results in results_by_candidate(run).items()}
+    if len({each.baseline for each in firsts.values()}) > 1:
+        return {case: run.spec.case_name(case) for case in firsts}
+    return {case: side_titles(run, each)[1] for case, each in firsts.items()}
+
+
 def results_by_statement(run: Run) -> Table:
     """A row for each of the run's results. A key is a result's index."""
     results = run.by_statement.results
-    has_several = len({each.candidate for each in results}) > 1
-    names = [run.spec.case_name(case) for case in range(len(run.spec.cases))]
+    names = candidate_names(run)
+    has_several = len(names) > 1
     rows = []
     for at, result in enumerate(results):
         statement = run.by_statement.statement_of(result)
@@ -53,14 +67,25 @@ def effect_tables(run: Run) -> tuple[Table, ...]:
     decided_first = sorted(effects, key=lambda each: _GRAVEST_FIRST.index(each.verdict))
     parts = tuple((e.statement, _change(e), *_judged(e)) for e in decided_first if e.statement)
     tables = (
-        Table("The effect of each setting", ("Setting", *figures), whole, leads=True),
+        Table(EFFECTS, ("Setting", *figures), whole, leads=True),
         Table(
-            "The effect of each setting on each statement",
+            _EFFECTS_ON_EACH,
             ("Statement", "Setting", *figures),
             parts,
         ),
     )
     return tuple(table for table in tables if table.rows)
+
+
+def effect_lines(run: Run, statement: str = "") -> list[str]:
+    """A line for each setting's stored effect: on one statement, or else on the whole workload."""
+    title, lead = (_EFFECTS_ON_EACH, (statement,)) if statement else (EFFECTS, ())
+    found = []
+    for table in (each for each in run.outcome.tables if each.title == title):
+        rows = tuple(row for row in table.rows if row[: len(lead)] == lead)
+        for *_, setting, change, interval, verdict in text_rows(structs.replace(table, rows=rows)):
+            found.append(f"{setting}: {verdict}, time {change}" + f" ({interval})" * bool(interval))
+    return found
 
 
 def _without_empty_columns(table: Table) -> Table:
@@ -71,7 +96,7 @@ def _without_empty_columns(table: Table) -> Table:
 
 def _change(effect: FactorEffect) -> str:
     first, other = map(effect.axis.spell, (effect.axis.levels[0], effect.level))
-    return f"{effect.axis.name}: {first} → {other}"
+    return f"{effect.axis.name} {first} → {other}"
 
 
 def _judged(effect: FactorEffect) -> tuple[Cell, ...]:

@@ -9,7 +9,7 @@ from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import sentence
 from pgworkbench.domain.records.outcome import Verdict
-from pgworkbench.domain.records.runs import SERVER, Run
+from pgworkbench.domain.records.runs import SERVER, Levels, Run
 from pgworkbench.domain.records.statements import Doubt, RowsFinding, StatementResult, StatementSide
 from pgworkbench.domain.units import (
     TWOFOLD,
@@ -45,17 +45,26 @@ def results_by_candidate(run: Run) -> dict[int, list[StatementResult]]:
     return dict(sorted(found.items()))
 
 
-def case_title(run: Run, case: int) -> str:
-    """A case's name for a heading. A bare version is PostgreSQL's."""
-    name = run.spec.case_name(case)
-    is_version = name[:1].isdigit() and name.startswith(str(run.spec.cases[case][SERVER]))
-    return f"PostgreSQL {name}" if is_version else name
+def side_titles(run: Run, result: StatementResult) -> tuple[str, str]:
+    """The baseline and the candidate, each named by what sets it apart, for a heading."""
+    before, after = (run.spec.cases[case] for case in (result.baseline, result.candidate))
+    changed = [name for name in after if before.get(name) != after[name]]
+
+    def title(levels: Levels) -> str:
+        name = run.spec.name_of({key: levels[key] for key in changed if key in levels})
+        # A bare version is PostgreSQL's.
+        return f"PostgreSQL {name}" if SERVER in changed and name[:1].isdigit() else name
+
+    return title(before), title(after)
 
 
-def case_words(run: Run, case: int) -> str:
-    """A case in mid-sentence: in quotes if its name has several words."""
-    name, title = run.spec.case_name(case), case_title(run, case)
-    return quoted(title) if " " in name else title
+def side_words(run: Run, result: StatementResult) -> tuple[str, str]:
+    """The same for mid-sentence, where a name of several words needs quotes."""
+    before, after = (
+        title if " " not in title.removeprefix("PostgreSQL ") else quoted(title)
+        for title in side_titles(run, result)
+    )
+    return before, after
 
 
 def tally(results: Sequence[StatementResult]) -> str:
@@ -80,7 +89,7 @@ def statements_headline(run: Run) -> str:
     case = max(by_candidate, key=lambda c: sum(each.is_regression for each in by_candidate[c]))
     if len(by_candidate) > 1 and not any(each.is_regression for each in by_candidate[case]):
         return f"With each of {len(by_candidate)} candidates, {tally(by_candidate[case])}"
-    lead = f"with {case_title(run, case)}, " if len(by_candidate) > 1 else ""
+    lead = f"with {side_titles(run, by_candidate[case][0])[1]}, " if len(by_candidate) > 1 else ""
     return _capital(lead + _claim(run, case, by_candidate[case]))
 
 
@@ -92,8 +101,7 @@ def statements_conclusion(run: Run) -> str:
     )
     for case in harmful_first[:_MOST_CANDIDATES]:
         results = by_candidate[case]
-        names = (case_words(run, each) for each in (case, results[0].baseline))
-        lead = "With {} in place of {}".format(*names)
+        lead = "With {1} in place of {0}".format(*side_words(run, results[0]))
         sentences += [f"{lead}: {_claim(run, case, results, with_interval=True)}."]
         sentences += _other_findings(results)
     if more := len(harmful_first[_MOST_CANDIDATES:]):
@@ -162,11 +170,11 @@ def _errors(run: Run, result: StatementResult) -> Iterator[str]:
         cause = sqlstates.describe(result.after.error)
         yield f"It fails on both sides: {cause}{_at(result.after)}."
         return
-    for case, side in ((result.baseline, result.before), (result.candidate, result.after)):
+    for name, side in zip(side_words(run, result), (result.before, result.after), strict=True):
         if side.error:
             is_late = side.error == sqlstates.QUERY_CANCELED
             why = " That is how a statement ends that takes longer than the limit." * is_late
-            name, cause = case_words(run, case), sqlstates.describe(side.error)
+            cause = sqlstates.describe(side.error)
             yield f"It fails with {name}: {cause}{_at(side)}.{why}"
 
 

@@ -7,11 +7,11 @@ from pgworkbench.analysis.evidence import RunEvidence
 from pgworkbench.analysis.report.statement_charts import result_plans
 from pgworkbench.analysis.report.statement_wording import (
     DOUBTS,
-    case_title,
-    case_words,
     described,
     finding_words,
     results_by_candidate,
+    side_titles,
+    side_words,
 )
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statements.findings import StatementFinding, having
@@ -93,7 +93,7 @@ def regressions(run: Run, most: int) -> list[Regression]:
             index=index,
             name=found.statement_of(result).name,
             finding=finding_words(result)
-            + (f", with {case_title(run, result.candidate)}" if has_several else ""),
+            + (f", with {side_titles(run, result)[1]}" if has_several else ""),
             sentences=described(run, result),
             sql=found.statement_of(result).sql,
             plans=result_plans(run, result) if _plans_tell(result) else None,
@@ -141,9 +141,12 @@ def _share(run: Run, part: Sequence[StatementResult], whole: Sequence[StatementR
 
 
 def _names(run: Run, cases: Sequence[int]) -> str:
+    by_candidate = results_by_candidate(run)
+    if len(cases) == len(by_candidate) > 2:
+        return f"the {len(cases)} candidates"
     if len(cases) > _MOST_NAMED:
         return plural(len(cases), "candidate")
-    return listing([case_words(run, case) for case in cases])
+    return listing([side_words(run, by_candidate[case][0])[1] for case in cases])
 
 
 def _some(run: Run, results: Sequence[StatementResult]) -> str:
@@ -202,4 +205,4 @@ def _conditions(run: Run) -> Iterator[str]:
             "locks, commits and deferred constraints do not show."
         )
     else:
-        yield "The values in the rows, which statement-impact compares."
+        yield "The rows' values. statement-impact compares them, and times each statement better."

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from pgworkbench.analysis.report.statement_tables import EFFECTS, effect_lines
 from pgworkbench.analysis.report.ticket import decision, has_ticket, regressions
 from pgworkbench.domain.records.outcome import CheckState
 from pgworkbench.domain.records.runs import Run, Status
@@ -73,6 +74,8 @@ class AnswerTab(QWidget):
         # Otherwise they only add to a warning, and stand beside it under Checks.
         if run.header.status is not Status.COMPLETED or run.outcome.caveats:
             found += servers_words(result, most=1)
+        if effects := effect_lines(run):
+            found += _section(EFFECTS, *map(_point, effects[:_MOST_EXCEPTIONS]))
         if has_ticket(run) and (links := self._exceptions(run)):
             found += _section("The exceptions", *links)
         if result.costs:

@@ -9,12 +9,14 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.analysis.report.statement_charts import result_plans
-from pgworkbench.analysis.report.statement_wording import case_title, described, finding_words
+from pgworkbench.analysis.report.statement_tables import effect_lines
+from pgworkbench.analysis.report.statement_wording import described, finding_words, side_titles
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.charts import PlanChart, Tone
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.statements import StatementResult
+from pgworkbench.domain.units import plural
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.code import CodeView
 from pgworkbench.gui.kit.controls import button, icon_button
@@ -29,7 +31,7 @@ from pgworkbench.sql.formatting import formatted
 from pgworkbench.workbench import follow_ups
 
 _NO_PLAN = "This run has no plan of the statement."
-_SQL_WIDTH = 68
+_SQL_WIDTH, _MOST_EFFECTS = 68, 4
 
 
 class StatementPage(QWidget):
@@ -50,6 +52,7 @@ class StatementPage(QWidget):
         )
         self.next = icon_button("chevron-down", "The next statement", lambda: self.stepped.emit(1))
         self.name, self.finding = ElidedLabel(role="heading"), Badge()
+        self._calls = label(role="muted", wrap=False)
         self.bisect = button("Find the release", icon="search")
         self.sweep = button("Try settings", icon="settings")
         self.figure = icon_button(
@@ -60,7 +63,9 @@ class StatementPage(QWidget):
         self.sql = CodeView(max_lines=7, name="SQL of the statement")
         self.plans, self._no_plan = PlanView(), label(_NO_PLAN, "muted")
         self._no_plan.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        top = row(self.back, self.previous, self.next, self.name, self.finding, STRETCH)
+        top = row(
+            self.back, self.previous, self.next, self.name, self.finding, self._calls, STRETCH
+        )
         for each in (self.bisect, self.sweep, self.figure):
             top.addWidget(each)
         about = row((self.words, 4), (column(self.sql, STRETCH), 5), spacing=18)
@@ -75,10 +80,18 @@ class StatementPage(QWidget):
     def show_result(self, result: StatementResult, *, names_candidate: bool) -> None:
         run, statement = self._run, self._run.by_statement.statement_of(result)
         self._result, self._chart = result, result_plans(run, result)
-        where = f", with {case_title(run, result.candidate)}" if names_candidate else ""
+        where = f", with {side_titles(run, result)[1]}" if names_candidate else ""
         self.name.setText(statement.name + where)
+        self._calls.setText(plural(statement.calls, "call"))
         self.finding.set(finding_words(result), tone_of(result))
-        self.words.setText(" ".join(described(run, result)))
+        self.words.setText(
+            "\n".join(
+                [
+                    " ".join(described(run, result)),
+                    *effect_lines(run, statement.name)[:_MOST_EFFECTS],
+                ]
+            )
+        )
         sql = statement.sql or "-- It is built in. The log, under Method, has what was run."
         self._formatting.run(lambda: formatted(sql, _SQL_WIDTH), self.sql.set_text)
         if self._chart:

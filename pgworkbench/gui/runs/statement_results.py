@@ -5,7 +5,8 @@ from collections import defaultdict
 from msgspec import structs
 from PySide6.QtWidgets import QStackedWidget
 
-from pgworkbench.analysis.report.statement_wording import described, results_by_candidate
+from pgworkbench.analysis.report.statement_tables import candidate_names
+from pgworkbench.analysis.report.statement_wording import described
 from pgworkbench.analysis.statements.findings import StatementFinding, findings_of
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.tables import Table
@@ -25,7 +26,9 @@ class StatementResultsTab(QStackedWidget):
 
     def __init__(self, context: AppContext, run: Run, whole: Table) -> None:
         super().__init__()
-        self._run, self._whole = run, whole
+        # The last column, of the calls, is on each statement's page: the window has no room for it.
+        rows = tuple(cells[:-1] for cells in whole.rows)
+        self._run, self._whole = run, structs.replace(whole, columns=whole.columns[:-1], rows=rows)
         self._results = run.by_statement.results
         self._having: defaultdict[str, list[int]] = defaultdict(list)
         for index, result in enumerate(self._results):
@@ -37,10 +40,10 @@ class StatementResultsTab(QStackedWidget):
         self.search.setFixedWidth(180)
         self.candidate = Picker("Candidate")
         self.candidate.addItem("All candidates", None)
-        for case in results_by_candidate(run):
-            self.candidate.addItem(run.spec.case_name(case), case)
+        for case, name in candidate_names(run).items():
+            self.candidate.addItem(name, case)
         self._has_several = self.candidate.count() > 2
-        self.table = DataTable(whole, max_rows=None, wraps=True)
+        self.table = DataTable(self._whole, max_rows=None, wraps=True)
         self.table.setSelectionMode(DataTable.SelectionMode.SingleSelection)
         self.sql, self.words = ElidedLabel(role="mono"), ElidedLabel(role="muted")
         self.open = button("SQL and plans", icon="chevron-right", on_click=self._open_selected)
