@@ -100,7 +100,10 @@ def _fitted(
 ) -> tuple[_Setting, list[PlanRow]]:
     """The largest type at which all rows fit, or else the rows that fit in the smallest."""
     setting = _Setting(Font(page.em * PLAN_TYPE), width)
-    least = max(page.preset.smallest / PLAN_REMARK, setting.font.size * _LEAST_TYPE)
+    has_remarks = any(any(column.remarks) for column in chart.columns)
+    least = page.preset.smallest
+    if has_remarks:
+        least = max(least / PLAN_REMARK, setting.font.size * _LEAST_TYPE)
     most = int(room / least)
     rows = plan_rows(chart, most)
     while sum(map(setting.height, rows)) > room and most > 1:

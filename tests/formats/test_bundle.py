@@ -88,7 +88,7 @@ def test_a_changed_byte_is_refused_or_changes_nothing(path, place, byte):
     ("changes", "says"),
     [
         (
-            {"manifest.json": '{"format": "pgworkbench bundle", "version": 3}', "run.json": None},
+            {"manifest.json": '{"format": "pgworkbench bundle", "version": 4}', "run.json": None},
             "newer",
         ),
         ({"manifest.json": None}, "not a bundle"),

@@ -65,7 +65,7 @@ def test_a_missing_value_is_empty_and_a_published_one_is_marked():
         (samples.TREND, 6, "rss,2025-10-09T08:53:20+00:00,125829120,,,bytes,false"),
         (samples.INTERVALS, 4, "select-only,1.14,1.1,1.18,better"),
         (samples.HEAT, 12, "128 MB,4 MB,10k,0"),
-        (samples.PLANS, 6, "effective_cache_size 1 MB,1,Limit  (rows=100),false"),
+        (samples.PLANS, 6, "effective_cache_size 1 MB,1,Limit  (rows=100),false,,"),
     ],
 )
 def test_every_kind_of_chart_gives_its_data(chart, count, first):

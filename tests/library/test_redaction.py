@@ -17,6 +17,7 @@ from pgworkbench.domain.records.charts import BarChart, Bars, Scale
 from pgworkbench.domain.records.outcome import Advice, Notice, Outcome
 from pgworkbench.domain.records.runs import LogLine
 from pgworkbench.domain.records.series import Mark, MarkKind
+from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.formats.bundle import bundle_bytes
 from pgworkbench.formats.experiment_file import write_experiment
@@ -103,7 +104,9 @@ def in_library(home):
 
 
 def words(run):
-    return replace(run, header=changed(run.header, id=0, uid=""), series=())
+    """The run without what the library adds, such as an old one's table by statement."""
+    header = changed(run.header, id=0, uid="")
+    return replace(run, header=header, series=(), by_statement=ByStatement())
 
 
 def test_an_old_run_opens_whole_but_for_its_passwords(bench, home, store_as_typed):
@@ -111,6 +114,7 @@ def test_an_old_run_opens_whole_but_for_its_passwords(bench, home, store_as_type
     assert in_library(home)
     run = bench.runs.get(run_id)
     assert words(run) == words(run_with(HIDDEN))
+    assert [HIDDEN in each.sql for each in run.by_statement.statements] == [True]
     assert bench.runs.list() == [run.header]
     assert tomllib.loads(run.spec.experiment_file)["setup"]["sql"] == SETUP.format(HIDDEN)
 

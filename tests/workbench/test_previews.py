@@ -100,7 +100,7 @@ def test_a_try_waits_for_no_lock_and_ends_in_time(bench, database, server, monke
 def test_on_production_a_statement_is_only_planned(bench, database, server):
     live = save_server(bench, database, "live", label=ServerLabel.PRODUCTION)
     (statement,) = tried(bench, live, "SELECT FROM item").statements
-    assert (statement.rows, "  Seq Scan on item" in statement.plan.plan.shape) == (None, True)
+    assert (statement.rows, "Seq Scan on item" in statement.plan.plan.shape) == (None, True)
     assert not checked(bench, live, "SELECT FROM item").has_run
 
 

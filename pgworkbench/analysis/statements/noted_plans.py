@@ -18,4 +18,8 @@ def noted_plans(run: Run, case: int, key: str = "plans") -> dict[str, QueryPlan]
 
 
 def _plans(noted: object) -> dict[str, QueryPlan]:
-    return msgspec.convert(noted or {}, dict[str, QueryPlan])
+    try:
+        return msgspec.convert(noted or {}, dict[str, QueryPlan])
+    except msgspec.ValidationError:
+        # Notes are free-form, so a stored run may hold anything under that key.
+        return {}

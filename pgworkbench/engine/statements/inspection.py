@@ -10,7 +10,7 @@ from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.loadgen.executions.calls import Call, EarlierWrites, calls_of
-from pgworkbench.loadgen.executions.executor import Execution
+from pgworkbench.loadgen.executions.executor import Executed
 from pgworkbench.measure.session import ConnectionLost
 from pgworkbench.sql.statements import tables_named
 
@@ -24,7 +24,7 @@ _SECONDS_IN_A_CANDIDATE = 5
 class Tried:
     """One call in one case."""
 
-    execution: Execution
+    execution: Executed
     # By the place of each query in its script.
     plans: dict[int, QueryPlan]
 

@@ -13,7 +13,7 @@ from pgworkbench.domain.records.statements import Doubt, RowsFinding
 from pgworkbench.engine.statements.inspection import Inspected, Tried
 from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_group
 from pgworkbench.loadgen.executions.calls import Call
-from pgworkbench.loadgen.executions.executor import Execution
+from pgworkbench.loadgen.executions.executor import Executed
 from pgworkbench.measure.catalog.column_sums import column_sums
 from pgworkbench.sql.mentions import reads_whole_rows
 from pgworkbench.sql.splitter import tokens
@@ -38,8 +38,8 @@ class _Refetched:
     statement: Inspected
     call: Call
     first: dict[int, Tried]
-    again: dict[int, list[Execution]] = field(default_factory=lambda: defaultdict(list))
-    ties_broken: dict[int, Execution] = field(default_factory=dict)
+    again: dict[int, list[Executed]] = field(default_factory=lambda: defaultdict(list))
+    ties_broken: dict[int, Executed] = field(default_factory=dict)
 
 
 def judge_rows(
@@ -80,7 +80,7 @@ def _differing_places(before: Tried, after: Tried) -> list[int]:
     return [p for p in one.rows if p in other.rows and _key(one, p) != _key(other, p)]
 
 
-def _key(execution: Execution, place: int) -> tuple[int, int] | None:
+def _key(execution: Executed, place: int) -> tuple[int, int] | None:
     if execution.error or place not in execution.rows:
         return None
     return execution.rows[place].key(in_order=execution.orderings[place].is_sorted)

@@ -12,7 +12,7 @@ from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.steps import StepRunner
-from pgworkbench.loadgen.executions.executor import Execution, Executor
+from pgworkbench.loadgen.executions.executor import Executed, Executor
 from pgworkbench.loadgen.rehearsal import Rehearsal
 
 # The first case, with which every other is compared.
@@ -41,7 +41,7 @@ class Side:
         """ANALYZE in another session, which has no limit on a statement's time."""
         analyze(self.steps.sessions.db, self.dataset, tables)
 
-    def attempt(self, script: Script, execute: Callable[[Rehearsal], Execution]) -> Execution:
+    def attempt(self, script: Script, execute: Callable[[Rehearsal], Executed]) -> Executed:
         """Execute a script, even one that the server refuses while it is given its values."""
         try:
             return execute(self.rehearsal(script))
@@ -49,7 +49,7 @@ class Side:
             if not error.sqlstate:
                 raise
             refusal = QueryError(error.message, sqlstate=error.sqlstate, detail=error.detail)
-            return Execution(error=refusal)
+            return Executed(error=refusal)
 
 
 class Sides(Protocol):

@@ -47,9 +47,8 @@ USUAL_CALL = 0.005
 
 def example_settings(values: Values) -> dict[str, tuple[str, ...]]:
     """Something to compare, as long as nothing is the user's own."""
-    has_candidates = values.targets_chosen > 1 or "variants" in values.given
-    is_example = values[SCRIPTS] == EXAMPLE and not has_candidates
-    return {"work_mem": ("4MB", "64kB")} if is_example else {}
+    is_own = values.targets_chosen > 1 or {SCRIPTS.name, VARIANTS.name} & values.given
+    return {} if is_own else {"work_mem": ("4MB", "64kB")}
 
 
 SCRIPTS = replace(

@@ -29,7 +29,7 @@ _UNLOCK = Sendable(b"SELECT pg_catalog.pg_advisory_unlock_all()")
 
 
 @dataclass
-class Execution:
+class Executed:
     """What one execution of a script gave. The mappings are by the place of each statement."""
 
     seconds: float = 0
@@ -42,7 +42,7 @@ class Execution:
 
 
 # Sends a statement for its rows or its plan, which it adds to the execution under that place.
-_Look = Callable[[Concrete, Sendable, int, Execution], None]
+_Look = Callable[[Concrete, Sendable, int, Executed], None]
 
 
 class Executor:
@@ -57,21 +57,21 @@ class Executor:
         self._wire.close()
         self.session.close()
 
-    def timed(self, script: Rehearsal, call: Call) -> Execution:
+    def timed(self, script: Rehearsal, call: Call) -> Executed:
         return self._execute(script, call, None)
 
     def fetched(
         self, script: Rehearsal, call: Call, tie_breakers: Mapping[int, Sequence[int]] | None = None
-    ) -> Execution:
+    ) -> Executed:
         """Execute it for its rows. `tie_breakers` has more columns to sort some statements by."""
         return self._execute(script, call, partial(self._fetch, tie_breakers or {}))
 
-    def explained(self, script: Rehearsal, call: Call, *, analyze: bool) -> Execution:
+    def explained(self, script: Rehearsal, call: Call, *, analyze: bool) -> Executed:
         """Execute it for its plans, or without `analyze` only as far as the plans need."""
         explain = EXPLAIN_TIMED if analyze else _EXPLAIN
         return self._execute(script, call, partial(self._explain, explain))
 
-    def _execute(self, script: Rehearsal, call: Call, look: _Look | None) -> Execution:
+    def _execute(self, script: Rehearsal, call: Call, look: _Look | None) -> Executed:
         self._settle(script, call)
         return self._execute_once(script, call, look)
 
@@ -83,8 +83,8 @@ class Executor:
                 break
         self._settled |= texts
 
-    def _execute_once(self, script: Rehearsal, call: Call, look: _Look | None) -> Execution:
-        found = Execution()
+    def _execute_once(self, script: Rehearsal, call: Call, look: _Look | None) -> Executed:
+        found = Executed()
         with script.drawn(call.draw, read_only=self._read_only) as statements:
             try:
                 self._repeat(call.earlier)
@@ -109,7 +109,7 @@ class Executor:
         script: Rehearsal,
         statement: Concrete,
         place: int,
-        found: Execution,
+        found: Executed,
         look: _Look | None,
     ) -> None:
         sent = statement.sent or Sendable(encoded(statement.text))
@@ -135,7 +135,7 @@ class Executor:
         statement: Concrete,
         sent: Sendable,
         place: int,
-        found: Execution,
+        found: Executed,
     ) -> None:
         ordering = found.orderings[place] = ordering_of(statement.tree)
         digest = found.rows[place] = RowDigest(ignores_order_in_values=ordering.joins_rows)
@@ -149,7 +149,7 @@ class Executor:
             raise
 
     def _explain(
-        self, explain: str, statement: Concrete, sent: Sendable, place: int, found: Execution
+        self, explain: str, statement: Concrete, sent: Sendable, place: int, found: Executed
     ) -> None:
         def take(result: PGresult) -> None:
             if result.ntuples:
