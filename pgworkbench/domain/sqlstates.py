@@ -29,6 +29,11 @@ def is_about_names(sqlstate: str) -> bool:
     return sqlstate[:2] in ("42", "3F") and sqlstate != SYNTAX_ERROR
 
 
+def poses_as_names(sqlstate: str, source_function: str | None) -> bool:
+    """Whether a RAISE chose such a code. Its message may quote a value, so it is dropped."""
+    return source_function == "exec_stmt_raise" and is_about_names(sqlstate)
+
+
 def refused(sqlstate: str) -> str:
     """The words for a refused statement, to follow its place. Nothing more of it may be stored."""
     return f"the server refused this: {describe(sqlstate)}." if sqlstate else "this failed."

@@ -393,12 +393,14 @@ class PgSession:
         said = diagnosis.message_primary or str(error).partition(os.linesep)[0]
         if self.connection.closed:
             return ConnectionLost(f"The connection to the server was lost: {said.rstrip('.')}.")
-        words = filter(None, [said, diagnosis.message_detail, diagnosis.message_hint])
+        words = [said, diagnosis.message_detail, diagnosis.message_hint]
+        if sqlstates.poses_as_names(state, diagnosis.source_function):
+            words = ["A function raised it"]
         position = diagnosis.statement_position
         return QueryError(
             f"The server refused a statement: {sqlstates.describe(state)}.",
             sqlstate=state,
-            detail=" ".join(sentence(without_passwords(part)) for part in words),
+            detail=" ".join(sentence(without_passwords(part)) for part in words if part),
             position=int(position) - offset if position else None,
         )
 

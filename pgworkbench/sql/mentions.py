@@ -7,7 +7,7 @@ from pgworkbench.sql.parser import Node
 from pgworkbench.sql.statements import CHANGES_ROWS, sql_in, tree_of
 
 Use = Literal["routine", "operator", "type", "read", "write"]
-_KEEP_THE_ROWS = ("IndexStmt", "CreateStatsStmt", "VacuumStmt", "ClusterStmt", "ReindexStmt")
+_ROW_SECURITY = ("AT_EnableRowSecurity", "AT_DisableRowSecurity", "AT_ForceRowSecurity")
 
 
 class Mention(NamedTuple):
@@ -49,10 +49,16 @@ def _named(use: Use, parts: Sequence[str]) -> Iterator[Mention]:
         yield Mention(use, "".join(parts[-2:-1]), parts[-1])
 
 
-def names_changed_by(script: str) -> set[str]:
-    """The words of a script's statements that may change what a query returns, as names."""
-    changing = (each for each in sql_in(script) if tree_of(each.text).kind not in _KEEP_THE_ROWS)
-    return {token.name for each in changing for token in each.tokens}
+def restricts_access(script: str) -> bool:
+    """Whether it changes row security or revokes a privilege, which an owner does not feel."""
+    return any(
+        node.kind in ("CreatePolicyStmt", "AlterPolicyStmt")
+        or node["removeType"] == "OBJECT_POLICY"
+        or node["subtype"] in _ROW_SECURITY
+        or (node.kind in ("GrantStmt", "GrantRoleStmt") and not node["is_grant"])
+        for each in sql_in(script)
+        for node in tree_of(each.text).walk()
+    )
 
 
 def reads_whole_rows(script: str) -> bool:

@@ -1,5 +1,7 @@
 """Errors, rows, plans and times, statement by statement, on real servers."""
 
+import json
+
 import pytest
 
 from pgworkbench.analysis.gate import objection
@@ -102,10 +104,123 @@ def test_what_sql_leaves_open_is_no_change_and_a_real_change_beside_it_is(bench,
         "SELECT string_agg(name, ',' ORDER BY id * sign()) FROM item": "different",
         "SELECT now() FROM item WHERE id <= 2 + sign()": "different",
     }
-    workload = [{"name": sql, "sql": sql} for sql in expected]
-    run = impact(bench, database, setup=setup, scripts=workload, variants=with_ddl(ddl))
-    found = by_name(bench, run)
-    assert {sql: each["rows"] or each["doubts"][0] for sql, each in found.items()} == expected
+    _, found = row_findings(bench, database, expected, setup=setup, variants=with_ddl(ddl))
+    assert found == expected
+
+
+def row_findings(bench, database, expected, **values):
+    run = impact(bench, database, scripts=[{"name": sql, "sql": sql} for sql in expected], **values)
+    return run, {sql: x["rows"] or x["doubts"][0] for sql, x in by_name(bench, run).items()}
+
+
+def test_nothing_that_a_migration_does_to_the_data_is_excused(bench, database):
+    setup = f"""{ITEMS}
+        CREATE TABLE part (item int REFERENCES item ON DELETE CASCADE, n int);
+        INSERT INTO part SELECT g, g FROM generate_series(1, 9) g;
+        CREATE TABLE price (net int, gross int GENERATED ALWAYS AS (2 * net) STORED, exact real);
+        INSERT INTO price VALUES (1, DEFAULT, 12340.25);
+        CREATE TABLE lists AS SELECT ARRAY[1, 2] AS tags, 1 AS old;
+        CREATE PROCEDURE backfill() LANGUAGE sql AS 'UPDATE item SET name = upper(name)';
+    """
+    ddl = """
+        DELETE FROM item WHERE id = 7; UPDATE price SET net = 0, exact = exact + 4; CALL backfill();
+        UPDATE lists SET tags = ARRAY[2, 1]; ALTER TABLE lists RENAME old TO new;
+        UPDATE item SET grp = -grp;
+    """
+    expected = dict.fromkeys(
+        [
+            "SELECT sum(n) FROM part",
+            "SELECT gross FROM price",
+            "SELECT exact FROM price",
+            "SELECT name FROM item WHERE id = 5 LIMIT 1",
+            "SELECT name FROM item WHERE id = 5 FETCH FIRST ROW ONLY",
+            "SELECT name, clock_timestamp() FROM item WHERE id = 5",
+            "SELECT name, clock_timestamp() FROM item WHERE id < 5 ORDER BY id LIMIT 9",
+            "SELECT l.* FROM (SELECT * FROM lists) l (renamed) WHERE false",
+            "SELECT tags, array_agg(1) FROM lists GROUP BY tags",
+            "SELECT json_agg(s) FROM (SELECT id FROM item WHERE id < 5 ORDER BY grp) s",
+        ],
+        "different",
+    ) | {
+        "SELECT id, random() FROM item WHERE id < 5 ORDER BY random() LIMIT 1": "volatile",
+        "SELECT id FROM item WHERE id = 5 LIMIT 1": "same",
+    }
+    _, found = row_findings(bench, database, expected, setup=setup, variants=with_ddl(ddl))
+    assert found == expected
+
+
+def test_what_only_follows_from_another_plan_is_no_finding_and_no_all_clear(bench, database):
+    setup = f"{ITEMS} CREATE INDEX ON item ((-id)); VACUUM ANALYZE item"
+    expected = {
+        f"SELECT {value} FROM item WHERE -id < -9": finding
+        for value, finding in {
+            "array_agg(id ORDER BY grp)": "open-order",
+            "jsonb_object_agg(grp, id)": "open-order",
+            "(array_agg(name))[1]": "open-order",
+            "md5(string_agg(name, ','))": "open-order",
+            "json_build_object('sum', sum(weight * 1.1))": "same",
+            "avg(sqrt(weight))::text": "same",
+        }.items()
+    }
+    values = {"settings": {"enable_seqscan": ["on", "off"], "enable_bitmapscan": "off"}}
+    run, found = row_findings(bench, database, expected, setup=setup, **values)
+    assert found == expected
+    assert decision(run).text.endswith("the rows differ, and the change may be the cause.")
+
+
+@pytest.mark.parametrize(
+    ("ddl", "is_tested"),
+    [
+        ("CREATE POLICY p ON item USING (false)", False),
+        ("REVOKE ALL ON item FROM public", False),
+        ("GRANT SELECT ON item TO public", True),
+    ],
+)
+def test_ddl_that_an_owner_does_not_feel_gets_no_decision(bench, database, ddl, is_tested):
+    workload = scripts(a="SELECT count(*) FROM item")
+    run = impact(bench, database, setup=ITEMS, scripts=workload, variants=with_ddl(ddl))
+    assert ("row security or privileges was not tested" in decision(run).text) != is_tested
+
+
+def test_a_write_that_fails_after_another_says_so_and_a_raised_value_is_not_shown(
+    bench, database, tmp_path, cli
+):
+    setup = "CREATE TABLE parent (id int UNIQUE, email text); CREATE TABLE child (id int "
+    setup += "REFERENCES parent (id))"
+    ddl = """
+        CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN RAISE 'bad %', new.email USING errcode = '42501'; END $$;
+        CREATE TRIGGER no BEFORE INSERT ON parent FOR EACH ROW EXECUTE FUNCTION no();
+    """
+    calls = [
+        said(1, "BEGIN"),
+        said(1, "INSERT INTO parent VALUES ($1, $2)", 1, MARKER),
+        *[said(1, "INSERT INTO child VALUES ($1)", 1)] * 2,
+        said(1, "COMMIT"),
+    ]
+    name = import_calls(bench, tmp_path, *calls).name
+    values = {"setup": setup, "variants": json.dumps(with_ddl(ddl)), **UNTIMED}
+    sets = [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
+    answer = cli(
+        "run", "statement-impact", "--server", database.conninfo, "--workload", name, *sets, "--yes"
+    )
+    assert ("42501" in answer.err, MARKER in answer.err + answer.out) == (True, False)
+    assert [(r.after.error, r.doubts) for r in bench.runs.get(1).by_statement.results] == [
+        ("42501", ()),
+        ("23503", ("after-a-failure",)),
+    ]
+
+
+@pytest.mark.parametrize(("role_limit", "timeout"), [("1h", 0.2), ("200ms", 3600)])
+def test_on_existing_tables_the_shorter_limit_holds(bench, plain_database, role_limit, timeout):
+    plain_database.run(f"ALTER ROLE current_user SET statement_timeout = '{role_limit}'")
+    values = {"data": "existing", "settings": WORK_MEM, "timeout": timeout}
+    workload = scripts(hangs="SELECT pg_sleep(3000)", works="SELECT 1")
+    try:
+        found = by_name(bench, impact(bench, plain_database, scripts=workload, **values))
+    finally:
+        plain_database.run("ALTER ROLE current_user RESET statement_timeout")
+    assert found["hangs"]["error"] == {"baseline": "57014", "candidate": "57014"}
 
 
 def test_a_plan_that_flips_with_each_analyze_is_no_change(bench, database):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.sql.literals import values_apart
-from pgworkbench.sql.ordering import with_ties_broken
+from pgworkbench.sql.ordering import ordering_of, with_limit_raised, with_ties_broken
 from pgworkbench.sql.parser import fingerprint, missing_gaps, parse
 
 
@@ -22,6 +22,35 @@ def test_tie_breakers_end_the_outer_order_by_and_change_nothing_else(lead, colum
     keys = [each.child("node").constant for each in after.children("sortClause")]
     assert keys[1:] == ["1", "2"]
     assert before.fields.keys() == after.fields.keys()
+
+
+@given(
+    st.sampled_from(["a", "t.limit", "1 AS limit", "(SELECT 1 LIMIT 1)", "'fetch first'"]),
+    st.sampled_from(
+        ["LIMIT 7", "limit (7) -- x", "FETCH FIRST 7 ROWS ONLY", "FETCH NEXT (7) ROW ONLY"]
+    ),
+    st.sampled_from(["", ";", "\nFOR UPDATE"]),
+)
+def test_a_raised_limit_is_the_outer_one_and_keeps_its_count(column, limit, tail):
+    query = f"SELECT {column} FROM t {limit}{tail}"
+    before, after = parse(query), parse(with_limit_raised(query, 100))
+    count = after.child("limitCount")
+    assert (count.child("lexpr").constant, count.child("rexpr").constant) == ("100", "7")
+    assert before.fields.keys() == after.fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("sql", "columns"),
+    [
+        ("SELECT a, array_agg(b), array_agg(b ORDER BY b) FROM t", {1}),
+        ("SELECT a, ARRAY(SELECT b FROM u) FROM t WHERE a = ANY (ARRAY(SELECT 1))", {1}),
+        ("WITH s AS (SELECT a FROM t ORDER BY a) SELECT json_agg(s) FROM s", set()),
+        ("SELECT a, b FROM (SELECT a, array_agg(b) AS b FROM t GROUP BY a) s", {0, 1, 2}),
+        ("SELECT t.*, string_agg(a, '') FROM t GROUP BY id", {0, 1, 2}),
+    ],
+)
+def test_only_the_columns_that_join_rows_may_come_in_any_order(sql, columns):
+    assert {at for at in range(3) if at in ordering_of(parse(sql)).joined_columns} == columns
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ DOUBTS = {
     Doubt.DATA_DIFFERS: "the rows differ, but so do the tables on the two sides",
     Doubt.OF_THE_SERVER: "the rows differ, but they describe the server and not your data",
     Doubt.TOO_MANY_ROWS: "the rows are so many that they were only counted",
+    Doubt.AFTER_A_FAILURE: "an earlier write of the transaction fails, which may be the cause",
 }
 _MOST_CANDIDATES = 4
 _LEAST_IMPACT = 0.001
@@ -210,7 +211,7 @@ def _rows(result: StatementResult) -> Iterator[str]:
         counts = (format_value(each, Unit.COUNT) for each in (after, before))
         yield "It returns other rows: {} per call in place of {}.".format(*counts)
     elif result.rows is RowsFinding.DIFFERENT:
-        alike = ": as many, but with other values or in another order" if after else ""
+        alike = ": as many, but with other values, column names or order" if after else ""
         yield f"It returns other rows{alike}."
 
 
@@ -219,7 +220,7 @@ def _work(result: StatementResult) -> Iterator[str]:
     if before.buffers is None or after.buffers is None:
         return
     old, new = (format_value(round(each), Unit.COUNT) for each in (before.buffers, after.buffers))
-    text = f"{new} buffers" if old == new else f"{new} buffers in place of {old}"
+    text = f"{new} buffer{'s' * (new != '1')}" + f" in place of {old}" * (old != new)
     if before.temp_bytes or after.temp_bytes:
         old, new = (
             format_value(x.temp_bytes, Unit.BYTES) if x.temp_bytes else "none"

@@ -18,9 +18,9 @@ from pgworkbench.analysis.statements.findings import StatementFinding, having
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.records.charts import PlanChart, Tone
-from pgworkbench.domain.records.outcome import Verdict
+from pgworkbench.domain.records.outcome import ACCESS_NOT_TESTED, Verdict
 from pgworkbench.domain.records.runs import Run, Status
-from pgworkbench.domain.records.statements import RowsFinding, StatementResult
+from pgworkbench.domain.records.statements import Doubt, RowsFinding, StatementResult
 from pgworkbench.domain.records.workloads import StatementKind
 from pgworkbench.domain.units import Unit, format_value, plural, significant, some_of
 
@@ -29,6 +29,7 @@ _HIDDEN_SLOWDOWN = 1.25
 # With this share of the calls untested or in doubt, a lack of findings says too little.
 _MUCH = 0.2
 _MOST_NAMED = 3
+_UNEXPLAINED_ROWS = {Doubt.OPEN_ORDER, Doubt.DATA_DIFFERS}
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,11 @@ def _objection(run: Run, case: int, results: Sequence[StatementResult]) -> str:
 def _doubt(run: Run, case: int, results: Sequence[StatementResult]) -> str:
     if (share := _share(run, having(StatementFinding.NOT_TESTED, results), results)) >= _MUCH:
         return f"{share:.0%} of the calls could not be tested"
+    unjudged = [each for each in results if _UNEXPLAINED_ROWS.intersection(each.doubts)]
+    if (share := _share(run, unjudged, results)) >= _MUCH:
+        return f"for {share:.0%} of the calls, the rows differ, and the change may be the cause"
+    if any(warning.code == ACCESS_NOT_TESTED for warning in run.outcome.warnings):
+        return "what it does to row security or privileges was not tested"
     if (share := _share(run, list(filter(_may_be_slower, results)), results)) >= _MUCH:
         return f"for {share:.0%} of the calls, the times are too uncertain to rule out a slowdown"
     return next((each.clause for each in run.outcome.caveats if case in each.cases), "")
@@ -152,7 +158,7 @@ def _names(run: Run, cases: Sequence[int]) -> str:
 def _some(run: Run, results: Sequence[StatementResult]) -> str:
     """The statements of these results, counted and named: `2 statements (login, report)`."""
     names = list(dict.fromkeys(run.by_statement.statement_of(each).name for each in results))
-    return f"{plural(len(names), 'statement')} ({some_of(names, _MOST_NAMED)})"
+    return f"{plural(len(names), 'statement')} ({some_of(names, _MOST_NAMED, '; ')})"
 
 
 def _statements_not_run(run: Run) -> Iterator[str]:
@@ -170,9 +176,11 @@ def _statements_not_run(run: Run) -> Iterator[str]:
     saved = run.spec.workload.statements if run.spec.workload else ()
     rest = [each for each in saved if each.name not in listed]
     if in_session := [each.name for each in rest if each.kind is StatementKind.SESSION]:
-        yield f"What has its meaning only within a session: {some_of(in_session, _MOST_NAMED)}."
-    if more := len(rest) - len(in_session):
-        yield f"{plural(more, 'statement')} of the saved workload that this run did not take."
+        names = some_of(in_session, _MOST_NAMED, "; ")
+        yield f"What is about the session or the server, and not about your data: {names}."
+    if more := [each.name for each in rest if each.kind is not StatementKind.SESSION]:
+        names = some_of(more, _MOST_NAMED, "; ")
+        yield f"{plural(len(more), 'statement')} that this run did not take ({names})."
 
 
 def _not_judged(run: Run) -> Iterator[str]:
@@ -204,5 +212,6 @@ def _conditions(run: Run) -> Iterator[str]:
             "Load: each statement ran alone, with warm caches, and was rolled back. Waits for "
             "locks, commits and deferred constraints do not show."
         )
+        yield "Other roles: all ran as one, which on a copy is exempt from row security."
     else:
         yield "The rows' values. statement-impact compares them, and times each statement better."

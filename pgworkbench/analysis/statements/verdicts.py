@@ -20,7 +20,7 @@ from pgworkbench.analysis.statistics.intervals import (
 from pgworkbench.domain.records.metrics import Better
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.statements import ByStatement, Doubt, StatementResult
+from pgworkbench.domain.records.statements import ByStatement, Doubt, RowsFinding, StatementResult
 
 # A smaller change of one call is within the margin, however quick the statement is.
 LEAST_MS = 0.02
@@ -113,12 +113,12 @@ def with_impacts(found: ByStatement) -> ByStatement:
     return structs.replace(found, results=tuple(sorted(map(with_impact, found.results), key=_rank)))
 
 
-def _rank(result: StatementResult) -> tuple[bool, bool, bool, bool, bool, float]:
-    is_slower = result.verdict is Verdict.WORSE
+def _rank(result: StatementResult) -> tuple[float, ...]:
     return (
+        not result.breaks or Doubt.AFTER_A_FAILURE in result.doubts,
+        result.rows is not RowsFinding.DIFFERENT,
+        result.verdict is not Verdict.WORSE,
         not result.breaks,
-        not (result.is_regression and not is_slower),
-        not is_slower,
         result.verdict is not Verdict.BETTER,
         not result.plan_changed,
         -abs(result.impact) if result.impact is not None else 1,

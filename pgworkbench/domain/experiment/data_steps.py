@@ -48,6 +48,14 @@ class Analyze:
 
 
 @dataclass(frozen=True)
+class NoteColumnSums:
+    """The step that notes what the scratch tables hold, before a variant's DDL changes them."""
+
+    def __str__(self) -> str:
+        return "Take a checksum of each column, to tell later what the DDL has changed."
+
+
+@dataclass(frozen=True)
 class KeepFromAutovacuum:
     """The step that keeps the scratch tables as they are, until a trial begins on them."""
 
@@ -125,6 +133,8 @@ class DryRun:
     is_replayed: bool = False
     # Where they are compared one at a time, an error is a finding, and so leaves none out.
     keeps_failing: bool = False
+    # The seconds after which a statement is cancelled.
+    timeout: float | None = None
 
 
 @dataclass(frozen=True)
@@ -221,6 +231,7 @@ DataStep = (
     | Vacuum
     | Analyze
     | KeepFromAutovacuum
+    | NoteColumnSums
     | DryRun
     | Reset
     | Tolerated

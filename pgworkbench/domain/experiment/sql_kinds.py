@@ -51,7 +51,7 @@ class Scripts(Kind[tuple[Script, ...]]):
         if isinstance(raw, WorkloadSnapshot):
             if raw.only and not raw.mix:
                 names = [each.name for each in replace(raw, only="").mix]
-                raise InputError(f'has no query "{raw.only}".', suggest(raw.only, names))
+                raise InputError(f'has no statement named "{raw.only}".', suggest(raw.only, names))
             if not raw.mix:
                 message = f'is "{raw.workload.name}", all of whose queries are left out.'
                 raise InputError(message, "Take some of them in again.")

@@ -19,6 +19,8 @@ UNEQUAL_WORK = "unequal-work"
 SCRIPT_WORSE = "script-worse"
 NEW_ERRORS = "new-errors"
 STATEMENTS_LEFT_OUT = "statements-left-out"
+# The code of a warning that leaves a ticket without a decision.
+ACCESS_NOT_TESTED = "access-not-tested"
 # The note in which a trial says how much of a saved workload it could not run.
 LEFT_OUT_SHARE = "left_out_share"
 # The code of a trial that is invalid only because a resume measured its round again.

@@ -33,6 +33,8 @@ class Doubt(StrEnum):
     # It reads the catalogs or the settings, which differ between any two servers.
     OF_THE_SERVER = "of-the-server"
     TOO_MANY_ROWS = "too-many-rows"
+    # An earlier write of its transaction fails in the candidate alone.
+    AFTER_A_FAILURE = "after-a-failure"
 
 
 class ListedStatement(Struct, frozen=True, kw_only=True, omit_defaults=True):

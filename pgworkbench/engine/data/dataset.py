@@ -21,6 +21,7 @@ from pgworkbench.loadgen.commands import ScriptCommand
 from pgworkbench.loadgen.driver.binding import BoundScript
 from pgworkbench.loadgen.driver.feed import CapturedFeed
 from pgworkbench.measure import sizes
+from pgworkbench.measure.catalog.column_sums import ColumnSums
 from pgworkbench.measure.catalog.surroundings import STATEMENT_TIMEOUTS
 from pgworkbench.measure.guard.sql_guard import Bounds
 from pgworkbench.measure.session import SessionOptions
@@ -104,6 +105,8 @@ class Dataset:
         self.sample: CopiedSample | None = None
         # The objects that data steps have made or chosen, by their keys in templates.
         self.names: dict[str, str] = {}
+        # Those of its tables when a step asked for them.
+        self.noted_sums: ColumnSums | None = None
         # Its size when last seen.
         self.bytes = 0
         self._server, self._options, self._fill = server, options, fill

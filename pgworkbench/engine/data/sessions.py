@@ -1,8 +1,11 @@
 """The sessions of one case, inside its dataset."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 
+from pgworkbench.domain.experiment.declaration import EXISTING_DATA
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
@@ -17,6 +20,8 @@ _TABLES = Sql("""
     WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND {which} ORDER BY c.oid
 """)
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+
+_TIMEOUT = "statement_timeout"
 
 
 class CaseSessions:
@@ -41,6 +46,20 @@ class CaseSessions:
     @property
     def settings(self) -> Mapping[str, str]:
         return {**self._dataset.settings, **self.own_settings}
+
+    @contextmanager
+    def limited_to(self, seconds: float | None) -> Iterator[None]:
+        """Sessions that open in the block cancel a longer statement. A shorter limit stays."""
+        own = self.own_settings
+        if seconds and _TIMEOUT not in own:
+            is_users = self._dataset.location in EXISTING_DATA
+            role_limit = self._dataset.settings.get(_TIMEOUT) if is_users else None
+            limit = min(round(1000 * seconds), int(role_limit or sys.maxsize))
+            self.own_settings = own | {_TIMEOUT: str(limit)}
+        try:
+            yield
+        finally:
+            self.own_settings = own
 
     @property
     def open_pids(self) -> list[int]:

@@ -23,6 +23,7 @@ from pgworkbench.engine.data.search_paths import take_logged_path
 from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.measure.catalog.column_sums import column_sums
 from pgworkbench.measure.guard.sql_guard import SqlGuard
 from pgworkbench.measure.psql.user_script import check_plannable, run_script
 
@@ -108,10 +109,14 @@ class StepRunner:
                 self.analyzer.analyze_and_vacuum(step, self.server, dataset, sessions)
             case steps.KeepFromAutovacuum():
                 self.analyzer.keep_as_they_are(dataset, sessions.db)
+            case steps.NoteColumnSums():
+                with closing(sessions.side_session()) as session:
+                    dataset.noted_sums = column_sums(session, dataset.schema)
             case steps.DryRun():
                 take_logged_path(step, self.loader, dataset, self.recorder)
                 if not dataset.is_tried:
-                    dry_run(step, self.loader, dataset, self.recorder, self.server.name)
+                    with sessions.limited_to(step.timeout):
+                        dry_run(step, self.loader, dataset, self.recorder, self.server.name)
             case steps.Reset():
                 with closing(sessions.side_session()) as session:
                     check_plannable(step.script, session)

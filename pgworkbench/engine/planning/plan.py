@@ -131,10 +131,6 @@ class Plan:
     def data(self, case: CaseSpec) -> Iterable[DataStep]:
         return evaluate(self.experiment.data.steps, case)
 
-    def data_scripts(self, case: CaseSpec) -> list[Script]:
-        """The user's SQL among the steps that make a case's data."""
-        return [step for step in self.data(case) if isinstance(step, Script)]
-
     def steps(self, case: CaseSpec) -> Iterator[DeclaredStep]:
         """All that a case runs, for the review and for pre-flight. A Script is the user's SQL."""
         names: dict[str, Verbatim] = {}

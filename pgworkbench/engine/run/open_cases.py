@@ -75,11 +75,8 @@ class OpenCases:
             server.datasets.access(self._cases[case], server.settings.in_session(wanted))
         )
         assert self._load.alternation
-        limit = {"statement_timeout": f"{round(1000 * self._load.alternation.timeout)}ms"}
-        # A limit that the DBA gave the role holds on their own tables.
-        session = access.sessions.connect(
-            {} if limit.keys() <= access.sessions.settings.keys() else limit
-        )
+        with access.sessions.limited_to(self._load.alternation.timeout):
+            session = access.sessions.connect()
         if wanted:
             server.settings.verify(wanted, session)
         executor = Executor(

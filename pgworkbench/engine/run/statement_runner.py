@@ -29,7 +29,6 @@ from pgworkbench.engine.statements.listing import listed_statements
 from pgworkbench.engine.statements.sides import BASELINE, each_group
 from pgworkbench.engine.statements.timing import Turn, plan_turns
 from pgworkbench.loadgen.executions.calls import earlier_writes
-from pgworkbench.sql.mentions import names_changed_by
 
 # A confirming round gets this share of the time of a first one, however few its suspects are.
 _CONFIRMING_SHARE = 0.2
@@ -109,7 +108,7 @@ class StatementRunner:
                 inspect(statements, sides, earlier, recorder.estimator.reach)
         self._show_errors(statements)
         recorder.step("Looking again at what differs")
-        results, plans = find_differences(statements, self._cases, self._changed_by_ddl())
+        results, plans = find_differences(statements, self._cases)
         listed = listed_statements(scripts, self._left_out)
         tested = {each.number for each in statements}
         results += (
@@ -120,13 +119,6 @@ class StatementRunner:
         )
         recorder.findings(ByStatement(statements=listed, results=tuple(results), plans=plans))
         return statements
-
-    def _changed_by_ddl(self) -> set[str]:
-        """The names in the SQL that one case's data is made with, and another's is not."""
-        texts = [{script.sql for script in self._plan.data_scripts(case)} for case in self._specs]
-        return {
-            n for sql in set.union(*texts) - set.intersection(*texts) for n in names_changed_by(sql)
-        }
 
     def _show_errors(self, statements: Sequence[Inspected]) -> None:
         """Show the server's own words for the first errors. They are not stored."""

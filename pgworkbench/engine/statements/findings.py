@@ -1,7 +1,7 @@
 """From the inspection of each statement to its results, which have no times yet."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from pgworkbench.domain.records.plans import QueryPlan
@@ -23,10 +23,10 @@ _NAME = re.compile(r"""(?:[^\W\d]\w*|"[^"]+")(?:\.(?:\w+|"[^"]+"))*""")
 
 
 def find_differences(
-    statements: Sequence[Inspected], sides: Sides, changed_by_ddl: Collection[str]
+    statements: Sequence[Inspected], sides: Sides
 ) -> tuple[list[StatementResult], tuple[QueryPlan, ...]]:
     """Look again at what differs, and return a result for each statement and candidate."""
-    rows = judge_rows(statements, sides, changed_by_ddl)
+    rows = judge_rows(statements, sides)
     pairs = {
         (each.number, case): plan_pairs(each, case)
         for each in statements
@@ -45,6 +45,8 @@ def find_differences(
                 if pair
                 else (_any_plan(each, c) for c in (BASELINE, case))
             )
+            if _follows_a_failure(each, case) and judged is not RowsFinding.SAME:
+                judged = Doubt.AFTER_A_FAILURE
             doubts = [judged] if isinstance(judged, Doubt) else []
             results.append(
                 StatementResult(
@@ -59,6 +61,12 @@ def find_differences(
                 )
             )
     return results, plans.plans
+
+
+def _follows_a_failure(statement: Inspected, case: int) -> bool:
+    """Whether an earlier write of its transaction fails in the candidate alone."""
+    calls = zip(statement.tried[BASELINE], statement.tried[case], strict=False)
+    return any(b.execution.failed_before > a.execution.failed_before for a, b in calls)
 
 
 def _any_plan(statement: Inspected, case: int) -> QueryPlan | None:

@@ -56,11 +56,16 @@ def plan_pairs(statement: Inspected, case: int) -> list[PlanPair]:
 def most_telling(pairs: Sequence[PlanPair]) -> PlanPair | None:
     """The pair to show: a real change if there is one, and the most time lost or gained."""
     direction = 1 if sum(each.seconds_lost for each in pairs) > 0 else -1
-    return max(
+    extreme = max(
         pairs,
         key=lambda p: (p.differs and not p.flips, p.differs, direction * p.seconds_lost),
         default=None,
     )
+    if extreme is None or extreme.differs:
+        return extreme
+    # With one plan throughout, the extreme is mostly noise, so its query's median is shown.
+    alike = sorted((p for p in pairs if p.place == extreme.place), key=lambda p: p.seconds_lost)
+    return alike[len(alike) // 2]
 
 
 def resample(pairs: Sequence[PlanPair], sides: Sides) -> None:

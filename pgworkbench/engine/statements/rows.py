@@ -6,16 +6,19 @@ not the same.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from pgworkbench.domain.records.statements import Doubt, RowsFinding
 from pgworkbench.engine.statements.inspection import Inspected, Tried
 from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_group
 from pgworkbench.loadgen.executions.calls import Call
-from pgworkbench.loadgen.executions.executor import Executed
-from pgworkbench.measure.catalog.column_sums import column_sums
+from pgworkbench.loadgen.executions.digests import RowDigest
+from pgworkbench.loadgen.executions.executor import Executed, Rewrites
+from pgworkbench.measure.catalog.column_sums import ColumnSums
 from pgworkbench.sql.mentions import reads_whole_rows
+from pgworkbench.sql.ordering import with_limit_raised, with_ties_broken
 from pgworkbench.sql.splitter import tokens
 from pgworkbench.sql.statements import tables_named, tree_of
 from pgworkbench.sql.subjects import is_about_the_server
@@ -23,6 +26,8 @@ from pgworkbench.sql.subjects import is_about_the_server
 # A result that is one of two by chance passes this many repeats once in 500 times.
 _REPEATS, _REPEATS_IF_SLOW, _SLOW_SECONDS = 4, 1, 0.25
 _MOST_CALLS = 3
+# A result that ends within so many rows after its LIMIT is compared as a whole.
+_MORE_ROWS = 100
 # The first that a call or a query of a statement has is that of the statement.
 _WEIGHTIEST_FIRST = (RowsFinding.DIFFERENT, RowsFinding.VOLATILE, *Doubt, RowsFinding.SAME)
 
@@ -40,15 +45,16 @@ class _Refetched:
     first: dict[int, Tried]
     again: dict[int, list[Executed]] = field(default_factory=lambda: defaultdict(list))
     ties_broken: dict[int, Executed] = field(default_factory=dict)
+    limit_raised: dict[int, Executed] = field(default_factory=dict)
+
+    def digests(self, case: int, place: int) -> list[RowDigest]:
+        """Those of each execution of one query as it is."""
+        executions = (self.first[case].execution, *self.again[case])
+        return [digest for each in executions if (digest := _digest(each, place))]
 
 
-def judge_rows(
-    statements: Sequence[Inspected], sides: Sides, changed_by_ddl: Collection[str]
-) -> dict[_Pair, RowsJudgement]:
-    """The judgement of each statement in each candidate in which it works.
-
-    `changed_by_ddl` has the words of the variants' DDL: a column among them is meant to differ.
-    """
+def judge_rows(statements: Sequence[Inspected], sides: Sides) -> dict[_Pair, RowsJudgement]:
+    """The judgement of each statement in each candidate in which it works."""
     found: defaultdict[_Pair, set[RowsJudgement]] = defaultdict(set)
     for statement in statements:
         for case in statement.working_cases[1:]:
@@ -64,7 +70,7 @@ def judge_rows(
             places = _differing_places(each.first[BASELINE], each.first[case])
             found[each.statement.number, case] |= {_judge(each, case, place) for place in places}
     judged = {pair: min(each, key=_WEIGHTIEST_FIRST.index) for pair, each in found.items()}
-    return judged | _excused_by_data(statements, judged, sides, changed_by_ddl)
+    return judged | _excused_by_data(statements, judged, sides)
 
 
 def _differing_calls(statement: Inspected) -> Iterator[_Refetched]:
@@ -76,57 +82,97 @@ def _differing_calls(statement: Inspected) -> Iterator[_Refetched]:
 
 
 def _differing_places(before: Tried, after: Tried) -> list[int]:
-    one, other = before.execution, after.execution
-    return [p for p in one.rows if p in other.rows and _key(one, p) != _key(other, p)]
+    one, other = before.execution.rows, after.execution.rows
+    return [
+        place
+        for place in one.keys() & other.keys()
+        if _key(one[place]) != _key(other[place]) or one[place].is_named_unlike(other[place])
+    ]
 
 
-def _key(execution: Executed, place: int) -> tuple[int, int] | None:
-    if execution.error or place not in execution.rows:
-        return None
-    return execution.rows[place].key(in_order=execution.orderings[place].is_sorted)
+def _digest(execution: Executed | None, place: int) -> RowDigest | None:
+    return execution.rows.get(place) if execution and not execution.error else None
+
+
+def _key(digest: RowDigest) -> tuple[int, int]:
+    return digest.key(in_order=digest.ordering.is_sorted)
 
 
 def _fetch_again(each: _Refetched, sides: Sequence[Side]) -> None:
-    script, first = each.statement.script, each.first[BASELINE].execution
+    def fetch(side: Side, rewrites: Rewrites | None = None) -> Executed:
+        return side.executor.fetched(side.rehearsal(each.statement.script), each.call, rewrites)
+
     is_slow = max(tried.execution.seconds for tried in each.first.values()) > _SLOW_SECONDS
     for _ in range(_REPEATS_IF_SLOW if is_slow else _REPEATS):
         for side in sides:
-            each.again[side.case].append(side.executor.fetched(side.rehearsal(script), each.call))
-    columns = {
-        place: digest.sortable_columns
-        for place, digest in first.rows.items()
-        if first.orderings[place].is_sorted
+            each.again[side.case].append(fetch(side))
+    first = each.first[BASELINE].execution.rows
+    sorted_further = {
+        place: partial(with_ties_broken, columns=digest.sortable_columns)
+        for place, digest in first.items()
+        if digest.ordering.is_sorted
     }
-    for side in sides if columns else ():
-        rehearsal = side.rehearsal(script)
-        each.ties_broken[side.case] = side.executor.fetched(rehearsal, each.call, columns)
+    raised = {
+        place: partial(with_limit_raised, more=_MORE_ROWS)
+        for place, digest in first.items()
+        if digest.ordering.is_only_limited
+    }
+    for side in sides:
+        if sorted_further:
+            each.ties_broken[side.case] = fetch(side, sorted_further)
+        if raised:
+            each.limit_raised[side.case] = fetch(side, raised)
 
 
 def _judge(each: _Refetched, case: int, place: int) -> RowsJudgement:
     """The judgement of one query of one call, whose first results differed."""
-    sides = (BASELINE, case)
-    firsts = [each.first[side].execution for side in sides]
-    ordering = firsts[0].orderings[place]
-    broken = [_key(each.ties_broken[side], place) for side in sides if ordering.is_sorted]
-    if broken and all(broken) and broken[0] == broken[1]:
+    before, after = (each.digests(side, place) for side in (BASELINE, case))
+    ordering, is_renamed = before[0].ordering, before[0].is_named_unlike(after[0])
+    broken = [_digest(each.ties_broken.get(side), place) for side in (BASELINE, case)]
+    broken_keys = [_key(digest) for digest in broken if digest and ordering.is_sorted]
+    if broken_keys[1:] and broken_keys[0] == broken_keys[1] and not is_renamed:
         return RowsFinding.SAME
-    keys = [
-        {key for x in (first, *each.again[side]) if (key := _key(x, place))}
-        for first, side in zip(firsts, sides, strict=True)
-    ]
-    counts = [{count for count, _ in side} for side in keys]
+    counts = [{digest.count for digest in side} for side in (before, after)]
     has_other_count = len(counts[0]) == len(counts[1]) == 1 and counts[0] != counts[1]
-    if any(len(side) > 1 for side in keys) and not has_other_count:
+    is_volatile = any(len(set(map(_key, side))) > 1 for side in (before, after))
+    if is_volatile and not (has_other_count or is_renamed or _has_other_values(each, case, place)):
         return RowsFinding.VOLATILE
     if is_about_the_server(tree_of(each.statement.script.sql)):
-        return Doubt.OF_THE_SERVER
-    if ordering.picks_rows and _may_meet_rows_in_another_order(each, case, place):
+        return RowsFinding.VOLATILE if is_volatile else Doubt.OF_THE_SERVER
+    if (
+        not is_renamed
+        and ordering.picks_rows
+        and _may_meet_rows_in_another_order(each, case, place)
+    ):
         return Doubt.OPEN_ORDER
-    if has_other_count or (broken and all(broken)):
+    if is_renamed or has_other_count or broken_keys[1:] or _has_other_values(each, case, place):
         return RowsFinding.DIFFERENT
     # It has no ORDER BY, or the server could not sort by every column.
-    is_reordered = len({first.rows[place].key(in_order=False) for first in firsts}) == 1
+    is_reordered = before[0].key(in_order=False) == after[0].key(in_order=False)
     return Doubt.OPEN_ORDER if is_reordered or ordering.is_cut else RowsFinding.DIFFERENT
+
+
+def _has_other_values(each: _Refetched, case: int, place: int) -> bool:
+    """Whether a column that is steady on each side differs between them, in any order of rows."""
+    sides = [each.digests(side, place) for side in (BASELINE, case)]
+    first = sides[0][0]
+    if len({digest.count for side in sides for digest in side}) > 1:
+        return False
+    steady = [
+        at
+        for at in range(len(first.columns))
+        if not any(side[0].differs_in(digest, [at]) for side in sides for digest in side)
+    ]
+    if not first.differs_in(sides[1][0], steady):
+        return False
+    if not first.ordering.is_cut:
+        return True
+    # The cut may have chosen other rows of the same whole.
+    before, after = (_digest(each.limit_raised.get(side), place) for side in (BASELINE, case))
+    if not (before and after and first.ordering.is_only_limited):
+        return False
+    is_whole = max(before.count, after.count) < first.count + _MORE_ROWS
+    return is_whole and before.differs_in(after, steady)
 
 
 def _may_meet_rows_in_another_order(each: _Refetched, case: int, place: int) -> bool:
@@ -139,12 +185,12 @@ def _may_meet_rows_in_another_order(each: _Refetched, case: int, place: int) -> 
 
 
 def _excused_by_data(
-    statements: Sequence[Inspected],
-    judged: Mapping[_Pair, RowsJudgement],
-    sides: Sides,
-    changed_by_ddl: Collection[str],
+    statements: Sequence[Inspected], judged: Mapping[_Pair, RowsJudgement], sides: Sides
 ) -> dict[_Pair, RowsJudgement]:
-    """Those whose tables differ, as when a set-up calls now(), or a live source has moved on."""
+    """Those whose tables differ, as when a set-up calls now(), or a live source has moved on.
+
+    What a variant's DDL has done to the tables is no excuse, so their sums are from before it.
+    """
     by_number = {each.number: each for each in statements}
     suspects = [
         (by_number[number], case)
@@ -154,31 +200,23 @@ def _excused_by_data(
     if not (tables := {table for each, _ in suspects for table in each.tables}):
         return {}
     sums = {
-        side.case: column_sums(side.executor.session, tables, side.dataset.schema)
+        side.case: side.column_sums(tables)
         for opened in each_group(sides, sorted({BASELINE, *(case for _, case in suspects)}))
         for side in opened
     }
     return {
         (each.number, case): Doubt.DATA_DIFFERS
         for each, case in suspects
-        if _reads_other_data(each, sums[BASELINE], sums[case], changed_by_ddl)
+        if _reads_other_data(each, sums[BASELINE], sums[case])
     }
 
 
-def _reads_other_data(
-    statement: Inspected,
-    before: Mapping[str, Mapping[str, int]],
-    after: Mapping[str, Mapping[str, int]],
-    changed_by_ddl: Collection[str],
-) -> bool:
+def _reads_other_data(statement: Inspected, before: ColumnSums, after: ColumnSums) -> bool:
     sql = statement.script.sql
     words, named = {token.name for token in tokens(sql)}, tables_named(sql)
     for table in statement.tables & before.keys() & after.keys():
         shared = before[table].keys() & after[table].keys()
         differing = {column for column in shared if before[table][column] != after[table][column]}
-        if table in changed_by_ddl:
-            # If every column differs, the DDL has added or removed rows.
-            differing = set() if differing == shared else differing - set(changed_by_ddl)
         # Through a view, it may read any column.
         if differing and (table not in named or reads_whole_rows(sql) or differing & words):
             return True

@@ -14,6 +14,7 @@ from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.steps import StepRunner
 from pgworkbench.loadgen.executions.executor import Executed, Executor
 from pgworkbench.loadgen.rehearsal import Rehearsal
+from pgworkbench.measure.catalog.column_sums import ColumnSums, column_sums
 
 # The first case, with which every other is compared.
 BASELINE = 0
@@ -40,6 +41,12 @@ class Side:
     def analyze(self, tables: Collection[str] | None = None) -> None:
         """ANALYZE in another session, which has no limit on a statement's time."""
         analyze(self.steps.sessions.db, self.dataset, tables)
+
+    def column_sums(self, tables: Collection[str]) -> ColumnSums:
+        """The sums of at least these tables, from before any variant's DDL."""
+        if self.dataset.noted_sums is not None:
+            return self.dataset.noted_sums
+        return column_sums(self.executor.session, self.dataset.schema, tables)
 
     def attempt(self, script: Script, execute: Callable[[Rehearsal], Executed]) -> Executed:
         """Execute a script, even one that the server refuses while it is given its values."""

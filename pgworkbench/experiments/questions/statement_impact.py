@@ -8,12 +8,17 @@ from pgworkbench.analysis.report.statement_charts import changed_plan_charts, ch
 from pgworkbench.analysis.report.statement_tables import effect_tables
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.about import About, Topic
-from pgworkbench.domain.experiment.data_steps import DataStep, DryRun, KeepFromAutovacuum
+from pgworkbench.domain.experiment.data_steps import (
+    DataStep,
+    DryRun,
+    KeepFromAutovacuum,
+    NoteColumnSums,
+)
 from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, SandboxSetup
 from pgworkbench.domain.experiment.kinds import Duration
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.records.metrics import CALL_TIME
-from pgworkbench.domain.records.outcome import NO_ROWS, Notice, Outcome
+from pgworkbench.domain.records.outcome import ACCESS_NOT_TESTED, NO_ROWS, Notice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.records.workloads import StatementKind
@@ -22,6 +27,7 @@ from pgworkbench.domain.workload.load import Alternation, Load
 from pgworkbench.domain.workload.saved import SavedScript, WorkloadSnapshot, as_written, snapshot_of
 from pgworkbench.experiments.questions.version_comparison import USUAL_VERSIONS
 from pgworkbench.experiments.shared import ddl_variants, workload
+from pgworkbench.sql.mentions import restricts_access
 from pgworkbench.sql.shapes import SessionRole, session_role
 from pgworkbench.sql.statements import tree_of
 from pgworkbench.sql.subjects import is_about_the_server
@@ -117,11 +123,11 @@ def load(case: CaseSpec) -> Load:
 
 
 def data(case: CaseSpec) -> Iterator[DataStep]:
-    yield from ddl_variants.data(case)
+    yield from ddl_variants.data(case, before_ddl=[NoteColumnSums()])
     if not workload.on_existing(case.values):
         # Writes that are rolled back leave dead rows, which must stay alike on both sides.
         yield KeepFromAutovacuum()
-    yield DryRun(scripts(case), workload.protocol(case), keeps_failing=True)
+    yield DryRun(scripts(case), workload.protocol(case), keeps_failing=True, timeout=case[TIMEOUT])
 
 
 def versions(values: Values) -> tuple[str, ...]:
@@ -164,7 +170,11 @@ def cost(case: CaseSpec) -> Cost:
 
 def without_rows(run: Run) -> Iterator[Notice]:
     found = run.by_statement
-    empty = (found.statement_of(each).name for each in found.results if each.before.rows == 0)
+    empty = (
+        found.statement_of(each).name
+        for each in found.results
+        if each.before.rows == 0 and not each.after.rows
+    )
     if names := list(dict.fromkeys(empty)):
         yield Notice(
             NO_ROWS,
@@ -173,12 +183,21 @@ def without_rows(run: Run) -> Iterator[Notice]:
         )
 
 
-def report(run: Run, _values: Values) -> Outcome:
+def untested_access(values: Values) -> Iterator[Notice]:
+    if names := [v.name for v in values[VARIANTS] if v.setup and restricts_access(v.setup.sql)]:
+        yield Notice(
+            ACCESS_NOT_TESTED,
+            f"The DDL of {some_of(names)} changes row security or revokes a privilege. That may "
+            "not show here, since the statements ran as the owner of the tables.",
+        )
+
+
+def report(run: Run, values: Values) -> Outcome:
     whole = bar_chart(run, CALL_TIME, title="The whole workload: the mean time of a call")
     return Outcome(
         charts=tuple(filter(None, [changes_chart(run), whole, *changed_plan_charts(run)])),
         tables=effect_tables(run),
-        warnings=tuple(without_rows(run)),
+        warnings=(*without_rows(run), *untested_access(values)),
     )
 
 

@@ -1,6 +1,6 @@
 """Variants that bring only DDL, each to a copy of the data of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pgworkbench.domain.experiment.data_steps import Analyze, DataStep
@@ -23,12 +23,14 @@ def axes(values: Values) -> list[Axis]:
     return [*([Axis(VARIANT, "Variant", names)] if names else []), *workload.setting_axes(values)]
 
 
-def data(case: CaseSpec) -> Iterator[DataStep]:
+def data(case: CaseSpec, before_ddl: Sequence[DataStep] = ()) -> Iterator[DataStep]:
+    """The case's tables and DDL. `before_ddl` runs in every case if any has DDL."""
+    has_own_ddl = any(variant.setup for variant in case[VARIANTS])
     yield from workload.tables(case)
+    yield from before_ddl if has_own_ddl else ()
     for variant in case[VARIANTS]:
         if variant.setup and variant.name == case.levels[VARIANT]:
             yield variant.setup
-    has_own_ddl = any(variant.setup for variant in case[VARIANTS])
     yield from [Analyze(keeps_dead_rows=True)] if has_own_ddl else workload.vacuum(case.values)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,7 +19,7 @@ from pgworkbench.loadgen.rehearsal import Concrete, Rehearsal
 from pgworkbench.loadgen.worker.jobs import Sendable, Spelling
 from pgworkbench.measure.plans import EXPLAIN_TIMED, read_plan
 from pgworkbench.measure.session import PgSession
-from pgworkbench.sql.ordering import Ordering, ordering_of, with_ties_broken
+from pgworkbench.sql.ordering import ordering_of
 from pgworkbench.sql.statements import QUERIES
 
 # The server weighs a generic plan only after so many executions of a prepared statement.
@@ -36,13 +36,18 @@ class Executed:
     error: QueryError | None = None
     # What was sent from where the server placed the error. It may hold the user's values.
     failed_text: str = field(default="", repr=False)
+    # How many of the writes before it in its transaction failed.
+    failed_before: int = 0
     rows: dict[int, RowDigest] = field(default_factory=dict)
-    orderings: dict[int, Ordering] = field(default_factory=dict)
     plans: dict[int, QueryPlan] = field(default_factory=dict)
 
 
 # Sends a statement for its rows or its plan, which it adds to the execution under that place.
 _Look = Callable[[Concrete, Sendable, int, Executed], None]
+
+
+# By the place of a statement: what makes the text to send in place of its own.
+Rewrites = Mapping[int, Callable[[str], str]]
 
 
 class Executor:
@@ -60,11 +65,9 @@ class Executor:
     def timed(self, script: Rehearsal, call: Call) -> Executed:
         return self._execute(script, call, None)
 
-    def fetched(
-        self, script: Rehearsal, call: Call, tie_breakers: Mapping[int, Sequence[int]] | None = None
-    ) -> Executed:
-        """Execute it for its rows. `tie_breakers` has more columns to sort some statements by."""
-        return self._execute(script, call, partial(self._fetch, tie_breakers or {}))
+    def fetched(self, script: Rehearsal, call: Call, rewrites: Rewrites | None = None) -> Executed:
+        """Execute it for its rows."""
+        return self._execute(script, call, partial(self._fetch, rewrites or {}))
 
     def explained(self, script: Rehearsal, call: Call, *, analyze: bool) -> Executed:
         """Execute it for its plans, or without `analyze` only as far as the plans need."""
@@ -87,7 +90,7 @@ class Executor:
         found = Executed()
         with script.drawn(call.draw, read_only=self._read_only) as statements:
             try:
-                self._repeat(call.earlier)
+                found.failed_before = sum(not self._repeat(text) for text in call.earlier)
                 for place, statement in enumerate(statements):
                     self._run(script, statement, place, found, look)
             except QueryError as error:
@@ -97,12 +100,12 @@ class Executor:
             self._wire.send(_UNLOCK)
         return found
 
-    def _repeat(self, earlier: Sequence[str]) -> None:
-        """Run what came before a call. One that fails, as for a row that exists, is undone."""
-        for text in earlier:
-            self.session.query("SAVEPOINT pgwb_earlier")
-            if not self.session.succeeds(text):
-                self.session.query("ROLLBACK TO pgwb_earlier")
+    def _repeat(self, earlier: str) -> bool:
+        """Run what came before a call. If it fails, as for a row that exists, it is undone."""
+        self.session.query("SAVEPOINT pgwb_earlier")
+        if not (has_worked := self.session.succeeds(earlier)):
+            self.session.query("ROLLBACK TO pgwb_earlier")
+        return has_worked
 
     def _run(
         self,
@@ -130,17 +133,11 @@ class Executor:
             found.seconds += self._wire.send(sent)
 
     def _fetch(
-        self,
-        tie_breakers: Mapping[int, Sequence[int]],
-        statement: Concrete,
-        sent: Sendable,
-        place: int,
-        found: Executed,
+        self, rewrites: Rewrites, statement: Concrete, sent: Sendable, place: int, found: Executed
     ) -> None:
-        ordering = found.orderings[place] = ordering_of(statement.tree)
-        digest = found.rows[place] = RowDigest(ignores_order_in_values=ordering.joins_rows)
-        if place in tie_breakers:
-            text = with_ties_broken(decoded(sent.text), tie_breakers[place])
+        digest = found.rows[place] = RowDigest(ordering_of(statement.tree))
+        if place in rewrites:
+            text = rewrites[place](decoded(sent.text))
             sent = sent._replace(text=encoded(text), is_prepared=False)
         try:
             found.seconds += self._wire.send(sent, digest.add)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from psycopg import OperationalError, pq
 
+from pgworkbench.domain.sqlstates import poses_as_names
 from pgworkbench.loadgen.worker.jobs import Login, Sendable
 
 CONNECTION_FAILURE = "08006"
@@ -148,6 +149,6 @@ class Link:
         if not (sqlstate := text(_FIELD.SQLSTATE)) or self.connection.status != pq.ConnStatus.OK:
             raise OperationalError(result.error_message.decode(errors="replace"))
         before = self._sent.decode(errors="replace")[: int(text(_FIELD.STATEMENT_POSITION) or 0)]
-        return ServerError(
-            sqlstate, "\n".join(filter(None, map(text, _WORDS))), before.count("\n") + 1
-        )
+        words = () if poses_as_names(sqlstate, text(_FIELD.SOURCE_FUNCTION)) else _WORDS
+        said = "\n".join(filter(None, map(text, words)))
+        return ServerError(sqlstate, said, before.count("\n") + 1)
