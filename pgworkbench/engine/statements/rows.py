@@ -6,21 +6,19 @@ not the same.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from pgworkbench.domain.records.statements import Doubt, RowsFinding
 from pgworkbench.engine.statements.inspection import Inspected, Tried
+from pgworkbench.engine.statements.other_data import on_other_data
 from pgworkbench.engine.statements.sides import BASELINE, Side, Sides, each_group
 from pgworkbench.loadgen.executions.calls import Call
 from pgworkbench.loadgen.executions.digests import RowDigest
 from pgworkbench.loadgen.executions.executor import Executed, Rewrites
-from pgworkbench.measure.catalog.column_sums import ColumnSums
-from pgworkbench.sql.mentions import reads_whole_rows
 from pgworkbench.sql.ordering import with_limit_raised, with_ties_broken
-from pgworkbench.sql.splitter import tokens
-from pgworkbench.sql.statements import tables_named, tree_of
+from pgworkbench.sql.statements import tree_of
 from pgworkbench.sql.subjects import is_about_the_server
 
 # A result that is one of two by chance passes this many repeats once in 500 times.
@@ -70,7 +68,8 @@ def judge_rows(statements: Sequence[Inspected], sides: Sides) -> dict[_Pair, Row
             places = _differing_places(each.first[BASELINE], each.first[case])
             found[each.statement.number, case] |= {_judge(each, case, place) for place in places}
     judged = {pair: min(each, key=_WEIGHTIEST_FIRST.index) for pair, each in found.items()}
-    return judged | _excused_by_data(statements, judged, sides)
+    different = [pair for pair, judgement in judged.items() if judgement is RowsFinding.DIFFERENT]
+    return judged | dict.fromkeys(on_other_data(statements, different, sides), Doubt.DATA_DIFFERS)
 
 
 def _differing_calls(statement: Inspected) -> Iterator[_Refetched]:
@@ -182,42 +181,3 @@ def _may_meet_rows_in_another_order(each: _Refetched, case: int, place: int) -> 
     # A sort that spills leaves ties in another order than one in memory.
     labels = [[node.label for node in plan.nodes] for plan in (before, after)]
     return labels[0] != labels[1] or before.is_parallel
-
-
-def _excused_by_data(
-    statements: Sequence[Inspected], judged: Mapping[_Pair, RowsJudgement], sides: Sides
-) -> dict[_Pair, RowsJudgement]:
-    """Those whose tables differ, as when a set-up calls now(), or a live source has moved on.
-
-    What a variant's DDL has done to the tables is no excuse, so their sums are from before it.
-    """
-    by_number = {each.number: each for each in statements}
-    suspects = [
-        (by_number[number], case)
-        for (number, case), judgement in judged.items()
-        if judgement is RowsFinding.DIFFERENT and not sides.share_data(BASELINE, case)
-    ]
-    if not (tables := {table for each, _ in suspects for table in each.tables}):
-        return {}
-    sums = {
-        side.case: side.column_sums(tables)
-        for opened in each_group(sides, sorted({BASELINE, *(case for _, case in suspects)}))
-        for side in opened
-    }
-    return {
-        (each.number, case): Doubt.DATA_DIFFERS
-        for each, case in suspects
-        if _reads_other_data(each, sums[BASELINE], sums[case])
-    }
-
-
-def _reads_other_data(statement: Inspected, before: ColumnSums, after: ColumnSums) -> bool:
-    sql = statement.script.sql
-    words, named = {token.name for token in tokens(sql)}, tables_named(sql)
-    for table in statement.tables & before.keys() & after.keys():
-        shared = before[table].keys() & after[table].keys()
-        differing = {column for column in shared if before[table][column] != after[table][column]}
-        # Through a view, it may read any column.
-        if differing and (table not in named or reads_whole_rows(sql) or differing & words):
-            return True
-    return False
