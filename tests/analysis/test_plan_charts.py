@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs, to_builtins
@@ -45,6 +46,12 @@ def test_a_node_stands_beside_the_one_on_its_table_and_the_slow_one_is_picked_ou
     ]
     assert found.subtitle == "With new, Index Scan on b takes 80 ms"
     assert "!   Index Scan on b  (80 ms" in plans_as_text(found)
+
+
+@pytest.mark.parametrize(("scan_ms", "blamed"), [(9, 1), (1, 0)])
+def test_a_gather_is_blamed_only_if_it_does_far_more_than_wait(scan_ms, blamed):
+    parallel = timed_plan((0, "Gather", 20), (1, "Parallel Seq Scan on a", scan_ms))
+    assert chart(timed_plan((0, "Index Scan on a", 0.1)), parallel).columns[1].culprit == blamed
 
 
 def test_no_node_is_blamed_against_the_verdict_or_for_the_planning():

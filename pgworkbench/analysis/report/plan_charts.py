@@ -6,6 +6,7 @@ from msgspec import structs
 
 from pgworkbench.analysis.report.plan_matching import Match, culprit, matched, own_figures
 from pgworkbench.analysis.report.standings import foremost
+from pgworkbench.analysis.report.wording import case_in_sentence
 from pgworkbench.analysis.statements.noted_plans import noted_plans
 from pgworkbench.domain.records.charts import PlanChart, PlanColumn
 from pgworkbench.domain.records.outcome import Verdict
@@ -47,7 +48,7 @@ def plan_chart(
     if (slower := _slower(before, after, verdict)) is not None:
         at, words = _explanation(before, after, matches, slower)
         columns[slower] = structs.replace(columns[slower], culprit=at)
-        subtitle = f"With {plans[slower][0][0]}, {words}"
+        subtitle = f"With {case_in_sentence(plans[slower][0][0])}, {words}"
     return PlanChart(name=name, title=title, subtitle=subtitle, columns=tuple(columns))
 
 

@@ -10,6 +10,7 @@ from pgworkbench.domain.records.plans import PlanNode, QueryPlan
 
 # The indexes of a node in each plan; None where that plan has no such node.
 Match = tuple[int | None, int | None]
+_GATHER_WEIGHT = 0.25
 
 
 def matched(before: QueryPlan, after: QueryPlan) -> list[Match]:
@@ -59,7 +60,13 @@ def culprit(
         for ours, theirs in matches
         if ours is not None
     }
-    return max(lost.items(), key=lambda each: each[1])
+
+    def weight(at: int) -> float:
+        # A Gather's own time is mostly the wait for the nodes below it.
+        return lost[at] * (_GATHER_WEIGHT if slower[at].label.startswith("Gather") else 1)
+
+    at = max(lost, key=weight)
+    return at, lost[at]
 
 
 def _stretches(

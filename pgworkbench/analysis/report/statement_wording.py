@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pgworkbench.analysis.report.wording import listing, quoted
+from pgworkbench.analysis.report.wording import case_in_sentence, listing
 from pgworkbench.analysis.statements.findings import StatementFinding, findings_of
 from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
 from pgworkbench.domain import sqlstates
@@ -61,10 +61,7 @@ def side_titles(run: Run, result: StatementResult) -> tuple[str, str]:
 
 def side_words(run: Run, result: StatementResult) -> tuple[str, str]:
     """The same for mid-sentence, where a name of several words needs quotes."""
-    before, after = (
-        title if " " not in title.removeprefix("PostgreSQL ") else quoted(title)
-        for title in side_titles(run, result)
-    )
+    before, after = map(case_in_sentence, side_titles(run, result))
     return before, after
 
 

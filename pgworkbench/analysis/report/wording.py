@@ -33,6 +33,11 @@ def quoted(name: str) -> str:
     return f'"{name}"' if " " in name else name
 
 
+def case_in_sentence(title: str) -> str:
+    """A case's title with quotes if it needs them, as `PostgreSQL 18` does not."""
+    return quoted(title) if " " in title.removeprefix("PostgreSQL ") else title
+
+
 def spell_verdict(comparison: Comparison) -> str:
     """The verdict as text, with the reason if it is withheld: `inconclusive (unequal work)`."""
     why = comparison.withheld.replace("-", " ")
