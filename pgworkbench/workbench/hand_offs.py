@@ -85,9 +85,8 @@ def request_for_saved(
 
 def is_guided(experiment: CatalogEntry) -> bool:
     """Whether it asks for a workload of the user's, its data, and at most some candidates."""
-    return experiment.id != custom.ID and {p.name for p in workload.DATA_PARAMS} <= {
-        p.name for p in experiment.params
-    }
+    usual = (each for each in workload.DATA_PARAMS if each is not workload.ALLOW_WRITES)
+    return experiment.id != custom.ID and all(each in experiment.params for each in usual)
 
 
 def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -> dict[str, object]:

@@ -82,7 +82,9 @@ def test_a_foreign_load_of_slow_or_of_fast_statements(bench, database, sql):
 
 def test_a_plain_role_sees_another_role_at_work(bench, plain_database, database):
     with repeating(database, "SELECT pg_sleep(0.3)"):
-        run = run_experiment(bench, "setting-sweep", plain_database, **INSERTS, settings={})
+        # It must be seen twice, also on a busy machine.
+        values = INSERTS | {"duration": 3, "settings": {}}
+        run = run_experiment(bench, "setting-sweep", plain_database, **values)
     assert "foreign-load" in warning_codes(run)
 
 

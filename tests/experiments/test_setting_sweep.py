@@ -85,9 +85,10 @@ def test_two_settings_are_ranked_and_mapped_and_plans_show_what_they_changed(ben
     values = {"enable_indexscan": "on,off", "enable_bitmapscan": "on,off", "scripts": "select-only"}
     run = run_experiment(bench, "setting-sweep", database, **BRIEF, **values)
     assert [chart.name for chart in run.outcome.charts[:2]] == ["tps-ranking", "tps-map"]
-    plans = next(chart for chart in run.outcome.charts if chart.name == "plans")
-    assert len(plans.columns) == 3
-    assert all(column.marked for column in plans.columns)
+    plans = [chart for chart in run.outcome.charts if chart.name.startswith("plans")]
+    assert [[bool(column.marked) for column in chart.columns] for chart in plans] == [
+        [True, True]
+    ] * 2
 
 
 def test_each_script_has_its_share(bench, database):
