@@ -1,4 +1,4 @@
-"""How often a real slowdown of 20% is called worse, in forty rounds of a fifth of a second."""
+"""How often a real slowdown of 20% is called worse, in 36 rounds of a fifth of a second."""
 
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.workbench.bench import Workbench
@@ -17,7 +17,7 @@ def measure():
 
 
 def _figure(bench, name, variants):
-    values = BRIEF | {"duration": "200ms", "rounds": 40, "variants": variants}
+    values = BRIEF | {"duration": "200ms", "rounds": 36, "variants": variants}
     found = [deciding(run_experiment(bench, "query-comparison", **values))[0] for _ in range(10)]
     ratios = sorted(comparison.ratio for comparison in found)
     worse = sum(comparison.verdict == "worse" for comparison in found)
