@@ -7,7 +7,7 @@ a caveat is never left out.
 from collections.abc import Sequence
 
 from pgworkbench.analysis.report.statement_wording import statements_headline
-from pgworkbench.analysis.report.wording import baseline_name, in_sentence
+from pgworkbench.analysis.report.wording import baseline_name, case_title, in_sentence
 from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
 from pgworkbench.analysis.statistics.winners import find_winner
 from pgworkbench.domain.records.metrics import CALL_TIME, LATENCY, TPS, Metric
@@ -24,7 +24,7 @@ from pgworkbench.domain.records.outcome import (
     Comparison,
     Verdict,
 )
-from pgworkbench.domain.records.runs import NO_CHANGE, SERVER, VARIANT, Run, Status
+from pgworkbench.domain.records.runs import NO_CHANGE, VARIANT, Run, Status
 from pgworkbench.domain.units import TWOFOLD, plural, significant
 
 _CAVEATS = {
@@ -142,12 +142,10 @@ def _amount(ratio: float) -> str:
 
 
 def _names(run: Run, comparison: Comparison) -> tuple[str, str]:
-    """The two cases, each named by what sets it apart. A bare version is PostgreSQL's."""
+    """The two cases, each named by what sets it apart."""
     before, after = (run.spec.cases[case] for case in (comparison.baseline, comparison.candidate))
     changed = {name: level for name, level in after.items() if before[name] != level}
-    candidate = run.spec.name_of(changed)
-    is_version = SERVER in changed and candidate[:1].isdigit()
-    return f"PostgreSQL {candidate}" if is_version else candidate, baseline_name(run, comparison)
+    return case_title(run, changed), baseline_name(run, comparison)
 
 
 def _conditions(run: Run, comparison: Comparison) -> str:

@@ -63,7 +63,7 @@ def culprit(
 
     def weight(at: int) -> float:
         # A Gather's own time is mostly the wait for the nodes below it.
-        return lost[at] * (_GATHER_WEIGHT if slower[at].label.startswith("Gather") else 1)
+        return lost[at] * (_GATHER_WEIGHT if slower[at].is_gather else 1)
 
     at = max(lost, key=weight)
     return at, lost[at]

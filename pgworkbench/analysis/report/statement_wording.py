@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pgworkbench.analysis.report.wording import case_in_sentence, listing
+from pgworkbench.analysis.report.wording import case_in_sentence, case_title, listing
 from pgworkbench.analysis.statements.findings import StatementFinding, findings_of
 from pgworkbench.analysis.statistics.comparisons import deciding, size_of_change
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import sentence
 from pgworkbench.domain.records.outcome import Verdict
-from pgworkbench.domain.records.runs import SERVER, Levels, Run
+from pgworkbench.domain.records.runs import Levels, Run
 from pgworkbench.domain.records.statements import Doubt, RowsFinding, StatementResult, StatementSide
 from pgworkbench.domain.units import (
     TWOFOLD,
@@ -52,9 +52,7 @@ def side_titles(run: Run, result: StatementResult) -> tuple[str, str]:
     changed = [name for name in after if before.get(name) != after[name]]
 
     def title(levels: Levels) -> str:
-        name = run.spec.name_of({key: levels[key] for key in changed if key in levels})
-        # A bare version is PostgreSQL's.
-        return f"PostgreSQL {name}" if SERVER in changed and name[:1].isdigit() else name
+        return case_title(run, {key: levels[key] for key in changed if key in levels})
 
     return title(before), title(after)
 

@@ -66,9 +66,9 @@ def decision(run: Run) -> Decision:
     objections = {
         case: why for case, each in by_candidate.items() if (why := _objection(run, case, each))
     }
-    doubts = {case: why for case, each in by_candidate.items() if (why := _doubt(run, case, each))}
-    doubts = {case: why for case, why in doubts.items() if case not in objections}
-    clear = [case for case in by_candidate if case not in objections and case not in doubts]
+    others = [case for case in by_candidate if case not in objections]
+    doubts = {case: why for case in others if (why := _doubt(run, case, by_candidate[case]))}
+    clear = [case for case in others if case not in doubts]
     sentences = [
         f"{lead} {_names(run, list(found))}: {next(iter(found.values()))}."
         if len(set(found.values())) == 1

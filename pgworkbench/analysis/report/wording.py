@@ -8,7 +8,7 @@ from pgworkbench.analysis.statistics.intervals import MAX_ROUNDS
 from pgworkbench.analysis.statistics.winners import Saving, Winner, cheaper_side, find_winner
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import UNEQUAL_WORK, Comparison, Verdict
-from pgworkbench.domain.records.runs import Run
+from pgworkbench.domain.records.runs import SERVER, Levels, Run
 from pgworkbench.domain.units import (
     format_change,
     format_change_interval,
@@ -31,6 +31,12 @@ def listing(items: Sequence[str]) -> str:
 def quoted(name: str) -> str:
     """The name in quotes if it has several words, to set it off from the sentence around it."""
     return f'"{name}"' if " " in name else name
+
+
+def case_title(run: Run, levels: Levels) -> str:
+    """The name of some of a case's levels. A bare version is PostgreSQL's."""
+    name = run.spec.name_of(levels)
+    return f"PostgreSQL {name}" if SERVER in levels and name[:1].isdigit() else name
 
 
 def case_in_sentence(title: str) -> str:

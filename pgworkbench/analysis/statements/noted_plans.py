@@ -7,13 +7,13 @@ from pgworkbench.domain.records.plans import QueryPlan
 from pgworkbench.domain.records.runs import Run, TrialRecord
 
 
-def trial_plans(trial: TrialRecord, key: str = "plans") -> dict[str, QueryPlan]:
-    """The usual plans that a trial noted, or its `other_plans`; empty if it took none."""
-    return _plans(trial.notes.get(key))
+def trial_plans(trial: TrialRecord) -> dict[str, QueryPlan]:
+    """The usual plans that a trial noted; empty if it took none."""
+    return _plans(trial.notes.get("plans"))
 
 
 def noted_plans(run: Run, case: int, key: str = "plans") -> dict[str, QueryPlan]:
-    """Those of the case's last valid trial."""
+    """Those of the case's last valid trial, or its `other_plans`."""
     return _plans(note(run, case, key))
 
 

@@ -1,11 +1,10 @@
 """The scripts of a stored run's workload."""
 
-import hashlib
-
 from pgworkbench.domain.records.runs import VARIANT, Run
 from pgworkbench.domain.records.statements import ListedStatement
 from pgworkbench.domain.records.workloads import StatementKind
 from pgworkbench.domain.workload.saved import PARAMETER, snapshot_in, weight_of
+from pgworkbench.sql.shapes import digest_of
 
 
 def workload_scripts(run: Run) -> dict[str, ListedStatement]:
@@ -41,8 +40,7 @@ def only_script(run: Run, case: int) -> str:
 
 def named_script(name: str, sql: str = "", calls: int = 1) -> ListedStatement:
     """A script that is from no saved workload, and so goes by its name."""
-    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
-    return ListedStatement(id=digest, name=name, sql=sql, calls=calls)
+    return ListedStatement(id=digest_of(name), name=name, sql=sql, calls=calls)
 
 
 def _typed(run: Run, parameter: str) -> dict[str, ListedStatement]:

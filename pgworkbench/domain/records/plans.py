@@ -31,6 +31,10 @@ class PlanNode(Struct, frozen=True, omit_defaults=True):
         """The label without what only the execution decides."""
         return self.label.removesuffix(ON_DISK)
 
+    @property
+    def is_gather(self) -> bool:
+        return self.label.startswith("Gather")
+
 
 class QueryPlan(Struct, frozen=True, omit_defaults=True):
     """A query's plan, top node first. Time and buffers are there only after ANALYZE."""
@@ -53,7 +57,7 @@ class QueryPlan(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_parallel(self) -> bool:
-        return any(node.label.startswith("Gather") for node in self.nodes)
+        return any(node.is_gather for node in self.nodes)
 
     def uses(self, index: str) -> bool:
         return any(node.index == index for node in self.nodes)

@@ -87,8 +87,6 @@ class OpenCases:
         return Side(
             case=case,
             executor=stack.enter_context(closing(executor)),
-            dataset=dataset,
-            loader=access.loader,
             steps=access.steps,
             protocol=self._load.protocol,
         )

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from random import Random
 from statistics import fmean
-from typing import Any
 
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import QueryError
@@ -46,7 +45,7 @@ class RoundRunner:
         recorder, start = self._recorder, self._recorder.now()
         indexes = {case: next(self._indexes) for case in group}
         series = {case: TrialSeries(recorder, case, index) for case, index in indexes.items()}
-        results = {case: TrialResults(self._known_evidence(case)) for case in group}
+        results = {case: self._empty_results(case) for case in group}
         with self._cases.opened(group) as sides, self._sampled(sides, series, results):
             times = self._time(round_, sides, turns, _LivePoints(series))
         for case, index in indexes.items():
@@ -82,14 +81,9 @@ class RoundRunner:
         live.flush()
         return times
 
-    def _known_evidence(self, case: int) -> dict[str, Any]:
-        capabilities = self._cases.server(case).server.capabilities
-        return {
-            "pooler": capabilities.pooler,
-            "local": capabilities.local,
-            "locale": str(self._cases.dataset(case).locale),
-            "settings_read": self._cases.has_settings(case),
-        }
+    def _empty_results(self, case: int) -> TrialResults:
+        server, dataset = self._cases.server(case).server, self._cases.dataset(case)
+        return TrialResults.empty(server, dataset, has_settings=self._cases.has_settings(case))
 
     @contextmanager
     def _sampled(

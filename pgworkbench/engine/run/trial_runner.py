@@ -108,20 +108,15 @@ class TrialRunner:
 
         Return its record and, if it is invalid, an error with the detail that is not stored.
         """
-        recorder, capabilities = self._recorder, self._server.capabilities
+        recorder = self._recorder
         wanted, dataset = self._plan.settings(case), self._datasets.dataset(case)
         findings = self.dry_run(case)
         if findings.traces:
             findings = replace(findings, traces=self._traces_on_the_data_of(case))
         self._settings.apply(wanted)
         dataset.begin_trial()
-        evidence = {
-            "pooler": capabilities.pooler,
-            "local": capabilities.local,
-            "locale": str(dataset.locale),
-            "settings_read": bool(wanted),
-        }
-        results, start, invalid, problem = TrialResults(evidence), recorder.now(), None, None
+        results = TrialResults.empty(self._server, dataset, has_settings=bool(wanted))
+        start, invalid, problem = recorder.now(), None, None
         with self._datasets.access(case, self._settings.in_session(wanted)) as access:
             try:
                 with self._checked(case, dataset, access.sessions):

@@ -10,7 +10,6 @@ from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.workload.load import QueryProtocol
 from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.data.dataset import Dataset
-from pgworkbench.engine.data.loader import Loader
 from pgworkbench.engine.data.steps import StepRunner
 from pgworkbench.loadgen.executions.executor import Executed, Executor
 from pgworkbench.loadgen.rehearsal import Rehearsal
@@ -26,15 +25,17 @@ class Side:
 
     case: int
     executor: Executor
-    dataset: Dataset
-    loader: Loader
     steps: StepRunner
     protocol: QueryProtocol
     _last: tuple[Script, Rehearsal] | None = field(default=None, init=False)
 
+    @property
+    def dataset(self) -> Dataset:
+        return self.steps.dataset
+
     def rehearsal(self, script: Script) -> Rehearsal:
         if not (self._last and self._last[0] is script):
-            made = self.loader.rehearsal_in(self.executor.session, script, self.protocol)
+            made = self.steps.loader.rehearsal_in(self.executor.session, script, self.protocol)
             self._last = script, made
         return self._last[1]
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -11,7 +11,9 @@ from pgworkbench.domain.records.metrics import LATENCY, P50, P95, P99, TPS, Metr
 from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.runs import TrialRecord
 from pgworkbench.domain.workload.load import LoadResult
+from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.planning.schedule import ScheduledTrial
+from pgworkbench.engine.target.server import TargetServer
 
 
 @dataclass
@@ -24,6 +26,17 @@ class TrialResults:
     histograms: dict[str, Histogram] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, server: TargetServer, dataset: Dataset, *, has_settings: bool) -> Self:
+        """Those of a trial that is about to begin, with the evidence that is known already."""
+        evidence = {
+            "pooler": server.capabilities.pooler,
+            "local": server.capabilities.local,
+            "locale": str(dataset.locale),
+            "settings_read": has_settings,
+        }
+        return cls(evidence)
 
     def record(self, metric: Metric, value: float | None, part: str = "") -> None:
         if value is None or not math.isfinite(value):
