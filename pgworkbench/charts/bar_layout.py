@@ -24,7 +24,7 @@ _FILL = 0.76
 
 @dataclass(frozen=True, eq=False)
 class Bar:
-    """One bar as values. It begins at `base`, which is zero unless it is stacked."""
+    """One bar as values. It begins at `base`, which is zero unless it is stacked or floats."""
 
     series: int
     category: int

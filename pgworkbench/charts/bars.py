@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -54,6 +55,8 @@ def draw_bars(page: Page, area: Box, chart: BarChart, edits: ChartEdits, looks: 
             area = draw_legend(page, area, keys)
         layout = side_by_side(page, area, chart, bars)
     _draw_shapes(page, layout)
+    if any(series.bases for series in chart.series):
+        _draw_connectors(page, layout)
     for bar, lane in layout.lanes.items():
         _tell(page, chart, bar, lane, names[bar.series] if names[1:] else "")
     values = (_label_stacks if chart.stacked else _label_bars)(page, chart, layout)
@@ -69,7 +72,7 @@ def _bars(chart: BarChart, looks: BarLooks) -> Iterator[Bar]:
     above, below = np.zeros(count), np.zeros(count)
     for number, series in enumerate(chart.series if count else ()):
         values, low, high = (numbers(v, count) for v in (series.values, series.low, series.high))
-        bases = np.where(values < 0, below, above)
+        bases = numbers(series.bases) if series.bases else np.where(values < 0, below, above)
         for index, look in enumerate(looks.bars[number]):
             trials = numbers(series.trials[index] if index < len(series.trials) else ())
             figures = values[index], bases[index], low[index], high[index]
@@ -100,6 +103,14 @@ def _draw_shapes(page: Page, layout: BarLayout) -> None:
         zero = [ruler.place(0)] * 2
         ends = (zero, [box.top, box.bottom]) if layout.lying else ([box.left, box.right], zero)
         page.line(*ends, page.theme.muted, 0.06, z=DETAIL)
+
+
+def _draw_connectors(page: Page, layout: BarLayout) -> None:
+    """Lead the eye from the end of each of a waterfall's bars to the next."""
+    for (bar, lane), (_, following) in pairwise(layout.lanes.items()):
+        level = np.repeat(lane.ruler.place(bar.base + bar.value), 2)
+        alongs = np.array([lane.along + lane.width / 2, following.along - lane.width / 2])
+        page.line(*lane.point(alongs, level), page.theme.muted, 0.05, z=DETAIL)
 
 
 def _offset(page: Page, lane: Lane) -> float:

@@ -100,6 +100,17 @@ class InvalidTrial(WorkbenchError):
         self.code = code
 
 
+class OverLimit(WorkbenchError):
+    """Work that took too much memory, disk or time. It ends a run, or rejects a search's candidate.
+
+    `reason` is a sentence about the work.
+    """
+
+    def __init__(self, reason: str, hint: str = "") -> None:
+        super().__init__(f"Stopped: {reason}", hint)
+        self.reason = sentence(reason)
+
+
 class Cancelled(BaseException):
     """Raised when the user presses Stop.
 

@@ -17,6 +17,11 @@ _ON_RESULTS = re.compile(
     r"\w+\..+|search_path|row_security|gin_fuzzy_search_limit|transform_null_equals|array_nulls"
     r"|default_text_search_config"
 )
+# They act only by changing plans, or whether a plan is compiled.
+_ON_PLANS = re.compile(
+    r"enable_\w+|\w+_cost|effective_cache_size|\w+_collapse_limit|geqo\w*|constraint_exclusion|jit"
+    r"|cursor_tuple_fraction|min_parallel_\w+|recursive_worktable_factor"
+)
 # One value of these is itself a list, or free text.
 _HOLD_COMMAS = re.compile(
     r"\w+_libraries|temp_tablespaces|synchronous_standby_names|synchronized_standby_slots"
@@ -29,6 +34,20 @@ RISKS = {
     "fsync": "With off, a power cut can corrupt the whole cluster.",
     "full_page_writes": "With off, a power cut can corrupt data.",
     "work_mem": "Each sort and hash of each session may take this much.",
+    "shared_buffers": "The server holds this memory from its start, and the file cache loses it.",
+    "random_page_cost": "A low value suits data in memory or on SSDs. It can move any plan.",
+    "effective_cache_size": "It takes no memory, but can move any plan towards index scans.",
+    "constraint_exclusion": "With on, planning any query also weighs its tables' CHECKs.",
+    "jit": "Long queries outside this workload may gain from compiling, and short ones lose.",
+    "max_parallel_workers_per_gather": "Workers take cores and work_mem from other sessions.",
+    "join_collapse_limit": "A higher limit makes large joins slower to plan.",
+    "from_collapse_limit": "A higher limit makes large joins slower to plan.",
+    "enable_partitionwise_join": "With on, each pair of partitions may take work_mem of its own.",
+    "enable_partitionwise_aggregate": "With on, each partition may take work_mem of its own.",
+    "plan_cache_mode": "It holds for every prepared statement, those in functions too.",
+    "effective_io_concurrency": "More reads at once can delay other sessions on a slow disk.",
+    "max_wal_size": "WAL may take this much disk, and recovery after a crash takes longer.",
+    "wal_compression": "Compressing pages takes CPU on the primary and on each standby.",
 }
 _DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneuropean")
 
@@ -36,6 +55,14 @@ _DATE_ORDERS = ("dmy", "mdy", "ymd", "euro", "european", "us", "noneuro", "noneu
 def shapes_data(setting: str) -> bool:
     """Whether the setting can change the data that a set-up makes."""
     return acts_only_on_writes(setting) or bool(_ON_LITERALS.fullmatch(setting.lower()))
+
+
+def risk_of(setting: str) -> str:
+    return RISKS.get(setting, "It also holds for work that is not in this workload.")
+
+
+def acts_only_on_plans(setting: str) -> bool:
+    return bool(_ON_PLANS.fullmatch(setting.lower()))
 
 
 def may_change_results(setting: str) -> bool:

@@ -24,6 +24,11 @@ def is_out_of_resources(sqlstate: str) -> bool:
     return sqlstate.startswith("53")
 
 
+def is_about_values(sqlstate: str) -> bool:
+    """Whether a value broke a constraint or did not fit, or a function objected to it."""
+    return sqlstate[:2] in ("22", "23", "P0")
+
+
 def is_about_names(sqlstate: str) -> bool:
     """Whether the server's message quotes only the names of objects, and never a value."""
     return sqlstate[:2] in ("42", "3F") and sqlstate != SYNTAX_ERROR

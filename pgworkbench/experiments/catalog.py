@@ -24,7 +24,9 @@ from pgworkbench.experiments.published.failover import experiment as failover
 from pgworkbench.experiments.published.osm_import import experiment as osm_import
 from pgworkbench.experiments.published.toast_compression import experiment as toast_compression
 from pgworkbench.experiments.questions import (
+    auto_tune,
     capacity_check,
+    index_advisor,
     noise_check,
     query_comparison,
     setting_sweep,
@@ -40,6 +42,8 @@ EXPERIMENTS: tuple[Experiment | Search, ...] = (
     custom.EXPERIMENT,
     migration_check.EXPERIMENT,
     statement_impact.EXPERIMENT,
+    index_advisor.EXPERIMENT,
+    auto_tune.EXPERIMENT,
     replay.EXPERIMENT,
     setting_sweep.EXPERIMENT,
     query_comparison.EXPERIMENT,

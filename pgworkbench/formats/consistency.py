@@ -113,7 +113,8 @@ def _well_shaped(chart: Chart) -> bool:
     match chart:
         case BarChart():
             return all(
-                _all_long(len(chart.categories), s.values, *filter(None, (s.low, s.high, s.trials)))
+                _all_long(len(chart.categories), s.values, s.bases or s.values)
+                and _all_long(len(s.values), *filter(None, (s.low, s.high, s.trials)))
                 for s in chart.series
             )
         case LineChart():

@@ -67,7 +67,7 @@ _SPACED_KEY = re.compile(r"^[ \xa0]*[\w.-]+[ \xa0]*=[ \xa0]*", re.MULTILINE)
 _TARGETS = {"servers": "server", "sandboxes": "sandbox"}
 # Parameters that stand at the top under their own names: plain values, and tables.
 _AT_THE_TOP = ("description", "decide")
-_OWN_TABLES = ("variables", "settings", "variants", "events", "probes")
+_OWN_TABLES = ("variables", "settings", "search", "variants", "events", "probes")
 # In the order in which they are written.
 _TOP = ("version", "title", "experiment", "size", *_TARGETS, *_AT_THE_TOP, "variables", "setup")
 _TOP += ("work", "workload", *_OWN_TABLES[1:], "trials", "limits", "parameters")
@@ -215,9 +215,8 @@ class _FileReader:
             self._take("scripts", scripts, "workload", next(iter(own), "scripts"))
 
     def _read_rest(self, top: Mapping[str, Any]) -> None:
-        if "settings" in top:
-            settings = dict(_dotted(self._table(top["settings"], ("settings",))))
-            self._take("settings", settings, "settings")
+        for name in filter(top.__contains__, ("settings", "search")):
+            self._take(name, dict(_dotted(self._table(top[name], (name,)))), name)
         if "variants" in top:
             listed = self._array(top["variants"], ("variants",))
             self._take("variants", [self._variant(*each) for each in listed], "variants")
@@ -297,6 +296,7 @@ class _FileReader:
                 raise self._error((), "this file has no workload.", hint)
             name = "capacity-check" if isinstance(values.get("rate"), list) else "setting-sweep"
             name = "query-comparison" if "variants" in values else name
+            name = "auto-tune" if "search" in values else name
             name = "custom" if is_custom else name
             values.setdefault("settings", {})
         try:

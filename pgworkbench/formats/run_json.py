@@ -40,7 +40,7 @@ def run_document(run: Run) -> Document:
         "comparisons": [ratio_document(c, spec.cases) for c in comparisons if not c.part],
         "part_comparisons": [ratio_document(c, spec.cases) for c in comparisons if c.part],
         "statements": [_statement(run, result) for result in run.by_statement.results],
-        "recommendation": None,
+        "recommendation": msgspec.to_builtins(outcome.recommendation),
         "warnings": msgspec.to_builtins(outcome.warnings),
         "checks": msgspec.to_builtins(outcome.checks),
         "advice": msgspec.to_builtins(outcome.advice),

@@ -19,7 +19,7 @@ from pgworkbench.gui.kit.text import label, plain_tooltip
 from pgworkbench.gui.tasks.task import Task
 
 _MOST_SERVERS, _LONGEST_NAME = 4, 24
-_FROM_A_SERVER = "Pick its worst statements, or drop its log here. Then test settings or indexes."
+_FROM_A_SERVER = "Pick its worst statements, or drop its log here. Then find indexes or settings."
 _OF_MY_OWN = "Bring your own data, SQL and measurements, or start from an example."
 _DEMO = f"{FIRST.question} It needs no server: a throwaway one is downloaded once."
 

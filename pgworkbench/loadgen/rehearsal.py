@@ -78,7 +78,7 @@ class Rehearsal:
 
     @contextmanager
     def drawn(self, draw: int, *, read_only: bool = False) -> Iterator[Iterator[Concrete]]:
-        """Yield the script's statements for one draw of values, and roll back afterwards.
+        """Yield the script's statements for one draw of values, and roll back what is left open.
 
         Run each before asking for the next. Scripts that draw from the same range get the same
         value in the same `draw`.
@@ -87,7 +87,8 @@ class Rehearsal:
         # Only a savepoint of the script's own can fail the whole transaction.
         with suppress(QueryError):
             yield self._in_transactions(self._statements(draw))
-        self.session.query("ROLLBACK")
+        if self.session.in_transaction:
+            self.session.query("ROLLBACK")
 
     def run(self, statement: Concrete) -> QueryError | None:
         """Run a statement, and return its error, if any.

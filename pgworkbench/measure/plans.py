@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from pgworkbench.domain.experiment.survey import VerbosePlan, plan_nodes
 from pgworkbench.domain.records.plans import ON_DISK, PlanNode, QueryPlan
 from pgworkbench.domain.shown_plans import ShownPlan
 from pgworkbench.domain.sql import Sql
@@ -31,18 +32,12 @@ def read_plan(document: Any) -> QueryPlan:
 
 def read_shown_plan(text: str) -> ShownPlan:
     document = json.loads(text)
-    nodes = list(_in_order(document[0]["Plan"]))
+    nodes = list(plan_nodes(document[0]["Plan"]))
     is_pruned = any(node.get("Subplans Removed") for node in nodes)
     return ShownPlan(read_plan(document), tuple(map(_conditions, nodes)), is_pruned)
 
 
-def _in_order(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield node
-    for child in node.get("Plans", ()):
-        yield from _in_order(child)
-
-
-def _conditions(node: dict[str, Any]) -> str:
+def _conditions(node: VerbosePlan) -> str:
     found = ((key, each) for key, each in node.items() if key.endswith(("Cond", "Filter", "Key")))
     return " · ".join(f"{key}: {x if isinstance(x, str) else ', '.join(x)}" for key, x in found)
 

@@ -95,6 +95,20 @@ def parse(text: str) -> Node | None:
     return tree
 
 
+def deparse(expression: Node) -> str | None:
+    """An expression's tree as SQL; None if it is too deep."""
+    import postgast
+    from google.protobuf.json_format import ParseDict, ParseError
+    from postgast.pg_query_pb2 import ParseResult
+
+    target = {"ResTarget": {"val": {expression.kind: expression.fields}}}
+    select = {"stmts": [{"stmt": {"SelectStmt": {"targetList": [target]}}}]}
+    try:
+        return str(postgast.deparse(ParseDict(select, ParseResult()))).removeprefix("SELECT ")
+    except (ParseError, postgast.PgQueryError):
+        return None
+
+
 def missing_gaps(text: str) -> list[int]:
     """Where a word touches a number or a placeholder, in text that only 14 and older accept."""
     gaps, end = [], 0

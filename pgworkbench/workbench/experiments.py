@@ -99,15 +99,9 @@ class Experiments:
         declared = find_experiment(request.experiment)
         own = values_of(declared, request := self._workloads.resolved(request))
         lookup = _Lookup(self.request, self._workloads.resolved, self._builds(), request)
-        if isinstance(declared, Search):
-            composed = declared.compose(own, lookup)
-            experiment, values, next_stage = (
-                composed.experiment,
-                composed.values,
-                composed.next_stage,
-            )
-        else:
-            experiment, values, next_stage = declared, own, None
+        experiment, values = (
+            declared.compose(own, lookup) if isinstance(declared, Search) else (declared, own)
+        )
         suggested = evaluate(experiment.sandboxes.versions, values)
         usual = tuple(Target("sandbox", version) for version in suggested)
         if isinstance(declared, Search) and request.targets not in ((), usual):
@@ -132,7 +126,6 @@ class Experiments:
             experiment,
             values,
             targets,
-            next_stage=next_stage,
             title=request.title,
             parameters=redact(parameters),
             stored_targets=stored,

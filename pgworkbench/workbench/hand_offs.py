@@ -15,6 +15,7 @@ from pgworkbench.domain.workload import pgbench_tables
 from pgworkbench.domain.workload.saved import PARAMETER, WorkloadSnapshot, examined
 from pgworkbench.experiments.catalog import find_experiment
 from pgworkbench.experiments.questions import (
+    index_advisor,
     query_comparison,
     setting_sweep,
     statement_impact,
@@ -23,7 +24,7 @@ from pgworkbench.experiments.questions import (
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.experiments.questions.replay import experiment as replay
 from pgworkbench.experiments.questions.replay import params as replay_params
-from pgworkbench.experiments.shared import workload
+from pgworkbench.experiments.shared import advisors, workload
 from pgworkbench.sql.formatting import formatted
 from pgworkbench.sql.script_names import UNNAMED_CHANGE, script_name
 from pgworkbench.sql.statements import may_write, tables_named
@@ -112,6 +113,7 @@ def suited_presets(experiment: CatalogEntry, request: Request, values: Values) -
     if named and not (has_source or is_on_demo_tables or values.any_sandbox):
         variants = values[workload.VARIANTS] if workload.VARIANTS.name in request.values else ()
         needs_a_copy = any(map(may_write, own)) or any(each.setup for each in variants)
+        needs_a_copy |= experiment is index_advisor.EXPERIMENT
         presets[workload.DATA.name] = "clone" if needs_a_copy else "existing"
     return {name: raw for name, raw in presets.items() if name not in request.values}
 
@@ -134,12 +136,18 @@ def missing_candidates(
 
 
 def _on(server: str, major: int, experiment: str, values: dict[str, object]) -> Request:
+    # An advisor ends when it is done, so a small budget would only cut it short.
+    size = Size.STANDARD if advisors.BUDGET in find_experiment(experiment).params else Size.QUICK
     if not server:
-        return Request(experiment, values, size=Size.QUICK)
+        return Request(experiment, values, size=size)
     targets: tuple[Target, ...] = (Target("server", server),)
     if experiment in (version_comparison.EXPERIMENT.id, statement_impact.EXPERIMENT.id):
         previous, newest = version_comparison.USUAL_VERSIONS
         versions = (str(major) if major < int(newest) else previous, newest)
         targets = tuple(Target("sandbox", version) for version in versions)
         values[workload.FROM_SERVER.name] = server
-    return Request(experiment, values, targets, Size.QUICK)
+    elif experiment == index_advisor.EXPERIMENT.id:
+        # Dozens of builds are no work for the user's own server.
+        targets = (Target("sandbox", str(major)),)
+        values[workload.FROM_SERVER.name] = server
+    return Request(experiment, values, targets, size)

@@ -96,7 +96,7 @@ def has_foreign_sql(plan: Plan, has_origin: bool) -> bool:
     A dump counts even where the user names it: nobody reads one before it runs.
     """
     fills = [step for step in plan.all_steps() if isinstance(step, Fill)]
-    settings = plan.values.by_name.get("settings")
+    settings = plan.values.by_name.get("settings") or plan.space.settings
     return any(fill.dump for fill in fills) or (
         has_origin and bool(plan.user_scripts() or fills or settings)
     )

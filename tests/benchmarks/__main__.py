@@ -1,7 +1,7 @@
 """Usage: ./check --benchmarks [NAME...]
 
-Each figure is measured beside its baseline, in the same run. `hour` and `statements` run only
-when they are named.
+Each figure is measured beside its baseline, in the same run. Those that take long run only
+when they are named. docs/benchmarks.md lists them.
 """
 
 import os
@@ -19,7 +19,7 @@ NAMES = (
 )
 
 
-LONG = ("hour", "statements")
+LONG = ("hour", "statements", "index_advisor", "auto_tune", "other_problems")
 
 
 def report(name):

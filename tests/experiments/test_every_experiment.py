@@ -21,6 +21,8 @@ pytestmark = pytest.mark.slow
 # These start their own servers, need two, or need what our test server does not have.
 APART = {"version-bisect", "version-comparison", "failover", "analyze-prefetch", "osm-import"}
 ON_A_SERVER = [experiment.id for experiment in EXPERIMENTS if experiment.id not in APART]
+# Their cases take turns, so they have no trial to be held in. Their own tests stop them.
+TAKING_TURNS = {"statement-impact", "index-advisor", "auto-tune"}
 MORE_RIGHTS = {
     "catalog-bloat": "CREATEDB",
     "large-object-dump": "CREATEDB",
@@ -110,8 +112,7 @@ def test_the_sql_that_it_declares_parses(bench, name):
     assert unreadable == [], "A value in braces is a literal. Give a fragment of SQL as an Sql."
 
 
-# Its cases take turns, so it has no trial to be held in. Its own tests stop it.
-@pytest.mark.parametrize("name", [name for name in ON_A_SERVER if name != "statement-impact"])
+@pytest.mark.parametrize("name", [name for name in ON_A_SERVER if name not in TAKING_TURNS])
 def test_stopped_halfway_it_leaves_nothing(bench, database, name):
     before = traces(database)
     with during_trial(bench, plan_of(bench, name, database, **small(name))) as job:

@@ -1,8 +1,8 @@
 import pytest
 
-from pgworkbench.analysis.bisection import adjacent
 from pgworkbench.domain.errors import InputError
 from pgworkbench.formats.run_json import run_document
+from pgworkbench.search.bisection import adjacent
 from tests.support.experiments import plan_of, run_experiment
 
 TINY = {"good": "15.5", "bad": "15.6", "subject": "unique-bloat", "attempts": 20}

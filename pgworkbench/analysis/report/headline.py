@@ -49,7 +49,10 @@ def headline(run: Run) -> str:
 
 def headline_of(run: Run, status: Status, own: str = "") -> str:
     """The experiment's `own` headline, or else that of the verdicts, with the run's caveats."""
-    own = own or (statements_headline(run) if run.spec.method.alternates else "")
+    method = run.spec.method
+    if method.budget and not own:
+        return ""  # Half a confirmation is no finding.
+    own = own or (statements_headline(run) if method.alternates else "")
     if not (claim := own or _claim(run, deciding(run))):
         return ""
     claim = _with_caveats(claim, run.outcome.caveats)

@@ -167,6 +167,11 @@ def _trials(run: Run) -> Iterator[_Row]:
     if (rounds := len({trial.round for trial in run.trials})) > 1:
         text += f", in {rounds} rounds"
     yield "trials", ("Trials", f"{text}; {invalid} left out as invalid" if invalid else text)
+    if method.budget:
+        duels = plural(
+            sum(bool(s.stage.candidates[1:]) and not s.stage.proposal for s in spec.stages), "duel"
+        )
+        yield "search", ("Search", f"{duels} before the trials. None of them bears on the verdict.")
     if len(spec.cases) > 1 and method.rounds > 1:
         yield "order", ("Order", _ORDERS[method.order].format(seed=method.seed))
     if method.primary and method.across and not is_exact(run, spec.metric(method.primary)):

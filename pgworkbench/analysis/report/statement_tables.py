@@ -1,6 +1,7 @@
 """The results by statement, and the effect of each factor, as tables."""
 
 from itertools import compress
+from statistics import fmean
 
 from msgspec import structs
 
@@ -10,6 +11,8 @@ from pgworkbench.analysis.report.statement_wording import (
     side_titles,
 )
 from pgworkbench.analysis.statements.effects import FactorEffect, factor_effects
+from pgworkbench.analysis.statements.verdicts import times_of
+from pgworkbench.domain.records.metrics import CALL_TIME
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.statements import StatementResult
@@ -57,6 +60,25 @@ def results_by_statement(run: Run) -> Table:
     headings = ("Statement", "Candidate") if has_several else ("Statement",)
     table = Table.keyed(BY_STATEMENT, (*headings, "Finding", *_FIGURES), rows)
     return _without_empty_columns(table)
+
+
+def times_table(run: Run) -> Table:
+    """Where the time goes, for a run that timed each statement and has no candidate to compare."""
+    statements = run.by_statement.statements
+    times = {} if run.by_statement.results else times_of(run, confirming=False)
+    ms = {number: fmean(rounds.values()) for (number, _), rounds in times.items()}
+    totals = {number: statements[number].calls * each for number, each in ms.items()}
+    whole = sum(totals.values())
+    rows = (
+        (
+            f"0/{statements[n].name}",
+            (statements[n].name, ms[n], statements[n].calls, 100 * totals[n] / whole),
+        )
+        for n in sorted(totals, key=lambda n: -totals[n])
+    )
+    figures = (Column(CALL_TIME.label, CALL_TIME.unit), Column("Calls", Unit.COUNT))
+    columns = ("Statement", *figures, Column("Share of the time", Unit.PERCENT))
+    return structs.replace(Table.keyed(BY_STATEMENT, columns, rows), leads=True)
 
 
 def effect_tables(run: Run) -> tuple[Table, ...]:

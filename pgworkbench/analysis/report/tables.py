@@ -31,6 +31,9 @@ def result_tables(run: Run) -> list[Table]:
     if run.spec.method.alternates:
         by_statement = structs.replace(by_statement, leads=True)
     tables = [results_table(run), comparisons_table(run), by_statement, *run.outcome.tables]
+    if run.spec.method.budget:
+        # An advisor's advice comes first, and what it does to each statement last.
+        tables = [*run.outcome.tables, structs.replace(by_statement, leads=True), *tables[:2]]
     return sorted((table for table in tables if table.rows), key=lambda table: not table.leads)
 
 

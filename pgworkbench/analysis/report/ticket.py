@@ -55,6 +55,8 @@ class Regression:
 
 def has_ticket(run: Run) -> bool:
     """Whether the run's answer is about several statements of the user's, or about each alone."""
+    if run.spec.method.budget:
+        return False  # An advisor's answer is its advice.
     own = sum(bool(each.sql) for each in run.by_statement.statements)
     return bool(run.by_statement.results) and (run.spec.method.alternates or own > 1)
 

@@ -14,6 +14,7 @@ from pgworkbench.domain.experiment.data_steps import DataStep, Reset
 from pgworkbench.domain.experiment.needs import Need
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.experiment.programs import ProgramCall
+from pgworkbench.domain.experiment.strategy import Strategy
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Outcome
@@ -134,7 +135,9 @@ class Experiment(CatalogEntry):
     series: Sequence[SeriesKind] | Callable[[Values], Sequence[SeriesKind]] = ()
     # For the review: what `measure` will run.
     statements: Iterable[DeclaredStep] | Callable[[CaseSpec], Iterable[DeclaredStep]]
-    # None if its load has an `alternation`, which the engine measures for all cases together.
+    # Chooses the stages. Without one, there is a single stage of all the cases.
+    strategy: Callable[[Values], Strategy] | None = None
+    # Not for a load with an `alternation`, which the engine measures for all cases together.
     measure: Callable[[Trial], Readings] | None
     # Called once every case has a valid trial, with the comparisons in `run.outcome`. What it
     # leaves empty stays as any run would have it.

@@ -8,6 +8,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.kinds import Kind, ListOf, PartError
 from pgworkbench.domain.experiment.request import Size, SourceFile
 from pgworkbench.domain.records.runs import Axis, Level, Levels
+from pgworkbench.domain.records.stages import Candidate
 
 T = TypeVar("T")
 L = TypeVar("L", bound=Level)
@@ -106,6 +107,8 @@ class CaseSpec:
 
     values: Values
     levels: Levels
+    # What a search has changed on top of its levels.
+    candidate: Candidate = field(default_factory=Candidate)
 
     @overload
     def __getitem__(self, param: Factor[L]) -> L: ...

@@ -6,15 +6,6 @@ from typing import Protocol
 
 from pgworkbench.domain.experiment.declaration import CatalogEntry, Experiment
 from pgworkbench.domain.experiment.params import Values
-from pgworkbench.domain.records.runs import Run
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The next step of a search: more rounds on these sandboxes."""
-
-    versions: tuple[str, ...]
-    rounds: int
 
 
 class Lookup(Protocol):
@@ -27,20 +18,9 @@ class Lookup(Protocol):
         """The versions that have a build, oldest first. This may need the network."""
 
 
-@dataclass(frozen=True)
-class ComposedRun:
-    """What a search really runs.
-
-    `next_stage` chooses the next stage from the trials so far, and returns None at the end.
-    """
-
-    experiment: Experiment
-    values: Values
-    next_stage: Callable[[Run], Stage | None]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Search(CatalogEntry):
     """An entry of the catalog that measures nothing itself, but repeats a subject."""
 
-    compose: Callable[[Values, Lookup], ComposedRun]
+    # Gives what it really runs: the subject with a strategy of the search's, and its values.
+    compose: Callable[[Values, Lookup], tuple[Experiment, Values]]

@@ -77,6 +77,8 @@ class Bars(_Data, frozen=True, kw_only=True):
     """
 
     values: Numbers
+    # For a waterfall: where each bar begins, if not at zero.
+    bases: tuple[float, ...] = ()
 
 
 class Line(_Data, frozen=True, kw_only=True):

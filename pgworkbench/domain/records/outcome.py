@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from pgworkbench.domain.records.charts import Chart, Tone
+from pgworkbench.domain.records.proposals import RejectedChange
 from pgworkbench.domain.records.tables import Table
 
 # The code of a trial that an error cut short.
@@ -116,6 +117,37 @@ class Advice(Struct, frozen=True):
     sql: str
 
 
+class AdvisedIndex(Struct, frozen=True, kw_only=True):
+    """An index to add. `sql` and `undo` are each one statement."""
+
+    sql: str
+    undo: str
+    bytes: int
+    build_seconds: float
+    # Its share of the gain, and the names of the statements that it makes faster and slower.
+    share: float
+    helps: tuple[str, ...]
+    hurts: tuple[str, ...]
+
+
+class Recommendation(Struct, frozen=True, kw_only=True):
+    """An advisor's answer. It has settings or indexes only if fresh trials confirmed a gain."""
+
+    settings: dict[str, str] = {}
+    indexes: tuple[AdvisedIndex, ...] = ()
+    rejected: tuple[RejectedChange, ...] = ()
+    # Of the proposal's time over the baseline's, in the confirming trials.
+    verdict: Verdict = Verdict.INCONCLUSIVE
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    # Each setting's share of the gain.
+    shares: dict[str, float] = {}
+    # The existing indexes that the workload could do without.
+    redundant: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+
+
 class Outcome(Struct, frozen=True, kw_only=True):
     """A run's conclusion, with the comparisons, charts, tables and warnings behind it."""
 
@@ -129,6 +161,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     charts: tuple[Chart, ...] = ()
     tables: tuple[Table, ...] = ()
     advice: tuple[Advice, ...] = ()
+    recommendation: Recommendation | None = None
     warnings: tuple[Notice, ...] = ()
     checks: tuple[Check, ...] = ()
     # More top-level keys for the run's JSON, such as `first_changed`.

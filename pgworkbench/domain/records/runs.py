@@ -13,6 +13,7 @@ from pgworkbench.domain.records.metrics import Metric
 from pgworkbench.domain.records.outcome import Notice, Outcome
 from pgworkbench.domain.records.series import Mark, Series, SeriesKind
 from pgworkbench.domain.records.servers import Machine, ServerInfo, Target
+from pgworkbench.domain.records.stages import StageRecord
 from pgworkbench.domain.records.statements import ByStatement
 from pgworkbench.domain.records.workloads import SavedWorkload
 from pgworkbench.domain.units import Unit, format_value
@@ -24,6 +25,8 @@ SERVER = "server"
 VARIANT = "variant"
 # What the wizard calls the variant that leaves everything as it is.
 NO_CHANGE = "no change"
+# The variant that has what an advisor's search proposes.
+PROPOSED = "proposed"
 LONGEST_TITLE = 300
 
 
@@ -62,6 +65,8 @@ class Method(Struct, frozen=True, kw_only=True):
     across: tuple[str, ...] = ()
     # If the cases took turns at each statement: the fresh rounds, after `rounds`, for the suspects.
     confirming_rounds: int = 0
+    # Of an advisor: the seconds that its search and its trials could take together.
+    budget: float = 0
 
     @property
     def alternates(self) -> bool:
@@ -70,7 +75,7 @@ class Method(Struct, frozen=True, kw_only=True):
 
 
 class RunSpec(Struct, frozen=True, kw_only=True):
-    """Everything that is known before the first trial. It holds no password."""
+    """What the trials are of, and how that was chosen. It holds no password."""
 
     experiment: str
     question: str
@@ -92,6 +97,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     subject: str = ""
     # The saved workload as it was when the run began.
     workload: SavedWorkload | None = None
+    stages: tuple[StageRecord, ...] = ()
 
     @property
     def usual_title(self) -> str:

@@ -95,6 +95,10 @@ READ_STALL_SERIES = SeriesKind("read_stall", "Longest wait of a read", Unit.SECO
 WRITE_STALL_SERIES = SeriesKind(
     "write_stall", "Longest wait of a write", Unit.SECONDS, "write_stall"
 )
+# Of an advisor's search.
+BEST_SERIES = SeriesKind("search_best", "Best so far, of today's time", Unit.PERCENT, "search")
+TRIED_SERIES = SeriesKind("search_tried", "Tried", Unit.PERCENT, "search")
+SEARCH_SERIES = (BEST_SERIES, TRIED_SERIES)
 STALLS = (STALL_SERIES, READ_STALL_SERIES, WRITE_STALL_SERIES)
 
 OUR_SERIES = {

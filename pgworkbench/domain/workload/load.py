@@ -39,6 +39,10 @@ class Alternation:
     round_seconds: float
     # The seconds after which one execution is cancelled.
     timeout: float
+    # The suspects' rounds for each first round. Their intervals are corrected for their number.
+    retests: int = 2
+    # Whether a write to a copy is committed where it can be sent again, and not rolled back.
+    commits: bool = False
 
 
 @dataclass(frozen=True)

@@ -104,4 +104,6 @@ def _analyzes_more_than_once(plan: Plan) -> bool:
     cases = [case for server in plan.targets for case in plan.cases(server)]
     steps = sum(isinstance(step, Analyze) for step in plan.data(cases[0]))
     datasets = {plan.dataset_key(case.levels) for case in cases}
-    return steps > 1 or len(datasets) > 1 or plan.next_stage is not None
+    # The index advisor's second dataset is a copy of its first, statistics and all.
+    has_several = len(datasets) > 1 and not plan.space.builds_indexes
+    return steps > 1 or has_several or plan.space.picks_releases

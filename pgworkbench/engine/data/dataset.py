@@ -64,6 +64,8 @@ class DatasetOptions:
     may_use_icu: bool
     in_catalogs: bool
     keeps_statistics: bool
+    # One that is made by the same steps, and whose database is copied in place of running them.
+    original: "Dataset | None" = None
 
 
 class Dataset:
@@ -115,6 +117,8 @@ class Dataset:
         self._object: Remove | None = None
         self._used = False
         self._may_copy = self.location is DataLocation.DATABASE and not options.keeps_statistics
+        self._original = options.original if self._may_copy else None
+        self._may_copy &= not self._original
 
     @property
     def dbname(self) -> str | None:
@@ -155,6 +159,8 @@ class Dataset:
 
     def build(self) -> None:
         """Create its schema or database, and fill it."""
+        if self._original and self._copy_original(self._original):
+            return
         self.inherited, self.logged_path, self.vacuum = {}, "", VacuumState()
         if self.location is DataLocation.DATABASE:
             self._object = self._create_empty_database()
@@ -170,11 +176,9 @@ class Dataset:
         """Note that a trial changed the data, though no dry run did. From now on it is put back."""
         self.writes = self.is_spoilt = True
 
-    def begin_trial(self) -> None:
-        """Put the data back if need be, so that every trial begins with the same data."""
+    def renew(self) -> None:
+        """Undo what has been written since it was made. `end_trial` must come before the next."""
         used, self._used = self._used, True
-        if reset := self._reset_step():
-            self._server.undo_log.register(reset)
         if not self.writes:
             return
         is_copied = self._may_copy and (self._options.trials > 1 or self._template)
@@ -182,6 +186,14 @@ class Dataset:
             self._rebuild()
         if is_copied:
             self._copy_template()
+
+    def begin_trial(self) -> None:
+        """Put the data back if need be, so that every trial begins with the same data."""
+        if reset := self._reset_step():
+            self._server.undo_log.register(reset)
+        self.renew()
+        if not self.writes:
+            return
         self.vacuum.is_being_written = True
         if self.vacuum.kept_from_autovacuum:
             # What the workload writes is autovacuum's to clean up, as it would be anywhere.
@@ -225,6 +237,22 @@ class Dataset:
             # A superuser's session is in it. From now on the data is made anew for each trial.
             self._may_copy, self._template = False, None
             self.build()
+
+    def _copy_original(self, original: "Dataset") -> bool:
+        """Become a copy of the original as it was made, unless that state is no longer at hand."""
+        source = original._template if original.writes else original._object
+        if not source:
+            return False
+        try:
+            self._object = self._create_database(source.name)
+        except QueryError as error:
+            if error.sqlstate != sqlstates.OBJECT_IN_USE:
+                raise
+            return False
+        self.locale, self.scale, self.is_tried = original.locale, original.scale, True
+        self.inherited, self.logged_path = original.inherited, original.logged_path
+        self.mentioned, self.vacuum = original.mentioned, original.vacuum
+        return True
 
     def _drop(self, scratch: Remove) -> None:
         try:

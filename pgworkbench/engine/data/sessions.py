@@ -27,7 +27,8 @@ _TIMEOUT = "statement_timeout"
 class CaseSessions:
     """Opens sessions in a case's dataset, with the case's settings.
 
-    The working sessions, which are `db` and those from `connect`, are closed by `close`.
+    The working sessions, which are `db` and those from `connect`, are closed by `close`. With a
+    `stop`, they obey that and not the run's.
     """
 
     def __init__(
@@ -37,7 +38,9 @@ class CaseSessions:
         case: CaseSpec,
         settings: Mapping[str, str],
         recorder: Recorder,
+        stop: Stop | None = None,
     ) -> None:
+        self._stop = stop
         self._server, self._dataset, self._case, self._recorder = server, dataset, case, recorder
         # The run's own settings, which go on top of the dataset's.
         self.own_settings = dict(settings)
@@ -84,7 +87,7 @@ class CaseSessions:
     def connect(self, settings: Mapping[str, str] | None = None) -> PgSession:
         """Open a working session, for the measured work or for a data step."""
         merged = {**self.settings, **(settings or {})}
-        session = self._server.connect("", self._dataset.dbname, merged, self._options)
+        session = self._server.connect("", self._dataset.dbname, merged, self._options, self._stop)
         self._working.append(session)
         return session
 

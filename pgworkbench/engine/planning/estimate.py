@@ -76,7 +76,8 @@ def estimate_server(plan: Plan, known: KnownSizes) -> CostEstimate:
     )
     round_seconds = sum(cost.trial_seconds + 0.1 for _, cost in costs) + renewal_seconds
     return CostEstimate(
-        seconds=sum(cost.prepare_seconds for cost in datasets) + rounds * round_seconds,
+        seconds=sum(cost.prepare_seconds for cost in datasets)
+        + (plan.space.budget or rounds * round_seconds),
         disk=data + copy + known.spilled_bytes,
         wal=data + rounds * (logged + sum(cost.wal for _, cost in costs)),
         xids=rounds * sum(cost.xids for _, cost in costs),

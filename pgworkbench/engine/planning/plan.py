@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -29,9 +29,9 @@ from pgworkbench.domain.experiment.declaration import (
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Values
 from pgworkbench.domain.experiment.programs import Program, ProgramCall
 from pgworkbench.domain.experiment.request import Size
-from pgworkbench.domain.experiment.search import Stage
+from pgworkbench.domain.experiment.strategy import SearchSpace, Strategy
 from pgworkbench.domain.records.metrics import Metric
-from pgworkbench.domain.records.runs import SERVER, Axis, Level, Levels, Method, Run
+from pgworkbench.domain.records.runs import SERVER, Axis, Level, Levels, Method
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.sql import Sql, Verbatim, render
@@ -39,6 +39,7 @@ from pgworkbench.domain.workload.load import Load
 from pgworkbench.domain.workload.saved import WorkloadSnapshot, snapshot_of
 from pgworkbench.domain.workload.work import Work
 from pgworkbench.loadgen.choice import uses_driver
+from pgworkbench.search.grid import Grid
 from pgworkbench.sql.psql_variables import filled_in
 
 MAX_CASES = 256
@@ -55,6 +56,7 @@ class Plan:
     axes: tuple[Axis, ...]
     metrics: tuple[Metric, ...]
     method: Method
+    strategy: Strategy
     # What the library is told: none of it holds a password.
     title: str = ""
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -67,8 +69,11 @@ class Plan:
     unconfirmed: bool = False
     # The uid of the run that it goes on with.
     resumes: str = ""
-    # For a search: the stage that follows the trials so far, if any does.
-    next_stage: Callable[[Run], Stage | None] | None = None
+
+    @cached_property
+    def space(self) -> SearchSpace:
+        """All that its strategy may touch beyond its cases."""
+        return self.strategy.bounds()
 
     @property
     def location(self) -> DataLocation:
@@ -126,7 +131,8 @@ class Plan:
         return evaluate(self.experiment.data.writes, case)
 
     def settings(self, case: CaseSpec) -> Mapping[str, str]:
-        return self.experiment.settings(case) if self.experiment.settings else {}
+        own = self.experiment.settings(case) if self.experiment.settings else {}
+        return {**own, **case.candidate.settings}
 
     def data(self, case: CaseSpec) -> Iterable[DataStep]:
         return evaluate(self.experiment.data.steps, case)
@@ -194,11 +200,12 @@ def make_plan(
     blocks = values.get(controls.ORDER, "interleaved") == "blocks"
     order: Literal["blocks", "interleaved"] = "blocks" if blocks else "interleaved"
     rounds, first = values.get(controls.ROUNDS, 1), {axis.name: axis.levels[0] for axis in axes[1:]}
-    alternates = _alternating_load(experiment, CaseSpec(values, {SERVER: "", **first}))
+    load = _alternating_load(experiment, CaseSpec(values, {SERVER: "", **first}))
+    strategy = experiment.strategy(values) if experiment.strategy else Grid(rounds)
     method = Method(
         rounds=rounds,
-        # They are few statements, and their intervals are corrected for their number.
-        confirming_rounds=2 * rounds if alternates else 0,
+        confirming_rounds=load.alternation.retests * rounds if load and load.alternation else 0,
+        budget=strategy.bounds().budget,
         seed=values.get(controls.SEED, 0) or secrets.randbelow(999_999_999) + 1,
         order=order,
         margin=values.get(controls.MARGIN, 3.0) / 100,
@@ -212,6 +219,7 @@ def make_plan(
         axes=axes,
         metrics=metrics,
         method=method,
+        strategy=strategy,
         **stored,
     )
 
@@ -222,7 +230,8 @@ def smaller(size: Size) -> str:
 
 
 def _alternating_load(experiment: Experiment, case: CaseSpec) -> Load | None:
-    steps = () if experiment.measure else evaluate(experiment.statements, case)
+    may_alternate = experiment.strategy or not experiment.measure
+    steps = evaluate(experiment.statements, case) if may_alternate else ()
     return next((step for step in steps if isinstance(step, Load) and step.alternation), None)
 
 

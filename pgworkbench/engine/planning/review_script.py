@@ -24,6 +24,12 @@ from pgworkbench.sql.psql_variables import filled_in
 from pgworkbench.sql.settings import assignment
 from pgworkbench.sql.splitter import terminated
 
+_INDEXES = """-- For each index that is tried, and only on the copies:
+CREATE INDEX candidate ON its_table (its_columns);
+ANALYZE its_table;
+VACUUM its_table;
+DROP INDEX candidate;"""
+
 
 def review_script(plan: Plan) -> str:
     """Write out each distinct statement and command once, under the first case that runs it."""
@@ -38,7 +44,7 @@ def review_script(plan: Plan) -> str:
             levels = ", ".join(f"{key} = {level}" for key, level in list(case.levels.items())[1:])
             heading = [_comment(levels)] if levels else []
             sections.append("\n\n".join(map(without_passwords, heading + new)))
-    return "\n\n".join(sections)
+    return "\n\n".join([*sections, *([_INDEXES] if plan.space.builds_indexes else [])])
 
 
 def _written_out(step: DeclaredStep, case: CaseSpec, plan: Plan) -> Iterator[str]:
@@ -78,6 +84,8 @@ def _load(load: Load, case: CaseSpec, *, by_driver: bool) -> Iterator[str]:
         yield _comment(
             "Each statement by itself and by turns, in a transaction that is rolled back."
         )
+        if load.alternation.commits:
+            yield _comment("On a copy, a write that can be sent again is committed.")
         yield _comment("It also runs under EXPLAIN (ANALYZE, BUFFERS). An error stops no other.")
         yield _comment("Where two databases give other rows, its tables are read for checksums.")
     elif by_driver:

@@ -52,6 +52,9 @@ def resumed(
         return left, list(trials)
     unfinished = {trial.round for trial in left}
     return [trial for trial in scheduled if trial.round in unfinished], [
-        msgspec.structs.replace(trial, invalid=_SUPERSEDED) if trial.round in unfinished else trial
-        for trial in trials
+        superseded(trial) if trial.round in unfinished else trial for trial in trials
     ]
+
+
+def superseded(trial: TrialRecord) -> TrialRecord:
+    return msgspec.structs.replace(trial, invalid=_SUPERSEDED)

@@ -17,7 +17,7 @@ def subject_of(plan: Plan) -> str:
     """
     params, values = plan.experiment.params, plan.values
     workloads = [param for param in params if isinstance(param.kind, Scripts)]
-    if plan.next_stage or not workloads:
+    if plan.space.picks_releases or not workloads:
         return ""
     scripts = [s.name for p in workloads if not p.applies or p.applies(values) for s in values[p]]
     workload = plural(len(scripts), "statement") if scripts[1:] else "".join(scripts)
@@ -31,7 +31,7 @@ def subject_of(plan: Plan) -> str:
         _few(varying.get(plan.axes[0].name, []), "against", "server"),
         _few([name for name in varying if name in settings], "and", "setting"),
     ]
-    if not any(varied):
+    if plan.space.budget or not any(varied):
         return f"{plan.experiment.question} ({workload})"[:LONGEST_TITLE] if workload else ""
     return " for ".join(filter(None, [", ".join(filter(None, varied)), workload]))[:LONGEST_TITLE]
 

@@ -29,7 +29,7 @@ from pgworkbench.engine.preflight import room
 from pgworkbench.engine.preflight.leftovers import pending_cleanup
 from pgworkbench.engine.preflight.location import LocationChoice, choose_location
 from pgworkbench.engine.preflight.readiness import Readiness, blocking
-from pgworkbench.engine.preflight.setting_scopes import choose_scopes
+from pgworkbench.engine.preflight.setting_scopes import choose_scopes, search_scopes
 from pgworkbench.engine.preflight.sources import check_fill, check_sample
 from pgworkbench.engine.target.poolers import check_prepared_statements
 from pgworkbench.engine.target.program_finder import ProgramFinder
@@ -73,9 +73,11 @@ class Preflight:
         steps = [step for case in cases for step in plan.steps(case)]
         findings = [*pending_cleanup(server, self._journal, plan.resumes), *choice.findings, *unmet]
         varied_settings: dict[str, VariedSetting] = {}
+        searched_settings: dict[str, VariedSetting] = {}
         known = KnownSizes(choice.location, logs_copies=server.capabilities.major >= 15)
         try:
             varied_settings = choose_scopes(server, plan, cases)
+            searched_settings = search_scopes(server, plan)
             _check_scripts(server, choice, steps, plan.script_folder)
             self._check_programs(server, steps)
             for step in dict.fromkeys(s for s in steps if isinstance(s, Fill | TableSample)):
@@ -109,6 +111,7 @@ class Preflight:
             known_sizes=known,
             cases=tuple(case.levels for case in cases),
             varied_settings=varied_settings,
+            searched_settings=searched_settings,
         )
 
     def _check_programs(self, server: TargetServer, steps: Sequence[DeclaredStep]) -> None:

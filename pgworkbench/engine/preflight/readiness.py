@@ -26,6 +26,7 @@ class Readiness:
     known_sizes: KnownSizes = field(default_factory=KnownSizes)
     cases: tuple[Levels, ...] = ()
     varied_settings: dict[str, VariedSetting] = field(default_factory=dict)
+    searched_settings: dict[str, VariedSetting] = field(default_factory=dict)
     # For the wizard: what each of its settings could be tried at.
     suggested_values: dict[str, SuggestedValues] = field(default_factory=dict)
 

@@ -13,6 +13,7 @@ from pgworkbench.domain.experiment.needs import Finding, Severity
 from pgworkbench.domain.progress import quiet
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.units import format_wait
 from pgworkbench.domain.workload.work import Work
 from pgworkbench.engine.planning.estimate import CostEstimate, estimate_run
 from pgworkbench.engine.planning.plan import Plan
@@ -144,6 +145,9 @@ def _notes(plan: Plan) -> list[str]:
         notes += ["The SQL holds a password. It is used, but not shown, stored or saved in a file."]
     if any(isinstance(step, Work) for step in plan.all_steps()):
         notes += ["Until the work has run, its time and its disk space can only be guessed."]
+    if plan.space.budget:
+        budget = format_wait(plan.space.budget)
+        notes += [f"Once the data is made, it takes at most {budget}, and often much less."]
     return notes
 
 
@@ -158,6 +162,9 @@ def _changes(plan: Plan, server: Readiness) -> list[str]:
     found = [_LOCATIONS[server.location]] if server.location else []
     if any(isinstance(step, Reset) for step in plan.all_steps()):
         found = ["Writes to your own tables, and runs your reset after each trial or a Stop."]
+    searched = [k for k, each in server.searched_settings.items() if each.scope is Scope.SESSION]
+    if searched:
+        found.append(f"May try values of these, {Scope.SESSION} only: {', '.join(searched)}.")
     return found + [f"Sets {name} {Scope.SESSION} only." for name in narrow]
 
 
@@ -168,7 +175,7 @@ def _server_wide(plan: Plan, server: Readiness) -> list[str]:
     found = [
         f"Changes {name} for the whole server, {varied.scope}, and then sets it back to "
         f"{varied.setting.shown}."
-        for name, varied in server.varied_settings.items()
+        for name, varied in (server.searched_settings | server.varied_settings).items()
         if varied.scope is not Scope.SESSION
     ]
     if server.location is DataLocation.DATABASE:

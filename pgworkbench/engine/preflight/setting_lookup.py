@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from pgworkbench.domain.errors import InputError, suggest
 from pgworkbench.domain.experiment.declaration import DataLocation
+from pgworkbench.domain.experiment.settings import Setting
 from pgworkbench.domain.setting_traits import acts_only_on_writes
 from pgworkbench.domain.sql import Sql
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.target.server import TargetServer
-from pgworkbench.measure.catalog.settings import Setting, read_settings
+from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.sql.superuser import is_harmless_setting
 
 _PRELOADING = ("shared_preload_libraries", "session_preload_libraries")
@@ -44,7 +45,13 @@ def look_up(server: TargetServer, wanted: Mapping[str, Sequence[str]]) -> dict[s
         return read_settings(session)
 
 
-def find(server: TargetServer, plan: Plan, setting: str, known: Mapping[str, Setting]) -> Setting:
+def find(
+    server: TargetServer,
+    plan: Plan,
+    setting: str,
+    known: Mapping[str, Setting],
+    parameter: str = "settings",
+) -> Setting:
     """Return the setting of that name, or raise InputError.
 
     An unknown name with a dot is taken for a custom setting, unless its library is loaded or needs
@@ -63,7 +70,7 @@ def find(server: TargetServer, plan: Plan, setting: str, known: Mapping[str, Set
         version = server.capabilities.version
         message = f'"{setting}" is neither a parameter nor a setting of PostgreSQL {version}.'
         hint = suggest(setting, [*known, *(param.name for param in plan.experiment.params)])
-    raise plan.values.problem(f"settings.{setting}", message, hint)
+    raise plan.values.problem(f"{parameter}.{setting}", message, hint)
 
 
 def check_can_act(

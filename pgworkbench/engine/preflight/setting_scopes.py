@@ -7,13 +7,13 @@ from contextlib import closing
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.params import CaseSpec
+from pgworkbench.domain.experiment.settings import Setting
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.domain.sqlstates import INSUFFICIENT_PRIVILEGE
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight.setting_lookup import check_can_act, find, look_up
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.engine.target.settings_applier import Scope, VariedSetting
-from pgworkbench.measure.catalog.settings import Setting
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sql.settings import is_list_of_names
 from pgworkbench.sql.superuser import is_harmless_setting
@@ -56,12 +56,42 @@ def choose_scopes(
     return varied_settings
 
 
+def search_scopes(server: TargetServer, plan: Plan) -> dict[str, VariedSetting]:
+    """Each setting that a search may give a value here, with its scope.
+
+    Raise InputError unless all that the user named are among them.
+    """
+    space, found = plan.space, {}
+    if not (space.settings or space.optional_settings):
+        return {}
+    known = look_up(server, space.settings)
+    with closing(server.connect("side")) as session:
+        for setting in (known[key] for key in space.optional_settings if key in known):
+            if _in_session(session, setting, [setting.shown], server.capabilities.pooler):
+                found[setting.name] = VariedSetting(setting, Scope.SESSION)
+            elif server.sandbox:
+                found[setting.name] = VariedSetting(setting, _server_wide(server, setting, ""))
+        for key, values in space.settings.items():
+            setting = find(server, plan, key, known, "search")
+            found[key] = _with_scope(
+                server, session, setting, values or (setting.shown,), plan, "search"
+            )
+            if found[key].scope is Scope.RESTART and not server.sandbox:
+                raise plan.values.problem(
+                    f"search.{key}",
+                    f"{key} needs a restart, and a search would make dozens.",
+                    "Search it in a sandbox, or compare a few values with setting-sweep.",
+                )
+    return found
+
+
 def _with_scope(
     server: TargetServer,
     session: PgSession,
     setting: Setting,
     wanted: tuple[str, ...],
     plan: Plan,
+    parameter: str = "settings",
 ) -> VariedSetting:
     try:
         if setting.context == "internal" or _NEVER.fullmatch(setting.name):
@@ -81,9 +111,9 @@ def _with_scope(
             Scope.SESSION if narrow and asked != "server" else _server_wide(server, setting, asked)
         )
     except InputError as error:
-        key, message = f"settings.{setting.name.lower()}", f"{setting.name} {error.message}"
+        key, message = f"{parameter}.{setting.name.lower()}", f"{setting.name} {error.message}"
         raise plan.values.problem(key, message, error.hint) from None
-    return VariedSetting(setting, scope, wanted)
+    return VariedSetting(setting, scope)
 
 
 def _in_session(session: PgSession, setting: Setting, wanted: Sequence[str], pooler: bool) -> bool:

@@ -1,6 +1,6 @@
 """Making the datasets of one server, and the parts that work on them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.locales import Locale, locale_named
 from pgworkbench.domain.records.runs import Level
 from pgworkbench.domain.setting_traits import shapes_data
+from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.data.analyzing import Analyzer
 from pgworkbench.engine.data.copying import Copier
@@ -77,20 +78,23 @@ class DatasetBuilder:
     def dataset(self, case: CaseSpec) -> Dataset:
         return self._datasets[self._plan.dataset_key(case.levels)]
 
-    def build(self, sharing: Sequence[CaseSpec], trials: int) -> None:
-        """Make the dataset that these cases share, for so many trials."""
+    def build(
+        self, sharing: Sequence[CaseSpec], trials: int, original: Dataset | None = None
+    ) -> None:
+        """Make the dataset that these cases share, for so many trials, or copy an `original`."""
         plan, server, first = self._plan, self._server, sharing[0]
         server.undo_log.own_sessions(server.application_name)
         options = DatasetOptions(
             choice=self._choice,
             writes=any(map(plan.writes, sharing)),
             # A search may come back for more, and a dry run uses the data as a trial does.
-            trials=trials + 1 if plan.next_stage or plan.measured(first) else trials,
+            trials=trials + 1 if plan.experiment.strategy or plan.measured(first) else trials,
             locale=self._locale(first),
             # Only some builds have ICU, and those that are compared must sort alike.
             may_use_icu=len(plan.targets) == 1,
             in_catalogs=plan.experiment.data.in_catalogs,
             keeps_statistics=evaluate(plan.experiment.data.keeps_statistics, first),
+            original=original,
         )
         log_sql = partial(self._recorder.log, "sql", repeats="scratch")
         dataset = Dataset(server, options, partial(self._fill, first), log_sql)
@@ -102,10 +106,12 @@ class DatasetBuilder:
             self._recorder.warn("copy-differs", f"{server.name}: {message}")
 
     @contextmanager
-    def access(self, case: CaseSpec, settings: Mapping[str, str]) -> Iterator[CaseAccess]:
+    def access(
+        self, case: CaseSpec, settings: Mapping[str, str], stop: Stop | None = None
+    ) -> Iterator[CaseAccess]:
         """Work on a case's dataset with these session settings, until the block ends."""
         server, dataset, recorder = self._server, self.dataset(case), self._recorder
-        with closing(CaseSessions(server, dataset, case, settings, recorder)) as sessions:
+        with closing(CaseSessions(server, dataset, case, settings, recorder, stop)) as sessions:
             loader: Loader
             if self._uses_driver:
                 loader = DriverLoader(server, dataset, sessions, self._workload, recorder)
@@ -127,10 +133,15 @@ class DatasetBuilder:
             yield CaseAccess(sessions, loader, steps)
 
     @contextmanager
-    def guarded(self, dataset: Dataset) -> Iterator[None]:
+    def guarded(
+        self,
+        dataset: Dataset,
+        add_point: Callable[[str, float], None] = lambda *_: None,
+        stop: Stop | None = None,
+    ) -> Iterator[None]:
         """Enforce the run's limits on what the block does to a dataset, outside any trial."""
         collectors = guards(self._limits)
-        with Sampler(self._server, dataset, self._recorder, collectors, lambda *_: None) as sampler:
+        with Sampler(self._server, dataset, self._recorder, collectors, add_point, stop) as sampler:
             sampler.begin()
             yield
             sampler.after_step()

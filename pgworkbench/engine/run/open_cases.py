@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from pgworkbench.domain.experiment.declaration import EXISTING_DATA
 from pgworkbench.domain.experiment.params import CaseSpec
+from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.planning.plan import Plan
@@ -18,12 +19,18 @@ MOST_OPEN = 8
 
 
 class OpenCases:
-    """Opens cases by their indexes. Implements `Sides`."""
+    """Opens cases by their indexes. Implements `Sides`. With a `stop`, their sessions obey that."""
 
     def __init__(
-        self, plan: Plan, servers: OpenServers, cases: Sequence[CaseSpec], load: Load
+        self,
+        plan: Plan,
+        servers: OpenServers,
+        cases: Sequence[CaseSpec],
+        load: Load,
+        stop: Stop | None = None,
     ) -> None:
         self._plan, self._servers, self._cases, self._load = plan, servers, cases, load
+        self._stop = stop
 
     def server(self, case: int) -> ServerRun:
         return self._servers.of(self._cases[case])
@@ -34,11 +41,20 @@ class OpenCases:
     def has_settings(self, case: int) -> bool:
         return bool(self._plan.settings(self._cases[case]))
 
+    def restarts(self) -> bool:
+        """Whether a server is restarted between the cases."""
+        return any(
+            self._servers.of(case).settings.needs_restart(self._plan.settings(case))
+            for case in self._cases
+        )
+
     def share_data(self, one: int, other: int) -> bool:
         return self.dataset(one) is self.dataset(other)
 
-    def are_copies(self, one: int, other: int) -> bool:
-        return not self.share_data(one, other) and self.dataset(one).location not in EXISTING_DATA
+    def are_analyzed_apart(self, one: int, other: int) -> bool:
+        if self.share_data(one, other) or self._plan.space.builds_indexes:
+            return False
+        return self.dataset(one).location not in EXISTING_DATA
 
     def groups(self, cases: Sequence[int]) -> list[list[int]]:
         found: list[list[int]] = []
@@ -72,13 +88,14 @@ class OpenCases:
         server, dataset = self.server(case), self.dataset(case)
         wanted = self._plan.settings(self._cases[case])
         access = stack.enter_context(
-            server.datasets.access(self._cases[case], server.settings.in_session(wanted))
+            server.datasets.access(
+                self._cases[case], server.settings.in_session(wanted), self._stop
+            )
         )
         assert self._load.alternation
         with access.sessions.limited_to(self._load.alternation.timeout):
             session = access.sessions.connect()
-        if wanted:
-            server.settings.verify(wanted, session)
+        server.settings.verify(wanted, session)
         executor = Executor(
             session,
             read_only=dataset.bounds.rules.read_only,

@@ -1,28 +1,41 @@
 """One run from its place in the queue to its outcome."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
+from functools import cached_property, partial
 from itertools import count
+
+from msgspec import structs
 
 from pgworkbench.analysis.report.caveats import why_no_answer
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
 from pgworkbench.domain.events import CLEANING_UP, Event, Finished, Started
 from pgworkbench.domain.experiment.params import CaseSpec
-from pgworkbench.domain.experiment.search import Stage
-from pgworkbench.domain.records.runs import SERVER, Level, Run, Status
+from pgworkbench.domain.experiment.strategy import SoFar
+from pgworkbench.domain.records.runs import NO_CHANGE, VARIANT, Level, Run, Status
 from pgworkbench.domain.records.series import CPU_SERIES, RSS_SERIES, SIZE_SERIES, TPS_SERIES
 from pgworkbench.domain.records.servers import Target
+from pgworkbench.domain.records.stages import Candidate, Stage, StagePurpose, StageRecord
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Load
 from pgworkbench.engine.planning.plan import Plan
-from pgworkbench.engine.planning.schedule import ScheduledTrial, resumed, schedule
+from pgworkbench.engine.planning.schedule import ScheduledTrial, resumed, schedule, superseded
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.resources import Resources
+from pgworkbench.engine.run.explorer import Explorer
 from pgworkbench.engine.run.open_servers import CLEANUP_PENDING, OpenServers
 from pgworkbench.engine.run.run_queue import queue_turn
-from pgworkbench.engine.run.specs import first_header, first_spec, with_probes, with_server
+from pgworkbench.engine.run.specs import (
+    first_header,
+    first_spec,
+    with_cases,
+    with_probes,
+    with_server,
+    with_stage,
+)
 from pgworkbench.engine.run.statement_runner import StatementRunner
 from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.measure.session import ConnectionLost
@@ -68,7 +81,7 @@ class Runner:
             else []
         )
         self._indexes = count(max(used, default=-1) + 1)
-        self._measuring = False
+        self._measuring, self._stage_began = False, time.monotonic()
         self._first_problem: WorkbenchError | None = None
 
     def run(self) -> Finished:
@@ -110,59 +123,113 @@ class Runner:
         # Servers first: they fail fast, while a sandbox may mean a download.
         for name in sorted(plan.targets, key=lambda name: plan.targets[name].kind == "sandbox"):
             servers.enter(name, plan.targets[name])
-        self._include(list(plan.targets))
-        self._measure(self._begin())
-        while plan.next_stage and (stage := plan.next_stage(self._so_far())):
+        # A search has only the baseline, until it has something to propose.
+        self._include([Candidate(variant=NO_CHANGE if plan.space.budget else "")])
+        self._begin()
+        while stage := plan.strategy.next(self._found()):
             self._run_stage(stage)
         for each in servers.by_name.values():
             each.settings.finish()
 
+    def _found(self) -> SoFar:
+        return SoFar(
+            stages=[each for each in self._spec.stages if each.seconds is not None],
+            run=partial(self._so_far, samples=False),
+            survey=lambda: self._explorer.survey,
+        )
+
+    @cached_property
+    def _explorer(self) -> Explorer:
+        baseline = CaseSpec(self._plan.values, self._spec.cases[0])
+        self._prepare_data([baseline], [ScheduledTrial(0, 0)])
+        # The budget begins once the data is made.
+        self._stage_began = time.monotonic()
+        return Explorer(self._plan, self._servers, self._recorder, next(self._indexes), self._stop)
+
     def _run_stage(self, stage: Stage) -> None:
+        record = StageRecord(stage)
+        if stage.standing:
+            self._measuring = True
+            spent = sum(each.seconds or 0 for each in self._spec.stages)
+            self._explorer.show(stage, self._plan.space.budget - spent)
+        if stage.purpose is StagePurpose.EXPLORE:
+            record = self._explorer.explore(stage)
+        else:
+            self._confirm(stage)
+        began, self._stage_began = self._stage_began, time.monotonic()
+        record = structs.replace(record, seconds=round(self._stage_began - began, 3))
+        self._spec = with_stage(self._spec, record)
+        self._recorder.describe(self._spec)
+
+    def _confirm(self, stage: Stage) -> None:
+        """Run a stage's trials, or on resuming those that are left."""
         servers = self._servers
-        servers.leave(set(servers.by_name) - set(stage.versions))
-        for version in stage.versions:
-            if version not in servers.by_name:
+        if named := [each.server for each in stage.candidates if each.server]:
+            servers.leave(set(servers.by_name) - set(named))
+            for version in (each for each in named if each not in servers.by_name):
                 servers.enter(version, Target("sandbox", version))
-        self._include(stage.versions)
+        cut_short = [each.stage for each in self._spec.stages if each.seconds is None]
+        wanted = self._include(stage.candidates)
+        self._spec = with_stage(self._spec, StageRecord(stage))
         self._announce()
-        first = max(trial.round for trial in self._so_far().trials) + 1
-        self._measure(self._schedule(stage.versions, range(first, first + stage.rounds)))
+        cases = [
+            wanted.get(number, CaseSpec(self._plan.values, levels))
+            for number, levels in enumerate(self._spec.cases)
+        ]
+        method, first = self._spec.method, stage.first_round
+        last = first + method.rounds
+        scheduled = schedule(list(wanted), range(first, last), method)
+        scheduled += schedule(list(wanted), range(last, last + method.confirming_rounds), method)
+        if stage.proposal:
+            self._explorer.prepare_to_confirm(cases)
+        if self._earlier:
+            # Trials of another proposal say nothing of this one.
+            is_other = bool(stage.proposal) and any(s.work != stage.work for s in cut_short)
+            scheduled = self._left_of(scheduled, starts_over=is_other)
+        self._measure(cases, scheduled)
+
+    def _left_of(
+        self, scheduled: Sequence[ScheduledTrial], *, starts_over: bool
+    ) -> list[ScheduledTrial]:
+        """The trials that a resumed run has yet to do. Those of a broken round are set aside."""
+        run = self._so_far(samples=False)
+        done = list(map(superseded, run.trials)) if starts_over else run.trials
+        left, trials = resumed(scheduled, done, self._spec.method)
+        self._store.reopen(run.header.id, trials)
+        self._recorder.log("info", f"Resumed, with {plural(len(left), 'trial')} to go.", "resumed")
+        return left
 
     def _waiting(self, ahead: int) -> None:
         self._recorder.unestimated_step(
             f"Queued behind {plural(ahead, 'run')} on the same machine", None
         )
 
-    def _include(self, names: Sequence[str]) -> None:
-        for name in names:
-            each = self._servers.by_name[name]
-            self._spec = with_server(
-                self._spec, each.server.info, each.cases, in_blocks=each.settings.slow
-            )
+    def _include(self, candidates: Sequence[Candidate]) -> dict[int, CaseSpec]:
+        """Add the candidates' servers and cases to the spec, and return the cases by index."""
+        found = []
+        for candidate in candidates:
+            for name in [candidate.server] if candidate.server else self._plan.targets:
+                each = self._servers.by_name[name]
+                cases = [c for c in each.cases if candidate.variant in ("", c.get(VARIANT))]
+                spec = with_server(self._spec, each.server.info, in_blocks=each.settings.slow)
+                self._spec = with_cases(spec, cases)
+                found += [CaseSpec(self._plan.values, levels, candidate) for levels in cases]
+        by_index = {self._spec.cases.index(case.levels): case for case in found}
+        return dict(sorted(by_index.items()))
 
-    def _schedule(self, names: Collection[str], rounds: range) -> list[ScheduledTrial]:
-        cases = [i for i, levels in enumerate(self._spec.cases) if levels[SERVER] in names]
-        return schedule(cases, rounds, self._spec.method)
-
-    def _begin(self) -> list[ScheduledTrial]:
-        """Put the run in the library, and return the trials that are left to do."""
-        method, earlier = self._spec.method, self._earlier
-        scheduled = self._schedule(self._plan.targets, range(method.rounds))
-        confirming = range(method.rounds, method.rounds + method.confirming_rounds)
-        scheduled += self._schedule(self._plan.targets, confirming)
-        if earlier:
-            scheduled, trials = resumed(scheduled, earlier.trials, method)
-            self._store.reopen(earlier.header.id, trials)
+    def _begin(self) -> None:
+        """Put the run in the library, or go on with it there."""
+        if earlier := self._earlier:
+            self._store.reopen(earlier.header.id, earlier.trials)
             timed = {kind.name for kind in earlier.spec.series if kind.panel}
             times = [float(series.x[-1]) for series in earlier.series if series.name in timed]
             times += [line.at for line in earlier.log]
             self._recorder.attach(earlier.header.id, max(times, default=0) + 1)
             self._recorder.seen |= {series.name for series in earlier.series}
-            self._recorder.log("info", f"Resumed, with {plural(len(scheduled), 'trial')} to go.")
         else:
             self._store_new_run()
-        self._announce()
-        return scheduled
+        if self._plan.space.budget:
+            self._announce()
 
     def _store_new_run(self) -> None:
         new = Run(header=first_header(self._plan, self._spec, self._uid), spec=self._spec)
@@ -179,9 +246,8 @@ class Runner:
             )
         self._recorder.describe(self._spec)
 
-    def _measure(self, scheduled: Sequence[ScheduledTrial]) -> None:
+    def _measure(self, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]) -> None:
         plan, spec, recorder = self._plan, self._spec, self._recorder
-        cases = [CaseSpec(plan.values, levels) for levels in spec.cases]
         if load := plan.alternating_load:
             self._alternate(load, cases, scheduled)
             return
@@ -215,10 +281,11 @@ class Runner:
             self._plan,
             self._spec,
             load,
+            cases,
             servers=self._servers,
             recorder=self._recorder,
             indexes=self._indexes,
-            so_far=self._so_far,
+            so_far=partial(self._so_far, samples=False),
             stop=self._stop,
         ).run(scheduled)
 
@@ -251,9 +318,9 @@ class Runner:
             self._spec = with_probes(self._spec, probes)
         self._announce()
 
-    def _so_far(self) -> Run:
+    def _so_far(self, *, samples: bool = True) -> Run:
         self._recorder.flush()
-        return self._store.load(self._recorder.run_id or 0)
+        return self._store.load(self._recorder.run_id or 0, samples=samples)
 
     def _close(self, status: Status, error: WorkbenchError | None) -> Finished:
         if self._keeps_refusal and error and self._recorder.run_id is None:

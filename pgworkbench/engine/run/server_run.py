@@ -38,7 +38,9 @@ class ServerRun:
         recorder: Recorder,
     ) -> None:
         self.server, self.cases = server, readiness.cases
-        self.settings = SettingsApplier(server, readiness.varied_settings, recorder)
+        self.settings = SettingsApplier(
+            server, readiness.varied_settings, readiness.searched_settings, recorder
+        )
         self.limits = limits = Limits(
             disk_limit=disk_limit(plan),
             memory_limit=plan.values[controls.MAX_MEMORY],

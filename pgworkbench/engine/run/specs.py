@@ -1,6 +1,6 @@
 """What the library is told about a run before its first trial."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import msgspec
@@ -13,9 +13,11 @@ from pgworkbench.domain.records.series import (
     LATENCY_SERIES,
     LIVE_SERIES,
     MACHINE_SERIES,
+    SEARCH_SERIES,
     TPS_SERIES,
 )
 from pgworkbench.domain.records.servers import ServerInfo
+from pgworkbench.domain.records.stages import StagePurpose, StageRecord
 from pgworkbench.domain.workload.probes import ProbeSetup
 from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.planning.subject import subject_of
@@ -24,11 +26,12 @@ from pgworkbench.system.machine import this_machine
 
 
 def first_spec(plan: Plan) -> RunSpec:
-    """Build the run's spec before any server is reached. `with_server` then adds the cases."""
+    """Build the run's spec before any server is reached. Its stages then add the cases."""
     own = evaluate(plan.experiment.series, plan.values)
+    of_search = SEARCH_SERIES if plan.space.budget else ()
     series = {
         kind.name: kind
-        for kind in (TPS_SERIES, LATENCY_SERIES, *LIVE_SERIES, *MACHINE_SERIES, *own)
+        for kind in (*of_search, TPS_SERIES, LATENCY_SERIES, *LIVE_SERIES, *MACHINE_SERIES, *own)
     }
     return RunSpec(
         experiment=plan.experiment.id,
@@ -49,10 +52,8 @@ def first_spec(plan: Plan) -> RunSpec:
     )
 
 
-def with_server(
-    spec: RunSpec, info: ServerInfo, cases: Sequence[Levels], *, in_blocks: bool
-) -> RunSpec:
-    """Return the spec with a server and its cases added. Earlier cases keep their indexes."""
+def with_server(spec: RunSpec, info: ServerInfo, *, in_blocks: bool) -> RunSpec:
+    """Return the spec with a server added, unless it has it."""
     servers = spec.axes[0]
     if known := next((server for server in spec.servers if server.name == info.name), None):
         if known.version != info.version:
@@ -68,10 +69,26 @@ def with_server(
             msgspec.structs.replace(servers, levels=(*servers.levels, info.name)),
             *spec.axes[1:],
         ),
-        cases=(*spec.cases, *cases),
         servers=(*spec.servers, info),
         method=msgspec.structs.replace(spec.method, order=order),
     )
+
+
+def with_cases(spec: RunSpec, cases: Iterable[Levels]) -> RunSpec:
+    """Return the spec with these cases too. Earlier ones keep their indexes."""
+    new = [levels for levels in cases if levels not in spec.cases]
+    return msgspec.structs.replace(spec, cases=(*spec.cases, *new))
+
+
+def with_stage(spec: RunSpec, record: StageRecord) -> RunSpec:
+    """Return the spec with a stage in place of any that has not ended, and with its rounds."""
+    ended = [each for each in spec.stages if each.seconds is not None]
+    method = spec.method
+    if record.stage.purpose is StagePurpose.CONFIRM:
+        rounds = record.stage.rounds
+        retests = method.confirming_rounds // method.rounds
+        method = msgspec.structs.replace(method, rounds=rounds, confirming_rounds=retests * rounds)
+    return msgspec.structs.replace(spec, stages=(*ended, record), method=method)
 
 
 def with_probes(spec: RunSpec, probes: Iterable[ProbeSetup]) -> RunSpec:

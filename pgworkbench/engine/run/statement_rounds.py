@@ -20,7 +20,7 @@ from pgworkbench.engine.sampling.limits import guards
 from pgworkbench.engine.sampling.machine import MachineCollector
 from pgworkbench.engine.sampling.sampler import Sampler
 from pgworkbench.engine.statements.sides import Side
-from pgworkbench.engine.statements.timing import Turn, time_turn
+from pgworkbench.engine.statements.timing import Turn, time_turn, warm_up
 from pgworkbench.engine.trial.live import TrialSeries
 from pgworkbench.engine.trial.results import TrialResults
 
@@ -47,6 +47,8 @@ class RoundRunner:
         series = {case: TrialSeries(recorder, case, index) for case, index in indexes.items()}
         results = {case: self._empty_results(case) for case in group}
         with self._cases.opened(group) as sides, self._sampled(sides, series, results):
+            if self._cases.restarts():
+                warm_up(turns, sides)
             times = self._time(round_, sides, turns, _LivePoints(series))
         for case, index in indexes.items():
             found = times[case]

@@ -23,6 +23,7 @@ from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.run.open_cases import OpenCases
 from pgworkbench.engine.run.open_servers import OpenServers
 from pgworkbench.engine.run.statement_rounds import RoundRunner
+from pgworkbench.engine.statements.commits import choose_commits
 from pgworkbench.engine.statements.findings import find_differences
 from pgworkbench.engine.statements.inspection import Inspected, inspect
 from pgworkbench.engine.statements.listing import listed_statements
@@ -43,6 +44,7 @@ class StatementRunner:
         plan: Plan,
         spec: RunSpec,
         load: Load,
+        cases: Sequence[CaseSpec],
         *,
         servers: OpenServers,
         recorder: Recorder,
@@ -52,7 +54,7 @@ class StatementRunner:
     ) -> None:
         self._plan, self._spec, self._load, self._recorder = plan, spec, load, recorder
         self._left_out, self._so_far, self._stop = servers.workload.left_out, so_far, stop
-        self._specs = [CaseSpec(plan.values, levels) for levels in spec.cases]
+        self._specs = cases
         self._cases = OpenCases(plan, servers, self._specs, load)
         self._rounds = RoundRunner(self._cases, recorder, indexes, spec.method.seed)
 
@@ -87,7 +89,7 @@ class StatementRunner:
             self._time(confirming, turns, {}, f"Confirming {plural(len(wanted), 'suspect')}, round")
 
     def _inspect(self) -> list[Inspected]:
-        recorder, scripts = self._recorder, self._load.scripts
+        recorder, scripts, alternation = self._recorder, self._load.scripts, self._load.alternation
         statements = [
             Inspected(number, script)
             for number, script in enumerate(scripts)
@@ -106,6 +108,8 @@ class StatementRunner:
                         self._cases.server(side.case).datasets.guarded(side.dataset)
                     )
                 inspect(statements, sides, earlier, recorder.estimator.reach)
+            if alternation and alternation.commits and sides[0].case == BASELINE:
+                choose_commits(statements, sides[0])
         self._show_errors(statements)
         recorder.step("Looking again at what differs")
         results, plans = find_differences(statements, self._cases)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
+from pgworkbench.analysis.report.advised import unfinished_outcome
 from pgworkbench.analysis.report.caveats import why_no_answer, with_caveats
 from pgworkbench.analysis.report.headline import headline_of
 from pgworkbench.analysis.report.outcome import plainly_judged
@@ -42,15 +43,20 @@ def sum_up(
     own = Outcome()
     if status is Status.COMPLETED and whole and plan.experiment.report:
         own = plan.experiment.report(run, plan.values)
+    elif plan.space.budget:
+        own = unfinished_outcome(run)
     conclusion = outcome.conclusion
     if own.conclusion:
         conclusion = with_caveats(outcome.caveats, own.conclusion)
     if status is not Status.COMPLETED:
         lead = error.message if error else f"Stopped after {plural(len(run.trials), 'trial')}."
         conclusion = lead if why_no_answer(run) else f"{lead} So far: {conclusion}"
+        if own.recommendation:
+            conclusion = f"{error.message if error else 'Stopped.'} {own.conclusion}"
     unlike = [notice.message for notice in dict.fromkeys(notices) if notice.code in _OF_THE_COPY]
     conclusion = " ".join([conclusion, *unlike[:_MOST_IN_THE_ANSWER]])
-    advice = own.advice if may_advise(run) else ()
+    # An advisor has weighed the caveats itself.
+    advice = own.advice if own.recommendation or may_advise(run) else ()
     failure = [Notice("failed", error.storable)] if error else []
     warnings = [*failure, *own.warnings, *notices, *outcome.warnings, *_method_warnings(run)]
     checks = check_run(run, warnings)
@@ -76,7 +82,7 @@ def sum_up(
 
 def _method_warnings(run: Run) -> list[Notice]:
     method, compared = run.spec.method, deciding(run)
-    if not compared or is_exact(run, run.spec.metric(method.primary)):
+    if not compared or method.budget or is_exact(run, run.spec.metric(method.primary)):
         return []
     found = [_BLOCKS] if method.order == "blocks" else []
     if method.rounds < _ENOUGH_ROUNDS:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgworkbench.domain.errors import WorkbenchError
+from pgworkbench.domain.errors import OverLimit, WorkbenchError
 from pgworkbench.domain.experiment.declaration import DataLocation
 from pgworkbench.domain.records.series import (
     INDEX_SERIES,
@@ -79,8 +79,8 @@ class MemoryCollector(Collector):
         context.add_point(PRIVATE_SERIES.name, private)
         limit = self._limits.memory_limit
         if (most := max(memory.private for memory in found)) > limit and not context.followed:
-            raise WorkbenchError(
-                f"Stopped: a backend on {server.name} reached {_bytes(most)} of private memory, "
+            raise OverLimit(
+                f"a backend on {server.name} reached {_bytes(most)} of private memory, "
                 f"past the limit of {_bytes(limit)}.",
                 "Raise max_memory if the server can take it.",
             )
@@ -129,9 +129,8 @@ class DiskGuard(Collector):
             limits.data_folder
             and (free := shutil.disk_usage(limits.data_folder).free) < _DISK_RESERVE
         ):
-            raise WorkbenchError(
-                f"Stopped: the disk of {context.server.name} is almost full, with {_bytes(free)} "
-                "left.",
+            raise OverLimit(
+                f"the disk of {context.server.name} is almost full, with {_bytes(free)} left.",
                 "Free some space.",
             )
         if (
@@ -202,8 +201,8 @@ def guards(limits: Limits) -> list[Collector]:
 
 def check_spill(server: TargetServer, limits: Limits, size: float) -> None:
     if size > limits.disk_limit:
-        raise WorkbenchError(
-            f"Stopped: the run wrote {_bytes(size)} of temporary files on {server.name}, past the "
+        raise OverLimit(
+            f"the run wrote {_bytes(size)} of temporary files on {server.name}, past the "
             f"limit of {_bytes(limits.disk_limit)}.",
             "Raise max_disk if the server has the room.",
         )
@@ -211,8 +210,8 @@ def check_spill(server: TargetServer, limits: Limits, size: float) -> None:
 
 def _check_growth(context: SampleContext, limits: Limits, grown: float) -> None:
     if grown > limits.disk_limit:
-        raise WorkbenchError(
-            f"Stopped: the data on {context.server.name} grew by {_bytes(grown)}, past the limit "
+        raise OverLimit(
+            f"the data on {context.server.name} grew by {_bytes(grown)}, past the limit "
             f"of {_bytes(limits.disk_limit)}.",
             "Raise max_disk if the server has the room.",
         )

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from pgworkbench.domain.errors import Cancelled, QueryError, WorkbenchError
+from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.recording.recorder import Recorder
 from pgworkbench.engine.target.server import TargetServer
@@ -60,7 +61,10 @@ class Collector:
 
 
 class Sampler(Background):
-    """Runs collectors beside the work, on a thread and a session of its own."""
+    """Runs collectors beside the work, on a thread and a session of its own.
+
+    A collector's error stops the run or, with a `stop` of its own, only the work that obeys that.
+    """
 
     def __init__(
         self,
@@ -69,9 +73,10 @@ class Sampler(Background):
         recorder: Recorder,
         collectors: Sequence[Collector],
         add_point: Callable[[str, float], None],
+        stop: Stop | None = None,
     ) -> None:
         super().__init__("sampler")
-        self._collectors = collectors
+        self._collectors, self._stop = collectors, stop or server.stop
         self._lock = threading.RLock()
         self._connect = partial(server.connect, "sampler", dataset.dbname, _SETTINGS)
         self._context = SampleContext(server, dataset, recorder, self._connect(), add_point)
@@ -139,7 +144,7 @@ class Sampler(Background):
             collector.sample(self._context)
 
     def _work(self) -> None:
-        stop, now = self._context.server.stop, time.monotonic()
+        stop, now = self._stop, time.monotonic()
         due = {True: now + _FREQUENT_INTERVAL, False: now + _INTERVAL / 2}
         try:
             while not self._over.wait(max(min(due.values()) - time.monotonic(), 0)):

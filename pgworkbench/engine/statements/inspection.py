@@ -40,15 +40,21 @@ class Inspected:
     calls: list[Call] = field(default_factory=list)
     # By case, for each call up to the first that failed there.
     tried: dict[int, list[Tried]] = field(default_factory=dict)
+    # Of a write that is committed when it is timed: a new draw of values for each execution.
+    fresh_draws: Iterator[int] | None = None
+
+    def next_call(self, call: Call) -> Call:
+        """What to send for one of its calls. A committed write goes to other rows each time."""
+        return Call(next(self.fresh_draws), commits=True) if self.fresh_draws else call
 
     def error(self, case: int) -> QueryError | None:
         return self.tried[case][-1].execution.error
 
     @property
     def working_cases(self) -> list[int]:
-        """The baseline and the candidates in which it works; none unless there are both."""
+        """The baseline and the candidates in which it works; none if that leaves one of a pair."""
         cases = [case for case in sorted(self.tried) if not self.error(case)]
-        return cases if BASELINE in cases and cases[1:] else []
+        return cases if BASELINE in cases and len(cases) >= min(len(self.tried), 2) else []
 
     @property
     def tables(self) -> set[str]:

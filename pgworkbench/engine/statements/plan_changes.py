@@ -71,7 +71,9 @@ def most_telling(pairs: Sequence[PlanPair]) -> PlanPair | None:
 def resample(pairs: Sequence[PlanPair], sides: Sides) -> None:
     """ANALYZE the copies a few more times, and note the plans that the differing pairs then get."""
     doubtful = [
-        each for each in pairs if each.differs and sides.are_copies(BASELINE, each.candidate)
+        each
+        for each in pairs
+        if each.differs and sides.are_analyzed_apart(BASELINE, each.candidate)
     ]
     cases = sorted({case for each in doubtful for case in (BASELINE, each.candidate)})
     for opened in each_group(sides, cases):

@@ -65,8 +65,8 @@ class Sides(Protocol):
 
     def share_data(self, one: int, other: int) -> bool: ...
 
-    def are_copies(self, one: int, other: int) -> bool:
-        """Whether each has data of its own, which the run has made."""
+    def are_analyzed_apart(self, one: int, other: int) -> bool:
+        """Whether each has data and statistics of its own, which the run has made."""
 
     def groups(self, cases: Sequence[int]) -> list[list[int]]:
         """The cases in groups that can be open together, which a restart between them prevents."""

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 from statistics import fmean
 
 from pgworkbench.analysis.statistics.turns import typical_times
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import QueryError
 from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import Side
 from pgworkbench.loadgen.executions.calls import Call, weights_of
@@ -64,11 +67,33 @@ def time_turn(
         executed(side.case, seconds)
         return seconds
 
+    def take_turns(call: Call, order: Sequence[Side]) -> list[list[float]]:
+        times, failures = [], []
+        for sent in map(turn.statement.next_call, [call] * turn.repeats):
+            try:
+                times.append([execute(side, sent) for side in order])
+            except QueryError as error:
+                # A new draw of values may break a key, or a check. It is then not counted.
+                if not (sent.commits and sqlstates.is_about_values(error.sqlstate)):
+                    raise
+                failures.append(error)
+        if not times:
+            raise failures[0]
+        return times
+
     typical: dict[int, list[float]] = {side.case: [] for side in sides}
     for call in calls:
         # Whichever comes second finds the caches warm.
         order = random.sample(sides, len(sides))
-        times = [[execute(side, call) for side in order] for _ in range(turn.repeats)]
+        times = take_turns(call, order)
         for side, seconds in zip(order, typical_times(times), strict=True):
             typical[side.case].append(seconds)
     return {case: 1000 * fmean(found, weights_of(calls)) for case, found in typical.items()}
+
+
+def warm_up(turns: Sequence[Turn], sides: Sequence[Side]) -> None:
+    """Send each call once, so that the caches that a restart has emptied are full again."""
+    for turn in turns:
+        for side, call in product(sides, turn.statement.calls):
+            if side.case in turn.cases:
+                side.executor.timed(side.rehearsal(turn.statement.script), call)

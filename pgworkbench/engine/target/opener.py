@@ -118,7 +118,7 @@ class ServerOpener:
     @cached_property
     def _build_source(self) -> BuildSource:
         """Where all sandbox builds come from: one source, so that no compiler flag decides."""
-        if self._plan.next_stage:
+        if self._plan.space.picks_releases:
             return "conda-forge"
         return self._builds.one_source(self._sandbox_versions)
 
@@ -136,7 +136,7 @@ class ServerOpener:
         if source := self._source_server(name):
             return has_checksums(self._endpoint_of(source), self._stop)
         # Those that are compared must be alike, and the default changed in 18.
-        are_compared = len(self._sandbox_versions) > 1 or self._plan.next_stage
+        are_compared = len(self._sandbox_versions) > 1 or self._plan.space.picks_releases
         return False if are_compared else None
 
     def _sandbox(self, version: str, checksums: bool | None) -> Sandbox:

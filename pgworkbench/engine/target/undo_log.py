@@ -40,12 +40,14 @@ class UndoLog:
         self._mark = f"pgworkbench scratch object of run {uid}"
         self._pending: dict[UndoStep, int | None] = {}
 
-    def register(self, step: UndoStep) -> None:
+    def register(self, step: UndoStep, in_place_of: UndoStep | None = None) -> None:
         """Store an undo step. Call it before the change is made."""
         if step not in self._pending:
             self._pending[step] = (
                 self._journal.add(self._uid, self._profile, step) if self._journal else None
             )
+        if in_place_of:
+            self._forget(in_place_of)
 
     def own_sessions(self, application_name: str) -> None:
         """Register the step that ends the run's sessions."""

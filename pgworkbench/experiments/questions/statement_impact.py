@@ -18,15 +18,16 @@ from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experimen
 from pgworkbench.domain.experiment.kinds import Duration
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.records.metrics import CALL_TIME
-from pgworkbench.domain.records.outcome import ACCESS_NOT_TESTED, NO_ROWS, Notice, Outcome
+from pgworkbench.domain.records.outcome import ACCESS_NOT_TESTED, Notice, Outcome
 from pgworkbench.domain.records.runs import SERVER, Run
 from pgworkbench.domain.records.scripts import Binding, Script
 from pgworkbench.domain.records.workloads import StatementKind
-from pgworkbench.domain.units import plural, some_of
+from pgworkbench.domain.units import some_of
 from pgworkbench.domain.workload.load import Alternation, Load
 from pgworkbench.domain.workload.saved import SavedScript, WorkloadSnapshot, as_written, snapshot_of
 from pgworkbench.experiments.questions.version_comparison import USUAL_VERSIONS
-from pgworkbench.experiments.shared import ddl_variants, workload
+from pgworkbench.experiments.shared import by_statement, ddl_variants, workload
+from pgworkbench.experiments.shared.by_statement import DATA_PARAMS, MARGIN, TIMEOUT, without_rows
 from pgworkbench.sql.mentions import restricts_access
 from pgworkbench.sql.shapes import SessionRole, session_role
 from pgworkbench.sql.statements import tree_of
@@ -70,10 +71,6 @@ SETTINGS = replace(
     takes_other_names=True,
 )
 VARIANTS = replace(ddl_variants.VARIANTS, advanced=False)
-DATA_PARAMS = tuple(
-    replace(each, applies=lambda _: False) if each is workload.ALLOW_WRITES else each
-    for each in workload.DATA_PARAMS
-)
 ROUND_TIME = Param(
     "duration",
     "Time for each round",
@@ -87,19 +84,6 @@ ROUNDS = replace(
     controls.ROUNDS,
     quick=6,
     help="They find the suspects, which then get twice as many rounds of their own.",
-)
-MARGIN = replace(
-    controls.MARGIN,
-    default=5.0,
-    help="A statement is slower or faster only if it is shown to differ by more than this.",
-)
-TIMEOUT = Param(
-    "timeout",
-    "Longest time for a statement",
-    Duration(0.01, 86_400),
-    default=60.0,
-    help="One that takes longer is cancelled, and counts as failing.",
-    advanced=True,
 )
 
 
@@ -139,9 +123,7 @@ def varying(values: Values) -> list[str]:
 
 
 def check(values: Values) -> None:
-    if values[workload.ALLOW_WRITES]:
-        message = "Here, writes run only on a copy, and never on your own tables."
-        raise values.problem(workload.ALLOW_WRITES.name, message, "Use data = clone to test them.")
+    by_statement.check_writes(values)
     ddl_variants.check(values)
     workload.check(values)
     if values.targets_chosen == 1 and not varying(values):
@@ -166,21 +148,6 @@ def cost(case: CaseSpec) -> Cost:
         trial_seconds=1.5 * least + 1.5 * case[ROUND_TIME],
         connections=2 * min(len(varying(case.values)) * 2 or 1, 8),
     )
-
-
-def without_rows(run: Run) -> Iterator[Notice]:
-    found = run.by_statement
-    empty = (
-        found.statement_of(each).name
-        for each in found.results
-        if each.before.rows == 0 and not each.after.rows
-    )
-    if names := list(dict.fromkeys(empty)):
-        yield Notice(
-            NO_ROWS,
-            f"{plural(len(names), 'statement')} returned or changed no row with any of the values "
-            f"tried: {some_of(names)}. An empty result is quick whatever the plan.",
-        )
 
 
 def untested_access(values: Values) -> Iterator[Notice]:

@@ -1,13 +1,12 @@
 """Which release changed it? It runs another experiment, on the releases that a search asks for."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 
-from pgworkbench.analysis.bisection import Gauge, Position, adjacent, locate, numbers
 from pgworkbench.analysis.report.charting import bar_chart
 from pgworkbench.analysis.report.plan_charts import workload_plan_charts
 from pgworkbench.analysis.report.wording import in_sentence
@@ -19,7 +18,7 @@ from pgworkbench.domain.experiment.data_steps import DataStep, Tolerated
 from pgworkbench.domain.experiment.declaration import Experiment, Readings, SandboxSetup, evaluate
 from pgworkbench.domain.experiment.kinds import Count, Text
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
-from pgworkbench.domain.experiment.search import ComposedRun, Lookup, Search, Stage
+from pgworkbench.domain.experiment.search import Lookup, Search
 from pgworkbench.domain.experiment.sql_kinds import Assignments
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Better, Metric
@@ -29,6 +28,7 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import Unit
 from pgworkbench.domain.workload.saved import snapshot_of
 from pgworkbench.experiments.shared import workload
+from pgworkbench.search.bisection import Bisection, Gauge, Position, adjacent, numbers
 
 GOOD = Param("good", "Release before the change", Text("15.5"), default="12")
 BAD = Param("bad", "Release after the change", Text("16"), default="13")
@@ -101,13 +101,13 @@ def catching_errors(subject: Experiment) -> Experiment:
     return replace(subject, data=replace(subject.data, steps=data), measure=measure)
 
 
-def compose(values: Values, lookup: Lookup) -> ComposedRun:
+def compose(values: Values, lookup: Lookup) -> tuple[Experiment, Values]:
     given: dict[str, object] = {name: ",".join(each) for name, each in values[GIVEN].items()}
     given |= {limit.name: values[limit] for limit in controls.LIMITS if limit.name in values.given}
     if scripts := values[SCRIPTS]:
         given[SCRIPTS.name] = snapshot_of(scripts) or values.dumped(SCRIPTS)
     subject, own = lookup.subject(values[SUBJECT], given)
-    if not isinstance(subject, Experiment):
+    if not isinstance(subject, Experiment) or subject.strategy:
         raise values.problem(
             SUBJECT.name, "A search cannot be its own subject.", "Choose another experiment."
         )
@@ -122,15 +122,7 @@ def compose(values: Values, lookup: Lookup) -> ComposedRun:
     metric = ERROR if wanted == "error" else metrics.get(wanted) or next(iter(metrics.values()))
     finding = plans_of if wanted == "plan" else None
     gauge = Gauge(metric, values[ROUNDS], max(values[MOST_ROUNDS], values[ROUNDS]), finding)
-    rounds = gauge.rounds if gauge.timed else 1
-
-    def position(run: Run) -> Position:
-        return locate(run, gauge, lambda: between(run, lookup.releases()))
-
-    def next_stage(run: Run) -> Stage | None:
-        wanted = position(run).wanted
-        return Stage(wanted, rounds) if wanted else None
-
+    strategy = Bisection(gauge, lookup.releases)
     composed = replace(
         catching_errors(subject) if metric is ERROR else subject,
         id=EXPERIMENT.id,
@@ -139,16 +131,11 @@ def compose(values: Values, lookup: Lookup) -> ComposedRun:
         across=(SERVER,),
         about=replace(subject.about, publication=None),
         sandboxes=replace(subject.sandboxes, versions=(values[GOOD], values[BAD])),
-        report=lambda run, _: report(run, gauge, position(run)),
+        strategy=lambda _: strategy,
+        report=lambda run, _: report(run, gauge, strategy.position(run)),
     )
-    method = {"rounds": rounds, "margin": values[controls.MARGIN], "order": "interleaved"}
-    return ComposedRun(composed, replace(own, by_name={**own.by_name, **method}), next_stage)
-
-
-def between(run: Run, releases: Sequence[str]) -> list[str]:
-    good, bad = (numbers(server.version) for server in run.spec.servers[:2])
-    inside = [r for r in releases if min(good, bad) < numbers(r) < max(good, bad)]
-    return sorted(inside, key=numbers, reverse=good > bad)
+    method = {"rounds": strategy.rounds, "margin": values[controls.MARGIN], "order": "interleaved"}
+    return composed, replace(own, by_name={**own.by_name, **method})
 
 
 def answer(what: str, found: Position, low: str, high: str) -> str:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSplitter
 from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.gui.kit.layout import boxed, column, row
+from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
 from pgworkbench.gui.kit.text import ElidedLabel
 from pgworkbench.gui.monitor.statement_detail import StatementDetail
 from pgworkbench.gui.monitor.statement_list import StatementList
@@ -19,7 +19,9 @@ from pgworkbench.monitor.observer import STATEMENTS
 from pgworkbench.monitor.report import MonitorReport
 from pgworkbench.workbench.monitor import Recording
 
-_WORST = 10
+_WORST, _MOST_FOR_AN_ADVISOR = 10, 100
+_ADVISORS = ("index-advisor", "auto-tune")
+_ALL_OR_TICKED = "Takes the ticked statements or, with no tick, up to a hundred of the worst."
 _NOTHING_TO_RUN = "None of these can be run again. Choose a longer window of time."
 
 
@@ -51,13 +53,18 @@ class WorstStatementsTab(Tab):
         )
         self.untick = button("Clear", "ghost", on_click=lambda: self.model.pick(set()))
         self.buttons = {
-            "setting-sweep": button("Try settings", "primary", "settings"),
+            "index-advisor": button("Find indexes", "primary", "search"),
+            "auto-tune": button("Tune it", "primary", "settings"),
+            "setting-sweep": button("Try settings", icon="settings"),
             "query-comparison": button("Compare indexes or rewrites", icon="compare"),
             "statement-impact": button("Test an upgrade", icon="trend"),
         }
         for experiment, each in self.buttons.items():
             each.clicked.connect(partial(self._hand_over, experiment))
-        actions = row(self.worst, self.untick, (self.picks, 1), *self.buttons.values())
+        for experiment in _ADVISORS:
+            self.buttons[experiment].setToolTip(_ALL_OR_TICKED)
+        ticks = row(self.worst, self.untick, (self.picks, 1))
+        actions = column(ticks, row(*self.buttons.values(), STRETCH), spacing=8)
         panes = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=10)
         panes.addWidget(boxed(column((self.list, 1), actions, spacing=8)))
         panes.addWidget(self.detail)
@@ -105,14 +112,20 @@ class WorstStatementsTab(Tab):
         usable = {selected.queryid} if selected and self.model.can_run_again(selected) else set()
         return self.model.picked or usable
 
+    def _chosen_for(self, experiment: str) -> set[int]:
+        # An advisor that saw one statement alone would miss what its advice does to the others.
+        if experiment in _ADVISORS:
+            return self.model.picked or self.model.worst(_MOST_FOR_AN_ADVISOR)
+        return self._chosen()
+
     def _show_choice(self) -> None:
         self.detail.show_statement(self.model.statement_at(self.list.currentIndex().row()))
         self.picks.setText(self._choice_in_words())
         self.untick.setVisible(bool(self.model.picked))
         for each in (self.worst, self.save):
             each.setEnabled(self.model.rowCount() > 0)
-        for each in self.buttons.values():
-            each.setEnabled(bool(self._chosen()))
+        for experiment, each in self.buttons.items():
+            each.setEnabled(bool(self._chosen_for(experiment)))
 
     def _choice_in_words(self) -> str:
         if picked := self.model.picked:
@@ -122,7 +135,9 @@ class WorstStatementsTab(Tab):
         if self.detail.statement is None:
             return "No statement matches the search." if self.search.text() else ""
         if self._chosen():
-            return "With no tick, the selected one is used."
+            return (
+                "With no tick, the advisors take all statements, and the others the selected one."
+            )
         return "The selected statement cannot be run again."
 
     def _save(self) -> None:
@@ -132,7 +147,7 @@ class WorstStatementsTab(Tab):
             Toast(self, _NOTHING_TO_RUN)
 
     def _hand_over(self, experiment: str, _checked: bool = False) -> None:
-        self.picked.emit(self.model.workload(self._chosen()), experiment)
+        self.picked.emit(self.model.workload(self._chosen_for(experiment)), experiment)
 
 
 def _coverage(findings: MonitorSummary) -> str:

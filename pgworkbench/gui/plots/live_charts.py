@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from pgworkbench.domain.events import Event, Sample, Unavailable
 from pgworkbench.domain.records.runs import Run, RunSpec
 from pgworkbench.domain.records.series import (
+    BEST_SERIES,
     LATENCY_SERIES,
     LIVE_SERIES,
     MACHINE_SERIES,
@@ -213,6 +214,9 @@ class LiveCharts(QWidget):
                 panels[kind.panel] = (*panels.get(kind.panel, ()), kind)
         has_a_load = any(metric.name == LATENCY_SERIES.name for metric in timeline.spec.metrics)
         awaited = _USUAL_PANELS | ({LATENCY_SERIES.panel} if has_a_load else set())
+        if timeline.spec.method.budget:
+            # A search has no TPS until it confirms, and an empty panel would only take room.
+            awaited = {BEST_SERIES.panel}
         return {
             name: kinds
             for name, kinds in panels.items()

@@ -88,7 +88,8 @@ class AnswerTab(QWidget):
         for number, advice in enumerate(run.outcome.advice):
             code = CodeView(advice.sql, max_lines=7, name=advice.title)
             steps += [Fold(advice.title, code)] if number else [label(advice.title, "muted"), code]
-        if steps or (run.outcome.comparisons and not run.spec.method.alternates):
+        could_advise = run.outcome.recommendation or not run.spec.method.alternates
+        if steps or (run.outcome.comparisons and could_advise):
             found += _section("The SQL to run", *(steps or [label(_NO_ADVICE, "muted")]))
         return found
 

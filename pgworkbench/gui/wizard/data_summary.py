@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QShowEvent
 
 from pgworkbench.analysis.report.wording import quoted
+from pgworkbench.domain.experiment.declaration import CatalogEntry
 from pgworkbench.domain.experiment.params import Values
 from pgworkbench.domain.records.tables import Column, Table
 from pgworkbench.domain.units import Unit, format_value, some_of
-from pgworkbench.experiments.questions import statement_impact
-from pgworkbench.experiments.shared import workload
+from pgworkbench.experiments.shared import advisors, by_statement, workload
 from pgworkbench.gui.kit.surfaces import Card
 from pgworkbench.gui.kit.table import DataTable
 from pgworkbench.gui.kit.text import label
@@ -43,9 +43,7 @@ class DataSummary(Card):
     def _follow(self) -> None:
         if self.isVisible():
             draft, tables = self._draft, self._knowledge.tables or ()
-            rolls_back = draft.experiment is statement_impact.EXPERIMENT
-            work = partial(_summary, draft.values, tables, rolls_back=rolls_back)
-            self._task.run(work, self._show)
+            self._task.run(partial(_summary, draft.experiment, draft.values, tables), self._show)
 
     def _show(self, summary: tuple[str, Table]) -> None:
         self.text.setText(summary[0])
@@ -54,8 +52,9 @@ class DataSummary(Card):
 
 
 def _summary(
-    values: Values, tables: "Sequence[KnownTable]", *, rolls_back: bool
+    experiment: CatalogEntry, values: Values, tables: "Sequence[KnownTable]"
 ) -> tuple[str, Table]:
+    has_turns = by_statement.TIMEOUT in experiment.params
     scripts = workload.all_scripts(values)
     named = {table for script in scripts for table in tables_named(script.sql)}
     used = [table for table in tables if table.bare_name in named]
@@ -66,10 +65,11 @@ def _summary(
     elif scripts:
         sentences.append("None of the workload's statements is a write.")
     size = sum(table.bytes for table in tables)
-    sentences.append(_fate(values, size, writes=bool(writers) and not rolls_back))
-    if writers and rolls_back:
-        is_left_out = workload.on_existing(values)
-        sentences.append(f"The writes are {'left out' if is_left_out else 'rolled back'}.")
+    sentences.append(_fate(values, size, writes=bool(writers) and not has_turns))
+    if writers and has_turns:
+        on_a_copy = "made on the copy" if advisors.BUDGET in experiment.params else "rolled back"
+        fate = "left out" if workload.on_existing(values) else on_a_copy
+        sentences.append(f"The writes are {fate}.")
     is_made = workload.has_own_data(values) or values[workload.SETUP].sql or values[workload.SCALE]
     if named and not is_made:
         sentences.append(f"Nothing makes {some_of(sorted(named), 3)} yet: choose the data below.")

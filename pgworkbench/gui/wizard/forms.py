@@ -10,7 +10,7 @@ from pgworkbench.domain.experiment.request import Piece
 from pgworkbench.domain.experiment.sql_kinds import Settings, SqlText, Variants
 from pgworkbench.experiments.questions.custom import params as custom
 from pgworkbench.experiments.questions.replay import params as replay
-from pgworkbench.experiments.shared import workload
+from pgworkbench.experiments.shared import advisors, workload
 from pgworkbench.gui.wizard.steps import WizardStep
 
 _Params = Sequence[Param[Any]]
@@ -64,6 +64,7 @@ def guided_forms(params: _Params) -> dict[WizardStep, Form]:
         else "More options",
         is_last=True,
     )
+    without_candidates = WizardStep.SEARCH if advisors.BUDGET in params else WizardStep.LOAD
     return {
         WizardStep.WORKLOAD: Form(usual=scripts, advanced=(), has_main=True),
         WizardStep.DATA: Form(
@@ -71,7 +72,7 @@ def guided_forms(params: _Params) -> dict[WizardStep, Form]:
             advanced=[param for param in data if param.advanced],
             describes_data=True,
         ),
-        WizardStep.CANDIDATES if candidates else WizardStep.LOAD: last,
+        WizardStep.CANDIDATES if candidates else without_candidates: last,
     }
 
 

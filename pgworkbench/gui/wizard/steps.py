@@ -14,6 +14,7 @@ class WizardStep(Enum):
     DATA = "Data"
     CANDIDATES = "Candidates"
     LOAD = "Load"
+    SEARCH = "Search"
     # After the data, for building a custom experiment.
     WORK = "Work"
     COMPARE = "Compare"

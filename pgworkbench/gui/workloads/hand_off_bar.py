@@ -11,13 +11,13 @@ from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.saved import is_in_mix
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
-from pgworkbench.gui.kit.layout import STRETCH, row
+from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.editors import Picker
 
 _WORST = 10
-_UPGRADE, _REPLAY = "statement-impact", "replay"
+_INDEXES, _UPGRADE, _REPLAY = "index-advisor", "statement-impact", "replay"
 
 
 class HandOffBar(QWidget):
@@ -34,7 +34,9 @@ class HandOffBar(QWidget):
         self.server.setMinimumWidth(150)
         self.worst.setToolTip("Those that took the most time. A replay sends all of them.")
         self.buttons = {
-            "setting-sweep": button("Try settings", "primary", "settings"),
+            _INDEXES: button("Find indexes", "primary", "search"),
+            "auto-tune": button("Tune it", "primary", "settings"),
+            "setting-sweep": button("Try settings", icon="settings"),
             "query-comparison": button("Compare indexes", icon="compare"),
             _UPGRADE: button("Test an upgrade", icon="trend"),
             _REPLAY: button("Replay", icon="play"),
@@ -42,7 +44,8 @@ class HandOffBar(QWidget):
         for experiment, each in self.buttons.items():
             each.clicked.connect(partial(self._hand_over, experiment))
         on = label("On", "strong", wrap=False)
-        self.setLayout(row(on, self.server, self.worst, STRETCH, *self.buttons.values()))
+        where = row(on, self.server, self.worst, STRETCH)
+        self.setLayout(column(where, row(*self.buttons.values(), STRETCH), spacing=8))
         context.servers_changed.connect(self._load_servers)
         self._load_servers()
 
@@ -85,7 +88,7 @@ class HandOffBar(QWidget):
         def fill_in(stop: Stop, _: ReportProgress) -> Request:
             from pgworkbench.workbench.hand_offs import request_for_saved
 
-            needs_version = server and experiment == _UPGRADE
+            needs_version = server and experiment in (_INDEXES, _UPGRADE)
             major = bench.previews.major_version(server, stop) if needs_version else 0
             snapshot = bench.workloads.snapshot(name, _WORST if is_cut else 0)
             return request_for_saved(experiment, snapshot, server, major)

@@ -29,6 +29,7 @@ class Call:
     # How many of the script's calls it stands for; None for an equal share of the rest.
     share: float | None = None
     earlier: Sequence[str] = field(default=(), repr=False)
+    commits: bool = False
 
 
 def calls_of(script: Script, earlier: EarlierWrites) -> list[Call]:

@@ -1,10 +1,11 @@
-"""Running a script once, in a transaction that is rolled back."""
+"""Running a script once, in a transaction that is rolled back unless its call commits."""
 
 import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from psycopg.pq.abc import PGresult
 
@@ -25,6 +26,8 @@ from pgworkbench.sql.statements import QUERIES
 # The server weighs a generic plan only after so many executions of a prepared statement.
 _CUSTOM_PLANS = 5
 _EXPLAIN = "EXPLAIN (FORMAT JSON) "
+_EXPLAIN_VERBOSE = "EXPLAIN (VERBOSE, FORMAT JSON) "
+_COMMIT = Sendable(b"COMMIT")
 _UNLOCK = Sendable(b"SELECT pg_catalog.pg_advisory_unlock_all()")
 
 
@@ -40,6 +43,8 @@ class Executed:
     failed_before: int = 0
     rows: dict[int, RowDigest] = field(default_factory=dict)
     plans: dict[int, QueryPlan] = field(default_factory=dict)
+    # The same as EXPLAIN gave them, with their conditions, which hold the user's values.
+    explained: dict[int, Any] = field(default_factory=dict, repr=False)
 
 
 # Sends a statement for its rows or its plan, which it adds to the execution under that place.
@@ -74,6 +79,15 @@ class Executor:
         explain = EXPLAIN_TIMED if analyze else _EXPLAIN
         return self._execute(script, call, partial(self._explain, explain))
 
+    def described(self, script: Rehearsal, call: Call) -> Executed:
+        """Execute it as far as its plans need, for the names of their schemas and columns too."""
+        return self._execute(script, call, partial(self._explain, _EXPLAIN_VERBOSE))
+
+    def observed(self, script: Rehearsal, call: Call, observe: Callable[[], object]) -> Executed:
+        """Execute it, and call `observe` in its transaction before and, if it works, after it."""
+        self._settle(script, call)
+        return self._execute_once(script, call, None, observe)
+
     def _execute(self, script: Rehearsal, call: Call, look: _Look | None) -> Executed:
         self._settle(script, call)
         return self._execute_once(script, call, look)
@@ -82,17 +96,27 @@ class Executor:
         """Run a prepared statement until it has the plan that it keeps in an application."""
         texts = set() if self._is_pooled else script.prepared_texts(call.draw)
         for _ in range(_CUSTOM_PLANS if texts - self._settled else 0):
-            if self._execute_once(script, call, None).error:
+            if self._execute_once(script, replace(call, commits=False), None).error:
                 break
         self._settled |= texts
 
-    def _execute_once(self, script: Rehearsal, call: Call, look: _Look | None) -> Executed:
+    def _execute_once(
+        self,
+        script: Rehearsal,
+        call: Call,
+        look: _Look | None,
+        observe: Callable[[], object] = lambda: None,
+    ) -> Executed:
         found = Executed()
         with script.drawn(call.draw, read_only=self._read_only) as statements:
             try:
                 found.failed_before = sum(not self._repeat(text) for text in call.earlier)
+                observe()
                 for place, statement in enumerate(statements):
                     self._run(script, statement, place, found, look)
+                observe()
+                if call.commits:
+                    found.seconds += self._wire.send(_COMMIT)
             except QueryError as error:
                 found.error = error
         if not self._is_pooled:
@@ -150,7 +174,11 @@ class Executor:
     ) -> None:
         def take(result: PGresult) -> None:
             if result.ntuples:
-                found.plans[place] = read_plan(json.loads(decoded(result.get_value(0, 0) or b"")))
+                document = json.loads(decoded(result.get_value(0, 0) or b""))
+                found.plans[place], found.explained[place] = (
+                    read_plan(document),
+                    document[0]["Plan"],
+                )
 
         if statement.tree.kind not in QUERIES:
             self._wire.send(sent)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.kinds import ByteSize
-from pgworkbench.measure.catalog.settings import Setting
+from pgworkbench.domain.experiment.settings import Setting
 
 _MB = 1024**2
 _USUAL = {

@@ -7,9 +7,12 @@ from statistics import fmean
 
 from pgworkbench.analysis.statistics.estimates import by_round, reading, valid_trials
 from pgworkbench.analysis.statistics.intervals import half_width, paired_ratio, verdict
+from pgworkbench.domain.experiment.strategy import SearchSpace, SoFar
 from pgworkbench.domain.records.metrics import Better, Metric
 from pgworkbench.domain.records.outcome import Verdict
 from pgworkbench.domain.records.runs import SERVER, Run, TrialRecord
+from pgworkbench.domain.records.stages import Candidate, Stage, StagePurpose
+from pgworkbench.search.grid import Grid
 
 Others = tuple[tuple[str, object], ...]
 
@@ -45,6 +48,43 @@ class Position:
     differ: bool | None = True
     # A release between the two that could not be put on either side.
     undecided: str = ""
+
+
+@dataclass(frozen=True)
+class Bisection:
+    """Implements `Strategy`. `releases` gives those that have a build, and may need the network."""
+
+    gauge: Gauge
+    releases: Callable[[], Sequence[str]]
+
+    @property
+    def rounds(self) -> int:
+        return self.gauge.rounds if self.gauge.timed else 1
+
+    def bounds(self) -> SearchSpace:
+        return SearchSpace(picks_releases=True)
+
+    def next(self, so_far: SoFar) -> Stage | None:
+        if ends := Grid(self.rounds).next(so_far):
+            return ends
+        run = so_far.run()
+        if not (wanted := self.position(run).wanted):
+            return None
+        return Stage(
+            purpose=StagePurpose.CONFIRM,
+            candidates=tuple(Candidate(server=release) for release in wanted),
+            rounds=self.rounds,
+            first_round=max(trial.round for trial in run.trials) + 1,
+        )
+
+    def position(self, run: Run) -> Position:
+        return locate(run, self.gauge, lambda: between(run, self.releases()))
+
+
+def between(run: Run, releases: Sequence[str]) -> list[str]:
+    good, bad = (numbers(server.version) for server in run.spec.servers[:2])
+    inside = [r for r in releases if min(good, bad) < numbers(r) < max(good, bad)]
+    return sorted(inside, key=numbers, reverse=good > bad)
 
 
 def locate(run: Run, gauge: Gauge, between: Callable[[], Sequence[str]]) -> Position:

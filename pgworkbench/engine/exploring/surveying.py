@@ -1,0 +1,117 @@
+"""Making the `Survey` with which an advisor's search begins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from msgspec import structs
+
+from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
+from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
+from pgworkbench.domain.records.workloads import WorkloadSource
+from pgworkbench.domain.workload.saved import SavedScript, as_written
+from pgworkbench.engine.statements.inspection import Inspected
+from pgworkbench.engine.statements.sides import BASELINE, Side
+from pgworkbench.engine.target.server import TargetServer
+from pgworkbench.loadgen.executions.calls import Call, weights_of
+from pgworkbench.measure.catalog.footprints import Footprint
+from pgworkbench.measure.catalog.indexed_tables import read_tables, read_trees, trigram_class
+from pgworkbench.measure.catalog.settings import read_settings
+from pgworkbench.sql.statements import may_write, sql_in, tree_of
+
+
+def survey_workload(statements: Sequence[Inspected], side: Side) -> Survey:
+    """The survey of the statements that work in the baseline, and of the size of their data."""
+    session, dataset = side.executor.session, side.dataset
+    tables = read_tables(session, trees := read_trees(session, dataset.tables, dataset.schema))
+    return Survey(
+        statements=[_surveyed(each, side) for each in statements if not each.error(BASELINE)],
+        tables=tables,
+        taken_names=frozenset(member.bare_name for tree in trees.values() for member in tree),
+        failing_writes=tuple(
+            each.script.name
+            for each in statements
+            if each.error(BASELINE) and may_write(each.script)
+        ),
+    )
+
+
+def with_footprints(survey: Survey, statements: Sequence[Inspected], side: Side) -> Survey:
+    """The survey with the tables and the indexes that each statement reaches."""
+    by_number = {each.number: each for each in statements}
+    table_of = {oid: table.name for table in survey.tables for oid in table.relations}
+    by_name = {name: t.name for t in survey.tables for _, name in t.relations.values()}
+    indexes = [(table, index) for table in survey.tables for index in table.indexes]
+    table_of |= {oid: table.name for table, index in indexes for oid in index.relations}
+    found, scanned, planned = [], set[int](), set[str]()
+    for each in survey.statements:
+        inspected = by_number[each.number]
+        # The counts lack what parallel workers do, and the plans what triggers and functions do.
+        nodes = [n for x in inspected.tried[BASELINE] for p in x.plans.values() for n in p.nodes]
+        reads = {by_name[node.relation] for node in nodes if node.relation in by_name}
+        planned |= {node.index for node in nodes}
+        writes = set()
+        if counts := footprint_of(inspected.script, inspected.calls[0], side):
+            scanned |= set(counts.scans)
+            reads |= {table_of[oid] for oid in counts.scans if oid in table_of}
+            writes = {table_of[oid] for oid in counts.written if oid in table_of}
+        found.append(replace(each, reads=frozenset(reads), writes=frozenset(writes)))
+    scanned |= {oid for _, i in indexes for oid, name in i.relations.items() if name in planned}
+    return replace(
+        survey,
+        statements=found,
+        scanned_indexes=frozenset(scanned),
+        trigram_class=trigram_class(side.executor.session),
+    )
+
+
+def with_settings(
+    survey: Survey, side: Side, server: TargetServer, origins: Mapping[str, SettingOrigin]
+) -> Survey:
+    """The survey with the workload's settings. `origins` are of those that may be changed."""
+    changeable = dict(origins)
+    for key, shown in (side.dataset.inherited | side.dataset.overridden).items():
+        if server.sandbox and key in changeable:
+            changeable[key] = structs.replace(changeable[key], source=OF_THE_SOURCE, shown=shown)
+    return replace(
+        survey,
+        settings=read_settings(side.executor.session),
+        changeable=changeable,
+        has_jit=bool(server.info.has_jit),
+        cores=server.facts.cores,
+        memory=server.facts.memory,
+    )
+
+
+def footprint_of(script: Script, call: Call, side: Side) -> Footprint | None:
+    """What one call scans and writes; None if it fails."""
+    readings: list[Footprint] = []
+    session = side.executor.session
+    execution = side.executor.observed(
+        side.rehearsal(script), call, lambda: readings.append(Footprint.read(session))
+    )
+    return None if execution.error else readings[1].since(readings[0])
+
+
+def _surveyed(statement: Inspected, side: Side) -> SurveyedStatement:
+    script, calls, rehearsal = statement.script, statement.calls, side.rehearsal(statement.script)
+    seconds = [tried.execution.seconds for tried in statement.tried[BASELINE]]
+    return SurveyedStatement(
+        number=statement.number,
+        name=script.name,
+        weight=script.weight,
+        seconds=fmean(seconds, weights_of(calls)),
+        calls=len(calls),
+        plans=[list(side.executor.described(rehearsal, c).explained.values()) for c in calls],
+        own_literals=_own_literals(script),
+        is_committed=statement.fresh_draws is not None,
+        is_prepared=bool(rehearsal.prepared_texts(calls[0].draw)),
+    )
+
+
+def _own_literals(script: Script) -> frozenset[str]:
+    if isinstance(script, SavedScript) and script.snapshot.workload.source is WorkloadSource.FILES:
+        script = as_written(script)
+    nodes = (node for statement in sql_in(script.sql) for node in tree_of(statement.text).walk())
+    return frozenset(node.constant or "" for node in nodes if node.kind == "A_Const")

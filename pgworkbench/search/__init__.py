@@ -1,0 +1,1 @@
+"""Strategies, which choose a run's stages. They reach no server."""

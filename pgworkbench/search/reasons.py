@@ -1,0 +1,23 @@
+"""Why a change that was tried is not advised, in sentences."""
+
+from pgworkbench.analysis.report.change_wording import effects_in_words, percent, write_in_words
+from pgworkbench.search.savings import Duel
+
+
+def why_not(duel: Duel, left: float, *, has_others: bool = False) -> str:
+    """Why a change that was timed does not pay, where the workload is down to `left` with it."""
+    gains, losses = (effects_in_words(each) for each in (duel.helps, duel.hurts))
+    if duel.saving < 0 and losses:
+        writes = {each.name: each for each in duel.writes}
+        worst = writes.get(duel.hurts[0].name)
+        cause = f": {write_in_words(worst)}" if worst else ""
+        lead = f"It makes {gains}, but" if gains else "It makes"
+        return f"{lead} {losses}{cause}. In all, it adds {percent(-duel.saving)} of today's time."
+    beside = "Beside the other changes, it" if has_others else "It"
+    if not gains:
+        return f"{beside} makes no statement faster."
+    if duel.seems_to_pay(left):
+        return f"It seemed to make {gains}, but more rounds did not bear that out."
+    but = f", but {losses}" if losses else ""
+    saved = f"only {percent(duel.saving)}" if duel.saving > 0 else "none"
+    return f"{beside} makes {gains}{but}, which saves {saved} of today's time."

@@ -1,0 +1,1 @@
+SET enable_hashjoin = 'off';

@@ -1,0 +1,2 @@
+SET enable_hashjoin = 'on';
+SET join_collapse_limit = '12';

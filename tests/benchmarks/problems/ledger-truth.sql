@@ -1,0 +1,2 @@
+SET enable_bitmapscan = 'on';
+SET work_mem = '64MB';

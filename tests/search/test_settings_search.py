@@ -1,0 +1,117 @@
+"""The tuner's strategy against made-up times, where thousands of duels take no time."""
+
+from dataclasses import replace
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgworkbench.domain.experiment.kinds import ByteSize
+from pgworkbench.domain.experiment.strategy import SoFar
+from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
+from pgworkbench.domain.records.setting_origins import SettingOrigin
+from pgworkbench.domain.records.stages import Measurement, StagePurpose, StageRecord
+from pgworkbench.domain.stop import Stop
+from pgworkbench.measure.catalog.settings import read_settings
+from pgworkbench.measure.session import PgSession
+from pgworkbench.search.budget import SearchTerms
+from pgworkbench.search.settings.catalogue import CATALOGUE, Conditions, rules_of_thumb
+from pgworkbench.search.settings.space import SettingSpace
+from pgworkbench.search.settings.strategy import SettingSearch
+from tests.support.postgres import superuser
+
+GB = 1024**3
+TERMS = SearchTerms(budget=300, rounds=8, margin=0.05, round_seconds=0.1)
+SPACE = {f"app.{letter}": ("1",) for letter in "abcdefgh"}
+
+
+@pytest.fixture(scope="module")
+def survey(postgres):
+    with superuser(postgres).connect() as connection:
+        settings = read_settings(PgSession(connection, Stop()))
+    statements = [
+        SurveyedStatement(number=n, name=f"s{n}", weight=1, seconds=0.01, calls=1, plans=[])
+        for n in range(3)
+    ]
+    changeable = dict.fromkeys([*settings, *SPACE], SettingOrigin("", "default", "user", True))
+    return Survey(statements=statements, settings=settings, changeable=changeable, memory=8 * GB)
+
+
+def search(survey, true_ms, seed=0, terms=TERMS):
+    """The stages of a search in which each duel takes a second, and each time has 15% of noise."""
+    random, stages = Random(seed), []
+    strategy = SettingSearch(terms, SettingSpace(SPACE), 2 * GB)
+    while stage := strategy.next(SoFar(stages=stages, run=None, survey=lambda: survey)):
+        measured = [
+            Measurement(
+                ms={
+                    n: tuple(ms * random.lognormvariate(0, 0.15) for _ in range(stage.rounds))
+                    for n, ms in enumerate(true_ms({name[-1] for name in each.settings}))
+                }
+            )
+            for each in stage.candidates
+        ]
+        stages.append(StageRecord(stage, 1.0, tuple(measured)))
+    return stages
+
+
+def proposed(stages):
+    return {each.change.name[-1] for each in stages[-1].stage.proposal.changes}
+
+
+def test_noise_alone_is_hardly_ever_proposed(survey):
+    assert sum(bool(proposed(search(survey, lambda _: (10, 10, 10), n))) for n in range(40)) <= 1
+
+
+def test_it_keeps_the_fewest_changes_that_pay(survey):
+    def true_ms(on):
+        # c does what a does and more, and d gains less than it loses.
+        first = 1 if "c" in on else 3 if "a" in on else 10
+        return first, (2 if "b" in on else 10) * (0.5 if "d" in on else 1), 30 if "d" in on else 10
+
+    found = [proposed(search(survey, true_ms, seed)) for seed in range(10)]
+    assert [each for each in found if each not in ({"a", "b"}, {"b", "c"})] == []
+
+
+def test_the_shares_follow_what_leaving_each_out_costs(survey):
+    stages = search(survey, lambda on: (1 if "a" in on else 30, 1 if "b" in on else 10, 1))
+    first, second = stages[-1].stage.proposal.changes
+    assert (first.change.name, [each.name for each in first.helps]) == ("app.a", ["s0"])
+    assert first.saving / second.saving == pytest.approx(29 / 9, rel=0.3)
+
+
+def test_it_keeps_to_its_budget_and_says_what_it_left_untried(survey):
+    stages = search(survey, lambda _: (10, 10, 10), terms=replace(TERMS, budget=10))
+    assert [each.stage.purpose for each in stages].count(StagePurpose.CONFIRM) == 1
+    assert len(stages) < 8
+    assert stages[-1].stage.proposal.untried > 0
+    assert all(0 < s.stage.time_limit < 10 - at for at, s in enumerate(stages[1:-1], 1))
+
+
+@given(gigabytes=st.integers(1, 2048), limit=st.integers(64, 4096))
+def test_all_sessions_work_mem_fits_in_memory(survey, gigabytes, limit):
+    conditions = Conditions(replace(survey, memory=gigabytes * GB), limit * 1024**2, is_load=False)
+    for value in [*CATALOGUE["work_mem"](conditions), rules_of_thumb(conditions)["work_mem"]]:
+        assert 2 * 100 * ByteSize().parse(value) < gigabytes * GB
+        assert ByteSize().parse(value) <= limit * 1024**2 / 8
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "values"),
+    [
+        ("work_mem", "64kB..64MB", ["2MB", "11MB", "320kB", "64MB", "64kB"]),
+        ("random_page_cost", "1..8", ["4.8", "2.8", "8", "1.7", "1"]),
+        ("max_parallel_workers_per_gather", "4..0", ["3", "1", "4", "0"]),
+        ("enable_sort", "off..on", ["off"]),
+    ],
+)
+def test_a_range_gives_round_values_the_nearest_first(survey, name, text, values):
+    found, _ = SettingSpace({name: (text,)}).values(Conditions(survey, GB, is_load=False))
+    assert found == {name: values}
+
+
+def test_a_setting_that_cannot_act_is_named(survey):
+    space = SettingSpace({"jit": ("off",), "default_statistics_target": ("500",)})
+    found, skipped = space.values(Conditions(survey, GB, is_load=False))
+    assert (found, [each.change for each in skipped]) == ({}, ["jit", "default_statistics_target"])
