@@ -13,7 +13,7 @@ from pgworkbench.analysis.statements.verdicts import LEAST_MS
 from pgworkbench.analysis.statistics.intervals import half_width, paired_ratio
 from pgworkbench.domain.experiment.survey import SurveyedStatement
 from pgworkbench.domain.records.proposals import StatementEffect, WriteEffect
-from pgworkbench.domain.records.stages import Measurement, StageRecord
+from pgworkbench.domain.records.stages import CandidateFigures, StageRecord
 
 # A change is worth making if it saves this share of the baseline's time, however much is left.
 _ALWAYS_WORTH = 0.01
@@ -30,7 +30,9 @@ class Baseline:
     margin: float
 
     @classmethod
-    def of(cls, statements: Sequence[SurveyedStatement], timed: Measurement, margin: float) -> Self:
+    def of(
+        cls, statements: Sequence[SurveyedStatement], timed: CandidateFigures, margin: float
+    ) -> Self:
         ms = {
             each.number: median(timed.ms.get(each.number, [max(1000 * each.seconds, LEAST_MS)]))
             for each in statements
@@ -56,8 +58,8 @@ class Duel:
         return self.record.failure
 
     @property
-    def after(self) -> Measurement:
-        return self.record.measurements[1] if self.record.measurements else Measurement()
+    def after(self) -> CandidateFigures:
+        return self.record.measurements[1] if self.record.measurements else CandidateFigures()
 
     @cached_property
     def rounds(self) -> dict[int, list[tuple[float, float]]]:

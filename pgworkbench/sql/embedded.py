@@ -16,7 +16,7 @@ import msgspec
 
 from pgworkbench.domain.records.runs import LogLine, RunSpec
 
-Change = Callable[[str], str]
+TextEdit = Callable[[str], str]
 _T = TypeVar("_T")
 _JSON_STRING = r'"(?>(?:[^"\\\n]+|\\.)*)"'
 _TOML_TEXT = re.compile(
@@ -29,7 +29,7 @@ _SHELL_WORD = re.compile(rf"""(?:{_SHELL_QUOTED}|[^\s'"\\]+)+""", re.DOTALL)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def rewrite_texts(value: _T, change: Change) -> _T:
+def rewrite_texts(value: _T, change: TextEdit) -> _T:
     """A copy of a run, a part of one or any plain data, with `change` applied to every text."""
     return cast(_T, _rewritten(value, change))
 
@@ -41,7 +41,7 @@ def texts_in(value: object) -> list[str]:
     return list(found)
 
 
-def in_command(command: str, change: Change) -> str:
+def in_command(command: str, change: TextEdit) -> str:
     """A shell command with each word changed. In `--set name=value`, only the value changes."""
     if _SHELL_WORD.sub("", command).strip():
         # The log cuts a long command short, perhaps inside a quote.
@@ -54,7 +54,7 @@ def in_command(command: str, change: Change) -> str:
     return command if changed == words else shlex.join(changed)
 
 
-def in_toml(document: str, change: Change) -> str:
+def in_toml(document: str, change: TextEdit) -> str:
     """A TOML document, with each string and comment changed."""
 
     def rewritten(found: re.Match[str]) -> str:
@@ -80,7 +80,7 @@ def fits_a_toml_literal(text: str) -> bool:
     return not ("'''" in text or text.endswith("'") or _CONTROL_CHARACTER.search(text))
 
 
-def _rewritten(value: Any, change: Change) -> Any:
+def _rewritten(value: Any, change: TextEdit) -> Any:
     if isinstance(value, str):
         return value if isinstance(value, Enum) else _in_text(value, change)
     if isinstance(value, tuple | list):
@@ -97,8 +97,8 @@ def _rewritten(value: Any, change: Change) -> Any:
     return value
 
 
-def _fields(record: Any, names: tuple[str, ...], change: Change) -> dict[str, Any]:
-    readers: dict[str, Callable[[Any, Change], Any]] = {}
+def _fields(record: Any, names: tuple[str, ...], change: TextEdit) -> dict[str, Any]:
+    readers: dict[str, Callable[[Any, TextEdit], Any]] = {}
     if isinstance(record, RunSpec):
         readers = {"command": in_command, "experiment_file": in_toml}
     elif isinstance(record, LogLine) and record.kind == "command":
@@ -106,7 +106,7 @@ def _fields(record: Any, names: tuple[str, ...], change: Change) -> dict[str, An
     return {name: readers.get(name, _rewritten)(getattr(record, name), change) for name in names}
 
 
-def _in_text(text: str, change: Change) -> str:
+def _in_text(text: str, change: TextEdit) -> str:
     """Apply `change` to a text, or to each of its strings if it is JSON."""
     # A workload on the command line is JSON.
     if not text.lstrip().startswith(("[", "{")):

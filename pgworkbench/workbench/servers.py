@@ -28,7 +28,7 @@ NO_KEYRING = (
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ListedServer:
     """A server in a file. One that is `known` goes by its saved name, and is not added again."""
 
     profile: Profile
@@ -40,7 +40,7 @@ class Candidate:
 class ImportPreview:
     """The servers that a connection file holds, and notices of what was left out."""
 
-    candidates: list[Candidate]
+    candidates: list[ListedServer]
     notices: list[str]
 
 
@@ -139,7 +139,7 @@ class Servers:
             self._judged([(f.profile, f.password) for f in listing.servers]), listing.notices
         )
 
-    def take(self, candidates: Sequence[Candidate]) -> list[str]:
+    def take(self, candidates: Sequence[ListedServer]) -> list[str]:
         """Save the candidates of a preview that are still new, all or none."""
         chosen = [(c.profile, c.password) for c in candidates if not c.known]
         new = [candidate for candidate in self._judged(chosen) if not candidate.known]
@@ -235,7 +235,7 @@ class Servers:
         self._store.save(replace(profile, password_source=source), replacing=profile.name)
         return [NO_KEYRING] if source is PasswordSource.ASK else []
 
-    def _judged(self, found: Sequence[tuple[Profile, str | None]]) -> list[Candidate]:
+    def _judged(self, found: Sequence[tuple[Profile, str | None]]) -> list[ListedServer]:
         saved = self.all()
         taken, sandboxes = {profile.name for profile in saved}, self._sandboxes()
         labels = {profile.name: profile.label for profile in saved}
@@ -251,7 +251,7 @@ class Servers:
             profile = checked(replace(profile, name=name, label=label))
             taken.add(profile.name)
             known[exactly] = profile.name
-            candidates.append(Candidate(profile, password, known=bool(twin)))
+            candidates.append(ListedServer(profile, password, known=bool(twin)))
         return candidates
 
 

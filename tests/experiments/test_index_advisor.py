@@ -117,7 +117,7 @@ def test_partitions_get_their_indexes_concurrently_and_a_cascade_gets_its_own(
         INSERT INTO reading SELECT g % 9973, g FROM generate_series(1, 60000) g;
         CREATE TABLE login AS SELECT generate_series(1, 999) AS id;
         ALTER TABLE login ADD UNIQUE (id);
-        CREATE TABLE token AS SELECT 1 + g % 999 AS login FROM generate_series(1, 60000) g;
+        CREATE TABLE token AS SELECT 9 + g % 990 AS login FROM generate_series(1, 60000) g;
         ALTER TABLE token ADD FOREIGN KEY (login) REFERENCES login (id) ON DELETE CASCADE""")
     workload = weighted(
         of_meter=(1, "SELECT * FROM reading WHERE meter = 7 OR meter = 9"),

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.records.changes import IndexDefinition
-from pgworkbench.domain.records.stages import BuiltIndex, Measurement, StageRecord
+from pgworkbench.domain.records.stages import BuiltIndex, CandidateFigures, StageRecord
 from pgworkbench.search.indexes.choice import IndexChooser
 from pgworkbench.search.savings import Baseline, Duel
 
@@ -18,10 +18,10 @@ def chosen(limit, **indexes):
     """Each index is its size, and the milliseconds of the four statements with it."""
     screened = {}
     for name, (size, *ms) in indexes.items():
-        after = Measurement(
+        after = CandidateFigures(
             ms={n: (x,) for n, x in enumerate(ms)}, indexes={name: BuiltIndex(size, 1)}
         )
-        record = StageRecord(None, 1, (Measurement(ms=dict.fromkeys(NUMBERS, (100,))), after))
+        record = StageRecord(None, 1, (CandidateFigures(ms=dict.fromkeys(NUMBERS, (100,))), after))
         screened[IndexDefinition(name=name, table="t", keys=(name,)),] = Duel(BASELINE, record)
     return {index.name for (index,) in IndexChooser(BASELINE, screened, limit).choose()}
 

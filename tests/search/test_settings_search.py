@@ -11,7 +11,7 @@ from pgworkbench.domain.experiment.kinds import ByteSize
 from pgworkbench.domain.experiment.strategy import SoFar
 from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
 from pgworkbench.domain.records.setting_origins import SettingOrigin
-from pgworkbench.domain.records.stages import Measurement, StagePurpose, StageRecord
+from pgworkbench.domain.records.stages import CandidateFigures, StagePurpose, StageRecord
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.measure.session import PgSession
@@ -44,7 +44,7 @@ def search(survey, true_ms, seed=0, terms=TERMS):
     strategy = SettingSearch(terms, SettingSpace(SPACE), 2 * GB)
     while stage := strategy.next(SoFar(stages=stages, run=None, survey=lambda: survey)):
         measured = [
-            Measurement(
+            CandidateFigures(
                 ms={
                     n: tuple(ms * random.lognormvariate(0, 0.15) for _ in range(stage.rounds))
                     for n, ms in enumerate(true_ms({name[-1] for name in each.settings}))

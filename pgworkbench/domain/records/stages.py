@@ -81,7 +81,7 @@ class BuiltIndex(Struct, frozen=True):
     used_by: tuple[int, ...] = ()
 
 
-class Measurement(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class CandidateFigures(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What an exploring stage measured of one candidate."""
 
     # By a statement's number: the milliseconds of a call in each round.
@@ -97,5 +97,5 @@ class StageRecord(Struct, frozen=True, omit_defaults=True):
     stage: Stage
     seconds: float | None = None
     # One for each candidate of an exploring stage; or else why there are none, as a sentence.
-    measurements: tuple[Measurement, ...] = ()
+    measurements: tuple[CandidateFigures, ...] = ()
     failure: str = ""

@@ -9,13 +9,14 @@ from statistics import median
 
 from pgworkbench.domain.experiment.survey import plan_nodes
 from pgworkbench.domain.records.proposals import WriteWork
-from pgworkbench.domain.records.stages import WHOLE_LOAD, BuiltIndex, Measurement, Stage
+from pgworkbench.domain.records.stages import WHOLE_LOAD, BuiltIndex, CandidateFigures, Stage
 from pgworkbench.engine.exploring.index_builder import IndexOnCopy
 from pgworkbench.engine.exploring.surveying import footprint_of
 from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.engine.statements.timing import plan_turns, time_turn, warm_up
 from pgworkbench.loadgen.executions.executor import Executed
+from pgworkbench.sql.statements import may_write
 
 # A round of a duel takes at least this long.
 _ROUND_SECONDS = 0.1
@@ -95,13 +96,13 @@ class DuelRunner:
             for case in random.sample(self._cases, len(self._cases)):
                 self._ms[case][WHOLE_LOAD].append(run_load(case))
 
-    def measurements(self) -> tuple[Measurement, ...]:
+    def measurements(self) -> tuple[CandidateFigures, ...]:
         built = {
             name: BuiltIndex(each.bytes, each.seconds, tuple(sorted(self._used_by[name])))
             for name, each in self._built.items()
         }
         return tuple(
-            Measurement(
+            CandidateFigures(
                 ms={n: tuple(float(f"{x:.5g}") for x in ms) for n, ms in self._ms[case].items()},
                 writes=self._writes[case],
                 indexes=built if case != BASELINE else {},
@@ -132,8 +133,9 @@ class DuelRunner:
     def _note_uses(self, explained: Mapping[int, Sequence[Executed]], side: Side) -> None:
         """Note which statements use each index: in a plan or, for a write, in a trigger."""
         scanned: dict[int, Mapping[int, int]] = {}
-        for each in map(self._statements.__getitem__, self._stage.timed):
-            if counts := footprint_of(each.script, each.calls[0], side):
+        for each in map(self._statements.__getitem__, explained):
+            is_a_write = each.number in self._stage.timed or may_write(each.script)
+            if is_a_write and (counts := footprint_of(each.script, each.calls[0], side)):
                 scanned[each.number] = counts.scans
         for name, index in self._built.items():
             names = set(index.relations.values())

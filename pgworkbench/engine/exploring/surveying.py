@@ -15,7 +15,7 @@ from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.loadgen.executions.calls import Call, weights_of
-from pgworkbench.measure.catalog.footprints import Footprint
+from pgworkbench.measure.catalog.footprints import WriteFootprint
 from pgworkbench.measure.catalog.indexed_tables import read_tables, read_trees, trigram_class
 from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.sql.statements import may_write, sql_in, tree_of
@@ -84,12 +84,12 @@ def with_settings(
     )
 
 
-def footprint_of(script: Script, call: Call, side: Side) -> Footprint | None:
+def footprint_of(script: Script, call: Call, side: Side) -> WriteFootprint | None:
     """What one call scans and writes; None if it fails."""
-    readings: list[Footprint] = []
+    readings: list[WriteFootprint] = []
     session = side.executor.session
     execution = side.executor.observed(
-        side.rehearsal(script), call, lambda: readings.append(Footprint.read(session))
+        side.rehearsal(script), call, lambda: readings.append(WriteFootprint.read(session))
     )
     return None if execution.error else readings[1].since(readings[0])
 

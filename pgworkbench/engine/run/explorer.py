@@ -24,7 +24,7 @@ from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.survey import Survey
 from pgworkbench.domain.records.metrics import P99
 from pgworkbench.domain.records.series import BEST_SERIES, TRIED_SERIES
-from pgworkbench.domain.records.stages import Measurement, Stage, StageRecord
+from pgworkbench.domain.records.stages import CandidateFigures, Stage, StageRecord
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Alternation, Load
@@ -136,7 +136,7 @@ class Explorer:
             builder.forget()
         self._build_indexes(cases, self._stop)
 
-    def _measure(self, stage: Stage, stop: Stop) -> tuple[Measurement, ...]:
+    def _measure(self, stage: Stage, stop: Stop) -> tuple[CandidateFigures, ...]:
         specs = [
             replace(case, candidate=candidate)
             for case, candidate in zip(self._cases, stage.candidates, strict=False)

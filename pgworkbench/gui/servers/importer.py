@@ -17,7 +17,7 @@ from pgworkbench.gui.servers.server_list import ServerList, address
 from pgworkbench.gui.tasks.task import Task
 
 if TYPE_CHECKING:
-    from pgworkbench.workbench.servers import Candidate, ImportPreview
+    from pgworkbench.workbench.servers import ImportPreview, ListedServer
 
 _ROWS_SHOWN = 5
 
@@ -56,7 +56,7 @@ class ImportDialog(Dialog):
         self._count()
         self.resize(self.width(), self.heightForWidth(self.width()))
 
-    def chosen(self) -> list["Candidate"]:
+    def chosen(self) -> list["ListedServer"]:
         pairs = zip(self._items, self._candidates, strict=True)
         return [each for item, each in pairs if item.checkState() == Qt.CheckState.Checked]
 
@@ -77,7 +77,7 @@ def import_servers(
         dialog.accepted.connect(lambda: take(dialog.chosen()))
         dialog.open()
 
-    def take(chosen: list["Candidate"]) -> None:
+    def take(chosen: list["ListedServer"]) -> None:
         def taken(notices: list[str]) -> None:
             lost = " No password was saved." if notices else ""
             Toast(parent, f"Imported {plural(len(chosen), 'server')}.{lost}")
@@ -93,6 +93,6 @@ def import_servers(
     )
 
 
-def _note(candidate: "Candidate") -> str:
+def _note(candidate: "ListedServer") -> str:
     state = "already saved" if candidate.known else "with a password" if candidate.password else ""
     return " · ".join(filter(None, (address(candidate.profile), state)))

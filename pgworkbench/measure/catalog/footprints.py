@@ -21,7 +21,7 @@ _WAL = "SELECT pg_catalog.pg_wal_lsn_diff(pg_catalog.pg_current_wal_insert_lsn()
 
 
 @dataclass(frozen=True)
-class Footprint:
+class WriteFootprint:
     """Counts that include the work of triggers, functions and foreign keys.
 
     The mappings are by the oid of a table or an index. The WAL is that of the whole server.
@@ -44,13 +44,13 @@ class Footprint:
             wal_bytes=session.query(_WAL)[0][0],
         )
 
-    def since(self, earlier: "Footprint") -> "Footprint":
+    def since(self, earlier: "WriteFootprint") -> "WriteFootprint":
         """What was added to a reading from earlier in the same transaction."""
 
         def grown(now: Mapping[int, int], then: Mapping[int, int]) -> dict[int, int]:
             return {oid: n - then.get(oid, 0) for oid, n in now.items() if n > then.get(oid, 0)}
 
-        return Footprint(
+        return WriteFootprint(
             grown(self.scans, earlier.scans),
             grown(self.written, earlier.written),
             self.updated - earlier.updated,

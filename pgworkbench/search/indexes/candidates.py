@@ -10,7 +10,7 @@ from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement, Surv
 from pgworkbench.domain.records.changes import IndexDefinition
 from pgworkbench.search.indexes.existing import serves
 from pgworkbench.search.indexes.literals import may_be_a_key, may_be_a_predicate
-from pgworkbench.search.indexes.scans import Condition, Key, TableScan, Use, table_scans
+from pgworkbench.search.indexes.scans import Condition, IndexNeed, Key, TableScan, table_scans
 from pgworkbench.sql.plan_expressions import column_sql, unqualified
 
 # Indexes that are tried together. Most are alone, but an OR needs one for each of its arms.
@@ -96,7 +96,7 @@ class _Forms:
         ]
 
     def btrees(self) -> Iterator[IndexDefinition]:
-        equal = self._keys(Use.EQUALS)
+        equal = self._keys(IndexNeed.EQUALS)
         whole = [_index(self._table, keys) for keys in self._key_lists(equal)]
         partial = []
         if where := " AND ".join(map(_predicate, self._states)):
@@ -110,32 +110,36 @@ class _Forms:
     def for_patterns_and_containment(self, trigram_class: str) -> Iterator[IndexDefinition]:
         for each in self._conditions:
             sql, column = each.key.sql, each.key.column
-            if each.use is Use.PREFIX:
+            if each.use is IndexNeed.PREFIX:
                 pattern_class = _PATTERN_CLASSES.get(column.kind if column else "")
                 yield _index(self._table, [f"{sql} {pattern_class or 'text_pattern_ops'}"])
-            elif each.use is Use.PATTERN and trigram_class:
+            elif each.use is IndexNeed.PATTERN and trigram_class:
                 yield self._gin(f"{sql} {trigram_class}")
-            elif each.use is Use.CONTAINS and column and column.category in _FOR_GIST:
+            elif each.use is IndexNeed.CONTAINS and column and column.category in _FOR_GIST:
                 yield _index(self._table, [sql], method="gist")
-            elif each.use is Use.CONTAINS:
+            elif each.use is IndexNeed.CONTAINS:
                 if column and column.kind == "jsonb" and each.operator.startswith("@"):
                     yield self._gin(f"{sql} jsonb_path_ops")
                 yield self._gin(sql)
 
     def for_alternatives(self) -> Iterator[IndexSet]:
         for arms in self._scan.alternatives:
-            usable = (Use.EQUALS, Use.JOINS, Use.RANGE)
+            usable = (IndexNeed.EQUALS, IndexNeed.JOINS, IndexNeed.RANGE)
             if all(arm.use in usable and may_be_a_key(arm.key, self._statement) for arm in arms):
                 yield tuple(dict.fromkeys(_index(self._table, [arm.key.sql]) for arm in arms))
 
-    def _keys(self, use: Use) -> list[Key]:
+    def _keys(self, use: IndexNeed) -> list[Key]:
         """Those that are used so, the one with the most values first."""
         keys = dict.fromkeys(each.key for each in self._conditions if each.use is use)
         return sorted(keys, key=_fewness)
 
     def _key_lists(self, equal: Sequence[Key]) -> Iterator[list[str]]:
         """The keys for equality, and then those for an order, a range or a join; then fewer."""
-        lead, ranges, joins = [k.sql for k in equal], self._keys(Use.RANGE), self._keys(Use.JOINS)
+        lead, ranges, joins = (
+            [k.sql for k in equal],
+            self._keys(IndexNeed.RANGE),
+            self._keys(IndexNeed.JOINS),
+        )
         orders = [
             [key.sql + direction for key, direction in order if key not in equal]
             for order in self._scan.orders

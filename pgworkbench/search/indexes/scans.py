@@ -21,7 +21,7 @@ _PATTERNS = ("~~", "~~*", "~", "~*")
 _LIKE_TEXT = ("varchar", "text")
 
 
-class Use(Enum):
+class IndexNeed(Enum):
     """What a condition needs of an index."""
 
     EQUALS = auto()
@@ -50,7 +50,7 @@ class Condition:
     """A test of one key. `whole` is the test's tree if it reads nothing but the key."""
 
     key: Key
-    use: Use
+    use: IndexNeed
     operator: str = ""
     whole: Node | None = None
 
@@ -131,7 +131,9 @@ class _PlanReader:
             tested = test.children("args")[0] if is_negated else test
             tested = tested.child("arg") if tested.kind in ("NullTest", "BooleanTest") else tested
             if tested.kind == "ColumnRef" and (found := self._key(tested, own)):
-                use = Use.FILTERS if test["nulltesttype"] == "IS_NOT_NULL" else Use.EQUALS
+                use = (
+                    IndexNeed.FILTERS if test["nulltesttype"] == "IS_NOT_NULL" else IndexNeed.EQUALS
+                )
                 yield found[0], Condition(found[1], use, whole=test)
             return
         left, right, operator = test.child("lexpr"), test.child("rexpr"), test.names("name")[-1]
@@ -182,13 +184,17 @@ def _differs(one: Condition, other: Condition) -> bool:
     return (one.key, one.use) != (other.key, other.use)
 
 
-def _use_of(operator: str, other: Node, *, is_join: bool) -> Use:
+def _use_of(operator: str, other: Node, *, is_join: bool) -> IndexNeed:
     if operator == "=":
-        return Use.JOINS if is_join else Use.EQUALS
+        return IndexNeed.JOINS if is_join else IndexNeed.EQUALS
     if operator == "~~" and (other.constant or "%")[0] not in "%_":
-        return Use.PREFIX
-    groups = {_RANGES: Use.RANGE, _CONTAINMENTS: Use.CONTAINS, _PATTERNS: Use.PATTERN}
-    return next((use for group, use in groups.items() if operator in group), Use.FILTERS)
+        return IndexNeed.PREFIX
+    groups = {
+        _RANGES: IndexNeed.RANGE,
+        _CONTAINMENTS: IndexNeed.CONTAINS,
+        _PATTERNS: IndexNeed.PATTERN,
+    }
+    return next((use for group, use in groups.items() if operator in group), IndexNeed.FILTERS)
 
 
 def _without_free_cast(tree: Node, columns: Mapping[str, TableColumn]) -> Node:

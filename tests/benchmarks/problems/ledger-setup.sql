@@ -1,4 +1,4 @@
--- Settings: a grouping that spills at the default work_mem, and an index that was told to hide.
+-- Settings: somebody turned bitmap scans off. A grouping spills, and gains nothing from work_mem.
 CREATE TABLE entry AS
 SELECT g AS id, g::bigint * 7919 % 90001 AS account, (g % 1000)::numeric AS amount
 FROM generate_series(1, 180000) g;

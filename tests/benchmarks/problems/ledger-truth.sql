@@ -1,2 +1,1 @@
 SET enable_bitmapscan = 'on';
-SET work_mem = '64MB';
