@@ -127,10 +127,8 @@ def test_each_value_of_a_server_wide_setting_is_journaled_before_it_is_set(bench
 @pytest.mark.slow
 @pytest.mark.flaky(reruns=2)
 def test_for_tps_it_runs_a_load_and_gives_the_ratio_of_time(bench, database):
-    search, values = (
-        {"constraint_exclusion": "on"},
-        {"objective": "tps", "rounds": 2, "clients": 1, "budget": 30},
-    )
+    search = {"constraint_exclusion": "on"}
+    values = {"objective": "tps", "rounds": 3, "clients": 1, "budget": 30}
     run, found = tune(bench, database, setup=PAYMENTS, scripts=REFUNDS[1], search=search, **values)
     assert (found["settings"], run.spec.method.primary) == (search, "tps")
     assert found["low"] < found["ratio"] < found["high"] < 0.5

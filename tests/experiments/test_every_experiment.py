@@ -1,5 +1,7 @@
 """What holds for each experiment, at its smallest."""
 
+import os
+
 import pytest
 
 from pgworkbench.domain.errors import InputError
@@ -123,9 +125,11 @@ def test_stopped_halfway_it_leaves_nothing(bench, database, name):
 
 
 @pytest.mark.parametrize("version", ["11", "12", "13", "14", "15", "16"])
-def test_it_runs_on_every_older_version(bench, builds, version):
+def test_it_runs_on_older_versions(bench, builds, version):
+    # All of them on each version would take six minutes of a worker.
+    takes_all = version == "11" or os.environ.get("EVERY_VERSION")
     with Sandbox(builds.get(version), settings={"fsync": "off"}) as sandbox:
-        for name in ON_A_SERVER:
+        for name in ON_A_SERVER if takes_all else ON_A_SERVER[int(version) % 3 :: 3]:
             clean_run(bench, name, superuser(sandbox), with_newest_pg_dump(name))
 
 

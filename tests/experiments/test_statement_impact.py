@@ -163,7 +163,8 @@ def test_what_only_follows_from_another_plan_is_no_finding_and_no_all_clear(benc
         }.items()
     }
     values = {"settings": {"enable_seqscan": ["on", "off"], "enable_bitmapscan": "off"}}
-    run, found = row_findings(bench, database, expected, setup=setup, **values)
+    # The index scan is slower too, which would lead the decision.
+    run, found = row_findings(bench, database, expected, setup=setup, margin=50, **values)
     assert found == expected
     assert decision(run).text.endswith("the rows differ, and the change may be the cause.")
 

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QPushButton
 
+from pgworkbench.domain.records.series import BEST_SERIES
 from pgworkbench.domain.records.servers import Target
 from pgworkbench.gui.kit.completer import SqlCompleter
 from pgworkbench.gui.kit.feedback import Badge
@@ -12,9 +13,11 @@ from pgworkbench.gui.servers.editor import ServerEditor
 from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.gui.wizard.statement_picker import StatementPicker
 from pgworkbench.gui.wizard.steps import WizardStep
+from tests.support import advisors
 from tests.support.experiments import BRIEF, stored_bytes
 from tests.support.postgres import owned_database
 from tests.support.servers import save_server
+from tests.support.traffic import import_calls, said
 
 BY_CUSTOMER = "SELECT rental.id FROM rental WHERE rental.customer = %s LIMIT %s"
 OVERDUE = "SELECT count(*) FROM rental WHERE rental.due < now() - interval '7 days'"
@@ -130,6 +133,59 @@ def test_do_these_settings_help_my_worst_statements(
     assert {name: each.sql for name, each in again.items()} == {
         name: each.sql for name, each in scripts.items()
     }
+
+
+def through_the_wizard(window, wait, click):
+    """Next until the run has begun, with a search that a test has time for."""
+    wait(lambda: window.wizard and window.wizard.draft.has_values)
+    wizard = window.wizard
+    for name, raw in advisors.BRIEF.items():
+        wizard.draft.set(name, raw)
+    while wizard.step is not WizardStep.REVIEW:
+        click(wizard.next)
+    wait(lambda: wizard.preflight.review)
+    click(wizard.next)
+    wait(lambda: window.wizard is None)
+    return window.runs.view
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2)
+def test_which_index_from_the_monitor(qtbot, bench, window, user, wait, dialog, click, app):
+    with app.connect() as connection:
+        for number in range(60):
+            connection.execute("SELECT due FROM rental WHERE id = %s", (number,))
+    click(window.gallery.start.connect_server)
+    form = dialog(window, ServerEditor)
+    qtbot.keyClicks(form.focusWidget(), app.conninfo)
+    click(form.ok)
+    wait(lambda: window.page is window.monitor and window.monitor.dashboard)
+    click(window.monitor.dashboard.statements.buttons["index-advisor"])
+    live = through_the_wizard(window, wait, click)
+    wait(lambda: live.board.isVisible() and live.board.table.rows[1:])
+    assert live.board.table.rows[0][0].startswith("Not confirmed yet")
+    assert live.charts.points(BEST_SERIES.name)
+    result = user.result()
+    assert click.count <= 8
+    assert result.run.spec.targets[0].kind == "sandbox"
+    assert "public.rental (id)" in "".join(each.sql for each in result.run.outcome.advice)
+    assert len(result.show_tab("Statements").table.table.rows) == 3
+    assert app.run("SELECT count(*) FROM pg_indexes WHERE tablename = 'rental'") == [(0,)]
+    assert b"@secret.example" not in stored_bytes(bench)
+
+
+@pytest.mark.slow
+def test_just_tune_it_from_a_workloads_page(bench, window, user, wait, click, app, tmp_path):
+    save_server(bench, app)
+    import_calls(bench, tmp_path, said(1, "SELECT id FROM rental WHERE id = 41"))
+    click(window.rail.buttons["workloads"])
+    wait(lambda: window.workloads.workload)
+    click(window.workloads.hand_off.buttons["auto-tune"])
+    through_the_wizard(window, wait, click)
+    result = user.result()
+    assert click.count <= 8
+    assert result.run.spec.targets[0].kind == "server"
+    assert result.run.outcome.headline == "Your settings are fine for this workload"
 
 
 def test_a_value_that_nothing_proposes_is_asked_for_once_and_then_offered_again(

@@ -70,6 +70,8 @@ def _written_out(step: DeclaredStep, case: CaseSpec, plan: Plan) -> Iterator[str
             yield _comment(f"The column must be of type {' or '.join(step.types)}.")
         case steps.Vacuum() if not step.tables:
             yield f"-- All scratch tables:\nVACUUM ({step.options}) …;"
+        case steps.KeepFromAutovacuum():
+            yield f"{_comment(str(step))}\nALTER TABLE each_table SET (autovacuum_enabled = off);"
         case steps.SinceVersion():
             yield f"-- From PostgreSQL {step.major} on:\n{_statement(step.statement, case)}"
         case _:

@@ -15,6 +15,7 @@ from pgworkbench.domain.experiment.data_steps import DataStep
 from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Choice, TrialLength, boolean
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
+from pgworkbench.domain.experiment.request import Size
 from pgworkbench.domain.experiment.sql_kinds import Settings
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.changes import SettingChange
@@ -137,7 +138,9 @@ def check(values: Values) -> None:
     if not ((space := SettingSpace(values[SEARCH])).named or space.optional):
         raise values.problem(SEARCH.name, "No setting is left to search.", "Name one.")
     for param in LOAD_PARAMS:
-        is_own = param.name in values.given and values[param] != param.preset(values)
+        # A stored run has every parameter, with the presets of the size that it had.
+        presets = [param.preset(replace(values, size=size)) for size in Size]
+        is_own = param.name in values.given and values[param] not in presets
         if is_own and param.applies and not param.applies(values):
             message = f"{param.name} has no effect with objective = {values[OBJECTIVE]}."
             raise values.problem(param.name, message, "Leave it out, or choose another objective.")

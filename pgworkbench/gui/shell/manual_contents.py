@@ -8,8 +8,8 @@ from pathlib import Path
 GROUPS = {
     "Start": ("manual.md", "installing.md"),
     "Your own questions": (
-        *("saved-workloads.md", "replay.md", "statements.md", "workloads.md"),
-        *("data.md", "custom.md", "monitor.md"),
+        *("saved-workloads.md", "replay.md", "statements.md", "advisors.md"),
+        *("workloads.md", "data.md", "custom.md", "monitor.md"),
     ),
     "Results": ("verdicts.md", "charts.md", "exports.md", "library.md", "importing.md"),
     "Servers and sandboxes": ("servers.md", "sandboxes.md", "safety.md", "several-machines.md"),
