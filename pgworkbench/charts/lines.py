@@ -57,9 +57,15 @@ class _Curve:
     @property
     def dotted(self) -> bool:
         """Whether every point gets a marker."""
+        if self.series.style == "dots":
+            return True
         if self.series.style == "markers":
             return len(self.x) <= 4 * _SPARSE
         return len(self.x) <= _SPARSE and self.series.style != "dashed"
+
+    @property
+    def legend_key(self) -> LegendKey:
+        return LegendKey(self.name, self.pen, "dot" if self.series.style == "dots" else "line")
 
     def on(self, xs: Ruler, ys: Ruler) -> "_Curve":
         """The same curve in the page's coordinates."""
@@ -77,7 +83,7 @@ def draw_lines(page: Page, area: Box, chart: LineChart, edits: ChartEdits) -> No
     marks = [m for m in chart.marks if m.start <= xs.high and (m.end or m.start) >= xs.low]
     named = len(curves) > 1 or bool(edits.hidden) or any(one.published for one in chart.series)
     end_font = _end_font(page, area, curves, xs) if named else None
-    keys = [LegendKey(curve.name, curve.pen, "line") for curve in curves if named and not end_font]
+    keys = [curve.legend_key for curve in curves if named and not end_font]
     area = draw_legend(page, area, keys, _mark_keys(page, marks))
     area = rulers.draw_heading(page, area, rulers.unsaid(chart.y.label, chart))
     values = [part for c in curves for part in (c.y, c.low, c.high, c.trials[1])]
@@ -144,7 +150,9 @@ def _end_font(page: Page, area: Box, curves: Sequence[_Curve], xs: Ruler) -> Fon
     ends = [xs.place(c.x[c.known[-1]]) if len(c.known) else 0 for c in curves]
     short = font.width(*(curve.name for curve in curves)) < area.width * 0.22
     room = len(curves) <= min(6, area.height / font.leading / 2)
-    return font if short and room and min(ends, default=0) > 0.97 else None
+    # The last of some dots is no end of anything.
+    are_lines = all(curve.series.style != "dots" for curve in curves)
+    return font if are_lines and short and room and min(ends, default=0) > 0.97 else None
 
 
 def _draw_curve(page: Page, curve: _Curve, columns: int) -> None:
@@ -167,6 +175,8 @@ def _draw_curve(page: Page, curve: _Curve, columns: int) -> None:
         known = raised if curve.series.style == "steps" and len(raised) else known
         some = known[(shares * len(known)).astype(int)]
         page.dots(curve.x[some], curve.y[some], pen, 0.55)
+    if curve.series.style == "dots":
+        return
     if curve.series.style == "steps":
         x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
     width = 0.17 if len(known) < 150 else 0.12 if len(known) < 1000 else 0.07

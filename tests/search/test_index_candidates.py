@@ -7,7 +7,12 @@ import pytest
 from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure import sizes
-from pgworkbench.measure.catalog.indexed_tables import read_tables, read_trees, trigram_class
+from pgworkbench.measure.catalog.indexed_tables import (
+    aggregate_names,
+    read_tables,
+    read_trees,
+    trigram_class,
+)
 from pgworkbench.measure.session import PgSession
 from pgworkbench.search.indexes.candidates import candidate_indexes
 from pgworkbench.search.indexes.existing import spare_indexes
@@ -62,7 +67,12 @@ def surveyed(session, *calls, is_captured=False):
         own_literals=frozenset(() if is_captured else literals),
         reads=frozenset({"public.spare"}),
     )
-    return Survey(statements=[statement], tables=tables, trigram_class=trigram_class(session))
+    return Survey(
+        statements=[statement],
+        tables=tables,
+        trigram_class=trigram_class(session),
+        aggregates=aggregate_names(session),
+    )
 
 
 def candidates(session, *calls, **options):
@@ -81,6 +91,7 @@ def candidates(session, *calls, **options):
         ("WHERE shop = 1 AND day > '2025-03-01'", "t (shop, day)"),
         ("""WHERE shop = 1 AND "Name" = 'n7'""", 't ("Name", shop)'),
         ('WHERE shop IN (1, 2) ORDER BY day DESC, "order" LIMIT 3', 't (shop, day, "order" DESC)'),
+        ("WHERE shop = 1 ORDER BY id DESC LIMIT 3", "t (shop, id)"),
         ("ORDER BY day DESC NULLS LAST LIMIT 3", "t (day NULLS FIRST)"),
         ("""WHERE 'n7' = lower("Name")""", 't (lower("Name"::text))'),
         ("WHERE doc ->> 'k' = 'v'", "t ((doc ->> 'k'))"),
@@ -117,6 +128,22 @@ def test_views_joins_and_the_columns_that_are_read(session):
 @pytest.mark.parametrize("rest", ["id = 3", "upper(code) = 'A' AND day > '2025-01-01'"])
 def test_what_an_index_serves_already_is_not_tried(session, rest):
     assert set(candidates(session, f"SELECT * FROM t WHERE {rest}")) <= {"t (day)"}
+
+
+def test_an_index_of_all_rows_does_not_stand_in_for_a_partial_one(session):
+    found = candidates(session, "SELECT * FROM t WHERE gone IS NULL ORDER BY id LIMIT 1")
+    assert found[0] == "t (id) WHERE gone IS NULL"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        'SELECT shop FROM t GROUP BY 1 HAVING sum("order") > 3 ORDER BY round(avg("order"))',
+        "SELECT id FROM t ORDER BY lag(day) OVER ()",
+    ],
+)
+def test_what_is_computed_from_many_rows_is_no_key(session, sql):
+    assert set(candidates(session, sql)) <= {"t (shop)", 't (shop) INCLUDE ("order")'}
 
 
 def test_a_predicate_pins_no_parameter_and_no_captured_word(session):

@@ -25,6 +25,7 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import format_change_interval, format_wait, plural
 
 BUDGET_SPENT = "budget-spent"
+_LONGEST_NAME = 48
 
 
 def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outcome:
@@ -33,7 +34,8 @@ def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outco
     count = len(proposal.changes)
     changes = f"{count} {several if count > 1 else one}"
     if advised and confirmed:
-        headline = f"{changes} {'make' if count > 1 else 'makes'} {_gain(run, confirmed.ratio)}"
+        subject = f"{changes} make" if advised[1:] else f"{_named(advised[0], changes)} makes"
+        headline = f"{subject} {_gain(run, confirmed.ratio)}"
         conclusion = [_confirmed(run, confirmed, advised), _losses(run)]
     elif proposal.changes:
         headline = f"Nothing is advised: the gain of {changes} was not confirmed"
@@ -101,6 +103,13 @@ def _recommendation(run: Run) -> Recommendation:
 def _as_sql(proposed: ProposedChange) -> str:
     change = proposed.change
     return change.definition if isinstance(change, IndexDefinition) else str(change)
+
+
+def _named(proposed: ProposedChange, otherwise: str) -> str:
+    """A change by its name, if a headline has room for that."""
+    change = proposed.change
+    name = f"An index on {change}" if isinstance(change, IndexDefinition) else str(change)
+    return name if len(name) <= _LONGEST_NAME else otherwise
 
 
 def _gain(run: Run, ratio: float) -> str:

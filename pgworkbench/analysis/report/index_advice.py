@@ -49,8 +49,8 @@ def index_advice(run: Run) -> tuple[Advice, ...]:
     analyzing = [f"ANALYZE {table};" for table in dict.fromkeys(expressions)]
     dropping = [f"{advised_index(each, 0).undo};" for each in advised]
     return (
-        Advice("Add them", "\n".join([*creating, *analyzing, _OUTSIDE_A_TRANSACTION])),
-        Advice("Drop them again", "\n".join(dropping)),
+        Advice("To add", "\n".join([*creating, *analyzing, _OUTSIDE_A_TRANSACTION])),
+        Advice("To drop again", "\n".join(dropping)),
     )
 
 

@@ -77,6 +77,6 @@ def _line(name: str, points: list[tuple[float, float]], colour: int, *, is_marke
         name=name,
         x=tuple(at for at, _ in points),
         y=tuple(min(share, _HIGHEST) for _, share in points),
-        style="markers" if is_marked else "steps",
+        style="dots" if is_marked else "steps",
         colour=colour,
     )

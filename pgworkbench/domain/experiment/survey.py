@@ -111,6 +111,8 @@ class Survey:
     failing_writes: tuple[str, ...] = ()
     # pg_trgm's operator class for GIN, if the database has it.
     trigram_class: str = ""
+    # The names of the functions that read many rows, so that no index can hold their result.
+    aggregates: frozenset[str] = frozenset()
     # All settings as the workload has them; and the origins of those that may be changed here.
     settings: Mapping[str, Setting] = field(default_factory=dict)
     changeable: Mapping[str, SettingOrigin] = field(default_factory=dict)

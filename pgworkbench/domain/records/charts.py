@@ -86,7 +86,8 @@ class Line(_Data, frozen=True, kw_only=True):
 
     x: tuple[float, ...]
     y: Numbers
-    style: Literal["line", "dashed", "markers", "steps"] = "line"
+    # `markers` are joined by a line, and `dots` are not.
+    style: Literal["line", "dashed", "markers", "steps", "dots"] = "line"
 
 
 class Guide(Struct, frozen=True):

@@ -16,7 +16,12 @@ from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.loadgen.executions.calls import Call, weights_of
 from pgworkbench.measure.catalog.footprints import WriteFootprint
-from pgworkbench.measure.catalog.indexed_tables import read_tables, read_trees, trigram_class
+from pgworkbench.measure.catalog.indexed_tables import (
+    aggregate_names,
+    read_tables,
+    read_trees,
+    trigram_class,
+)
 from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.sql.statements import may_write, sql_in, tree_of
 
@@ -63,6 +68,7 @@ def with_footprints(survey: Survey, statements: Sequence[Inspected], side: Side)
         statements=found,
         scanned_indexes=frozenset(scanned),
         trigram_class=trigram_class(side.executor.session),
+        aggregates=aggregate_names(side.executor.session),
     )
 
 

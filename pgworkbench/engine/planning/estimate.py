@@ -14,6 +14,8 @@ _LEAST_DISK_LIMIT = 5 * 1024**3
 _SANDBOX_SECONDS = 1.5
 _RESTORED_BYTES_A_SECOND = 25e6
 _COPIED_BYTES_A_SECOND = 200e6
+# Where statements take turns, the data is put back before the search and before its confirmation.
+_RENEWALS_OF_A_SEARCH = 2
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,13 @@ def estimate_server(plan: Plan, known: KnownSizes) -> CostEstimate:
         for cost in renewed
     )
     round_seconds = sum(cost.trial_seconds + 0.1 for _, cost in costs) + renewal_seconds
+    budget, renewals = plan.space.budget, float(rounds)
+    if budget:
+        renewals = _RENEWALS_OF_A_SEARCH if plan.method.alternates else budget / round_seconds
     return CostEstimate(
-        seconds=sum(cost.prepare_seconds for cost in datasets)
-        + (plan.space.budget or rounds * round_seconds),
+        seconds=sum(cost.prepare_seconds for cost in datasets) + (budget or rounds * round_seconds),
         disk=data + copy + known.spilled_bytes,
-        wal=data + rounds * (logged + sum(cost.wal for _, cost in costs)),
+        wal=data + renewals * logged + rounds * sum(cost.wal for _, cost in costs),
         xids=rounds * sum(cost.xids for _, cost in costs),
         connections=max(cost.connections for _, cost in costs),
     )

@@ -181,6 +181,7 @@ def _server_wide(plan: Plan, server: Readiness) -> list[str]:
     if server.location is DataLocation.DATABASE:
         cases = plan.cases(server.server)
         often = any(plan.writes(case) for case in cases)
-        when = "after each trial" if often else "at the end"
+        repeatedly = "a few times" if plan.method.alternates else "after each trial"
+        when = repeatedly if often else "at the end"
         found.append(f"Dropping a scratch database forces a checkpoint, {when}.")
     return found

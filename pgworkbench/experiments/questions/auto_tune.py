@@ -155,7 +155,7 @@ def advice(run: Run, values: Values) -> tuple[Advice, ...]:
         return ()
     fixed = {name: each[0] for name, each in values[SETTINGS].items() if name not in wanted}
     apply, revert = apply_and_revert(wanted, origins, run.spec.servers[0], fixed)
-    return Advice("Apply them", apply.sql), Advice("Revert them", revert.sql)
+    return Advice("To apply", apply.sql), Advice("To revert", revert.sql)
 
 
 def report(run: Run, values: Values) -> Outcome:

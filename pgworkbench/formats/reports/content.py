@@ -117,6 +117,7 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
     versions = f"PostgreSQL {', '.join(header.versions)}" if header.versions else ""
     facts = (f"{header.started:%Y-%m-%d %H:%M %Z}".strip(), header.experiment, versions)
     heading = headline(run) or header.title
+    question = header.title if header.title.startswith(spec.question) else spec.question
     unfinished = f"This run is marked {header.status}: it shows only the trials that had finished."
     results = tables.result_tables(run)
     ticket = _ticket(run) if has_ticket(run) else None
@@ -129,7 +130,7 @@ def report_of(run: Run, pictures: Sequence[Picture], *, masked: bool) -> Report:
         title=header.title,
         byline=" · ".join(filter(None, facts)),
         heading=heading,
-        subheadings=list(dict.fromkeys([heading, header.title, spec.question]))[1:],
+        subheadings=list(dict.fromkeys([heading, header.title, question]))[1:],
         answer=outcome.conclusion,
         caveat="" if header.status is Status.COMPLETED else unfinished,
         notes=header.notes,

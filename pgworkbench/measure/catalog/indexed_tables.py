@@ -61,6 +61,7 @@ _FOREIGN_KEYS = Sql("""
         JOIN pg_attribute ON (attrelid, attnum) = (conrelid, number) ORDER BY place)
     FROM pg_constraint WHERE contype = 'f' AND conrelid = ANY ({tables}::oid[]) ORDER BY oid
 """)
+_AGGREGATES = "SELECT DISTINCT proname::text FROM pg_catalog.pg_proc WHERE prokind IN ('a', 'w')"
 _TRIGRAM_CLASS = """
     SELECT CASE WHEN pg_opclass_is_visible(c.oid) THEN '' ELSE quote_ident(nspname) || '.' END
            || opcname
@@ -126,6 +127,11 @@ def read_tables(session: PgSession, trees: Mapping[int, list[TreeMember]]) -> li
 def trigram_class(session: PgSession) -> str:
     """pg_trgm's operator class for GIN, as SQL; empty if the database lacks the extension."""
     return next((name for (name,) in session.query(_TRIGRAM_CLASS)), "")
+
+
+def aggregate_names(session: PgSession) -> frozenset[str]:
+    """The names of the database's aggregate and window functions."""
+    return frozenset(name for (name,) in session.query(_AGGREGATES))
 
 
 def _read_indexes(

@@ -46,7 +46,7 @@ def candidate_indexes(
 
 def _forms_for(statement: SurveyedStatement, survey: Survey) -> Iterator[list[IndexSet]]:
     """For each of its ways to a table: the indexes that may serve it, the best first."""
-    calls = [[table_scans(plan, survey.tables) for plan in plans] for plans in statement.plans]
+    calls = [[table_scans(plan, survey) for plan in plans] for plans in statement.plans]
     tested = [
         {_predicate(c) for query in call for scan in query for c in scan.conditions}
         for call in calls
@@ -135,11 +135,8 @@ class _Forms:
 
     def _key_lists(self, equal: Sequence[Key]) -> Iterator[list[str]]:
         """The keys for equality, and then those for an order, a range or a join; then fewer."""
-        lead, ranges, joins = (
-            [k.sql for k in equal],
-            self._keys(IndexNeed.RANGE),
-            self._keys(IndexNeed.JOINS),
-        )
+        lead = [key.sql for key in equal]
+        ranges, joins = self._keys(IndexNeed.RANGE), self._keys(IndexNeed.JOINS)
         orders = [
             [key.sql + direction for key, direction in order if key not in equal]
             for order in self._scan.orders

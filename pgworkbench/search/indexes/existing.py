@@ -59,7 +59,7 @@ def _covers(one: ExistingIndex, other: ExistingIndex) -> bool:
         include=other.include,
         where=_tidied(other.where),
     )
-    return one.where == other.where and _does_the_work_of(one, same)
+    return _does_the_work_of(one, same)
 
 
 def _backs_a_key(index: ExistingIndex, table: SurveyedTable) -> bool:
@@ -71,7 +71,8 @@ def _does_the_work_of(index: ExistingIndex, wanted: IndexDefinition) -> bool:
     keys = _keys(index)
     has_keys = keys[: len(wanted.keys) if index.method == "btree" else None] == list(wanted.keys)
     has_columns = set(wanted.include) <= {*index.keys, *index.include}
-    has_rows = _tidied(index.where) in ("", wanted.where)
+    # One of all rows does not stand in for a partial one, which may skip nearly all of them.
+    has_rows = _tidied(index.where) == wanted.where
     return index.method == wanted.method and has_keys and has_columns and has_rows
 
 

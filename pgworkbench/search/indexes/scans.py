@@ -8,7 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from pgworkbench.domain.experiment.survey import SurveyedTable, TableColumn, VerbosePlan, plan_nodes
+from pgworkbench.domain.experiment.survey import (
+    Survey,
+    SurveyedTable,
+    TableColumn,
+    VerbosePlan,
+    plan_nodes,
+)
 from pgworkbench.sql import plan_expressions
 from pgworkbench.sql.parser import Node
 from pgworkbench.sql.plan_expressions import column_references, index_key
@@ -68,9 +74,9 @@ class TableScan:
     columns: set[str] = field(default_factory=set)
 
 
-def table_scans(plan: VerbosePlan, tables: Sequence[SurveyedTable]) -> list[TableScan]:
-    """The plan's readings of these tables. The partitions of one count as one."""
-    reader = _PlanReader(plan, tables)
+def table_scans(plan: VerbosePlan, survey: Survey) -> list[TableScan]:
+    """The plan's readings of the surveyed tables. The partitions of one count as one."""
+    reader = _PlanReader(plan, survey)
     for node in plan_nodes(plan):
         reader.read(node, is_top=node is plan)
     return list({id(scan): scan for scan in reader.scans.values()}.values())
@@ -79,8 +85,9 @@ def table_scans(plan: VerbosePlan, tables: Sequence[SurveyedTable]) -> list[Tabl
 class _PlanReader:
     """Collects in `scans` what a plan's nodes say of each alias."""
 
-    def __init__(self, plan: VerbosePlan, tables: Sequence[SurveyedTable]) -> None:
-        by_name = {name: table for table in tables for name in table.relations.values()}
+    def __init__(self, plan: VerbosePlan, survey: Survey) -> None:
+        by_name = {name: table for table in survey.tables for name in table.relations.values()}
+        self._aggregates = survey.aggregates
         self.scans: dict[str, TableScan] = {}
         for node in plan_nodes(plan):
             if table := by_name.get((node.get("Schema", ""), node.get("Relation Name", ""))):
@@ -92,7 +99,8 @@ class _PlanReader:
             for test in plan_expressions.conjuncts(node[field_name]):
                 self._note_columns(test, own)
                 self._read_condition(test, own)
-        self._read_order(map(plan_expressions.sort_key, node.get("Sort Key", ())), own)
+        sort_keys = node.get("Sort Key") or self._walked_keys(node, own)
+        self._read_order(map(plan_expressions.sort_key, sort_keys), own)
         # A scan below another node often hands up all of its columns, whichever are needed.
         outputs = node.get("Output", ()) if is_top or "Alias" not in node else ()
         for output in filter(None, map(plan_expressions.expression, outputs)):
@@ -106,6 +114,14 @@ class _PlanReader:
         parent = re.sub(r"_\d+$", "", alias) if table.partitions else alias
         shared = self.scans.setdefault(parent, TableScan(table))
         self.scans[alias] = shared if shared.table is table else TableScan(table)
+
+    def _walked_keys(self, node: VerbosePlan, own: str) -> list[str]:
+        """The keys of an index that is walked past a filter, often to spare the plan a sort."""
+        scan, name = self.scans.get(own), node.get("Index Name")
+        for index in scan.table.indexes if scan and "Filter" in node else ():
+            if index.method == "btree" and name in index.relations.values():
+                return list(map(" ".join, zip(index.keys, index.key_options, strict=True)))
+        return []
 
     def _note_columns(self, tree: Node, own: str) -> None:
         for alias, column in column_references(tree):
@@ -165,7 +181,7 @@ class _PlanReader:
             return None
         columns = scan.table.columns
         has_columns = all(column in columns for _, column in column_references(tree))
-        if not has_columns or any(node.kind == "ParamRef" for node in tree.walk()):
+        if not has_columns or any(map(self._varies, tree.walk())):
             return None
         tree = _without_free_cast(tree, columns)
         if not (sql := index_key(tree)):
@@ -173,6 +189,11 @@ class _PlanReader:
         if tree.kind == "ColumnRef":
             return scan, Key(sql, tree, columns[tree.names("fields")[-1]])
         return scan, Key(sql, tree, None)
+
+    def _varies(self, node: Node) -> bool:
+        """Whether its value depends on more than one row."""
+        is_aggregate = node.kind == "FuncCall" and node.names("funcname")[-1] in self._aggregates
+        return is_aggregate or node.kind == "ParamRef"
 
 
 def _first_of(arm: Node) -> Node:
