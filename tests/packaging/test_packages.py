@@ -87,7 +87,7 @@ def test_the_archive_runs_where_it_is_unpacked_and_its_children_get_none_of_its_
     assert (archive.stat().st_size < 150e6, done.returncode) == (True, 0), done.stderr
 
 
-def test_the_archive_reads_a_log_and_starts_the_drivers_workers(dist, tmp_path):
+def test_the_archive_reads_a_log_starts_the_drivers_workers_and_writes_an_index(dist, tmp_path):
     (archive,) = dist.glob("*-linux-*.tar.gz")
     subprocess.run(["tar", "-xzf", archive, "-C", tmp_path], check=True)
     (log := tmp_path / "traffic.log").write_text(stderr_log(*said(1, "SELECT n + $1 FROM t", 1)))
@@ -96,6 +96,10 @@ def test_the_archive_reads_a_log_and_starts_the_drivers_workers(dist, tmp_path):
     done = subprocess.run(argv, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Transactions per second" in done.stdout
+    argv = [argv[0], "run", "index-advisor", "--json", "--set=budget=10", "--set=rounds=2"]
+    argv += ["--set=setup=CREATE TABLE t (n int)", "--set=scripts=SELECT FROM t WHERE abs(n) = 1"]
+    done = subprocess.run(argv, capture_output=True, text=True)
+    assert "CREATE INDEX ON public.t (abs(n))" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
