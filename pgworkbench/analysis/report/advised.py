@@ -1,5 +1,6 @@
 """An advisor's answer: what its search proposed, and what the confirming trials make of that."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pgworkbench.analysis.report.change_wording import effects_in_words, percent, speed_in_words
@@ -25,7 +26,8 @@ from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import format_change_interval, format_wait, plural
 
 BUDGET_SPENT = "budget-spent"
-_LONGEST_NAME = 48
+_LONGEST_NAME, _MOST_TEMPTING = 48, 8
+_CREATE = re.compile(r"CREATE INDEX ON (public\.)?")
 
 
 def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outcome:
@@ -50,7 +52,7 @@ def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outco
         headline=headline,
         conclusion=" ".join(filter(None, [*conclusion, _effort(run)])),
         charts=tuple(filter(None, charts)),
-        tables=(rejected_table("Tried and rejected", recommendation.rejected), times_table(run)),
+        tables=(*_rejected_tables(recommendation.rejected), times_table(run)),
         warnings=tuple(_warnings(run)),
         recommendation=recommendation,
     )
@@ -66,12 +68,17 @@ def unfinished_outcome(run: Run) -> Outcome:
     )
 
 
-def rejected_table(title: str, rejected: Sequence[RejectedChange]) -> Table:
-    rows = (
-        (each.change.replace("CREATE INDEX ON ", "").removeprefix("public."), each.reason)
-        for each in rejected
+def rejected_table(title: str, rejected: Sequence[RejectedChange], *, leads: bool = True) -> Table:
+    rows = ((_CREATE.sub("", each.change), each.reason) for each in rejected)
+    return Table(title, ("Change", "Why"), tuple(rows), leads=leads)
+
+
+def _rejected_tables(rejected: Sequence[RejectedChange]) -> tuple[Table, Table]:
+    """The most tempting for a report's first page, and the others for its appendix."""
+    return (
+        rejected_table("Tried and rejected", rejected[:_MOST_TEMPTING]),
+        rejected_table("Also rejected", rejected[_MOST_TEMPTING:], leads=False),
     )
-    return Table(title, ("Change", "Why"), tuple(rows), leads=True)
 
 
 def _recommendation(run: Run) -> Recommendation:
