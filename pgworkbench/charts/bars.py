@@ -189,7 +189,14 @@ def _label_end(page: Page, bar: Bar, lane: Lane, font: Font | None, room: float)
 
 def _label_bars(page: Page, chart: BarChart, layout: BarLayout) -> dict[Bar, Box | None]:
     font = _fitting_font(page, layout, [bar.text for bar in layout.lanes])
-    return {b: _label_end(page, b, lane, font, layout.room) for b, lane in layout.lanes.items()}
+    labels = {}
+    for bar, lane in layout.lanes.items():
+        labels[bar] = _label_end(page, bar, lane, font, layout.room)
+        if not labels[bar] and bar.base:
+            # A waterfall's step that ends near the axis has room at its start.
+            backwards = replace(bar, base=bar.base + bar.value, value=-bar.value)
+            labels[bar] = _label_end(page, backwards, lane, font, layout.room)
+    return labels
 
 
 def _label_stacks(page: Page, chart: BarChart, layout: BarLayout) -> dict[Bar, Box | None]:

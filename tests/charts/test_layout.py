@@ -221,3 +221,12 @@ def test_a_value_stands_at_its_bar_and_clear_of_its_interval_and_of_a_notes_lead
     whisker, leader = next(line for line in lines if len(line.vertices) == 6), lines[-1]
     assert not whisker.intersects_bbox(value, filled=False)
     assert not leader.intersects_bbox(value, filled=False)
+
+
+def test_a_waterfalls_step_that_ends_at_the_axis_has_its_value():
+    bars = Bars(name="Time", values=(100, -93, -6, 1), bases=(0, 100, 7, 0))
+    names = tuple(f"A change with a name as long as that of an index, number {n}" for n in range(4))
+    chart = BarChart(
+        name="w", title="W", categories=names, series=(bars,), y=Scale("", Unit.PERCENT)
+    )
+    assert {"-93%", "-6%"} <= set(laid_out(chart, ChartEdits(preset="slide")))
