@@ -14,6 +14,7 @@ from pgworkbench.domain.experiment.data_steps import TableSample
 from pgworkbench.domain.sqlstates import LOCK_NOT_AVAILABLE
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.catalog.database_traits import DatabaseTraits, read_locale, read_traits
+from pgworkbench.measure.catalog.indexed_tables import relation_names
 from pgworkbench.measure.catalog.surroundings import read_surroundings, timeouts
 from pgworkbench.measure.session import PgSession
 from pgworkbench.servers.endpoint import Endpoint
@@ -91,6 +92,10 @@ class SourceDatabase:
                 "Raise max_locks_per_transaction, or give a dump or one table.",
             )
         return DatabaseExtent(size, extensions)
+
+    def relation_names(self) -> frozenset[str]:
+        with self._session() as session:
+            return relation_names(session)
 
     def table_bytes(self, table: str) -> float:
         with self._session() as session:

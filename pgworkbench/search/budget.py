@@ -40,12 +40,7 @@ class Budget:
     def __init__(self, terms: SearchTerms, survey: Survey) -> None:
         self._terms, self._survey, self.held_back = terms, survey, 0.0
         self._fewest = min(_FEWEST_ROUNDS, terms.rounds)
-        fitting = (
-            rounds
-            for rounds in range(terms.rounds, self._fewest, -1)
-            if self._to_confirm(rounds) <= _USUAL_SHARE * terms.budget
-        )
-        self.confirming_rounds = next(fitting, self._fewest)
+        self.confirming_rounds = self._rounds_within(_USUAL_SHARE * terms.budget)
 
     def check(self) -> None:
         """Raise InputError unless it has room for a baseline, a search and a confirmation."""
@@ -64,12 +59,24 @@ class Budget:
         """The second by which the confirmation must begin."""
         return self._terms.budget - self._to_confirm(self.confirming_rounds) - self.held_back
 
-    def end_of_screening(self) -> float:
-        return _SCREENING_SHARE * self.end_of_exploring()
+    def end_of_screening(self, spent: float, *, has_found: bool) -> float:
+        """The second by which the next duel must end. Until a change is found, that is later."""
+        usual = _SCREENING_SHARE * self.end_of_exploring()
+        spare = self._terms.budget - self._to_confirm(self._fewest) - spent
+        # Half of it, since the confirmation will have to build or restart as the duel did.
+        return usual if has_found else max(usual, spent + spare / 2)
+
+    def confirming_rounds_after(self, spent: float) -> int:
+        left = self._terms.budget - spent - self.held_back
+        return min(self._rounds_within(left), self.confirming_rounds)
 
     def least_for_a_duel(self, rounds: int) -> float:
         terms = self._terms
         return rounds * (2 * self._trial_of_a_load if terms.is_load else _PER_ROUND)
+
+    def _rounds_within(self, seconds: float) -> int:
+        counts = range(self._terms.rounds, self._fewest, -1)
+        return next((each for each in counts if self._to_confirm(each) <= seconds), self._fewest)
 
     @property
     def _trial_of_a_load(self) -> float:

@@ -72,9 +72,8 @@ class Duels:
 
     def screen(self, pairing: Pairing, rounds: int = 0) -> Duel | None:
         """A duel, by default of only a few rounds; None if screening has had its time."""
-        return self._fight(
-            pairing, rounds or self._screening_rounds, self.budget.end_of_screening()
-        )
+        end = self.budget.end_of_screening(self._spent, has_found=bool(self._standing.best_changes))
+        return self._fight(pairing, rounds or self._screening_rounds, end)
 
     def prove(self, pairing: Pairing, rounds: int) -> Duel | None:
         """A duel after the screening; None if the confirmation has to begin."""
@@ -95,15 +94,19 @@ class Duels:
         """The last stage. With nothing to propose, it only times the baseline's statements."""
         changes = _in_order(each.change for each in proposal.changes)
         proposed = [Candidate(variant=PROPOSED, changes=changes)] if changes else []
-        rounds = self.budget.confirming_rounds
+        rounds = self.budget.confirming_rounds_after(self._spent)
         return Stage(
             purpose=StagePurpose.CONFIRM,
             candidates=(Candidate(variant=NO_CHANGE), *proposed),
             rounds=rounds if changes else min(rounds, self._screening_rounds),
             title="Confirming in fresh rounds" if changes else "Timing each statement",
             standing=self._standing,
-            proposal=proposal,
+            proposal=structs.replace(proposal, exempt_tables=tuple(sorted(self._exempt_tables))),
         )
+
+    @property
+    def _exempt_tables(self) -> frozenset[str]:
+        return frozenset(table for each in self.survey.statements for table in each.exempt_tables)
 
     def _time_baseline(self, numbers: tuple[int, ...]) -> Baseline:
         stage = Stage(
@@ -116,7 +119,8 @@ class Duels:
         (measured,) = self._record_of(stage).measurements
         statements = self.survey.statements
         if WHOLE_LOAD in measured.ms:
-            statements = [replace(statements[0], number=WHOLE_LOAD, name="the load")]
+            load = replace(statements[0], number=WHOLE_LOAD, name="the load")
+            statements = [replace(load, exempt_tables=self._exempt_tables)]
         return Baseline.of(statements, measured, self._terms.margin)
 
     def _fight(self, pairing: Pairing, rounds: int, end: float) -> Duel | None:

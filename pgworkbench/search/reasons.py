@@ -1,6 +1,7 @@
 """Why a change that was tried is not advised, in sentences."""
 
 from pgworkbench.analysis.report.change_wording import effects_in_words, percent, write_in_words
+from pgworkbench.domain.units import some_of
 from pgworkbench.search.savings import Duel
 
 
@@ -13,6 +14,8 @@ def why_not(duel: Duel, left: float, *, has_others: bool = False) -> str:
         cause = f": {write_in_words(worst)}" if worst else ""
         lead = f"It makes {gains}, but" if gains else "It makes"
         return f"{lead} {losses}{cause}. In all, it adds {percent(-duel.saving)} of today's time."
+    if tables := sorted(duel.exempt_tables):
+        return f"It makes {gains}, but that is without the row security of {some_of(tables)}."
     beside = "Beside the other changes, it" if has_others else "It"
     if not gains:
         return f"{beside} makes no statement faster."

@@ -4,7 +4,7 @@ Every time here is a share of the baseline's, which is 1.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean, median
 from typing import Self
@@ -28,6 +28,8 @@ class Baseline:
     # Each statement's share of the time.
     shares: Mapping[int, float]
     margin: float
+    # The tables whose row security a statement was exempt from.
+    exempt_tables: Mapping[int, frozenset[str]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -39,7 +41,8 @@ class Baseline:
         }
         whole = sum(each.weight * ms[each.number] for each in statements)
         shares = {each.number: each.weight * ms[each.number] / whole for each in statements}
-        return cls({each.number: each.name for each in statements}, ms, shares, margin)
+        exempt = {each.number: each.exempt_tables for each in statements}
+        return cls({each.number: each.name for each in statements}, ms, shares, margin, exempt)
 
     def worth(self, left: float) -> float:
         """The least saving that is worth one more change, when the workload is down to `left`."""
@@ -98,10 +101,20 @@ class Duel:
         )
         return after / before if before else 1.0
 
+    @property
+    def exempt_tables(self) -> frozenset[str]:
+        """The tables whose row security the statement with the largest gain was exempt from.
+
+        Under their policies it has other plans, so the gain says nothing about the application.
+        """
+        gaining = self._weightiest_first({n: r for n, r in self.ratios.items() if r < 1})
+        found = (self.baseline.exempt_tables.get(number, frozenset()) for number in gaining)
+        return next(found, frozenset())
+
     def seems_to_pay(self, left: float) -> bool:
         """Whether it does at first sight, where the workload is down to `left` with it."""
         has_gain = any(ratio < 1 for ratio in self.ratios.values())
-        return has_gain and self.saving >= self.baseline.worth(left)
+        return has_gain and self.saving >= self.baseline.worth(left) and not self.exempt_tables
 
     def pays(self, left: float) -> bool:
         """Whether it is shown to: by statements whose gain is beyond the margin, and in all."""
@@ -109,21 +122,23 @@ class Duel:
         # A gain that may be chance does not count, while any loss does.
         means = {number: fmean(each) for number, each in self._savings_by_statement.items()}
         sure = sum(saving for number, saving in means.items() if number in faster or saving < 0)
-        return half is not None and self.saving > half and sure >= self.baseline.worth(left)
+        is_shown = half is not None and self.saving > half and sure >= self.baseline.worth(left)
+        return is_shown and not self.exempt_tables
 
     @property
     def helps(self) -> tuple[StatementEffect, ...]:
         """The statements that seem to get faster, the largest gain first."""
-        return self._effects([number for number, ratio in self.ratios.items() if ratio < 1])
+        return self._effects({n: ratio for n, ratio in self.ratios.items() if ratio < 1})
 
     @property
     def hurts(self) -> tuple[StatementEffect, ...]:
         """Those that seem to get slower, the largest loss first."""
-        return self._effects([number for number, ratio in self.ratios.items() if ratio > 1])
+        return self._effects({n: ratio for n, ratio in self.ratios.items() if ratio > 1})
 
     def shown_effects(self, *, faster: bool) -> tuple[StatementEffect, ...]:
         """Those whose whole interval lies beyond the margin."""
-        return self._effects(self._shown(faster=faster))
+        shown = self._shown(faster=faster)
+        return self._effects({n: paired_ratio(self.rounds[n]).value for n in shown})
 
     @property
     def writes(self) -> tuple[WriteEffect, ...]:
@@ -156,7 +171,11 @@ class Duel:
                 found.append(number)
         return found
 
-    def _effects(self, numbers: Sequence[int]) -> tuple[StatementEffect, ...]:
-        ratios = {n: float(f"{paired_ratio(self.rounds[n]).value:.3g}") for n in numbers}
-        weightiest = sorted(numbers, key=lambda n: -self.baseline.shares[n] * abs(1 - ratios[n]))
-        return tuple(StatementEffect(self.baseline.names[n], ratios[n]) for n in weightiest)
+    def _effects(self, ratios: Mapping[int, float]) -> tuple[StatementEffect, ...]:
+        return tuple(
+            StatementEffect(self.baseline.names[number], float(f"{ratios[number]:.3g}"))
+            for number in self._weightiest_first(ratios)
+        )
+
+    def _weightiest_first(self, ratios: Mapping[int, float]) -> list[int]:
+        return sorted(ratios, key=lambda n: -self.baseline.shares[n] * abs(1 - ratios[n]))

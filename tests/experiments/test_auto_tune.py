@@ -11,6 +11,7 @@ from pgworkbench.domain.events import LogLine
 from tests.support.advisors import BRIEF, advise, explored, reasons, weighted
 from tests.support.experiments import plan_of, run_experiment, traces
 from tests.support.postgres import client_tool
+from tests.support.servers import save_server
 
 TINY = {"budget": 10, "rounds": 2, "scripts": "SELECT 1", "search": {"random_page_cost": "2"}}
 PAYMENTS = """
@@ -18,6 +19,7 @@ PAYMENTS = """
     ALTER TABLE payment ADD CHECK (amount >= 0);
     CREATE TABLE blocked AS SELECT 2 * g AS id FROM generate_series(1, 8000) g;
     CREATE TABLE visitor AS SELECT 2 * g + 1 AS id FROM generate_series(1, 20) g;
+    CREATE INDEX ON visitor (id);
     ANALYZE;
 """
 REFUNDS = (1, "SELECT count(*) FROM payment WHERE amount < 0")
@@ -154,6 +156,18 @@ def test_a_file_narrows_and_widens_the_search(bench, tmp_path):
     assert wide.settings == {"synchronous_commit": ("off",)}
     assert "work_mem" in wide.optional_settings
     assert "jit" not in wide.optional_settings
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2)
+def test_a_sandboxs_advice_acts_where_its_source_has_the_setting(bench, builds, database):
+    dbname = database.options["dbname"]
+    database.run(f"{PAYMENTS}; ALTER DATABASE {dbname} SET work_mem = '64kB'")
+    values = {"scripts": NOT_BLOCKED[1], "search": {"work_mem": "4MB"}}
+    run, _ = tune(bench, "17", from_server=save_server(bench, database), **values)
+    for advice, expected in zip(run.outcome.advice, ["4MB", "64kB"], strict=True):
+        client_tool(builds, "psql", database, "-v", "ON_ERROR_STOP=1", input=advice.sql.encode())
+        assert database.value("SHOW work_mem") == expected
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from pgworkbench.analysis.report.costs import costs
@@ -131,6 +132,56 @@ def test_partitions_get_their_indexes_concurrently_and_a_cascade_gets_its_own(
     for script, expected in ((add, 3), (drop, 0)):
         client_tool(builds, "psql", database, "-v", "ON_ERROR_STOP=1", input=script.encode())
         assert database.value(count) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2)
+def test_its_sql_runs_for_any_role_and_its_undo_leaves_what_was_there(bench, builds, database):
+    dbname = database.options["dbname"]
+    database.run(f"""
+        CREATE TABLE reading (meter int, at int) PARTITION BY RANGE (at);
+        CREATE TABLE early PARTITION OF reading FOR VALUES FROM (0) TO (30000);
+        CREATE TABLE late PARTITION OF reading FOR VALUES FROM (30000) TO (MAXVALUE);
+        INSERT INTO reading SELECT g % 9973, g FROM generate_series(1, 60000) g;
+        CREATE INDEX mine ON early (meter);
+        CREATE SCHEMA app;
+        CREATE FUNCTION app.code(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN RETURN -$1; END';
+        CREATE TABLE t AS SELECT generate_series(1, 9000) AS n;
+        ALTER DATABASE {dbname} SET search_path = app, public""")
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        database.run("CREATE UNIQUE INDEX CONCURRENTLY late_meter_idx ON late (meter)")
+    workload = weighted(
+        of_meter=(1, "SELECT * FROM reading WHERE meter = 7"),
+        by_code=(1, "SELECT * FROM t WHERE code(n) = -5"),
+    )
+    run, found = indexes(bench, database, data="clone", scripts=workload)
+    assert shapes(found) == ["public.late (meter)", "public.t USING btree (app.code(n))"]
+    database.run(f"ALTER DATABASE {dbname} RESET search_path")
+    listed = "SELECT indexname FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+    for advice in run.outcome.advice:
+        client_tool(builds, "psql", database, "-v", "ON_ERROR_STOP=1", input=advice.sql.encode())
+    assert database.run(listed) == [("late_meter_idx",), ("mine",)]
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2)
+def test_a_gain_counts_only_with_the_row_security_that_the_application_has(bench):
+    setup = f"""{SHOP}; CREATE ROLE web; GRANT web TO CURRENT_USER; GRANT SELECT ON "Order" TO web;
+        ALTER TABLE "Order" ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON "Order" USING (id % 2 = 1)"""
+    as_web = "BEGIN; SET LOCAL ROLE web; {}; COMMIT"
+    workload = weighted(
+        as_owner=(1, """SELECT id FROM "Order" WHERE upper(mail) = 'U77'"""),
+        leaky=(1, as_web.format(LOGIN[1])),
+        leakproof=(1, as_web.format("""SELECT id FROM "Order" WHERE mail = 'U77'""")),
+    )
+    run, found = indexes(bench, "17", setup=setup, scripts=workload)
+    assert [each["helps"] for each in found["indexes"]] == [["leakproof"]]
+    why_not = {sql.rpartition('"Order" ')[2]: why for sql, why in reasons(found).items()}
+    assert why_not["(lower(mail))"] == "The planner does not use it."
+    assert "without the row security of" in why_not["(upper(mail))"]
+    assert "row-security-skipped" in warning_codes(run)
 
 
 def test_with_nothing_to_gain_it_says_so_and_shows_where_the_time_goes(bench, database):

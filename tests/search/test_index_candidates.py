@@ -11,6 +11,7 @@ from pgworkbench.measure.catalog.indexed_tables import (
     aggregate_names,
     read_tables,
     read_trees,
+    relation_names,
     trigram_class,
 )
 from pgworkbench.measure.session import PgSession
@@ -40,6 +41,12 @@ SCHEMA = """
     CREATE INDEX by_b ON spare (b); CREATE INDEX pattern ON spare (b text_pattern_ops);
     CREATE INDEX collated ON spare (b COLLATE "POSIX"); CREATE INDEX of_the_key ON spare (up);
     CREATE UNIQUE INDEX only_once ON spare (a);
+    CREATE TABLE cut (k int, in_none int, in_one int, in_all int, descending int, x int, y int)
+    PARTITION BY LIST (k);
+    CREATE TABLE cut_1 PARTITION OF cut FOR VALUES IN (1);
+    CREATE TABLE cut_2 PARTITION OF cut DEFAULT;
+    CREATE INDEX ON cut_1 (in_one); CREATE INDEX ON cut_1 (descending DESC NULLS LAST);
+    CREATE INDEX ON cut_1 (in_all); CREATE INDEX ON cut_2 (in_all);
     ANALYZE;
 """
 
@@ -70,6 +77,7 @@ def surveyed(session, *calls, is_captured=False):
     return Survey(
         statements=[statement],
         tables=tables,
+        taken_names=relation_names(session),
         trigram_class=trigram_class(session),
         aggregates=aggregate_names(session),
     )
@@ -169,3 +177,13 @@ def test_which_indexes_could_be_spared(session):
         "twin": "wide",
         **dict.fromkeys(["other_order", "partial", "by_b", "pattern", "collated"], ""),
     }
+
+
+def test_partitions_that_have_a_like_index_keep_it_to_themselves(session):
+    def found(column):
+        return candidates(session, f"SELECT * FROM cut WHERE {column} = 1")[:1]
+
+    assert found("in_none") == ["cut (in_none)"]
+    assert found("in_one") == ["cut_2 (in_one)"]
+    assert found("descending") == ["cut_1 (descending) + cut_2 (descending)"]
+    assert found("in_all") == []

@@ -89,6 +89,23 @@ def test_it_keeps_to_its_budget_and_says_what_it_left_untried(survey):
     assert all(0 < s.stage.time_limit < 10 - at for at, s in enumerate(stages[1:-1], 1))
 
 
+def test_until_it_finds_a_change_it_searches_in_the_time_that_confirming_would_take(survey):
+    terms = replace(TERMS, budget=13)
+    early, late = (
+        search(survey, lambda on, x=letter: (1 if x in on else 30, 1, 1), terms=terms)
+        for letter in "ag"
+    )
+    assert (proposed(early), proposed(late)) == ({"a"}, {"g"})
+    assert early[-1].stage.proposal.untried > late[-1].stage.proposal.untried
+
+
+def test_a_gain_without_row_security_is_not_proposed(survey):
+    first, *others = survey.statements
+    exempt = replace(survey, statements=[replace(first, exempt_tables={"t"}), *others])
+    stages = search(exempt, lambda on: (1 if "a" in on else 10, 1 if "b" in on else 10, 1))
+    assert (proposed(stages), stages[-1].stage.proposal.exempt_tables) == ({"b"}, ("t",))
+
+
 @given(gigabytes=st.integers(1, 2048), limit=st.integers(64, 4096))
 def test_all_sessions_work_mem_fits_in_memory(survey, gigabytes, limit):
     conditions = Conditions(replace(survey, memory=gigabytes * GB), limit * 1024**2, is_load=False)

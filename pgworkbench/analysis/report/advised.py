@@ -23,10 +23,10 @@ from pgworkbench.domain.records.proposals import ProposedChange, RejectedChange,
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.stages import StagePurpose
 from pgworkbench.domain.records.tables import Table
-from pgworkbench.domain.units import format_change_interval, format_wait, plural
+from pgworkbench.domain.units import format_change_interval, format_wait, plural, some_of
 
-BUDGET_SPENT = "budget-spent"
-_LONGEST_NAME, _MOST_TEMPTING = 48, 8
+BUDGET_SPENT, ROW_SECURITY_SKIPPED = "budget-spent", "row-security-skipped"
+_LONGEST_NAME, _MOST_TEMPTING, _MOST_IN_ONE_TABLE = 48, 8, 12
 _CREATE = re.compile(r"CREATE INDEX ON (public\.)?")
 
 
@@ -43,6 +43,9 @@ def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outco
         headline = f"Nothing is advised: the gain of {changes} was not confirmed"
         conclusion = [f"The search proposed {in_words(c.change for c in proposal.changes)}."]
         conclusion += [_not_confirmed(run, confirmed)]
+    elif proposal.exempt_tables:
+        headline = "Nothing is advised: the workload ran without its row security"
+        conclusion = [f"{headline}."]
     else:
         headline = f"No {one} that was tried would pay" if proposal.untried else all_is_well
         conclusion = [f"{headline}."]
@@ -75,9 +78,10 @@ def rejected_table(title: str, rejected: Sequence[RejectedChange], *, leads: boo
 
 def _rejected_tables(rejected: Sequence[RejectedChange]) -> tuple[Table, Table]:
     """The most tempting for a report's first page, and the others for its appendix."""
+    first = _MOST_TEMPTING if len(rejected) > _MOST_IN_ONE_TABLE else len(rejected)
     return (
-        rejected_table("Tried and rejected", rejected[:_MOST_TEMPTING]),
-        rejected_table("Also rejected", rejected[_MOST_TEMPTING:], leads=False),
+        rejected_table("Tried and rejected", rejected[:first]),
+        rejected_table("Also rejected", rejected[first:], leads=False),
     )
 
 
@@ -90,7 +94,8 @@ def _recommendation(run: Run) -> Recommendation:
         for each in proposal.changes
         if not advised
     ]
-    nothing = Verdict.INCONCLUSIVE if proposal.changes or proposal.untried else Verdict.EQUIVALENT
+    is_open = proposal.changes or proposal.untried or proposal.exempt_tables
+    nothing = Verdict.INCONCLUSIVE if is_open else Verdict.EQUIVALENT
     return Recommendation(
         settings={c.name: c.value for e in settings if isinstance(c := e.change, SettingChange)},
         indexes=tuple(
@@ -180,3 +185,11 @@ def _warnings(run: Run) -> Iterator[Notice]:
     if untried := proposal_of(run).untried:
         message = f"The search ended with {plural(untried, 'candidate')} untried."
         yield Notice(BUDGET_SPENT, f"{message} A larger budget may find more.")
+    if tables := proposal_of(run).exempt_tables:
+        yield Notice(
+            ROW_SECURITY_SKIPPED,
+            f"The copy's owner is exempt from the row security of {some_of(tables)}, which changes "
+            "plans, so nothing is advised for the statements there. If your application is exempt "
+            "too, put ALTER TABLE … DISABLE ROW LEVEL SECURITY in the set-up. If not, begin its "
+            "transactions with SET LOCAL ROLE.",
+        )

@@ -44,8 +44,5 @@ def write_in_words(write: WriteEffect) -> str:
 
 
 def effects_cell(effects: Sequence[StatementEffect]) -> str:
-    """Each statement with the change in its time, for a table."""
-    words = [
-        f"{each.name} ({speed_in_words(each.ratio).removeprefix('take ')})" for each in effects
-    ]
-    return some_of(words, 4) or "none"
+    """The statements by name, for a table. Their figures are left to the confirming rounds."""
+    return some_of([each.name for each in effects], 4) or "none"

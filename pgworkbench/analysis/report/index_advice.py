@@ -8,7 +8,7 @@ from pgworkbench.domain.records.changes import IndexDefinition
 from pgworkbench.domain.records.outcome import Advice, AdvisedIndex, Notice
 from pgworkbench.domain.records.proposals import ProposedChange, SpareIndex
 from pgworkbench.domain.records.runs import Run
-from pgworkbench.domain.records.tables import CHANGE_COLUMN, Cell, Column, Table
+from pgworkbench.domain.records.tables import Cell, Column, ColumnKind, Table
 from pgworkbench.domain.units import Unit, plural, some_of
 
 WRITES_NOT_MEASURED, SPARE_INDEXES = "writes-not-measured", "spare-indexes"
@@ -20,7 +20,7 @@ _ADVISED_COLUMNS = (
     *(Column("Size", Unit.BYTES), Column("Build time", Unit.SECONDS)),
 )
 _WRITE_COLUMNS: tuple[Column | str, ...] = (
-    *("Index", "Write", CHANGE_COLUMN),
+    *("Index", "Write", Column("Its time", kind=ColumnKind.CHANGE)),
     *(Column(f"WAL {when}", Unit.BYTES) for when in ("without", "with")),
     *(Column(f"HOT {when}", Unit.PERCENT) for when in ("without", "with")),
 )
@@ -31,7 +31,7 @@ def advised_index(proposed: ProposedChange, share: float) -> AdvisedIndex:
     # PostgreSQL cannot do either concurrently for a partitioned table.
     how = "" if proposed.partitions else " CONCURRENTLY"
     return AdvisedIndex(
-        sql=f"CREATE INDEX{how} {index.name} ON {index.table} {index.shape}",
+        sql=f"CREATE INDEX{how} {index.name} ON {index.table} {_shape(proposed)}",
         undo=f"DROP INDEX{how} {index.qualified_name}",
         bytes=proposed.bytes,
         build_seconds=proposed.build_seconds,
@@ -49,7 +49,7 @@ def index_advice(run: Run) -> tuple[Advice, ...]:
     analyzing = [f"ANALYZE {table};" for table in dict.fromkeys(expressions)]
     dropping = [f"{advised_index(each, 0).undo};" for each in advised]
     return (
-        Advice("To add", "\n".join([*creating, *analyzing, _OUTSIDE_A_TRANSACTION])),
+        Advice("To add", "\n".join([_OUTSIDE_A_TRANSACTION, *creating, *analyzing])),
         Advice("To drop again", "\n".join(dropping)),
     )
 
@@ -120,17 +120,24 @@ def _index_of(proposed: ProposedChange) -> IndexDefinition:
     return proposed.change
 
 
+def _shape(proposed: ProposedChange) -> str:
+    return proposed.qualified_shape or _index_of(proposed).shape
+
+
 def _creating(proposed: ProposedChange) -> Iterator[str]:
+    """The lines that make one index. Each comment is on the statement below it."""
     index = _index_of(proposed)
+    if index.where:
+        yield "-- This serves only statements that spell out its condition, with no parameter."
+    if index.has_expression:
+        yield "-- With this, a row for which the expression fails can no longer be written."
+    if proposed.is_on_a_partition:
+        yield "-- This is for one partition, as others have their own. A new one will need it too."
     for partition in proposed.partitions:
-        yield f"CREATE INDEX CONCURRENTLY ON {partition} {index.shape};"
+        yield f"CREATE INDEX CONCURRENTLY ON {partition} {_shape(proposed)};"
     if proposed.partitions:
         yield "-- This attaches those, and blocks writes only for a moment."
     yield f"{advised_index(proposed, 0).sql};"
-    if index.where:
-        yield "-- It serves only statements that spell out its condition, with no parameter."
-    if index.has_expression:
-        yield "-- A row for which its expression fails can no longer be written."
 
 
 def _write_rows(advised: Sequence[ProposedChange]) -> Iterator[tuple[Cell, ...]]:

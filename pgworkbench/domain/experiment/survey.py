@@ -6,6 +6,7 @@ stored.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pgworkbench.domain.experiment.settings import Setting
@@ -59,6 +60,16 @@ class ForeignKey:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SurveyedPartition:
+    """A partition that holds rows, with those of its indexes that its table does not have."""
+
+    schema: str
+    name: str
+    bare_name: str
+    indexes: Sequence[ExistingIndex]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SurveyedTable:
     """A table or a materialized view, together with its partitions."""
 
@@ -70,8 +81,8 @@ class SurveyedTable:
     columns: Mapping[str, TableColumn]
     indexes: Sequence[ExistingIndex] = ()
     foreign_keys: Sequence[ForeignKey] = ()
-    # The partitions that hold its rows, named like the table.
-    partitions: tuple[str, ...] = ()
+    partitions: tuple[SurveyedPartition, ...] = ()
+    has_row_security: bool = False
     # The table and its partitions: each one's schema and name, by its oid.
     relations: Mapping[int, tuple[str, str]] = field(default_factory=dict)
 
@@ -93,6 +104,8 @@ class SurveyedStatement:
     # The names of tables, with what functions, triggers and foreign keys do.
     reads: frozenset[str] = frozenset()
     writes: frozenset[str] = frozenset()
+    # Those of them whose policies it is exempt from, as the owner of a copy is.
+    exempt_tables: frozenset[str] = frozenset()
     is_committed: bool = False
     is_prepared: bool = False
 
@@ -121,3 +134,9 @@ class Survey:
     memory: int | None = None
     # What it takes to put the data back as it was.
     renewal_seconds: float = 0
+
+    @cached_property
+    def tables_by_name(self) -> Mapping[str, SurveyedTable]:
+        """Each table by its own name, and by that of each of its partitions."""
+        parents = {each.name: table for table in self.tables for each in table.partitions}
+        return parents | {table.name: table for table in self.tables}

@@ -43,6 +43,9 @@ class ProposedChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     bytes: int = 0
     build_seconds: float = 0
     partitions: tuple[str, ...] = ()
+    is_on_a_partition: bool = False
+    # Its shape with the schemas of its types and functions, if those need naming.
+    qualified_shape: str = ""
     # Of a setting: the value that the workload runs with today, and where the server has its own.
     present: str = ""
     origin: SettingOrigin | None = None
@@ -75,6 +78,8 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True):
     spare_indexes: tuple[SpareIndex, ...] = ()
     # The names of the writes that fail on the copy, so that their cost is unknown.
     failing_writes: tuple[str, ...] = ()
+    # The tables whose row security the workload was exempt from.
+    exempt_tables: tuple[str, ...] = ()
     not_searched: tuple[RejectedChange, ...] = ()
     # The usual rules of thumb, and their time over the baseline's.
     rules_of_thumb: str = ""

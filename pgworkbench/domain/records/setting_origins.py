@@ -23,3 +23,5 @@ class SettingOrigin(Struct, frozen=True):
     granted: bool = False
     owns_database: bool = False
     superuser: bool = False
+    # In the source of a copy, if known: the start of the command that stores it there.
+    stored_by: str = ""

@@ -79,6 +79,8 @@ class BuiltIndex(Struct, frozen=True):
     bytes: int
     seconds: float
     used_by: tuple[int, ...] = ()
+    # As in a `ProposedChange`.
+    qualified_shape: str = ""
 
 
 class CandidateFigures(Struct, frozen=True, kw_only=True, omit_defaults=True):

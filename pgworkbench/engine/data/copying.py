@@ -45,6 +45,7 @@ class Copier:
             self._inheritor.from_dump(self._restore(step, self._sources.dump(step)))
             return
         source = self._sources.database(step.server, self._server.endpoint)
+        self._dataset.source = source
         self._restore(step, source.clone.dump)
         self._inheritor.from_database(source.traits)
         with closing(self._sessions.side_session()) as session:
@@ -55,7 +56,7 @@ class Copier:
     def sample(self, step: TableSample) -> CopiedSample:
         """Copy some rows of a table, under the table's own name."""
         dataset, source = self._dataset, self._sources.database(step.server, self._server.endpoint)
-        rows = source.sample(step)
+        dataset.source, rows = source, source.sample(step)
         shape = rows.shape if step.indexes else rows.shape.rows_only()
         schema = dataset.schema or shape.schema
         if step.server:

@@ -4,13 +4,17 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from pgworkbench.datacopy.copy_report import CopyReport
 from pgworkbench.datacopy.samples import CopiedSample
+from pgworkbench.datacopy.source_database import SourceDatabase
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import QueryError
 from pgworkbench.domain.experiment.declaration import EXISTING_DATA, DataLocation
 from pgworkbench.domain.locales import Locale
 from pgworkbench.domain.records.scripts import Script
+from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
 from pgworkbench.domain.records.undo import Remove, RunReset
 from pgworkbench.domain.sql import Sql, name
 from pgworkbench.engine.preflight.location import LocationChoice
@@ -102,6 +106,8 @@ class Dataset:
         self.ambiguous_tables: set[str] = set()
         # The source's values of those settings that the run gives values of its own.
         self.overridden: dict[str, str] = {}
+        # The database that it was copied from, if it was.
+        self.source: SourceDatabase | None = None
         # The user's own way to put existing data back.
         self.reset: Script | None = None
         self.sample: CopiedSample | None = None
@@ -156,6 +162,17 @@ class Dataset:
         which = sizes.NOT_CATALOG if self.dbname else which
         which = sizes.CATALOG if self._options.in_catalogs else which
         return {"which": which, "schema": self.schema, "names": sorted(self.mentioned)}
+
+    def origins_in_source(self, origins: Mapping[str, SettingOrigin]) -> dict[str, SettingOrigin]:
+        """In a sandbox, the origins with those values that the source's database or role has."""
+        found = dict(origins)
+        stored_by = self.source.traits.stored_by if self.source else {}
+        for key, shown in (self.inherited | self.overridden).items():
+            if self._server.sandbox and key in found:
+                found[key] = structs.replace(
+                    found[key], source=OF_THE_SOURCE, shown=shown, stored_by=stored_by.get(key, "")
+                )
+        return found
 
     def build(self) -> None:
         """Create its schema or database, and fill it."""

@@ -98,7 +98,9 @@ class DuelRunner:
 
     def measurements(self) -> tuple[CandidateFigures, ...]:
         built = {
-            name: BuiltIndex(each.bytes, each.seconds, tuple(sorted(self._used_by[name])))
+            name: BuiltIndex(
+                each.bytes, each.seconds, tuple(sorted(self._used_by[name])), each.qualified_shape
+            )
             for name, each in self._built.items()
         }
         return tuple(

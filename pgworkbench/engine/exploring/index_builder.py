@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pgworkbench.domain.records.changes import IndexDefinition
 from pgworkbench.domain.sql import name
 from pgworkbench.engine.data.dataset import Dataset
-from pgworkbench.measure.catalog.indexed_tables import read_trees
+from pgworkbench.measure.catalog.indexed_tables import read_trees, shape_for_any_role
 from pgworkbench.measure.session import PgSession
 
 
@@ -17,6 +17,7 @@ class IndexOnCopy:
     bytes: int
     seconds: float
     relations: Mapping[int, str]
+    qualified_shape: str
 
 
 class IndexBuilder:
@@ -64,4 +65,5 @@ class IndexBuilder:
         trees = read_trees(session, self._dataset.tables, self._dataset.schema).values()
         tree = next(each for each in trees if each[0].bare_name == index.name)
         names = {member.oid: member.bare_name for member in tree}
-        return IndexOnCopy(sum(member.bytes for member in tree), round(seconds, 3), names)
+        shape = shape_for_any_role(session, tree[0].oid, self._dataset.schema)
+        return IndexOnCopy(sum(member.bytes for member in tree), round(seconds, 3), names, shape)

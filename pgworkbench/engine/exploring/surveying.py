@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from msgspec import structs
-
 from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
 from pgworkbench.domain.records.scripts import Script
-from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
+from pgworkbench.domain.records.setting_origins import SettingOrigin
 from pgworkbench.domain.records.workloads import WorkloadSource
 from pgworkbench.domain.workload.saved import SavedScript, as_written
 from pgworkbench.engine.statements.inspection import Inspected
@@ -20,6 +18,7 @@ from pgworkbench.measure.catalog.indexed_tables import (
     aggregate_names,
     read_tables,
     read_trees,
+    relation_names,
     trigram_class,
 )
 from pgworkbench.measure.catalog.settings import read_settings
@@ -29,11 +28,9 @@ from pgworkbench.sql.statements import may_write, sql_in, tree_of
 def survey_workload(statements: Sequence[Inspected], side: Side) -> Survey:
     """The survey of the statements that work in the baseline, and of the size of their data."""
     session, dataset = side.executor.session, side.dataset
-    tables = read_tables(session, trees := read_trees(session, dataset.tables, dataset.schema))
     return Survey(
         statements=[_surveyed(each, side) for each in statements if not each.error(BASELINE)],
-        tables=tables,
-        taken_names=frozenset(member.bare_name for tree in trees.values() for member in tree),
+        tables=read_tables(session, read_trees(session, dataset.tables, dataset.schema)),
         failing_writes=tuple(
             each.script.name
             for each in statements
@@ -56,19 +53,34 @@ def with_footprints(survey: Survey, statements: Sequence[Inspected], side: Side)
         nodes = [n for x in inspected.tried[BASELINE] for p in x.plans.values() for n in p.nodes]
         reads = {by_name[node.relation] for node in nodes if node.relation in by_name}
         planned |= {node.index for node in nodes}
-        writes = set()
+        writes, exempt = set(), set()
         if counts := footprint_of(inspected.script, inspected.calls[0], side):
             scanned |= set(counts.scans)
             reads |= {table_of[oid] for oid in counts.scans if oid in table_of}
             writes = {table_of[oid] for oid in counts.written if oid in table_of}
-        found.append(replace(each, reads=frozenset(reads), writes=frozenset(writes)))
+            exempt = {table_of.get(oid) for oid in counts.exempt}
+        reached = frozenset(reads | writes)
+        found.append(
+            replace(
+                each,
+                reads=frozenset(reads),
+                writes=frozenset(writes),
+                exempt_tables=reached & exempt,
+            )
+        )
     scanned |= {oid for _, i in indexes for oid, name in i.relations.items() if name in planned}
+    return replace(survey, statements=found, scanned_indexes=frozenset(scanned))
+
+
+def with_names(survey: Survey, side: Side) -> Survey:
+    """The survey with the names that matter to a new index's definition."""
+    session, source = side.executor.session, side.dataset.source
     return replace(
         survey,
-        statements=found,
-        scanned_indexes=frozenset(scanned),
-        trigram_class=trigram_class(side.executor.session),
-        aggregates=aggregate_names(side.executor.session),
+        # The copy lacks some of its source's, such as those of invalid indexes.
+        taken_names=relation_names(session) | (source.relation_names() if source else set()),
+        trigram_class=trigram_class(session),
+        aggregates=aggregate_names(session),
     )
 
 
@@ -76,14 +88,10 @@ def with_settings(
     survey: Survey, side: Side, server: TargetServer, origins: Mapping[str, SettingOrigin]
 ) -> Survey:
     """The survey with the workload's settings. `origins` are of those that may be changed."""
-    changeable = dict(origins)
-    for key, shown in (side.dataset.inherited | side.dataset.overridden).items():
-        if server.sandbox and key in changeable:
-            changeable[key] = structs.replace(changeable[key], source=OF_THE_SOURCE, shown=shown)
     return replace(
         survey,
         settings=read_settings(side.executor.session),
-        changeable=changeable,
+        changeable=side.dataset.origins_in_source(origins),
         has_jit=bool(server.info.has_jit),
         cores=server.facts.cores,
         memory=server.facts.memory,

@@ -19,7 +19,7 @@ from pgworkbench.domain.errors import (
 )
 from pgworkbench.domain.events import Board
 from pgworkbench.domain.experiment import controls
-from pgworkbench.domain.experiment.declaration import evaluate
+from pgworkbench.domain.experiment.declaration import EXISTING_DATA, evaluate
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.survey import Survey
 from pgworkbench.domain.records.metrics import P99
@@ -91,8 +91,12 @@ class Explorer:
             inspect(statements, [side], earlier, recorder.estimator.reach)
             choose_commits(statements, side)
             survey = surveying.survey_workload(statements, side)
-            if space.builds_indexes:
+            is_a_copy = dataset.location not in EXISTING_DATA
+            has_policies = any(table.has_row_security for table in survey.tables)
+            if space.builds_indexes or (is_a_copy and has_policies):
                 survey = surveying.with_footprints(survey, statements, side)
+            if space.builds_indexes:
+                survey = surveying.with_names(survey, side)
             else:
                 origins = self._server.settings.origins()
                 survey = surveying.with_settings(survey, side, self._server.server, origins)
@@ -261,7 +265,9 @@ class Explorer:
     def _own_stop(self, seconds: float) -> Iterator[Stop]:
         """A Stop for one stage, which the run's Stop, a guard or the clock may press."""
         stop = Stop()
-        clock = threading.Timer(seconds, stop.request, [OverLimit("the time budget ran out.")])
+        clock = threading.Timer(
+            seconds, stop.request, [OverLimit("it was cut short, to leave time for the rest.")]
+        )
         if seconds:
             clock.start()
         try:

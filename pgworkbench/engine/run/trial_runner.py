@@ -8,15 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from msgspec import structs
-
 from pgworkbench.domain.errors import InvalidTrial, WorkbenchError
 from pgworkbench.domain.experiment.data_steps import DryRun
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.records.outcome import Notice
 from pgworkbench.domain.records.runs import SERVER, TrialRecord
 from pgworkbench.domain.records.series import TPS_SERIES
-from pgworkbench.domain.records.setting_origins import OF_THE_SOURCE, SettingOrigin
 from pgworkbench.domain.records.statement_traces import StatementTrace
 from pgworkbench.engine.data.analyzing import analyze
 from pgworkbench.engine.data.case_dry_run import CaseDryRun, CaseFindings
@@ -213,7 +210,7 @@ class TrialRunner:
                 examine=lambda load: LoadExamination(
                     load, access.loader, commits, known_work, writes=dataset.writes
                 ),
-                setting_origins=lambda: self._setting_origins(dataset),
+                setting_origins=lambda: dataset.origins_in_source(self._settings.origins()),
                 backends=TrialBackends(server, sessions, sampler),
                 programs=stack.enter_context(closing(programs)),
                 sandbox=TrialSandbox(server.sandbox, sessions, sampler, results)
@@ -238,10 +235,3 @@ class TrialRunner:
             results.evidence |= sampler.end()
         for metric, value in readings.items():
             results.record(metric, value)
-
-    def _setting_origins(self, dataset: Dataset) -> dict[str, SettingOrigin]:
-        origins = self._settings.origins()
-        if self._server.sandbox:
-            for key, shown in dataset.overridden.items():
-                origins[key] = structs.replace(origins[key], source=OF_THE_SOURCE, shown=shown)
-        return origins

@@ -72,6 +72,9 @@ def apply_and_revert(
 
 
 def _place(origin: SettingOrigin, server: ServerInfo) -> _Place:
+    if origin.stored_by:
+        whom = "the source. Run it there, as the role that the copy was made with"
+        return _Place(origin.stored_by, whom, in_use=True)
     if origin.source == OF_THE_SOURCE:
         where = "Where your database or role sets it today, with ALTER DATABASE or ALTER ROLE:"
         return _Place("", where, in_use=True)

@@ -1,7 +1,8 @@
 """What a database gives its sessions beyond its objects: a locale, and settings."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pgworkbench.domain.locales import Locale
 from pgworkbench.domain.sql import name
@@ -16,7 +17,11 @@ _LOCALE = """
 """
 # In the order in which they override each other.
 _SETTINGS = """
-    SELECT lower(option_name), option_value, setdatabase <> 0
+    SELECT lower(option_name), option_value, setdatabase <> 0, CASE
+        WHEN setrole = 0 AND setdatabase = 0 THEN 'ALTER ROLE ALL'
+        WHEN setrole = 0 THEN 'ALTER DATABASE ' || quote_ident(current_database())
+        WHEN setdatabase = 0 THEN 'ALTER ROLE SESSION_USER'
+        ELSE 'ALTER ROLE SESSION_USER IN DATABASE ' || quote_ident(current_database()) END
     FROM pg_catalog.pg_db_role_setting, pg_options_to_table(setconfig)
     WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
       AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
@@ -44,6 +49,8 @@ class DatabaseTraits:
     settings: dict[str, str]
     # Those that have settings of their own in this database.
     other_roles: tuple[str, ...] = ()
+    # By a setting's name: the start of the command that stores it where it is today.
+    stored_by: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_locale(session: PgSession) -> Locale:
@@ -55,11 +62,14 @@ def read_traits(session: PgSession, *, for_another_server: bool) -> DatabaseTrai
 
     A copy on the same server needs only the settings that name this database: it has the others.
     """
-    winners = {key: (value, is_own) for key, value, is_own in session.query(_SETTINGS)}
+    rows = session.query(_SETTINGS)
+    winners = {key: (value, is_own) for key, value, is_own, _ in rows}
     settings = {k: v for k, (v, is_own) in winners.items() if is_own or for_another_server}
     if for_another_server:
         settings |= dict(session.query(_MEANING))
         role = name(session.connection.info.user).text
         settings["search_path"] = re.sub(r'"?\$user"?', lambda _: role, settings["search_path"])
     others = tuple(role for (role,) in session.query(_OTHER_ROLES))
-    return DatabaseTraits(read_locale(session), settings, others)
+    return DatabaseTraits(
+        read_locale(session), settings, others, {key: command for key, *_, command in rows}
+    )

@@ -17,6 +17,10 @@ _COUNTS = """
                pg_catalog.pg_stat_get_xact_tuples_hot_updated(oid) AS hot) AS counts
     WHERE oid >= 16384 AND scans + inserted + updated + deleted > 0
 """
+_EXEMPT = """
+    SELECT oid::int8 FROM pg_catalog.pg_class
+    WHERE relrowsecurity AND NOT pg_catalog.row_security_active(oid)
+"""
 _WAL = "SELECT pg_catalog.pg_wal_lsn_diff(pg_catalog.pg_current_wal_insert_lsn(), '0/0')::int8"
 
 
@@ -32,6 +36,8 @@ class WriteFootprint:
     updated: int
     hot_updated: int
     wal_bytes: int
+    # The tables whose policies do not hold for the transaction's role.
+    exempt: frozenset[int]
 
     @classmethod
     def read(cls, session: PgSession) -> Self:
@@ -42,6 +48,7 @@ class WriteFootprint:
             updated=sum(updated for *_, updated, _ in rows),
             hot_updated=sum(hot for *_, hot in rows),
             wal_bytes=session.query(_WAL)[0][0],
+            exempt=frozenset(oid for (oid,) in session.query(_EXEMPT)),
         )
 
     def since(self, earlier: "WriteFootprint") -> "WriteFootprint":
@@ -56,4 +63,5 @@ class WriteFootprint:
             self.updated - earlier.updated,
             self.hot_updated - earlier.hot_updated,
             self.wal_bytes - earlier.wal_bytes,
+            self.exempt,
         )

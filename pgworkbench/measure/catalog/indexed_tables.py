@@ -1,28 +1,34 @@
 """The tables that could be given an index: their columns, keys, partitions and present indexes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pgworkbench.domain.experiment.survey import (
     ExistingIndex,
     ForeignKey,
+    SurveyedPartition,
     SurveyedTable,
     TableColumn,
 )
-from pgworkbench.domain.sql import Sql
+from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.session import PgSession
 
 # Each table or index that is no partition, with itself and all the partitions below it.
 _TREES = Sql("""
-    WITH RECURSIVE tree (root, member) AS (
+    WITH RECURSIVE tables (root, member) AS (
         SELECT c.oid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE relkind IN ('r', 'p', 'm', 'i', 'I') AND NOT relispartition AND relpersistence <> 't'
-          AND nspname <> 'pg_toast' AND {which}
+        WHERE relkind IN ('r', 'p', 'm') AND NOT relispartition AND relpersistence <> 't'
+          AND {which}
         UNION ALL
-        SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = member
+        SELECT root, inhrelid FROM tables JOIN pg_inherits ON inhparent = member
         JOIN pg_class ON oid = inhrelid AND relispartition
-    )
+    ), indexes (root, member) AS (
+        SELECT oid, oid FROM tables JOIN pg_index ON indrelid = member
+        JOIN pg_class ON oid = indexrelid AND NOT relispartition
+        UNION ALL
+        SELECT root, inhrelid FROM indexes JOIN pg_inherits ON inhparent = member
+    ), tree AS (TABLE tables UNION ALL TABLE indexes)
     SELECT root::int8, member::int8, relkind::text, nspname::text, relname::text,
            quote_ident(nspname), quote_ident(relname), pg_relation_size(c.oid)
     FROM tree JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
@@ -67,6 +73,12 @@ _TRIGRAM_CLASS = """
            || opcname
     FROM pg_opclass c JOIN pg_namespace n ON n.oid = opcnamespace WHERE opcname = 'gin_trgm_ops'
 """
+_WITH_ROW_SECURITY = "SELECT oid::int8 FROM pg_catalog.pg_class WHERE relrowsecurity"
+_RELATION_NAMES = "SELECT DISTINCT relname::text FROM pg_catalog.pg_class"
+_DEFINITION = Sql("SELECT pg_get_indexdef({index})")
+_DEFINITION_UNDER_PATH = Sql(
+    "SELECT pg_get_indexdef({index}) FROM set_config('search_path', {path}, true)"
+)
 _TABLE_KINDS = ("r", "p", "m")
 
 
@@ -92,8 +104,8 @@ def read_trees(
     """
     found: defaultdict[int, list[TreeMember]] = defaultdict(list)
     for root, oid, kind, schema, bare, prefix, quoted, size in session.query(_TREES, **which):
-        prefix, name = ("", quoted) if scratch_schema else (prefix, f"{prefix}.{quoted}")
-        found[root].append(TreeMember(oid, kind, schema, bare, prefix, name, size))
+        prefix, sql = ("", quoted) if scratch_schema else (prefix, f"{prefix}.{quoted}")
+        found[root].append(TreeMember(oid, kind, schema, bare, prefix, sql, size))
     return dict(found)
 
 
@@ -107,7 +119,9 @@ def read_tables(session: PgSession, trees: Mapping[int, list[TreeMember]]) -> li
     for table, parent, names in session.query(_FOREIGN_KEYS, tables=list(tables)):
         if parent in tables:
             keys[table].append(ForeignKey(columns=tuple(names), referenced=tables[parent][0].name))
-    indexes = _read_indexes(session, trees, list(tables))
+    leaves = [each.oid for tree in tables.values() for each in tree[1:] if each.kind == "r"]
+    indexes = _read_indexes(session, trees, [*tables, *leaves])
+    secured = {oid for (oid,) in session.query(_WITH_ROW_SECURITY)}
     return [
         SurveyedTable(
             schema=tree[0].quoted_schema,
@@ -117,39 +131,70 @@ def read_tables(session: PgSession, trees: Mapping[int, list[TreeMember]]) -> li
             columns=columns[oid],
             indexes=indexes[oid],
             foreign_keys=keys[oid],
-            partitions=tuple(each.name for each in tree[1:] if each.kind == "r"),
+            partitions=tuple(_partitions(tree, indexes)),
             relations={each.oid: (each.schema, each.bare_name) for each in tree},
+            has_row_security=oid in secured,
         )
         for oid, tree in tables.items()
     ]
 
 
+def relation_names(session: PgSession) -> frozenset[str]:
+    """The names of all relations, in whichever schema, invalid indexes among them."""
+    return frozenset(each for (each,) in session.query(_RELATION_NAMES))
+
+
+def shape_for_any_role(session: PgSession, index: int, scratch_schema: str | None) -> str:
+    """What follows the table in an index's definition, with the schemas that its names need.
+
+    Empty if the session's own spelling needs no more than the default search path.
+    """
+    path = f"{name(scratch_schema).text}, public" if scratch_schema else "public"
+    ((own,),) = session.query(_DEFINITION, index=index)
+    ((qualified,),) = session.query(_DEFINITION_UNDER_PATH, index=index, path=path)
+    own, qualified = (each.partition(" USING ")[2] for each in (own, qualified))
+    return "" if own == qualified else f"USING {qualified}"
+
+
 def trigram_class(session: PgSession) -> str:
     """pg_trgm's operator class for GIN, as SQL; empty if the database lacks the extension."""
-    return next((name for (name,) in session.query(_TRIGRAM_CLASS)), "")
+    return next((each for (each,) in session.query(_TRIGRAM_CLASS)), "")
 
 
 def aggregate_names(session: PgSession) -> frozenset[str]:
     """The names of the database's aggregate and window functions."""
-    return frozenset(name for (name,) in session.query(_AGGREGATES))
+    return frozenset(each for (each,) in session.query(_AGGREGATES))
+
+
+def _partitions(
+    tree: Sequence[TreeMember], indexes: Mapping[int, list[ExistingIndex]]
+) -> Iterator[SurveyedPartition]:
+    inherited = {oid for index in indexes[tree[0].oid] for oid in index.relations}
+    for each in (member for member in tree[1:] if member.kind == "r"):
+        own = [index for index in indexes[each.oid] if inherited.isdisjoint(index.relations)]
+        yield SurveyedPartition(
+            schema=each.quoted_schema, name=each.name, bare_name=each.bare_name, indexes=own
+        )
 
 
 def _read_indexes(
     session: PgSession, trees: Mapping[int, list[TreeMember]], tables: list[int]
 ) -> Mapping[int, list[ExistingIndex]]:
     found: defaultdict[int, list[ExistingIndex]] = defaultdict(list)
+    members = {member.oid: member for tree in trees.values() for member in tree}
     for row in session.query(_INDEXES, tables=tables):
         table, oid, method, key_count, columns, options, where, is_needed = row
+        tree = trees.get(oid) or [members[oid]]
         index = ExistingIndex(
-            name=trees[oid][0].name,
+            name=tree[0].name,
             method=method,
             keys=tuple(columns[:key_count]),
             key_options=tuple(options),
             include=tuple(columns[key_count:]),
             where=where,
-            bytes=sum(each.bytes for each in trees[oid]),
+            bytes=sum(each.bytes for each in tree),
             is_needed=is_needed,
-            relations={each.oid: each.bare_name for each in trees[oid]},
+            relations={each.oid: each.bare_name for each in tree},
         )
         found[table].append(index)
     return found

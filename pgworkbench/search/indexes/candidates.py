@@ -8,7 +8,7 @@ from msgspec import structs
 
 from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement, SurveyedTable
 from pgworkbench.domain.records.changes import IndexDefinition
-from pgworkbench.search.indexes.existing import serves
+from pgworkbench.search.indexes.existing import still_needed
 from pgworkbench.search.indexes.literals import may_be_a_key, may_be_a_predicate
 from pgworkbench.search.indexes.scans import Condition, IndexNeed, Key, TableScan, table_scans
 from pgworkbench.sql.plan_expressions import column_sql, unqualified
@@ -30,17 +30,22 @@ def candidate_indexes(
 ) -> list[IndexSet]:
     """What these statements could use and do not have. `shares` are theirs of the time."""
     promise: defaultdict[IndexSet, float] = defaultdict(float)
-    tables = {table.name: table for table in survey.tables}
+    tables = survey.tables_by_name
     for statement in statements:
         own: dict[IndexSet, float] = {}
         for forms in _forms_for(statement, survey):
-            lacking = (tuple(i for i in each if not serves(tables[i.table], i)) for each in forms)
+            lacking = (
+                tuple(
+                    index for wanted in each for index in still_needed(tables[wanted.table], wanted)
+                )
+                for each in forms
+            )
             for place, each in enumerate(dict.fromkeys(filter(None, lacking))):
                 own[each] = max(own.get(each, 0), _FADING**place)
         for each, likelihood in own.items():
             promise[each] += likelihood * shares[statement.number]
     ranked = sorted(promise, key=lambda each: -promise[each])
-    named = _named({index for each in ranked for index in each}, tables, survey.taken_names)
+    named = _named({index for each in ranked for index in each}, survey)
     return [tuple(named[index] for index in each) for each in ranked]
 
 
@@ -180,15 +185,17 @@ def _index(table: SurveyedTable, keys: Iterable[str], **rest: str) -> IndexDefin
 
 
 def _named(
-    indexes: Iterable[IndexDefinition], tables: Mapping[str, SurveyedTable], taken: Iterable[str]
+    indexes: Iterable[IndexDefinition], survey: Survey
 ) -> dict[IndexDefinition, IndexDefinition]:
     """Each index with a name that needs no quotes, and that nothing else has."""
-    found, names = {}, set(taken)
+    found, names = {}, set(survey.taken_names)
+    bare_names = {each.name: each.bare_name for each in survey.tables}
+    bare_names |= {each.name: each.bare_name for t in survey.tables for each in t.partitions}
     for index in sorted(indexes, key=lambda each: (len(each.shape), str(each))):
-        keys = re.sub(r"::\w+|\w+_ops| DESC| NULLS \w+", "", " ".join(index.keys))
+        keys = re.sub(r"::\w+|_ops\b| DESC| NULLS \w+", "", " ".join(index.keys))
         kinds = ["partial" if index.where else "", "covering" if index.include else ""]
         words = re.findall(
-            r"[a-z]\w*", " ".join([tables[index.table].bare_name, keys, *kinds]).lower(), re.ASCII
+            r"[a-z]\w*", " ".join([bare_names[index.table], keys, *kinds]).lower(), re.ASCII
         )
         stem, number = "_".join(words or ["new"])[: _LONGEST_NAME - len("_idx999")], 0
         while (name := f"{stem}_idx{number or ''}") in names:

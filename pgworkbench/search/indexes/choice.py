@@ -20,7 +20,9 @@ class IndexChooser:
 
     def __init__(self, baseline: Baseline, screened: Mapping[IndexSet, Duel], limit: int) -> None:
         self._baseline, self._limit = baseline, limit
-        self._screened = {each: duel for each, duel in screened.items() if duel.helps}
+        self._screened = {
+            each: duel for each, duel in screened.items() if duel.helps and not duel.exempt_tables
+        }
         self._bytes = {
             index: duel.after.indexes[index.name].bytes
             for each, duel in self._screened.items()

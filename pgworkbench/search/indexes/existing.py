@@ -1,7 +1,9 @@
 """A table's present indexes: what they serve already, and which could be spared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+
+from msgspec import structs
 
 from pgworkbench.domain.experiment.survey import ExistingIndex, Survey, SurveyedTable
 from pgworkbench.domain.records.changes import IndexDefinition
@@ -9,9 +11,21 @@ from pgworkbench.domain.records.proposals import SpareIndex
 from pgworkbench.sql.plan_expressions import expression, index_key, unqualified
 
 
-def serves(table: SurveyedTable, wanted: IndexDefinition) -> bool:
-    """Whether the table has an index that does all that this one would."""
-    return any(_does_the_work_of(each, wanted) for each in table.indexes)
+def still_needed(table: SurveyedTable, wanted: IndexDefinition) -> list[IndexDefinition]:
+    """The indexes to build so that the table has the wanted one: that, some others, or none.
+
+    A partitioned index takes over each partition's like index, which dropping it would then drop
+    too. So where a partition has one, the other partitions each get their own.
+    """
+    if _is_served(table.indexes, wanted):
+        return []
+    if not any(_is_like(index, wanted) for each in table.partitions for index in each.indexes):
+        return [wanted]
+    return [
+        structs.replace(wanted, schema=each.schema, table=each.name)
+        for each in table.partitions
+        if not _is_served(each.indexes, wanted)
+    ]
 
 
 def spare_indexes(survey: Survey) -> Iterator[SpareIndex]:
@@ -30,6 +44,17 @@ def spare_indexes(survey: Survey) -> Iterator[SpareIndex]:
                 yield SpareIndex(
                     name=index.name, table=table.name, bytes=index.bytes, covered_by=covered_by
                 )
+
+
+def _is_served(indexes: Sequence[ExistingIndex], wanted: IndexDefinition) -> bool:
+    return any(_does_the_work_of(each, wanted) for each in indexes)
+
+
+def _is_like(index: ExistingIndex, wanted: IndexDefinition) -> bool:
+    """Whether it may be the same to the server, which ignores the keys' order and spelling."""
+    ours, theirs = wanted.keys[0], index.keys[0]
+    are_expressions = "(" in ours and "(" in theirs
+    return index.method == wanted.method and (are_expressions or ours.startswith(theirs))
 
 
 def _covered(table: SurveyedTable) -> dict[str, ExistingIndex]:

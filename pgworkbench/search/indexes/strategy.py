@@ -56,7 +56,7 @@ class _IndexRounds:
     def __init__(self, duels: Duels, candidates: Sequence[IndexSet], size_limit: int) -> None:
         self._duels, self._candidates = duels, candidates
         reached = {name for each in duels.statements for name in each.reads | each.writes}
-        self._tables = {each.name: each for each in duels.survey.tables}
+        self._tables = duels.survey.tables_by_name
         table_bytes = sum(self._tables[name].bytes for name in reached)
         self._limit = size_limit or max(table_bytes, _LEAST_LIMIT)
         self._screened: dict[IndexSet, Duel] = {}
@@ -107,7 +107,8 @@ class _IndexRounds:
         self, title: str, others: Sequence[IndexDefinition], added: Sequence[IndexDefinition]
     ) -> Pairing:
         """The duel that times the writes to the added indexes' tables, and what uses them."""
-        tables, statements = {index.table for index in added}, self._duels.statements
+        tables = {self._tables[index.table].name for index in added}
+        statements = self._duels.statements
         return Pairing(
             title=title,
             before=others,
@@ -117,13 +118,16 @@ class _IndexRounds:
         )
 
     def _proposed(self, index: IndexDefinition, duel: Duel) -> ProposedChange:
-        built = duel.after.indexes[index.name]
+        built, table = duel.after.indexes[index.name], self._tables[index.table]
+        is_on_a_partition = index.table != table.name
         return structs.replace(
             proposed(index, duel),
             writes=duel.writes,
             bytes=built.bytes,
             build_seconds=built.seconds,
-            partitions=self._tables[index.table].partitions,
+            qualified_shape=built.qualified_shape,
+            partitions=() if is_on_a_partition else tuple(each.name for each in table.partitions),
+            is_on_a_partition=is_on_a_partition,
         )
 
     def _rejected(self, pruned: Pruned[IndexDefinition], left: float) -> Iterator[RejectedChange]:
@@ -153,7 +157,7 @@ class _IndexRounds:
             beside = " beside the others" if size <= self._limit else ""
             return f"It would pay, but its {spelt} do not fit{beside} in the limit of {limit}."
         if rivals:
-            return f"At {spelt}, it adds too little to the index on {rivals[0]}."
+            return f"The index on {rivals[0]} does its work already."
         return f"It saves too little for its size of {spelt}."
 
 

@@ -98,6 +98,8 @@ def _only_if(holds: bool, *values: str) -> Sequence[str]:
 
 # The likeliest gains first. Of two values that tie, the earlier is taken.
 CATALOGUE: Mapping[str, Callable[[Conditions], Sequence[str]]] = {
+    # Only back to their defaults.
+    **dict.fromkeys(_PLAN_SWITCHES, lambda _: ("on",)),
     "work_mem": _work_mem,
     "random_page_cost": lambda _: ("1.5", "1.1", "2.5", "4"),
     "jit": lambda c: _only_if(c.survey.has_jit, "off", "on"),
@@ -107,8 +109,6 @@ CATALOGUE: Mapping[str, Callable[[Conditions], Sequence[str]]] = {
     "enable_partitionwise_aggregate": lambda _: ("on", "off"),
     "join_collapse_limit": lambda _: ("8", "12", "16"),
     "from_collapse_limit": lambda _: ("8", "12", "16"),
-    # Only back to their defaults.
-    **dict.fromkeys(_PLAN_SWITCHES, lambda _: ("on",)),
     "max_parallel_workers_per_gather": _workers,
     "plan_cache_mode": lambda c: _only_if(
         any(each.is_prepared for each in c.survey.statements),

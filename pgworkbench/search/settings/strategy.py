@@ -4,7 +4,7 @@ A setting that acts only on plans is timed only where it moves one, which is fre
 candidate takes turns with the best so far, so that no lucky trial can stay ahead.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -65,10 +65,13 @@ class _SettingRounds:
     def propose(self) -> Proposal:
         thumb = self._rules_of_thumb()
         by_thumb = self._screen(thumb, "the usual rules of thumb") if thumb else None
+        # Each setting's likeliest value goes first, so that a small budget reaches them all.
+        for name, values in self._values.items():
+            self._try_values(name, values[:1])
         for _ in range(_MOST_PASSES):
             before = set(self._best)
-            for name in self._values:
-                self._try_values(name)
+            for name, values in self._values.items():
+                self._try_values(name, values)
             self._try_together(thumb)
             if set(self._best) == before:
                 break
@@ -95,9 +98,9 @@ class _SettingRounds:
             and not survey.settings[name].is_at(value)
         ]
 
-    def _try_values(self, name: str) -> None:
+    def _try_values(self, name: str, values: Sequence[str]) -> None:
         """Take each value that pays against the best so far, so that of two that tie one stays."""
-        for change in (SettingChange(name, value) for value in self._values[name]):
+        for change in (SettingChange(name, value) for value in values):
             if change not in self._best and (duel := self._try([change], str(change))):
                 self._tried[change] = duel
 
@@ -171,24 +174,26 @@ class _SettingRounds:
         return structs.replace(proposed(change, duel), present=shown, origin=origin)
 
     def _rejected(self, pruned: Pruned[SettingChange]) -> Iterator[RejectedChange]:
-        """For each setting that is not advised: its best value, or all if none moved a plan."""
-        tried: Mapping[SettingChange, Duel] = self._tried | pruned.dropped
-        kept = {change.name for change in pruned.kept}
+        """Each value that is not advised: a setting's best one first, and the idle ones last."""
+        kept = {change.name: change.value for change in pruned.kept}
         by_name: dict[str, dict[SettingChange, Duel]] = {}
-        for change, duel in tried.items():
-            if change.name not in kept or duel.failure:
+        for change, duel in (self._tried | pruned.dropped).items():
+            if change not in pruned.kept:
                 by_name.setdefault(change.name, {})[change] = duel
-        idle = []
+        lesser = []
         for name, duels in by_name.items():
             yield from (RejectedChange(str(c), d.failure) for c, d in duels.items() if d.failure)
-            if timed := [change for change, duel in duels.items() if duel.rounds]:
-                best = max(
-                    timed, key=lambda change: (change in pruned.dropped, duels[change].saving)
-                )
-                reason = why_not(duels[best], self._left, has_others=bool(kept))
-                yield RejectedChange(str(best), reason)
-            elif values := [change.value for change, duel in duels.items() if not duel.failure]:
-                spills = ", and changes no spill to disk" if name in _ON_SPILLS else ""
-                reason = f"It moves no plan{spills}."
-                idle.append(RejectedChange(f"{name} = {' or '.join(values)}", reason))
-        yield from idle
+            others = [change for change, duel in duels.items() if not duel.failure]
+            spills = ", and changes no spill to disk" if name in _ON_SPILLS else ""
+            reason = f"It moves no plan{spills}."
+            if name in kept:
+                reason = f"It is no better than {kept[name]}."
+            elif timed := [change for change in others if duels[change].rounds]:
+                best = max(timed, key=lambda each: (each in pruned.dropped, duels[each].saving))
+                why = why_not(duels[best], self._left, has_others=bool(kept))
+                yield RejectedChange(str(best), why)
+                others.remove(best)
+                reason = f"It pays no more than {best.value}."
+            if values := " or ".join(change.value for change in others):
+                lesser.append(RejectedChange(f"{name} = {values}", reason))
+        yield from lesser
