@@ -59,12 +59,12 @@ class Budget:
         """The second by which the confirmation must begin."""
         return self._terms.budget - self._to_confirm(self.confirming_rounds) - self.held_back
 
-    def end_of_screening(self, spent: float, *, has_found: bool) -> float:
-        """The second by which the next duel must end. Until a change is found, that is later."""
+    def end_of_screening(self, spent: float, *, will_prune: bool) -> float:
+        """The second by which the next duel must end. A first change by itself needs no pruning."""
         usual = _SCREENING_SHARE * self.end_of_exploring()
         spare = self._terms.budget - self._to_confirm(self._fewest) - spent
         # Half of it, since the confirmation will have to build or restart as the duel did.
-        return usual if has_found else max(usual, spent + spare / 2)
+        return usual if will_prune else max(usual, spent + spare / 2)
 
     def confirming_rounds_after(self, spent: float) -> int:
         left = self._terms.budget - spent - self.held_back

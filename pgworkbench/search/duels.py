@@ -72,7 +72,10 @@ class Duels:
 
     def screen(self, pairing: Pairing, rounds: int = 0) -> Duel | None:
         """A duel, by default of only a few rounds; None if screening has had its time."""
-        end = self.budget.end_of_screening(self._spent, has_found=bool(self._standing.best_changes))
+        is_single = len(set(pairing.after) - set(pairing.before)) == 1
+        end = self.budget.end_of_screening(
+            self._spent, will_prune=bool(self._standing.best_changes) or not is_single
+        )
         return self._fight(pairing, rounds or self._screening_rounds, end)
 
     def prove(self, pairing: Pairing, rounds: int) -> Duel | None:

@@ -20,7 +20,7 @@ def why_not(duel: Duel, left: float, *, has_others: bool = False) -> str:
     if not gains:
         return f"{beside} makes no statement faster."
     if duel.seems_to_pay(left):
-        return f"It seemed to make {gains}, but more rounds did not bear that out."
+        return f"It seemed to make {gains}, but its rounds differ too much to show that."
     but = f", but {losses}" if losses else ""
     saved = f"only {percent(duel.saving)}" if duel.saving > 0 else "none"
     return f"{beside} makes {gains}{but}, which saves {saved} of today's time."

@@ -94,7 +94,7 @@ def test_it_advises_what_pays_and_rejects_what_ends_hot_updates(bench, builds, d
 @pytest.mark.slow
 @pytest.mark.flaky(reruns=2)
 def test_the_size_limit_holds_in_a_plain_roles_scratch_schema(bench, plain_database):
-    queue = (20, """SELECT id FROM "Order" WHERE state = 'new' AND views = 3""")
+    queue = (20, """SELECT * FROM "Order" WHERE state = 'new' AND views = 3""")
     workload = weighted(login=(1, LOGIN[1]), queue=queue)
     _, found = indexes(bench, plain_database, setup=SHOP, scripts=workload, max_index_size="100kB")
     assert shapes(found) == [""""Order" (views) WHERE state = 'new'"""]

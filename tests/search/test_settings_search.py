@@ -38,8 +38,8 @@ def survey(postgres):
     return Survey(statements=statements, settings=settings, changeable=changeable, memory=8 * GB)
 
 
-def search(survey, true_ms, seed=0, terms=TERMS):
-    """The stages of a search in which each duel takes a second, and each time has 15% of noise."""
+def search(survey, true_ms, seed=0, terms=TERMS, took=1.0):
+    """The stages of a search in which each duel `took` so long, and each time has 15% of noise."""
     random, stages = Random(seed), []
     strategy = SettingSearch(terms, SettingSpace(SPACE), 2 * GB)
     while stage := strategy.next(SoFar(stages=stages, run=None, survey=lambda: survey)):
@@ -52,7 +52,7 @@ def search(survey, true_ms, seed=0, terms=TERMS):
             )
             for each in stage.candidates
         ]
-        stages.append(StageRecord(stage, 1.0, tuple(measured)))
+        stages.append(StageRecord(stage, took, tuple(measured)))
     return stages
 
 
@@ -97,6 +97,13 @@ def test_until_it_finds_a_change_it_searches_in_the_time_that_confirming_would_t
     )
     assert (proposed(early), proposed(late)) == ({"a"}, {"g"})
     assert early[-1].stage.proposal.untried > late[-1].stage.proposal.untried
+
+
+def test_a_doubtful_gain_with_no_time_for_more_rounds_is_never_called_none(survey):
+    terms = replace(TERMS, budget=30, rounds=3, is_load=True, round_seconds=1)
+    for seed in range(10):
+        stages = search(survey, lambda on: (6 if "a" in on else 10,) * 3, seed, terms, took=4)
+        assert proposed(stages) == {"a"}
 
 
 def test_a_gain_without_row_security_is_not_proposed(survey):

@@ -114,11 +114,18 @@ class _SettingRounds:
                 self._try(changes, f"{len(changes)} settings together")
 
     def _try(self, changes: Sequence[SettingChange], title: str) -> Duel | None:
-        """Set these against the best so far, and take them if they are shown to pay."""
-        duel = self._screen(changes, title)
-        if duel and duel.seems_to_pay(self._left) and not duel.pays(self._left):
+        """Set these against the best so far, and take them if they are shown to pay.
+
+        It returns None if there was no time to tell.
+        """
+        duel = first = self._screen(changes, title)
+        if first and first.seems_to_pay(self._left) and not first.pays(self._left):
             again = partial(self._duels.screen, self._pairing(changes, f"{title} again"))
-            duel = decisive_duel(again, self._left) or duel
+            duel = decisive_duel(again, self._left)
+            if not (duel or self._best or changes[1:]):
+                # As the only change, it is judged by the confirmation.
+                self._take(changes, first)
+                return first
         if duel and duel.pays(self._left):
             self._take(changes, duel)
         return duel
