@@ -49,6 +49,8 @@ class CopiedSample:
     table: str
     # The type of each column, without its length.
     columns: Mapping[str, str]
+    # By the name of the table and of each partition: its schema in the source, as SQL.
+    source_schemas: Mapping[str, str]
 
     def column(self, wanted: str, types: Sequence[str]) -> str:
         """Return the `wanted` column, which must have one of `types`.

@@ -70,7 +70,8 @@ _TABLES = Sql("""
                  FROM pg_options_to_table(reloptions)
                  UNION ALL
                  SELECT format('toast.%I = %L', option_name, option_value)
-                 FROM pg_class t, pg_options_to_table(t.reloptions) WHERE t.oid = c.reltoastrelid)
+                 FROM pg_class t, pg_options_to_table(t.reloptions) WHERE t.oid = c.reltoastrelid),
+           relnamespace::regnamespace::text
     FROM part JOIN pg_class c ON c.oid = part.oid ORDER BY depth, c.oid
 """)
 _INDEXES = Sql("""
@@ -198,6 +199,7 @@ class TableDefinition:
     partition_key: str | None = None
     unlogged: bool = False
     storage_parameters: Sequence[str] = ()
+    quoted_schema: str = ""
     indexes: Sequence[Index] = ()
 
 

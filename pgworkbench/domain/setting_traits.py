@@ -39,7 +39,9 @@ RISKS = {
     "effective_cache_size": "It takes no memory, but can move any plan towards index scans.",
     "constraint_exclusion": "With on, planning any query also weighs its tables' CHECKs.",
     "jit": "Long queries outside this workload may gain from compiling, and short ones lose.",
-    "max_parallel_workers_per_gather": "Workers take cores and work_mem from other sessions.",
+    "max_parallel_workers_per_gather": (
+        "More workers take cores and work_mem from other sessions. Fewer slow large queries down."
+    ),
     "join_collapse_limit": "A higher limit makes large joins slower to plan.",
     "from_collapse_limit": "A higher limit makes large joins slower to plan.",
     "enable_partitionwise_join": "With on, each pair of partitions may take work_mem of its own.",

@@ -2,6 +2,8 @@
 
 import re
 
+# A row has a key, or takes a place, that another has.
+KEY_VIOLATIONS = ("23505", "23P01")
 ACTIVE_SQL_TRANSACTION = "25001"
 READ_ONLY_SQL_TRANSACTION = "25006"
 INVALID_TRANSACTION_TERMINATION = "2D000"

@@ -35,12 +35,19 @@ class SearchTerms:
 
 
 class Budget:
-    """A search's seconds. `held_back` are those that the confirmation needs to apply a proposal."""
+    """A search's seconds.
+
+    The confirmation needs `held_back` to apply a proposal, and `restart_seconds` in each round.
+    """
 
     def __init__(self, terms: SearchTerms, survey: Survey) -> None:
-        self._terms, self._survey, self.held_back = terms, survey, 0.0
+        self._terms, self._survey = terms, survey
+        self.held_back = self.restart_seconds = 0.0
         self._fewest = min(_FEWEST_ROUNDS, terms.rounds)
-        self.confirming_rounds = self._rounds_within(_USUAL_SHARE * terms.budget)
+
+    @property
+    def confirming_rounds(self) -> int:
+        return self._rounds_within(_USUAL_SHARE * self._terms.budget)
 
     def check(self) -> None:
         """Raise InputError unless it has room for a baseline, a search and a confirmation."""
@@ -84,7 +91,7 @@ class Budget:
 
     def _to_confirm(self, rounds: int) -> float:
         if self._terms.is_load:
-            return 2 * rounds * self._trial_of_a_load
+            return rounds * (2 * self._trial_of_a_load + self.restart_seconds)
         once = each_round = 0.0
         for each in self._survey.statements:
             seconds, is_quick = each.seconds + _PER_EXECUTION, each.seconds < _QUICK_SECONDS
@@ -92,6 +99,6 @@ class Budget:
             each_round += seconds * (
                 max(2 * each.calls, _LEAST_EXECUTIONS) if is_quick else each.calls
             )
-        a_round = 2 * each_round + self._terms.round_seconds + _PER_ROUND
+        a_round = 2 * each_round + self._terms.round_seconds + _PER_ROUND + self.restart_seconds
         # As many rounds again go to the statements that seem to have changed.
         return self._survey.renewal_seconds + 2 * _SENT_TO_INSPECT * once + 2 * rounds * a_round

@@ -104,7 +104,11 @@ class Duels:
             rounds=rounds if changes else min(rounds, self._screening_rounds),
             title="Confirming in fresh rounds" if changes else "Timing each statement",
             standing=self._standing,
-            proposal=structs.replace(proposal, exempt_tables=tuple(sorted(self._exempt_tables))),
+            proposal=structs.replace(
+                proposal,
+                exempt_tables=tuple(sorted(self._exempt_tables)),
+                failing=self.survey.failing,
+            ),
         )
 
     @property

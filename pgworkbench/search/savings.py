@@ -61,6 +61,10 @@ class Duel:
         return self.record.failure
 
     @property
+    def ran_out_of_time(self) -> bool:
+        return bool(self.failure) and (self.record.seconds or 0) >= self.record.stage.time_limit
+
+    @property
     def after(self) -> CandidateFigures:
         return self.record.measurements[1] if self.record.measurements else CandidateFigures()
 

@@ -1,13 +1,18 @@
 """The tuner on real servers."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
+from pgworkbench.analysis.report.confirmation import confirmation_of
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.events import LogLine
+from pgworkbench.domain.records.runs import Status
 from tests.support.advisors import BRIEF, advise, explored, reasons, weighted
 from tests.support.experiments import plan_of, run_experiment, traces
 from tests.support.postgres import client_tool
@@ -88,8 +93,10 @@ def test_a_value_that_hangs_fails_or_keeps_the_sandbox_down_is_rejected(bench):
     sql = """SELECT pg_sleep(coalesce(current_setting('app.pause', true), '0')::int),
              1 / coalesce(current_setting('app.divisor', true), '1')::int"""
     run, found = tune(bench, "17", scripts=sql, search=search)
-    assert reasons(found) == {
-        "shared_buffers = 8000GB": "The server does not start with it.",
+    why_not = reasons(found)
+    assert re.match("The server does not start.*memory", why_not.pop("shared_buffers = 8000GB"))
+    assert run.outcome.headline == "Nothing is advised: no candidate could be measured"
+    assert why_not == {
         "app.pause = 30": "It was cut short: one statement took twice as long as all of them "
         "do today.",
         "app.divisor = 0": "It fails: division by zero (22012).",
@@ -135,6 +142,15 @@ def test_for_tps_it_runs_a_load_and_gives_the_ratio_of_time(bench, database):
     assert (found["settings"], run.spec.method.primary) == (search, "tps")
     assert found["low"] < found["ratio"] < found["high"] < 0.5
     assert "transactions per second" in run.outcome.headline
+    method = structs.replace(run.spec.method, margin=1 / found["ratio"] - 1)
+    stricter = replace(run, spec=structs.replace(run.spec, method=method))
+    assert confirmation_of(stricter).verdict != "better"
+
+
+def test_trials_too_short_for_a_p99_end_the_run_with_a_length_that_would_do(bench, database):
+    values = TINY | {"objective": "p99", "budget": 30, "scripts": "SELECT pg_sleep(0.1)"}
+    run = run_experiment(bench, "auto-tune", database, expect=Status.FAILED, **values)
+    assert re.search(r"too few for a p99. Set duration to \d+s", str(run.log))
 
 
 def test_a_file_narrows_and_widens_the_search(bench, tmp_path):

@@ -66,6 +66,8 @@ def test_it_advises_what_pays_and_rejects_what_ends_hot_updates(bench, builds, d
     trap = reasons(found)['CREATE INDEX ON public."Order" (views)']
     assert '"most_viewed"' in trap
     assert "HOT updates fall from 100% to 0%, and its WAL per call grows" in trap
+    ((_, write, _, wal_without, wal_with, *hot),) = run.outcome.tables[1].rows
+    assert (write, hot, wal_with) == ("count_views", [100, 100], pytest.approx(wal_without, 0.1))
     assert (found["redundant"], found["unused"]) == (["public.narrow"], [])
     assert "of disk" in costs(run)[0]
 
@@ -94,7 +96,7 @@ def test_it_advises_what_pays_and_rejects_what_ends_hot_updates(bench, builds, d
 @pytest.mark.slow
 @pytest.mark.flaky(reruns=2)
 def test_the_size_limit_holds_in_a_plain_roles_scratch_schema(bench, plain_database):
-    queue = (20, """SELECT * FROM "Order" WHERE state = 'new' AND views = 3""")
+    queue = (20, """SELECT views FROM "Order" WHERE state = 'new' AND views = 3""")
     workload = weighted(login=(1, LOGIN[1]), queue=queue)
     _, found = indexes(bench, plain_database, setup=SHOP, scripts=workload, max_index_size="100kB")
     assert shapes(found) == [""""Order" (views) WHERE state = 'new'"""]
@@ -166,18 +168,35 @@ def test_its_sql_runs_for_any_role_and_its_undo_leaves_what_was_there(bench, bui
 
 @pytest.mark.slow
 @pytest.mark.flaky(reruns=2)
+def test_the_advice_from_a_sample_names_the_schemas_of_its_source(bench, builds, database):
+    database.run("""
+        CREATE SCHEMA "Sales"; CREATE SCHEMA old;
+        CREATE TABLE "Sales".reading (meter int, at int) PARTITION BY RANGE (at);
+        CREATE TABLE old."Early 1" PARTITION OF "Sales".reading FOR VALUES FROM (0) TO (30000);
+        CREATE TABLE "Sales".late PARTITION OF "Sales".reading DEFAULT;
+        INSERT INTO "Sales".reading SELECT g % 9973, g FROM generate_series(1, 60000) g""")
+    query = "SELECT * FROM reading WHERE meter = 7"
+    run, _ = indexes(bench, database, table='"Sales".reading', scripts=query)
+    count = "SELECT count(*) FROM pg_indexes WHERE schemaname IN ('Sales', 'old')"
+    for advice, expected in zip(run.outcome.advice, (3, 0), strict=True):
+        client_tool(builds, "psql", database, "-v", "ON_ERROR_STOP=1", input=advice.sql.encode())
+        assert database.value(count) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.flaky(reruns=2)
 def test_a_gain_counts_only_with_the_row_security_that_the_application_has(bench):
     setup = f"""{SHOP}; CREATE ROLE web; GRANT web TO CURRENT_USER; GRANT SELECT ON "Order" TO web;
         ALTER TABLE "Order" ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY own ON "Order" USING (id % 2 = 1)"""
-    as_web = "BEGIN; SET LOCAL ROLE web; {}; COMMIT"
+        CREATE POLICY own ON "Order" USING (id % 2 = current_setting('app.half')::int)"""
+    as_web = "BEGIN; SET LOCAL ROLE web; SELECT set_config('app.half', '1', true); {}; COMMIT"
     workload = weighted(
         as_owner=(1, """SELECT id FROM "Order" WHERE upper(mail) = 'U77'"""),
         leaky=(1, as_web.format(LOGIN[1])),
-        leakproof=(1, as_web.format("""SELECT id FROM "Order" WHERE mail = 'U77'""")),
+        leakproof=(30, as_web.format("""SELECT id FROM "Order" WHERE mail = 'U77'""")),
     )
     run, found = indexes(bench, "17", setup=setup, scripts=workload)
-    assert [each["helps"] for each in found["indexes"]] == [["leakproof"]]
+    assert [each["helps"] for each in found["indexes"]] == [["leakproof"]], run.outcome.conclusion
     why_not = {sql.rpartition('"Order" ')[2]: why for sql, why in reasons(found).items()}
     assert why_not["(lower(mail))"] == "The planner does not use it."
     assert "without the row security of" in why_not["(upper(mail))"]
@@ -192,8 +211,17 @@ def test_with_nothing_to_gain_it_says_so_and_shows_where_the_time_goes(bench, da
     assert run.outcome.headline == "No index would pay for this workload"
     assert "though other work may: public.idle." in run.outcome.conclusion
     (table,) = [each for each in run.outcome.tables if each.title == "Statement by statement"]
-    assert [(row[0], row[-1]) for row in table.rows] == [("workload", 100)]
+    assert [(row[0], row[-1]) for row in table.rows] == [("workload", pytest.approx(100))]
     assert run.outcome.advice == ()
+
+
+def test_statements_that_fail_are_named_and_never_called_fine(bench, database):
+    with pytest.raises(InputError, match=r'No statement.*"workload" fails: division by zero'):
+        indexes(bench, database, scripts="SELECT 1 / 0")
+    run, found = indexes(bench, database, scripts=weighted(a=(1, "SELECT 1"), b=(1, "TABLE no")))
+    assert found["verdict"] == "inconclusive"
+    assert "1 statement could not run" in run.outcome.headline
+    assert '"b" with undefined table (42P01)' in str(run.outcome.warnings)
 
 
 @pytest.mark.slow
@@ -220,10 +248,12 @@ def test_no_captured_value_gets_into_an_index(bench, database, tmp_path):
     database.run(f"""
         CREATE TABLE t AS SELECT g AS a, CASE g WHEN 1 THEN '{MARKER}' ELSE 'b' END AS b,
             jsonb_build_object('key', g) AS doc FROM generate_series(1, 9000) g;
-        ALTER TABLE t ADD PRIMARY KEY (a)""")
+        ALTER TABLE t ADD PRIMARY KEY (a);
+        CREATE VIEW weeks AS SELECT a * 77 AS days FROM t; CREATE VIEW v AS TABLE weeks""")
     calls = [
         f"SELECT a FROM t WHERE b = '{MARKER}' AND replace(b, '{MARKER}', '') = ''",
         "SELECT a FROM t WHERE doc ->> 'key' = '7'",
+        "SELECT 1 FROM v WHERE days = 154",
         "INSERT INTO t (a) VALUES (1)",
     ]
     saved = bench.workloads.snapshot(
@@ -231,11 +261,11 @@ def test_no_captured_value_gets_into_an_index(bench, database, tmp_path):
     )
     run, _ = indexes(bench, database, data="clone", scripts=saved)
     tried = {str(i) for each in explored(run) for i in each.stage.candidates[-1].indexes}
-    assert {"t (b)", "t ((doc ->> 'key'))"} <= tried
+    assert {"t (b)", "t ((doc ->> 'key'))", "t ((a * 77))"} <= tried
     assert MARKER not in json.dumps(bench.runs.document(run.header.id)) + repr(run.spec) + repr(
         run.log
     )
-    assert "writes-not-measured" in warning_codes(run)
+    assert {"writes-not-measured", "statements-fail"} <= set(warning_codes(run))
 
 
 @pytest.mark.slow

@@ -38,10 +38,10 @@ def survey(postgres):
     return Survey(statements=statements, settings=settings, changeable=changeable, memory=8 * GB)
 
 
-def search(survey, true_ms, seed=0, terms=TERMS, took=1.0):
+def search(survey, true_ms, seed=0, terms=TERMS, took=1.0, space=SPACE):
     """The stages of a search in which each duel `took` so long, and each time has 15% of noise."""
     random, stages = Random(seed), []
-    strategy = SettingSearch(terms, SettingSpace(SPACE), 2 * GB)
+    strategy = SettingSearch(terms, SettingSpace(space), 2 * GB)
     while stage := strategy.next(SoFar(stages=stages, run=None, survey=lambda: survey)):
         measured = [
             CandidateFigures(
@@ -104,6 +104,28 @@ def test_a_doubtful_gain_with_no_time_for_more_rounds_is_never_called_none(surve
     for seed in range(10):
         stages = search(survey, lambda on: (6 if "a" in on else 10,) * 3, seed, terms, took=4)
         assert proposed(stages) == {"a"}
+
+
+def test_a_new_plan_that_pays_only_with_more_memory_is_found(survey):
+    space = {"work_mem": ("64MB", "8MB"), "enable_partitionwise_join": ("on",)}
+    stages = search(survey, lambda on: (1 if on == {"m", "n"} else 10, 1, 1), space=space)
+    changes = {str(each.change) for each in stages[-1].stage.proposal.changes}
+    assert changes == {"work_mem = 64MB", "enable_partitionwise_join = on"}
+
+
+def test_a_quick_restart_leaves_the_budget_to_the_search(survey):
+    space, terms = {"max_connections": ("77",), **SPACE}, replace(TERMS, budget=50)
+    stages = search(survey, lambda on: (1 if "s" in on else 30, 1, 1), terms=terms, space=space)
+    assert (proposed(stages), stages[-1].stage.proposal.untried) == ({"s"}, 0)
+
+
+def test_a_gain_that_stays_in_doubt_is_not_called_none(survey):
+    ends = [search(survey, lambda on: (9 if "a" in on else 10, 1, 1), n)[-1] for n in range(10)]
+    doubted = [
+        e.stage.proposal for e in ends if "differ too much" in str(e.stage.proposal.rejected)
+    ]
+    assert doubted
+    assert all(each.changes or each.reservation for each in doubted)
 
 
 def test_a_gain_without_row_security_is_not_proposed(survey):

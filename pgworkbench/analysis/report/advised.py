@@ -16,16 +16,23 @@ from pgworkbench.analysis.report.search_charts import search_chart, waterfall
 from pgworkbench.analysis.report.statement_charts import changed_plan_charts, changes_chart
 from pgworkbench.analysis.report.statement_tables import times_table
 from pgworkbench.analysis.report.wording import listing
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.records.changes import IndexDefinition, SettingChange, in_words
 from pgworkbench.domain.records.metrics import P99, TPS
 from pgworkbench.domain.records.outcome import Notice, Outcome, Recommendation, Verdict
-from pgworkbench.domain.records.proposals import ProposedChange, RejectedChange, StatementEffect
+from pgworkbench.domain.records.proposals import (
+    Proposal,
+    ProposedChange,
+    RejectedChange,
+    StatementEffect,
+)
 from pgworkbench.domain.records.runs import Run
 from pgworkbench.domain.records.stages import StagePurpose
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.units import format_change_interval, format_wait, plural, some_of
 
 BUDGET_SPENT, ROW_SECURITY_SKIPPED = "budget-spent", "row-security-skipped"
+STATEMENTS_FAIL = "statements-fail"
 _LONGEST_NAME, _MOST_TEMPTING, _MOST_IN_ONE_TABLE = 48, 8, 12
 _CREATE = re.compile(r"CREATE INDEX ON (public\.)?")
 
@@ -43,8 +50,8 @@ def advised_outcome(run: Run, one: str, several: str, all_is_well: str) -> Outco
         headline = f"Nothing is advised: the gain of {changes} was not confirmed"
         conclusion = [f"The search proposed {in_words(c.change for c in proposal.changes)}."]
         conclusion += [_not_confirmed(run, confirmed)]
-    elif proposal.exempt_tables:
-        headline = "Nothing is advised: the workload ran without its row security"
+    elif why := _reservation(proposal):
+        headline = f"Nothing is advised: {why}"
         conclusion = [f"{headline}."]
     else:
         headline = f"No {one} that was tried would pay" if proposal.untried else all_is_well
@@ -94,7 +101,7 @@ def _recommendation(run: Run) -> Recommendation:
         for each in proposal.changes
         if not advised
     ]
-    is_open = proposal.changes or proposal.untried or proposal.exempt_tables
+    is_open = proposal.changes or proposal.untried or _reservation(proposal)
     nothing = Verdict.INCONCLUSIVE if is_open else Verdict.EQUIVALENT
     return Recommendation(
         settings={c.name: c.value for e in settings if isinstance(c := e.change, SettingChange)},
@@ -110,6 +117,15 @@ def _recommendation(run: Run) -> Recommendation:
         redundant=tuple(each.name for each in proposal.spare_indexes if each.covered_by),
         unused=tuple(each.name for each in proposal.spare_indexes if not each.covered_by),
     )
+
+
+def _reservation(proposal: Proposal) -> str:
+    """Why a proposal of no change does not mean that all is well; empty if it does."""
+    if proposal.exempt_tables:
+        return "the workload ran without its row security"
+    if proposal.failing and not proposal.reservation:
+        return f"{plural(len(proposal.failing), 'statement')} could not run, and the rest is fine"
+    return proposal.reservation
 
 
 def _as_sql(proposed: ProposedChange) -> str:
@@ -132,10 +148,12 @@ def _gain(run: Run, ratio: float) -> str:
     return f"{subject} {speed_in_words(ratio)}"
 
 
-def _interval(confirmed: Confirmation) -> str:
-    if confirmed.low is None or confirmed.high is None:
+def _interval(run: Run, confirmed: Confirmation) -> str:
+    if not ((low := confirmed.low) and (high := confirmed.high)):
         return ""
-    return f" (95% interval of the time: {format_change_interval(confirmed.low, confirmed.high)})"
+    if run.spec.method.primary == TPS.name:
+        return f" (95% interval of the TPS: {format_change_interval(1 / high, 1 / low)})"
+    return f" (95% interval of the time: {format_change_interval(low, high)})"
 
 
 def _confirmed(run: Run, confirmed: Confirmation, advised: Sequence[ProposedChange]) -> str:
@@ -144,7 +162,7 @@ def _confirmed(run: Run, confirmed: Confirmation, advised: Sequence[ProposedChan
     rounds = plural(run.spec.method.rounds, "fresh round")
     return (
         f"{lead} {listing([str(each.change) for each in advised])}. In {rounds}, that made "
-        f"{_gain(run, confirmed.ratio)}{_interval(confirmed)}."
+        f"{_gain(run, confirmed.ratio)}{_interval(run, confirmed)}."
     )
 
 
@@ -153,8 +171,8 @@ def _not_confirmed(run: Run, confirmed: Confirmation | None) -> str:
         return "Fresh rounds gave no time to compare."
     if confirmed.objection:
         return f"It is held back, since {confirmed.objection}."
-    margin = f" beyond {percent(run.spec.method.margin)}" if run.spec.method.alternates else ""
-    return f"Fresh rounds showed no gain{margin}{_interval(confirmed)}."
+    margin = percent(run.spec.method.margin)
+    return f"Fresh rounds showed no gain beyond {margin}{_interval(run, confirmed)}."
 
 
 def _losses(run: Run) -> str:
@@ -185,11 +203,18 @@ def _warnings(run: Run) -> Iterator[Notice]:
     if untried := proposal_of(run).untried:
         message = f"The search ended with {plural(untried, 'candidate')} untried."
         yield Notice(BUDGET_SPENT, f"{message} A larger budget may find more.")
+    if failing := proposal_of(run).failing:
+        named = [f'"{each.name}" with {sqlstates.describe(each.sqlstate)}' for each in failing]
+        yield Notice(
+            STATEMENTS_FAIL,
+            f"The figures lack {plural(len(failing), 'statement')} that failed on the data as it "
+            f"is: {some_of(named)}.",
+        )
     if tables := proposal_of(run).exempt_tables:
         yield Notice(
             ROW_SECURITY_SKIPPED,
             f"The copy's owner is exempt from the row security of {some_of(tables)}, which changes "
             "plans, so nothing is advised for the statements there. If your application is exempt "
-            "too, put ALTER TABLE … DISABLE ROW LEVEL SECURITY in the set-up. If not, begin its "
-            "transactions with SET LOCAL ROLE.",
+            "too, put ALTER TABLE … DISABLE ROW LEVEL SECURITY in the set-up. If not, give the "
+            "workload as SQL whose transactions begin with SET LOCAL ROLE.",
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgworkbench.analysis.statistics.comparisons import deciding
+from pgworkbench.analysis.statistics.intervals import verdict_beyond_margin
 from pgworkbench.domain.records.metrics import Better
 from pgworkbench.domain.records.outcome import NO_ROWS, SCRIPT_WORSE, Verdict
 from pgworkbench.domain.records.proposals import Proposal, ProposedChange
@@ -35,8 +36,11 @@ def confirmation_of(run: Run) -> Confirmation | None:
     ratio, low, high = whole.ratio, whole.low, whole.high
     if run.spec.metric(whole.metric).better is Better.HIGHER:
         ratio, low, high = 1 / ratio, high and 1 / high, low and 1 / low
-    objection = _objection(run) if whole.verdict is Verdict.BETTER else ""
-    verdict = Verdict.INCONCLUSIVE if objection else whole.verdict
+    verdict, margin = whole.verdict, run.spec.method.margin
+    if verdict is Verdict.BETTER:
+        verdict = verdict_beyond_margin(low, high, Better.LOWER, margin)
+    objection = _objection(run) if verdict is Verdict.BETTER else ""
+    verdict = Verdict.INCONCLUSIVE if objection else verdict
     return Confirmation(ratio, low, high, verdict, objection)
 
 

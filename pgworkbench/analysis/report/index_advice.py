@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pgworkbench.analysis.report.change_wording import effects_cell
 from pgworkbench.analysis.report.confirmation import advised_changes, proposal_of, shares_of
+from pgworkbench.domain import sqlstates
 from pgworkbench.domain.records.changes import IndexDefinition
 from pgworkbench.domain.records.outcome import Advice, AdvisedIndex, Notice
 from pgworkbench.domain.records.proposals import ProposedChange, SpareIndex
@@ -86,19 +87,20 @@ def index_tables(run: Run) -> tuple[Table, ...]:
 def index_warnings(run: Run) -> Iterator[Notice]:
     proposal, statements = proposal_of(run), run.by_statement.statements
     unmeasured = [
-        *proposal.failing_writes,
+        *(each.name for each in proposal.failing if each.writes),
         *(s.name for s in statements if s.writes and s.left_out),
     ]
     if unmeasured:
+        has_its_row = any(each.sqlstate in sqlstates.KEY_VIOLATIONS for each in proposal.failing)
+        way_out = " One whose row exists needs data from before it." if has_its_row else ""
         yield Notice(
             WRITES_NOT_MEASURED,
             f"The cost to {plural(len(unmeasured), 'write')} is not in these figures: "
-            f"{some_of(unmeasured)}. Such a write fails on the copy, as when its row exists "
-            "already, or was left out. Data from before the capture lets it run.",
+            f"{some_of(unmeasured)}. Such a write fails on the copy, or was left out.{way_out}",
         )
     written = {_index_of(each).table for each in advised_changes(run) if each.writes}
     if others := sorted({_index_of(each).table for each in advised_changes(run)} - written):
-        message = f"This workload does not write to {some_of(others)}. Work that does will pay too."
+        message = f"This workload changed no row of {some_of(others)}. Work that does will pay too."
         yield Notice(WRITES_NOT_MEASURED, message)
 
 
@@ -116,8 +118,10 @@ def spare_sentence(run: Run) -> str:
 
 
 def _index_of(proposed: ProposedChange) -> IndexDefinition:
-    assert isinstance(proposed.change, IndexDefinition)
-    return proposed.change
+    """The index as the user's server needs it."""
+    index, schema = proposed.change, proposed.source_schema
+    assert isinstance(index, IndexDefinition)
+    return index.in_schema(schema) if schema else index
 
 
 def _shape(proposed: ProposedChange) -> str:

@@ -37,5 +37,7 @@ def setting_tables(run: Run) -> tuple[Table, ...]:
 def rules_of_thumb_sentence(proposal: Proposal) -> str:
     if not (ratio := proposal.rules_of_thumb_ratio):
         return ""
+    if not proposal.changes:
+        return f"The usual rules of thumb ({proposal.rules_of_thumb}) were not shown to pay either."
     effect = "made no difference" if abs(ratio - 1) < _SAME else f"made it {speed_in_words(ratio)}"
     return f"In a short duel, the usual rules of thumb ({proposal.rules_of_thumb}) {effect}."

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from pgworkbench.domain.experiment.settings import Setting
+from pgworkbench.domain.records.proposals import FailingStatement
 from pgworkbench.domain.records.setting_origins import SettingOrigin
 
 # The top node of what EXPLAIN (VERBOSE, FORMAT JSON) gives.
@@ -99,7 +100,8 @@ class SurveyedStatement:
     calls: int
     # For each call, those of its queries.
     plans: Sequence[Sequence[VerbosePlan]] = field(repr=False)
-    # The literals that the user wrote in it. What was captured or sampled is not among them.
+    # The literals that the user wrote: in it, or in the views and columns that it reads. What was
+    # captured or sampled is not among them.
     own_literals: frozenset[str] = field(default=frozenset(), repr=False)
     # The names of tables, with what functions, triggers and foreign keys do.
     reads: frozenset[str] = frozenset()
@@ -120,8 +122,9 @@ class Survey:
     scanned_indexes: frozenset[int] = frozenset()
     # The names of all relations, which a new index cannot have.
     taken_names: frozenset[str] = frozenset()
-    # The names of the writes that cannot run on the data.
-    failing_writes: tuple[str, ...] = ()
+    # Of a sample and its partitions, by their names on the copy: their schemas in the source.
+    source_schemas: Mapping[str, str] = field(default_factory=dict)
+    failing: tuple[FailingStatement, ...] = ()
     # pg_trgm's operator class for GIN, if the database has it.
     trigram_class: str = ""
     # The names of the functions that read many rows, so that no index can hold their result.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class SettingChange(Struct, frozen=True, tag="setting"):
@@ -31,6 +31,11 @@ class IndexDefinition(Struct, frozen=True, kw_only=True, omit_defaults=True, tag
 
     def __str__(self) -> str:
         return f"{self.table.removeprefix('public.')} {self.shape}"
+
+    def in_schema(self, schema: str) -> "IndexDefinition":
+        """The same index, on the table of that name in another schema."""
+        table = self.table.removeprefix(f"{self.schema}.")
+        return structs.replace(self, schema=schema, table=f"{schema}.{table}")
 
     @property
     def qualified_name(self) -> str:

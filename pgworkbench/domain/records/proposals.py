@@ -30,6 +30,14 @@ class WriteEffect(Struct, frozen=True):
     after: WriteWork
 
 
+class FailingStatement(Struct, frozen=True):
+    """A statement that fails on the data as it is, so that no candidate can be judged by it."""
+
+    name: str
+    sqlstate: str
+    writes: bool
+
+
 class ProposedChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A change that pays, with what was measured when it alone was left out."""
 
@@ -46,6 +54,8 @@ class ProposedChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_on_a_partition: bool = False
     # Its shape with the schemas of its types and functions, if those need naming.
     qualified_shape: str = ""
+    # Its table's schema in the source, if the data is a sample that has been put in another.
+    source_schema: str = ""
     # Of a setting: the value that the workload runs with today, and where the server has its own.
     present: str = ""
     origin: SettingOrigin | None = None
@@ -76,8 +86,9 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The candidates that the budget had no time for.
     untried: int = 0
     spare_indexes: tuple[SpareIndex, ...] = ()
-    # The names of the writes that fail on the copy, so that their cost is unknown.
-    failing_writes: tuple[str, ...] = ()
+    # Why a proposal of no change does not mean that all is well, as a clause.
+    reservation: str = ""
+    failing: tuple[FailingStatement, ...] = ()
     # The tables whose row security the workload was exempt from.
     exempt_tables: tuple[str, ...] = ()
     not_searched: tuple[RejectedChange, ...] = ()

@@ -74,7 +74,8 @@ class Copier:
         if lacks:
             dataset.copy.add_difference(f"{step.table} lacks {some_of(lacks, 10, '; ')}")
         columns = {column.name: column.base_type for column in shape.columns}
-        return CopiedSample(step.table, shape.name, columns)
+        schemas = {table.name: table.quoted_schema for table in shape.tables}
+        return CopiedSample(step.table, shape.name, columns, schemas)
 
     def _restore(self, step: Fill, dump: DumpFile) -> StandIn:
         server, dataset = self._server, self._dataset

@@ -24,7 +24,6 @@ from pgworkbench.sql.effects import Reach
 from pgworkbench.sql.shapes import NEVER_REPLAYED
 from pgworkbench.sql.statements import tables_named
 
-_KEY_VIOLATIONS = ("23505", "23P01")
 _DRAWS_OF_A_WRITE = 8
 _MOST_NAMED = 5
 _Script = TypeVar("_Script", bound=Script)
@@ -81,7 +80,7 @@ def check_can_be_repeated(script: SavedScript, rehearsal: Rehearsal) -> None:
             statements = list(found)
             first = next(filter(None, map(rehearsal.run, statements)), None)
             again = None if first else next(filter(None, map(rehearsal.run, statements)), None)
-        if any(error and error.sqlstate in _KEY_VIOLATIONS for error in (first, again)):
+        if any(error and error.sqlstate in sqlstates.KEY_VIOLATIONS for error in (first, again)):
             raise InputError(
                 "its captured values break a unique key when they are sent again.",
                 place=script.place(1),

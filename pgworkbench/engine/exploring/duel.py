@@ -8,6 +8,7 @@ from random import Random
 from statistics import median
 
 from pgworkbench.domain.experiment.survey import plan_nodes
+from pgworkbench.domain.records.changes import IndexDefinition
 from pgworkbench.domain.records.proposals import WriteWork
 from pgworkbench.domain.records.stages import WHOLE_LOAD, BuiltIndex, CandidateFigures, Stage
 from pgworkbench.engine.exploring.index_builder import IndexOnCopy
@@ -16,6 +17,7 @@ from pgworkbench.engine.statements.inspection import Inspected
 from pgworkbench.engine.statements.sides import BASELINE, Side
 from pgworkbench.engine.statements.timing import plan_turns, time_turn, warm_up
 from pgworkbench.loadgen.executions.executor import Executed
+from pgworkbench.measure.catalog.footprints import WriteFootprint
 from pgworkbench.sql.statements import may_write
 
 # A round of a duel takes at least this long.
@@ -69,8 +71,7 @@ class DuelRunner:
         if not self._built:
             return sorted({*replanned, *stage.timed}) if replanned else []
         # A plan that uses no new index may have changed only by a new ANALYZE.
-        new = set(stage.candidates[1].indexes) - set(stage.candidates[0].indexes)
-        users = {number for index in new for number in self._used_by[index.name]}
+        users = {number for index in self._new_indexes for number in self._used_by[index.name]}
         return sorted({*users, *replanned, *stage.timed}) if users else []
 
     def time_statements(self, numbers: Sequence[int], random: Random) -> None:
@@ -112,6 +113,11 @@ class DuelRunner:
             for case in self._cases
         )
 
+    @property
+    def _new_indexes(self) -> list[IndexDefinition]:
+        before, after = (each.indexes for each in self._stage.candidates)
+        return [index for index in after if index not in before]
+
     def _rounds(self, weights: Mapping[int, int]) -> Iterator[int]:
         for round_ in range(self._stage.rounds):
             yield round_
@@ -150,20 +156,32 @@ class DuelRunner:
             }
 
     def _weigh_writes(self, writes: Sequence[Inspected]) -> None:
-        """Count the WAL and the HOT updates of a few more calls of each write."""
-        calls = {
-            each.number: [each.next_call(each.calls[0]) for _ in range(_CALLS_FOR_WAL)]
-            for each in writes
-        }
-        for side in self._each_side() if writes else ():
+        """Count the WAL and the HOT updates of a few more calls of each write.
+
+        Both depend on the room in each page, in which two copies differ. So each call is rolled
+        back on the candidate's copy: once with the new indexes dropped, and once with them.
+        """
+        drops = tuple(self._built[index.name].drop for index in self._new_indexes)
+        for side in (s for s in self._each_side() if s.case != BASELINE) if writes else ():
             for each in writes:
-                found = (footprint_of(each.script, call, side) for call in calls[each.number])
-                if counts := list(filter(None, found)):
-                    updated = sum(one.updated for one in counts)
-                    hot = sum(one.hot_updated for one in counts) / updated if updated else None
-                    # The median, since others on the server may write WAL too.
-                    wal = median(one.wal_bytes for one in counts)
-                    self._writes[side.case][each.number] = WriteWork(wal, hot)
+                without, with_them = [], []
+                for _ in range(_CALLS_FOR_WAL):
+                    call = replace(each.next_call(each.calls[0]), commits=False)
+                    # The first write to a page after a checkpoint logs all of the page.
+                    side.executor.timed(side.rehearsal(each.script), call)
+                    dropping = replace(call, earlier=(*drops, *call.earlier))
+                    without.append(footprint_of(each.script, dropping, side))
+                    with_them.append(footprint_of(each.script, call, side))
+                for case, found in enumerate((without, with_them)):
+                    if counts := list(filter(None, found)):
+                        self._writes[case][each.number] = _work_of(counts)
+
+
+def _work_of(calls: Sequence[WriteFootprint]) -> WriteWork:
+    updated = sum(each.updated for each in calls)
+    hot = sum(each.hot_updated for each in calls) / updated if updated else None
+    # The median, since others on the server may write WAL too.
+    return WriteWork(median(each.wal_bytes for each in calls), hot)
 
 
 def _signature(explained: Executed) -> object:

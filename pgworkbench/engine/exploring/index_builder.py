@@ -18,6 +18,7 @@ class IndexOnCopy:
     seconds: float
     relations: Mapping[int, str]
     qualified_shape: str
+    drop: str
 
 
 class IndexBuilder:
@@ -35,7 +36,7 @@ class IndexBuilder:
 
     def drop_all_but(self, wanted: Collection[IndexDefinition], session: PgSession) -> None:
         for index in [*self._begun, *(each for each in self.built if each not in wanted)]:
-            session.execute(f"DROP INDEX IF EXISTS {self.qualified(index.qualified_name)}")
+            session.execute(self._drop(index))
             self.built.pop(index, None)
             self._begun.discard(index)
 
@@ -66,4 +67,8 @@ class IndexBuilder:
         tree = next(each for each in trees if each[0].bare_name == index.name)
         names = {member.oid: member.bare_name for member in tree}
         shape = shape_for_any_role(session, tree[0].oid, self._dataset.schema)
-        return IndexOnCopy(sum(member.bytes for member in tree), round(seconds, 3), names, shape)
+        size = sum(member.bytes for member in tree)
+        return IndexOnCopy(size, round(seconds, 3), names, shape, self._drop(index))
+
+    def _drop(self, index: IndexDefinition) -> str:
+        return f"DROP INDEX IF EXISTS {self.qualified(index.qualified_name)}"

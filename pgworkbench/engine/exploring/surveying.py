@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
+from pgworkbench.domain import sqlstates
+from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.experiment.survey import (
+    Survey,
+    SurveyedPartition,
+    SurveyedStatement,
+    SurveyedTable,
+)
+from pgworkbench.domain.records.proposals import FailingStatement
 from pgworkbench.domain.records.scripts import Script
 from pgworkbench.domain.records.setting_origins import SettingOrigin
 from pgworkbench.domain.records.workloads import WorkloadSource
@@ -16,26 +24,38 @@ from pgworkbench.loadgen.executions.calls import Call, weights_of
 from pgworkbench.measure.catalog.footprints import WriteFootprint
 from pgworkbench.measure.catalog.indexed_tables import (
     aggregate_names,
+    definitions_behind,
     read_tables,
     read_trees,
     relation_names,
     trigram_class,
 )
 from pgworkbench.measure.catalog.settings import read_settings
-from pgworkbench.sql.statements import may_write, sql_in, tree_of
+from pgworkbench.measure.session import PgSession
+from pgworkbench.sql.statements import may_write, sql_in, tables_named, tree_of
 
 
 def survey_workload(statements: Sequence[Inspected], side: Side) -> Survey:
-    """The survey of the statements that work in the baseline, and of the size of their data."""
+    """The survey of the statements that work in the baseline, and of the size of their data.
+
+    Raise InputError if none does.
+    """
     session, dataset = side.executor.session, side.dataset
+    failing = tuple(
+        FailingStatement(each.script.name, error.sqlstate, may_write(each.script))
+        for each in statements
+        if (error := each.error(BASELINE))
+    )
+    if len(failing) == len(statements):
+        raise InputError(
+            f'No statement of the workload can run on this data. "{failing[0].name}" fails: '
+            f"{sqlstates.describe(failing[0].sqlstate)}.",
+            "Give it the tables, roles and privileges that it needs, in the data or the set-up.",
+        )
     return Survey(
         statements=[_surveyed(each, side) for each in statements if not each.error(BASELINE)],
         tables=read_tables(session, read_trees(session, dataset.tables, dataset.schema)),
-        failing_writes=tuple(
-            each.script.name
-            for each in statements
-            if each.error(BASELINE) and may_write(each.script)
-        ),
+        failing=failing,
     )
 
 
@@ -74,9 +94,13 @@ def with_footprints(survey: Survey, statements: Sequence[Inspected], side: Side)
 
 def with_names(survey: Survey, side: Side) -> Survey:
     """The survey with the names that matter to a new index's definition."""
-    session, source = side.executor.session, side.dataset.source
+    session, source, sample = side.executor.session, side.dataset.source, side.dataset.sample
+    schemas = sample.source_schemas if sample else {}
+    copied: list[SurveyedTable | SurveyedPartition] = [*survey.tables]
+    copied += (each for table in survey.tables for each in table.partitions)
     return replace(
         survey,
+        source_schemas={x.name: schemas[x.bare_name] for x in copied if x.bare_name in schemas},
         # The copy lacks some of its source's, such as those of invalid indexes.
         taken_names=relation_names(session) | (source.relation_names() if source else set()),
         trigram_class=trigram_class(session),
@@ -118,14 +142,16 @@ def _surveyed(statement: Inspected, side: Side) -> SurveyedStatement:
         seconds=fmean(seconds, weights_of(calls)),
         calls=len(calls),
         plans=[list(side.executor.described(rehearsal, c).explained.values()) for c in calls],
-        own_literals=_own_literals(script),
+        own_literals=_own_literals(script, side.executor.session),
         is_committed=statement.fresh_draws is not None,
         is_prepared=bool(rehearsal.prepared_texts(calls[0].draw)),
     )
 
 
-def _own_literals(script: Script) -> frozenset[str]:
+def _own_literals(script: Script, session: PgSession) -> frozenset[str]:
     if isinstance(script, SavedScript) and script.snapshot.workload.source is WorkloadSource.FILES:
         script = as_written(script)
-    nodes = (node for statement in sql_in(script.sql) for node in tree_of(statement.text).walk())
+    texts = [script.sql, *definitions_behind(session, tables_named(script.sql))]
+    trees = (tree_of(statement.text) for text in texts for statement in sql_in(text))
+    nodes = (node for tree in trees for node in tree.walk())
     return frozenset(node.constant or "" for node in nodes if node.kind == "A_Const")

@@ -1,5 +1,6 @@
 """Carrying out the exploring stages of a search, on the run's one server."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from pgworkbench.analysis.report.search_board import search_board
 from pgworkbench.domain import sqlstates
 from pgworkbench.domain.errors import (
     Cancelled,
+    InputError,
     InvalidTrial,
     OverLimit,
     QueryError,
@@ -22,11 +24,14 @@ from pgworkbench.domain.experiment import controls
 from pgworkbench.domain.experiment.declaration import EXISTING_DATA, evaluate
 from pgworkbench.domain.experiment.params import CaseSpec
 from pgworkbench.domain.experiment.survey import Survey
+from pgworkbench.domain.records.histogram import Histogram
 from pgworkbench.domain.records.metrics import P99
+from pgworkbench.domain.records.outcome import ABORTED
 from pgworkbench.domain.records.series import BEST_SERIES, TRIED_SERIES
 from pgworkbench.domain.records.stages import CandidateFigures, Stage, StageRecord
 from pgworkbench.domain.sql import Sql
 from pgworkbench.domain.stop import Stop
+from pgworkbench.domain.units import plural
 from pgworkbench.domain.workload.load import Alternation, Load
 from pgworkbench.engine.exploring import surveying
 from pgworkbench.engine.exploring.duel import DuelRunner
@@ -43,6 +48,8 @@ from pgworkbench.measure.session import ConnectionLost
 
 # One execution in a duel is cut at twice the time of a call of every statement, and this much.
 _GRACE_SECONDS = 0.5
+# Transactions in a trial, with room for one that is slower.
+_ENOUGH_FOR_P99 = 1500
 # For a load, whose own statements have no limit.
 _USUAL_ALTERNATION = Alternation(round_seconds=1, timeout=60)
 _TRY = Sql("SELECT set_config({setting}, {value}, true)")
@@ -222,7 +229,7 @@ class Explorer:
                 stop.check()
                 summary = loader.judged(self._load, output)
         if self._plan.method.primary == P99.name:
-            return output.log.histogram(None).quantile_ms(P99.quantile or 0) or 0
+            return _p99(output.log.histogram(None), case, is_baseline=not case.candidate.changes)
         return 1000 / (summary.tps or 1)
 
     def _open_cases(self, specs: Sequence[CaseSpec], timeout: float, stop: Stop) -> OpenCases:
@@ -289,12 +296,23 @@ class _NoStart(WorkbenchError):
     """A sandbox that does not start with a candidate's settings."""
 
 
+def _p99(latencies: Histogram, case: CaseSpec, *, is_baseline: bool) -> float:
+    """Raise InputError if the baseline's trials are too short for it, and else InvalidTrial."""
+    if found := latencies.quantile_ms(P99.quantile or 0):
+        return found
+    message = f"A trial had {plural(latencies.total, 'transaction')}, too few for a p99."
+    if not is_baseline:
+        raise InvalidTrial(ABORTED, message)
+    seconds = math.ceil(case[controls.DURATION] * _ENOUGH_FOR_P99 / max(latencies.total, 1))
+    raise InputError(message, f"Set duration to {seconds}s or more, or use objective = time.")
+
+
 def _reason(error: WorkbenchError) -> str:
     """Why a candidate is rejected, in words that may be stored."""
     if isinstance(error, OverLimit):
         return error.reason
     if isinstance(error, _NoStart):
-        return "The server does not start with it."
+        return f"The server does not start with it. {error.message}"
     if isinstance(error, ConnectionLost):
         return "The server ended a session that had it."
     if error.sqlstate == sqlstates.QUERY_CANCELED:

@@ -48,7 +48,8 @@ class Executed:
 
 
 # Sends a statement for its rows or its plan, which it adds to the execution under that place.
-_Look = Callable[[Concrete, Sendable, int, Executed], None]
+# It returns whether that has run the statement.
+_Look = Callable[[Concrete, Sendable, int, Executed], bool]
 
 
 # By the place of a statement: what makes the text to send in place of its own.
@@ -112,8 +113,12 @@ class Executor:
             try:
                 found.failed_before = sum(not self._repeat(text) for text in call.earlier)
                 observe()
+                only_planned = None
                 for place, statement in enumerate(statements):
-                    self._run(script, statement, place, found, look)
+                    if only_planned:
+                        # What follows may depend on it, as on a set_config().
+                        self._wire.send(only_planned)
+                    only_planned = self._run(script, statement, place, found, look)
                 observe()
                 if call.commits:
                     found.seconds += self._wire.send(_COMMIT)
@@ -138,7 +143,8 @@ class Executor:
         place: int,
         found: Executed,
         look: _Look | None,
-    ) -> None:
+    ) -> Sendable | None:
+        """Send one statement. Return it if it was only planned."""
         sent = statement.sent or Sendable(encoded(statement.text))
         sent = sent._replace(is_prepared=False) if self._is_pooled else sent
         if statement.command.number is None and statement.is_stored:  # Our own look-up of values.
@@ -152,13 +158,14 @@ class Executor:
             script.result = self.session.texts(statement.text, most=2)
             found.seconds += 0 if look else time.perf_counter() - start
         elif look:
-            look(statement, sent, place, found)
+            return None if look(statement, sent, place, found) else sent
         else:
             found.seconds += self._wire.send(sent)
+        return None
 
     def _fetch(
         self, rewrites: Rewrites, statement: Concrete, sent: Sendable, place: int, found: Executed
-    ) -> None:
+    ) -> bool:
         digest = found.rows[place] = RowDigest(ordering_of(statement.tree))
         if place in rewrites:
             text = rewrites[place](decoded(sent.text))
@@ -168,10 +175,11 @@ class Executor:
         except QueryError as error:
             found.failed_text = decoded(sent.text)[error.position - 1 :] if error.position else ""
             raise
+        return True
 
     def _explain(
         self, explain: str, statement: Concrete, sent: Sendable, place: int, found: Executed
-    ) -> None:
+    ) -> bool:
         def take(result: PGresult) -> None:
             if result.ntuples:
                 document = json.loads(decoded(result.get_value(0, 0) or b""))
@@ -182,9 +190,10 @@ class Executor:
 
         if statement.tree.kind not in QUERIES:
             self._wire.send(sent)
-            return
+            return True
         if sent.is_prepared:
             values = b", ".join(map(Spelling.STRING.of, sent.parameters or ()))
             execute = b"EXECUTE " + self._wire.name_of(sent)
             sent = Sendable(b"%s (%s)" % (execute, values) if values else execute)
         self._wire.send(sent._replace(text=explain.encode() + sent.text), take)
+        return explain == EXPLAIN_TIMED

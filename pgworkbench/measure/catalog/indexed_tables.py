@@ -1,7 +1,7 @@
 """The tables that could be given an index: their columns, keys, partitions and present indexes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pgworkbench.domain.experiment.survey import (
@@ -66,6 +66,20 @@ _FOREIGN_KEYS = Sql("""
         SELECT quote_ident(attname) FROM unnest(conkey) WITH ORDINALITY AS k (number, place)
         JOIN pg_attribute ON (attrelid, attnum) = (conrelid, number) ORDER BY place)
     FROM pg_constraint WHERE contype = 'f' AND conrelid = ANY ({tables}::oid[]) ORDER BY oid
+""")
+# Before 12, pg_attribute has no attgenerated.
+_DEFINITIONS_BEHIND = Sql("""
+    WITH RECURSIVE reached (oid) AS (
+        SELECT oid FROM pg_class WHERE relname = ANY ({names}::name[]) AND oid >= 16384
+        UNION
+        SELECT refobjid FROM reached JOIN pg_class c ON c.oid = reached.oid AND relkind = 'v'
+        JOIN pg_rewrite r ON ev_class = c.oid
+        JOIN pg_depend ON (classid, objid, refclassid) = (r.tableoid, r.oid, c.tableoid))
+    SELECT pg_get_viewdef(oid) FROM reached JOIN pg_class USING (oid) WHERE relkind = 'v'
+    UNION ALL
+    SELECT 'SELECT ' || pg_get_expr(adbin, adrelid) FROM reached r
+    JOIN pg_attrdef ON adrelid = r.oid JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
+    WHERE to_jsonb(a) ->> 'attgenerated' = 'v'
 """)
 _AGGREGATES = "SELECT DISTINCT proname::text FROM pg_catalog.pg_proc WHERE prokind IN ('a', 'w')"
 _TRIGRAM_CLASS = """
@@ -154,6 +168,11 @@ def shape_for_any_role(session: PgSession, index: int, scratch_schema: str | Non
     ((qualified,),) = session.query(_DEFINITION_UNDER_PATH, index=index, path=path)
     own, qualified = (each.partition(" USING ")[2] for each in (own, qualified))
     return "" if own == qualified else f"USING {qualified}"
+
+
+def definitions_behind(session: PgSession, names: Collection[str]) -> list[str]:
+    """As queries, what the planner puts in place of these relations' views and virtual columns."""
+    return [each for (each,) in session.query(_DEFINITIONS_BEHIND, names=sorted(names))]
 
 
 def trigram_class(session: PgSession) -> str:

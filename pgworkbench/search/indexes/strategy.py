@@ -18,7 +18,7 @@ from pgworkbench.search.indexes.candidates import IndexSet, candidate_indexes
 from pgworkbench.search.indexes.choice import IndexChooser
 from pgworkbench.search.indexes.existing import spare_indexes
 from pgworkbench.search.pruning import Pruned, proposed, prune
-from pgworkbench.search.reasons import why_not
+from pgworkbench.search.reasons import reservation, why_not
 from pgworkbench.search.savings import Duel
 
 _MOST_CANDIDATES = 150
@@ -74,8 +74,17 @@ class _IndexRounds:
             rejected=tuple(self._rejected(pruned, left)),
             untried=len(self._candidates) - len(self._screened),
             spare_indexes=tuple(spare_indexes(self._duels.survey)),
-            failing_writes=self._duels.survey.failing_writes,
+            reservation="" if changes else self._reservation(pruned),
         )
+
+    def _reservation(self, pruned: Pruned[IndexDefinition]) -> str:
+        """What stays open when no index is proposed."""
+        fitting = [duel for duel in self._screened.values() if _size(duel) <= self._limit]
+        if any(duel.seems_to_pay(1) for duel in self._screened.values() if duel not in fitting):
+            return "what seems to pay does not fit the limit on size"
+        # An index that seemed to pay and was not chosen has lost to one that pruning dropped.
+        settled = [duel for duel in fitting if not (pruned.dropped and duel.seems_to_pay(1))]
+        return reservation([*settled, *pruned.dropped.values()])
 
     def _screen(self, indexes: IndexSet) -> Duel | None:
         if not self._duels.has_tried(indexes):
@@ -120,13 +129,21 @@ class _IndexRounds:
     def _proposed(self, index: IndexDefinition, duel: Duel) -> ProposedChange:
         built, table = duel.after.indexes[index.name], self._tables[index.table]
         is_on_a_partition = index.table != table.name
+        schemas = self._duels.survey.source_schemas
+        partitions = (
+            f"{schemas[each.name]}.{each.name.removeprefix(f'{each.schema}.')}"
+            if each.name in schemas
+            else each.name
+            for each in table.partitions
+        )
         return structs.replace(
             proposed(index, duel),
             writes=duel.writes,
             bytes=built.bytes,
             build_seconds=built.seconds,
             qualified_shape=built.qualified_shape,
-            partitions=() if is_on_a_partition else tuple(each.name for each in table.partitions),
+            partitions=() if is_on_a_partition else tuple(partitions),
+            source_schema=schemas.get(index.table, ""),
             is_on_a_partition=is_on_a_partition,
         )
 
@@ -148,7 +165,7 @@ class _IndexRounds:
             return duel.failure or "The planner does not use it."
         if not duel.seems_to_pay(left):
             return why_not(duel, left)
-        size = sum(each.bytes for each in duel.after.indexes.values())
+        size = _size(duel)
         helped = {each.name for each in duel.helps[:1]}
         rivals = [index for index, own in kept.items() if helped & {e.name for e in own.helps}]
         taken = sum(own.after.indexes[i.name].bytes for i, own in kept.items() if i not in rivals)
@@ -159,6 +176,10 @@ class _IndexRounds:
         if rivals:
             return f"The index on {rivals[0]} does its work already."
         return f"It saves too little for its size of {spelt}."
+
+
+def _size(duel: Duel) -> int:
+    return sum(each.bytes for each in duel.after.indexes.values())
 
 
 def _tempting_first(duel: Duel) -> tuple[bool, bool, float]:

@@ -18,17 +18,16 @@ from pgworkbench.domain.setting_traits import acts_only_on_plans
 from pgworkbench.search.budget import SearchTerms
 from pgworkbench.search.duels import Duels, Pairing, next_stage
 from pgworkbench.search.pruning import Pruned, decisive_duel, proposed, prune
-from pgworkbench.search.reasons import why_not
+from pgworkbench.search.reasons import reservation, why_not
 from pgworkbench.search.savings import Duel
 from pgworkbench.search.settings.catalogue import Conditions, rules_of_thumb
 from pgworkbench.search.settings.space import SettingSpace
 
 # One change can make another pay, so the settings are gone through again while any is taken.
 _MOST_PASSES = 3
-# What each confirming round takes more if the proposal needs restarts.
-_RESTART_SECONDS = 4
+_WORK_MEM = "work_mem"
 # They act on plans, and on whether these spill to disk.
-_ON_SPILLS = ("work_mem", "hash_mem_multiplier")
+_ON_SPILLS = (_WORK_MEM, "hash_mem_multiplier")
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class _SettingRounds:
         self._best: dict[SettingChange, Duel] = {}
         self._left = 1.0
         self._tried: dict[SettingChange, Duel] = {}
+        self._tried_together: dict[frozenset[SettingChange], Duel] = {}
 
     def propose(self) -> Proposal:
         thumb = self._rules_of_thumb()
@@ -78,7 +78,10 @@ class _SettingRounds:
         pruned = prune(self._duels, self._best, self._left, self._without)
         changes = [self._proposed(change, duel) for change, duel in pruned.kept.items()]
         has_thumb = by_thumb is not None and not by_thumb.failure
+        last_duels = [*(self._tried | pruned.dropped).values()]
+        last_duels += () if pruned.dropped else self._tried_together.values()
         return Proposal(
+            reservation="" if changes else reservation(last_duels),
             changes=tuple(sorted(changes, key=lambda each: -each.saving)),
             rejected=tuple(self._rejected(pruned)),
             untried=sum(map(len, self._values.values())) - len(self._tried),
@@ -105,13 +108,24 @@ class _SettingRounds:
                 self._tried[change] = duel
 
     def _try_together(self, thumb: Sequence[SettingChange]) -> None:
-        """Try what may pay only together: the rules of thumb, and what moved no plan by itself."""
-        taken = {change.name for change in self._best}
-        idle = {c.name: c for c, duel in self._tried.items() if not (duel.rounds or duel.failure)}
-        for together in (thumb, list(idle.values())):
+        """Try what may pay only together: the rules of thumb, and what moved no plan by itself.
+
+        A new plan may pay only with memory for its hashes, so those get the most work_mem too.
+        """
+        working = {change: duel for change, duel in self._tried.items() if not duel.failure}
+        idle = list({c.name: c for c, duel in working.items() if not duel.rounds}.values())
+        groups = [thumb, idle]
+        if sizes := [change for change in working if change.name == _WORK_MEM]:
+            setting = self._duels.survey.settings[_WORK_MEM]
+            most = max(sizes, key=lambda each: setting.number(each.value))
+            replanning = {c.name: c for c, duel in reversed(working.items()) if duel.rounds}
+            groups += [[most, c] for c in replanning.values() if acts_only_on_plans(c.name)]
+            groups.append([most, *(each for each in idle if each.name != _WORK_MEM)])
+        for together in groups:
+            taken = {change.name for change in self._best}
             changes = [each for each in together if each.name not in taken]
-            if changes[1:]:
-                self._try(changes, f"{len(changes)} settings together")
+            if changes[1:] and (duel := self._try(changes, f"{len(changes)} settings together")):
+                self._tried_together[frozenset(changes)] = duel
 
     def _try(self, changes: Sequence[SettingChange], title: str) -> Duel | None:
         """Set these against the best so far, and take them if they are shown to pay.
@@ -153,9 +167,10 @@ class _SettingRounds:
         self._left = self._left_after(duel)
         self._duels.note_best(self._best, self._left)
         settings = self._duels.survey.changeable
-        if any(settings[each.name].context == "postmaster" for each in self._best):
-            budget = self._duels.budget
-            budget.held_back = 2 * budget.confirming_rounds * _RESTART_SECONDS
+        if any(settings[each.name].context == "postmaster" for each in changes):
+            budget, record = self._duels.budget, duel.record
+            a_round = (record.seconds or 0) / record.stage.rounds
+            budget.restart_seconds = max(a_round - budget.least_for_a_duel(1), 0)
 
     def _left_after(self, duel: Duel) -> float:
         # Where every statement was timed, their ratio is free of the drift since the baseline.
