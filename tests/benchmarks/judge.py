@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -9,7 +10,8 @@ from pgworkbench.sandboxes.builds import Builds
 from pgworkbench.sandboxes.server import Sandbox
 from tests.support.postgres import CACHE, client_tool, superuser
 
-ROUNDS, SECONDS = 9, 0.5
+# Fewer rounds cannot resolve 15% on a virtual machine.
+ROUNDS, SECONDS = 31, 0.5
 _NAMED = re.compile(r"^-- name: .*?(?:, weight (\d+))?(?: \(.*\))?$", re.MULTILINE)
 
 
@@ -39,10 +41,10 @@ def relative_times(setup, workload, changes):
 
         quickest = min(seconds_each(each, 1, "-T", 1) for each in databases.values())
         count = max(round(SECONDS / quickest), 30)
-        rounds = [
-            {name: seconds_each(each, seed, "-t", count) for name, each in databases.items()}
-            for seed in range(1, ROUNDS + 1)
-        ]
+        rounds = []
+        for seed in range(1, ROUNDS + 1):
+            order = Random(seed).sample(list(databases), len(databases))
+            rounds.append({n: seconds_each(databases[n], seed, "-t", count) for n in order})
     first = next(iter(changes))
     return {name: median(each[name] / each[first] for each in rounds) for name in changes}
 
