@@ -4,21 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure import sizes
-from pgworkbench.measure.catalog.indexed_tables import (
-    aggregate_names,
-    read_tables,
-    read_trees,
-    relation_names,
-    trigram_class,
-)
 from pgworkbench.measure.session import PgSession
 from pgworkbench.search.indexes.candidates import candidate_indexes
 from pgworkbench.search.indexes.existing import spare_indexes
-from pgworkbench.sql.statements import tree_of
 from tests.support.postgres import database_with
+from tests.support.surveys import surveyed
 
 SCHEMA = """
     CREATE EXTENSION pg_trgm;
@@ -57,30 +48,6 @@ def session(postgres):
         database.run(SCHEMA)
         with closing(PgSession(database.connect(), Stop())) as session:
             yield session
-
-
-def surveyed(session, *calls, is_captured=False):
-    tables = read_tables(session, read_trees(session, {"which": sizes.NOT_CATALOG}, None))
-    literals = {node.constant for node in tree_of(calls[0]).walk() if node.kind == "A_Const"}
-    statement = SurveyedStatement(
-        number=0,
-        name="it",
-        weight=1,
-        seconds=1,
-        calls=len(calls),
-        plans=[
-            [session.value(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}")[0]["Plan"]] for sql in calls
-        ],
-        own_literals=frozenset(() if is_captured else literals),
-        reads=frozenset({"public.spare"}),
-    )
-    return Survey(
-        statements=[statement],
-        tables=tables,
-        taken_names=relation_names(session),
-        trigram_class=trigram_class(session),
-        aggregates=aggregate_names(session),
-    )
 
 
 def candidates(session, *calls, **options):
@@ -168,7 +135,8 @@ def test_a_predicate_pins_no_parameter_and_no_captured_word(session):
 
 
 def test_which_indexes_could_be_spared(session):
-    spare = {each.name: each.covered_by for each in spare_indexes(surveyed(session, "SELECT"))}
+    survey = surveyed(session, "SELECT", reads=["public.spare"])
+    spare = {each.name: each.covered_by for each in spare_indexes(survey)}
     assert {
         name.removeprefix("public."): by.removeprefix("public.") for name, by in spare.items()
     } == {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from msgspec import structs
@@ -17,7 +18,7 @@ from pgworkbench.search.duels import Duels, Pairing, next_stage
 from pgworkbench.search.indexes.candidates import IndexSet, candidate_indexes
 from pgworkbench.search.indexes.choice import IndexChooser
 from pgworkbench.search.indexes.existing import spare_indexes
-from pgworkbench.search.pruning import Pruned, proposed, prune
+from pgworkbench.search.pruning import Pruned, decisive_duel, proposed, prune
 from pgworkbench.search.reasons import reservation, why_not
 from pgworkbench.search.savings import Duel
 
@@ -67,6 +68,9 @@ class _IndexRounds:
                 break
             self._screened[each] = duel
         screened, left = self._choose()
+        if not screened:
+            self._settle_doubts()
+            screened, left = self._choose()
         pruned = prune(self._duels, screened, left, self._without)
         changes = [self._proposed(index, duel) for index, duel in pruned.kept.items()]
         return Proposal(
@@ -76,6 +80,14 @@ class _IndexRounds:
             spare_indexes=tuple(spare_indexes(self._duels.survey)),
             reservation="" if changes else self._reservation(pruned),
         )
+
+    def _settle_doubts(self) -> None:
+        """Give more rounds to each candidate that seemed to pay and was not chosen."""
+        for indexes, first in self._screened.items():
+            if first.seems_to_pay(1) and _size(first) <= self._limit:
+                title = f"Trying an index on {in_words(indexes)} again"
+                again = partial(self._duels.prove, self._pairing(title, (), indexes))
+                self._screened[indexes] = decisive_duel(again, 1) or first
 
     def _reservation(self, pruned: Pruned[IndexDefinition]) -> str:
         """What stays open when no index is proposed."""
