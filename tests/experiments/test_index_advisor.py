@@ -244,6 +244,25 @@ def test_an_index_that_fails_or_takes_too_much_disk_is_rejected(bench, database)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("version", "column"),
+    [("11", "sku text"), ("18", "sku text GENERATED ALWAYS AS (doc ->> 'sku') VIRTUAL")],
+)
+def test_it_builds_and_weighs_on_the_oldest_and_the_newest_version(bench, version, column):
+    setup = f"""CREATE TABLE t (id int PRIMARY KEY, doc jsonb, {column}) PARTITION BY RANGE (id);
+        CREATE TABLE t_1 PARTITION OF t DEFAULT;
+        INSERT INTO t SELECT g, jsonb_build_object('sku', g) FROM generate_series(1, 20000) g"""
+    scripts = weighted(
+        by_sku=(1, "SELECT id FROM t WHERE sku = '7'"),
+        touch=(1, "UPDATE t SET doc = doc WHERE id = 7"),
+    )
+    run, _ = indexes(bench, version, setup=setup, scripts=scripts, rounds=2)
+    before, after = explored(run)[1].measurements
+    assert [each.used_by for each in after.indexes.values()] == [(0,)]
+    assert before.writes.keys() == after.writes.keys() == {1}
+
+
+@pytest.mark.slow
 def test_no_captured_value_gets_into_an_index(bench, database, tmp_path):
     database.run(f"""
         CREATE TABLE t AS SELECT g AS a, CASE g WHEN 1 THEN '{MARKER}' ELSE 'b' END AS b,

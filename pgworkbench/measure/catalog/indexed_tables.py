@@ -15,6 +15,7 @@ from pgworkbench.domain.sql import Sql, name
 from pgworkbench.measure.session import PgSession
 
 # Each table or index that is no partition, with itself and all the partitions below it.
+# Before 12, oid is a system column, which a join does not pass on under its bare name.
 _TREES = Sql("""
     WITH RECURSIVE tables (root, member) AS (
         SELECT c.oid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -24,7 +25,7 @@ _TREES = Sql("""
         SELECT root, inhrelid FROM tables JOIN pg_inherits ON inhparent = member
         JOIN pg_class ON oid = inhrelid AND relispartition
     ), indexes (root, member) AS (
-        SELECT oid, oid FROM tables JOIN pg_index ON indrelid = member
+        SELECT indexrelid, indexrelid FROM tables JOIN pg_index ON indrelid = member
         JOIN pg_class ON oid = indexrelid AND NOT relispartition
         UNION ALL
         SELECT root, inhrelid FROM indexes JOIN pg_inherits ON inhparent = member
@@ -75,7 +76,7 @@ _DEFINITIONS_BEHIND = Sql("""
         SELECT refobjid FROM reached JOIN pg_class c ON c.oid = reached.oid AND relkind = 'v'
         JOIN pg_rewrite r ON ev_class = c.oid
         JOIN pg_depend ON (classid, objid, refclassid) = (r.tableoid, r.oid, c.tableoid))
-    SELECT pg_get_viewdef(oid) FROM reached JOIN pg_class USING (oid) WHERE relkind = 'v'
+    SELECT pg_get_viewdef(c.oid) FROM reached r JOIN pg_class c ON c.oid = r.oid AND relkind = 'v'
     UNION ALL
     SELECT 'SELECT ' || pg_get_expr(adbin, adrelid) FROM reached r
     JOIN pg_attrdef ON adrelid = r.oid JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
