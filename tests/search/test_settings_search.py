@@ -8,21 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgworkbench.domain.experiment.kinds import ByteSize
-from pgworkbench.domain.experiment.strategy import SoFar
 from pgworkbench.domain.experiment.survey import Survey, SurveyedStatement
 from pgworkbench.domain.records.setting_origins import SettingOrigin
-from pgworkbench.domain.records.stages import CandidateFigures, StagePurpose, StageRecord
+from pgworkbench.domain.records.stages import CandidateFigures, StagePurpose
 from pgworkbench.domain.stop import Stop
 from pgworkbench.measure.catalog.settings import read_settings
 from pgworkbench.measure.session import PgSession
-from pgworkbench.search.budget import SearchTerms
 from pgworkbench.search.settings.catalogue import CATALOGUE, Conditions, rules_of_thumb
 from pgworkbench.search.settings.space import SettingSpace
 from pgworkbench.search.settings.strategy import SettingSearch
 from tests.support.postgres import superuser
+from tests.support.strategies import TERMS, stages_of
 
 GB = 1024**3
-TERMS = SearchTerms(budget=300, rounds=8, margin=0.05, round_seconds=0.1)
 SPACE = {f"app.{letter}": ("1",) for letter in "abcdefgh"}
 
 
@@ -40,20 +38,17 @@ def survey(postgres):
 
 def search(survey, true_ms, seed=0, terms=TERMS, took=1.0, space=SPACE):
     """The stages of a search in which each duel `took` so long, and each time has 15% of noise."""
-    random, stages = Random(seed), []
-    strategy = SettingSearch(terms, SettingSpace(space), 2 * GB)
-    while stage := strategy.next(SoFar(stages=stages, run=None, survey=lambda: survey)):
-        measured = [
-            CandidateFigures(
-                ms={
-                    n: tuple(ms * random.lognormvariate(0, 0.15) for _ in range(stage.rounds))
-                    for n, ms in enumerate(true_ms({name[-1] for name in each.settings}))
-                }
-            )
-            for each in stage.candidates
-        ]
-        stages.append(StageRecord(stage, took, tuple(measured)))
-    return stages
+    random = Random(seed)
+
+    def figures(candidate, rounds, _):
+        return CandidateFigures(
+            ms={
+                n: tuple(ms * random.lognormvariate(0, 0.15) for _ in range(rounds))
+                for n, ms in enumerate(true_ms({name[-1] for name in candidate.settings}))
+            }
+        )
+
+    return stages_of(SettingSearch(terms, SettingSpace(space), 2 * GB), survey, figures, took)
 
 
 def proposed(stages):

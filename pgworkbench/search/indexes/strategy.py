@@ -84,14 +84,18 @@ class _IndexRounds:
     def _settle_doubts(self) -> None:
         """Give more rounds to each candidate that seemed to pay and was not chosen."""
         for indexes, first in self._screened.items():
-            if first.seems_to_pay(1) and _size(first) <= self._limit:
+            if first.seems_to_pay(1) and self._fits(first):
                 title = f"Trying an index on {in_words(indexes)} again"
                 again = partial(self._duels.prove, self._pairing(title, (), indexes))
                 self._screened[indexes] = decisive_duel(again, 1) or first
 
+    def _fits(self, duel: Duel) -> bool:
+        """Whether its indexes, by themselves, are within the limit on size."""
+        return _size(duel) <= self._limit
+
     def _reservation(self, pruned: Pruned[IndexDefinition]) -> str:
         """What stays open when no index is proposed."""
-        fitting = [duel for duel in self._screened.values() if _size(duel) <= self._limit]
+        fitting = [duel for duel in self._screened.values() if self._fits(duel)]
         if any(duel.seems_to_pay(1) for duel in self._screened.values() if duel not in fitting):
             return "what seems to pay does not fit the limit on size"
         # An index that seemed to pay and was not chosen has lost to one that pruning dropped.
@@ -183,7 +187,7 @@ class _IndexRounds:
         taken = sum(own.after.indexes[i.name].bytes for i, own in kept.items() if i not in rivals)
         spelt, limit = (format_value(each, Unit.BYTES) for each in (size, self._limit))
         if size + taken > self._limit:
-            beside = " beside the others" if size <= self._limit else ""
+            beside = " beside the others" if self._fits(duel) else ""
             return f"It would pay, but its {spelt} do not fit{beside} in the limit of {limit}."
         if rivals:
             return f"The index on {rivals[0]} does its work already."
