@@ -1,5 +1,6 @@
 # PyInstaller's description of the bundle, for Linux, macOS and Windows.
 import gc
+import os
 import re
 import sys
 from pathlib import Path
@@ -45,7 +46,7 @@ analysis = Analysis(
 
 # Of Qt's plug-ins, those for other kinds of display bring large libraries with them.
 unwanted = re.compile(
-    r"Qt/translations|sample_data|eglfs|egldeviceintegrations|libqvnc|libqlinuxfb|libqvkkhr"
+    r"(Qt|PySide6)/translations|opengl32sw|sample_data|eglfs|egldeviceintegrations|libqvnc|libqlinuxfb|libqvkkhr"
     r"|libqminimalegl|Qt6(EglF|Qml|Quick|Pdf|VirtualKeyboard)|libgbm"
     r"|libqgtk3|lib(gtk|gdk|atk|atspi|pango|cairo|epoxy|harfbuzz\.|pixman|thai|datrie|gio-)"
     # The desktop's own must be used: its graphics drivers and fonts need the newer of the two.
@@ -54,19 +55,34 @@ unwanted = re.compile(
 for files in (analysis.binaries, analysis.datas):
     files[:] = [entry for entry in files if not unwanted.search(Path(entry[0]).as_posix())]
 
+# packaging/release sets the first, and the publisher the second.
+icon = os.environ.get("PGWORKBENCH_ICON")
+identity = os.environ.get("PGWORKBENCH_MACOS_IDENTITY") or None
 archive = PYZ(analysis.pure)
-programs = [EXE(archive, analysis.scripts, exclude_binaries=True, name="pgworkbench")]
+
+
+def program(name, console):
+    options = {"name": name, "console": console, "icon": icon, "codesign_identity": identity}
+    return EXE(archive, analysis.scripts, exclude_binaries=True, **options)
+
+
+# On macOS, a program with a console would be an app that has no place in the Dock.
+programs = [program("pgworkbench", console=sys.platform != "darwin")]
 if sys.platform == "win32":
     # There a program either has a console or has none, so the Start menu gets a twin.
-    programs.append(
-        EXE(archive, analysis.scripts, exclude_binaries=True, name="pgworkbench-window", console=False)
-    )
+    programs.append(program("pgworkbench-window", console=False))
 folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="pgworkbench")
 if sys.platform == "darwin":
+    results = {
+        "CFBundleTypeName": "pgworkbench results",
+        "CFBundleTypeExtensions": ["pgwb"],
+        "CFBundleTypeRole": "Viewer",
+    }
     BUNDLE(
         folder,
         name="pgworkbench.app",
+        icon=icon,
         bundle_identifier="org.pgworkbench.pgworkbench",
         version=version,
-        info_plist={"NSHighResolutionCapable": True, "LSBackgroundOnly": False},
+        info_plist={"NSHighResolutionCapable": True, "CFBundleDocumentTypes": [results]},
     )

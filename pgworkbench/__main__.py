@@ -6,8 +6,9 @@ import io
 import os
 import signal
 import sys
-from importlib import import_module
 
+from pgworkbench.system import own_modules
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.workbench.bench import Workbench
 
 
@@ -15,16 +16,16 @@ def main() -> None:
     # We multiply no matrices, and numpy would start a thread for each core, which spins a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
-    if getattr(sys, "frozen", False) and arguments[:1] == ["--run-module"]:
-        # A frozen app has no interpreter to start: see `system.own_modules`.
+    if getattr(sys, "frozen", False) and arguments[:1] == [own_modules.RUN_MODULE]:
         module = arguments[1]
         del sys.argv[1:3]
-        import_module(module).main()
+        own_modules.enter(module)
         return
     # At Python's default of 700, a quarter of the time to read a log goes to needless collections.
     gc.set_threshold(300_000)
     from pgworkbench.cli.main import main as command_line
 
+    PLATFORM.prepare_command()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     status = command_line(arguments, _window)

@@ -18,6 +18,7 @@ pytest_plugins = [
     "tests.support.initdb",
     "tests.support.qt",
     "tests.support.pgbouncer",
+    "tests.support.platforms",
     "tests.support.scheduling",
     "tests.support.servers",
     "tests.support.monitored",

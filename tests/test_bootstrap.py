@@ -89,7 +89,9 @@ def tools(load, tmp_path, monkeypatch):
 def test_check_names_a_step_that_fails_and_still_runs_the_tests(load, tools, capfd):
     (tools / "mypy").write_text("#!/bin/sh\nexit 1\n")
     assert load("check").main([]) == 1
-    assert capfd.readouterr().err.endswith("Failed: types.\n")
+    assert capfd.readouterr().err.endswith(
+        "Failed: types for linux, types for win32, types for darwin.\n"
+    )
     assert (tools / "ran").read_text().split()[-1] == "pytest"
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from pgworkbench.analysis.validity.report import CHECKS
 from pgworkbench.cli.main import build_parser
+from pgworkbench.domain.errors import InputError
 from pgworkbench.experiments import catalog
 from tests.support import manual
 from tests.support.experiments import figures, run_experiment
@@ -44,6 +45,13 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     exec(code, {})
     assert "1,000 dead tuples" in capsys.readouterr().out
     assert (tmp_path / "bloat.svg").exists()
+    with pytest.raises(InputError, match=r"no build of PostgreSQL 17\.99"):
+        exec(code.replace('"17"', '"17.99"'), {})
+
+
+def test_reading_a_run_that_never_began_says_where_the_reason_is(bench):
+    with pytest.raises(InputError, match=r"ended before it began.*`error`"):
+        bench.runs.document(None)
 
 
 def test_the_example_experiment_runs_as_it_is_printed(bench, database, monkeypatch):

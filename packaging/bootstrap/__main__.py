@@ -1,10 +1,10 @@
-"""What ./start, ./check and packaging/build do, with the standard library alone."""
+"""What ./start, ./check and packaging/build do on any platform, with the standard library alone."""
 
-import os
 import sys
 
 import check
 import environment
+import host
 import system_packages
 from terminal import SetupError, say
 
@@ -17,14 +17,13 @@ def start(arguments: list[str]) -> int:
             system_packages.ensure(system_packages.QT_ON_X11)
         except SetupError as error:
             say(f"{error}\nWithout them, the window opens only on Wayland.")
-    program = venv / "bin" / "pgworkbench"
-    os.execv(program, [program, *arguments])
+    host.become([host.program(venv, "pgworkbench"), *arguments])
 
 
 def build(arguments: list[str]) -> int:
     system_packages.ensure(system_packages.BUILD)
-    python = environment.prepare(extras=("dev",)) / "bin" / "python"
-    os.execv(python, [python, environment.ROOT / "packaging" / "release", *arguments])
+    python = host.program(environment.prepare(extras=("dev",)), "python")
+    host.become([python, environment.ROOT / "packaging" / "release", *arguments])
 
 
 def _wants_window(arguments: list[str]) -> bool:

@@ -1,10 +1,12 @@
 """Usage: ./check [--fast] [PYTEST ARGUMENTS]
        ./check --benchmarks [NAME...]
 
-Installs what is missing, then runs the linter, the formatter's check, the type checker, the layer
-rules and the tests.
+Installs what is missing, then runs the linter, the formatter's check, the type checker for each
+platform, the layer rules, actionlint and the tests. On Windows and macOS, it leaves out actionlint
+and the tests that need Linux.
 
   --fast        leave out the tests that are marked slow
+  --portable    run only the tests that Windows and macOS run too
   --benchmarks  run the benchmarks in place of the checks
 """
 
@@ -14,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import environment
+import host
 import system_packages
 from environment import ROOT
 from terminal import SetupError, say, succeeds
@@ -23,28 +26,30 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__, end="")
         return 0
-    tools = _install() / "bin"
+    venv = _install()
+    python = host.program(venv, "python")
     caches = environment.user_folder()  # The checkout may be another user's.
     env = os.environ | {
-        "PATH": os.pathsep.join([str(tools), *os.get_exec_path()]),
+        "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
         "RUFF_CACHE_DIR": str(caches / "ruff"),
-        "MYPY_CACHE_DIR": str(caches / "mypy"),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(caches / "hypothesis"),
     }
     # Where Python is set to keep no bytecode, each process of the tests would compile the app anew.
-    succeeds([tools / "python", "-m", "compileall", ROOT / "pgworkbench"], silent=True)
+    succeeds([python, "-m", "compileall", ROOT / "pgworkbench"], silent=True)
     if arguments[:1] == ["--benchmarks"]:
-        _download(tools)
-        argv = [str(tools / "python"), "-m", "tests.benchmarks", *arguments[1:]]
+        _download(python)
+        argv = [str(python), "-m", "tests.benchmarks", *arguments[1:]]
         return subprocess.call(argv, cwd=ROOT, env=env)
     env["QT_QPA_PLATFORM"] = "offscreen"
 
     def fails(title: str, command: list[str]) -> bool:
         say(f"== {title}")
-        return subprocess.call([tools / command[0], *command[1:]], cwd=ROOT, env=env) != 0
+        return (
+            subprocess.call([host.program(venv, command[0]), *command[1:]], cwd=ROOT, env=env) != 0
+        )
 
     with ThreadPoolExecutor() as meanwhile:
-        downloads = meanwhile.submit(_download, tools)
+        downloads = meanwhile.submit(_download, python)
         failed = [title for title, command in _linters(caches).items() if fails(title, command)]
         downloads.result()
     if fails("tests", _pytest(arguments, caches)):
@@ -56,7 +61,7 @@ def main(arguments: list[str]) -> int:
 
 def _install() -> Path:
     """The virtual environment, once it and the system's packages are there."""
-    if os.geteuid() != 0:
+    if host.user_id() != 0:
         system_packages.ensure(system_packages.TESTS)  # Alone, since it may ask about sudo.
     with ThreadPoolExecutor() as meanwhile:
         venv = meanwhile.submit(environment.prepare, extras=("cluster", "dev"))
@@ -64,18 +69,20 @@ def _install() -> Path:
         return venv.result()
 
 
-def _download(tools: Path) -> None:
-    if not succeeds([tools / "python", "-P", Path(__file__).with_name("downloads.py")]):
+def _download(python: Path) -> None:
+    if not succeeds([python, "-P", Path(__file__).with_name("downloads.py")]):
         raise SetupError("The tests need these PostgreSQL builds.")
 
 
 def _linters(caches: Path) -> dict[str, list[str]]:
-    return {
-        "lint": ["ruff", "check"],
-        "format": ["ruff", "format", "--check"],
-        "types": ["mypy"],
-        "layers": ["lint-imports", "--cache-dir", str(caches / "layers")],
-    }
+    linters = {"lint": ["ruff", "check"], "format": ["ruff", "format", "--check"]}
+    for platform in ("linux", "win32", "darwin"):
+        cache = str(caches / f"mypy-{platform}")
+        linters[f"types for {platform}"] = ["mypy", "--platform", platform, "--cache-dir", cache]
+    linters["layers"] = ["lint-imports", "--cache-dir", str(caches / "layers")]
+    if host.IS_LINUX:
+        linters["workflows"] = ["python", "-P", str(Path(__file__).with_name("workflows.py"))]
+    return linters
 
 
 def _pytest(arguments: list[str], caches: Path) -> list[str]:

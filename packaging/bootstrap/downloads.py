@@ -18,6 +18,9 @@ BUILDS += ["15.4", "15.5", "15.6", "15.7", "15.8", "17 postgis"]
 def main() -> None:
     builds = Builds(cache_folder())
     with progress_bar() as progress:
+        if sys.platform != "linux":
+            builds.get("17", progress=progress)  # All that the portable tests need.
+            return
         for version, *extras in map(str.split, BUILDS):
             builds.get(version, source=CONDA_FORGE, extras=tuple(extras), progress=progress)
         cluster_programs(partial(builds.environment, progress=progress), tell, Stop())

@@ -1,6 +1,5 @@
 """The virtual environment: `.venv` in the checkout, or one of the user's own if that is taken."""
 
-import fcntl
 import hashlib
 import importlib.util
 import json
@@ -12,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import host
 import system_packages
 from terminal import SetupError, say, succeeds
 
@@ -21,8 +21,7 @@ _STAMP = "pgworkbench-stamp.json"
 
 def prepare(extras: Sequence[str]) -> Path:
     """An environment with the app and `extras`. Installs only if the requirements have changed."""
-    with (ROOT / "pyproject.toml").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Two terminals may start at once.
+    with host.locked(ROOT / "pyproject.toml"):  # Two terminals may start at once.
         venv = ROOT / ".venv"
         if not _is_current(venv, extras) and not _may_change(venv):
             venv = user_folder() / "venv"
@@ -33,13 +32,12 @@ def prepare(extras: Sequence[str]) -> Path:
 
 def user_folder() -> Path:
     """This user's own place for this checkout."""
-    name = f"pgworkbench-checkout-{os.geteuid()}-{_digest(os.fsencode(ROOT))[:12]}"
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for folder in (Path(cache, name), Path(tempfile.gettempdir(), name)):
+    name = f"pgworkbench-checkout-{host.user_id()}-{_digest(os.fsencode(ROOT))[:12]}"
+    for folder in (Path(host.cache_folder(), name), Path(tempfile.gettempdir(), name)):
         with suppress(OSError):
             if folder.is_absolute():
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if folder.lstat().st_uid == os.geteuid():
+                if folder.lstat().st_uid == host.user_id():
                     return folder
     raise SetupError("There is no folder to install into. Set XDG_CACHE_HOME to one of your own.")
 
@@ -48,7 +46,7 @@ def _may_change(venv: Path) -> bool:
     if not os.path.lexists(venv):
         return os.access(venv.parent, os.W_OK)
     # Root could write into another user's, but would leave files there that its owner cannot.
-    return venv.lstat().st_uid == os.geteuid() and os.access(venv, os.W_OK)
+    return venv.lstat().st_uid == host.user_id() and os.access(venv, os.W_OK)
 
 
 def _is_current(venv: Path, extras: Sequence[str]) -> bool:
@@ -57,13 +55,13 @@ def _is_current(venv: Path, extras: Sequence[str]) -> bool:
         stamp.get("requirements") == _requirements()
         and stamp.get("root") == str(ROOT)
         and set(extras) <= set(stamp.get("extras", ()))
-        and os.access(venv / "bin" / "pgworkbench", os.R_OK | os.X_OK)
-        and succeeds([venv / "bin" / "python", "-I", "-c", "import pgworkbench"], silent=True)
+        and os.access(host.program(venv, "pgworkbench"), os.R_OK | os.X_OK)
+        and succeeds([host.program(venv, "python"), "-I", "-c", "import pgworkbench"], silent=True)
     )
 
 
 def _install(venv: Path, extras: Sequence[str]) -> None:
-    python, stamp = venv / "bin" / "python", _stamp(venv)
+    python, stamp = host.program(venv, "python"), _stamp(venv)
     moved = stamp.get("root", str(ROOT)) != str(ROOT)
     say(f"Installing pgworkbench and its libraries into {venv}.")
     if moved or not succeeds([python, "-I", "-m", "pip", "--version"], silent=True):

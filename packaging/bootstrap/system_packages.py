@@ -4,11 +4,11 @@ import ctypes
 import os
 import shlex
 import shutil
-import sys
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import host
 from terminal import SetupError, agrees, say, succeeds
 
 Present = Callable[[], bool]
@@ -19,7 +19,7 @@ def _library(name: str) -> Present:
         try:
             ctypes.CDLL(name)
         except OSError:
-            return sys.platform != "linux"  # Elsewhere, Qt's wheels bring all that they need.
+            return False
         return True
 
     return present
@@ -62,6 +62,10 @@ QT_ON_X11 = {
 BUILD = {**QT, **QT_ON_X11, "binutils": _program("objdump")}
 TESTS = {
     **BUILD,
+    "dbus-daemon": _program("dbus-daemon"),
+    "dunst": _program("dunst"),
+    "gnome-keyring": _program("gnome-keyring-daemon"),
+    "nsis": _program("makensis"),
     "git": _program("git"),
     "chromium": _program("chromium"),
     "locales": Path("/usr/share/i18n/locales/de_DE").exists,  # For a server that speaks German.
@@ -100,7 +104,8 @@ _one_at_a_time = threading.Lock()
 
 def ensure(packages: Mapping[str, Present]) -> None:
     """Install those that are missing: directly as root, else with sudo if the user agrees."""
-    missing = [name for name, present in packages.items() if not present()]
+    # Elsewhere, Qt's wheels bring all that they need, and only the portable tests run.
+    missing = [name for name, present in packages.items() if host.IS_LINUX and not present()]
     if not missing:
         return
     names = shlex.join(missing)

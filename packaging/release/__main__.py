@@ -1,87 +1,50 @@
 """Usage: packaging/build [FOLDER]
 
-Builds the wheel, the sdist and this platform's bundle into FOLDER, by default dist/.
+Builds this platform's packages into FOLDER, by default dist/, and lists their checksums there.
+docs/installing.md says how to have them signed.
 """
 
+import hashlib
 import platform
-import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
-import debian
-import licences
+import bundle
+import linux
+import macos
+import windows
 
 from pgworkbench import __version__
 
-ROOT = Path(__file__).resolve().parents[2]
+_PLATFORMS = {"linux": linux, "darwin": macos, "win32": windows}
 
 
 def main(dist: Path) -> None:
+    packager = _PLATFORMS[sys.platform]
+    system = f"{packager.__name__}-{platform.machine()}".lower()
     dist.mkdir(parents=True, exist_ok=True)
-    # The wheel is built from the sdist, which shows that the sdist is whole.
-    _python("build", "--outdir", dist, ROOT)
     with tempfile.TemporaryDirectory(prefix="pgworkbench-build-") as scratch:
         work = Path(scratch)
-        spec = ROOT / "packaging" / "pgworkbench.spec"
-        _python(
-            "PyInstaller",
-            "--log-level=WARN",
-            f"--distpath={work}",
-            f"--workpath={work / 'work'}",
-            spec,
-        )
-        bundle = work / ("pgworkbench.app" if sys.platform == "darwin" else "pgworkbench")
-        notices = bundle / "Contents" / "Resources" if sys.platform == "darwin" else bundle
-        shutil.copy(ROOT / "LICENSE", notices)
-        (notices / "THIRD-PARTY-LICENSES.txt").write_text(licences.collect(ROOT, bundle), "utf-8")
-        stem = f"pgworkbench-{__version__}-{platform.system()}-{platform.machine()}".lower()
-        if sys.platform == "linux":
-            shutil.copytree(ROOT / "packaging" / "linux", bundle / "share")
-            icon = bundle / "share" / "icons" / "hicolor" / "scalable" / "apps"
-            icon.mkdir(parents=True)
-            shutil.copy(
-                ROOT / "resources" / "icons" / "pgworkbench.svg", icon / f"{debian.APP_ID}.svg"
-            )
-            _strip(bundle / "_internal")
-            debian.open_to_all(bundle)
-        _archive(bundle, dist / stem)
-        if sys.platform == "linux":
-            debian.build(bundle, work / "deb", dist, __version__)
-    for file in sorted(dist.iterdir()):
+        packager.package(bundle.freeze(work), work, dist / f"pgworkbench-{__version__}-{system}")
+    files = sorted(dist.glob(f"pgworkbench[-_]{__version__}[-_.]*"))
+    sums = "".join(f"{_sha256(file)}  {file.name}\n" for file in files)
+    (dist / f"SHA256SUMS-{system}.txt").write_bytes(sums.encode())
+    for file in files:
         print(f"{file.stat().st_size / 1e6:8.1f} MB  {file.name}")
 
 
-def _strip(libraries: Path) -> None:
-    """Only the large ones: strip breaks some libraries that wheels have patched."""
-    patterns = ("libpython*", "python3*/**/*.so", "rattler/*.so", "kiwisolver/*.so")
-    patterns += ("sqlalchemy/**/*.so", "fontTools/**/*.so")
-    files = [file for pattern in patterns for file in libraries.glob(pattern)]
-    subprocess.run(["strip", "--strip-unneeded", *files], check=True)
-
-
-def _archive(bundle: Path, stem: Path) -> None:
-    if sys.platform == "win32":
-        shutil.make_archive(str(stem), "zip", bundle.parent, bundle.name)
-        return
-    with tarfile.open(f"{stem}.tar.gz", "w:gz", compresslevel=5) as archive:
-        archive.add(bundle, bundle.name, filter=_ownerless)
-
-
-def _ownerless(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    entry.uid = entry.gid = 0
-    entry.uname = entry.gname = ""
-    return entry
-
-
-def _python(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", *arguments], check=True, stdout=sys.stderr)
+def _sha256(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] in (["-h"], ["--help"]):
         print(__doc__, end="")
     else:
-        main(Path(sys.argv[1]).absolute() if sys.argv[1:] else ROOT / "dist")
+        try:
+            main(Path(sys.argv[1]).absolute() if sys.argv[1:] else bundle.ROOT / "dist")
+        except subprocess.CalledProcessError as error:
+            sys.exit(f"{Path(error.cmd[0]).name} failed with status {error.returncode}.")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pgworkbench.cli.completion import shell_code
 
-APP_ID = "org.pgworkbench.pgworkbench"
 _CONTROL = """\
 Package: pgworkbench
 Version: {version}

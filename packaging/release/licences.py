@@ -4,13 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
-_COMMON = Path("/usr/share/common-licenses")
 _LEAD = (
     "pgworkbench comes with the following. Qt, PySide6 and psycopg are under the LGPL, version 3. "
     "They are shared libraries and modules in this folder, which you may replace; their source is "
@@ -23,7 +23,9 @@ def collect(root: Path, bundle: Path) -> str:
     sections[f"Python {sys.version.split()[0]}"] = _python_licence()
     sections["The fonts Inter and JetBrains Mono"] = _read(root / "resources" / "fonts" / "OFL.txt")
     sections |= _system_libraries(bundle)
-    sections |= {name: _read(_COMMON / name) for name in ("LGPL-3", "GPL-3") if _COMMON.is_dir()}
+    # What a wheel holds or refers to, and has no text for. The LGPL is an addition to the GPL.
+    texts = sorted((root / "packaging" / "licences").iterdir())
+    sections |= {file.stem: _read(file) for file in texts}
     rule = "=" * 78
     return "\n\n".join(
         [_LEAD, *(f"{rule}\n{name}\n{rule}\n{text}" for name, text in sections.items())]
@@ -55,7 +57,8 @@ def _texts(package: Distribution) -> str:
 
 
 def _python_licence() -> str:
-    found = Path(sys.base_prefix).glob("lib/python3*/LICENSE.txt")
+    folders = (sysconfig.get_path("stdlib"), sys.base_prefix)
+    found = (file for folder in folders for file in Path(folder).glob("LICENSE*.txt"))
     return next(map(_read, found), "Python Software Foundation License, version 2")
 
 

@@ -1,7 +1,5 @@
 """The Experiments page: a card for each question."""
 
-from functools import partial
-
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -15,7 +13,7 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import SearchField, button
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
-from pgworkbench.gui.kit.surfaces import Card, EmptyState, PageHeader
+from pgworkbench.gui.kit.surfaces import CardButton, EmptyState, PageHeader
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.my_experiments import MyExperiments
 from pgworkbench.gui.plots.thumbnail import Thumbnail
@@ -57,7 +55,7 @@ class Gallery(QWidget):
         self.search.setFocus()
         self.mine.load()
 
-    def _card(self, experiment: CatalogEntry) -> Card:
+    def _card(self, experiment: CatalogEntry) -> CardButton:
         picture = Thumbnail(experiment.about.picture, experiment.id)
         picture.setFixedSize(72, 52)
         words = column(label(experiment.about.summary, "caption"), STRETCH)
@@ -70,10 +68,10 @@ class Gallery(QWidget):
         )
         middle = row(column(picture, STRETCH), (words, 1), spacing=12)
         question = label(experiment.question, "strong")
-        card = Card(question, STRETCH, middle, foot, spacing=8, margins=14, clickable=True)
-        card.setAccessibleName(experiment.question)
-        card.setAccessibleDescription(experiment.about.summary)
-        card.clicked.connect(partial(self._open, experiment.id))
+        card = CardButton(
+            experiment.question, experiment.about.summary, question, STRETCH, middle, foot
+        )
+        card.clicked.connect(lambda: self._open(experiment.id))
         return card
 
     def _show_durations(self, estimates: dict[str, float | None]) -> None:
@@ -100,7 +98,7 @@ class Gallery(QWidget):
     def _open_first_match(self) -> None:
         cards = (*self.mine.cards.values(), *self.cards.values())
         if shown := [card for card in cards if not card.isHidden()]:
-            shown[0].clicked.emit()
+            shown[0].click()
 
     def _open(self, name: str) -> None:
         self._context.open_wizard(Request(name, size=Size.QUICK))

@@ -11,7 +11,7 @@ from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.dialogs import confirm
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, clear, column, row
-from pgworkbench.gui.kit.surfaces import Card
+from pgworkbench.gui.kit.surfaces import CardButton
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 
@@ -31,7 +31,7 @@ class MyExperiments(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context, self._loading = context, Task(self)
-        self.cards: dict[str, Card] = {}
+        self.cards: dict[str, CardButton] = {}
         self._grid = FlowLayout(spacing=14, column_width=300)
         self.setLayout(column(label("My experiments", "heading"), self._grid, spacing=10))
         self.hide()
@@ -56,23 +56,16 @@ class MyExperiments(QWidget):
             self._grid.addWidget(card)
         self.loaded.emit()
 
-    def _card(self, saved: "SavedExperiment") -> Card:
+    def _card(self, saved: "SavedExperiment") -> CardButton:
         request, foot = saved.request, row(STRETCH, spacing=0)
         words = (
             label(str(saved.error), "error") if saved.error else label(saved.description, "caption")
         )
-        card = Card(
-            label(saved.title, "strong"),
-            words,
-            STRETCH,
-            foot,
-            spacing=6,
-            margins=(14, 14, 8, 6),
-            clickable=bool(request),
-        )
-        card.setAccessibleName(saved.title)
-        card.setAccessibleDescription(saved.description)
-        if request:
+        items = (label(saved.title, "strong"), words, STRETCH, foot)
+        card = CardButton(saved.title, saved.description, *items, spacing=6, margins=(15, 15, 9, 7))
+        if not request:
+            card.unsetCursor()
+        else:
             card.clicked.connect(lambda: self.opened.emit(request, saved.path, False))
             edit = partial(self.opened.emit, request, saved.path, True)
             share = partial(self._hand_over, request)

@@ -48,7 +48,7 @@ class Tour:
     def take(self, request: Request) -> Iterator[Path]:
         window = self._window
         yield self._picture("gallery")
-        window.gallery.cards[request.experiment].clicked.emit()
+        window.gallery.cards[request.experiment].click()
         assert window.wizard
         yield from self._wizard(window.wizard, request)
         yield from self._run()

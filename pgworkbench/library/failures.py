@@ -15,6 +15,7 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 
 from pgworkbench.domain.errors import InputError
+from pgworkbench.system.platforms import PLATFORM
 
 RESTORE = (
     "Restore a backup with `pgworkbench library restore-backup FILE`, or in the window with "
@@ -99,7 +100,7 @@ def _missing_right(path: Path) -> tuple[str, str] | None:
     ]
     if not closed:
         return None
-    if hasattr(os, "geteuid") and closed[0].stat().st_uid != os.geteuid():
+    if PLATFORM.belongs_to_another(closed[0]):
         return f"{closed[0]} belongs to another user", f"Run as that user, or {_OTHER_HOME}"
     state = "is read-only" if os.access(closed[0], os.R_OK) else "may not be read"
     names = ", ".join(each.name for each in closed)

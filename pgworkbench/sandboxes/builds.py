@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -14,8 +15,9 @@ from pgworkbench.sandboxes import installed, versions
 from pgworkbench.sandboxes.conda import Offline, Prefixes
 from pgworkbench.sandboxes.installed import Build
 from pgworkbench.system.folders import disk_bytes
-from pgworkbench.system.host import runs_from
-from pgworkbench.system.installations import conda_bin, postgres_folders
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.process_trees import runs_from
+from pgworkbench.system.programs import postgres_folders
 
 BuildSource = Literal["any", "conda-forge"]
 CONDA_FORGE: BuildSource = "conda-forge"
@@ -53,7 +55,7 @@ class Builds:
     def downloaded(self) -> list[Build]:
         """The downloaded builds, oldest first, including those with extras."""
         return _by_version(
-            Build(match[1], conda_bin(prefix), CONDA_FORGE)
+            Build(match[1], PLATFORM.conda_bin(prefix), CONDA_FORGE)
             for prefix in self._prefixes.complete()
             if (match := re.fullmatch(r"postgresql-(\d+\.\d+)(\+\w+)?", prefix.name))
         )
@@ -119,15 +121,21 @@ class Builds:
         name: str,
         *,
         at_least_major: int = 0,
+        sandboxes: Sequence[str] = (),
         progress: ReportProgress = quiet,
         stop: Stop | None = None,
     ) -> Path:
-        """The newest pgbench, pg_dump, psql or the like; if there is none, a new build's."""
+        """The newest pgbench, pg_dump, psql or the like; if there is none, a new build's.
+
+        Those of the `sandboxes` that are named by a folder come first.
+        """
+        named = [installed.named(folder) for folder in filter(None, map(_as_folder, sandboxes))]
         folders = (*self._folders, *(f / "bin" for f in self._folders), *postgres_folders())
-        owners = [build for folder in folders if (build := installed.probe(folder, name))]
-        owners += [build for build in self.downloaded() if build.tool(name).exists()]
-        if fitting := [b for b in owners if b.major >= max(at_least_major, versions.OLDEST_MAJOR)]:
-            return _newest(fitting).tool(name)
+        probed = (build for folder in folders if (build := installed.probe(folder, name)))
+        oldest = max(at_least_major, versions.OLDEST_MAJOR)
+        for owners in (named, chain(probed, self.downloaded())):
+            if fitting := [b for b in owners if b.major >= oldest and b.tool(name).exists()]:
+                return _newest(fitting).tool(name)
         try:
             newest = max(self.available(stop), key=versions.order, default="0")
         except Offline as error:
@@ -135,13 +143,12 @@ class Builds:
                 f"No suitable {name} is on this machine. {error.message}",
                 "Go online once, or install PostgreSQL's client programs.",
             ) from error
-        if versions.order(newest)[0] >= max(at_least_major, versions.OLDEST_MAJOR):
+        if versions.order(newest)[0] >= oldest:
             path = self.get(newest, source=CONDA_FORGE, progress=progress, stop=stop).tool(name)
             if path.exists():
                 return path
         raise InputError(
-            f"Neither this machine nor conda-forge has {name} "
-            f"{max(at_least_major, versions.OLDEST_MAJOR)} or later.",
+            f"Neither this machine nor conda-forge has {name} {oldest} or later.",
             "Install it, and put its folder on PATH.",
         )
 
@@ -163,7 +170,7 @@ class Builds:
                 f"PostgreSQL {build.version} is in use.", "Wait until its run ends, and try again."
             )
         for prefix in self._prefixes.complete():
-            if conda_bin(prefix) == build.bin:
+            if PLATFORM.conda_bin(prefix) == build.bin:
                 return self._prefixes.remove(prefix)
         raise InputError(
             f"PostgreSQL {build.version} in {build.bin} is not a downloaded build.",
@@ -173,16 +180,18 @@ class Builds:
     def remove_unused(self, keep: Sequence[Path] = ()) -> None:
         """Remove every download, environments too, but those that run or whose bin is in `keep`."""
         for prefix in self._prefixes.complete():
-            if conda_bin(prefix) not in keep and not runs_from(conda_bin(prefix)):
+            if PLATFORM.conda_bin(prefix) not in keep and not runs_from(PLATFORM.conda_bin(prefix)):
                 self._prefixes.remove(prefix)
 
     def has_just(self, build: Build, extras: Sequence[str]) -> bool:
         """Whether a build was downloaded with these extras and no others."""
-        return build.bin == conda_bin(self._prefix(build.version, extras))
+        return build.bin == PLATFORM.conda_bin(self._prefix(build.version, extras))
 
     def size(self, build: Build) -> int:
         """The bytes of one downloaded build, including the libraries that it shares with others."""
-        return disk_bytes(*(p for p in self._prefixes.complete() if conda_bin(p) == build.bin))
+        return disk_bytes(
+            *(p for p in self._prefixes.complete() if PLATFORM.conda_bin(p) == build.bin)
+        )
 
     def disk_bytes(self) -> int:
         """The bytes of all downloads. Builds share most of their libraries, which count once."""
@@ -197,11 +206,12 @@ class Builds:
             if fitting := [version for version in known if versions.matches(asked, version)]:
                 return fitting[-1]
         nearest = ", ".join(versions.nearest(asked, known))
+        ways = [f"The nearest are {nearest}; or name a folder of binaries."] if nearest else []
+        if "." not in asked:  # A package manager has only the newest minor release.
+            ways.append(f"{PLATFORM.how_to_install_postgres(int(asked))}, and it will be found.")
         raise InputError(
             f"conda-forge has no build of PostgreSQL {asked} for this machine.",
-            f"The nearest are {nearest}; or name a folder of binaries."
-            if nearest
-            else self._offer(),
+            " ".join(ways) or self._offer(),
         )
 
     def _fetch(
@@ -211,7 +221,7 @@ class Builds:
         # The builds of 11 and 12 read time zones from tzdata, but do not depend on it.
         specs = [f"postgresql=={version}", "tzdata", *extras]
         self._prefixes.install(prefix, specs, _title(version, extras), progress, stop)
-        return Build(version, conda_bin(prefix), CONDA_FORGE)
+        return Build(version, PLATFORM.conda_bin(prefix), CONDA_FORGE)
 
     def _offer(self) -> str:
         present = dict.fromkeys(b.version for b in _by_version([*self.local(), *self.downloaded()]))

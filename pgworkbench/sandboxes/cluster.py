@@ -4,15 +4,20 @@ import os
 import re
 import secrets
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes.installed import Build
+from pgworkbench.sandboxes.postmaster import Postmaster
 from pgworkbench.system.accounts import hand_over, server_account
-from pgworkbench.system.host import QUIT, allow_open_files, arguments_of
-from pgworkbench.system.processes import Child, run
+from pgworkbench.system.folders import private_folder
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import EndRequest
+from pgworkbench.system.process_trees import data_folder_of
+from pgworkbench.system.processes import DEVNULL, Child, run
 
 SUPERUSER = "postgres"
 LOOPBACK = "127.0.0.1"
@@ -48,10 +53,12 @@ def new_password() -> str:
     return secrets.token_hex(16)
 
 
-def fits_socket(folder: Path) -> bool:
-    """Whether the folder can hold the server's Unix socket."""
+def socket_folder(folder: Path, stack: ExitStack) -> Path:
+    """A private folder for Unix sockets: `folder` itself, if its path allows."""
     # A socket's path ends at 103 bytes on macOS, and a comma would split libpq's `host`.
-    return bool(re.fullmatch(r"[\w/.+-]{1,85}", str(folder), re.ASCII))
+    if re.fullmatch(r"[\w/.+-]{1,85}", str(folder), re.ASCII):
+        return folder
+    return stack.enter_context(private_folder(PLATFORM.socket_folder, server_account()))
 
 
 def check_settings(settings: Mapping[str, str]) -> None:
@@ -125,48 +132,50 @@ class DatabaseCluster:
         text = "".join(f"{name} = {_quoted(value)}\n" for name, value in lines.items())
         _write(self.data / _SETTINGS_FILE, text)
         connections = lines.get("max_connections", "")
-        allow_open_files(2048 + 2 * (int(connections) if connections.isdecimal() else 100))
+        PLATFORM.allow_open_files(2048 + 2 * (int(connections) if connections.isdecimal() else 100))
 
-    def launch(self, stop: Stop, *, kept: bool = False) -> Child:
+    def launch(self, stop: Stop, *, kept: bool = False) -> Postmaster:
         """Start the server as configured, and wait until it accepts connections."""
         stop.check()
         since = self._log_size()
         log = _open_private(self.log, append=True)
         try:
-            child = Child(
-                [self.build.tool("postgres"), "-D", self.data],
+            launcher = Child(
+                PLATFORM.server_command(self.build.bin, self.data, self.log),
                 env=_ENVIRONMENT,
                 cwd=Path("/"),
                 account=server_account(),
-                stdout=log,
-                last_signal=QUIT,
+                stdout=DEVNULL if PLATFORM.server_opens_its_log else log,
+                end_request=EndRequest.IMMEDIATE_SHUTDOWN,
                 kept=kept,
             )
         finally:
             os.close(log)
         try:
-            while child.process.poll() is None:
-                lines = self._lock_file()
-                if lines[:1] == [str(child.pid)] and lines[-1] in ("ready", "standby"):
-                    return child
+            while True:
+                has_ended = launcher.process.poll() is not None
+                is_ready = self._lock_file()[-1:] in (["ready"], ["standby"])
+                if is_ready and (pid := self.postmaster()):
+                    return Postmaster(launcher, pid, kept=kept)
+                if has_ended:
+                    raise self._start_failure(since)
                 stop.sleep(POLL_SECONDS)
-            raise self._start_failure(since)
         except BaseException:
-            child.end()
+            launcher.end()
             raise
-
-    def ask_to_stop(self, pid: int) -> None:
-        """Begin a fast shutdown. pg_ctl knows how to signal on every platform."""
-        argv: list[str | Path] = [self.build.tool("pg_ctl"), "kill", "INT", str(pid)]
-        run(argv, cwd=Path("/"), account=server_account())
 
     def postmaster(self) -> int | None:
         """The pid of the running server, whoever started it."""
         lines = self._lock_file()
         # After a crash or a reboot the file stays, and its pid may be a stranger's.
-        if lines and lines[0].isdecimal() and str(self.data) in arguments_of(int(lines[0])):
+        if lines and lines[0].isdecimal() and data_folder_of(int(lines[0])) == self.data:
             return int(lines[0])
         return None
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether postmaster.pid is there. Only a server that is killed leaves it behind."""
+        return bool(self._lock_file())
 
     def options(self, port: int, sockets: Path | None) -> dict[str, str]:
         """libpq's keywords for the superuser."""
@@ -184,7 +193,7 @@ class DatabaseCluster:
     def _lock_file(self) -> list[str]:
         """The lines of postmaster.pid: pid, data folder, start time, port, ..., state."""
         try:
-            text = (self.data / "postmaster.pid").read_text(errors="replace")
+            text = (self.data / "postmaster.pid").read_text("utf-8", errors="replace")
         except OSError:
             return []
         return [line.strip() for line in text.splitlines()]

@@ -9,7 +9,7 @@ from pathlib import Path
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.sandboxes import versions
 from pgworkbench.system.accounts import can_reach
-from pgworkbench.system.installations import conda_bin, program
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import run
 
 
@@ -29,13 +29,13 @@ class Build:
         return versions.order(self.version)[0]
 
     def tool(self, name: str) -> Path:
-        return program(self.bin, name)
+        return PLATFORM.program(self.bin, name)
 
 
 def probe(folder: Path, name: str = "postgres") -> Build | None:
     """The build to which the program `name` in `folder` belongs, if it is there and runs."""
     try:
-        path = program(folder, name).resolve(strict=True)
+        path = PLATFORM.program(folder, name).resolve(strict=True)
         changed = path.stat().st_mtime_ns
     except (OSError, RuntimeError):
         return None
@@ -46,7 +46,7 @@ def probe(folder: Path, name: str = "postgres") -> Build | None:
 
 def named(folder: Path) -> Build:
     """The build in a folder that the user named: its `bin`, or the prefix above."""
-    build = probe(folder) or probe(conda_bin(folder)) or probe(folder / "bin")
+    build = probe(folder) or probe(PLATFORM.conda_bin(folder)) or probe(folder / "bin")
     if build is None or not os.access(build.tool("initdb"), os.X_OK):
         raise InputError(
             f"{folder} holds no PostgreSQL server that runs on this machine.",

@@ -2,8 +2,6 @@
 
 import itertools
 import re
-import shutil
-import tempfile
 import threading
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,8 +17,11 @@ from pgworkbench.sandboxes.installed import Build
 from pgworkbench.sandboxes.ownership import KeptCluster, claim, note_of, own_folder
 from pgworkbench.system import reaper
 from pgworkbench.system.accounts import can_reach, hand_over, make_reachable_folder, reachable
-from pgworkbench.system.folders import locked, replacing
-from pgworkbench.system.host import QUIT, end_orphans, end_tree, free_port
+from pgworkbench.system.folders import locked, new_folder, replacing
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import EndRequest
+from pgworkbench.system.ports import free_port
+from pgworkbench.system.process_trees import ask_to_end, end_backends_in, end_tree
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 
@@ -87,7 +88,7 @@ class KeptSandboxes:
             self.check_new(name)
             parent = reachable(self._folder).resolve()
             make_reachable_folder(parent)
-            folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent))
+            folder = new_folder(parent, f"{name}-")
             record = KeptSandboxRecord(
                 name=name,
                 version=build.version,
@@ -127,7 +128,7 @@ class KeptSandboxes:
             self._check_own(record)
             server = self.cluster(record)
             if pid := server.postmaster():
-                server.ask_to_stop(pid)
+                ask_to_end(pid, EndRequest.FAST_SHUTDOWN)
                 while server.postmaster():
                     stop.sleep(cluster.POLL_SECONDS)
 
@@ -178,21 +179,21 @@ class KeptSandboxes:
         server.drop_copied_lock()
         try:
             server.configure(record.settings, record.port, None)
-            child = server.launch(stop, kept=True)
+            launcher = server.launch(stop, kept=True).launcher
         except cluster.PortTaken:
             record = msgspec.structs.replace(record, port=free_port())
             self._save(record)
             server.configure(record.settings, record.port, None)
-            child = server.launch(stop, kept=True)
+            launcher = server.launch(stop, kept=True).launcher
         # If it ends before we do, it must not linger as a zombie.
-        threading.Thread(target=child.process.wait, name="kept sandbox", daemon=True).start()
+        threading.Thread(target=launcher.process.wait, name="kept sandbox", daemon=True).start()
 
     def _remove(self, record: KeptSandboxRecord) -> None:
         server = self.cluster(record)
         if pid := server.postmaster():
-            end_tree(pid, QUIT, grace=5.0)
-        end_orphans("postgres", server.data)
-        shutil.rmtree(server.folder, ignore_errors=True)
+            end_tree(pid, EndRequest.IMMEDIATE_SHUTDOWN, grace=5.0)
+        end_backends_in(server.data)
+        PLATFORM.remove_folder(server.folder)
         reaper.forget_folder(server.folder)
         note_of(server.folder).unlink(missing_ok=True)
         for kind in ("pgpass", "json"):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pgworkbench.sandboxes.cluster import DatabaseCluster
 from pgworkbench.system.accounts import reachable
-from pgworkbench.system.folders import replacing, working_folder
-from pgworkbench.system.host import arguments_of
+from pgworkbench.system.folders import replacing
+from pgworkbench.system.process_trees import data_folder_of, working_folder
 
 
 def own_folder(record_file: Path, recorded: Path) -> Path | None:
@@ -65,9 +65,9 @@ class KeptCluster(DatabaseCluster):
         lines = self._lock_file()
         # After a crash or a reboot the file stays, and its pid may be a stranger's.
         if len(lines) > 1 and lines[0].isdecimal():
-            for data in (lines[1], str(self.data)):
-                if data in arguments_of(int(lines[0])):
-                    return int(lines[0]), Path(data)
+            data = data_folder_of(int(lines[0]))
+            if data and data in (Path(lines[1]), self.data):
+                return int(lines[0]), data
         return None
 
 

@@ -1,6 +1,5 @@
 """A throwaway PostgreSQL server, closed to other users, that never outlives the app."""
 
-import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,18 +10,21 @@ from pgworkbench.domain.records.servers import Profile
 from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes import cluster
 from pgworkbench.sandboxes.installed import Build
-from pgworkbench.system import shared_memory
+from pgworkbench.sandboxes.postmaster import Postmaster
 from pgworkbench.system.accounts import can_reach, make_reachable_folder, server_account
 from pgworkbench.system.folders import disk_temp_folder, private_folder
-from pgworkbench.system.host import end_orphans, free_port
-from pgworkbench.system.processes import Child
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import EndRequest, Segment
+from pgworkbench.system.ports import free_port
+from pgworkbench.system.process_trees import ask_to_end, end_backends_in
 
 
 class Sandbox:
     """A throwaway server. Entering `with` creates and starts it; leaving stops and removes it.
 
     `settings` hold for its whole life. Its data goes under `parent`, unless the server's account
-    cannot get there. It listens on a private socket; with `tcp`, also on loopback, with a password.
+    cannot get there. It listens on a private socket. With `tcp`, and on Windows, it listens on
+    loopback, with a password.
     """
 
     def __init__(
@@ -37,23 +39,22 @@ class Sandbox:
     ) -> None:
         self.build = build
         self.account = server_account()
-        self.password = cluster.new_password() if tcp or sys.platform == "win32" else None
+        self._has_socket = PLATFORM.traits.has_unix_sockets
+        self.password = cluster.new_password() if tcp or not self._has_socket else None
         self._settings = dict(settings or {})
         self._extra: dict[str, str] = {}
         self._parent, self._checksums = parent, checksums
         self._stop = stop or Stop()
         self._port = free_port()
-        self._child: Child | None = None
-        self._segments: set[shared_memory.Segment] = set()
+        self._postmaster: Postmaster | None = None
+        self._segments: set[Segment] = set()
         cluster.check_settings(self._settings)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = self._make_folder(stack)
             self._cluster = cluster.DatabaseCluster(self.build, folder, self.password)
-            self._sockets = None if sys.platform == "win32" else folder
-            if self._sockets and not cluster.fits_socket(folder):
-                self._sockets = stack.enter_context(private_folder(Path("/tmp"), self.account))
+            self._sockets = cluster.socket_folder(folder, stack) if self._has_socket else None
             self._cluster.initialise(self._stop, checksums=self._checksums)
             stack.callback(self.shut_down, immediate=True)
             try:
@@ -83,11 +84,11 @@ class Sandbox:
     @property
     def pid(self) -> int:
         """The postmaster's pid; 0 once it is shut down."""
-        return self._child.pid if self._child else 0
+        return self._postmaster.pid if self._postmaster else 0
 
     @property
     def running(self) -> bool:
-        return self._child is not None and self._child.process.poll() is None
+        return self._postmaster is not None and self._postmaster.running
 
     def log_tail(self, lines: int = 20) -> str:
         return self._cluster.log_tail(lines)
@@ -102,26 +103,26 @@ class Sandbox:
         self.shut_down(immediate=True)  # Whatever a crash left behind.
         extra = self._extra if settings is None else dict(settings)
         self._cluster.configure(self._settings | extra, self._port, self._sockets)
-        self._child = self._cluster.launch(self._stop)
-        self._segments = shared_memory.held_by([self.pid])
+        self._postmaster = self._cluster.launch(self._stop)
+        self._segments = PLATFORM.shared_memory_of([self.pid])
         self._extra = extra
 
     def shut_down(self, immediate: bool = False) -> None:
         """Stop the server. An `immediate` stop makes no checkpoint, so the next start recovers."""
-        if self._child is None:
+        if self._postmaster is None:
             return
         try:
             if not immediate and self.running:
-                self._cluster.ask_to_stop(self.pid)
+                ask_to_end(self.pid, EndRequest.FAST_SHUTDOWN)
                 while self.running:
                     self._stop.sleep(cluster.POLL_SECONDS)
         finally:
-            self._child.end()
-            if self._child.process.returncode != 0:
+            self._postmaster.end()
+            if self._cluster.is_locked:
                 # A backend that is busy does not notice that its postmaster was killed.
-                end_orphans("postgres", self.data)
-                shared_memory.release(self._segments)
-            self._child = None
+                end_backends_in(self.data)
+                PLATFORM.release_shared_memory(self._segments)
+            self._postmaster = None
 
     def restart(self, settings: Mapping[str, str] | None = None) -> None:
         cluster.check_settings(settings or {})

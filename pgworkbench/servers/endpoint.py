@@ -2,7 +2,6 @@
 
 import random
 import re
-import ssl
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -20,6 +19,7 @@ from pgworkbench.servers.failures import ServerUnreachable, explain
 from pgworkbench.servers.login import Connection, LoginFailed, log_in
 from pgworkbench.servers.password_command import PasswordCommand
 from pgworkbench.servers.protections import demanded
+from pgworkbench.servers.trust import with_system_roots
 from pgworkbench.system.folders import private_folder
 
 _DROPPED_HINT = "Check the network, and try again."
@@ -73,7 +73,7 @@ class Endpoint:
         with self._lock:
             self._closed = False
             if not self._hosts:
-                self._options = _with_system_roots(defaults.options_of(self.profile))
+                self._options = with_system_roots(defaults.options_of(self.profile))
                 self._hosts = split_hosts(self._options)
             if self.profile.ssh_tunnel and not self._tunnel:
                 opened = tunnel.Tunnel(self.profile.ssh_tunnel, self._hosts)
@@ -323,12 +323,3 @@ def _is_encrypted(key_file: str) -> bool:
     with suppress(OSError), Path(key_file).open("rb") as file:
         return b"ENCRYPTED" in file.read(4096)
     return False
-
-
-def _with_system_roots(options: dict[str, str]) -> dict[str, str]:
-    """The options with the system's CA file in place of `sslrootcert=system`, for verify-full."""
-    # `system` is unknown before libpq 16, and a bundled OpenSSL looks in its builder's folders.
-    roots = options.get("sslrootcert") == "system" and ssl.get_default_verify_paths().cafile
-    if roots and options.get("sslmode") == "verify-full":
-        return options | {"sslrootcert": roots}
-    return options

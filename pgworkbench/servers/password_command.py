@@ -1,6 +1,5 @@
 """A user's command that prints a password, such as a cloud's short-lived token."""
 
-import sys
 import time
 from collections.abc import Mapping
 
@@ -12,11 +11,6 @@ from pgworkbench.system import processes
 _FRESH_SECONDS = 60
 _TIMEOUT_SECONDS = 60
 _HINT = "Run it in a terminal: it must print the password and nothing else, without a prompt."
-
-
-def shell_command(line: str) -> list[str]:
-    """The argv that runs a line which the user wrote for their shell."""
-    return ["cmd", "/c", line] if sys.platform == "win32" else ["/bin/sh", "-c", line]
 
 
 class PasswordCommand:
@@ -42,7 +36,7 @@ class PasswordCommand:
     def _run(self, env: Mapping[str, str], stop: Stop) -> str:
         try:
             done = processes.run(
-                shell_command(self._line), env=env, timeout=_TIMEOUT_SECONDS, stop=stop
+                processes.ShellLine(self._line), env=env, timeout=_TIMEOUT_SECONDS, stop=stop
             )
         except WorkbenchError as error:
             stop.check()

@@ -1,11 +1,13 @@
-"""The files by which libpq judges a server's certificate, read so that they can be sent on."""
+"""The files by which libpq judges a server's certificate."""
 
-import os
 import re
-import sys
+import ssl
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from pgworkbench.system.paths import cache_folder
+from pgworkbench.system.platforms import PLATFORM
 
 # Nothing else of a file leaves this machine: some also hold a private key.
 _PUBLIC = re.compile(
@@ -13,9 +15,18 @@ _PUBLIC = re.compile(
 )
 
 
+def with_system_roots(options: dict[str, str]) -> dict[str, str]:
+    """The options with the system's CA file in place of `sslrootcert=system`, for verify-full."""
+    if (options.get("sslrootcert"), options.get("sslmode")) != ("system", "verify-full"):
+        return options
+    # `system` is unknown before libpq 16, and a bundled OpenSSL looks in its builder's folders.
+    roots = ssl.get_default_verify_paths().cafile or PLATFORM.root_certificates(cache_folder())
+    return options | {"sslrootcert": str(roots)} if roots else options
+
+
 def authorities(options: Mapping[str, str]) -> str:
     """The root certificates, as PEM; empty if there are none."""
-    return _public_parts([options.get("sslrootcert") or _libpqs_folder() / "root.crt"])
+    return _public_parts([options.get("sslrootcert") or PLATFORM.libpq_folder() / "root.crt"])
 
 
 def revocations(options: Mapping[str, str]) -> str:
@@ -26,7 +37,7 @@ def revocations(options: Mapping[str, str]) -> str:
     if options.get("sslcrldir"):
         # OpenSSL reads only those that `openssl rehash` has named.
         files += sorted(Path(options["sslcrldir"]).glob("*.r[0-9]*"))
-    return _public_parts(files or [_libpqs_folder() / "root.crl"])
+    return _public_parts(files or [PLATFORM.libpq_folder() / "root.crl"])
 
 
 def _public_parts(files: Iterable[str | Path]) -> str:
@@ -36,9 +47,3 @@ def _public_parts(files: Iterable[str | Path]) -> str:
             text = Path(file).expanduser().read_text(encoding="latin-1")
             parts += [f"{block[0]}\n" for block in _PUBLIC.finditer(text)]
     return "".join(parts)
-
-
-def _libpqs_folder() -> Path:
-    if sys.platform == "win32":
-        return Path(os.environ.get("APPDATA", "")) / "postgresql"
-    return Path.home() / ".postgresql"

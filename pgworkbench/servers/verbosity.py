@@ -2,15 +2,14 @@
 
 import ctypes
 import inspect
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
-import psutil
 from psycopg import pq
 from psycopg.pq.misc import find_libpq_full_path
+
+from pgworkbench.system.platforms import PLATFORM
 
 _VERBOSE = 2
 
@@ -34,8 +33,4 @@ def _libpq() -> ctypes.CDLL:
     """The very copy that psycopg has loaded: another version lays a connection out otherwise."""
     if pq.__impl__ == "python":
         return ctypes.CDLL(find_libpq_full_path())
-    if sys.platform == "win32":
-        loaded = (Path(region.path) for region in psutil.Process().memory_maps())
-        return ctypes.CDLL(str(next(path for path in loaded if path.match("libpq*.dll"))))
-    # Everywhere else, a function is also looked for in the libraries that a module links to.
-    return ctypes.CDLL(inspect.getfile(pq.PGconn))
+    return ctypes.CDLL(PLATFORM.library_behind(inspect.getfile(pq.PGconn), "libpq"))

@@ -3,12 +3,10 @@
 import hashlib
 import os
 import stat
-import sys
-from contextlib import suppress
 from pathlib import Path
 
-from pgworkbench.domain.errors import InputError
-from pgworkbench.system.host import Account
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import Account
 
 # Only root can write here, so nobody else can plant a program in a stand-in.
 _STAND_INS = Path("/var/lib/pgworkbench")
@@ -16,20 +14,7 @@ _STAND_INS = Path("/var/lib/pgworkbench")
 
 def server_account() -> Account | None:
     """The account that runs PostgreSQL for us. None means our own, as for everyone but root."""
-    if sys.platform == "win32" or os.geteuid() != 0:
-        return None
-    import pwd
-
-    # `nobody` comes last: other daemons share it, and could then open a sandbox's socket.
-    for name in ("pgworkbench", "postgres", "nobody"):
-        with suppress(KeyError):
-            entry = pwd.getpwnam(name)
-            if entry.pw_uid != 0:
-                return Account(entry.pw_uid, entry.pw_gid)
-    raise InputError(
-        "PostgreSQL refuses to run as root, and there is no unprivileged account to run it as.",
-        'Run as an ordinary user, or add one with "useradd --system pgworkbench".',
-    )
+    return PLATFORM.server_account()
 
 
 def can_reach(path: Path) -> bool:
@@ -59,8 +44,8 @@ def make_reachable_folder(folder: Path) -> None:
 
 def hand_over(path: Path) -> None:
     """Give a file or folder that we made to the server's account."""
-    if sys.platform != "win32" and (account := server_account()):
-        os.chown(path, account.uid, account.gid, follow_symlinks=False)
+    if account := server_account():
+        PLATFORM.hand_over(path, account)
 
 
 def _may_enter(status: os.stat_result, account: Account) -> bool:

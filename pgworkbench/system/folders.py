@@ -2,28 +2,34 @@
 
 import errno
 import os
-import shutil
+import secrets
 import stat
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from pgworkbench.domain.stop import Stop
 from pgworkbench.system import reaper
 from pgworkbench.system.accounts import can_reach
-from pgworkbench.system.host import Account
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import Account
 
 
 def disk_temp_folder() -> Path:
-    """Where a server's data goes by default. Not /tmp, often memory, where fsync costs nothing."""
-    for name in (os.environ.get("TMPDIR"), "/var/tmp", tempfile.gettempdir(), "/tmp"):
-        if name and os.access(name, os.W_OK) and can_reach(Path(name)):
-            return Path(name)
+    """Where a server's data goes by default: on a disk, and within its account's reach."""
+    for folder in PLATFORM.temporary_folders():
+        if os.access(folder, os.W_OK) and can_reach(folder):
+            return folder
     return Path(tempfile.gettempdir())
+
+
+def new_folder(parent: Path, prefix: str) -> Path:
+    """Create a folder with a random name, which only its owner can enter."""
+    # Not mkdtemp: on Windows, it tries two billion names in a folder that it may not write to.
+    folder = parent.absolute() / (prefix + secrets.token_hex(6))
+    folder.mkdir(mode=0o700)
+    return folder
 
 
 @contextmanager
@@ -32,14 +38,14 @@ def private_folder(parent: Path | None = None, owner: Account | None = None) -> 
     if owner and parent is None and not can_reach(Path(tempfile.gettempdir())):
         parent = disk_temp_folder()
     reaper.start()  # It takes a moment, in which a kill would leave the folder.
-    folder = Path(tempfile.mkdtemp(prefix="pgwb-", dir=parent))
+    folder = new_folder(parent or Path(tempfile.gettempdir()), "pgwb-")
     reaper.watch_folder(folder)
     try:
         if owner:
-            os.chown(folder, owner.uid, owner.gid)
+            PLATFORM.hand_over(folder, owner)
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        PLATFORM.remove_folder(folder)
         reaper.forget_folder(folder)
 
 
@@ -47,14 +53,11 @@ def private_folder(parent: Path | None = None, owner: Account | None = None) -> 
 def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only if the block succeeds.
 
-    A symbolic link is followed. The file keeps its mode and owner; a `private` one gets mode 0600.
+    A symbolic link is followed. The file keeps its rights; a `private` one is the user's alone.
     """
-    try:
-        old = path.stat()
-    except FileNotFoundError:
-        old = None
-    if old and not stat.S_ISREG(old.st_mode):
-        raise OSError(errno.EINVAL, "It is not a regular file", str(path))
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise OSError(errno.EINVAL, "It is not a regular file", str(path))
     target = Path(os.path.realpath(path))
     # Nobody else can read a draft in there, and the reaper removes it if we are killed.
     with private_folder(target.parent) as folder:
@@ -63,19 +66,9 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         if private:
             with suppress(PermissionError):  # FAT has no modes.
                 draft.chmod(0o600)
-        elif old:
-            _give_rights(draft, old)
-        draft.replace(target)
-
-
-def _give_rights(path: Path, model: os.stat_result) -> None:
-    """Give `path` the model's group, owner and mode, as far as we and its file system can."""
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.chown(path, -1, model.st_gid)
-            os.chown(path, model.st_uid, -1)
-    with suppress(PermissionError):
-        path.chmod(model.st_mode & 0o777)
+            draft.replace(target)
+        else:
+            PLATFORM.replace_file(draft, target)
 
 
 @contextmanager
@@ -95,14 +88,6 @@ def locked(path: Path, stop: Stop, waiting: Callable[[], None] | None = None) ->
         yield
     finally:
         lock.release()
-
-
-def working_folder(pid: int) -> Path | None:
-    """A process's current folder; None if it has ended, or we may not look."""
-    with suppress(psutil.Error):
-        if folder := psutil.Process(pid).cwd():
-            return Path(folder)
-    return None
 
 
 def disk_bytes(*folders: Path) -> int:

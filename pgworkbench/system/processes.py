@@ -1,7 +1,6 @@
 """The one way to start a child process. None of them outlives the app, even after kill -9."""
 
-import os
-import signal
+import io
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,25 +11,36 @@ from typing import IO, Any, Self
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.system import reaper
-from pgworkbench.system.host import KILL, Account, child_environment, detached, end_tree
+from pgworkbench.system.platforms import PLATFORM
+from pgworkbench.system.platforms.interface import Account, EndRequest
+from pgworkbench.system.process_trees import end_tree
 
 PIPE = subprocess.PIPE
 STDOUT = subprocess.STDOUT
 DEVNULL = subprocess.DEVNULL
 Stream = int | IO[Any]
-Argv = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class ShellLine:
+    """A line that the user wrote for their shell: sh, or on Windows cmd."""
+
+    text: str
+
+
+CommandLine = Sequence[str | Path] | ShellLine
 
 
 class Child:
     """A running process, with text pipes. Leaving the `with` block ends it and its children.
 
     `env` is added to ours, less libpq's `PG*` variables, which would redirect a tool behind our
-    back. `last_signal` is how it likes to be ended. One that is `kept` may outlive the app.
+    back. `end_request` is how it likes to be ended. One that is `kept` may outlive the app.
     """
 
     def __init__(
         self,
-        argv: Argv,
+        command: CommandLine,
         *,
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
@@ -38,37 +48,46 @@ class Child:
         stdin: Stream = DEVNULL,
         stdout: Stream = PIPE,
         stderr: Stream = STDOUT,
-        last_signal: int = signal.SIGTERM,
+        end_request: EndRequest = EndRequest.TERMINATE,
         kept: bool = False,
     ) -> None:
-        self._last_signal = last_signal
+        self._end_request = end_request
+        words: str | list[str]
+        if isinstance(command, ShellLine):
+            words, self.program = command.text, "the shell"
+        else:
+            words, self.program = list(map(str, command)), str(command[0])
         if not kept:
             reaper.start()
         try:
             self.process: subprocess.Popen[str] = subprocess.Popen(
-                [os.fspath(word) for word in argv],
-                env={**child_environment(), **(env or {})},
+                words,
+                shell=isinstance(command, ShellLine),
+                env={**PLATFORM.child_environment(), **(env or {})},
                 cwd=cwd,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 encoding="utf-8",
                 errors="replace",
-                **detached(account),
+                **PLATFORM.detached(account),
             )
         except OSError as error:
             raise WorkbenchError(
-                f"Could not start {argv[0]}: {error.strerror}.",
+                f"Could not start {self.program}: {error.strerror}.",
                 "Check that it is installed and may be run.",
             ) from error
+        if isinstance(self.process.stdin, io.TextIOWrapper):
+            # Windows would end each line with CRLF, also for a shell on another machine.
+            self.process.stdin.reconfigure(newline="\n")
         self.pid = self.process.pid
         if not kept:
-            reaper.watch_process(self.pid, last_signal)
+            reaper.watch_process(self.pid, end_request)
 
     def end(self, grace: float = 1.0) -> None:
         """Ask the process to end, and after `grace` seconds kill it and its children."""
         if self.process.poll() is None:
-            end_tree(self.pid, self._last_signal, grace)
+            end_tree(self.pid, self._end_request, grace)
             self.process.wait()
         reaper.forget_process(self.pid)
 
@@ -81,7 +100,7 @@ class Child:
     def kill(self) -> None:
         """Kill the process and its children, with no chance to tidy up."""
         if self.process.poll() is None:
-            end_tree(self.pid, KILL, 0)
+            end_tree(self.pid, EndRequest.KILL, 0)
         self.end()
 
     def __enter__(self) -> Self:
@@ -102,7 +121,7 @@ class Completed:
 
 
 def run(
-    argv: Argv,
+    command: CommandLine,
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
@@ -114,12 +133,12 @@ def run(
     """Run a command to its end. Its exit status is the caller's to judge."""
     stop = stop or Stop()
     with (
-        Child(argv, env=env, cwd=cwd, account=account, stdin=PIPE, stderr=PIPE) as child,
+        Child(command, env=env, cwd=cwd, account=account, stdin=PIPE, stderr=PIPE) as child,
         stop.interrupting(child.end),
     ):
         try:
             stdout, stderr = child.process.communicate(feed, timeout)
         except subprocess.TimeoutExpired:
-            raise WorkbenchError(f"{argv[0]} did not end within {timeout:g} s.") from None
+            raise WorkbenchError(f"{child.program} did not end within {timeout:g} s.") from None
     stop.check()
     return Completed(child.process.returncode, stdout, stderr)

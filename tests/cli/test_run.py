@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pgworkbench.experiments.catalog import EXPERIMENTS
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from tests.support.postgres import Database
 
 SMALL = ("run", "unique-bloat", "--size", "quick", "--set", "attempts=30")

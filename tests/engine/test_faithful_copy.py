@@ -390,3 +390,13 @@ def test_a_reset_cannot_connect_elsewhere(bench, database):
     values = {"data": "existing", "allow_writes": "on", "scripts": "SELECT"}
     with pytest.raises(InputError, match=r"line 2: .connect cannot be followed"):
         sweep(bench, database, reset="ANALYZE;\n\\c other\nDROP TABLE t;", **values)
+
+
+def test_a_setting_that_the_sandbox_refuses_is_named_and_the_others_come_along(bench, builds):
+    settings = {"hash_mem_multiplier": "3", "work_mem": "7MB"}
+    with Sandbox(builds.get("17"), settings=settings, tcp=True) as source:
+        save_server(bench, superuser(source), "staging")
+        scripts = holds("current_setting('work_mem') = '7MB'")
+        run = sweep(bench, "12", from_server="staging", scripts=scripts)
+    (said,) = [each.message for each in run.outcome.warnings if "cannot have" in each.message]
+    assert said.endswith("settings of its source: hash_mem_multiplier = 3.")

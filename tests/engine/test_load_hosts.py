@@ -15,7 +15,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.workload.load import Load, builtin
 from pgworkbench.loadgen.generator import Invocation
 from pgworkbench.loadgen.together import split
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import Child
 from tests.support.daemons import wait_for_line
 from tests.support.experiments import BRIEF, plan_of, run_experiment, warning_codes

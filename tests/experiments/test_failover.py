@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from pgworkbench.domain.events import Board
-from pgworkbench.system.host import arguments_of
+from pgworkbench.system.process_trees import arguments_of
 from tests.support.experiments import (
     plan_of,
     run_experiment,

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure.host.machine_counters import read_machine
 from pgworkbench.measure.host.procfs import LocalFiles
+from pgworkbench.measure.host.procfs_machine import ProcfsMachine
 from pgworkbench.measure.session import PgSession
 from tests.support.postgres import superuser
 
@@ -92,4 +92,4 @@ def test_throttling_is_that_of_the_backends_groups(
             f"/proc/{session.pid}/cgroup": tmp_path / "cgroup",
             "/proc/self/mountinfo": tmp_path / "mounts",
         }
-        assert read_machine(Placed(files), session).throttled_seconds == seconds
+        assert ProcfsMachine(Placed(files)).counters(session).throttled_seconds == seconds

@@ -50,7 +50,9 @@ def test_the_deb_takes_its_tour_with_no_python_and_no_build_and_exports_everythi
     for pattern in ("applications/*.desktop", "metainfo/*.xml", "mime/*/*.xml", "icons/**/*.svg"):
         assert list(root.glob(f"usr/share/{pattern}")), pattern
     notices = (root / "opt/pgworkbench/THIRD-PARTY-LICENSES.txt").read_text()
-    assert all(name in notices for name in ("PySide6", "psycopg", "matplotlib", "libxcb-cursor0"))
+    owed = ("PySide6", "psycopg", "matplotlib", "libxcb-cursor0", "smart_open", "jeepney")
+    owed += ("pganalyze", "Prefix GmbH", "PostgreSQL Global Development Group", "GNU LESSER")
+    assert [name for name in owed if name not in notices] == []
     with private_folder(disk_temp_folder(), account) as home, display() as screen:
         env = {"PATH": str(root / "usr/bin"), "HOME": str(home), **screen}
         env |= {"PYTHONPATH": "", "TMPDIR": str(home)}
@@ -69,6 +71,12 @@ def test_the_deb_takes_its_tour_with_no_python_and_no_build_and_exports_everythi
             app("export", "1", "--output", f"run.{kind}")
             assert (home / f"run.{kind}").stat().st_size > 200
         assert "4,000 dead tuples" in (home / "run.html").read_text()
+
+
+def test_the_checksums_are_of_every_package(dist):
+    (sums,) = dist.glob("SHA256SUMS-*")
+    checked = subprocess.check_output(["sha256sum", "--check", sums], cwd=dist, text=True)
+    assert len(checked.splitlines()) == len(list(dist.iterdir())) - 1 == 4
 
 
 def test_the_archive_runs_where_it_is_unpacked_and_its_children_get_none_of_its_libraries(

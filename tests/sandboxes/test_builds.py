@@ -145,3 +145,14 @@ def test_a_download_reports_progress_runs_and_can_be_removed(tmp_path):
         assert (builds.downloaded(), builds.disk_bytes()) == ([], 0)
     finally:
         shutil.rmtree(builds.folder, ignore_errors=True)
+
+
+def test_a_major_that_was_never_built_says_what_to_install(builds):
+    with pytest.raises(InputError, match="Install PostgreSQL 42 from your distribution"):
+        builds.get("42")
+
+
+def test_a_sandbox_that_is_named_by_its_folder_brings_its_own_programs_if_they_will_do(builds):
+    own = builds.get("14", source="conda-forge").bin
+    assert builds.tool("pgbench", at_least_major=14, sandboxes=["17", str(own)]).parent == own
+    assert builds.tool("pgbench", at_least_major=15, sandboxes=[str(own)]).parent != own

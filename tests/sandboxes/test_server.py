@@ -11,8 +11,8 @@ import pytest
 from pgworkbench.domain.errors import Cancelled, InputError, WorkbenchError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.sandboxes.server import Sandbox
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import run
-from pgworkbench.system.shared_memory import held_by
 from tests.support.machine import all_gone, app, empty_cache, family, segment_exists, wait_for
 from tests.support.postgres import CACHE, Database, superuser
 
@@ -37,7 +37,7 @@ def test_each_version_starts_alike(builds, version):
         assert ask(sandbox, "SHOW server_encoding") == "UTF8"
         assert ask(sandbox, "SELECT max(datcollate::text) FROM pg_database") == "C"
         assert ask(sandbox, "SELECT ('2020-06-01 12:00Z' AT TIME ZONE 'Asia/Tokyo')::text")
-        processes, segments = family(sandbox.pid), held_by([sandbox.pid])
+        processes, segments = family(sandbox.pid), PLATFORM.shared_memory_of([sandbox.pid])
         assert any(map(segment_exists, segments))
     assert all_gone(processes)
     assert not sandbox.data.parent.exists()
@@ -155,7 +155,7 @@ def test_a_killed_postmaster_leaves_no_busy_backend_or_shared_memory(builds):
         client.start()
         busy = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'DO%'"
         wait_for(lambda: ask(sandbox, busy))
-        processes, segments = family(sandbox.pid), held_by([sandbox.pid])
+        processes, segments = family(sandbox.pid), PLATFORM.shared_memory_of([sandbox.pid])
         os.kill(sandbox.pid, signal.SIGKILL)
         wait_for(lambda: not sandbox.running)
         assert any(map(segment_exists, segments))
@@ -174,7 +174,7 @@ def test_it_does_not_outlive_an_app_that_is_killed(builds):
     """
     with app(code) as process:
         pid, data = process.stdout.readline().split()
-        processes, segments = family(process.pid), held_by([int(pid)])
+        processes, segments = family(process.pid), PLATFORM.shared_memory_of([int(pid)])
         assert len(processes) > 4
         assert any(map(segment_exists, segments))
     wait_for(lambda: all_gone(processes))

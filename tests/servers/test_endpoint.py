@@ -12,7 +12,7 @@ from pgworkbench.domain.records.servers import PasswordSource, Profile
 from pgworkbench.domain.stop import Stop
 from pgworkbench.servers import password_command
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import run
 from tests.support.postgres import MARKER_PASSWORD, Database, superuser
 from tests.support.servers import endpoint_for

@@ -9,7 +9,7 @@ import pytest
 from pgworkbench.domain.errors import InputError, PasswordNeeded
 from pgworkbench.domain.records.servers import PasswordSource
 from pgworkbench.servers.failures import ServerUnreachable
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import run
 from tests.support.german import LOCALE, german_sandbox
 from tests.support.machine import wait_for

@@ -4,7 +4,7 @@ import pytest
 
 from pgworkbench.domain.errors import InputError
 from pgworkbench.servers.ssh import ssh_command
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import run
 from tests.support.machine import wait_for
 from tests.support.postgres import MARKER_PASSWORD, Database

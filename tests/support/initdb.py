@@ -14,7 +14,7 @@ import pytest
 
 from pgworkbench.sandboxes.cluster import DatabaseCluster
 from pgworkbench.system.folders import disk_temp_folder, private_folder
-from pgworkbench.system.host import RAM_DISK
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import run
 
 _TESTS_OF_SANDBOXES = Path(__file__).parents[1] / "sandboxes"
@@ -45,8 +45,9 @@ def _copy(source, target, stop):
 @pytest.fixture(scope="session")
 def _originals():
     # Once its thousand files have reached a disk, removing an original can take seconds.
-    has_room = RAM_DISK.is_dir() and shutil.disk_usage(RAM_DISK).free > 8e9
-    with private_folder(RAM_DISK if has_room else disk_temp_folder()) as folder:
+    ram_disk = PLATFORM.traits.ram_disk
+    has_room = ram_disk and Path(ram_disk).is_dir() and shutil.disk_usage(ram_disk).free > 8e9
+    with private_folder(Path(ram_disk) if has_room else disk_temp_folder()) as folder:
         yield _Originals(folder)
 
 

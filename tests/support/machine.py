@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from pgworkbench.system.folders import disk_temp_folder, private_folder
-from pgworkbench.system.host import is_alive
+from pgworkbench.system.process_trees import is_alive
 from pgworkbench.system.processes import DEVNULL, PIPE, Child
 
 

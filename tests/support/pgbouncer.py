@@ -1,6 +1,5 @@
 """A real PgBouncer on loopback, in front of a sandbox that listens on TCP."""
 
-import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import pytest
 
 from pgworkbench.system.accounts import hand_over, server_account
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.host import free_port
+from pgworkbench.system.platforms.interface import EndRequest
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import Child
 from tests.support.daemons import program, wait_for_line
 from tests.support.postgres import Database
@@ -55,7 +55,7 @@ class PgBouncer:
                     cwd=folder,
                     account=account,
                     stdout=log,
-                    last_signal=signal.SIGKILL,  # On SIGTERM a new one waits for its clients.
+                    end_request=EndRequest.KILL,  # On SIGTERM a new one waits for its clients.
                 )
             stack.enter_context(child)
             wait_for_line(child, folder / "log", "process up")

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.host import free_port
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import Child, run
 from tests.support.daemons import program, wait_for_line
 

@@ -1,6 +1,5 @@
 """A real streaming standby of a sandbox that listens on TCP."""
 
-import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from psycopg.conninfo import make_conninfo
 
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.system.folders import disk_temp_folder, private_folder
-from pgworkbench.system.host import free_port
+from pgworkbench.system.platforms.interface import EndRequest
+from pgworkbench.system.ports import free_port
 from pgworkbench.system.processes import Child, run
 from tests.support.daemons import wait_for_line
 from tests.support.machine import wait_for
@@ -37,7 +37,11 @@ class Standby:
             argv = [build.tool("postgres"), "-D", self.data, "-p", self.options["port"], "-k", ""]
             with (folder / "log").open("w") as log:
                 child = Child(
-                    argv, env={"LC_ALL": "C"}, stdout=log, last_signal=signal.SIGQUIT, **how
+                    argv,
+                    env={"LC_ALL": "C"},
+                    stdout=log,
+                    end_request=EndRequest.IMMEDIATE_SHUTDOWN,
+                    **how,
                 )
             stack.enter_context(child)
             wait_for_line(child, folder / "log", "started streaming WAL")

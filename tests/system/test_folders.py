@@ -7,7 +7,7 @@ from pgworkbench.domain.errors import Cancelled, InputError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.system import accounts
 from pgworkbench.system.folders import disk_bytes, locked, private_folder, replacing
-from pgworkbench.system.host import Account
+from pgworkbench.system.platforms.interface import Account
 from tests.support.machine import empty_cache
 
 

@@ -27,12 +27,12 @@ def test_libpq_variables_reach_a_child_only_when_given(monkeypatch):
 
 
 def test_a_frozen_app_gives_children_the_original_library_path(monkeypatch):
-    from pgworkbench.system.host import child_environment
+    from pgworkbench.system.platforms import PLATFORM
 
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setenv("LD_LIBRARY_PATH", "/bundle")
     monkeypatch.setenv("LD_LIBRARY_PATH_ORIG", "/original")
-    assert child_environment()["LD_LIBRARY_PATH"] == "/original"
+    assert PLATFORM.child_environment()["LD_LIBRARY_PATH"] == "/original"
 
 
 def test_a_missing_program_is_named(tmp_path):
@@ -85,11 +85,11 @@ def test_children_and_folders_do_not_outlive_the_app(ending):
 def test_the_open_file_limit_rises_for_children_but_not_past_the_hard_one():
     code = """
         import resource
-        from pgworkbench.system.host import allow_open_files
+        from pgworkbench.system.platforms import PLATFORM
         from pgworkbench.system.processes import run
         resource.setrlimit(resource.RLIMIT_NOFILE, (100, 900))
         for wanted in (500, 200, 5000):
-            allow_open_files(wanted)
+            PLATFORM.allow_open_files(wanted)
             print(run(["sh", "-c", "ulimit -n"]).stdout, end="")
     """
     assert resource.getrlimit(resource.RLIMIT_NOFILE)[1] >= 900

@@ -165,7 +165,9 @@ def noisy_machine(seen: RunEvidence) -> Ending:
     }.items():
         if hit:
             return warned(f"The server's machine {trouble} during {seen.share(hit)}.")
-    if any(machine.busy is not None for _, machine in found):
+    if read := [machine for _, machine in found if machine.busy is not None]:
+        if all(machine.swapped_bytes is None for machine in read):
+            return passed("The machine was not on battery. Its system does not report swapping.")
         return passed(
             "The machine showed no CPU steal, throttling or swapping, and was not on battery."
         )

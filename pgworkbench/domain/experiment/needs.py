@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError
+from pgworkbench.domain.platforms import PlatformTraits
 from pgworkbench.domain.sql import name
 
 
@@ -42,6 +43,8 @@ class ServerFacts:
     capabilities: Capabilities
     sandbox: bool
     production: bool
+    # Of the machine that the app runs on.
+    platform: PlatformTraits
     # Why backends' memory cannot be read, and the way out; None if it can.
     no_memory: Finding | None
     # Of the server's machine, where it can be seen.

@@ -31,6 +31,11 @@ class Memory:
     rss: int
     private: int
 
+    @property
+    def shared(self) -> int:
+        # Windows counts private memory that is not resident too.
+        return max(self.rss - self.private, 0)
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -68,9 +73,12 @@ class ScriptWork:
 
 @dataclass(frozen=True)
 class Footprint:
-    """One backend's memory, in bytes. `pss` counts a shared page by its share; it needs smaps."""
+    """One backend's memory, in bytes. Only Linux tells its page tables and `pss`.
+
+    `pss` counts a shared page by its share; it needs smaps.
+    """
 
     rss: int
     pss: int | None
     private: int
-    page_tables: int
+    page_tables: int | None

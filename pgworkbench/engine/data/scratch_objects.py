@@ -12,7 +12,6 @@ from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure.session import PgSession
 from pgworkbench.system.accounts import can_reach, server_account
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.host import RAM_DISK
 
 _INSTALLED = Sql("""
     SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
@@ -48,7 +47,8 @@ class ScratchObjects:
         It lies in a private folder under `folder`, or on a RAM disk if `folder` is empty.
         """
         if folder not in self._tablespaces:
-            place = self._new_folder(Path(folder).expanduser().absolute() if folder else RAM_DISK)
+            parent = Path(folder or self._server.facts.platform.ram_disk)
+            place = self._new_folder(parent.expanduser().absolute())
             with self._server.admin() as session:
                 options = f"LOCATION {literal(str(place))}"
                 created = self._server.undo_log.create(session, "tablespace", options)

@@ -28,6 +28,7 @@ from pgworkbench.engine.planning.plan import Plan
 from pgworkbench.engine.preflight import room
 from pgworkbench.engine.preflight.leftovers import pending_cleanup
 from pgworkbench.engine.preflight.location import LocationChoice, choose_location
+from pgworkbench.engine.preflight.platform_gaps import platform_findings
 from pgworkbench.engine.preflight.readiness import Readiness, blocking
 from pgworkbench.engine.preflight.setting_scopes import choose_scopes, search_scopes
 from pgworkbench.engine.preflight.sources import check_fill, check_sample
@@ -95,6 +96,8 @@ class Preflight:
         findings += room.connection_findings(server, estimate.connections)
         findings += room.disk_findings(server, plan, estimate)
         findings += _shortcomings(server, plan, findings)
+        makes_load = not plan.values.get(controls.LOAD_FROM, "")
+        findings += platform_findings(server.facts, steps, makes_load=makes_load)
         findings += _transaction_notes(steps)
         findings += _workload_notes(plan, steps)
         findings += _load_findings(server, plan, steps, reviewed=reviewed)
@@ -190,6 +193,9 @@ def _shortcomings(server: TargetServer, plan: Plan, known: Sequence[Finding]) ->
         grantable = server.capabilities.major >= 15 and not server.capabilities.pooler
         message = "pg_stat_statements will count the run's statements among your own."
         found.append(Finding(Severity.NOTE, message, grant if grantable else ""))
+    if refused := [f"{key} = {value}" for key, value in server.refused_settings.items()]:
+        message = f"The sandbox cannot have these settings of its source: {', '.join(refused)}."
+        found.append(Finding(Severity.LACKS, message, code="copy-differs"))
     no_memory = server.facts.no_memory
     if no_memory and all(finding.message != no_memory.message for finding in known):
         found.append(no_memory)

@@ -74,7 +74,7 @@ def review(plan: Plan, resources: Resources, stop: Stop, *, start_sandboxes: boo
     While the plan asks for something that the user has not allowed, nothing is reached.
     """
     uid = uuid.uuid4().hex
-    programs = ProgramFinder(resources.builds, plan.programs(), quiet, stop)
+    programs = ProgramFinder(resources.builds, plan, quiet, stop)
     opener = ServerOpener(plan, resources, uid, programs.newest, quiet, stop)
     sources = Sources(
         resources.endpoint, programs.newest, application_name(uid), resources.sandbox_folder, stop
@@ -102,7 +102,7 @@ def review(plan: Plan, resources: Resources, stop: Stop, *, start_sandboxes: boo
 
 def suggested_values(plan: Plan, resources: Resources, stop: Stop) -> dict[str, SuggestedValues]:
     """The values worth trying of each setting on the plan's first server. Nothing is downloaded."""
-    programs = ProgramFinder(resources.builds, (), quiet, stop)
+    programs = ProgramFinder(resources.builds, plan, quiet, stop)
     opener = ServerOpener(plan, resources, uuid.uuid4().hex, programs.newest, quiet, stop)
     name, target = next(iter(plan.targets.items()))
     if opener.needs_download(target):

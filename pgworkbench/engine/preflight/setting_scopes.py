@@ -67,6 +67,8 @@ def search_scopes(server: TargetServer, plan: Plan) -> dict[str, VariedSetting]:
     known = look_up(server, space.settings)
     with closing(server.connect("side")) as session:
         for setting in (known[key] for key in space.optional_settings if key in known):
+            if _cannot_prefetch(session, setting):
+                continue
             if _in_session(session, setting, [setting.shown], server.capabilities.pooler):
                 found[setting.name] = VariedSetting(setting, Scope.SESSION)
             elif server.sandbox:
@@ -83,6 +85,12 @@ def search_scopes(server: TargetServer, plan: Plan) -> dict[str, VariedSetting]:
                     "Search it in a sandbox, or compare a few values with setting-sweep.",
                 )
     return found
+
+
+def _cannot_prefetch(session: PgSession, setting: Setting) -> bool:
+    """Whether it is a setting that must stay 0, as before 18 on Windows and macOS."""
+    is_about_it = setting.name == "effective_io_concurrency"
+    return is_about_it and not session.attempt(_TRY, setting=setting.name, value="1").ok
 
 
 def _with_scope(

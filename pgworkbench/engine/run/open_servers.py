@@ -43,7 +43,7 @@ class OpenServers:
     ) -> None:
         self._plan, self._confirmed, self._recorder = plan, confirmed, recorder
         self._spool_parent, progress = resources.sandbox_folder, recorder.unestimated_step
-        self._programs = ProgramFinder(resources.builds, plan.programs(), progress, stop)
+        self._programs = ProgramFinder(resources.builds, plan, progress, stop)
         find_program, name = self._programs.newest, application_name(run_uid)
         self._opener = ServerOpener(plan, resources, run_uid, find_program, progress, stop)
         self._sources = Sources(resources.endpoint, find_program, name, self._spool_parent, stop)

@@ -35,7 +35,7 @@ def queue_turn(
             stop.sleep(0.25)
         yield
     finally:
-        ours.unlink(missing_ok=True)
+        _remove(ours)
 
 
 def _blocks(ticket: Path, ours: Path, owners: Owners, machines: Collection[str]) -> bool:
@@ -46,5 +46,11 @@ def _blocks(ticket: Path, ours: Path, owners: Owners, machines: Collection[str])
         # After a resume, the ticket of the run's dead self bears its own uid.
         if owners.is_alive(holder["uid"]) and holder["uid"] != json.loads(ours.read_text())["uid"]:
             return not set(holder["machines"]).isdisjoint(machines)
-    ticket.unlink(missing_ok=True)
+    _remove(ticket)
     return False
+
+
+def _remove(ticket: Path) -> None:
+    # Windows refuses while another run reads it. That run then removes it, as its holder is gone.
+    with suppress(FileNotFoundError, PermissionError):
+        ticket.unlink()

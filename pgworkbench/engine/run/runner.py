@@ -39,8 +39,8 @@ from pgworkbench.engine.run.specs import (
 from pgworkbench.engine.run.statement_runner import StatementRunner
 from pgworkbench.engine.run.summary import sum_up
 from pgworkbench.measure.session import ConnectionLost
-from pgworkbench.system.awake import kept_awake
 from pgworkbench.system.paths import QUEUE_FOLDER
+from pgworkbench.system.platforms import PLATFORM
 
 _NOTHING_TO_SAMPLE = {
     TPS_SERIES.name: "This experiment runs no transactions that could be counted.",
@@ -113,7 +113,7 @@ class Runner:
     def _work(self, held: ExitStack) -> None:
         plan, servers, owners = self._plan, self._servers, self._library.owners
         held.enter_context(owners.holding(self._uid))
-        held.enter_context(kept_awake())
+        held.enter_context(PLATFORM.kept_awake())
         self._recorder.step("Checking the servers")
         servers.check_sources()
         queue, machines = self._library.path.parent / QUEUE_FOLDER, servers.machines()
@@ -238,12 +238,13 @@ class Runner:
     def _announce(self) -> None:
         if self._recorder.run_id is not None:
             self._recorder.emit(Started(self._recorder.run_id, self._spec))
-        reasons = [each.server.facts.no_memory for each in self._servers.by_name.values()]
+        servers = [each.server for each in self._servers.by_name.values()]
+        reasons = [server.facts.no_memory for server in servers]
         if all(reasons) and (why := reasons[0]):
             self._recorder.lacking(RSS_SERIES.name, f"{why.message} {why.fix}")
-            self._recorder.lacking(
-                CPU_SERIES.name, f"The server's machine cannot be seen. {why.fix}"
-            )
+            if not any(server.machine for server in servers):
+                unseen = f"The server's machine cannot be seen. {why.fix}"
+                self._recorder.lacking(CPU_SERIES.name, unseen)
         self._recorder.describe(self._spec)
 
     def _measure(self, cases: Sequence[CaseSpec], scheduled: Sequence[ScheduledTrial]) -> None:

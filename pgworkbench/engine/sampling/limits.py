@@ -20,7 +20,8 @@ from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.sampling.sampler import Collector, SampleContext
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure import sizes
-from pgworkbench.measure.host.procfs import LocalFiles, memory_of, together
+from pgworkbench.measure.host.server_machine import together
+from pgworkbench.system.platforms import PLATFORM
 
 _BACKENDS = Sql("SELECT pid FROM pg_stat_get_activity(NULL) WHERE application_name = {ours}")
 _DATABASE_SIZE = "SELECT pg_database_size(current_database())"
@@ -66,10 +67,10 @@ class MemoryCollector(Collector):
     def sample(self, context: SampleContext) -> None:
         server = context.server
         if context.followed:
-            found = memory_of(LocalFiles(), context.session, [context.followed])
-        elif server.procfs:
+            found = list(filter(None, [PLATFORM.memory_of(context.followed)]))
+        elif server.machine:
             pids = context.session.query(_BACKENDS, ours=server.application_name)
-            found = memory_of(server.procfs, context.session, [pid for (pid,) in pids])
+            found = server.machine.memory(context.session, [pid for (pid,) in pids])
         else:
             return
         if not found:

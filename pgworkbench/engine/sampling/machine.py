@@ -7,7 +7,7 @@ from typing import Any
 from pgworkbench.domain.records import series
 from pgworkbench.domain.records.evidence import MachineSeen
 from pgworkbench.engine.sampling.sampler import Collector, SampleContext
-from pgworkbench.measure.host.machine_counters import MachineCounters, on_battery, read_machine
+from pgworkbench.measure.host.machine_counters import MachineCounters, growth, on_battery
 
 _SMALL_QUERY = "SELECT count(*) FROM pg_catalog.generate_series(1, 20000)"
 # CPU time is counted in hundredths of a second.
@@ -38,15 +38,16 @@ class MachineCollector(Collector):
         self._last, seconds = now, now.at - last.at
         if shares := now.shares_since(last):
             context.add_point(series.CPU_SERIES.name, 100 * shares[0])
-            context.add_point(series.STEAL_SERIES.name, 100 * shares[1])
+            if shares[1] is not None:
+                context.add_point(series.STEAL_SERIES.name, 100 * shares[1])
         if now.memory_used is not None:
             context.add_point(series.MACHINE_MEMORY_SERIES.name, now.memory_used)
         for kind, before, after in (
             (series.DISK_WRITE_SERIES, last.written_bytes, now.written_bytes),
             (series.DISK_READ_SERIES, last.read_bytes, now.read_bytes),
         ):
-            if before is not None and after is not None:
-                context.add_point(kind.name, (after - before) / seconds)
+            if (rate := growth(before, after, per=seconds)) is not None:
+                context.add_point(kind.name, rate)
 
     def end(self, context: SampleContext) -> Mapping[str, Any]:
         self.sample(context)
@@ -54,19 +55,22 @@ class MachineCollector(Collector):
         if not (first and last):
             return {"machine": MachineSeen(small_query_ms=self._small_query_ms)}
         busy, steal = last.shares_since(first) or (None, None)
+        swapped = growth(first.swapped_bytes, last.swapped_bytes)
+        seconds = last.at - first.at
         seen = MachineSeen(
             cores=context.server.facts.cores,
             busy=busy,
             steal=steal,
-            swapped_bytes=last.swapped_bytes - first.swapped_bytes,
-            throttled=(last.throttled_seconds - first.throttled_seconds) / (last.at - first.at),
+            swapped_bytes=None if swapped is None else round(swapped),
+            throttled=growth(first.throttled_seconds, last.throttled_seconds, per=seconds),
             on_battery=context.server.capabilities.local and on_battery(),
         )
         return {"machine": seen}
 
 
 def _read(context: SampleContext) -> MachineCounters | None:
-    return read_machine(context.server.procfs, context.session) if context.server.procfs else None
+    machine = context.server.machine
+    return machine.counters(context.session) if machine else None
 
 
 def _timed(context: SampleContext) -> float:

@@ -1,12 +1,12 @@
 """Giving a sandbox the settings of the server that it is filled from."""
 
 import re
-from contextlib import closing, suppress
+from contextlib import closing
 
-from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.experiment.kinds import ByteSize
+from pgworkbench.domain.sql import literal, name
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure.catalog.settings import changed_settings, read_settings
+from pgworkbench.measure.catalog.settings import changed_settings
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
@@ -29,8 +29,10 @@ def has_checksums(source: Endpoint, stop: Stop) -> bool:
         return session.query("SHOW data_checksums") == [("on",)]
 
 
-def carry_over(source: Endpoint, own: Endpoint, sandbox: Sandbox, share: int, stop: Stop) -> None:
-    """Give a sandbox those settings of `source` that bear on speed.
+def carry_over(
+    source: Endpoint, own: Endpoint, sandbox: Sandbox, share: int, stop: Stop
+) -> dict[str, str]:
+    """Give a sandbox the settings of `source` that bear on speed, and return any that it refuses.
 
     `share` sandboxes run at once; together their buffers get at most a quarter of our memory.
     """
@@ -40,10 +42,13 @@ def carry_over(source: Endpoint, own: Endpoint, sandbox: Sandbox, share: int, st
     if ByteSize().parse(wanted.get("shared_buffers", "0")) > most:
         wanted["shared_buffers"] = f"{most // 1024**2}MB"
     with closing(PgSession(own.connect(stop=stop), stop)) as session:
-        known = read_settings(session, *wanted) if wanted else {}
-    taken = {}
-    for name, setting in known.items():
-        with suppress(InputError):  # A value that this version does not have.
-            setting.check(wanted[name])
-            taken[name] = wanted[name]
+        # The server is the judge. It may be of another version, or on another system: before 18,
+        # one on Windows or macOS does not start with an effective_io_concurrency above 0.
+        taken = {key: value for key, value in wanted.items() if _accepts(session, key, value)}
+        session.query("ALTER SYSTEM RESET ALL")
     sandbox.adopt(taken)
+    return {key: value for key, value in wanted.items() if key not in taken}
+
+
+def _accepts(session: PgSession, setting: str, value: str) -> bool:
+    return session.attempt(f"ALTER SYSTEM SET {name(setting).text} = {literal(value)}").ok

@@ -55,14 +55,16 @@ class ServerOpener:
                 endpoint = self._endpoint_of(target.name)
             stack.enter_context(closing(endpoint)).open(self._stop)
             try:
+                refused: dict[str, str] = {}
                 if sandbox and (source := self._source_server(name)):
                     share = len(self._plan.targets)
-                    carry_over(self._endpoint_of(source), endpoint, sandbox, share, self._stop)
+                    original = self._endpoint_of(source)
+                    refused = carry_over(original, endpoint, sandbox, share, self._stop)
                 server = TargetServer(
                     name,
                     endpoint,
                     sandbox,
-                    options=self._options(name),
+                    options=self._options(name, refused),
                     journal=self._journal,
                     production_name=self._production_name,
                     find_program=self._find_program,
@@ -102,7 +104,7 @@ class ServerOpener:
                 found.append(self._production_name(endpoint.profile, probe(endpoint, self._stop)))
         return sorted(filter(None, found))
 
-    def _options(self, name: str) -> TargetOptions:
+    def _options(self, name: str, refused: dict[str, str]) -> TargetOptions:
         plan = self._plan
         return TargetOptions(
             run_uid=self._run_uid,
@@ -111,6 +113,7 @@ class ServerOpener:
             case_settings=frozenset(
                 key for case in plan.cases(name) for key in plan.settings(case)
             ),
+            refused_settings=refused,
             load_from=plan.values.get(controls.LOAD_FROM, ""),
             client_memory_limit=plan.values[controls.MAX_MEMORY],
         )

@@ -5,9 +5,8 @@ import time
 from pgworkbench.domain.errors import InputError, WorkbenchError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.servers.endpoint import Endpoint
-from pgworkbench.servers.password_command import shell_command
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.processes import Child
+from pgworkbench.system.processes import Child, ShellLine
 
 _PATIENCE = 900
 
@@ -21,7 +20,7 @@ def restart_by_command(endpoint: Endpoint, stop: Stop) -> None:
     # To a file, as a server that the command starts would hold a pipe open. And kept: that server
     # is the user's, and must outlive us.
     with private_folder() as folder, (folder / "output").open("w+", errors="replace") as output:
-        status = Child(shell_command(command), stdout=output, kept=True).process.wait()
+        status = Child(ShellLine(command), stdout=output, kept=True).process.wait()
         output.seek(0)
         said = output.read().strip().splitlines()[-1:]
     if status != 0:

@@ -11,7 +11,7 @@ from pathlib import Path
 from pgworkbench.datacopy.dumps import FindProgram
 from pgworkbench.domain.capabilities import Capabilities
 from pgworkbench.domain.errors import InputError
-from pgworkbench.domain.experiment.needs import Finding, ServerFacts
+from pgworkbench.domain.experiment.needs import ServerFacts
 from pgworkbench.domain.records.servers import Profile, ServerInfo
 from pgworkbench.domain.stop import Stop
 from pgworkbench.engine.target.guest import create_guest, helped
@@ -26,11 +26,12 @@ from pgworkbench.loadgen.pgbench.local import LocalPgbench
 from pgworkbench.measure.catalog.settings import changed_settings, client_settings, has_jit, traits
 from pgworkbench.measure.catalog.surroundings import read_surroundings
 from pgworkbench.measure.guard.sql_guard import Bounds
-from pgworkbench.measure.host.procfs import Procfs, find_procfs, machine_size
+from pgworkbench.measure.host.machine_finder import find_machine
 from pgworkbench.measure.session import ConnectionLost, PgSession, Prefix, SessionOptions
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.servers.protections import oldest_libpq
+from pgworkbench.system.platforms import PLATFORM
 
 _TRACK, _WATCH = "pg_stat_statements.track", "client_connection_check_interval"
 _FOR_THE_USERS_SQL = ("", "side", "probe", "event")
@@ -56,6 +57,8 @@ class TargetOptions:
     uses_guest: bool
     # The settings that the run's cases give values of their own.
     case_settings: frozenset[str]
+    # Those of the server that a sandbox is filled from, which the sandbox cannot have.
+    refused_settings: Mapping[str, str]
     # Where timed load comes from; empty for this machine.
     load_from: str
     client_memory_limit: int
@@ -82,6 +85,7 @@ class TargetServer:
     ) -> None:
         self.name, self.endpoint, self.sandbox, self.stop = name, endpoint, sandbox, stop
         self._options, self._find_program, self._stack = options, find_program, stack
+        self.refused_settings = options.refused_settings
         self.application_name = application_name(options.run_uid)
         self.capabilities = probe_target(endpoint, stop, detects_pooler=options.detects_pooler)
         self._own_settings: dict[str, str] = {}
@@ -100,15 +104,16 @@ class TargetServer:
             self._own_settings = {} if sandbox else self._choose_own_settings(session)
         with self.admin() as session:
             ssh_machine = endpoint.profile.ssh_machine
-            found = find_procfs(session, self.capabilities, ssh_machine, stack, stop)
-            self.procfs: Procfs | None = None if isinstance(found, Finding) else found
-            cores, memory = machine_size(self.procfs, session) if self.procfs else (None, None)
+            access = find_machine(session, self.capabilities, ssh_machine, stack, stop)
+            self.machine = access.machine
+            cores, memory = self.machine.size(session) if self.machine else (None, None)
             ((shared_buffers, tablespaces),) = session.query(_BUFFERS_AND_TABLESPACES)
         self.facts = ServerFacts(
             capabilities=self.capabilities,
             sandbox=sandbox is not None,
             production=bool(self.production),
-            no_memory=found if isinstance(found, Finding) else None,
+            platform=PLATFORM.traits,
+            no_memory=access.no_memory,
             cores=cores,
             memory=memory,
             shared_buffers=shared_buffers,

@@ -8,7 +8,7 @@ from pgworkbench.engine.data.sessions import CaseSessions
 from pgworkbench.engine.sampling.sampler import Sampler
 from pgworkbench.engine.trial.results import TrialResults
 from pgworkbench.sandboxes.server import Sandbox
-from pgworkbench.system.host import drop_from_cache
+from pgworkbench.system.platforms import PLATFORM
 
 
 class TrialSandbox:
@@ -27,7 +27,7 @@ class TrialSandbox:
             self._sessions.close()
             self._sandbox.shut_down()
             for file in evict:
-                drop_from_cache(file)
+                PLATFORM.drop_from_cache(file)
             yield
             self._sandbox.start()
         self._sampler.begin()

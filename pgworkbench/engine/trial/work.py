@@ -94,7 +94,7 @@ class _Steps:
 
     def _peak_of(self, pid: int) -> BackendPeak:
         server = self._server
-        return BackendPeak(server.procfs, self._observer, server.application_name, pid)
+        return BackendPeak(server.machine, self._observer, server.application_name, pid)
 
     def _run_script(self, script: Script, step: int) -> ScriptTiming:
         try:

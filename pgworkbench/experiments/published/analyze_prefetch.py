@@ -17,6 +17,7 @@ from pgworkbench.domain.experiment.declaration import (
     SandboxSetup,
 )
 from pgworkbench.domain.experiment.kinds import Count, PgbenchScale
+from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Better, Metric
@@ -73,6 +74,13 @@ def settings(case: CaseSpec) -> dict[str, str]:
         CONCURRENCY.name: str(case[CONCURRENCY]),
         "default_statistics_target": str(case[TARGET]),
     }
+
+
+def can_evict(server: ServerFacts) -> Finding | None:
+    if server.platform.evicts_files:
+        return None
+    message = f"This run needs a cold cache, and {server.platform.name} lets no program empty it."
+    return Finding(Severity.BLOCKS, message, "Run it on Linux.")
 
 
 def restart_cold(trial: Trial) -> None:
@@ -173,6 +181,7 @@ EXPERIMENT = Experiment(
     across=(CONCURRENCY.name,),
     needs=(
         needs.sandbox("restarts the server to empty its cache"),
+        can_evict,
         needs.version(13, "maintenance_io_concurrency"),
     ),
     cost=cost,

@@ -11,6 +11,7 @@ from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.data_steps import PgbenchTables
 from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import ByteSize, Choice, Count
+from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.metrics import Metric
@@ -58,6 +59,13 @@ WORK = Sql("""
 BY_INDEX = {"enable_seqscan": "off", "max_parallel_workers_per_gather": "0"}
 
 
+def shows_shares(server: ServerFacts) -> Finding | None:
+    if server.platform.has_procfs or not server.capabilities.local:
+        return None
+    message = f"{server.platform.name} tells neither PSS nor page tables, so they are left out."
+    return Finding(Severity.LACKS, message, code="no-smaps")
+
+
 def measure(trial: Trial) -> Readings:
     pids = []
     for number in range(trial[CONNECTIONS]):
@@ -71,7 +79,8 @@ def measure(trial: Trial) -> Readings:
     if len(found := trial.backends.footprints(pids)) < len(pids):
         raise InvalidTrial("mechanism", "The memory of some backends could not be read.")
     shares = [each.pss for each in found if each.pss is not None]
-    if not shares:
+    tables = [each.page_tables for each in found if each.page_tables is not None]
+    if tables and not shares:
         trial.warn(
             "no-smaps", "PSS is not available: only the server's own account may read smaps."
         )
@@ -79,7 +88,7 @@ def measure(trial: Trial) -> Readings:
         PRIVATE: round(fmean(each.private for each in found)),
         RSS: round(fmean(each.rss for each in found)),
         PSS: round(fmean(shares)) if shares else None,
-        PAGE_TABLES: round(fmean(each.page_tables for each in found)),
+        PAGE_TABLES: round(fmean(tables)) if tables else None,
         RSS_SUM: sum(each.rss for each in found),
         PSS_SUM: sum(shares) or None,
     }
@@ -166,7 +175,7 @@ EXPERIMENT = Experiment(
     params=(CONNECTIONS, STATE, MEMORY),
     metrics=(PRIVATE, RSS, PSS, PAGE_TABLES, RSS_SUM, PSS_SUM),
     across=None,
-    needs=(needs.backend_memory,),
+    needs=(needs.backend_memory, shows_shares),
     cost=cost,
     data=DataSetup((PgbenchTables(SCALE),), shared=(CONNECTIONS.name, STATE.name)),
     series=(SeriesKind("tps", "Connections per second", Unit.PER_SECOND, "tps"),),

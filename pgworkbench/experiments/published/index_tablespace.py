@@ -48,7 +48,7 @@ FOLDER = Param(
     "Folder on the fast disk",
     PathName(folder=True),
     default="",
-    help="Only sandboxes use it. Leave it empty to use a RAM disk.",
+    help="Only sandboxes use it. Leave it empty to use Linux's RAM disk.",
 )
 SCALE = Param("scale", "Size of the data", PgbenchScale(), default=5, quick=1, full=684)
 RATE = Param(
@@ -103,8 +103,11 @@ def share_a_device(trial: Trial) -> bool:
         return False
 
 
-def has_tablespace(wanted: str) -> Need:
+def has_tablespace(wanted: str, folder: str) -> Need:
     def check(server: ServerFacts) -> Finding | None:
+        if server.sandbox and not (folder or server.platform.ram_disk):
+            message = f"{server.platform.name} has no RAM disk to stand in for the fast disk."
+            return Finding(Severity.BLOCKS, message, "Set folder to one on your fast disk.")
         if server.sandbox or wanted in server.tablespaces:
             return None
         grant = (
@@ -233,7 +236,10 @@ EXPERIMENT = Experiment(
         *controls.rounds(),
     ),
     metrics=(LATENCY, DEVIATION, P99, TPS),
-    needs=lambda case: [has_tablespace(case[TABLESPACE]), exceeds_memory(case[SCALE])],
+    needs=lambda case: [
+        has_tablespace(case[TABLESPACE], case[FOLDER]),
+        exceeds_memory(case[SCALE]),
+    ],
     cost=cost,
     data=DataSetup(
         data,

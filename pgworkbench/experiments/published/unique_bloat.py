@@ -8,7 +8,13 @@ from pgworkbench.analysis.report.tables import parts_table
 from pgworkbench.analysis.statistics.estimates import cases_where, first_server, value
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.experiment.about import About, Publication, Topic
-from pgworkbench.domain.experiment.declaration import Cost, DataSetup, Experiment, Readings
+from pgworkbench.domain.experiment.declaration import (
+    Cost,
+    DataSetup,
+    Experiment,
+    Readings,
+    SandboxSetup,
+)
 from pgworkbench.domain.experiment.kinds import Choice, Count
 from pgworkbench.domain.experiment.params import CaseSpec, Factor, Param, Values
 from pgworkbench.domain.experiment.trial import Session, Trial
@@ -253,6 +259,8 @@ EXPERIMENT = Experiment(
     data=DataSetup((CREATE, LOAD), writes=True),
     series=(SeriesKind("tps", "Attempts per second", Unit.PER_SECOND, "tps"),),
     statements=statements,
+    # Workers for its VACUUM would change no size, and they fail under Wine.
+    sandboxes=SandboxSetup(settings={"max_parallel_maintenance_workers": "0"}),
     measure=measure,
     report=report,
 )

@@ -77,6 +77,7 @@ class Segmented(QFrame):
         self._group = QButtonGroup(self)
         for index, each in enumerate(self.buttons.values()):
             each.setCheckable(True)
+            each.setAutoExclusive(True)  # To a screen reader, a radio button.
             self._group.addButton(each, index)
         self.setLayout(row(*self.buttons.values(), spacing=2, margins=2))
         self.set_value(value if value in choices else next(iter(choices)))

@@ -2,7 +2,7 @@
 
 PageHeader("Servers", "Saved connections and sandboxes", [add_button])
 card = Card(label("Method", "heading"), table); card.body.addWidget(more)
-Card(..., clickable=True).clicked.connect(...)      # also by Space and Enter
+CardButton(name, description, ...).clicked          # also by Space and Enter
 EmptyState("library", "No runs yet", "Finished runs are kept here.", [browse_button])
 Fold("Log", log_view)                               # .set_open(True), .toggled
 """
@@ -10,8 +10,8 @@ Fold("Log", log_view)                               # .set_open(True), .toggled
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+from PySide6.QtGui import QKeyEvent, QPaintEvent
+from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy, QWidget
 
 from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.controls import button
@@ -22,34 +22,33 @@ from pgworkbench.gui.kit.text import ElidedLabel, label, plain_caption
 class Card(QFrame):
     """A rounded surface with its items in a column, `body`."""
 
-    clicked = Signal()
-
-    def __init__(
-        self, *items: Item, spacing: int = 10, margins: Margins = 16, clickable: bool = False
-    ) -> None:
+    def __init__(self, *items: Item, spacing: int = 10, margins: Margins = 16) -> None:
         super().__init__()
         self.body = column(*items, spacing=spacing, margins=margins)
         self.setLayout(self.body)
-        self._clickable = clickable
-        self.setProperty("clickable", clickable)
-        if clickable:
-            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-            self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        event.setAccepted(self._clickable)
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        inside = self.rect().contains(event.position().toPoint())
-        if self._clickable and inside and event.button() == Qt.MouseButton.LeftButton:
-            self.clicked.emit()
-        else:
-            super().mouseReleaseEvent(event)
+class CardButton(QAbstractButton):
+    """A card that is a button, also to a screen reader, which says `name` and `description`."""
+
+    def __init__(
+        self, name: str, description: str, *items: Item, spacing: int = 8, margins: Margins = 15
+    ) -> None:
+        super().__init__()
+        self.setLayout(column(*items, spacing=spacing, margins=margins))
+        self.setAccessibleName(name)
+        self.setAccessibleDescription(description)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """The style sheet has drawn the surface, and the items draw themselves."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        keys = (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if self._clickable and event.key() in keys:
-            self.clicked.emit()
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
         else:
             super().keyPressEvent(event)
 

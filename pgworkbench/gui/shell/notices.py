@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.icons import app_icon
+from pgworkbench.system.platforms import PLATFORM
 
 if TYPE_CHECKING:
     from pgworkbench.gui.running import Running
@@ -24,11 +25,19 @@ def announce_end(window: QWidget, context: AppContext, running: "Running", *, se
     if window.isActiveWindow() or not context.bench.preferences.notify:
         return
     QApplication.alert(window)
+
+    def show_run() -> None:
+        context.open_run(run_id)
+        window.activateWindow()
+
+    # The user's title goes where text is plain everywhere; the body is HTML on some desktops.
     if QSystemTrayIcon.isSystemTrayAvailable():
         tray = QSystemTrayIcon(app_icon(), window)
-        tray.messageClicked.connect(lambda: context.open_run(run_id))
-        tray.messageClicked.connect(window.activateWindow)
+        tray.messageClicked.connect(show_run)
         tray.show()
-        # The heading is plain text everywhere; the body is HTML on some desktops.
         tray.showMessage(running.job.title, heading, app_icon(), _SHOWN_MS)
         QTimer.singleShot(_SHOWN_MS, tray, tray.deleteLater)
+    elif PLATFORM.has_session_bus:
+        from pgworkbench.gui.shell.desktop_notice import DesktopNotice
+
+        DesktopNotice(window, running.job.title, heading).clicked.connect(show_run)

@@ -21,6 +21,7 @@ class Rail(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "rail")
+        self.setAccessibleName("Pages")
         self.setFixedWidth(184)
         self.buttons = {
             name: button(name.capitalize(), "ghost", name, partial(self.chosen.emit, name))
@@ -29,6 +30,7 @@ class Rail(QFrame):
         for each in self.buttons.values():
             each.setProperty("kind", "rail")
             each.setCheckable(True)
+            each.setAutoExclusive(True)  # A screen reader then says which of the pages is shown.
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             each.setIconSize(QSize(26, 18))
         logo = QLabel()

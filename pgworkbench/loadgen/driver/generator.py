@@ -1,5 +1,6 @@
 """One load, shared among the driver's workers, and their reports put together."""
 
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,7 +27,7 @@ from pgworkbench.loadgen.together import SummedTicks, split
 from pgworkbench.loadgen.worker.jobs import CapturedScript, Login, MixJob, ReplayJob, Sendable
 from pgworkbench.measure.host.memory_limit import MemoryLimit
 from pgworkbench.sql.passwords import without_passwords
-from pgworkbench.system.host import allow_open_files
+from pgworkbench.system.platforms import PLATFORM
 
 NAME = "pgworkbench-driver"
 # One worker sends tens of thousands of statements a second.
@@ -95,7 +96,7 @@ class Driver:
     def prepare(self, clients: int) -> None:
         """Start this machine's workers ahead of a load."""
         if not self._hosts:
-            self._local.warm_up(min(clients, self._most))
+            self._local.warm_up(self._worker_count(clients))
 
     def try_hosts(self, route: Route, stop: Stop) -> None:
         """Raise InputError unless each load host can run the driver, and reach the server."""
@@ -119,7 +120,7 @@ class Driver:
         return [*where, *command_words(invocation)]
 
     def run(self, invocation: Invocation, route: Route, on_tick: OnTick, stop: Stop) -> LoadOutput:
-        allow_open_files(invocation.load.clients + 100)
+        PLATFORM.allow_open_files(invocation.load.clients + 100)
         jobs = list(self._jobs(invocation, route, stop))
         line, ticks = _StartingLine(len(jobs)), SummedTicks(len(jobs), on_tick)
 
@@ -138,11 +139,15 @@ class Driver:
         totals = [msgspec.convert(content, _Totals, str_keys=True) for _, content in reports]
         return self._output(invocation, totals)
 
+    def _worker_count(self, connections: int) -> int:
+        needed = 1 if self._hosts else math.ceil(connections / PLATFORM.most_sockets)
+        return max(min(self._most, connections), needed, 1)
+
     def _jobs(self, invocation: Invocation, route: Route, stop: Stop) -> Iterator[Iterable[object]]:
         """For each worker, its job and what follows that."""
         if feed := invocation.feed:
             assert invocation.load.replay
-            workers = max(min(self._most, feed.lanes), 1)
+            workers = self._worker_count(feed.lanes)
             for number in range(workers):
                 job = ReplayJob(
                     login=self._login(number, invocation, route, stop),
@@ -152,7 +157,9 @@ class Driver:
                 )
                 yield chain([job], feed.blocks(job.lanes), [None])
             return
-        for number, share in enumerate(split(invocation, self._most)):
+        for number, share in enumerate(
+            split(invocation, self._worker_count(invocation.load.clients))
+        ):
             load = share.load
             pairs = zip(load.scripts, share.mix, strict=True)
             yield [

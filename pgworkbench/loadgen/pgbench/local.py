@@ -4,10 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from pgworkbench.domain.stop import Stop
 from pgworkbench.domain.workload.load import Load
@@ -19,7 +16,7 @@ from pgworkbench.loadgen.summary import ProgressLine
 from pgworkbench.measure.host.memory_limit import MemoryLimit
 from pgworkbench.system import processes
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.host import allow_open_files
+from pgworkbench.system.platforms import PLATFORM
 
 _LOG_BLOCK = 256 * 1024
 _KEPT_LINES = 2000
@@ -45,7 +42,7 @@ class LocalPgbench:
         stop: Stop,
     ) -> LoadOutput:
         database, env = route.client(stop)
-        allow_open_files(invocation.load.clients + 100)
+        PLATFORM.allow_open_files(invocation.load.clients + 100)
         with private_folder() as folder:
             for file_name, text in files(invocation).items():
                 (folder / file_name).write_text(text, encoding="utf-8")
@@ -96,8 +93,7 @@ class _CpuMeter:
         self.total: float | None = None
 
     def sample(self) -> None:
-        with suppress(psutil.Error, ValueError):
-            used = [t.user_time + t.system_time for t in psutil.Process(self._pid).threads()]
+        if used := PLATFORM.thread_seconds(self._pid):
             elapsed = time.monotonic() - self._start
             # At its last tick, pgbench's other threads may have ended already.
             self.busiest = max(used) / elapsed

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from pgworkbench.domain.errors import Cancelled, WorkbenchError
 from pgworkbench.domain.sql import Sql
-from pgworkbench.measure.host.procfs import LocalFiles, Procfs, kilobyte_fields
+from pgworkbench.measure.host.server_machine import ServerMachine
 from pgworkbench.measure.session import PgSession
 from pgworkbench.system.background import Background
 
@@ -21,20 +20,16 @@ _WITH_WORKERS, _WITHOUT = 0.02, 0.05
 class BackendPeak(Background):
     """Follows the peak memory of a backend with its workers, until the block ends.
 
-    The backend counts with its high-water mark (VmHWM), which no spike escapes. Each worker adds
+    The backend counts with its high-water mark, which no spike escapes. Each worker adds
     its own mark, less the shared memory and the program that are in the backend's already.
     """
 
     def __init__(
-        self, procfs: Procfs | None, session: PgSession, application: str, pid: int
+        self, machine: ServerMachine | None, session: PgSession, application: str, pid: int
     ) -> None:
         super().__init__("backend peak")
-        self._procfs, self._session, self._application, self._pid = (
-            procfs,
-            session,
-            application,
-            pid,
-        )
+        self._machine, self._session = machine, session
+        self._application, self._pid = application, pid
         self._most = 0
         # The mark that unmeasured SQL left, where it could not be reset.
         self._stale = 0
@@ -44,15 +39,9 @@ class BackendPeak(Background):
         """Leave out what the backend does in this block, which comes before the measured one."""
         before = self._own_mark()
         yield
-        if not self._reset_mark() and (mark := self._own_mark()) > before:
+        was_reset = self._machine is not None and self._machine.reset_mark(self._pid)
+        if not was_reset and (mark := self._own_mark()) > before:
             self._stale = mark
-
-    def _reset_mark(self) -> bool:
-        """Set the mark back to the present size, as only the server's account and root may."""
-        if isinstance(self._procfs, LocalFiles):
-            with suppress(OSError):
-                return bool(Path(f"/proc/{self._pid}/clear_refs").write_text("5"))
-        return False
 
     def read(self) -> int | None:
         """The peak in bytes, after the block; None if unreadable, or hidden by a stale mark."""
@@ -61,22 +50,18 @@ class BackendPeak(Background):
 
     def _look(self) -> bool:
         """Read the marks, and return whether there are workers."""
-        if not self._procfs:
+        if not self._machine:
             return False
         found = self._session.query(_WORKERS, ours=self._application, pid=self._pid)
-        own, *workers = self._statuses([self._pid, *(pid for (pid,) in found)])
-        theirs = (w["VmHWM"] - w["VmRSS"] + w["RssAnon"] for w in workers if "RssAnon" in w)
-        if "VmHWM" in own:
-            self._most = max(self._most, own["VmHWM"] + sum(theirs))
-        return bool(workers)
+        marks = self._machine.marks(self._session, [self._pid, *(pid for (pid,) in found)])
+        if own := marks.pop(self._pid, None):
+            theirs = sum(worker.peak - worker.now.shared for worker in marks.values())
+            self._most = max(self._most, own.peak + theirs)
+        return bool(found)
 
     def _own_mark(self) -> int:
-        return self._statuses([self._pid])[0].get("VmHWM", 0)
-
-    def _statuses(self, pids: list[int]) -> list[dict[str, int]]:
-        paths = [f"/proc/{pid}/status" for pid in pids]
-        texts = self._procfs.read(self._session, paths) if self._procfs else [""] * len(paths)
-        return list(map(kilobyte_fields, texts))
+        marks = self._machine.marks(self._session, [self._pid]) if self._machine else {}
+        return marks[self._pid].peak if marks else 0
 
     def _work(self) -> None:
         pause = _WITH_WORKERS

@@ -4,18 +4,13 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import psutil
 
 from pgworkbench.measure.host import cgroups
-from pgworkbench.measure.host.procfs import LocalFiles, Procfs, kilobyte_fields
-from pgworkbench.measure.session import PgSession
+from pgworkbench.system.kilobyte_fields import kilobyte_fields
 
-_FILES = ("/proc/stat", "/proc/meminfo", "/proc/vmstat")
 _PAGE = 4096
-# Looked up once for each session, so that two readings count the same groups.
-_cgroup_files: WeakKeyDictionary[PgSession, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -28,27 +23,25 @@ class MachineCounters:
     at: float
     cpu: float
     idle: float
-    steal: float
     memory_used: int | None
     read_bytes: int | None
     written_bytes: int | None
-    swapped_bytes: int
-    throttled_seconds: float
+    # Only procfs has these.
+    steal: float | None = None
+    swapped_bytes: int | None = None
+    throttled_seconds: float | None = None
 
-    def shares_since(self, earlier: "MachineCounters") -> tuple[float, float] | None:
+    def shares_since(self, earlier: "MachineCounters") -> tuple[float, float | None] | None:
         """The busy and the stolen share of all cores' time since `earlier`."""
         if (whole := self.cpu - earlier.cpu) <= 0:
             return None
-        stolen = (self.steal - earlier.steal) / whole
-        return max(1 - (self.idle - earlier.idle) / whole - stolen, 0), stolen
+        stolen = growth(earlier.steal, self.steal, per=whole)
+        return max(1 - (self.idle - earlier.idle) / whole - (stolen or 0), 0), stolen
 
 
-def read_machine(procfs: Procfs, session: PgSession) -> MachineCounters | None:
-    if isinstance(procfs, LocalFiles) and not psutil.LINUX:
-        return _without_procfs()
-    if session not in _cgroup_files:
-        _cgroup_files[session] = _throttling_files(procfs, session)
-    return parse_machine(*procfs.read(session, [*_FILES, *_cgroup_files[session]]))
+def growth(before: float | None, after: float | None, *, per: float = 1) -> float | None:
+    """How much a running total grew, if the machine keeps it."""
+    return None if before is None or after is None else (after - before) / per
 
 
 def parse_machine(stat: str, meminfo: str, vmstat: str, *cgroup: str) -> MachineCounters | None:
@@ -82,18 +75,3 @@ def on_battery() -> bool:
         battery = psutil.sensors_battery()
         return battery is not None and battery.power_plugged is False
     return False
-
-
-def _throttling_files(procfs: Procfs, session: PgSession) -> list[str]:
-    """The cgroup files that tell how long the session's backend was throttled."""
-    paths = [f"/proc/{session.pid}/cgroup", "/proc/self/mountinfo"]
-    files = cgroups.throttling_files(*procfs.read(session, paths))
-    # Through the server, one file that is closed to it would take all other counters with it.
-    return files if files and any(procfs.read(session, files)) else []
-
-
-def _without_procfs() -> MachineCounters:
-    cpu, memory, disk = psutil.cpu_times(), psutil.virtual_memory(), psutil.disk_io_counters()
-    read, written = (disk.read_bytes, disk.write_bytes) if disk else (None, None)
-    used = memory.total - memory.available
-    return MachineCounters(time.monotonic(), sum(cpu), cpu.idle, 0, used, read, written, 0, 0)

@@ -1,12 +1,9 @@
 """Ending a child process that grows too large."""
 
-from contextlib import suppress
-
-import psutil
-
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.units import Unit, format_value
 from pgworkbench.system.background import Background
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import Child
 
 # A result arrives at a gigabyte a second at most, so this overshoots by some 50 MB.
@@ -31,11 +28,9 @@ class MemoryLimit(Background):
             )
 
     def _work(self) -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(self._child.pid)
-            while not self._over.wait(_PAUSE):
-                memory = process.memory_info()
-                if memory.rss - getattr(memory, "shared", 0) > self._limit:
-                    self.exceeded = True
-                    self._child.end()
-                    return
+        while not self._over.wait(_PAUSE):
+            memory = PLATFORM.memory_of(self._child.pid)
+            if memory and memory.private > self._limit:
+                self.exceeded = True
+                self._child.end()
+                return

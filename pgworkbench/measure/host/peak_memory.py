@@ -1,12 +1,7 @@
 """The most memory that a child process ever held."""
 
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
-
-from pgworkbench.measure.host.procfs import kilobyte_fields
 from pgworkbench.system.background import Background
+from pgworkbench.system.platforms import PLATFORM
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.02
 
@@ -14,7 +9,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.02
 class PeakMemory(Background):
     """Follows the peak memory of a process until the block ends.
 
-    It reads the kernel's high-water mark, so no spike between two samples is lost. wait4's figure
+    Where the kernel keeps a high-water mark, no spike between two samples is lost. wait4's figure
     will not do: it starts at the size of the parent, which dwarfs a small tool.
     """
 
@@ -26,15 +21,7 @@ class PeakMemory(Background):
     def _work(self) -> None:
         pause = _FIRST_PAUSE
         while True:
-            with suppress(OSError, KeyError, psutil.Error):
-                self.bytes = max(self._high_water_mark(), self.bytes or 0) or None
+            self.bytes = max(PLATFORM.peak_memory(self._pid) or 0, self.bytes or 0) or None
             if self._over.wait(pause):
                 return
             pause = min(pause * 1.02, _LONGEST_PAUSE)
-
-    def _high_water_mark(self) -> int:
-        if psutil.LINUX:
-            status = Path(f"/proc/{self._pid}/status").read_text(errors="replace")
-            return kilobyte_fields(status)["VmHWM"]
-        memory = psutil.Process(self._pid).memory_info()
-        return int(getattr(memory, "peak_wset", memory.rss))

@@ -14,7 +14,7 @@ from pgworkbench.gui.kit.controls import SearchField, Segmented, button
 from pgworkbench.gui.kit.feedback import Badge, Banner, Toast
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.layout import FlowLayout
-from pgworkbench.gui.kit.surfaces import Card, Fold
+from pgworkbench.gui.kit.surfaces import Card, CardButton, Fold
 from pgworkbench.gui.kit.text import ElidedLabel, label, plain_tooltip
 from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.system.paths import resource
@@ -85,7 +85,7 @@ def test_an_elided_label_offers_the_rest(window):
 
 def test_controls_work_by_keyboard(qtbot):
     seen = []
-    card, pressed = Card(clickable=True), button("Go", on_click=lambda: seen.append("button"))
+    card, pressed = CardButton("Name", ""), button("Go", on_click=lambda: seen.append("button"))
     card.clicked.connect(lambda: seen.append("card"))
     segmented, fold = Segmented({1: "One", 2: "Two"}), Fold("Log", QWidget())
     segmented.changed.connect(seen.append)

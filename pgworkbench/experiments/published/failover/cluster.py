@@ -18,13 +18,14 @@ from pgworkbench.experiments.published.failover.patroni.databases import Databas
 from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
 from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
 from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
-from pgworkbench.measure.host.procfs import LocalFiles, memory_of, together
+from pgworkbench.measure.host.server_machine import together
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.cluster import LOOPBACK, SUPERUSER
 from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
+from pgworkbench.system.platforms import PLATFORM
 
 _T = TypeVar("_T")
 _WRITERS = "FROM pg_stat_activity WHERE application_name = 'pgworkbench writer'"
@@ -149,7 +150,7 @@ class LocalCluster:
         ((standby, size, pids),) = session.query(_STATE)
         if not standby:
             self._live.add_point(SIZE_SERIES, size)
-        if found := memory_of(LocalFiles(), session, pids):
+        if found := list(filter(None, map(PLATFORM.memory_of, pids))):
             rss, private = together(found)
             self._live.add_point(RSS_SERIES, rss)
             self._live.add_point(PRIVATE_SERIES, private)

@@ -16,6 +16,7 @@ from pgworkbench.domain.experiment import controls, needs
 from pgworkbench.domain.experiment.about import About, Publication, Topic
 from pgworkbench.domain.experiment.declaration import Cost, Described, Experiment, Readings
 from pgworkbench.domain.experiment.kinds import Choice, Count, Flag, Number, Seconds
+from pgworkbench.domain.experiment.needs import Finding, ServerFacts, Severity
 from pgworkbench.domain.experiment.params import CaseSpec, Param, Values
 from pgworkbench.domain.experiment.trial import Trial
 from pgworkbench.domain.records.charts import Tile, Tone
@@ -277,6 +278,16 @@ def cost(case: CaseSpec) -> Cost:
     return Cost(prepare_seconds=0.1, trial_seconds=20 + outage, disk=120e6 * case[DATABASES])
 
 
+def has_unix_sockets(server: ServerFacts) -> Finding | None:
+    if server.platform.has_unix_sockets:
+        return None
+    message = (
+        "This run keeps its cluster from other users with Unix sockets, which it cannot have on "
+        f"{server.platform.name}."
+    )
+    return Finding(Severity.BLOCKS, message, "Run it on Linux, in WSL, or on macOS.")
+
+
 EXPERIMENT = Experiment(
     id="failover",
     question="How long are we down, and what do we lose?",
@@ -312,7 +323,7 @@ EXPERIMENT = Experiment(
     ),
     check=check,
     metrics=(DOWNTIME, LOST, RECOVERED),
-    needs=(needs.sandbox("starts and kills servers of its own"),),
+    needs=(needs.sandbox("starts and kills servers of its own"), has_unix_sockets),
     cost=cost,
     statements=lambda case: [Described(str(layout(case.values)))],
     measure=measure,

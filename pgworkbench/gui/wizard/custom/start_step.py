@@ -10,7 +10,7 @@ from pgworkbench.experiments.questions.custom import params
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import Action, button
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, column, row, scrolled
-from pgworkbench.gui.kit.surfaces import Card
+from pgworkbench.gui.kit.surfaces import Card, CardButton
 from pgworkbench.gui.kit.text import label
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.draft import Draft
@@ -28,7 +28,7 @@ class StartStep(QWidget):
 
     def __init__(self, context: AppContext, draft: Draft) -> None:
         super().__init__()
-        self.cards: dict[str, Card] = {}
+        self.cards: dict[str, CardButton] = {}
         self._draft, self._requests = draft, list[Request]()
         self._grid = FlowLayout(spacing=12, column_width=250)
         intro = label(draft.experiment.about.mechanism, "prose")
@@ -44,8 +44,7 @@ class StartStep(QWidget):
 
     def _offer(self, name: str, title: str, description: str, request: Request) -> None:
         words = (label(title, "strong"), label(description, "caption"), STRETCH)
-        card = self.cards[name] = Card(*words, spacing=6, margins=14, clickable=True)
-        card.setAccessibleName(title)
+        card = self.cards[name] = CardButton(title, description, *words, spacing=6)
         card.clicked.connect(lambda: self._choose(request))
         self._grid.addWidget(card)
         self._requests.append(request)

@@ -19,11 +19,16 @@ from typing import Any
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.experiments.published.failover.patroni.certificate import new_certificate
-from pgworkbench.experiments.published.failover.patroni.relay import Address, Relay, dial
-from pgworkbench.sandboxes.cluster import LOOPBACK, fits_socket, new_password
+from pgworkbench.experiments.published.failover.patroni.relay import (
+    Address,
+    Relay,
+    dial,
+    unix_family,
+)
+from pgworkbench.sandboxes.cluster import LOOPBACK, new_password, socket_folder
 from pgworkbench.system.accounts import hand_over, server_account
-from pgworkbench.system.folders import private_folder
-from pgworkbench.system.host import end_servers_in, free_port
+from pgworkbench.system.ports import free_port
+from pgworkbench.system.process_trees import end_servers_in
 from pgworkbench.system.processes import Child
 
 _PATIENCE = 90
@@ -32,15 +37,15 @@ _PATIENCE = 90
 class ProcessGroup:
     """The processes of one cluster, with their folder, ports, password and certificate."""
 
-    def __init__(self, folder: Path, programs: Path, stack: ExitStack, stop: Stop) -> None:
+    def __init__(
+        self, folder: Path, programs: Mapping[str, Path], stack: ExitStack, stop: Stop
+    ) -> None:
         self.folder, self.programs, self.stop, self._stack = folder, programs, stop, stack
         self.password, self.cut = new_password(), threading.Event()
         self._children: dict[str, Child] = {}
         self._ports: set[int] = set()
         # Also the members' working folder, since etcd takes a socket's name but no path.
-        self.sockets = folder
-        if not fits_socket(folder):
-            self.sockets = stack.enter_context(private_folder(Path("/tmp"), server_account()))
+        self.sockets = socket_folder(folder, stack)
         certificate, key = new_certificate()
         self.certificate = str(self.write("cluster.crt", certificate))
         self.key = str(self.write("cluster.key", key))
@@ -64,7 +69,7 @@ class ProcessGroup:
 
     def relay_socket(self, name: str, target: str, crosses: Callable[[bytes], bool]) -> None:
         """Make the socket `name`, which leads to the socket `target`."""
-        listener = socket.create_server(str(self.sockets / name), family=socket.AF_UNIX)
+        listener = socket.create_server(str(self.sockets / name), family=unix_family())
         self._stack.callback(Relay(listener, self.sockets / target, self.cut, crosses).close)
         hand_over(self.sockets / name)
 
@@ -75,7 +80,7 @@ class ProcessGroup:
         return path
 
     def start(self, name: str, program: str, arguments: Sequence[str | Path]) -> None:
-        argv = [self.programs / program, *arguments]
+        argv = [self.programs[program], *arguments]
         env = {"LC_ALL": "C", "HOME": str(self.folder), "no_proxy": "*", "NO_PROXY": "*"}
         with self.write(f"{name}.log", "").open("a") as log:
             child = Child(argv, env=env, cwd=self.sockets, account=server_account(), stdout=log)

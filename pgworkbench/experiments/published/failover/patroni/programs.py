@@ -7,7 +7,7 @@ from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.stop import Stop
 from pgworkbench.system import processes
 from pgworkbench.system.folders import locked
-from pgworkbench.system.installations import conda_bin
+from pgworkbench.system.platforms import PLATFORM
 
 # 3.4 is the last etcd whose own discovery service is built in and on conda-forge.
 _FROM_CONDA = ("etcd=3.4", "python=3.12", "pip")
@@ -19,13 +19,14 @@ _PIP = "import os, runpy; os.umask(0o022); runpy.run_module('pip', run_name='__m
 
 def cluster_programs(
     environment: Callable[[str, Sequence[str]], Path], announce: Callable[[str], object], stop: Stop
-) -> Path:
-    """The folder that has `etcd`, and a `python` with Patroni."""
+) -> dict[str, Path]:
+    """The paths of `etcd`, and of a `python` with Patroni."""
     prefix = environment("Patroni and etcd", _FROM_CONDA)
+    python = PLATFORM.conda_python(prefix)
     if not (marker := prefix / ".patroni").exists():
         with locked(prefix / ".patroni.lock", stop):
             announce("Downloading Patroni")
-            pip = [str(conda_bin(prefix) / "python"), "-I", "-c", _PIP, "install", "--quiet"]
+            pip = [str(python), "-I", "-c", _PIP, "install", "--quiet"]
             done = processes.run([*pip, "--no-input", *_FROM_PYPI], stop=stop)
             if done.status:
                 raise InputError(
@@ -33,4 +34,4 @@ def cluster_programs(
                     "Check the network and pip's settings, and try again.",
                 )
             marker.touch()
-    return conda_bin(prefix)
+    return {"etcd": PLATFORM.program(PLATFORM.conda_bin(prefix), "etcd"), "python": python}

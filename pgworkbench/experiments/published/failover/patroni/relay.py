@@ -12,10 +12,14 @@ from pgworkbench.sandboxes.cluster import LOOPBACK
 Address = int | Path
 
 
+def unix_family() -> socket.AddressFamily:
+    return socket.AddressFamily["AF_UNIX"]  # By name, since Windows has none.
+
+
 def dial(address: Address) -> socket.socket:
     if isinstance(address, int):
         return socket.create_connection((LOOPBACK, address))
-    connection = socket.socket(socket.AF_UNIX)
+    connection = socket.socket(unix_family())
     try:
         connection.connect(str(address))
     except OSError:

@@ -1,0 +1,2 @@
+@rem Install what is missing, then run `pgworkbench ARGS`.
+@"%~dp0packaging\bootstrap.cmd" start %*
