@@ -12,7 +12,8 @@ from pgworkbench.domain.records.runs import Status, TrialRecord
 if TYPE_CHECKING:
     from pgworkbench.engine.run.job import Job
 
-_POLL_MS = 100
+# Each look takes CPU from a local server, so there are fewer once something is measured.
+_POLL_MS, _MEASURING_POLL_MS = 100, 250
 _EVENTS_AT_ONCE = 2000
 
 
@@ -45,7 +46,9 @@ class Running(QObject):
 
     def _read(self) -> None:
         for event in self.job.pending(_EVENTS_AT_ONCE):
-            self._has_measured |= isinstance(event, Sample | TrialRecord)
+            if isinstance(event, Sample | TrialRecord) and not self._has_measured:
+                self._has_measured = True
+                self._timer.setInterval(_MEASURING_POLL_MS)
             self.happened.emit(event)
             if isinstance(event, Problem | Finished) and event.error and event.error.detail:
                 self.details.setdefault(event.error.message, event.error.detail)

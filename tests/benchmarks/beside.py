@@ -20,8 +20,8 @@ BESIDE = {
 
 
 def measure():
-    loads = {name: ("custom", ALONE | more, 0.98) for name, more in ({"": {}} | BESIDE).items()}
-    alone, *others = overhead.measure(loads)
+    loads = [(name, "custom", ALONE | more, (), 0.98) for name, more in ({"": {}} | BESIDE).items()]
+    alone, *others = overhead.compare(*loads)
     return [
         replace(
             each, value=each.value / alone.value, detail=f"{each.detail}; alone: {alone.detail}"

@@ -2,6 +2,8 @@
 
 A frame is one new sample in each chart and a paint of all three. Both sides are timed in turn, in
 CPU time, so that a busy machine slows neither more than the other.
+
+We keep a picture of a long line, so a further figure moves the axis, which has it drawn anew.
 """
 
 import os
@@ -32,7 +34,17 @@ def measure():
     x = np.arange(float(POINTS + FRAMES))
     random = np.random.default_rng(1)
     ys = [random.normal(1000, 60, len(x)) for _ in KINDS]
-    sides = [_ours(x, ys), _theirs(x, ys)]
+    ours, theirs = _medians(app, x, _ours(x, ys), _theirs(x, ys))
+    panned, again = _medians(app, x, _ours(x, ys, pans=True), _theirs(x, ys))
+    detail = f"{ours:.1f} ms against {theirs:.1f} ms"
+    return [
+        Figure("Redraw of a million points, ms", ours, at_most=16),
+        Figure("Redraw against pyqtgraph's downsampling", ours / theirs, detail, at_most=0.25),
+        Figure("The same while panning", panned / again, f"{panned:.1f} ms", at_most=0.5),
+    ]
+
+
+def _medians(app, x, *sides):
     times = [[], []]
     for widget, _ in sides:
         widget.resize(*SIZE)
@@ -47,15 +59,10 @@ def measure():
     for widget, _ in sides:
         widget.hide()
         widget.deleteLater()
-    ours, theirs = map(statistics.median, times)
-    detail = f"{ours:.1f} ms against {theirs:.1f} ms"
-    return [
-        Figure("Redraw of a million points, ms", ours, at_most=16),
-        Figure("Redraw against pyqtgraph's downsampling", ours / theirs, detail, at_most=0.5),
-    ]
+    return map(statistics.median, times)
 
 
-def _ours(x, ys):
+def _ours(x, ys, pans=False):
     from pgworkbench.gui.plots.live_charts import LiveCharts
 
     spec = RunSpec(
@@ -75,6 +82,8 @@ def _ours(x, ys):
     def add(index):
         for kind, y in curves:
             charts.feed(Sample(kind.name, 0, 0, x[index], y[index]))
+        if pans:
+            charts.timeline.zoomed = (x[index - POINTS], x[index])
         charts.redraw()
 
     return charts, add

@@ -49,4 +49,4 @@ def measure():
         [sys.executable, "-m", "pgworkbench"], [sys.executable, "-c", BARE]
     )
     detail = f"{ours:.2f} s against {bare:.2f} s"
-    return [Figure("Time to the window, against a bare one", ours / bare, detail, at_most=1.5)]
+    return [Figure("Time to the window, against a bare one", ours / bare, detail, at_most=1.2)]

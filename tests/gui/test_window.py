@@ -62,7 +62,7 @@ def test_the_window_is_built_without_the_sql_parser_or_the_plotting_libraries(ho
     code = (
         "import sys; from pgworkbench.gui.app import *; app = QApplication([]); "
         "window = MainWindow(AppContext(Workbench()), remembers=False); "
-        "print(sorted({'postgast', 'pyqtgraph', 'matplotlib', 'sqlalchemy'} & set(sys.modules)))"
+        "print(sorted({'postgast', 'numpy', 'pyqtgraph', 'sqlalchemy'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "[]"

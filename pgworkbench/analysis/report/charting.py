@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from pgworkbench.analysis.report.reduce import joined
 from pgworkbench.analysis.report.wording import in_sentence, spell_verdict
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import estimate, is_exact, parts
@@ -209,6 +208,8 @@ def chart_by_case(run: Run, metric: Metric) -> BarChart | LineChart:
 
 def traces_chart(run: Run, kind: SeriesKind, x: Scale, title: str) -> LineChart:
     """A chart of a series that the experiment traced itself, with a line for each case."""
+    from pgworkbench.analysis.report.reduce import joined  # It loads numpy.
+
     valid = {trial.index for trial in run.trials if trial.invalid is None}
     lines = []
     for case in range(len(run.spec.cases)):

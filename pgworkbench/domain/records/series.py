@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from pgworkbench.domain.units import Unit
 
-Floats = NDArray[np.float64]
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# In quotes, so that the window can open before numpy is loaded.
+Floats: TypeAlias = "NDArray[np.float64]"
 
 
 class SeriesKind(Struct, frozen=True):

@@ -59,7 +59,7 @@ class Load:
     # Arrivals per second over all clients; 0 for a closed loop.
     rate: float = 0
     protocol: QueryProtocol = "simple"
-    # Log each transaction, for percentiles. It costs about 3% of the TPS.
+    # Log each transaction, for percentiles. That costs the fastest statements some TPS.
     latencies: bool = False
     # Read each statement's time from pg_stat_statements, where it is there.
     statements: bool = False

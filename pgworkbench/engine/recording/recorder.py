@@ -5,7 +5,6 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from itertools import cycle
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from pgworkbench.sql.embedded import in_command
 from pgworkbench.sql.passwords import without_passwords
 from pgworkbench.system.background import Background
 
-_BEAT_SECONDS = 0.5
+_BEAT_SECONDS = 1.0
 # A loop of ten thousand statements is told by its first few.
 _REPEATS_LOGGED = 3
 _LONGEST_LINE = 20_000
@@ -169,13 +168,10 @@ class Recorder(Background):
                         del self._samples[key]
 
     def _work(self) -> None:
-        for saving in cycle((False, True)):
-            if self._over.wait(_BEAT_SECONDS):
-                return
+        while not self._over.wait(_BEAT_SECONDS):
             self.emit(self.estimator.progress())
             try:
-                if saving:
-                    self.flush()
+                self.flush()
             except WorkbenchError as error:
                 self._stop.request(error)
 

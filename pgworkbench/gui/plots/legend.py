@@ -58,6 +58,8 @@ class Legend(QWidget):
         return QSize(80, self._step if self.keys else 0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if not self.keys:
+            return
         spare = max(self.height() - self.heightForWidth(self.width()), 0)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

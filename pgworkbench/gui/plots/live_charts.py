@@ -35,8 +35,8 @@ from pgworkbench.gui.plots.painting import pen
 from pgworkbench.gui.plots.panel import LivePanel
 from pgworkbench.gui.plots.timeline import Timeline
 
-# Drawing takes CPU from a local server.
-_REDRAW_MS = 500
+# Drawing takes CPU from a local server, and most series have one sample a second.
+_REDRAW_MS = 1000
 _USUAL_PANELS = {kind.panel for kind in LIVE_SERIES}
 _MACHINE_PANELS = {kind.panel for kind in MACHINE_SERIES}
 _MOST_KEYS = 16

@@ -38,18 +38,17 @@ def draw_curve(
 
     `joined[i]` ties point i to the next. A point that is tied to nothing is a dot.
     """
-    x, y = np.clip(x, -_FAR, _FAR), np.clip(y, -_FAR, _FAR)
-    ties = np.concatenate(([False], joined, [False]))
-    alone = ~(ties[:-1] | ties[1:])
-    path = QPainterPath()
-    if joined.all():
+    x, y = x.clip(-_FAR, _FAR), y.clip(-_FAR, _FAR)
+    if len(x) > 1 and joined.all():
+        path = QPainterPath()
         path.addPolygon(arrayToQPolygonF(x, y))
-    elif joined.any():
+    else:
+        ties = np.concatenate(([False], joined, [False]))
         path = arrayToQPath(x, y, connect=ties[1:], finiteCheck=False)
+        alone, hollow = ~(ties[:-1] | ties[1:]), stroke.style() != Qt.PenStyle.SolidLine
+        draw_dots(painter, x[alone], y[alone], stroke.color(), stroke.widthF() + 1.2, hollow=hollow)
     for shift in shifts:
-        painter.strokePath(path.translated(*shift), stroke)
-    hollow = stroke.style() != Qt.PenStyle.SolidLine
-    draw_dots(painter, x[alone], y[alone], stroke.color(), stroke.widthF() + 1.2, hollow=hollow)
+        painter.strokePath(path.translated(*shift) if any(shift) else path, stroke)
 
 
 def draw_dots(

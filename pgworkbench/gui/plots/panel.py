@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -12,12 +11,13 @@ from pgworkbench.domain.records.series import Mark, MarkKind, SeriesKind
 from pgworkbench.domain.units import NOT_AVAILABLE, format_value
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.text import label, plain_tooltip
-from pgworkbench.gui.kit.theme import font, theme, translucent
+from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.gui.plots import painting
 from pgworkbench.gui.plots.legend import Legend, LegendEntry
 from pgworkbench.gui.plots.plot import Plot
 from pgworkbench.gui.plots.ruler import Clock, ScreenRuler, clock, fitted, time_of_day
 from pgworkbench.gui.plots.timeline import Timeline
+from pgworkbench.gui.plots.trace_layer import TraceLayer, TraceLine
 
 _NARROW = 440
 
@@ -94,6 +94,7 @@ class TimePlot(Plot):
         self.message = ""
         self._timeline, self._kinds = timeline, kinds
         self._held: float | None = None
+        self._layer = TraceLayer(self)
         self.setMinimumHeight(round(64 * scale))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
 
@@ -125,12 +126,9 @@ class TimePlot(Plot):
             painter.drawText(area, centred, self.message)
             return
         painter.setClipRect(area.adjusted(0, -4, 0, 4))
-        marks = [mark for mark in timeline.marks if mark.start <= timeline.until]
-        starts, ends = self.px([mark.start for mark in marks]), self.px([*map(self._end, marks)])
-        spans = zip(marks, starts.tolist(), ends.tolist(), strict=True)
-        placed = [(mark.kind, mark.label, left, right) for mark, left, right in spans]
-        painting.draw_marks(painter, area, placed, labelled=self.labels_marks)
-        self._draw_traces(painter)
+        if marks := [mark for mark in timeline.marks if mark.start <= timeline.until]:
+            self._draw_marks(painter, marks)
+        self._layer.draw(painter, self._lines(), timeline.until)
         if timeline.cursor is not None:
             x = float(self.px(timeline.cursor))
             painter.setPen(painting.pen(colours.faint))
@@ -189,26 +187,15 @@ class TimePlot(Plot):
     def _end(self, mark: Mark) -> float:
         return min(mark.start if mark.end is None else mark.end, self._timeline.until)
 
-    def _draw_traces(self, painter: QPainter) -> None:
-        timeline, ruler, pixels = self._timeline, self.x_ruler, self.area.width()
-        views = [
-            (index, case, *trace.view(ruler.low, ruler.high, pixels, timeline.until))
+    def _draw_marks(self, painter: QPainter, marks: Sequence[Mark]) -> None:
+        starts, ends = self.px([mark.start for mark in marks]), self.px([*map(self._end, marks)])
+        spans = zip(marks, starts.tolist(), ends.tolist(), strict=True)
+        placed = [(mark.kind, mark.label, left, right) for mark, left, right in spans]
+        painting.draw_marks(painter, self.area, placed, labelled=self.labels_marks)
+
+    def _lines(self) -> list[TraceLine]:
+        return [
+            TraceLine(trace, theme().series(self.slot(index, case) or 0), dash=index)
             for index, kind in enumerate(self._kinds)
-            for case, trace in timeline.traces(kind.name)
+            for case, trace in self._timeline.traces(kind.name)
         ]
-        fine = sum(len(x) for _, _, x, _, _ in views) <= painting.FINE_POINTS
-        for index, case, x, y, joined in reversed(views):
-            if not len(x):
-                continue
-            x, y = self.px(x), self.py(y)
-            # Smoothing and dashes are lost on a line that fills every column, and cost the most.
-            dense = np.abs(np.diff(y)).sum() > 12 * pixels or len(x) > 1.5 * pixels
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense)
-            colour = translucent(theme().series(self.slot(index, case) or 0), 0.8 if index else 1)
-            stroke = painting.pen(colour, (1.4 if index else 1.8) * self.zoom if fine else 1, index)
-            stroke.setCosmetic(not fine)
-            # A hairline drawn thrice, a screen's dot apart, costs far less than a wide line.
-            dot = 1 / self.devicePixelRatioF()
-            shifts = [(0, 0)] if fine or dense else [(0, 0), (0, dot), (dot, 0)]
-            painting.draw_curve(painter, x, y, joined, stroke, shifts)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -6,13 +6,12 @@ pyqtgraph's labels, which read HTML.
 
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPen,
     QResizeEvent,
     QWheelEvent,
 )
@@ -65,10 +64,12 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._axes["y"].setWidth(left)
         self._axes["x"].setHeight(bottom)
         self._labels_x = bottom > 10
+        self._label_axes()
 
     def set_rulers(self, x: ScreenRuler, y: ScreenRuler) -> None:
-        self.x_ruler, self.y_ruler = x, y
-        self._label_axes()
+        if (x, y) != (self.x_ruler, self.y_ruler):
+            self.x_ruler, self.y_ruler = x, y
+            self._label_axes()
         self.viewport().update()
 
     def px(self, values: ArrayLike) -> Floats:
@@ -129,6 +130,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         axis.setPen(QColor(Qt.GlobalColor.transparent))
         axis.setStyle(tickAlpha=0)
         axis.setTicks([[]])
+        # Its labels seldom change, and would be set in type again for each new sample.
+        axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)
         return axis
 
     def _recolour(self) -> None:
@@ -149,9 +152,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
 
     def _draw_grid(self, painter: QPainter) -> None:
         area, colours = self.area, theme().colours
-        painter.setPen(QPen(QColor(colours.grid), 1))
-        for fraction, _ in self._ticks["y"]:
-            y = round(area.bottom() - fraction * area.height())
-            painter.drawLine(QLineF(area.left(), y, area.right(), y))
-        painter.setPen(QPen(QColor(colours.border_strong), 1))
-        painter.drawLine(area.bottomLeft(), area.bottomRight())
+        heights = (round(area.bottom() - at * area.height()) for at, _ in self._ticks["y"])
+        for y in heights:
+            painter.fillRect(QRectF(area.left(), y, area.width(), 1), colours.grid)
+        painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 1), colours.border_strong)

@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from pgworkbench.domain.records.series import Floats
 
 _Indexes = NDArray[np.int64]
+# Their x and y, and whether each is joined to the next.
+Points = tuple[Floats, Floats, NDArray[np.bool_]]
+_NO_POINTS: Points = np.empty(0), np.empty(0), np.empty(0, dtype=np.bool_)
 
 
 class Trace:
@@ -86,24 +89,37 @@ class Trace:
         seen[1:] |= joined
         return (float(y[seen].min()), float(y[seen].max())) if seen.any() else ()
 
-    def view(
-        self, left: float, right: float, pixels: float, until: float = math.inf
-    ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-        """The points to draw, and whether each is joined to the next."""
+    def view(self, left: float, right: float, pixels: float, until: float = math.inf) -> Points:
+        """The points that draw a stretch of the line, which is so many pixels wide."""
         first = max(bisect_left(self._x, left) - 1, 0)
         last = min(bisect_right(self._x, right) + 1, bisect_right(self._x, until))
         if last <= first:
-            return np.empty(0), np.empty(0), np.empty(0, dtype=np.bool_)
-        x, y = np.frombuffer(self._x), np.frombuffer(self._y)
-        inside = self._starts[bisect_right(self._starts, first) : bisect_left(self._starts, last)]
+            return _NO_POINTS
+        inside = self._starts_between(first, last)
         cuts = [first, *inside, last]
         seconds = sum(self._x[stop - 1] - self._x[start] for start, stop in pairwise(cuts))
         covered = seconds / (right - left) * pixels
         per_pixel = (last - first) / max(covered, len(cuts) - 1)
         level = round(math.log2(per_pixel)) if per_pixel >= 3 else 0
         chosen = self._extremes(cuts, level) if level else np.arange(first, last)
-        piece = np.searchsorted(cuts, chosen, side="right")
-        return x[chosen], y[chosen], piece[:-1] == piece[1:]
+        return self._points(chosen, inside)
+
+    def since(self, first: int, until: float) -> Points:
+        """Every sample from the one with the index `first` on; none if no other follows that."""
+        first, last = max(first, 0), bisect_right(self._x, until)
+        if last - first < 2:
+            return _NO_POINTS
+        return self._points(np.arange(first, last), self._starts_between(first, last))
+
+    def _starts_between(self, first: int, last: int) -> list[int]:
+        return self._starts[bisect_right(self._starts, first) : bisect_left(self._starts, last)]
+
+    def _points(self, chosen: _Indexes, starts: list[int]) -> Points:
+        """The chosen samples. Nothing is joined to one of the `starts`, which are among them."""
+        joined = np.ones(len(chosen) - 1, dtype=np.bool_)
+        if starts:
+            joined[chosen.searchsorted(starts) - 1] = False
+        return np.frombuffer(self._x).take(chosen), np.frombuffer(self._y).take(chosen), joined
 
     def _extremes(self, cuts: list[int], level: int) -> _Indexes:
         """The indexes of the lowest and highest samples of each block, and of each piece's ends."""

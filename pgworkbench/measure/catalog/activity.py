@@ -21,16 +21,18 @@ _SESSIONS = Sql("""
 """)
 # A session of another database holds back nothing in ours, unless it feeds a standby.
 # Every snapshot is as old as the oldest writer, so among equals the writer is the cause.
+# It reads the functions behind the views, whose joins would take most of its time to plan.
 _OLDEST = Sql("""
+    WITH here AS (SELECT oid FROM pg_database WHERE datname = current_database())
     SELECT xmin::text, age(xmin), ours, began FROM (
         SELECT xmin, application_name = {ours} AS ours, xmin = backend_xid AS writes,
                extract(epoch FROM xact_start)::float8 AS began
-        FROM pg_stat_activity, unnest(ARRAY[backend_xmin, backend_xid]) AS xmin
-        WHERE coalesce(datname = current_database(), true) AND usesysid IS NOT NULL
+        FROM pg_stat_get_activity(NULL), unnest(ARRAY[backend_xmin, backend_xid]) AS xmin
+        WHERE coalesce(datid = (TABLE here), true) AND usesysid IS NOT NULL
           AND (application_name = {ours} OR NOT starts_with(application_name, {ours}))
-        UNION ALL SELECT xmin, false, false, NULL FROM pg_replication_slots
-        UNION ALL SELECT transaction, false, true, NULL FROM pg_prepared_xacts
-        WHERE database = current_database()
+        UNION ALL SELECT xmin, false, false, NULL FROM pg_get_replication_slots()
+        UNION ALL SELECT transaction, false, true, NULL FROM pg_prepared_xact()
+        WHERE dbid = (TABLE here)
     ) AS holders WHERE xmin IS NOT NULL ORDER BY 2 DESC, writes IS TRUE DESC, ours, began LIMIT 1
 """)
 _TOTALS = Sql("""

@@ -6,8 +6,9 @@ from pgworkbench.system.background import Background
 from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import Child
 
-# A result arrives at a gigabyte a second at most, so this overshoots by some 50 MB.
-_PAUSE = 0.05
+# A result arrives at a gigabyte a second at most, so the shortest pause overshoots by some 50 MB.
+_FASTEST_GROWTH = 1e9
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
 class MemoryLimit(Background):
@@ -28,9 +29,13 @@ class MemoryLimit(Background):
             )
 
     def _work(self) -> None:
-        while not self._over.wait(_PAUSE):
+        pause = _SHORTEST_PAUSE
+        while not self._over.wait(pause):
             memory = PLATFORM.memory_of(self._child.pid)
-            if memory and memory.private > self._limit:
+            room = self._limit - (memory.private if memory else 0)
+            if room < 0:
                 self.exceeded = True
                 self._child.end()
                 return
+            # Each look takes CPU from a local server, so there is none before the room can run out.
+            pause = min(max(room / _FASTEST_GROWTH / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE)

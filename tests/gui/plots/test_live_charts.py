@@ -94,3 +94,18 @@ def test_zoom_is_shared_and_has_a_way_back(qtbot, charts):
 def test_a_thumbnail_depends_on_its_seed_alone(qapp, kind):
     first, again, other = (Thumbnail(kind, seed).grab().toImage() for seed in ("a", "a", "b"))
     assert first == again != other
+
+
+def test_a_long_line_shows_its_new_samples_and_follows_the_theme(charts):
+    for index in range(5000):
+        charts.feed(Sample("tps", 0, 0, index / 100, 900 + index % 2 * 60))
+    charts.redraw()
+    empty, window = drawn_at(charts, 25, 430), charts.timeline.window
+    assert drawn_at(charts, 25, 930) == QColor(theme().series(0)) != empty
+    for trial, x in ((1, 50.2), (1, 51.2), (2, 52.4), (2, 53)):
+        charts.feed(Sample("tps", 0, trial, x, 430))
+    charts.redraw()
+    assert charts.timeline.window == window
+    assert drawn_at(charts, 50.7, 430) != empty == drawn_at(charts, 51.8, 430)
+    theme().apply("dark")
+    assert drawn_at(charts, 25, 930) == QColor(theme().series(0))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from pgworkbench.analysis.report.charting import tile_chart
-from pgworkbench.analysis.report.timeline import timeline_charts
 from pgworkbench.analysis.statistics.estimates import note, spelt, value
 from pgworkbench.domain.errors import InvalidTrial
 from pgworkbench.domain.experiment import controls, needs
@@ -219,6 +218,8 @@ def headline(run: Run, values: Values) -> str:
 
 
 def report(run: Run, values: Values) -> Outcome:
+    from pgworkbench.analysis.report.timeline import timeline_charts  # It loads numpy.
+
     sentences = []
     tiles: dict[str, dict[str, Tile]] = {}
     for case in range(len(run.spec.cases)):

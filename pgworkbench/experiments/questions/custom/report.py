@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from pgworkbench.analysis.report.charting import chart_by_case, interval_chart
 from pgworkbench.analysis.report.load_report import load_charts, load_tables
-from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import conclude, figures_sentence, quoted
 from pgworkbench.analysis.statistics.comparisons import deciding
 from pgworkbench.analysis.statistics.estimates import is_exact, spelt, value
@@ -59,6 +58,8 @@ def _figures_headline(run: Run, metric: Metric) -> str:
 
 def _charts_of(run: Run, metric: Metric) -> list[Chart | None]:
     """A metric's course within the trials, if it has one, and its value in each case."""
+    from pgworkbench.analysis.report.overlays import overlay_chart  # It loads numpy.
+
     if all(value(run, case, metric) is None for case in range(len(run.spec.cases))):
         return []
     own = {metrics.SECONDS: STEP_SERIES.name, LONGEST_STALL: STALL_SERIES.name}

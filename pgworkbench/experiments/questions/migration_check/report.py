@@ -9,7 +9,6 @@ import msgspec
 from msgspec import structs
 
 from pgworkbench.analysis.report.charting import bar_chart
-from pgworkbench.analysis.report.overlays import overlay_chart
 from pgworkbench.analysis.report.wording import listing
 from pgworkbench.analysis.statistics.estimates import (
     cases_where,
@@ -100,6 +99,8 @@ def _noted(run: Run, case: int, key: str) -> list[str]:
 
 def _course(run: Run, kind: SeriesKind) -> LineChart | None:
     """The waits over time in one situation."""
+    from pgworkbench.analysis.report.overlays import overlay_chart  # It loads numpy.
+
     situation = str(run.spec.axis(params.SITUATION.name).levels[0])
     if not (chart := overlay_chart(run, kind)):
         return None
