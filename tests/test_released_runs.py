@@ -20,6 +20,7 @@ import pytest
 
 from pgworkbench.domain.records.outcome import RESUMED
 from pgworkbench.sandboxes.server import Sandbox
+from tests.support.platforms import linux_only
 from tests.support.postgres import client_tool, superuser
 from tests.support.stored import FIXTURES, lost
 
@@ -155,6 +156,7 @@ def test_the_killed_run_shows_as_interrupted(library, cli):
     assert statuses == {1: "completed", 2: "completed", SWEEP: "interrupted"}
 
 
+@linux_only
 def test_cleanup_undoes_the_whole_journal(library, server, cli):
     assert stored_rows(library, "SELECT count(*) FROM undo") == [(len(STEPS),)]
     # A session that outlived the kill, outside the databases that are dropped.
@@ -168,6 +170,7 @@ def test_cleanup_undoes_the_whole_journal(library, server, cli):
     assert stored_rows(library, "SELECT * FROM undo") == []
 
 
+@linux_only
 def test_the_killed_run_resumes_after_its_finished_round(library, server, bench, cli):
     before = bench.runs.get(SWEEP).trials
     assert [trial.round for trial in before] == [0, 0, 1]

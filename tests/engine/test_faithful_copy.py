@@ -395,6 +395,7 @@ def test_a_reset_cannot_connect_elsewhere(bench, database):
 def test_a_setting_that_the_sandbox_refuses_is_named_and_the_others_come_along(bench, builds):
     settings = {"hash_mem_multiplier": "3", "work_mem": "7MB"}
     with Sandbox(builds.get("17"), settings=settings, tcp=True) as source:
+        superuser(source).run("CREATE TABLE t (n int)")
         save_server(bench, superuser(source), "staging")
         scripts = holds("current_setting('work_mem') = '7MB'")
         run = sweep(bench, "12", from_server="staging", scripts=scripts)

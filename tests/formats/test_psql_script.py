@@ -18,7 +18,7 @@ def printed(bench, builds, database, run, folder, *options):
     )
     assert done.returncode == 0, done.stderr
     assert traces(database) == before
-    return done.stdout.decode()
+    return done.stdout.decode().replace("\r\n", "\n")
 
 
 def test_psql_alone_gives_every_reading_of_every_case(bench, builds, database, tmp_path):

@@ -19,6 +19,7 @@ from pgworkbench.domain.records.runs import LogLine, Status
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.formats.reports.content import Picture, report_of
 from pgworkbench.formats.reports.markup import html_report, markdown_report
+from tests.support.platforms import linux_only
 from tests.support.private_runs import HOST, ROLE, private_run
 from tests.support.sample_runs import run_with_parameters
 
@@ -154,6 +155,7 @@ def test_the_sql_and_the_way_to_repeat_it_are_masked_too(bench, tmp_path, kind):
 
 
 @pytest.mark.slow
+@linux_only
 def test_the_html_report_stands_alone_in_a_browser(bench, tmp_path):
     browser = next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

@@ -12,6 +12,7 @@ from pgworkbench.domain.records.servers import Profile
 from pgworkbench.domain.records.undo import Remove
 from pgworkbench.workbench.bench import Workbench
 from tests.support.limited import limited_cli, with_mode
+from tests.support.platforms import linux_only, posix_only
 from tests.support.sample_runs import sample_run
 
 SERVER = Profile(name="shop", options={"host": "db.invalid"})
@@ -62,9 +63,9 @@ def spoil(path, name):
         file.write(b"\xff" * PAGE)
 
 
-def swap_bytes(path, old, new):
+def swap_bytes(path, old, new, count=1):
     assert old in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(old, new, 1))
+    path.write_bytes(path.read_bytes().replace(old, new, count))
 
 
 def another_programs(path):
@@ -78,7 +79,8 @@ MISHAPS = {
     "a bad journal": (lambda path: spoil(path, "undo"), ["then"]),
     "a wrong index": (lambda path: swap_bytes(path, b"completed", b"cancelled"), ["now"]),
     "a garbled schema": (
-        lambda path: swap_bytes(path, b"CREATE TABLE log", b"CREATE \xff\xfeBLE log"),
+        # Each time, since some builds of SQLite leave an old copy in free space.
+        lambda path: swap_bytes(path, b"CREATE TABLE log", b"CREATE \xff\xfeBLE log", -1),
         ["now"],
     ),
     "a bad header": (lambda path: swap_bytes(path, b"3\0\x10\0\2", b"3\0\x10\0\7"), ["now"]),
@@ -147,6 +149,7 @@ def test_a_released_library_restores_into_a_new_home(cli, tmp_path, monkeypatch)
     assert len(titles(cli)) == 1
 
 
+@posix_only
 def test_a_library_that_is_open_elsewhere_follows_the_restore(backup, library, bench, cli):
     spoil(library, "chunk")
     assert len(bench.runs.list()) == 2
@@ -162,6 +165,7 @@ def test_nothing_is_restored_under_a_run(backup, bench, cli):
 
 
 @pytest.mark.parametrize("mode", ["DELETE", "WAL"])
+@posix_only
 def test_a_backup_restores_from_a_read_only_folder(backup, cli, mode):
     execute(backup, f"PRAGMA journal_mode = {mode}")
     with with_mode(backup, 0o400), with_mode(backup.parent, 0o500):
@@ -179,6 +183,7 @@ def test_a_copy_of_an_open_library_restores_with_its_log(bench, home, cli, tmp_p
     assert titles(cli) == ["Only in the log"]
 
 
+@posix_only
 def test_backups_are_private_and_not_in_wal_mode(backup, bench, tmp_path):
     older = tmp_path / "older.sqlite"
     older.touch()
@@ -190,12 +195,14 @@ def test_backups_are_private_and_not_in_wal_mode(backup, bench, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["library.sqlite", "library.sqlite-wal", "library.lock"])
+@posix_only
 def test_a_backup_never_replaces_a_file_of_the_library(backup, home, cli, tmp_path, name):
     (tmp_path / "link").symlink_to(home / name)
     assert "library itself" in cli("library", "backup", tmp_path / "link", "--yes").err
     assert titles(cli) == ["New", "Old"]
 
 
+@linux_only
 def test_a_backup_that_does_not_fit_is_not_saved(backup, tmp_path):
     answer = limited_cli("library", "backup", tmp_path / "big", largest_file=40_000)
     assert (answer.returncode, list(tmp_path.iterdir())) == (2, [backup])

@@ -13,6 +13,7 @@ from pgworkbench.library.failures import explain
 from pgworkbench.system.file_systems import is_on_network
 from pgworkbench.workbench.bench import Workbench
 from tests.support.limited import limited_cli, with_mode
+from tests.support.platforms import linux_only, posix_only
 from tests.support.sample_runs import sample_run
 
 
@@ -38,6 +39,7 @@ def mount(monkeypatch, *mounts):
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: listed)
 
 
+@linux_only
 def test_a_disk_that_takes_no_more(library):
     assert_not_blamed(limited_cli("runs", largest_file=1000).stderr, "room")
     assert "Mine" in limited_cli("runs").stdout
@@ -51,11 +53,13 @@ def test_a_full_disk(library):
     assert_not_blamed(str(explain(caught.value, library)), "disk is full")
 
 
+@posix_only
 def test_a_read_only_home(library, home):
     with with_mode(home, 0o500):
         assert_not_blamed(limited_cli("runs").stderr, f"{home} is read-only")
 
 
+@posix_only
 def test_a_read_only_library_is_read_but_not_changed(library):
     with with_mode(library, 0o400):
         assert "Mine" in limited_cli("runs").stdout
@@ -64,6 +68,7 @@ def test_a_read_only_library_is_read_but_not_changed(library):
 
 
 @pytest.mark.parametrize("closed", ["library.sqlite", "."])
+@posix_only
 def test_a_library_that_is_closed_to_us(library, home, closed):
     cause = "may not be read"
     if os.geteuid() == 0:
@@ -110,6 +115,7 @@ def test_wal_is_left_on_a_network_folder_and_taken_up_again_off_it(library, cli,
     assert journal_mode(library) == "wal"
 
 
+@posix_only
 def test_the_innermost_and_latest_mount_counts(monkeypatch, tmp_path):
     far = tmp_path / "far"
     mount(monkeypatch, ("/", "xfs"), (far, "autofs"), (far, "fuse.sshfs"), (far / "ram", "tmpfs"))

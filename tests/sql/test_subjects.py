@@ -3,6 +3,7 @@ import pytest
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.sql.parser import parse
 from pgworkbench.sql.subjects import is_about_the_server
+from tests.support.platforms import linux_only
 from tests.support.postgres import superuser
 
 CATALOGS = """SELECT relname FROM pg_class
@@ -29,6 +30,7 @@ def test_a_query_is_about_the_server_if_it_reads_nothing_else(sql, expected):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["11", "18"])
+@linux_only
 def test_every_catalog_is_known(builds, version):
     with Sandbox(builds.get(version)) as sandbox, superuser(sandbox).connect() as connection:
         names = [name for (name,) in connection.execute(CATALOGS)]

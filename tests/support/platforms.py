@@ -16,7 +16,7 @@ _PORTABLE = (
 )
 # For a test among the portable ones.
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs modes, owners or links")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs the files of POSIX")
 
 
 def pytest_addoption(parser):

@@ -13,6 +13,8 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 # What the offscreen platform says of things that only a window manager can do.
 _OFFSCREEN = r"This plugin does not support (propagateSizeHints|raise|grabbing|setting window)"
+# And, on Windows, of a folder of fonts that we do not need.
+_OFFSCREEN += "|QFontDatabase: Cannot find font directory"
 
 
 def pytest_collection_modifyitems(items):

@@ -13,6 +13,7 @@ _REFUSED = re.compile(
 )
 _ABORTED = re.compile(r"aborted in command (?P<command>\d+) \(\w+\) of script (?P<script>\d+)")
 _UNREADABLE = re.compile(r"script(?P<script>\d+)\.sql:(?P<line>\d+): (?P<said>.*)")
+_OWN_STATUSES = (0, 1, 2)
 _OWN_ERROR = re.compile(r"pgbench: (?:error|fatal): (.*)")
 # pgbench goes on after a statement could not be prepared, and then misses it by this name.
 _PREPARED_NAME = re.compile(r"\bP\d*_\d+\b")
@@ -35,7 +36,9 @@ class Failure:
 
 def first_failure(lines: Sequence[str], status: int) -> Failure:
     own = [found[1] for line in lines if (found := _OWN_ERROR.search(line))]
-    first = next(iter(own or lines), f"it ended with status {status}")
+    # Any other status is a crash or a kill, of which its lines say nothing.
+    said_last = lines if status in _OWN_STATUSES else ()
+    first = next(iter(own or said_last), f"it ended with status {status}")
     for index, line in enumerate(lines):
         if found := _REFUSED.search(line):
             return _refused(found, lines[:index], lines[index + 1 :])

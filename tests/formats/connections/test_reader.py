@@ -262,7 +262,7 @@ def test_limits(tmp_path):
 
 
 def test_a_service_is_read_as_libpq_reads_it(tmp_path, monkeypatch):
-    (tmp_path / "services").write_text(SERVICES)
+    (tmp_path / "services").write_bytes(SERVICES.encode())
     monkeypatch.setenv("PGSERVICEFILE", str(tmp_path / "services"))
     options, password = read(SERVICES)[0]
     assert (options | {"password": password}).items() <= resolve({"service": "kiosk-prod"}).items()
@@ -277,7 +277,7 @@ def test_a_password_file_is_read_as_libpq_reads_it(home, dbname, user, password)
         ["h", "1", *(re.sub(r"([:\\*])", r"\\\1", f) for f in (dbname, user, password))]
     )
     (home / "pgpass").touch(0o600)
-    (home / "pgpass").write_text(f"{line}\n")
+    (home / "pgpass").write_text(f"{line}\n", "utf-8")
     ((options, found),) = read(line)
     assert (options["dbname"], options["user"], found) == (dbname, user, password)
     assert filed_password(options) == password

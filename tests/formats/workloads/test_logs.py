@@ -434,9 +434,9 @@ def test_a_failed_call_begins_with_its_bind_and_has_its_time(bench, tmp_path):
 def test_rotated_and_packed_files_are_read_in_the_order_of_time_and_each_once(bench, tmp_path):
     folder, cut = tmp_path / "logs", LOG.index("\n2", LOG.index("= 7")) + 1
     folder.mkdir()
-    (folder / "a.log").write_text(LOG[cut:])
+    (folder / "a.log").write_bytes(LOG[cut:].encode())
     (folder / "a.log.1.gz").write_bytes(gzip.compress(LOG[:cut].encode()))
-    (folder / "a.log.1").write_text(LOG[:cut])
+    (folder / "a.log.1").write_bytes(LOG[:cut].encode())
     (folder / "notes.txt").write_text("Monday")
     workload = bench.workloads.import_files([folder], "all")
     assert (sent(bench, workload), workload.sessions) == (SENT, 2)
