@@ -12,6 +12,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdi
 
 from pgworkbench.domain.experiment.request import Request
 from pgworkbench.domain.records.undo import Remove
+from pgworkbench.domain.stop import Stop
+from pgworkbench.engine.run.run_queue import queue_turn
+from pgworkbench.engine.target.opener import THIS_MACHINE
 from pgworkbench.experiments.catalog import EXPERIMENTS
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
@@ -22,6 +25,7 @@ from pgworkbench.gui.shell.manual import Manual
 from pgworkbench.gui.shell.preferences import PreferencesDialog
 from pgworkbench.gui.shell.rail import PAGES
 from pgworkbench.gui.wizard.steps import WizardStep
+from pgworkbench.system.paths import QUEUE_FOLDER
 from pgworkbench.workbench.preferences import read_preferences
 from tests.support.experiments import plan_of, traces
 from tests.support.postgres import MARKER_PASSWORD
@@ -111,6 +115,21 @@ def test_quitting_during_a_run_asks_and_cleans_up(qtbot, bench, window, dialog, 
     qtbot.waitUntil(lambda: not window.isVisible(), timeout=60_000)
     assert (running.status, traces(database)) == ("cancelled", before)
     assert read_preferences(bench.home).window
+
+
+def test_a_run_that_waits_shows_its_steps_and_a_second_key_press_does_not_stop_it(
+    qtbot, bench, window, user
+):
+    queue, owners = bench.home / QUEUE_FOLDER, bench.library.owners
+    ahead = queue_turn(queue, owners, "ahead", [THIS_MACHINE], Stop(), print)
+    with owners.holding("ahead"), ahead:
+        user.open("unique-bloat", attempts=5).next.setFocus()
+        live = user.run()
+        qtbot.waitUntil(lambda: live.header.subtitle.text().startswith("Queued"), timeout=60_000)
+        on_top = live.childAt(live.charts.mapTo(live, live.charts.rect().center()))
+        assert not live.charts.isAncestorOf(on_top)
+        assert not live.stop.hasFocus()
+    assert user.result().run.header.status == "completed"
 
 
 def test_the_end_of_a_run_is_announced_on_another_page(bench, window, wait):

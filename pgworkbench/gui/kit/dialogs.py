@@ -15,13 +15,16 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
 from pgworkbench.domain.errors import WorkbenchError
 from pgworkbench.gui.kit.controls import Action, button
 from pgworkbench.gui.kit.layout import STRETCH, Item, column, row
 from pgworkbench.gui.kit.text import label
+
+# For Qt's own, where the desktop lends none. At its usual size, it cuts every column.
+_CHOOSER_SIZE = QSize(860, 520)
 
 
 class Dialog(QDialog):
@@ -125,5 +128,6 @@ def _chooser(
     dialog = QFileDialog(parent, title, "", filters)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setFileMode(mode)
+    dialog.resize(_CHOOSER_SIZE)
     dialog.accepted.connect(lambda: then([Path(file) for file in dialog.selectedFiles()]))
     return dialog

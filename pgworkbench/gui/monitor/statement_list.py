@@ -21,7 +21,7 @@ from pgworkbench.gui.monitor.statement_model import (
 
 _ROW_HEIGHT = 30
 # Fixed, so that no column moves when its figures change. The statement takes the rest.
-_WIDTHS = (32, 0, 68, 96, 62, 84, 88, 80, 70, 72)
+_WIDTHS = (32, 0, 68, 96, 62, 84, 88, 80, 80, 72)
 
 
 class StatementList(QTableView):

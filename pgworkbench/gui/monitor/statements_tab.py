@@ -135,9 +135,7 @@ class WorstStatementsTab(Tab):
         if self.detail.statement is None:
             return "No statement matches the search." if self.search.text() else ""
         if self._chosen():
-            return (
-                "With no tick, the advisors take all statements, and the others the selected one."
-            )
+            return "Nothing is ticked: the first two buttons take all, the rest the selected one."
         return "The selected statement cannot be run again."
 
     def _save(self) -> None:

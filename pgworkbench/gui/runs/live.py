@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QStackedLayout, QWidget
 
 from pgworkbench.domain.events import (
@@ -71,6 +73,7 @@ class LiveView(QWidget):
         stage = row((boxed(stack), 1), self._side, spacing=12)
         parts = (self.header, self.progress, self.banner, (stage, 1), Fold("Log", self.log))
         self.setLayout(column(*parts, spacing=10, margins=(*PAGE_MARGINS[:3], 10)))
+        self._preparing.raise_()
         for each in (self._side, self.board):
             each.hide()
         self.charts.set_spec(_NO_SPEC_YET)
@@ -80,6 +83,14 @@ class LiveView(QWidget):
             )
         running.happened.connect(self._take)
         running.ended.connect(self._ended)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Or else Stop would get the focus, and a second press of the key that began the run.
+        QTimer.singleShot(0, self, self._leave_stop)
+
+    def _leave_stop(self) -> None:
+        if self.stop.hasFocus():
+            self.setFocus()
 
     def _take(self, event: Event) -> None:
         match event:

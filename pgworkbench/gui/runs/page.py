@@ -56,7 +56,8 @@ class _Tab:
         """What came out, or else how the run stands."""
         if isinstance(self.view, ResultView):
             return self.view.headline or self.view.run.outcome.conclusion
-        return self.status.capitalize()
+        is_waiting = self.status is Status.RUNNING and self.run_id is None
+        return "Waiting to begin" if is_waiting else self.status.capitalize()
 
 
 class RunsPage(QWidget):
@@ -96,6 +97,7 @@ class RunsPage(QWidget):
             self._remove(stale)
         tab = _Tab(LiveView(running), running.job.title, running)
         self._add(tab)
+        running.stored.connect(self._show)
         running.ended.connect(partial(self._ended, tab))
 
     def shows(self, running: Running) -> bool:

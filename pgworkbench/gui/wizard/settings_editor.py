@@ -135,7 +135,8 @@ class SettingsEditor(Editor):
 
     def _add_usual(self, name: str) -> None:
         now, *others = self._suggestions()[name].values
-        self._append(name, (now, _USUAL[name] if _USUAL[name] in others else others[-1]))
+        added = self._append(name, (now, _USUAL[name] if _USUAL[name] in others else others[-1]))
+        added.values.setFocus()  # Its chip is about to be disabled.
         self.changed()
 
     def raw(self) -> object:

@@ -14,7 +14,7 @@ from pgworkbench.experiments.shared.workload import SCRIPTS
 from pgworkbench.gui.context import AppContext
 from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.feedback import Toast
-from pgworkbench.gui.kit.layout import boxed, column, row
+from pgworkbench.gui.kit.layout import STRETCH, boxed, column, row
 from pgworkbench.gui.kit.text import label, plain_caption
 from pgworkbench.gui.wizard.draft import Draft
 from pgworkbench.gui.wizard.editors import Editor
@@ -52,13 +52,16 @@ class ScriptListEditor(Editor):
         self.add = button(f"Add a {self._noun}", icon="plus", on_click=self._add_empty)
         self.pick = button("From pg_stat_statements", icon="import", on_click=self._pick)
         self._nothing = label(f"There is no {self._noun} yet.", "muted")
-        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.use_saved = button("A saved workload", icon="workloads")
         self.use_saved.setMenu(QMenu(self))
         self.use_saved.hide()
-        side = boxed(column((self.list, 1), self.add, self.pick, self.use_saved, spacing=6))
+        self._side = side = boxed(
+            column((self.list, 100), self.add, self.pick, self.use_saved, STRETCH, spacing=6)
+        )
         # It gives way in a narrow form, down to the width of its buttons.
         side.setMaximumWidth(_LIST_WIDTH)
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._nothing.setContentsMargins(0, 8, 0, 0)  # Level with the first button's text.
         self._typed = boxed(row((side, 2), (self.item, 5), (self._nothing, 5), spacing=12))
         self.setLayout(whole := column((self._typed, 1)))
         self.saved = None if of_variants else SavedWorkloadEditor(context)
@@ -68,7 +71,6 @@ class ScriptListEditor(Editor):
             self.saved.names_read.connect(self._offer_saved)
             self.saved.edited.connect(self._took_saved)
             self.saved.typing_wanted.connect(self._type_instead)
-        side.setMinimumHeight(_LEAST_HEIGHT)
         self.model.edited.connect(self.changed)
         self.model.completed.connect(self.edited)
         self.list.selectionModel().currentChanged.connect(self._show_current)
@@ -112,6 +114,9 @@ class ScriptListEditor(Editor):
         rows = len(self.model.drafts)
         self.item.setVisible(rows > 0)
         self._nothing.setHidden(rows > 0)
+        # An empty list would only push the rest of a form out of sight.
+        self.list.setVisible(rows > 0)
+        self._side.setMinimumHeight(_LEAST_HEIGHT if rows else 0)
         if rows:
             self.list.setCurrentIndex(self.model.index(min(row, rows - 1)))
 
