@@ -45,15 +45,18 @@ analysis = Analysis(
 )
 
 # Of Qt's plug-ins, those for other kinds of display bring large libraries with them.
-unwanted = re.compile(
-    r"(Qt|PySide6)/translations|opengl32sw|sample_data|eglfs|egldeviceintegrations|libqvnc|libqlinuxfb|libqvkkhr"
-    r"|libqminimalegl|Qt6(EglF|Qml|Quick|Pdf|VirtualKeyboard)|libgbm"
-    r"|libqgtk3|lib(gtk|gdk|atk|atspi|pango|cairo|epoxy|harfbuzz\.|pixman|thai|datrie|gio-)"
-    # The desktop's own must be used: its graphics drivers and fonts need the newer of the two.
-    r"|^lib(stdc\+\+|gcc_s|fontconfig|X11\.|X11-xcb|expat|freetype\.)"
+unwanted = (
+    r"(Qt|PySide6)/translations|opengl32sw|sample_data|eglfs|egldeviceintegrations|libqvnc"
+    r"|libqlinuxfb|libqvkkhr|libqminimalegl|Qt6(EglF|Qml|Quick|Pdf|VirtualKeyboard)"
 )
+if sys.platform == "linux":
+    unwanted += (
+        r"|libgbm|libqgtk3|lib(gtk|gdk|atk|atspi|pango|cairo|epoxy|harfbuzz\.|pixman|thai|datrie|gio-)"
+        # The desktop's own must be used: its graphics drivers and fonts need the newer of the two.
+        r"|^lib(stdc\+\+|gcc_s|fontconfig|X11\.|X11-xcb|expat|freetype\.)"
+    )
 for files in (analysis.binaries, analysis.datas):
-    files[:] = [entry for entry in files if not unwanted.search(Path(entry[0]).as_posix())]
+    files[:] = [entry for entry in files if not re.search(unwanted, Path(entry[0]).as_posix())]
 
 # packaging/release sets the first, and the publisher the second.
 icon = os.environ.get("PGWORKBENCH_ICON")

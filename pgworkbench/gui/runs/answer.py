@@ -25,6 +25,8 @@ from pgworkbench.gui.runs.loaded import Result
 
 _MOST_DOUBTS, _MOST_COSTS, _MOST_EXCEPTIONS, _LONGEST_NAME = 2, 4, 6, 40
 _WIDEST_SIDE = 520
+# Besides the advisors. Of any other experiment, "no change" would read as an answer.
+_ADVISING = ("setting-sweep", "query-comparison")
 _NO_ADVICE = "This run advises no change."
 
 
@@ -88,7 +90,7 @@ class AnswerTab(QWidget):
         for number, advice in enumerate(run.outcome.advice):
             code = CodeView(advice.sql, max_lines=7, name=advice.title)
             steps += [Fold(advice.title, code)] if number else [label(advice.title, "muted"), code]
-        could_advise = run.outcome.recommendation or not run.spec.method.alternates
+        could_advise = run.outcome.recommendation or run.spec.experiment in _ADVISING
         if steps or (run.outcome.comparisons and could_advise):
             found += _section("The SQL to run", *(steps or [label(_NO_ADVICE, "muted")]))
         return found
@@ -118,7 +120,9 @@ def _checks_passed(run: Run) -> str:
     states = [c.state for c in run.outcome.checks if c.state is not CheckState.NOT_APPLICABLE]
     if not states:
         return "No check was made"
-    return f"{states.count(CheckState.PASSED)} of {plural(len(states), 'check')} passed"
+    passed = f"{states.count(CheckState.PASSED)} of {plural(len(states), 'check')} passed"
+    unknown = states.count(CheckState.UNKNOWN)
+    return f"{passed}; {unknown} could not be made" if unknown else passed
 
 
 def _section(title: str, *items: Item) -> Sequence[Item]:

@@ -126,4 +126,4 @@ def _ask(
 
 @cache
 def _system() -> ctypes.CDLL:
-    return ctypes.CDLL("/usr/lib/libSystem.B.dylib")
+    return ctypes.CDLL(None)  # libSystem, which every program has loaded.
