@@ -58,6 +58,10 @@ if sys.platform == "linux":
 for files in (analysis.binaries, analysis.datas):
     files[:] = [entry for entry in files if not re.search(unwanted, Path(entry[0]).as_posix())]
 
+# This hook makes a folder for matplotlib in every process: a kill would leave it behind, and the
+# machine's fonts would be listed anew at each start. Only a bundle of one file needs it.
+analysis.scripts[:] = [each for each in analysis.scripts if each[0] != "pyi_rth_mplconfig"]
+
 # packaging/release sets the first, and the publisher the second.
 icon = os.environ.get("PGWORKBENCH_ICON")
 identity = os.environ.get("PGWORKBENCH_MACOS_IDENTITY") or None

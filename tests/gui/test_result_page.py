@@ -44,7 +44,9 @@ def test_the_finding_its_risk_its_doubts_and_its_sql_fit_one_screen(window, open
     assert result.answer.chart.view.chart.title == FINDING
     assert any("a crash can lose" in text for text in texts(result.answer))
     # The check that does not apply is not counted.
-    assert result.answer.checks.text() == "3 more warnings. 1 of 3 checks passed; 1 could not be made"
+    assert (
+        result.answer.checks.text() == "3 more warnings. 1 of 3 checks passed; 1 could not be made"
+    )
     assert result.answer.side.verticalScrollBar().maximum() == 0
     result.answer.checks.click()
     wait(lambda: sum(text.startswith("Doubt") for text in texts(result.tabs.currentWidget())) == 5)

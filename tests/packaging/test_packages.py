@@ -10,8 +10,8 @@ import pytest
 
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import disk_bytes, disk_temp_folder, private_folder
-from pgworkbench.system.processes import run
-from tests.support.machine import display
+from pgworkbench.system.processes import Child, run
+from tests.support.machine import all_gone, display, family, wait_for
 from tests.support.traffic import said, stderr_log
 
 ROOT = Path(__file__).parents[2]
@@ -42,7 +42,7 @@ def install(deb):
     return root
 
 
-def test_the_deb_takes_its_tour_with_no_python_and_no_build_and_exports_everything(dist):
+def test_the_deb_needs_no_python_takes_its_tour_exports_and_is_killed_cleanly(dist):
     (deb,) = dist.glob("*.deb")
     root, account = install(deb), server_account()
     assert deb.stat().st_size < 150e6
@@ -71,6 +71,12 @@ def test_the_deb_takes_its_tour_with_no_python_and_no_build_and_exports_everythi
             app("export", "1", "--output", f"run.{kind}")
             assert (home / f"run.{kind}").stat().st_size > 200
         assert "4,000 dead tuples" in (home / "run.html").read_text()
+        before, endless = set(home.iterdir()), ("run", "unique-bloat", "--set=attempts=1000000")
+        with Child([root / "usr/bin/pgworkbench", *endless], env=env, account=account) as killed:
+            next(line for line in killed.process.stdout if line.startswith("Trial 1"))
+            processes = family(killed.pid)
+            killed.process.kill()
+        wait_for(lambda: all_gone(processes) and set(home.iterdir()) == before)
 
 
 def test_the_checksums_are_of_every_package(dist):

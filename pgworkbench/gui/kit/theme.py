@@ -83,6 +83,9 @@ class Theme(QObject):
         sheet = Template(resource("themes", "style.qss").read_text(encoding="utf-8"))
         folder = resource("themes").as_posix()
         app.setStyleSheet(sheet.substitute(asdict(self.colours), folder=folder, mono=_MONO))
+        # After the style sheet, which brings back the fonts that Windows and macOS have for menus
+        # and tables.
+        app.setFont(font())
         self.changed.emit()
 
     def series(self, slot: int) -> str:
@@ -94,7 +97,6 @@ class Theme(QObject):
         for file in sorted(resource("fonts").glob("*.?tf")):
             QFontDatabase.addApplicationFont(str(file))
         app.setStyle("Fusion")
-        app.setFont(font())
         app.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def _follow_system(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QLineF, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -171,7 +171,8 @@ class TimePlot(Plot):
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         self._timeline.cursor = None
-        self.moved.emit()
+        # Later, since the pointer also leaves a chart whose page is half deleted.
+        QTimer.singleShot(0, self, self.moved.emit)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.setAccepted(bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))

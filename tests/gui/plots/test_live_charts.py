@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent
+from shiboken6 import delete
 
 from pgworkbench.domain.events import Progress, Sample, Unavailable
 from pgworkbench.domain.records.series import SeriesKind
@@ -109,3 +110,13 @@ def test_a_long_line_shows_its_new_samples_and_follows_the_theme(charts):
     assert drawn_at(charts, 50.7, 430) != empty == drawn_at(charts, 51.8, 430)
     theme().apply("dark")
     assert drawn_at(charts, 25, 930) == QColor(theme().series(0))
+
+
+def test_a_chart_can_be_deleted_under_the_pointer(qtbot, charts):
+    plot = charts.panels["tps"].plot
+    delete(charts.panels["tps"].value)  # As Qt does first, when it deletes the page.
+    plot.leaveEvent(QEvent(QEvent.Type.Leave))
+    delete(plot)
+    charts.hide()
+    qtbot.wait(10)
+    assert charts.timeline.cursor is None
