@@ -141,7 +141,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
 
     def _label_axes(self) -> None:
         across = max(self.width() - self._axes["y"].maximumWidth() - self._right, 1)
-        x = self.x_ruler.ticks(max(int(across / (110 * self.zoom)), 2)) if self._labels_x else []
+        x = self.x_ruler.ticks(max(int(across / (110 * self.zoom)), 3)) if self._labels_x else []
         y = self.y_ruler.ticks(min(max(int(self.height() / (26 * self.zoom)), 3), 6))
         for name, ruler, found in (("x", self.x_ruler, x), ("y", self.y_ruler, y)):
             # Rounded to within a pixel, so that an axis is laid out only when it shows.
