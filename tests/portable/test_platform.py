@@ -16,7 +16,6 @@ from pgworkbench.servers.password_command import PasswordCommand
 from pgworkbench.system.folders import disk_temp_folder, private_folder, replacing
 from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.processes import PIPE, Child, run
-from pgworkbench.system.programs import find_program
 from tests.support.machine import wait_for
 
 MB = 1024**2
@@ -96,12 +95,6 @@ def test_a_folder_goes_with_a_read_only_file_and_one_that_is_open_a_moment_longe
         closer.start()
     closer.join()
     assert not folder.exists()
-
-
-def test_a_program_is_found_without_its_extension(builds):
-    programs = builds.get("17").bin
-    assert find_program(programs / "pgbench").samefile(PLATFORM.program(programs, "pgbench"))
-    assert find_program(programs / "absent") is None
 
 
 def test_the_machine_is_kept_awake_without_leaving_a_process():

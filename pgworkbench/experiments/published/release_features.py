@@ -39,6 +39,7 @@ from pgworkbench.domain.units import Unit, format_value, plural
 from pgworkbench.sql.statements import tree_of
 from pgworkbench.system import processes
 from pgworkbench.system.accounts import server_account
+from pgworkbench.system.platforms import PLATFORM
 from pgworkbench.system.programs import find_program
 
 SUPPORTED = Metric("supported", "Supported", Unit.PLAIN, exact=True)
@@ -165,7 +166,7 @@ def reindex_concurrently(trial: Trial) -> str | None:
 def offline_checksums(trial: Trial) -> str | None:
     """Time how long it takes to enable checksums, and leave them as they were."""
     sandbox = trial.sandbox
-    if not (tool := find_program(sandbox.bin_folder / "pg_checksums")):
+    if not (tool := find_program(PLATFORM.program(sandbox.bin_folder, "pg_checksums"))):
         return None
     size = trial.db.value("SELECT sum(pg_database_size(oid))::bigint FROM pg_database")
     were_on, seconds = trial.db.value("SHOW data_checksums") == "on", {}

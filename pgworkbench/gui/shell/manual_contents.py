@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 GROUPS = {
-    "Start": ("manual.md", "installing.md"),
+    "Start": ("manual.md", "window.md", "installing.md", "platforms.md"),
     "Your own questions": (
         *("saved-workloads.md", "replay.md", "statements.md", "advisors.md"),
         *("workloads.md", "data.md", "custom.md", "monitor.md"),
