@@ -1,6 +1,5 @@
 """The decisions of ./start and ./check. Installing itself is what every CI run does."""
 
-import importlib
 import io
 import os
 import subprocess
@@ -9,16 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.scripts import importer_of
+
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
 def load(monkeypatch):
-    folder = ROOT / "packaging" / "bootstrap"
-    monkeypatch.syspath_prepend(folder)
-    yield importlib.import_module
-    for module in folder.glob("[a-z]*.py"):
-        sys.modules.pop(module.stem, None)
+    yield from importer_of("bootstrap", monkeypatch)
 
 
 @pytest.fixture

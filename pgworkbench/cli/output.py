@@ -14,6 +14,7 @@ import msgspec
 from pgworkbench.domain.errors import InputError
 from pgworkbench.domain.records.tables import Table
 from pgworkbench.domain.table_text import text_rows
+from pgworkbench.system.platforms import PLATFORM
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -62,7 +63,7 @@ def print_table(table: Table, most_rows: int | None = None) -> None:
 
 
 def interactive() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return sys.stdin is not None and PLATFORM.is_terminal(sys.stdin)
 
 
 def ask(question: str) -> str:
@@ -90,7 +91,7 @@ def confirm(question: str, *, yes: bool) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float | None], None]]:
     """Yield `show(step, fraction)`: a bar on a terminal, and a line for each step elsewhere."""
-    if not sys.stderr.isatty():
+    if not PLATFORM.is_terminal(sys.stderr):
         yield _step_printer()
         return
     from tqdm import tqdm

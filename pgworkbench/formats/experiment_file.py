@@ -97,7 +97,8 @@ def read_experiment(
         reason = str(error).partition(" (at ")[0]
         raise InputError(
             f"{path}, line {line}: this is not valid TOML ({reason[:1].lower()}{reason[1:]}).",
-            'Write text in quotes, as in duration = "5s", and a comment after #.',
+            'Write text in quotes, as in duration = "5s", and a comment after #. Text with a '
+            "backslash, such as a path on Windows, goes in single quotes.",
         ) from None
     return _FileReader(path, Lines(text), reading).request(document, gets_workload)
 

@@ -15,7 +15,7 @@ from pgworkbench.gui.kit.dialogs import choose_files
 from pgworkbench.gui.kit.icons import IconLabel
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, Item, clear, row
 from pgworkbench.gui.kit.surfaces import Card
-from pgworkbench.gui.kit.text import label, plain_tooltip
+from pgworkbench.gui.kit.text import label, set_tooltip
 from pgworkbench.gui.tasks.task import Task
 
 _MOST_SERVERS, _LONGEST_NAME = 4, 24
@@ -62,7 +62,7 @@ class StartCards(QWidget):
         for name in (profile.name for profile in profiles[:_MOST_SERVERS]):
             short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
             made = button(short, icon="monitor", on_click=partial(self._context.open_monitor, name))
-            made.setToolTip(plain_tooltip(f"Show the worst statements of {name}"))
+            set_tooltip(made, f"Show the worst statements of {name}")
             self._ways_in.addWidget(made)
             self.servers[name] = made
         self._ways_in.addWidget(self.connect_server)

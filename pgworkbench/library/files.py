@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -124,7 +124,9 @@ def spare_name(library: Path, tag: str) -> Path:
 
 
 def same_place(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+    with suppress(OSError):  # Such as for a device's name on Windows.
+        return os.path.realpath(one) == os.path.realpath(other)
+    return False
 
 
 def _has_our_tables(connection: sqlite3.Connection) -> bool:

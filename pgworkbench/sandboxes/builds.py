@@ -1,5 +1,6 @@
 """PostgreSQL builds: those on this machine first, else conda-forge's, fetched once."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -207,8 +208,11 @@ class Builds:
                 return fitting[-1]
         nearest = ", ".join(versions.nearest(asked, known))
         ways = [f"The nearest are {nearest}; or name a folder of binaries."] if nearest else []
-        if "." not in asked:  # A package manager has only the newest minor release.
-            ways.append(f"{PLATFORM.how_to_install_postgres(int(asked))}, and it will be found.")
+        newest = versions.order(known[-1])[0] if known else math.inf
+        # A package manager has only the last minor release, and may be a major one ahead.
+        if "." not in asked and int(asked) <= newest + 1:
+            install = PLATFORM.how_to_install_postgres(int(asked))
+            ways.append(f"{install}, and likewise any version that the run compares it with.")
         raise InputError(
             f"conda-forge has no build of PostgreSQL {asked} for this machine.",
             " ".join(ways) or self._offer(),

@@ -54,7 +54,7 @@ class Child:
         self._end_request = end_request
         words: str | list[str]
         if isinstance(command, ShellLine):
-            words, self.program = command.text, "the shell"
+            words, self.program = PLATFORM.shell_line(command.text), "the shell"
         else:
             words, self.program = list(map(str, command)), str(command[0])
         if not kept:

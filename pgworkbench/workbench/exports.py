@@ -29,6 +29,7 @@ from pgworkbench.formats.reports.content import Picture, pictured_charts, report
 from pgworkbench.formats.reports.markdown import markdown_table
 from pgworkbench.formats.run_csv import chart_csv, run_csv, table_csv
 from pgworkbench.formats.run_json import encode, run_document
+from pgworkbench.library.files import same_place
 from pgworkbench.system.folders import replacing
 from pgworkbench.workbench.chart_sets import (
     IMAGE_KINDS,
@@ -200,7 +201,7 @@ class Exports:
             )
         _check_folder(path.parent)
         # The library's own files have no extension of ours; the preferences do.
-        if self._home and path.resolve() == (self._home / "preferences.json").resolve():
+        if self._home and same_place(path, self._home / "preferences.json"):
             raise InputError(f"{path} belongs to pgworkbench.", "Choose another name.")
         return kind
 

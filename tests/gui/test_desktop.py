@@ -6,7 +6,7 @@ import pytest
 from jeepney import DBusAddress, Properties, new_method_call
 from PySide6.QtCore import QEvent, QSize
 from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from pgworkbench.gui.kit.screen import fit_to_screen
 from pgworkbench.gui.runs.result import ResultView
@@ -115,3 +115,11 @@ def test_a_screen_reader_is_told_that_cards_are_buttons_and_which_page_is_shown(
     assert card.role() == QAccessible.Role.Button
     assert card.text(QAccessible.Text.Name) == "What do failed inserts cost?"
     assert (page.role(), page.state().checked) == (QAccessible.Role.RadioButton, True)
+
+
+def test_a_screen_reader_gets_no_markup(window, user):
+    user.open("unique-bloat")
+    interfaces = map(QAccessible.queryAccessibleInterface, window.findChildren(QWidget))
+    said = [each.text(QAccessible.Text.Description) for each in interfaces]
+    assert "Back to the gallery" in said
+    assert [text for text in said if "<p" in text] == []

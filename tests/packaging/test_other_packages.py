@@ -1,20 +1,13 @@
 """The packaging for Windows and macOS, as far as Linux can try it."""
 
-import importlib
-import sys
-from pathlib import Path
-
 import pytest
 
-RELEASE = Path(__file__).parents[2] / "packaging" / "release"
+from tests.support.scripts import importer_of
 
 
 @pytest.fixture
 def load(monkeypatch):
-    monkeypatch.syspath_prepend(RELEASE)
-    yield importlib.import_module
-    for module in RELEASE.glob("[a-z]*.py"):
-        sys.modules.pop(module.stem, None)
+    yield from importer_of("release", monkeypatch)
 
 
 @pytest.fixture

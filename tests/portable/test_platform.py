@@ -32,6 +32,16 @@ def test_a_password_command_may_have_double_quotes():
     assert PasswordCommand(line).password({"user": "ann"}, Stop()) == "ann a & b"
 
 
+def test_a_password_command_may_print_any_letter():
+    assert PasswordCommand("echo pässЖ").password({}, Stop()) == "pässЖ"
+
+
+def test_nothing_is_asked_of_the_null_device():
+    code = "from pgworkbench.cli.output import interactive; print(interactive())"
+    said = subprocess.check_output([sys.executable, "-c", code], stdin=subprocess.DEVNULL)
+    assert said.strip() == b"False"
+
+
 def test_a_child_gets_our_line_endings_as_they_are():
     done = run([sys.executable, "-c", "import sys; print(sys.stdin.buffer.read())"], feed="a\nb\n")
     assert done.stdout.strip() == repr(b"a\nb\n")

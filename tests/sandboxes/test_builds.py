@@ -147,9 +147,12 @@ def test_a_download_reports_progress_runs_and_can_be_removed(tmp_path):
         shutil.rmtree(builds.folder, ignore_errors=True)
 
 
-def test_a_major_that_was_never_built_says_what_to_install(builds):
-    with pytest.raises(InputError, match="Install PostgreSQL 42 from your distribution"):
-        builds.get("42")
+def test_a_major_that_conda_forge_lacks_says_what_to_install_if_it_can_exist(builds):
+    following = versions.order(builds.available()[-1])[0] + 1
+    with pytest.raises(InputError, match=f"Install PostgreSQL {following} from your distribution"):
+        builds.get(str(following))
+    with pytest.raises(InputError, match=r"or name a folder of binaries\.$"):
+        builds.get("99")
 
 
 def test_a_sandbox_that_is_named_by_its_folder_brings_its_own_programs_if_they_will_do(builds):

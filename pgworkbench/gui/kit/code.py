@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QApplication, QTextEdit, QWidget
 from pgworkbench.gui.kit.controls import icon_button
 from pgworkbench.gui.kit.icons import icon
 from pgworkbench.gui.kit.plain_text import PlainText
-from pgworkbench.gui.kit.text import plain_tooltip
+from pgworkbench.gui.kit.text import set_tooltip
 from pgworkbench.gui.kit.theme import font, restyle, theme
 
 _GUTTER = 34
@@ -136,8 +136,7 @@ class SqlEditor(PlainText):
             mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
             marks.append(mark)
         self.setExtraSelections(marks)
-        self.setToolTip(plain_tooltip(message))
-        self.setAccessibleDescription(message)
+        set_tooltip(self, message)
         restyle(self, invalid=bool(line))
 
 

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QLineEdit, QPushButton, QSiz
 
 from pgworkbench.gui.kit import icons
 from pgworkbench.gui.kit.layout import row
-from pgworkbench.gui.kit.text import plain_caption, plain_tooltip
+from pgworkbench.gui.kit.text import plain_caption, set_tooltip
 
 ButtonStyle = Literal["primary", "secondary", "ghost", "danger", "chip", "link"]
 Action = Callable[[], object]
@@ -49,7 +49,7 @@ def icon_button(
     made = button("", kind, icon, on_click)
     made.setProperty("bare", True)
     made.setAccessibleName(name)
-    made.setToolTip(plain_tooltip(name))
+    set_tooltip(made, name)
     made.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     return made
 

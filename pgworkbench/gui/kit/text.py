@@ -3,7 +3,7 @@
 label("Library", "title")
 label(run.conclusion, "answer", selectable=True)
 ElidedLabel(server.name, "strong")       # one line; the rest is in its tooltip
-widget.setToolTip(plain_tooltip(name))
+set_tooltip(widget, name)
 QCheckBox(plain_caption(name))           # buttons, tabs and menus read & as a shortcut
 """
 
@@ -12,7 +12,7 @@ from typing import Literal
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QWidget
 
 Role = Literal[
     "display",
@@ -52,6 +52,12 @@ def plain_tooltip(text: str) -> str:
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
 
 
+def set_tooltip(widget: QWidget, text: str) -> None:
+    """Give a widget a tooltip of plain text. A screen reader would otherwise read out its HTML."""
+    widget.setToolTip(plain_tooltip(text))
+    widget.setAccessibleDescription(text)
+
+
 def plain_caption(text: str) -> str:
     """The text escaped for a button, tab or menu, which reads `&` as a shortcut."""
     return text.replace("&", "&&")
@@ -88,4 +94,4 @@ class ElidedLabel(QLabel):
         return self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, width)
 
     def _offer_rest(self) -> None:
-        self.setToolTip("" if self._shown() == self.text() else plain_tooltip(self.text()))
+        set_tooltip(self, "" if self._shown() == self.text() else self.text())

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from pgworkbench.gui.kit.text import plain_tooltip
+from pgworkbench.gui.kit.text import set_tooltip
 from pgworkbench.gui.kit.theme import font, theme, translucent
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Treemap(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         index = self._at(event.position())
         each = None if index is None else self._relations[index]
-        self.setToolTip(plain_tooltip(f"{each.name}\n{_size(each)}" if each else ""))
+        set_tooltip(self, f"{each.name}\n{_size(each)}" if each else "")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (index := self._at(event.position())) is not None:

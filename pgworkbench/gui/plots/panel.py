@@ -10,7 +10,7 @@ from pgworkbench.domain.records.charts import Scale
 from pgworkbench.domain.records.series import Mark, MarkKind, SeriesKind
 from pgworkbench.domain.units import NOT_AVAILABLE, format_value
 from pgworkbench.gui.kit.layout import STRETCH, column, row
-from pgworkbench.gui.kit.text import label, plain_tooltip
+from pgworkbench.gui.kit.text import label, set_tooltip
 from pgworkbench.gui.kit.theme import font, theme
 from pgworkbench.gui.plots import painting
 from pgworkbench.gui.plots.legend import Legend, LegendEntry
@@ -59,7 +59,7 @@ class LivePanel(QWidget):
             keys.append(LegendEntry(f"{NOT_AVAILABLE} for part of the run", shape="none"))
         self.others.set_keys(keys)
         reasons = [timeline.unavailable.get(kind.name, "") for kind in self.kinds]
-        self.others.setToolTip(plain_tooltip("\n".join(filter(None, dict.fromkeys(reasons)))))
+        set_tooltip(self.others, "\n".join(filter(None, dict.fromkeys(reasons))))
         self.setAccessibleDescription(f"{self.value.text()} {reasons[0]}".strip())
         self.plot.refresh()
 

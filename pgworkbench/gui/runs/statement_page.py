@@ -23,7 +23,7 @@ from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.feedback import Badge
 from pgworkbench.gui.kit.layout import STRETCH, column, row
 from pgworkbench.gui.kit.surfaces import Card
-from pgworkbench.gui.kit.text import ElidedLabel, label, plain_tooltip
+from pgworkbench.gui.kit.text import ElidedLabel, label, set_tooltip
 from pgworkbench.gui.plots.plan_view import PlanView
 from pgworkbench.gui.studio.studio import ChartStudio
 from pgworkbench.gui.tasks.task import Task
@@ -106,7 +106,7 @@ class StatementPage(QWidget):
             (self.sweep, follow_ups.why_no_sweep, "Sweep settings on this statement alone"),
         ):
             each.setEnabled(not (reason := why_not(run, result)))
-            each.setToolTip(plain_tooltip(reason or usual))
+            set_tooltip(each, reason or usual)
 
     def _export(self) -> None:
         if self._chart:

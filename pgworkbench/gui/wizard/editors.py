@@ -17,7 +17,7 @@ from pgworkbench.gui.kit.dialogs import choose_file
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, column, row
 from pgworkbench.gui.kit.path_field import PathField
 from pgworkbench.gui.kit.plain_text import LONGEST_LINE
-from pgworkbench.gui.kit.text import label, plain_caption, plain_tooltip
+from pgworkbench.gui.kit.text import label, plain_caption, set_tooltip
 from pgworkbench.gui.kit.theme import restyle
 from pgworkbench.gui.tasks.progress import show_progress
 from pgworkbench.gui.tasks.task import Task
@@ -79,7 +79,7 @@ class LineEditor(Editor):
             self.field.textEdited.connect(self.changed)
             is_short = not isinstance(param.kind, Text | ListOf)
             self.setLayout(row(self.field, STRETCH) if is_short else row(self.field))
-        self.field.setToolTip(plain_tooltip(f"{param.name}: {param.kind.describe()}"))
+        set_tooltip(self.field, f"{param.name}: {param.kind.describe()}")
         self.field.setPlaceholderText(param.kind.example if isinstance(param.kind, Text) else "")
 
     def raw(self) -> object:
@@ -149,7 +149,7 @@ class LevelsEditor(Editor):
         flow.setContentsMargins(0, 5, 0, 0)
         for option, box in self.boxes.items():
             box.setAccessibleName(f"{param.label}: {option}")
-            box.setToolTip(plain_tooltip(choice.notes.get(option, "")))
+            set_tooltip(box, choice.notes.get(option, ""))
             box.clicked.connect(self.changed)
             flow.addWidget(box)
 

@@ -15,7 +15,7 @@ from pgworkbench.gui.kit.dialogs import choose_folder
 from pgworkbench.gui.kit.feedback import Badge
 from pgworkbench.gui.kit.layout import STRETCH, FlowLayout, boxed, clear, column, row, scrolled
 from pgworkbench.gui.kit.surfaces import Card
-from pgworkbench.gui.kit.text import label, plain_caption, plain_tooltip
+from pgworkbench.gui.kit.text import label, plain_caption, set_tooltip
 from pgworkbench.gui.servers.editor import add_server
 from pgworkbench.gui.servers.labels import label_badge
 from pgworkbench.gui.tasks.task import Task
@@ -114,7 +114,7 @@ class ServersStep(QWidget):
 
     def _chip(self, target: Target) -> None:
         chip = button(_brief(target.name))
-        chip.setToolTip(plain_tooltip(target.name if len(target.name) > _LONGEST_CAPTION else ""))
+        set_tooltip(chip, target.name if len(target.name) > _LONGEST_CAPTION else "")
         chip.setAccessibleName(f"Sandbox {target.name}")
         chip.setCheckable(True)
         self._offer(target, chip)

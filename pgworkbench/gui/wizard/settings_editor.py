@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit
 from pgworkbench.domain.setting_traits import text_of
 from pgworkbench.gui.kit.controls import button, icon_button
 from pgworkbench.gui.kit.layout import FlowLayout, column, row
-from pgworkbench.gui.kit.text import label, plain_tooltip
+from pgworkbench.gui.kit.text import label, set_tooltip
 from pgworkbench.gui.wizard.editors import Editor
 from pgworkbench.measure.catalog.suggested_values import SuggestedValues
 
@@ -128,7 +128,7 @@ class SettingsEditor(Editor):
             bears = self.workload_writes or name not in _OF_WRITES
             chip.setVisible(bears and name in known and bool(known[name].values[1:]))
             chip.setEnabled(name not in taken)
-            chip.setToolTip(plain_tooltip(known[name].description if name in known else ""))
+            set_tooltip(chip, known[name].description if name in known else "")
 
     def showEvent(self, event: QShowEvent) -> None:
         self.shown.emit()

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import psutil
 
@@ -71,6 +71,9 @@ class Platform(ABC):
         """The file through which ctypes reaches a library that an extension module has loaded."""
         return module  # A function is also looked for in the libraries that it links to.
 
+    def is_terminal(self, stream: TextIO) -> bool:
+        return stream.isatty()
+
     def lacks_display(self) -> bool:
         return False
 
@@ -94,6 +97,10 @@ class Platform(ABC):
             if original := env.pop("LD_LIBRARY_PATH_ORIG", None):
                 env["LD_LIBRARY_PATH"] = original
         return env | {"PATH": os.pathsep.join(self.search_path())}
+
+    def shell_line(self, text: str) -> str:
+        """The user's line as their shell is given it, so that what it prints is UTF-8."""
+        return text
 
     @abstractmethod
     def ask_to_end(self, process: psutil.Process, request: EndRequest) -> None:
@@ -160,7 +167,7 @@ class Platform(ABC):
 
     @abstractmethod
     def how_to_install_postgres(self, major: int) -> str:
-        """A sentence, without its full stop, on how to get a server that sandboxes will find."""
+        """The start of a sentence on how to get a server that sandboxes will find."""
 
     # Files
 

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import io
+import msvcrt
 import os
 import shutil
 import stat
@@ -14,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import psutil
 
@@ -77,6 +78,13 @@ class Windows(Platform):
                 return path.value
         return module
 
+    def is_terminal(self, stream: TextIO) -> bool:
+        # isatty() is true of NUL too, where a question would wait for ever.
+        if not stream.isatty():
+            return False
+        handle = wintypes.HANDLE(msvcrt.get_osfhandle(stream.fileno()))
+        return bool(_kernel.GetConsoleMode(handle, ctypes.byref(wintypes.DWORD())))
+
     @contextmanager
     def kept_awake(self) -> Iterator[None]:
         _kernel.SetThreadExecutionState(wintypes.DWORD(_KEEP_STATE | _SYSTEM_REQUIRED))
@@ -87,6 +95,9 @@ class Windows(Platform):
 
     def detached(self, account: Account | None = None) -> dict[str, Any]:
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+
+    def shell_line(self, text: str) -> str:
+        return f"chcp 65001 >nul & {text}"  # The child's console is its own, and is hidden.
 
     def ask_to_end(self, process: psutil.Process, request: EndRequest) -> None:
         if request not in _SHUTDOWNS or process.name().lower() != "postgres.exe":

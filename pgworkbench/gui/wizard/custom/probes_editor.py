@@ -20,7 +20,7 @@ from pgworkbench.gui.kit.controls import button
 from pgworkbench.gui.kit.dialogs import Dialog
 from pgworkbench.gui.kit.feedback import Toast
 from pgworkbench.gui.kit.layout import STRETCH, column, row
-from pgworkbench.gui.kit.text import ElidedLabel, label, plain_tooltip
+from pgworkbench.gui.kit.text import ElidedLabel, label, set_tooltip
 from pgworkbench.gui.tasks.task import Task
 from pgworkbench.gui.wizard.custom.entries import Entry, EntryList
 from pgworkbench.gui.wizard.draft import Draft
@@ -48,7 +48,7 @@ class ColumnEntry(Entry):
         self.unit = self.picker(f"Unit of {name}", _UNITS)
         self.better = self.picker(f"Better {name}", _BETTER)
         self.counter = QCheckBox("Counter")
-        self.counter.setToolTip(plain_tooltip("Report its change since before the work."))
+        set_tooltip(self.counter, "Report its change since before the work.")
         self.counter.clicked.connect(self.changed)
         parts = (caption, (self.label, 1), self.unit, self.better, self.counter)
         self.setLayout(row(*parts, spacing=6))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from pgworkbench.gui.kit.feedback import Badge
 from pgworkbench.gui.kit.layout import STRETCH, column, row
-from pgworkbench.gui.kit.text import ElidedLabel, label, plain_tooltip
+from pgworkbench.gui.kit.text import ElidedLabel, label, set_tooltip
 from pgworkbench.gui.wizard.editors import Picker
 from pgworkbench.gui.wizard.scripts.model import BindingDraft, ScriptDraft
 
@@ -80,7 +80,7 @@ class BindingRow(QWidget):
         else:
             self.badge.set("a guess", "warn")
         self.badge.setVisible(shown.is_proposed or not shown.raw)
-        self.badge.setToolTip(plain_tooltip(known.remark if known else ""))
+        set_tooltip(self.badge, known.remark if known else "")
         self._show_example()
 
     def _show_example(self) -> None:
