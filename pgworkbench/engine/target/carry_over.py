@@ -6,7 +6,7 @@ from contextlib import closing
 from pgworkbench.domain.experiment.kinds import ByteSize
 from pgworkbench.domain.sql import literal, name
 from pgworkbench.domain.stop import Stop
-from pgworkbench.measure.catalog.settings import changed_settings
+from pgworkbench.measure.catalog.settings import changed_settings, read_settings
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.server import Sandbox
 from pgworkbench.servers.endpoint import Endpoint
@@ -38,6 +38,8 @@ def carry_over(
     """
     with source.open(stop), closing(PgSession(source.connect(stop=stop), stop)) as session:
         wanted = {k: v for k, v in changed_settings(session).items() if _CARRIED.fullmatch(k)}
+        # initdb writes some settings down at their defaults. Nobody would miss those.
+        chosen = {k for k, each in read_settings(session).items() if each.value != each.built_in}
     most = this_machine().memory // (4 * share)
     if ByteSize().parse(wanted.get("shared_buffers", "0")) > most:
         wanted["shared_buffers"] = f"{most // 1024**2}MB"
@@ -47,7 +49,7 @@ def carry_over(
         taken = {key: value for key, value in wanted.items() if _accepts(session, key, value)}
         session.query("ALTER SYSTEM RESET ALL")
     sandbox.adopt(taken)
-    return {key: value for key, value in wanted.items() if key not in taken}
+    return {key: value for key, value in wanted.items() if key in chosen - taken.keys()}
 
 
 def _accepts(session: PgSession, setting: str, value: str) -> bool:
