@@ -1,7 +1,9 @@
 """The Experiments page: a card for each question."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QPaintEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from pgworkbench.domain.experiment.about import Topic
@@ -31,7 +33,8 @@ class Gallery(QWidget):
         self.search.setFixedWidth(260)
         self.durations = {each.id: label(role="caption", wrap=False) for each in EXPERIMENTS}
         self.cards = {experiment.id: self._card(experiment) for experiment in EXPERIMENTS}
-        self._sections = {topic: self._section(topic) for topic in Topic}
+        self._sections: dict[Topic, QWidget] = {}
+        self._topics = column(spacing=22)
         self.start, self.mine = StartCards(context), MyExperiments(context)
         everything = button("Show all", on_click=self.search.clear)
         self.nothing = EmptyState("search", "No experiment matches", "", [everything])
@@ -40,20 +43,26 @@ class Gallery(QWidget):
             "Start from your server, or pick the question that you want answered.",
             [self.search],
         )
-        parts = (self.start, self.mine, *self._sections.values(), self.nothing, STRETCH)
+        parts = (self.start, self.mine, self._topics, self.nothing, STRETCH)
         body = scrolled(boxed(column(*parts, spacing=22, margins=(28, 4, 28, 22))))
         self.setLayout(column(row(header, margins=(28, 22, 28, 0)), (body, 1)))
         self.search.textChanged.connect(self._filter)
         self.mine.loaded.connect(lambda: self._filter(self.search.text()))
         self.search.returnPressed.connect(self._open_first_match)
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
-        self._filter("")
+        self.nothing.hide()
         # Once the window is up: the estimates load the planning code and the SQL parser.
         QTimer.singleShot(100, self, lambda: Task(self).run(_estimates, self._show_durations))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.search.setFocus()
+        self._add_sections(list(Topic)[:1])
         self.mine.load()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # The other topics lie below the fold, and laying them out would delay the first frame.
+        if len(self._sections) < len(Topic):
+            QTimer.singleShot(0, self, lambda: self._add_sections(Topic))
 
     def _card(self, experiment: CatalogEntry) -> CardButton:
         picture = Thumbnail(experiment.about.picture, experiment.id)
@@ -79,6 +88,11 @@ class Gallery(QWidget):
             text = f"from {format_wait(seconds)}" if seconds else "some minutes"
             self.durations[name].setText(text)
 
+    def _add_sections(self, topics: Iterable[Topic]) -> None:
+        for topic in (each for each in topics if each not in self._sections):
+            self._sections[topic] = self._section(topic)
+            self._topics.addWidget(self._sections[topic])
+
     def _section(self, topic: Topic) -> QWidget:
         grid = FlowLayout(spacing=14, column_width=300)
         for experiment in EXPERIMENTS:
@@ -87,6 +101,7 @@ class Gallery(QWidget):
         return boxed(column(label(topic.value, "heading"), grid, spacing=10))
 
     def _filter(self, text: str) -> None:
+        self._add_sections(Topic)
         self.start.setHidden(bool(text.strip()))
         found = [each for each in EXPERIMENTS if _matches(each, text)]
         for experiment in EXPERIMENTS:

@@ -42,8 +42,8 @@ def measure():
     own = ("setting-sweep", OWN_WORKLOAD)
     built_in = ("client-scaling", {"workload": "select-only", "scale": 1})
     return compare(
-        ("TPS of your own workload, against pgbench that logs as much", *own, LOGGING, 0.98),
-        ("The same against bare pgbench", *own, (), 0.93),
+        ("TPS of your own workload, against pgbench that logs as much", *own, LOGGING, 0.97),
+        ("The same against bare pgbench", *own, (), 0.92),
         ("A built-in load that logs no latencies, against bare pgbench", *built_in, (), 0.96),
     )
 

@@ -9,7 +9,7 @@ import time
 from tests.benchmarks.figure import Figure
 from tests.support.machine import display
 
-REPEATS = 9
+REPEATS = 21
 BARE = """
 from PySide6.QtWidgets import QApplication
 import pyqtgraph
