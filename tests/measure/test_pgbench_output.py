@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgworkbench.loadgen.pgbench.failures import first_failure
 from pgworkbench.loadgen.pgbench.output import parse_progress, parse_summaries
 from pgworkbench.loadgen.summary import ProgressLine
 from tests.support.pgbench_samples import old_summary, pgbench, progress, summary
@@ -95,3 +96,8 @@ def test_real_pgbench_with_an_error_in_its_first_transaction(postgres, database,
     (found,) = parse(pgbench(postgres, database, "-n", "-t", 5, "-f", script))
     assert (found.aborted, found.transactions, found.tps) == (True, 0, None)
     assert "division by zero" in found.errors[0]
+
+
+def test_a_pgbench_that_was_killed_is_not_explained_by_its_last_line():
+    failure = first_failure(["pgbench: setting random seed to 1"], -9)
+    assert failure.said == "The pgbench process ended with status -9."

@@ -38,7 +38,7 @@ def first_failure(lines: Sequence[str], status: int) -> Failure:
     own = [found[1] for line in lines if (found := _OWN_ERROR.search(line))]
     # Any other status is a crash or a kill, of which its lines say nothing.
     said_last = lines if status in _OWN_STATUSES else ()
-    first = next(iter(own or said_last), f"it ended with status {status}")
+    first = next(iter(own or said_last), f"the pgbench process ended with status {status}")
     for index, line in enumerate(lines):
         if found := _REFUSED.search(line):
             return _refused(found, lines[:index], lines[index + 1 :])
