@@ -20,8 +20,8 @@ from pgworkbench.engine.data.dataset import Dataset
 from pgworkbench.engine.sampling.sampler import Collector, SampleContext
 from pgworkbench.engine.target.server import TargetServer
 from pgworkbench.measure import sizes
+from pgworkbench.measure.host.portable_machine import PortableMachine
 from pgworkbench.measure.host.server_machine import together
-from pgworkbench.system.platforms import PLATFORM
 
 _BACKENDS = Sql("SELECT pid FROM pg_stat_get_activity(NULL) WHERE application_name = {ours}")
 _DATABASE_SIZE = "SELECT pg_database_size(current_database())"
@@ -67,7 +67,7 @@ class MemoryCollector(Collector):
     def sample(self, context: SampleContext) -> None:
         server = context.server
         if context.followed:
-            found = list(filter(None, [PLATFORM.memory_of(context.followed)]))
+            found = PortableMachine().memory(context.session, [context.followed])
         elif server.machine:
             pids = context.session.query(_BACKENDS, ours=server.application_name)
             found = server.machine.memory(context.session, [pid for (pid,) in pids])

@@ -18,6 +18,7 @@ from pgworkbench.experiments.published.failover.patroni.databases import Databas
 from pgworkbench.experiments.published.failover.patroni.etcd import Etcd
 from pgworkbench.experiments.published.failover.patroni.process_group import ProcessGroup
 from pgworkbench.experiments.published.failover.patroni.programs import cluster_programs
+from pgworkbench.measure.host.portable_machine import PortableMachine
 from pgworkbench.measure.host.server_machine import together
 from pgworkbench.measure.session import PgSession
 from pgworkbench.sandboxes.cluster import LOOPBACK, SUPERUSER
@@ -25,7 +26,6 @@ from pgworkbench.servers.client_tools import hand_over
 from pgworkbench.servers.endpoint import Endpoint
 from pgworkbench.system.accounts import server_account
 from pgworkbench.system.folders import private_folder
-from pgworkbench.system.platforms import PLATFORM
 
 _T = TypeVar("_T")
 _WRITERS = "FROM pg_stat_activity WHERE application_name = 'pgworkbench writer'"
@@ -150,7 +150,7 @@ class LocalCluster:
         ((standby, size, pids),) = session.query(_STATE)
         if not standby:
             self._live.add_point(SIZE_SERIES, size)
-        if found := list(filter(None, map(PLATFORM.memory_of, pids))):
+        if found := PortableMachine().memory(session, pids):
             rss, private = together(found)
             self._live.add_point(RSS_SERIES, rss)
             self._live.add_point(PRIVATE_SERIES, private)
