@@ -49,7 +49,7 @@ def carry_over(
         taken = {key: value for key, value in wanted.items() if _accepts(session, key, value)}
         session.query("ALTER SYSTEM RESET ALL")
     sandbox.adopt(taken)
-    return {key: value for key, value in wanted.items() if key in chosen - taken.keys()}
+    return {key: value for key, value in wanted.items() if key in chosen and key not in taken}
 
 
 def _accepts(session: PgSession, setting: str, value: str) -> bool:
